@@ -1,0 +1,7 @@
+"""`python -m facegate` is the `facegate` command."""
+
+import sys
+
+from facegate.cli.main import main
+
+sys.exit(main())

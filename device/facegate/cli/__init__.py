@@ -1,0 +1,1 @@
+"""The `facegate` command: thin wrappers over the layers below."""

@@ -1,0 +1,48 @@
+"""What both command-line programs share: finding the commands and reporting errors."""
+
+import argparse
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import TypeAlias
+
+from facegate import __version__
+from facegate.errors import FacegateError
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+_FAILED = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def dispatch(
+    parser: argparse.ArgumentParser, package: ModuleType, argv: Sequence[str] | None
+) -> int:
+    """Run the command that `argv` names, from the modules of `package`."""
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(package.__path__):
+        import_module(f"{package.__name__}.{module.name}").register(commands)
+    args = parser.parse_args(argv)
+    try:
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Otherwise the interpreter complains when it flushes the closed pipe on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except FacegateError as error:
+        problem = str(error)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        problem = f"{place}{error.strerror or error}"
+    else:
+        return status
+    print(f"{parser.prog}: {problem}", file=sys.stderr)
+    return _FAILED

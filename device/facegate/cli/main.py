@@ -1,0 +1,36 @@
+"""Entry point of `facegate`."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from facegate.cli import commands
+from facegate.cli.dispatch import dispatch
+
+_INSTALLED_STATE = Path("/var/lib/facegate")
+
+
+def default_state() -> Path:
+    """$FACEGATE_STATE, else an installed door's folder, else one under the user's home."""
+    if chosen := os.environ.get("FACEGATE_STATE"):
+        return Path(chosen)
+    if _INSTALLED_STATE.is_dir():
+        return _INSTALLED_STATE
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "facegate"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # The device's matrices are small: a BLAS thread pool would only cost memory and start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    parser = argparse.ArgumentParser(
+        prog="facegate", description="Face verification for doors and offline kiosks."
+    )
+    parser.add_argument(
+        "--state",
+        type=Path,
+        default=default_state(),
+        metavar="DIR",
+        help="the folder of people, keys and the log (default: %(default)s)",
+    )
+    return dispatch(parser, commands, argv)

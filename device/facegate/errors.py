@@ -1,0 +1,67 @@
+"""The root of the exception tree. Every message names the cause and the remedy."""
+
+from enum import StrEnum
+
+
+class FacegateError(Exception):
+    """Something that the user can put right. Commands print it without a traceback."""
+
+
+class BundleError(FacegateError):
+    """A bundle is damaged, is signed by a stranger, or does not fit what it was asked to do."""
+
+
+class Refusal(StrEnum):
+    """Why a frame or an enrolment cannot be used. None of these says anything of identity."""
+
+    UNREADABLE = "unreadable"
+    NO_FACE = "no_face"
+    TOO_DARK = "too_dark"
+    TOO_FAR = "too_far"
+    OFF_CENTRE = "off_centre"
+    COVERED = "covered"
+    EYES_HIDDEN = "eyes_hidden"
+    TURNED = "turned"
+    BLURRED = "blurred"
+    MOVING = "moving"
+    NOISY = "noisy"
+    FROZEN = "frozen"
+    NOT_LIVE = "not_live"
+    DIFFERENT_PEOPLE = "different_people"
+    TOO_FEW = "too_few"
+
+    @property
+    def guidance(self) -> str:
+        """What to tell the person in front of the camera."""
+        return _GUIDANCE[self]
+
+
+_GUIDANCE = {
+    Refusal.UNREADABLE: "the image cannot be read",
+    Refusal.NO_FACE: "no face found: look at the camera",
+    Refusal.TOO_DARK: "too dark: add light on the face",
+    Refusal.TOO_FAR: "the face is too small: come closer",
+    Refusal.OFF_CENTRE: "the face is partly outside the picture: move to the middle",
+    Refusal.COVERED: "the face is not in full view: take off any mask and look at the camera",
+    Refusal.EYES_HIDDEN: "the eyes are hidden: take off dark glasses",
+    Refusal.TURNED: "the head is turned too far: face the camera",
+    Refusal.BLURRED: "the face is blurred: come closer, or clean and focus the lens",
+    Refusal.MOVING: "the face is smeared by movement: hold still",
+    Refusal.NOISY: "the picture is grainy: add light on the face",
+    Refusal.FROZEN: "the picture is not changing: check the camera",
+    Refusal.NOT_LIVE: "this looks like a picture of a face: stand in good light, an arm away",
+    Refusal.DIFFERENT_PEOPLE: "the pictures show different people: use pictures of one person",
+    Refusal.TOO_FEW: "too few usable pictures: look at the camera for longer",
+}
+
+
+class FaceError(FacegateError):
+    """A frame, or a set of them, is unusable. `reason` is for programs, the message for people."""
+
+    def __init__(self, reason: Refusal, message: str | None = None) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self._message = message or reason.guidance
+
+    def __str__(self) -> str:
+        return self._message

@@ -1,0 +1,1 @@
+"""From faces to decisions: the bundle, the decision rules and the Verifier."""

@@ -1,0 +1,1 @@
+"""The workstation's side of facegate: it builds and evaluates bundles."""

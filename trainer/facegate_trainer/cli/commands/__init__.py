@@ -1,0 +1,1 @@
+"""One module for each command, laid out as in `facegate.cli.commands`."""

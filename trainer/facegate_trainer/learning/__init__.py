@@ -1,0 +1,1 @@
+"""PCA, LDA, the codebook, the MLP bank, the world model and thresholds."""

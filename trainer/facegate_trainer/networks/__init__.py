@@ -1,0 +1,1 @@
+"""Pretrained networks, the TFLite graph builder and quantisation."""
