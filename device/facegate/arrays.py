@@ -1,0 +1,18 @@
+"""Names for the kinds of array that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# OpenCV's own annotations lose the element type, so these document it more than enforce it.
+Image: TypeAlias = NDArray[Any]  # (height, width, 3) uint8 in B, G, R order, or (height, width).
+Floats: TypeAlias = NDArray[Any]
+Integers: TypeAlias = NDArray[Any]
+
+
+def unit_length(vectors: Floats) -> Floats:
+    """Scale along the last axis. A zero vector stays zero, and so matches nothing."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    return scaled

@@ -1,0 +1,120 @@
+"""Reading files within a size limit, and writing them whole or not at all."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from facegate.errors import FacegateError
+
+T = TypeVar("T")
+
+TOML_LIMIT = 16 * 2**20
+
+
+def write_atomic(path: Path, data: bytes, mode: int = 0o600, *, replace: bool = True) -> None:
+    """Put `data` at `path` durably: after a power cut the file is the old one or the new one.
+
+    Without `replace`, an existing file stays and FileExistsError is raised.
+    """
+    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.part")
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+            os.fchmod(stream.fileno(), mode)
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        (os.replace if replace else os.link)(draft, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def read_limited(path: Path, limit: int, what: str) -> bytes:
+    """The file's bytes, unless there are more than `limit`. `what` is e.g. "a bundle"."""
+    with path.open("rb") as stream:
+        data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise FacegateError(
+            f"{path} is over {limit / 2**20:g} MB, the limit for {what}: check that it is the "
+            "right file"
+        )
+    return data
+
+
+def decode_text(data: bytes, source: object) -> str:
+    """UTF-8 text, with or without a byte-order mark. `source` names it in the error."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FacegateError(
+            f"{source} is not UTF-8 text (line {line}): save it again as UTF-8"
+        ) from None
+
+
+def read_toml(path: Path, kind: type[T]) -> T:
+    """A TOML file as the struct `kind`, which should forbid unknown fields."""
+    text = decode_text(read_limited(path, TOML_LIMIT, "a TOML file"), path)
+    try:
+        return msgspec.toml.decode(text, type=kind)
+    except msgspec.ValidationError as error:
+        raise FacegateError(f"{path}: {_explain(str(error), kind)}") from None
+    except msgspec.DecodeError as error:
+        raise FacegateError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise FacegateError(f"{path} nests too deeply: check that it is the right file") from None
+
+
+def _explain(message: str, kind: type) -> str:
+    """Reword msgspec's complaint in TOML's terms, suggesting a key where one is unknown."""
+    from difflib import get_close_matches
+
+    problem, _, place = message.partition(" - at `$")
+    place = place.strip(".`")
+    where = re.sub(r"\[(\d+)\]", lambda index: f" number {int(index[1]) + 1}", place)
+    unknown = re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL)
+    if unknown is None:
+        problem = problem.replace("Object missing required field", "missing key")
+        return f"{where}: {problem}" if where else problem
+    section = re.sub(r"\[[^]]*\]", "", place)
+    keys = list(_keys(msgspec.inspect.type_info(kind), ""))
+    here = sorted({key for table, key in keys if table == section})
+    elsewhere = [table for table, key in keys if key == unknown[1]]
+    if elsewhere and elsewhere[0] != section:
+        hint = f"it belongs under [{elsewhere[0]}]" if elsewhere[0] else "it belongs at the top"
+    elif close := get_close_matches(unknown[1].lower(), here, n=1):
+        hint = f"did you mean `{close[0]}`?"
+    else:
+        hint = f"the keys are {', '.join(here)}"
+    return f"unknown key `{unknown[1]}`{f' in {where}' if where else ''}: {hint}"
+
+
+def _keys(info: "msgspec.inspect.Type", table: str) -> Iterator[tuple[str, str]]:
+    """Every (table, key) that a type allows."""
+    types = msgspec.inspect
+    if isinstance(info, types.StructType):
+        if info.tag_field:
+            yield table, info.tag_field
+        for field in info.fields:
+            yield table, field.encode_name
+            yield from _keys(field.type, f"{table}.{field.encode_name}".lstrip("."))
+    elif isinstance(info, types.UnionType):
+        for member in info.types:
+            yield from _keys(member, table)
+    elif isinstance(info, types.CollectionType):
+        yield from _keys(info.item_type, table)
+    elif isinstance(info, types.DictType):
+        yield from _keys(info.value_type, table)
+    elif isinstance(info, types.Metadata):
+        yield from _keys(info.type, table)

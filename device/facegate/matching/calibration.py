@@ -1,0 +1,47 @@
+"""Which threshold gives which false-accept rate."""
+
+import math
+from bisect import bisect_left
+
+import msgspec
+
+from facegate.errors import BundleError
+
+DEFAULT_RATE = 1e-4
+
+
+def one_in(rate: float) -> str:
+    return f"1 in {1 / rate:,.0f}"
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """A table of false-accept rates, rising, and their thresholds, falling.
+
+    Rows below `best_rate` extend the fitted tail past what the impostors could measure. They
+    promise nothing, and serve only the search for duplicates.
+    """
+
+    rates: tuple[float, ...]
+    thresholds: tuple[float, ...]
+    best_rate: float
+    source: str  # Who the impostors were.
+
+    def threshold(self, rate: float) -> float:
+        """The score that impostors reach at this rate. BundleError if it was not measured."""
+        if not 0 < rate < 1:
+            raise BundleError(f"a false-accept rate is a fraction such as 0.0001, not {rate}")
+        if rate < self.best_rate * (1 - 1e-9):
+            raise BundleError(
+                f"this bundle is calibrated to {one_in(self.best_rate)} false accepts, not "
+                f"{one_in(rate)}: ask for less, or build it from photos of more people"
+            )
+        return self.estimate(rate)
+
+    def estimate(self, rate: float) -> float:
+        """The table's threshold, interpolated in the rate's logarithm, measured or not."""
+        above = bisect_left(self.rates, rate)
+        if above in (0, len(self.rates)):
+            return self.thresholds[0 if above == 0 else -1]
+        low, high = self.rates[above - 1 : above + 1]
+        share = math.log(rate / low) / math.log(high / low)
+        return (1 - share) * self.thresholds[above - 1] + share * self.thresholds[above]

@@ -1,0 +1,76 @@
+"""The one module that imports the TFLite interpreter."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from facegate.arrays import Floats, Image
+from facegate.errors import BundleError
+
+if find_spec("ai_edge_litert"):
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+else:
+    from tflite_runtime.interpreter import Interpreter, OpResolverType
+
+
+class Network:
+    """A TFLite model with one float32 input and float32 outputs. Not safe across threads."""
+
+    def __init__(self, model: bytes, *, threads: int = 1) -> None:
+        self._interpreter = _start(model, num_threads=threads)
+        (source,) = self._interpreter.get_input_details()
+        self.shape: tuple[int, ...] = tuple(source["shape"].tolist())
+        self._input = self._interpreter.tensor(source["index"])
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def __call__(self, *batch: Floats | Image) -> list[Floats]:
+        """Run on one array for each place in the batch, and return a copy of each output."""
+        for place, item in enumerate(batch):
+            self._input()[place] = item
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index) for index in self._outputs]
+
+
+def trace(model: bytes, batches: Iterator[Floats]) -> Iterator[dict[str, Floats]]:
+    """For each input, the value of every float tensor by name: what quantisation observes."""
+    interpreter = _start(
+        model,
+        experimental_preserve_all_tensors=True,
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
+    tensors = [each for each in interpreter.get_tensor_details() if each["dtype"] == np.float32]
+    for batch in batches:
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], batch)
+        interpreter.invoke()
+        yield {each["name"]: interpreter.tensor(each["index"])().copy() for each in tensors}
+
+
+def _start(model: bytes, **options: Any) -> Any:
+    try:
+        with _without_banner():
+            interpreter = Interpreter(model_content=model, **options)
+            interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        raise BundleError(
+            f"this TFLite runtime cannot load a network ({error}): upgrade ai-edge-litert"
+        ) from None
+    return interpreter
+
+
+@contextmanager
+def _without_banner() -> Iterator[None]:
+    """The interpreter announces XNNPACK on standard error from C++, and has no switch for it."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
