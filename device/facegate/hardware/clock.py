@@ -1,0 +1,148 @@
+"""The time, and whether to believe it.
+
+Most Pis have no clock battery, so after a power cut the system's time looks plausible and is
+stale. We believe it once NTP, a battery clock or an administrator has vouched for it since boot,
+and then count from that moment on the boot clock, so that a later jump revives no expired card.
+"""
+
+import ctypes
+import logging
+import sys
+import time
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from facegate.files import write_atomic
+from facegate.hardware.events import HardwareError
+
+EARLIEST = 1_767_225_600.0  # 2026-01-01: no earlier reading can be right.
+LATEST = 4_102_444_800.0  # 2100-01-01
+
+_TIME_ERROR = 5  # From adjtimex: not synchronised.
+_LOOK_EVERY = 1.0
+_BATTERY_TOLERANCE = 60.0
+
+_log = logging.getLogger(__name__)
+
+
+class Source(StrEnum):
+    NTP = "ntp"
+    BATTERY = "battery"
+    ADMINISTRATOR = "administrator"
+
+
+class Clock(Protocol):
+    def monotonic(self) -> float:
+        """Seconds for timers."""
+
+    def now(self) -> float:
+        """Seconds since 1970: only a guess while `source` is None."""
+
+    @property
+    def source(self) -> Source | None:
+        """Who vouched for the time since boot. None: do not trust it."""
+
+    def set(self, now: float) -> None:
+        """Take an administrator's word for the time."""
+
+
+class _Anchor(msgspec.Struct, frozen=True):
+    boot: str
+    source: Source
+    booted_at: float
+
+
+def check_time(now: float) -> None:
+    if not EARLIEST <= now <= LATEST:
+        raise HardwareError("that time cannot be right: give one between 2026 and 2100")
+
+
+class SystemClock:
+    """The machine's clock. What it learns is kept in `state`, for restarts and other processes."""
+
+    def __init__(self, state: Path, root: Path = Path("/")) -> None:
+        self._file = state / "clock.json"
+        self._root = root
+        self._boot = _boot_id(root)
+        self._anchor: _Anchor | None = None
+        self._looked = -_LOOK_EVERY
+        # The file matters only within one boot, so one that is stale or torn says nothing.
+        with suppress(OSError, msgspec.DecodeError):
+            kept = msgspec.json.decode(self._file.read_bytes(), type=_Anchor)
+            self._anchor = kept if kept.boot == self._boot else None
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def now(self) -> float:
+        self._look()
+        return self._anchor.booted_at + _uptime() if self._anchor else time.time()
+
+    @property
+    def source(self) -> Source | None:
+        self._look()
+        return self._anchor.source if self._anchor else None
+
+    def set(self, now: float) -> None:
+        check_time(now)
+        if _kernel_synchronised() and abs(now - time.time()) > _BATTERY_TOLERANCE:
+            raise HardwareError("NTP is keeping the time, and disagrees: check the time you gave")
+        self._keep(Source.ADMINISTRATOR, now)
+
+    def _look(self) -> None:
+        if time.monotonic() < self._looked + _LOOK_EVERY:
+            return
+        self._looked = time.monotonic()
+        if not EARLIEST <= (now := time.time()) <= LATEST:
+            return
+        if sys.platform != "linux":
+            self._keep(Source.BATTERY, now)  # A workstation.
+        elif _kernel_synchronised():
+            self._keep(Source.NTP, now)
+        elif self._anchor is None:
+            # The kernel forgets some hours after the network goes; timesyncd's mark stays.
+            if (self._root / "run/systemd/timesync/synchronized").exists():
+                self._keep(Source.NTP, now)
+            elif self._battery_agrees(now):
+                self._keep(Source.BATTERY, now)
+
+    def _battery_agrees(self, now: float) -> bool:
+        """A Pi 5 with no battery has a clock too, but it starts from 1970."""
+        for reading in self._root.glob("sys/class/rtc/rtc*/since_epoch"):
+            with suppress(OSError):  # The driver refuses to read a clock that has stopped.
+                if abs(int(reading.read_text()) - now) < _BATTERY_TOLERANCE:
+                    return True
+        return False
+
+    def _keep(self, source: Source, now: float) -> None:
+        old, new = self._anchor, _Anchor(self._boot, source, now - _uptime())
+        if old and old.source is source and abs(old.booted_at - new.booted_at) < 1:
+            return
+        self._anchor = new
+        try:
+            write_atomic(self._file, msgspec.json.encode(new))
+        except OSError as error:
+            _log.warning("the clock's setting will not outlast a restart: %s", error)
+
+
+def _boot_id(root: Path) -> str:
+    if sys.platform == "linux":
+        return (root / "proc/sys/kernel/random/boot_id").read_text().strip()
+    return ""
+
+
+def _uptime() -> float:
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.monotonic()
+
+
+def _kernel_synchronised() -> bool:
+    """Whether any NTP client is steering the clock. A zeroed `struct timex` changes nothing."""
+    if sys.platform != "linux":
+        return False
+    return bool(0 <= ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR)

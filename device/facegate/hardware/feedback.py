@@ -1,0 +1,58 @@
+"""Play the signals on a two-colour light and a buzzer wired to GPIO lines."""
+
+import time
+
+from facegate.hardware import gpio
+from facegate.hardware.events import Sink
+from facegate.hardware.settings import FeedbackSettings
+from facegate.hardware.signals import PATTERNS, Feedback, Showing, Signal
+from facegate.hardware.worker import Worker
+
+_TICK = 0.05
+
+
+def outputs(signal: Signal, elapsed: float) -> set[str]:
+    """Which of green, red and buzzer are on, `elapsed` seconds into a signal."""
+    pattern, tenths = PATTERNS[signal], int(elapsed * 10)
+    on: set[str] = set()
+    if pattern.lasts is not None and tenths >= pattern.lasts:
+        return on
+    if tenths % (pattern.lit + pattern.dark) < pattern.lit:
+        on = {light for light in ("green", "red") if pattern.colour in (light, "amber")}
+    beep, pause = divmod(tenths // pattern.beep, 2)
+    if not pause and (pattern.beeps is None or beep < pattern.beeps):
+        on.add("buzzer")
+    return on
+
+
+class GpioFeedback(Showing):
+    def __init__(self, settings: FeedbackSettings, sink: Sink) -> None:
+        super().__init__()
+        self._settings = settings
+        self._worker = Worker("light and buzzer", sink, self._play) if settings.lines else None
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+
+    def _play(self, worker: Worker) -> None:
+        wired = self._settings.lines
+        with gpio.claim_outputs(wired.values(), active_low=self._settings.active_low) as lines:
+            from gpiod.line import Value
+
+            def drive(on: set[str]) -> None:
+                lines.set_values({line: Value(int(name in on)) for name, line in wired.items()})
+
+            worker.report(None)
+            driven: set[str] = set()
+            while not worker.stopping:
+                signal, since = self.standing
+                if (on := outputs(signal, time.monotonic() - since)) != driven:
+                    drive(driven := on)
+                worker.sleep(_TICK)
+            drive(set())
+
+
+def open_feedback(settings: FeedbackSettings, sink: Sink) -> Feedback:
+    """A fault arrives as a `PartStatus`: a dead light must not stop the door."""
+    return GpioFeedback(settings, sink)

@@ -1,0 +1,46 @@
+"""Card readers and keypads, whatever their wiring."""
+
+from facegate.hardware import usb, wiegand
+from facegate.hardware.events import HardwareError, Sink
+from facegate.hardware.settings import OsdpSettings, ReaderSettings, WiegandSettings
+from facegate.hardware.signals import Feedback, Showing
+from facegate.hardware.worker import Worker
+
+
+def reader_name(settings: ReaderSettings) -> str:
+    if isinstance(settings, WiegandSettings):
+        return f"Wiegand reader on GPIO {settings.d0} and {settings.d1}"
+    if isinstance(settings, OsdpSettings):
+        return f"OSDP reader on {settings.port}"
+    return f"USB reader {settings.device}"
+
+
+class _Reader(Showing):
+    def __init__(self, settings: ReaderSettings, sink: Sink) -> None:
+        super().__init__()
+        self._settings = settings
+        self._sink = sink
+        self._worker = Worker(reader_name(settings), sink, self._listen)
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _listen(self, worker: Worker) -> None:
+        if isinstance(self._settings, WiegandSettings):
+            wiegand.listen(self._settings, self._sink, worker)
+        elif isinstance(self._settings, OsdpSettings):
+            try:
+                from facegate.hardware import osdp
+            except ImportError:
+                raise HardwareError("OSDP needs Linux and the `pi` extra of facegate") from None
+            osdp.listen(self._settings, self, self._sink, worker)
+        else:
+            usb.listen(self._settings, self._sink, worker)
+
+
+def open_reader(settings: ReaderSettings, sink: Sink) -> Feedback:
+    """Send a reader's cards and keys to `sink`. One with a light of its own shows signals too.
+
+    A reader that is missing or fails arrives as a `PartStatus`, and is tried until it works.
+    """
+    return _Reader(settings, sink)

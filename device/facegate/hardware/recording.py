@@ -1,0 +1,66 @@
+"""Recordings in place of a camera: a video file, a folder of frames or one image."""
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import cast
+
+import cv2
+
+from facegate.arrays import Image
+from facegate.hardware.events import CameraError
+from facegate.vision.photos import list_photos, read_image
+
+_VIDEOS = {".avi", ".h264", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpg", ".webm"}
+
+
+def play(path: Path) -> Generator[Image, None, None]:
+    """Each frame once, with no pacing. A missing or empty recording is refused at once."""
+    if not path.exists():
+        raise CameraError(
+            f'{path} does not exist: a camera is "auto", "picamera", "usb", or the path of a '
+            "video, an image or a folder of frames"
+        )
+    if path.is_file() and path.suffix.lower() in _VIDEOS:
+        capture = cv2.VideoCapture(str(path.resolve()))
+        delivered, first = capture.read()
+        if not delivered:
+            raise CameraError(f"{path} is not a video that OpenCV can read: convert it to MP4")
+        return _video_frames(capture, cast(Image, first))
+    photos = list_photos(path)
+    if not photos:
+        raise CameraError(f"{path} holds no images: fill it with one image for each frame")
+    return (read_image(photo) for photo in photos)
+
+
+class RecordedCamera:
+    """Plays a recording at a camera's pace. A slow reader loses time, never frames."""
+
+    def __init__(self, path: Path, fps: float, *, loop: bool = False) -> None:
+        self._path = path
+        self._period = 1 / fps
+        self._loop = loop
+        self._frames = play(path)
+        self._due = time.monotonic()
+
+    def read(self, timeout: float = 2.0) -> Image | None:
+        frame = next(self._frames, None)
+        if frame is None and self._loop:
+            self._frames = play(self._path)
+            frame = next(self._frames)
+        now = time.monotonic()
+        time.sleep(max(self._due - now, 0))
+        self._due = max(self._due, now) + self._period
+        return frame
+
+    def close(self) -> None:
+        self._frames.close()
+
+
+def _video_frames(capture: cv2.VideoCapture, first: Image) -> Generator[Image, None, None]:
+    try:
+        yield first
+        while (frame := capture.read()[1]) is not None:
+            yield cast(Image, frame)
+    finally:
+        capture.release()

@@ -1,0 +1,70 @@
+"""What the light and the buzzer tell a person who has no screen."""
+
+import time
+from enum import StrEnum
+from typing import Literal, NamedTuple, Protocol
+
+
+class Signal(StrEnum):
+    """Each stands until the next. DENIED and LOCKED_OUT give way to IDLE by themselves."""
+
+    IDLE = "idle"
+    ENTER_PIN = "enter_pin"
+    LOOK = "look"
+    ADJUST = "adjust"  # The face cannot be used: come closer, uncover it, hold still.
+    TURN_LEFT = "turn_left"
+    TURN_RIGHT = "turn_right"
+    GRANTED = "granted"
+    DENIED = "denied"
+    LOCKED_OUT = "locked_out"
+    LOCKDOWN = "lockdown"
+    ALARM = "alarm"
+
+
+class Feedback(Protocol):
+    def show(self, signal: Signal) -> None:
+        """Never blocks. Showing the signal that already stands changes nothing."""
+
+    def close(self) -> None: ...
+
+
+class Pattern(NamedTuple):
+    """Times are in tenths of a second, as OSDP counts them."""
+
+    colour: Literal["black", "green", "red", "amber"]
+    lit: int = 1
+    dark: int = 0
+    beeps: int | None = 0  # None: until the next signal.
+    beep: int = 1  # The length of each beep, and of the pause after it.
+    lasts: int | None = None
+
+
+PATTERNS = {
+    Signal.IDLE: Pattern("black"),
+    Signal.ENTER_PIN: Pattern("green", lit=5, dark=5, beeps=1),
+    Signal.LOOK: Pattern("amber"),
+    Signal.ADJUST: Pattern("amber", lit=2, dark=2),
+    Signal.TURN_LEFT: Pattern("amber", lit=1, dark=9, beeps=1, beep=2),
+    Signal.TURN_RIGHT: Pattern("amber", lit=9, dark=1, beeps=2, beep=2),
+    Signal.GRANTED: Pattern("green", beeps=1, beep=6),
+    Signal.DENIED: Pattern("red", beeps=3, lasts=20),
+    Signal.LOCKED_OUT: Pattern("red", lit=2, dark=2, beeps=5, lasts=40),
+    Signal.LOCKDOWN: Pattern("red"),
+    Signal.ALARM: Pattern("red", lit=5, dark=5, beeps=None, beep=5),
+}
+
+
+class Standing(NamedTuple):
+    signal: Signal
+    since: float
+
+
+class Showing:
+    """The signal that stands, handed from the door's thread to the thread that plays it."""
+
+    def __init__(self) -> None:
+        self.standing = Standing(Signal.IDLE, time.monotonic())
+
+    def show(self, signal: Signal) -> None:
+        if signal is not self.standing.signal or PATTERNS[signal].lasts:
+            self.standing = Standing(signal, time.monotonic())

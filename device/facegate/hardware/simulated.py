@@ -1,0 +1,132 @@
+"""Twins of the hardware that run on any machine and remember what they were told, and when.
+
+The camera's twin is `recording`, apart because it needs OpenCV.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from facegate.cards import canonical
+from facegate.hardware.clock import Clock, Source, check_time
+from facegate.hardware.events import CardRead, Input, KeyPress, Sink
+from facegate.hardware.inputs import Debouncer
+from facegate.hardware.relay import check_pulse
+from facegate.hardware.settings import InputSettings
+from facegate.hardware.signals import PATTERNS, Signal
+
+_HISTORY = 10_000  # Entries kept, so that a long run's memory stays flat.
+
+
+class SimulatedClock:
+    """Time passes only when told to."""
+
+    def __init__(self, now: float, source: Source | None = Source.NTP) -> None:
+        self.source = source
+        self._elapsed = 0.0
+        self._started = now
+
+    def monotonic(self) -> float:
+        return self._elapsed
+
+    def now(self) -> float:
+        return self._started + self._elapsed
+
+    def set(self, now: float) -> None:
+        check_time(now)
+        self.jump(now)
+        self.source = Source.ADMINISTRATOR
+
+    def jump(self, now: float) -> None:
+        """Move the wall clock alone, as a fault would."""
+        self._started = now - self._elapsed
+
+    def advance_to(self, monotonic: float) -> None:
+        self._elapsed = max(self._elapsed, monotonic)
+
+
+class SimulatedRelay:
+    """Like the kernel's timer, it ends each pulse whether or not anyone is looking."""
+
+    def __init__(self, monotonic: Callable[[], float]) -> None:
+        self._monotonic = monotonic
+        self._edges: deque[tuple[float, bool]] = deque(maxlen=_HISTORY)
+
+    @property
+    def due(self) -> float | None:
+        """When the pulse under way ends."""
+        return self._edges[-1][0] if self.unlocked else None
+
+    @property
+    def unlocked(self) -> bool:
+        return bool(self._edges) and self._monotonic() < self._edges[-1][0]
+
+    @property
+    def history(self) -> list[tuple[float, bool]]:
+        """Each change of the pin so far, as (time, unlocked)."""
+        return list(self._edges)[: -1 if self.unlocked else None]
+
+    def pulse(self, seconds: float) -> None:
+        check_pulse(seconds)
+        now = self._monotonic()
+        if self.unlocked:
+            self._edges.pop()
+        else:
+            self._edges.append((now, True))
+        self._edges.append((now + seconds, False))
+
+    def lock(self) -> None:
+        if self.unlocked:
+            self._edges[-1] = (self._monotonic(), False)
+
+
+class SimulatedInputs:
+    """Switches behind the real debouncer. Call `settle` when the clock reaches `due`."""
+
+    def __init__(
+        self, settings: InputSettings, clock: Clock, sink: Sink, active: Iterable[Input] = ()
+    ) -> None:
+        self._clock = clock
+        levels = dict.fromkeys(Input, False) | dict.fromkeys(active, True)
+        settled_since = clock.monotonic() - 2 * settings.debounce
+        self._debouncer = Debouncer(levels, settings.debounce, settled_since, sink)
+        self.settle()
+
+    @property
+    def due(self) -> float | None:
+        return self._debouncer.due
+
+    def set(self, name: Input, active: bool) -> None:
+        self._debouncer.change(name, active, self._clock.monotonic())
+
+    def settle(self) -> None:
+        self._debouncer.settle(self._clock.monotonic())
+
+    def close(self) -> None:
+        pass
+
+
+class SimulatedFeedback:
+    def __init__(self, monotonic: Callable[[], float]) -> None:
+        self._monotonic = monotonic
+        self.history: deque[tuple[float, Signal]] = deque(maxlen=_HISTORY)
+
+    def show(self, signal: Signal) -> None:
+        standing = self.history[-1][1] if self.history else Signal.IDLE
+        if signal is not standing or PATTERNS[signal].lasts:
+            self.history.append((self._monotonic(), signal))
+
+    def close(self) -> None:
+        pass
+
+
+class SimulatedReader(SimulatedFeedback):
+    def __init__(self, monotonic: Callable[[], float], sink: Sink) -> None:
+        super().__init__(monotonic)
+        self._sink = sink
+
+    def present(self, card: str) -> None:
+        self._sink(CardRead(canonical(card)))
+
+    def press(self, keys: str) -> None:
+        for key in keys:
+            self._sink(KeyPress(key))
