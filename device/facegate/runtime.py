@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
@@ -36,23 +36,24 @@ class Network:
         return [self._interpreter.get_tensor(index) for index in self._outputs]
 
 
-def trace(model: bytes, batches: Iterator[Floats]) -> Iterator[dict[str, Floats]]:
-    """For each input, the value of every float tensor by name: what quantisation observes."""
+def trace(
+    model: bytes, tensors: Sequence[int], batches: Iterable[Floats]
+) -> Iterator[list[Floats]]:
+    """For each input, the values of these inner tensors: what quantisation observes."""
     interpreter = _start(
         model,
         experimental_preserve_all_tensors=True,
         experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     )
-    tensors = [each for each in interpreter.get_tensor_details() if each["dtype"] == np.float32]
     for batch in batches:
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], batch)
         interpreter.invoke()
-        yield {each["name"]: interpreter.tensor(each["index"])().copy() for each in tensors}
+        yield [interpreter.get_tensor(index) for index in tensors]
 
 
 def _start(model: bytes, **options: Any) -> Any:
     try:
-        with _without_banner():
+        with without_banner():
             interpreter = Interpreter(model_content=model, **options)
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
@@ -63,7 +64,7 @@ def _start(model: bytes, **options: Any) -> Any:
 
 
 @contextmanager
-def _without_banner() -> Iterator[None]:
+def without_banner() -> Iterator[None]:
     """The interpreter announces XNNPACK on standard error from C++, and has no switch for it."""
     sys.stderr.flush()
     saved = os.dup(2)

@@ -24,6 +24,7 @@ class Calibration(msgspec.Struct, frozen=True):
     rates: tuple[float, ...]
     thresholds: tuple[float, ...]
     best_rate: float
+    one_person: float  # The rule's likeness below which two faces are taken for two people's.
     source: str  # Who the impostors were.
 
     def threshold(self, rate: float) -> float:

@@ -1,0 +1,113 @@
+"""Enrolment at a camera: gathers good frames of varied poses, and says what to do next.
+
+Templates from a few near-identical frames reject their owner on another day far more often.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+from facegate.errors import FaceError, Refusal
+from facegate.matching.attempt import most_useful
+from facegate.matching.sample import Sample
+from facegate.matching.verifier import Verifier
+
+FEWEST = 3
+
+_EACH_POSE = 2
+_FRAMES_APART = 5  # Between two samples of one pose.
+_PATIENCE = 45  # Good frames to wait for a pose, before taking others: not everyone can turn.
+_FARTHEST = 35  # Degrees.
+
+
+class _Pose(NamedTuple):
+    guidance: str
+    yaw: int
+    pitch: int
+
+
+# A person facing the camera who turns to their own left points to the frame's right.
+_POSES = (
+    _Pose("look straight at the camera", 0, 0),
+    _Pose("turn your head a little to your left", 1, 0),
+    _Pose("turn your head a little to your right", -1, 0),
+    _Pose("lift your chin a little", 0, 1),
+    _Pose("lower your chin a little", 0, -1),
+)
+_TURN, _NOD = 8, 6  # Degrees from the first sample that make another pose.
+_WANTED = _EACH_POSE * len(_POSES)
+
+
+class Gathering:
+    """Give it each observation of a Tracker until it is complete, or the caller's time is up."""
+
+    def __init__(self, verifier: Verifier, liveness: bool = True) -> None:
+        self._liveness = liveness and verifier.bundle.liveness
+        self._refusals: Counter[Refusal] = Counter()
+        self._restart()
+
+    def add(self, seen: Sample | FaceError) -> str:
+        """Take one observation, and return what to tell the person."""
+        refusal = seen.reason if isinstance(seen, FaceError) else self._refusal(seen)
+        if refusal is not None:
+            self._refusals[refusal] += 1
+            return refusal.guidance
+        if isinstance(seen, Sample) and not self.complete:
+            self._consider(seen)
+        wanted = self._wanted()
+        return wanted.guidance if wanted else "done"
+
+    @property
+    def progress(self) -> float:
+        return sum(map(len, self._chosen.values())) / _WANTED
+
+    @property
+    def complete(self) -> bool:
+        return self._wanted() is None
+
+    def samples(self) -> list[Sample]:
+        """What to enrol. If the poses are incomplete, frames spread over the sitting fill in."""
+        chosen = [sample for samples in self._chosen.values() for sample in samples]
+        spare = [sample for sample in self._good if sample not in chosen]
+        missing = min(_WANTED - len(chosen), len(spare))
+        chosen += [spare[index * len(spare) // missing] for index in range(missing)]
+        if len(chosen) < FEWEST:
+            raise FaceError(
+                most_useful(self._refusals, Refusal.TOO_FEW if chosen else Refusal.NO_FACE)
+            )
+        return chosen
+
+    def _restart(self) -> None:
+        self._good: list[Sample] = []
+        self._chosen: dict[_Pose, list[Sample]] = {pose: [] for pose in _POSES}
+        self._taken_at: dict[_Pose, int] = {}
+
+    def _refusal(self, sample: Sample) -> Refusal | None:
+        if sample.repeated:
+            return Refusal.FROZEN
+        if max(abs(sample.yaw), abs(sample.pitch)) > _FARTHEST:
+            return Refusal.TURNED
+        spoof = Refusal.NOT_LIVE if self._liveness and not sample.live else None
+        return sample.quality.enrolment_refusal() or spoof
+
+    def _consider(self, sample: Sample) -> None:
+        if self._good and sample.track != self._good[0].track:
+            self._restart()  # Never mix two faces.
+        self._good.append(sample)
+        now, pose, wanted = len(self._good), self._pose(sample), self._wanted()
+        if wanted and now - max(self._taken_at.values(), default=0) > _PATIENCE:
+            pose = wanted
+        rested = now - self._taken_at.get(pose, -_FRAMES_APART) >= _FRAMES_APART
+        if rested and len(self._chosen[pose]) < _EACH_POSE:
+            self._chosen[pose].append(sample)
+            self._taken_at[pose] = now
+
+    def _pose(self, sample: Sample) -> _Pose:
+        """Poses are relative to the first sample, since a camera is seldom level with a face."""
+        turn = (sample.yaw - self._good[0].yaw) / _TURN
+        nod = (sample.pitch - self._good[0].pitch) / _NOD
+        if max(abs(turn), abs(nod)) < 1:
+            return _POSES[0]
+        return max(_POSES, key=lambda pose: pose.yaw * turn + pose.pitch * nod)
+
+    def _wanted(self) -> _Pose | None:
+        return next((pose for pose in _POSES if len(self._chosen[pose]) < _EACH_POSE), None)

@@ -1,0 +1,35 @@
+"""The one decision that is made for an attempt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facegate.arrays import Floats
+from facegate.errors import BundleError
+from facegate.matching.sample import Sample
+from facegate.vision.liveness import LIVE
+
+
+@dataclass(frozen=True)
+class Match:
+    score: float  # The mean over the attempt's frames.
+    accepted: bool
+    live: bool | None  # None if liveness was not asked for.
+
+    def __bool__(self) -> bool:
+        """So that `if verifier.match(...)` means what it seems to."""
+        return self.accepted
+
+
+def decide(samples: Sequence[Sample], scores: Floats, threshold: float, *, liveness: bool) -> Match:
+    """Accept on the mean, a tie included. Taking the best frame would multiply false accepts."""
+    live = None
+    if liveness:
+        chances = [each.live_probability for each in samples if each.live_probability is not None]
+        if len(chances) < len(samples):
+            raise BundleError(
+                "this bundle has no spoof check: build one that has, or pass liveness=False"
+            )
+        live = sum(chances) / len(chances) > LIVE
+    score = float(scores.mean())
+    one_face = len({sample.track for sample in samples}) == 1
+    return Match(score, one_face and score >= threshold and live is not False, live)

@@ -1,0 +1,19 @@
+"""The forms that a face can take before the projection."""
+
+from collections.abc import Callable
+
+from facegate.errors import BundleError
+from facegate.matching.bundle import Step
+from facegate.matching.parts import Parts
+from facegate.matching.representations.base import Representation
+from facegate.matching.representations.embedding import Embedding
+
+__all__ = ["Representation", "load_representation"]
+
+_KINDS: dict[str, Callable[..., Representation]] = {"embedding": Embedding}
+
+
+def load_representation(step: Step, parts: Parts) -> Representation:
+    if step.kind not in _KINDS:
+        raise BundleError(f"the bundle needs the {step.kind} representation: upgrade facegate")
+    return _KINDS[step.kind](parts, **step.options)

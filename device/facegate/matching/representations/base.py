@@ -1,0 +1,14 @@
+"""What every representation offers."""
+
+from typing import Protocol
+
+from facegate.arrays import Floats, Image
+from facegate.vision.face import Face
+
+
+class Representation(Protocol):
+    def represent(self, frame: Image, face: Face) -> Floats:
+        """The face as one vector (d,). Templates keep these, in float16."""
+
+    def views(self, vector: Floats, *, enrolling: bool) -> Floats:
+        """What the projection is given for that vector, (views, inputs): its virtual samples."""

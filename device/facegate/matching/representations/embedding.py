@@ -1,0 +1,69 @@
+"""A pretrained network's output, averaged over the aligned face and its mirror."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from facegate.arrays import Floats, Image, unit_length
+from facegate.matching.parts import Parts
+from facegate.vision import align
+from facegate.vision.face import Face
+
+
+class Embedding:
+    """The mean of the mesh points in each of `points` is aligned to its place in `targets`.
+
+    `weights` is the hash of the network as published. It is not needed to run: it ties stored
+    vectors to the network that made them.
+    """
+
+    def __init__(
+        self,
+        parts: Parts,
+        *,
+        points: Sequence[Sequence[int]],
+        targets: Sequence[Sequence[float]],
+        unit: bool,
+        weights: str,
+    ) -> None:
+        self._network = parts.network("embedder")
+        self._alignment = Alignment(
+            points, targets, (self._network.shape[2], self._network.shape[1])
+        )
+        self._unit = unit
+
+    def represent(self, frame: Image, face: Face) -> Floats:
+        crop = self._alignment.crop(frame, face)
+        both = (crop, cv2.flip(crop, 1))
+        if self._network.shape[0] == 1:
+            outputs = np.concatenate([self._network(each)[0] for each in both])
+        else:
+            outputs = self._network(*both)[0][:2]
+        first, second = outputs.reshape(2, -1)
+        mean: Floats = (first + second) / 2
+        return unit_length(mean) if self._unit else mean
+
+    def views(self, vector: Floats, *, enrolling: bool) -> Floats:
+        return vector[None]
+
+
+class Alignment:
+    """Crops a face so that its landmarks fall where a network was trained to find them."""
+
+    def __init__(
+        self,
+        points: Sequence[Sequence[int]],
+        targets: Sequence[Sequence[float]],
+        size: tuple[int, int],
+    ) -> None:
+        self._points = [point for group in points for point in group]
+        groups = np.repeat(np.arange(len(points)), [len(group) for group in points])
+        members = groups == np.arange(len(points))[:, None]
+        self._means = members / members.sum(axis=1, keepdims=True)
+        self._targets = np.array(targets)
+        self._size = size
+
+    def crop(self, frame: Image, face: Face) -> Image:
+        landmarks = self._means @ face.points[self._points]
+        return align.crop(frame, align.similarity(landmarks, self._targets), self._size)

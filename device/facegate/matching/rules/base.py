@@ -1,0 +1,32 @@
+"""What every decision rule offers."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from facegate.arrays import Floats
+
+
+class Rule(Protocol):
+    """`outputs` is always (faces, views, k): the head's outputs for each view of each face."""
+
+    def enrol(self, outputs: Floats) -> Floats:
+        """One person's model, as a flat vector. Templates keep it, in float16."""
+
+    def score(self, outputs: Floats, models: Floats) -> Floats:
+        """(faces, people), higher for a better match. `models` comes from `stack`."""
+
+    def likeness(self, outputs: Floats, others: Floats) -> Floats:
+        """(faces, other faces), higher where two are more alike. Quick: it runs on every frame.
+
+        Its scale is the rule's own, and `Calibration.one_person` is measured on it.
+        """
+
+
+def stack(models: Sequence[Floats]) -> Floats:
+    """Models as the rows of one matrix. Where their lengths differ, NaN fills the shorter."""
+    rows = np.full((len(models), max(map(len, models), default=0)), np.nan, np.float32)
+    for row, model in zip(rows, models, strict=True):
+        row[: len(model)] = model
+    return rows

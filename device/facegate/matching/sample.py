@@ -1,0 +1,62 @@
+"""What is known of one usable frame. It holds no image."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+
+from facegate.arrays import Floats
+from facegate.errors import BundleError
+from facegate.vision.face import Box
+from facegate.vision.liveness import LIVE
+from facegate.vision.quality import Quality
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    vector: Floats = field(repr=False)  # (d,): the face before the projection.
+    outputs: Floats = field(repr=False)  # (views, k): the face after the codeword classifiers.
+    live_probability: float | None  # None if the bundle has no spoof check.
+    quality: Quality
+    box: Box
+    yaw: float  # Degrees. Positive when the nose points to the frame's right.
+    pitch: float  # Degrees. Positive when the nose points up.
+    track: int = 0  # From a Tracker: the same number for as long as it is the same face.
+    repeated: bool = False  # From a Tracker: this very frame has been seen before.
+    seconds: dict[str, float] = field(default_factory=dict, repr=False)  # Taken by each stage.
+
+    @property
+    def live(self) -> bool:
+        """Whether this frame alone passes the spoof check."""
+        return self.live_probability is not None and self.live_probability > LIVE
+
+    def to_bytes(self) -> bytes:
+        """For another process, which calls `Verifier.restore_sample`. It is biometric data."""
+        vector = self.vector.astype("<f4").tobytes()
+        return msgspec.msgpack.encode(
+            PackedSample(
+                vector, self.live_probability, self.quality, self.box, self.yaw, self.pitch
+            )
+        )
+
+
+class PackedSample(msgspec.Struct, frozen=True):
+    """The part of a sample that does not depend on the trained head."""
+
+    data: bytes
+    live_probability: float | None
+    quality: Quality
+    box: Box
+    yaw: float
+    pitch: float
+
+    @staticmethod
+    def parse(data: bytes) -> "PackedSample":
+        try:
+            return msgspec.msgpack.decode(data, type=PackedSample)
+        except msgspec.DecodeError as error:
+            raise BundleError(f"not a face sample ({error}): capture it again") from None
+
+    @property
+    def vector(self) -> Floats:
+        return np.frombuffer(self.data, "<f4")

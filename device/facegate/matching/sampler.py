@@ -1,0 +1,42 @@
+"""The way of one frame: detect, mesh, gate, check for a spoof, represent, project, classify."""
+
+from facegate.arrays import Image
+from facegate.matching.head import Head
+from facegate.matching.parts import Parts
+from facegate.matching.sample import Sample
+from facegate.vision.detector import Detector
+from facegate.vision.face import Face
+from facegate.vision.finder import FaceFinder
+from facegate.vision.laps import Laps
+from facegate.vision.liveness import SpoofCheck
+from facegate.vision.mesh import Mesh
+
+
+def load_finder(parts: Parts) -> FaceFinder:
+    return FaceFinder(Detector(parts.network("detector")), Mesh(parts.network("mesh")))
+
+
+def load_spoof_check(parts: Parts) -> SpoofCheck | None:
+    return SpoofCheck(parts.network("liveness")) if "liveness" in parts else None
+
+
+class Sampler:
+    def __init__(self, parts: Parts, head: Head) -> None:
+        self._finder = load_finder(parts)
+        self._spoof_check = load_spoof_check(parts)
+        self._head = head
+
+    def take(self, frame: Image, last: Face | None = None) -> tuple[Sample, Face]:
+        """`last` is the face in the frame before, to be followed instead of detected again."""
+        laps = Laps()
+        face, quality = self._finder.find(frame, last, laps)
+        live = None
+        if self._spoof_check is not None:
+            live = self._spoof_check(frame, face.box)
+            laps.end("liveness")
+        vector = self._head.representation.represent(frame, face)
+        laps.end("represent")
+        (outputs,) = self._head.outputs([vector])
+        laps.end("classify")
+        pose = face.box, face.yaw, face.pitch
+        return Sample(vector, outputs, live, quality, *pose, seconds=laps.seconds), face

@@ -1,0 +1,60 @@
+"""What is kept of one enrolled person."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from facegate.arrays import Floats
+from facegate.errors import BundleError
+
+VERSION = 1
+
+_STORED = np.dtype("<f2")
+
+
+class _Packed(msgspec.Struct, array_like=True):
+    version: int
+    bundle: str
+    embedder: str
+    enrolled: int
+    faces: int
+    vectors: bytes
+    model: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """The vectors are from before the projection, so a retrained bundle can remake the model."""
+
+    bundle: str
+    embedder: str
+    enrolled: int  # The first this many vectors are from enrolment. Later matches added the rest.
+    vectors: Floats = field(repr=False)  # (faces, d)
+    model: Floats = field(repr=False)  # The rule's.
+
+    def to_bytes(self) -> bytes:
+        """For `Verifier.template`. It is biometric data, and is not encrypted."""
+        vectors, model = (each.astype(_STORED).tobytes() for each in (self.vectors, self.model))
+        faces = len(self.vectors)
+        return msgspec.msgpack.encode(
+            _Packed(VERSION, self.bundle, self.embedder, self.enrolled, faces, vectors, model)
+        )
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        try:
+            packed = msgspec.msgpack.decode(data, type=_Packed)
+            vectors = np.frombuffer(packed.vectors, _STORED).reshape(packed.faces, -1)
+            model = np.frombuffer(packed.model, _STORED)
+        except (msgspec.DecodeError, ValueError) as error:
+            raise BundleError(f"not a template ({error}): enrol the person again") from None
+        if packed.version != VERSION:
+            raise BundleError(f"a template has format {packed.version}: upgrade facegate")
+        return cls(packed.bundle, packed.embedder, packed.enrolled, vectors, model)
+
+
+def as_stored(values: Floats) -> Floats:
+    """Rounded as storage rounds, so that a template scores the same before and after."""
+    return values.astype(_STORED)

@@ -1,0 +1,70 @@
+"""Follows the nearest face from frame to frame, and says when it becomes another face."""
+
+from dataclasses import replace
+from itertools import count
+
+from facegate.arrays import Image
+from facegate.errors import FaceError, Refusal
+from facegate.matching.rules import Rule
+from facegate.matching.sample import Sample
+from facegate.matching.sampler import Sampler
+from facegate.vision import change
+from facegate.vision.face import Face
+from facegate.vision.finder import as_frame
+
+# The detector runs at least this often, so that no attempt misses someone stepping in front.
+_DETECT_EVERY = 4
+_LOOK_EVERY = 15  # Frames between looks at an empty doorway in which nothing moves.
+_FORGET_AFTER = 15  # Unusable frames in a row that end a track.
+_EMPTY = (Refusal.NO_FACE, Refusal.TOO_DARK)
+
+_tracks = count(1)
+
+
+class Tracker:
+    """`one_person` is the likeness below which two frames are taken to show different faces."""
+
+    def __init__(self, sampler: Sampler, rule: Rule, one_person: float) -> None:
+        self._sampler = sampler
+        self._rule = rule
+        self._one_person = one_person
+        self._repeats = change.Repeats()
+        self._face: Face | None = None  # In the last frame.
+        self._last: Sample | None = None  # The track's latest.
+        self._empty: tuple[Image, Refusal] | None = None  # The doorway when last seen empty.
+        self._since_detection = 0
+        self._misses = 0
+
+    def observe(self, frame: Image) -> Sample | FaceError:
+        """The next frame's sample, or why there is none."""
+        frame = as_frame(frame)
+        glance = change.glance(frame)
+        self._since_detection += 1
+        idle = self._empty and self._since_detection < _LOOK_EVERY
+        if idle and self._empty and not change.moved(self._empty[0], glance):
+            return self._miss(self._empty[1])
+        if self._face is None or self._since_detection >= _DETECT_EVERY:
+            self._face, self._since_detection = None, 0
+        try:
+            sample, self._face = self._sampler.take(frame, self._face)
+        except FaceError as error:
+            # Someone who was just here is probably still here, so keep looking for a while.
+            empty = error.reason in _EMPTY and self._last is None
+            self._face, self._empty = None, (glance, error.reason) if empty else None
+            return self._miss(error.reason)
+        track = self._last.track if self._last and self._same(self._last, sample) else next(_tracks)
+        sample = replace(sample, track=track, repeated=self._repeats(glance))
+        if sample.repeated and sample.live_probability is not None:
+            sample = replace(sample, live_probability=0.0)
+        self._last, self._empty, self._misses = sample, None, 0
+        return sample
+
+    def _miss(self, reason: Refusal) -> FaceError:
+        self._misses += 1
+        if self._misses >= _FORGET_AFTER:
+            self._last = None
+        return FaceError(reason)
+
+    def _same(self, before: Sample, after: Sample) -> bool:
+        likeness = self._rule.likeness(before.outputs[None], after.outputs[None])
+        return bool(likeness.item() >= self._one_person)

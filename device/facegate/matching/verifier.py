@@ -1,0 +1,196 @@
+"""The Verifier: frames to samples, samples to templates, and both to a decision."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Self
+
+import numpy as np
+
+from facegate.arrays import Floats, Image
+from facegate.errors import BundleError, FaceError, Refusal
+from facegate.matching.bundle import Bundle
+from facegate.matching.calibration import DEFAULT_RATE
+from facegate.matching.gallery import Gallery
+from facegate.matching.head import Head
+from facegate.matching.match import Match, decide
+from facegate.matching.parts import Parts
+from facegate.matching.rules import stack
+from facegate.matching.sample import PackedSample, Sample
+from facegate.matching.sampler import Sampler
+from facegate.matching.template import Template, as_stored
+from facegate.matching.tracker import Tracker
+from facegate.vision.finder import as_frame
+
+MOST_ENROLLED = 16
+MOST_LEARNT = 4
+
+# A match may add a sample only if impostors would reach its score this much less often.
+_CLEAR_MATCH_MARGIN = 0.1
+
+
+class Verifier:
+    """Runs one bundle. Use it from one thread at a time.
+
+    `false_accept_rate` is per attempt by an impostor. It defaults to 1 in 10,000, or to the best
+    that the bundle was calibrated for if that is worse.
+    """
+
+    def __init__(
+        self, bundle: Bundle, *, threads: int = 1, false_accept_rate: float | None = None
+    ) -> None:
+        if false_accept_rate is None:
+            false_accept_rate = max(DEFAULT_RATE, bundle.calibration.best_rate)
+        self.bundle = bundle
+        self.false_accept_rate = false_accept_rate
+        self.threshold = bundle.calibration.threshold(false_accept_rate)
+        self._one_person = bundle.calibration.one_person
+        self.parts = Parts(bundle.parts, threads=threads)
+        self.head = Head(bundle.manifest.design, self.parts)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | PathLike[str],
+        threads: int = 1,
+        *,
+        false_accept_rate: float | None = None,
+        signer: bytes | None = None,
+    ) -> Self:
+        """Read a bundle. With `signer`, an Ed25519 public key, refuse one that another signed."""
+        return cls(Bundle.read(path, signer), threads=threads, false_accept_rate=false_accept_rate)
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        """Not loaded until a frame comes: work on templates needs none of its networks."""
+        return Sampler(self.parts, self.head)
+
+    def sample(self, image: Image) -> Sample:
+        """The nearest face in a B, G, R uint8 image. FaceError says why it is unusable."""
+        return self._sampler.take(as_frame(image))[0]
+
+    def tracker(self) -> Tracker:
+        """For the consecutive frames of one camera."""
+        return Tracker(self._sampler, self.head.rule, self._one_person)
+
+    def track(self, frames: Iterable[Image]) -> Iterator[Sample | None]:
+        """A sample for each of some consecutive frames, or None where one is unusable."""
+        tracker = self.tracker()
+        for frame in frames:
+            seen = tracker.observe(frame)
+            yield seen if isinstance(seen, Sample) else None
+
+    def enrol(self, samples: Sequence[Sample], labels: Sequence[str] | None = None) -> Template:
+        """A template, if every sample is good enough and all show one person; else FaceError.
+
+        `labels` names the samples in messages.
+        """
+        return self._template(_spread(self._vetted(samples, labels), MOST_ENROLLED))
+
+    def extend(
+        self, template: Template, samples: Sequence[Sample], labels: Sequence[str] | None = None
+    ) -> Template:
+        """The template with more enrolment samples, which must be of the same person."""
+        vectors = self._vetted(samples, labels)
+        enrolled, learnt = np.split(self._own(template).vectors, [template.enrolled])
+        likeness = self.head.rule.likeness(*map(self.head.outputs, (vectors, enrolled)))
+        if likeness.mean() < self._one_person:
+            raise FaceError(
+                Refusal.DIFFERENT_PEOPLE,
+                "this is not the person who is enrolled: check the name, or replace the enrolment",
+            )
+        return self._template(_spread(np.concatenate([enrolled, vectors]), MOST_ENROLLED), learnt)
+
+    def match(self, samples: Sequence[Sample], template: Template, liveness: bool = True) -> Match:
+        """One decision on the samples of one attempt: their mean score and mean liveness."""
+        scores = self.scores(samples, stack([self._own(template).model]))
+        return decide(samples, scores[:, 0], self.threshold, liveness=liveness)
+
+    def scores(self, samples: Sequence[Sample], models: Floats) -> Floats:
+        """(samples, models)."""
+        if not samples:
+            raise FaceError(Refusal.TOO_FEW)
+        return self.head.rule.score(np.stack([sample.outputs for sample in samples]), models)
+
+    def adapt(self, template: Template, samples: Sequence[Sample]) -> Template | None:
+        """The template with a sample of this attempt added, or None if it may not add one.
+
+        The attempt must be live, fit to enrol, and a clear match to the enrolled vectors alone.
+        Learnt vectors therefore never vouch for further ones, and the template cannot be walked.
+        """
+        fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
+        if not fit or not self.bundle.liveness:
+            return None
+        enrolled, learnt = np.split(self._own(template).vectors, [template.enrolled])
+        anchor = self.match(samples, self._template(enrolled))
+        clear = self.bundle.calibration.estimate(self.false_accept_rate * _CLEAR_MATCH_MARGIN)
+        if not anchor.accepted or anchor.score < clear:
+            return None
+        learnt = np.concatenate([learnt, fit[len(fit) // 2].vector[None]])
+        return self._template(enrolled, learnt[-min(MOST_LEARNT, len(enrolled)) :])
+
+    def gallery(self, templates: Iterable[tuple[str, bytes]] = ()) -> Gallery:
+        """Many people's stored templates, by ID, to be searched at once."""
+        return Gallery(self, ((key, self.template(data)) for key, data in templates))
+
+    def template(self, data: bytes) -> Template:
+        """A stored template. BundleError if it belongs to another bundle."""
+        return self._own(Template.parse(data))
+
+    def rebuild(self, data: bytes) -> Template:
+        """A template stored under any bundle with the same embedder, remade for this one."""
+        old = Template.parse(data)
+        if old.bundle == self.bundle.id:
+            return old
+        if old.embedder != self.bundle.embedder:
+            raise BundleError("this bundle has another embedder: people must enrol again for it")
+        return self._template(*np.split(old.vectors, [old.enrolled]))
+
+    def restore_sample(self, data: bytes) -> Sample:
+        """The inverse of `Sample.to_bytes`, under a bundle with the same embedder."""
+        packed = PackedSample.parse(data)
+        (outputs,) = self.head.outputs([packed.vector])
+        measures = packed.live_probability, packed.quality, packed.box, packed.yaw, packed.pitch
+        return Sample(packed.vector, outputs, *measures)
+
+    def _own(self, template: Template) -> Template:
+        if template.bundle != self.bundle.id:
+            raise BundleError("this template was made under another bundle: rebuild it first")
+        return template
+
+    def _template(self, enrolled: Floats, learnt: Floats | None = None) -> Template:
+        vectors = as_stored(enrolled if learnt is None else np.concatenate([enrolled, learnt]))
+        model = as_stored(self.head.model(vectors))
+        return Template(self.bundle.id, self.bundle.embedder, len(enrolled), vectors, model)
+
+    def _vetted(self, samples: Sequence[Sample], labels: Sequence[str] | None) -> Floats:
+        """The vectors of samples that pass the enrolment gates and show one person."""
+        if not samples:
+            raise FaceError(Refusal.TOO_FEW, "there is nothing to enrol: give at least one photo")
+        labels = labels or [f"sample {number}" for number in range(1, len(samples) + 1)]
+        for label, sample in zip(labels, samples, strict=True):
+            if refusal := sample.quality.enrolment_refusal():
+                raise FaceError(refusal, f"{label}: {refusal.guidance}")
+        if len(samples) > 1:
+            self._check_one_person(samples, labels)
+        return np.stack([sample.vector for sample in samples])
+
+    def _check_one_person(self, samples: Sequence[Sample], labels: Sequence[str]) -> None:
+        """Every sample must be linked to the first by a chain of samples that are alike."""
+        outputs = np.stack([sample.outputs for sample in samples])
+        alike = self.head.rule.likeness(outputs, outputs) >= self._one_person
+        linked = np.arange(len(samples)) == 0
+        while (grown := linked | alike[linked].any(axis=0)).sum() > linked.sum():
+            linked = grown
+        if not linked.all():
+            few, many = sorted((~linked, linked), key=np.sum)
+            odd, rest = (", ".join(np.array(labels)[group][:5]) for group in (few, many))
+            raise FaceError(
+                Refusal.DIFFERENT_PEOPLE,
+                f"{odd} and {rest} show different people: use pictures of one person",
+            )
+
+
+def _spread(vectors: Floats, most: int) -> Floats:
+    """At most `most` of them, evenly spaced."""
+    return vectors[np.linspace(0, len(vectors) - 1, min(most, len(vectors))).round().astype(int)]

@@ -1,0 +1,39 @@
+"""What has changed between frames: nothing at all (a still), or nothing but noise (an idle door)."""
+
+from collections import deque
+
+import cv2
+
+from facegate.arrays import Image
+
+_GLANCE = (80, 60)
+_BLOCKS = (20, 15)
+_REMEMBERED = 16  # A loop of up to this many frames counts as a still.
+_SENSOR_NOISE = 0.2  # Mean grey levels by which two real frames differ, at the very least.
+_MOVEMENT = 8  # Grey levels by which a block's mean must change to wake the networks.
+
+
+def glance(frame: Image) -> Image:
+    """A sparse sample of the frame's pixels, sensor noise and all."""
+    return cv2.resize(frame, _GLANCE, interpolation=cv2.INTER_NEAREST)
+
+
+class Repeats:
+    """Notices a frame that has been seen before, which no camera produces of a live person."""
+
+    def __init__(self) -> None:
+        self._seen: deque[Image] = deque(maxlen=_REMEMBERED)
+
+    def __call__(self, glanced: Image) -> bool:
+        least = _SENSOR_NOISE * glanced.size
+        repeated = any(cv2.norm(glanced, old, cv2.NORM_L1) < least for old in self._seen)
+        self._seen.append(glanced)
+        return repeated
+
+
+def moved(before: Image, after: Image) -> bool:
+    """Whether any part of the scene differs between two glances by more than noise."""
+    first, second = (
+        cv2.resize(each, _BLOCKS, interpolation=cv2.INTER_AREA) for each in (before, after)
+    )
+    return cv2.norm(first, second, cv2.NORM_INF) > _MOVEMENT

@@ -1,0 +1,70 @@
+"""MediaPipe's short-range BlazeFace detector."""
+
+import cv2
+import numpy as np
+
+from facegate.arrays import Floats, Image
+from facegate.runtime import Network
+from facegate.vision.face import Box, roll
+
+SIZE = 128
+
+_SAME_FACE = 0.3  # Boxes that overlap by more than this, over their union, are one face.
+_OFF_CENTRE = 0.3  # The share of its size that a face half a frame from the middle gives up.
+
+
+def _anchors(cells: int, each: int) -> Floats:
+    rows, columns = np.divmod(np.arange(cells * cells).repeat(each), cells)
+    return (np.column_stack([columns, rows]) + 0.5) * (SIZE / cells)
+
+
+_ANCHORS = np.concatenate([_anchors(16, 2), _anchors(8, 6)])
+
+
+class Detector:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def nearest(self, frame: Image) -> tuple[Box, float] | None:
+        """The box and roll of the nearest face: the largest, or the most central of equals."""
+        height, width = frame.shape[:2]
+        boxes, logits = self._network(letterbox(frame))
+        found = np.flatnonzero(logits.ravel() > 0)
+        if not len(found):
+            return None
+        # Centre, size, left eye and right eye, each as (x, y) about the middle of the frame.
+        faces = boxes[0, found, :8].reshape(-1, 4, 2).astype(np.float64)
+        faces[:, [0, 2, 3]] += _ANCHORS[found, None] - SIZE / 2
+        merged = _merge(faces, 1 / (1 + np.exp(-logits.ravel()[found])))
+        face = max(merged, key=_nearness) * (max(height, width) / SIZE)
+        (x, y), (side, _) = face[:2].tolist()
+        return Box(x + (width - 1) / 2, y + (height - 1) / 2, side), roll(face[2:])
+
+
+def letterbox(frame: Image) -> Floats:
+    """The whole frame on a black square, as R, G, B from -1 to 1."""
+    height, width = frame.shape[:2]
+    scale = SIZE / max(height, width)
+    top, left = (min(round((SIZE - side * scale) / 2), SIZE // 2 - 1) for side in (height, width))
+    small = cv2.resize(frame, (SIZE - 2 * left, SIZE - 2 * top))
+    boxed = cv2.copyMakeBorder(small, top, top, left, left, cv2.BORDER_CONSTANT, value=(0, 0, 0))
+    return cv2.cvtColor(boxed, cv2.COLOR_BGR2RGB) * np.float32(1 / 127.5) - np.float32(1)
+
+
+def _merge(faces: Floats, scores: Floats) -> list[Floats]:
+    """Average each group of overlapping detections, weighted by score."""
+    merged = []
+    while len(faces):
+        best = scores.argmax()
+        sides = np.maximum(faces[:, 1, :1], 1)
+        reach = (sides + sides[best]) / 2 - np.abs(faces[:, 0] - faces[best, 0])
+        shared = np.clip(reach, 0, np.minimum(sides, sides[best])).prod(axis=1)
+        same = shared > _SAME_FACE * (sides[:, 0] ** 2 + sides[best, 0] ** 2 - shared)
+        weights = scores * same
+        merged.append((weights @ faces.reshape(-1, 8)).reshape(4, 2) / weights.sum())
+        faces, scores = faces[~same], scores[~same]
+    return merged
+
+
+def _nearness(face: Floats) -> float:
+    return float(face[1, 0] * (1 - _OFF_CENTRE * np.hypot(*face[0]) / (SIZE / 2)))

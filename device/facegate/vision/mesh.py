@@ -1,0 +1,38 @@
+"""MediaPipe's face mesh: 468 points, and whether there is a face at all."""
+
+import math
+
+import cv2
+import numpy as np
+
+from facegate.arrays import Image
+from facegate.runtime import Network
+from facegate.vision import align
+from facegate.vision import face as landmarks
+from facegate.vision.face import Box, Face
+
+SIZE = 192
+
+_MARGIN = 1.5
+_OUTLINE = [landmarks.LEFT_CHEEK, landmarks.RIGHT_CHEEK, landmarks.FOREHEAD, landmarks.CHIN]
+
+
+class Mesh:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def fit(self, frame: Image, box: Box, roll: float) -> Face:
+        """Fit the mesh to the face in `box`, whose eyes slope by `roll` radians."""
+        matrix = align.square((box.x, box.y), _MARGIN * box.side, roll, SIZE)
+        patch = cv2.warpAffine(frame, matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
+        mesh, presence = self._network(cv2.cvtColor(patch, cv2.COLOR_BGR2RGB) * np.float32(1 / 255))
+        mesh = mesh.reshape(-1, 3)
+        back = cv2.invertAffineTransform(matrix)
+        points = (mesh[:, :2] - 0.5) @ back[:, :2].T + back[:, 2]
+        eyes = points[[landmarks.LEFT_EYE, landmarks.RIGHT_EYE]].sum(axis=1) / 2
+        left, right, top, bottom = mesh[_OUTLINE].tolist()
+        yaw = math.degrees(math.atan2(right[2] - left[2], right[0] - left[0]))
+        pitch = math.degrees(math.atan2(top[2] - bottom[2], bottom[1] - top[1]))
+        (x0, x1), (y0, y1) = ((float(axis.min()), float(axis.max())) for axis in points.T)
+        fitted = Box((x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0))
+        return Face(points, eyes, fitted, presence.item(), yaw, pitch)

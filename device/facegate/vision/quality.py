@@ -1,0 +1,86 @@
+"""The quality gates: strict at enrolment, light for probes.
+
+A poor probe alone does not raise false accepts. A poor template does, because poor pictures of
+different people look alike.
+"""
+
+import cv2
+import msgspec
+import numpy as np
+
+from facegate.arrays import Floats, Image
+from facegate.errors import Refusal
+from facegate.vision import align
+from facegate.vision import face as landmarks
+from facegate.vision.face import Face
+
+DARK = 20  # Mean grey level, of a face or of a frame without one.
+
+_PATCH = 96
+_POINTS = [*landmarks.LEFT_EYE, *landmarks.RIGHT_EYE, landmarks.UNDER_NOSE]
+_TARGETS = np.array([(8.5, 18.9), (32.2, 19.9), (61.7, 20.0), (85.4, 19.0), (47.0, 59.3)])
+_FEATURES = [*_POINTS, *landmarks.MOUTH]
+
+
+class Quality(msgspec.Struct, frozen=True):
+    """Measures of one face. `g` is its grey, aligned middle and `Gσ` that blurred by σ pixels."""
+
+    presence: float  # The mesh's logit, which a mask lowers.
+    eye_distance: float  # In the frame's pixels.
+    brightness: float  # mean(g)
+    focus: float  # std(G1 - G2) / std(G2 - G4)
+    stillness: float  # The fine detail of G1.5 along its smoother axis, over std(g).
+    noise: float  # median |g - G1| / std(g)
+    eyes_visible: float  # The brightness of the eyes over that of the cheeks.
+
+    def enrolment_refusal(self) -> Refusal | None:
+        """Why this face may not go into a template, if there is a reason."""
+        gates = (
+            (Refusal.COVERED, self.presence >= 12),
+            (Refusal.TOO_DARK, self.brightness >= 35),
+            (Refusal.EYES_HIDDEN, self.eyes_visible >= 0.5),
+            (Refusal.BLURRED, self.focus >= 0.48),
+            (Refusal.MOVING, self.stillness >= 0.055),
+            (Refusal.NOISY, self.noise <= 0.10),
+        )
+        return next((refusal for refusal, passed in gates if not passed), None)
+
+
+def probe_refusal(frame: Image, face: Face) -> Refusal | None:
+    """Why this face cannot be judged at all, if there is a reason."""
+    features = face.points[_FEATURES]
+    if face.presence < 0:
+        return Refusal.NO_FACE
+    if features.min() < 0 or (features.max(axis=0) > frame.shape[1::-1]).any():
+        return Refusal.OFF_CENTRE
+    if _eye_distance(face) < 25:
+        return Refusal.TOO_FAR
+    if face.presence < 10:
+        return Refusal.COVERED
+    return None
+
+
+def measure(frame: Image, face: Face) -> Quality:
+    patch = align.crop(frame, align.similarity(face.points[_POINTS], _TARGETS), (_PATCH, _PATCH))
+    g = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    g1, g15, g2, g4 = (cv2.GaussianBlur(g, (0, 0), sigma) for sigma in (1, 1.5, 2, 4))
+    contrast = _std(g)
+    bends = (a[4:] + a[:-4] - 2 * a[2:-2] for a in (g15, g15.T))
+    residue = cv2.absdiff(g, g1).ravel()
+    return Quality(
+        presence=face.presence,
+        eye_distance=_eye_distance(face),
+        brightness=cv2.mean(g)[0],
+        focus=_std(g1 - g2) / _std(g2 - g4),
+        stillness=min(float(np.abs(bend).mean()) for bend in bends) / contrast,
+        noise=float(np.partition(residue, len(residue) // 2)[len(residue) // 2]) / contrast,
+        eyes_visible=cv2.mean(g[10:32, 8:88])[0] / max(cv2.mean(g[38:56, 8:88])[0], 1),
+    )
+
+
+def _eye_distance(face: Face) -> float:
+    return float(np.hypot(*(face.eyes[1] - face.eyes[0])))
+
+
+def _std(values: Floats) -> float:
+    return max(float(cv2.meanStdDev(values)[1].item()), 1e-3)

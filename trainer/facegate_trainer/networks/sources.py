@@ -1,0 +1,124 @@
+"""The pretrained networks: who publishes them, their hashes, and getting them."""
+
+import bz2
+import hashlib
+import os
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from facegate.errors import FacegateError
+from facegate.files import write_atomic
+
+_SIZE_LIMIT = 64 * 2**20
+
+
+class ModelError(FacegateError):
+    """A pretrained network is missing, or is not the one that was pinned."""
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    sha256: str
+    url: str
+    member: str | None = None  # Its path inside the zip archive at `url`, if that is one.
+
+    def read(self, models: Path) -> bytes:
+        """The file in the folder `models`, once its hash matches."""
+        path = models / self.file
+        remedy = f"run `facegate-trainer fetch --models {models}`, or get it from {self.url}"
+        if not path.is_file():
+            raise ModelError(f"{self.file} is not in {models}: {remedy}")
+        with path.open("rb") as stream:
+            data = stream.read(_SIZE_LIMIT)
+        if not self.matches(data):
+            raise ModelError(f"{path} is damaged or is another version: {remedy}")
+        return data
+
+    def matches(self, data: bytes) -> bool:
+        return hashlib.sha256(data).hexdigest() == self.sha256
+
+
+_MEDIAPIPE = (
+    "https://index.invalid/packages/cp311/m/mediapipe/"
+    "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl"
+)
+DETECTOR = Source(
+    "face_detection_short_range.tflite",
+    "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
+    _MEDIAPIPE,
+    "mediapipe/modules/face_detection/face_detection_short_range.tflite",
+)
+MESH = Source(
+    "face_landmark.tflite",
+    "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
+    _MEDIAPIPE,
+    "mediapipe/modules/face_landmark/face_landmark.tflite",
+)
+EMBEDDER = Source(
+    "dlib_face_recognition_resnet_model_v1.dat",
+    "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+    "https://github.com/davisking/dlib-models/raw/master/"
+    "dlib_face_recognition_resnet_model_v1.dat.bz2",
+)
+LIVENESS = Source(
+    "2.7_80x80_MiniFASNetV2.pth",
+    "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0",
+    "https://github.com/minivision-ai/Silent-Face-Anti-Spoofing/raw/"
+    "b6d5f04ad78778917853b25c778acef6d5626d15/resources/anti_spoof_models/"
+    "2.7_80x80_MiniFASNetV2.pth",
+)
+SOURCES = (DETECTOR, MESH, EMBEDDER, LIVENESS)
+
+
+def default_models() -> Path:
+    """$FACEGATE_MODELS, else `facegate/models` in the user's cache folder."""
+    if chosen := os.environ.get("FACEGATE_MODELS"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "facegate/models"
+
+
+def fetch(models: Path, sources: tuple[Source, ...] = SOURCES) -> None:
+    """Download whichever networks `models` lacks. One that fails does not stop the others."""
+    models.mkdir(parents=True, exist_ok=True)
+    failures = []
+    with tempfile.TemporaryDirectory() as downloads:
+        for source in sources:
+            path = models / source.file
+            if path.is_file() and source.matches(path.read_bytes()):
+                continue
+            try:
+                write_atomic(path, _download(source, Path(downloads)), 0o644)
+            except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+                failures.append(f"\n  {source.file} from {source.url}: {_cause(error)}")
+    if failures:
+        raise ModelError(
+            f"could not fetch these. Check the network, or unpack them into {models} yourself:"
+            + "".join(failures)
+        )
+
+
+def _download(source: Source, folder: Path) -> bytes:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=30)
+    # The pinned hash is of the unpacked network, so pooch is given none.
+    path = Path(pooch.retrieve(source.url, None, path=folder, downloader=downloader))
+    if source.member:
+        with zipfile.ZipFile(path) as archive, archive.open(source.member) as member:
+            data = member.read(_SIZE_LIMIT)
+    else:
+        with bz2.open(path) if source.url.endswith(".bz2") else path.open("rb") as stream:
+            data = stream.read(_SIZE_LIMIT)
+    if not source.matches(data):
+        raise ValueError("its SHA-256 is not the pinned one")
+    return data
+
+
+def _cause(error: Exception) -> str:
+    import requests
+
+    return "no connection" if isinstance(error, requests.ConnectionError) else str(error)
