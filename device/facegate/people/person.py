@@ -1,0 +1,124 @@
+"""What is recorded of a person, and what makes a record valid."""
+
+import secrets
+import unicodedata
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, TypedDict
+
+import msgspec
+
+from facegate.cards import canonical
+from facegate.errors import FacegateError
+
+MAX_NAME = 200
+MAX_CARDS = 20
+MAX_GROUPS = 200
+# These reorder the text around them, so that one name could pass for another in a list or a log.
+_DIRECTION_CONTROLS = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
+
+
+class PeopleError(FacegateError):
+    """A change to people, or to their schedules, cannot be made."""
+
+
+class Person(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One person. `id` is permanent and opaque. Dates are local, and include both ends."""
+
+    id: str
+    name: str
+    cards: tuple[str, ...] = ()  # As they were typed. `cards.canonical` makes them comparable.
+    pin_hash: bytes | None = None
+    face_exempt: bool = False
+    valid_from: date | None = None
+    valid_until: date | None = None
+    schedule: str | None = None
+    long_unlock: bool = False
+    groups: tuple[str, ...] = ()
+    consent: date | None = None
+    enrolled: float | None = None  # When their template was made, in Unix time. None: no template.
+    owner: str | None = None  # The machine that owns this record, unless this one does.
+    suspended_here: bool = False
+    suspended_by_owner: bool = False
+
+    @property
+    def suspended(self) -> bool:
+        return self.suspended_here or self.suspended_by_owner
+
+    @property
+    def has_pin(self) -> bool:
+        return self.pin_hash is not None
+
+    @property
+    def has_template(self) -> bool:
+        return self.enrolled is not None
+
+    @property
+    def time_limited(self) -> bool:
+        """Whether admitting them depends on the clock."""
+        return bool(self.valid_from or self.valid_until or self.schedule)
+
+    def summary(self) -> dict[str, Any]:
+        """The record as it may be shown or exported: without the PIN's hash."""
+        hidden = ("pin_hash", "suspended_here", "suspended_by_owner")
+        fields = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in hidden}
+        return fields | {
+            "suspended": self.suspended,
+            "has_pin": self.has_pin,
+            "has_template": self.has_template,
+        }
+
+
+class Details(TypedDict, total=False):
+    """What may be set on a person. What is left out stays as it is, and None clears."""
+
+    name: str
+    cards: Sequence[str]
+    pin: str | None
+    suspended: bool
+    face_exempt: bool
+    valid_from: date | None
+    valid_until: date | None
+    schedule: str | None
+    long_unlock: bool
+    groups: Sequence[str]
+    consent: date | None
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def clean_name(text: str, what: str = "name") -> str:
+    """A name as it is stored: one line, single spaces, and one spelling of each accent."""
+    name = " ".join(text.split())
+    if not name or len(name) > MAX_NAME:
+        raise PeopleError(f"a {what} needs 1 to {MAX_NAME} characters")
+    if any(unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_CONTROLS for c in name):
+        raise PeopleError(f"the {what} {name!r} has control characters or is not UTF-8: retype it")
+    return unicodedata.normalize("NFC", name)
+
+
+def fold(name: str) -> str:
+    """The form in which two names are the same name."""
+    text = name.encode(errors="replace").decode()  # A command line can hold bytes that are no text.
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def clean_cards(cards: Sequence[str]) -> tuple[str, ...]:
+    if len(cards) > MAX_CARDS:
+        raise PeopleError(f"a person may hold at most {MAX_CARDS} cards: revoke some")
+    unique: dict[str, str] = {}
+    for card in cards:
+        unique.setdefault(canonical(card), "".join(card.split()))
+    return tuple(unique.values())
+
+
+def clean_groups(groups: Sequence[str]) -> tuple[str, ...]:
+    """Sorted and in lower case, so that `Staff` and `staff` open the same doors."""
+    if len(groups) > MAX_GROUPS:
+        raise PeopleError(f"a person may be in at most {MAX_GROUPS} groups")
+    names = {fold(clean_name(group, "group name")) for group in groups}
+    if any(mark in name for name in names for mark in ",;"):
+        raise PeopleError("a group name cannot hold a comma or a semicolon: they separate groups")
+    return tuple(sorted(names))

@@ -1,0 +1,77 @@
+"""People whom another machine owns, copied here whole. Only a suspension is this machine's own."""
+
+import msgspec
+from msgspec.structs import replace
+
+from facegate.people.person import Person
+from facegate.people.roster import Roster
+
+
+class Record(msgspec.Struct, frozen=True):
+    """All that a door needs of one person. `bundle` is the ID of the template's bundle."""
+
+    person: Person
+    template: bytes | None
+    bundle: str | None
+
+
+def export(roster: Roster, person_id: str) -> Record | None:
+    """A person's record, from one snapshot, or None if they have been removed."""
+    with roster.vault.snapshot():
+        person = roster.get(person_id)
+        if person is None:
+            return None
+        return Record(person, roster.template(person_id), roster.bundles.current_id)
+
+
+class Replica:
+    """The part of a roster that `owner` owns. Put a batch inside `vault.transaction()`."""
+
+    def __init__(self, roster: Roster, owner: str, *, actor: str) -> None:
+        self._roster = roster
+        self._owner = owner
+        self._actor = actor
+        # Outlives a removal, since someone who leaves a door's groups can come back.
+        self._suspended = roster.vault.records("suspended")
+
+    def ids(self) -> set[str]:
+        return {i for _, i, person in self._roster.changes() if person and self._owns(person)}
+
+    def put(self, record: Record) -> bool:
+        """Add or replace a person. False if their template is for another bundle than ours.
+
+        The rest of the record then applies all the same. Put it again once the bundles agree.
+        """
+        roster, person = self._roster, record.person
+        with roster.vault.transaction():
+            before = roster.get(person.id)
+            fits = record.template is None or record.bundle == roster.bundles.current_id
+            # The same enrolment: keep what this door has learnt of their face since.
+            known = before is not None and before.enrolled == person.enrolled
+            template = record.template if fits and not known else None
+            held = before.suspended_here if before else self._suspended.get(person.id) is not None
+            person = replace(
+                person,
+                owner=self._owner,
+                suspended_by_owner=person.suspended,
+                suspended_here=held,
+                enrolled=person.enrolled if record.template and (fits or known) else None,
+            )
+            if person != before:
+                roster.store(person, template)
+                self._suspended.delete(person.id)
+                roster.vault.audit("person_synced", person=person.id, actor=self._actor)
+        return fits
+
+    def remove(self, person_id: str) -> None:
+        """Erase a person, if they are here and the owner's."""
+        with self._roster.vault.transaction():
+            person = self._roster.get(person_id)
+            if person and self._owns(person):
+                if person.suspended_here:
+                    self._suspended.put(person_id, b"")
+                self._roster.erase(person_id)
+                self._roster.vault.audit("person_removed", person=person_id, actor=self._actor)
+
+    def _owns(self, person: Person) -> bool:
+        return person.owner == self._owner

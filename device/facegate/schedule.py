@@ -1,0 +1,132 @@
+"""Weekly schedules, holidays and validity dates: plain values, in the door's wall-clock time.
+
+Working in wall-clock time is what makes 08:00 mean 08:00 on both sides of a daylight-saving change.
+"""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+from itertools import groupby
+
+import msgspec
+
+from facegate.errors import FacegateError
+
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "Holidays")
+HOLIDAY = 7
+_DAY_MINUTES = 24 * 60
+_MAX_TEXT = 4000
+_TIME = r"(\d{1,2})[:.](\d\d)"
+_HOURS = re.compile(rf"{_TIME}-{_TIME}")
+_EXAMPLE = "write hours like 'Mon-Fri 08:00-18:00; Sat 22:00-06:00; Holidays 10:00-12:00'"
+
+
+class ScheduleError(FacegateError):
+    """Hours that cannot be understood."""
+
+
+class Period(msgspec.Struct, frozen=True, order=True):
+    """Minutes from midnight on `day`, an index of DAYS. An `end` past 24:00 is on the next day."""
+
+    day: int
+    start: int
+    end: int
+
+
+class Schedule(msgspec.Struct, frozen=True):
+    """When someone may enter. On a holiday, the `Holidays` hours replace that weekday's."""
+
+    name: str
+    periods: tuple[Period, ...]
+    holidays: tuple[date, ...] = ()
+
+    @classmethod
+    def parse(cls, name: str, hours: str, holidays: Iterable[date] = ()) -> "Schedule":
+        """Read hours such as `Mon-Fri 08:00-12:00 13:00-18:00; Sat,Sun 22:00-06:00`."""
+        if len(hours) > _MAX_TEXT:
+            raise ScheduleError(f"the hours are longer than {_MAX_TEXT} characters: {_EXAMPLE}")
+        clauses = [clause for clause in re.split(r"[;\n]", hours) if clause.strip()]
+        if not clauses:
+            raise ScheduleError(f"the schedule has no hours: {_EXAMPLE}")
+        periods = {period for clause in clauses for period in _periods(clause)}
+        return cls(name, tuple(sorted(periods)), tuple(sorted(set(holidays))))
+
+    def allows(self, local: datetime) -> bool:
+        """Whether a local time is within hours. A night belongs to the day on which it starts."""
+        minute = local.hour * 60 + local.minute
+        today = local.date()
+        return self._covers(today, minute) or self._covers(
+            today - timedelta(days=1), minute + _DAY_MINUTES
+        )
+
+    def _covers(self, day: date, minute: int) -> bool:
+        kind = HOLIDAY if day in self.holidays else day.weekday()
+        return any(p.day == kind and p.start <= minute < p.end for p in self.periods)
+
+    @property
+    def hours(self) -> str:
+        """The periods as text that `parse` reads back."""
+        spans = [
+            " ".join(_span(period) for period in self.periods if period.day == day)
+            for day in range(len(DAYS))
+        ]
+        clauses = []
+        for span, run in groupby(range(HOLIDAY), key=spans.__getitem__):
+            first, *rest = (DAYS[day][:3] for day in run)
+            if span:
+                clauses.append(f"{first}-{rest[-1]} {span}" if rest else f"{first} {span}")
+        if spans[HOLIDAY]:
+            clauses.append(f"{DAYS[HOLIDAY]} {spans[HOLIDAY]}")
+        return "; ".join(clauses)
+
+
+def within_dates(today: date, valid_from: date | None, valid_until: date | None) -> bool:
+    """Whether a local date is within validity dates. Both ends are included."""
+    return (valid_from or date.min) <= today <= (valid_until or date.max)
+
+
+def _periods(clause: str) -> list[Period]:
+    days: list[int] = []
+    spans: list[tuple[int, int]] = []
+    for word in re.sub(r"\s*[-–]\s*", "-", clause).replace(",", " ").split():
+        if hours := _HOURS.fullmatch(word):
+            spans.append(_minutes(hours))
+        elif spans:
+            raise ScheduleError(f"{word!r} follows the hours with no semicolon: {_EXAMPLE}")
+        else:
+            days += _days(word)
+    if not (days and spans):
+        raise ScheduleError(f"{clause.strip()!r} needs both days and hours: {_EXAMPLE}")
+    return [Period(day, start, end) for day in days for start, end in spans]
+
+
+def _days(word: str) -> list[int]:
+    if word.lower() == "daily":
+        return list(range(HOLIDAY))
+    first, dash, last = word.partition("-")
+    if not dash:
+        return [_day(first, DAYS)]
+    start, end = _day(first, DAYS[:HOLIDAY]), _day(last, DAYS[:HOLIDAY])
+    return [(start + step) % 7 for step in range((end - start) % 7 + 1)]
+
+
+def _day(word: str, names: tuple[str, ...]) -> int:
+    for day, name in enumerate(names):
+        if len(word) >= 2 and name.lower().startswith(word.lower()):
+            return day
+    raise ScheduleError(f"{word!r} is neither a day nor a range of hours: {_EXAMPLE}")
+
+
+def _minutes(hours: re.Match[str]) -> tuple[int, int]:
+    start_hour, start_minute, end_hour, end_minute = map(int, hours.groups())
+    start, end = start_hour * 60 + start_minute, end_hour * 60 + end_minute
+    if max(start_minute, end_minute) > 59 or start >= _DAY_MINUTES or end > _DAY_MINUTES:
+        raise ScheduleError(f"{hours[0]!r} is not a range of hours: use 00:00 to 24:00")
+    if start == end:
+        raise ScheduleError(f"{hours[0]!r} has no length: write 00:00-24:00 for a whole day")
+    return start, end if end > start else end + _DAY_MINUTES
+
+
+def _span(period: Period) -> str:
+    end = period.end - _DAY_MINUTES if period.end > _DAY_MINUTES else period.end
+    return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (period.start, end))

@@ -1,0 +1,160 @@
+"""One SQLite file, shared by threads and processes, with durable commits and plain errors."""
+
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from facegate.vault.folder import spend_reserve, write_private
+from facegate.vault.sealing import TamperError, VaultError
+
+FORMAT = 1
+PAGE_BYTES = 1024
+_WAIT_MS = 30_000
+_WAL_BYTES = 4 * 1024 * 1024
+_NO_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+class _Connection(sqlite3.Connection):
+    """Closes with the thread that used it."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
+class Database:
+    """Each thread has its own connection. In WAL mode, a reader never waits for a writer."""
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self._read_only = read_only
+        self._local = threading.local()
+        self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
+
+    @contextmanager
+    def creating(self, schema: Sequence[str]) -> Iterator[None]:
+        """Lay out the tables. They exist only once the block has written their first rows."""
+        if not self.path.exists():
+            # SQLite gives its -wal and -shm files the mode and the owner of this one.
+            write_private(self.path, b"")
+        self.run(f"PRAGMA page_size = {PAGE_BYTES}")
+        self.run("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            for statement in schema:
+                self.run(statement)
+            self.run(f"PRAGMA user_version = {FORMAT}")
+            yield
+
+    def exists(self) -> bool:
+        """Whether `creating` has finished. A format from a later release is refused."""
+        version = self.value("PRAGMA user_version") if self.path.exists() else 0
+        if version > FORMAT:
+            raise VaultError(f"{self.path} was written by a newer facegate: upgrade facegate")
+        return bool(version)
+
+    def run(self, sql: str, *parameters: object) -> list[Any]:
+        """Run one statement to its end, so that no snapshot stays open, and return its rows."""
+        try:
+            return self._connection().execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connection().executemany(sql, rows)
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection().in_transaction
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        """All or nothing, on one snapshot. An inner transaction joins the outer one."""
+        nested = self.in_transaction
+        self.run("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE" if write else "BEGIN")
+        try:
+            yield
+            self.run("RELEASE inner" if nested else "COMMIT")
+        except BaseException:
+            # After some errors, a full disk among them, SQLite has already rolled back.
+            if self.in_transaction:
+                self.run("ROLLBACK TO inner" if nested else "ROLLBACK")
+                if nested:
+                    self.run("RELEASE inner")
+            raise
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        """Fail at once where another process holds a lock."""
+        self.run("PRAGMA busy_timeout = 0")
+        try:
+            yield
+        finally:
+            self.run(f"PRAGMA busy_timeout = {_WAIT_MS}")
+
+    def scrub(self) -> bool:
+        """Empty the WAL, which holds old copies of pages. False if a reader still needs them."""
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        for connection in list(self._connections):
+            connection.close()
+        self._local = threading.local()
+
+    def _connection(self) -> _Connection:
+        connection: _Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            try:
+                connection = self._connect()
+            except sqlite3.DatabaseError as error:
+                raise self._explain(error) from error
+            self._local.connection = connection
+            self._connections.add(connection)
+        return connection
+
+    def _connect(self) -> _Connection:
+        connection = sqlite3.connect(
+            f"{self.path.absolute().as_uri()}?mode=rw",
+            uri=True,
+            timeout=_WAIT_MS / 1000,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_Connection,
+        )
+        try:
+            connection.execute("PRAGMA schema_version")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF not in _NO_SPACE:
+                raise
+            spend_reserve(self.path.parent)
+        connection.executescript(
+            f"""
+            PRAGMA synchronous = FULL;
+            PRAGMA secure_delete = ON;
+            PRAGMA temp_store = MEMORY;
+            PRAGMA trusted_schema = OFF;
+            PRAGMA journal_size_limit = {_WAL_BYTES};
+            PRAGMA query_only = {self._read_only};
+            """
+        )
+        return connection
+
+    def _explain(self, error: sqlite3.DatabaseError) -> VaultError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _NO_SPACE:
+            return VaultError(f"{self.path}: the disk is full or failing ({error}): free space")
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return VaultError(f"{self.path} is busy with a long change: try again when it is over")
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            return VaultError(f"{self.path}: {error}: check the disk, or run this with sudo")
+        return TamperError(f"{self.path} is damaged ({error}): restore a backup")

@@ -1,0 +1,144 @@
+"""Sealed, named records, in spaces, with keyed look-ups and a feed of changes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from facegate.vault.database import PAGE_BYTES, Database
+from facegate.vault.sealing import Sealer, TamperError
+
+# `secure_delete` zeroes what is freed, but not the stale copies of a row's first bytes that SQLite
+# leaves when it rearranges a page. `padding` pushes all of `sealed` onto overflow pages, which are
+# never copied. A row with no `sealed` is a tombstone.
+SCHEMA = (
+    "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+    "INSERT INTO meta VALUES ('revision', 0), ('unscrubbed', 0)",
+    """CREATE TABLE records (
+        revision INTEGER PRIMARY KEY, space TEXT NOT NULL, name TEXT NOT NULL,
+        live INTEGER NOT NULL, padding BLOB, sealed BLOB, UNIQUE (space, name))""",
+    "CREATE INDEX records_by_revision ON records (space, revision, live)",
+    """CREATE TABLE lookups (
+        space TEXT, name TEXT, tag BLOB, PRIMARY KEY (space, name, tag)) WITHOUT ROWID""",
+    "CREATE INDEX lookups_by_tag ON lookups (tag)",
+)
+_BATCH = 500
+
+
+class Contents(msgspec.Struct, frozen=True, array_like=True):
+    """What is sealed. The look-ups are inside, so that the index can be checked and rebuilt."""
+
+    value: bytes
+    lookups: tuple[str, ...]
+
+
+_decode = msgspec.msgpack.Decoder(Contents).decode
+
+
+class Records:
+    """One space of records. Values and look-ups are secret. Names are not: use opaque ones."""
+
+    def __init__(self, database: Database, sealer: Sealer, space: str) -> None:
+        self._database = database
+        self._sealer = sealer
+        self._space = space
+
+    def get(self, name: str) -> bytes | None:
+        sealed = self._database.value(
+            "SELECT sealed FROM records WHERE space = ? AND name = ?", self._space, name
+        )
+        return None if sealed is None else self._unseal(name, sealed).value
+
+    def find(self, lookup: str) -> list[bytes]:
+        """The values of the records that were put with this look-up."""
+        rows = self._database.run(
+            """SELECT name, sealed FROM lookups INDEXED BY lookups_by_tag
+               CROSS JOIN records USING (space, name) WHERE tag = ? AND space = ?""",
+            self._tag(lookup),
+            self._space,
+        )
+        found = [self._unseal(name, sealed) for name, sealed in rows]
+        if any(lookup not in contents.lookups for contents in found):
+            raise TamperError(f"the {self._space} index has been changed: restore a backup")
+        return [contents.value for contents in found]
+
+    def put(self, name: str, value: bytes, lookups: Sequence[str] = ()) -> None:
+        with self._database.transaction():
+            self.write(self._next_revision(), name, Contents(value, tuple(lookups)))
+
+    def delete(self, name: str, *, tombstone: bool = False) -> None:
+        """Erase a record, if there is one. Only a tombstone shows its going in `changes`."""
+        with self._database.transaction():
+            revision = self._next_revision()
+            if self._remove(name):
+                self._database.run("UPDATE meta SET value = ? WHERE name = 'unscrubbed'", revision)
+                if tombstone:
+                    self.write(revision, name, None)
+
+    def items(self) -> Iterator[tuple[str, bytes]]:
+        """Every name and value, the least recently changed first."""
+        return ((name, value) for _, name, value in self.changes() if value is not None)
+
+    def changes(self, since: int = 0) -> Iterator[tuple[int, str, bytes | None]]:
+        """(revision, name, value or None if deleted) of each record changed after `since`."""
+        for revision, name, contents in self.read(since):
+            yield revision, name, contents.value if contents else None
+
+    def __len__(self) -> int:
+        count: int = self._database.value(
+            "SELECT count(*) FROM records WHERE space = ? AND live", self._space
+        )
+        return count
+
+    def read(self, since: int = 0) -> Iterator[tuple[int, str, Contents | None]]:
+        """Whole records, for copying. Read in batches, since a long read holds up erasure."""
+        while rows := self._batch(since):
+            for revision, name, sealed in rows:
+                yield revision, name, None if sealed is None else self._unseal(name, sealed)
+            since = rows[-1][0]
+
+    def write(self, revision: int, name: str, contents: Contents | None) -> None:
+        """Store what `read` gave, inside the caller's transaction."""
+        self._remove(name)
+        key = (self._space, name)
+        if contents is None:
+            self._database.run(
+                "INSERT INTO records VALUES (?, ?, ?, 0, NULL, NULL)", revision, *key
+            )
+            return
+        sealed = self._sealer.seal(msgspec.msgpack.encode(contents), self._purpose(name))
+        self._database.run(
+            "INSERT INTO records VALUES (?, ?, ?, 1, zeroblob(?), ?)",
+            *(revision, *key, PAGE_BYTES, sealed),
+        )
+        self._database.run_many(
+            "INSERT INTO lookups VALUES (?, ?, ?)",
+            [(*key, self._tag(lookup)) for lookup in set(contents.lookups)],
+        )
+
+    def _batch(self, since: int) -> list[Any]:
+        return self._database.run(
+            """SELECT revision, name, sealed FROM records INDEXED BY records_by_revision
+               WHERE space = ? AND revision > ? ORDER BY revision LIMIT ?""",
+            *(self._space, since, _BATCH),
+        )
+
+    def _remove(self, name: str) -> bool:
+        where = "WHERE space = ? AND name = ?"
+        self._database.run(f"DELETE FROM lookups {where}", self._space, name)
+        self._database.run(f"DELETE FROM records {where}", self._space, name)
+        return bool(self._database.value("SELECT changes()"))
+
+    def _next_revision(self) -> int:
+        self._database.run("UPDATE meta SET value = value + 1 WHERE name = 'revision'")
+        revision: int = self._database.value("SELECT value FROM meta WHERE name = 'revision'")
+        return revision
+
+    def _purpose(self, name: str) -> str:
+        return f"{self._space} record {name!r}"
+
+    def _unseal(self, name: str, sealed: bytes) -> Contents:
+        return _decode(self._sealer.unseal(sealed, self._purpose(name)))
+
+    def _tag(self, lookup: str) -> bytes:
+        return self._sealer.tag(msgspec.msgpack.encode((self._space, lookup)))

@@ -1,0 +1,284 @@
+"""The state folder, opened.
+
+Records live in people.db. The log and the lockouts live in log.db, so that a long change to people
+never holds up the door's log. Two things tie the files together:
+
+- A change and its audit entries commit at once, the entries into an outbox in people.db. They move
+  to the log afterwards, or at the next opening if the process dies first.
+- people.db keeps a witness, a recent head of the log, which an older copy of log.db will not hold.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from facegate.vault import device_key, folder, lockouts, log, records
+from facegate.vault.database import Database
+from facegate.vault.device_key import WrappedKey
+from facegate.vault.lockouts import Lockouts
+from facegate.vault.log import AuditLog, Detail, Ends, Entry, Link
+from facegate.vault.records import Records
+from facegate.vault.sealing import Sealer, TamperError, VaultError, new_key
+
+PEOPLE_FILE = "people.db"
+LOG_FILE = "log.db"
+_OUTBOX = "CREATE TABLE outbox (batch INTEGER PRIMARY KEY, sealed BLOB NOT NULL)"
+_WITNESS = "audit log witness"
+
+
+class Vault:
+    """Use `create` or `open`. One vault may be shared by threads, and its folder by processes."""
+
+    log: AuditLog
+    lockouts: Lockouts
+    _sealer: Sealer
+
+    def __init__(self, state: Path, *, read_only: bool = False, alone: bool = False) -> None:
+        self.state = state
+        self._read_only = read_only
+        self._hold: int | None = folder.hold(state, alone=alone)
+        self.people_database = Database(state / PEOPLE_FILE, read_only=read_only)
+        self.log_database = Database(state / LOG_FILE, read_only=read_only)
+        self._local = threading.local()
+
+    @classmethod
+    def create(cls, state: Path) -> "Vault":
+        folder.make_private(state)
+        with cls(state, alone=True) as vault:
+            if vault.people_database.exists():
+                raise VaultError(f"{state} is already set up: use another --state for a new one")
+            data_key = new_key()
+            vault._sealer = Sealer(data_key)
+            with vault.people_database.creating([*records.SCHEMA, _OUTBOX]):
+                vault._store_key(data_key)
+                vault.records("secret").put("log", new_key())
+                vault._set_witness(Link())
+            device_key.settle(state, vault._wrapped_key())
+        return cls.open(state)
+
+    @classmethod
+    def open(cls, state: Path, *, read_only: bool = False, alone: bool = False) -> "Vault":
+        """Open a state folder. `alone` fails while any other process has it open."""
+        vault = cls._open_locked(state, read_only=read_only, alone=alone)
+        try:
+            vault._sealer = Sealer(device_key.unwrap(state, vault._wrapped_key()))
+            vault.open_log()
+            if not read_only:
+                vault.tidy()
+        except BaseException:
+            vault.close()
+            raise
+        return vault
+
+    @classmethod
+    def _open_locked(cls, state: Path, *, read_only: bool, alone: bool) -> "Vault":
+        if state.exists() and not os.access(state, os.R_OK | os.W_OK | os.X_OK):
+            raise VaultError(f"{state} belongs to another user: run this with sudo")
+        if not cls.exists(state):
+            raise VaultError(f"{state} is not set up: run `facegate init site.fgm` first")
+        return cls(state, read_only=read_only, alone=alone)
+
+    @staticmethod
+    def exists(state: Path) -> bool:
+        database = Database(state / PEOPLE_FILE, read_only=True)
+        try:
+            return database.exists()
+        finally:
+            database.close()
+
+    def records(self, space: str) -> Records:
+        return Records(self.people_database, self._sealer, space)
+
+    def spaces(self) -> list[str]:
+        return [row[0] for row in self.people_database.run("SELECT DISTINCT space FROM records")]
+
+    @property
+    def revision(self) -> int:
+        """A counter that rises with every change to any record, by any process. Cheap to poll."""
+        revision: int = self._meta("revision")
+        return revision
+
+    @property
+    def hardware_bound(self) -> bool:
+        """Whether the folder opens only on this Pi."""
+        return self._wrapped_key().hardware_bound
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Read several records as they were at one moment. Keep it short, and change nothing."""
+        return self.people_database.transaction(write=False)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit record changes and their `audit` entries durably, or none of them. May nest."""
+        outermost = not self.people_database.in_transaction
+        if outermost:
+            self._local.entries = []
+        entries: list[Entry] = self._local.entries
+        mark = len(entries)
+        try:
+            with self.people_database.transaction():
+                yield
+                if outermost and entries:
+                    self._post(entries)
+        except BaseException:
+            del entries[mark:]
+            raise
+        if outermost:
+            self._after_commit()
+
+    def audit(
+        self, event: str, *, person: str | None = None, actor: str, **details: Detail
+    ) -> None:
+        """Log a change, if and only if the transaction around this call commits."""
+        with self.transaction():
+            self._local.entries.append(Entry(event, person, actor, details))
+
+    def verify_log(self, *, quick: bool = False) -> int:
+        """The log's length, or TamperError. `quick` looks only for entries lost from its end."""
+        witness, ends = self._witness(), self.log.ends()
+        if not self.log.holds(witness):
+            raise log.broken(f"entry {witness.sequence} has been deleted or replaced")
+        if not self.log.holds(ends.head):
+            raise log.broken("its last entries have been deleted")
+        return ends.head.sequence - ends.base.sequence if quick else self.log.verify()
+
+    def restart_log(self, *, actor: str) -> Path:
+        """Set a damaged log aside and return where it now is. Open the vault `alone` for this."""
+        evidence = self.state / f"damaged-log-{time.time_ns()}.db"
+        self.log_database.close()
+        for suffix in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                (self.state / f"{LOG_FILE}{suffix}").rename(f"{evidence}{suffix}")
+        self.open_log()
+        with self.transaction():
+            self._set_witness(self.log.ends().head)
+            self.audit("log_restarted", actor=actor, evidence=evidence.name)
+        return evidence
+
+    def rotate_key(self, *, actor: str) -> None:
+        """Reseal every record under new data and device keys. Open the vault `alone` for this."""
+        self._deliver()
+        device_key.settle(self.state, self._wrapped_key())
+        data_key, witness = new_key(), self._witness()
+        old = {space: self.records(space) for space in self.spaces()}
+        previous, self._sealer = self._sealer, Sealer(data_key)
+        try:
+            with self.transaction():
+                for space, stale in old.items():
+                    for record in stale.read():
+                        self.records(space).write(*record)
+                self._store_key(data_key)
+                self._set_witness(witness)
+                self.audit("key_rotated", actor=actor, hardware_bound=self.hardware_bound)
+        except BaseException:
+            self._sealer = previous
+            raise
+        device_key.settle(self.state, self._wrapped_key())
+        self.people_database.scrub()
+
+    def tidy(self) -> None:
+        """Finish what a dead process left, and witness the log. Never waits, and never fails."""
+        with suppress(VaultError), self.people_database.impatient():
+            self._scrub()
+        with suppress(VaultError), self.people_database.impatient():
+            self._deliver()
+        folder.keep_reserve(self.state)
+
+    def close(self) -> None:
+        if self._hold is None:
+            return
+        used = hasattr(self, "log") and not self._read_only
+        if used and self.log.written:
+            self.tidy()
+        self.people_database.close()
+        self.log_database.close()
+        if used:
+            folder.keep_reserve(self.state)
+        os.close(self._hold)
+        self._hold = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open_log(self) -> None:
+        """Attach log.db. A lost one is started afresh, and the witness then shows the loss."""
+        key = self.records("secret").get("log")
+        if key is None:
+            raise TamperError("the audit log's key has been deleted: restore a backup")
+        self.log = AuditLog(self.log_database, Sealer(key))
+        self.lockouts = Lockouts(self.log_database, Sealer(key))
+        # A damaged log fails where it is used. It must not keep people from being managed.
+        with suppress(TamperError):
+            if not self.log_database.exists():
+                with self.log_database.creating([*log.SCHEMA, *lockouts.SCHEMA]):
+                    self.log.set_ends(Ends())
+
+    def _post(self, entries: list[Entry]) -> None:
+        batch = self.revision + 1
+        self._set_meta("revision", batch)
+        sealed = self._sealer.seal(msgspec.msgpack.encode(entries), f"outbox {batch}")
+        self.people_database.run("INSERT INTO outbox VALUES (?, ?)", batch, sealed)
+
+    def _after_commit(self) -> None:
+        # The change stands. If the log cannot take its entries now, they wait in the outbox.
+        with suppress(VaultError):
+            self._deliver()
+        if not self._scrub():
+            raise VaultError(
+                "the change is saved, but erased data stays on disk while a backup is reading it: "
+                "the next facegate command after the backup wipes it"
+            )
+
+    def _deliver(self) -> None:
+        """Move the outbox into the log, then witness the log's head."""
+        delivered = 0
+        for delivered, sealed in self.people_database.run("SELECT * FROM outbox ORDER BY batch"):
+            plain = self._sealer.unseal(sealed, f"outbox {delivered}")
+            self.log.extend(msgspec.msgpack.decode(plain, type=list[Entry]), batch=delivered)
+        if delivered or self.log.ends().head != self._witness():
+            with self.people_database.transaction():
+                self.people_database.run("DELETE FROM outbox WHERE batch <= ?", delivered)
+                # A witness that the log no longer holds is evidence, and stays.
+                if self.log.holds(self._witness()):
+                    self._set_witness(self.log.ends().head)
+
+    def _scrub(self) -> bool:
+        """Wipe the WAL if a deletion has left old pages in it. False if a reader prevents that."""
+        if revision := self._meta("unscrubbed"):
+            if not self.people_database.scrub():
+                return False
+            self.people_database.run(
+                "UPDATE meta SET value = 0 WHERE name = 'unscrubbed' AND value = ?", revision
+            )
+        return True
+
+    def _witness(self) -> Link:
+        plain = self._sealer.unseal(self._meta("witness"), _WITNESS)
+        return msgspec.msgpack.decode(plain, type=Link)
+
+    def _set_witness(self, link: Link) -> None:
+        self._set_meta("witness", self._sealer.seal(msgspec.msgpack.encode(link), _WITNESS))
+
+    def _wrapped_key(self) -> WrappedKey:
+        try:
+            return msgspec.msgpack.decode(self._meta("key"), type=WrappedKey)
+        except (msgspec.DecodeError, TypeError, UnicodeError):
+            raise TamperError("the stored data key is damaged: restore a backup") from None
+
+    def _store_key(self, data_key: bytes) -> None:
+        self._set_meta("key", msgspec.msgpack.encode(device_key.wrap(self.state, data_key)))
+
+    def _meta(self, name: str) -> Any:
+        return self.people_database.value("SELECT value FROM meta WHERE name = ?", name)
+
+    def _set_meta(self, name: str, value: object) -> None:
+        self.people_database.run("REPLACE INTO meta VALUES (?, ?)", name, value)
