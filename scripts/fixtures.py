@@ -73,3 +73,6 @@ def faces():
 if __name__ == "__main__":
     models()
     faces()
+    for extra in sys.argv[1:]:
+        for weights in Path(extra).glob("*.pth"):
+            (MODELS / weights.name).write_bytes(weights.read_bytes())

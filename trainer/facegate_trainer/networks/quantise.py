@@ -59,3 +59,8 @@ def quantise(model: bytes, ranges: Ranges) -> bytes:
     with without_banner():
         result = job.quantize(limits, enable_progress_bar=False, enable_progress_report=False)
     return bytes(result.quantized_model)
+
+
+def input_name(model: bytes) -> str:
+    body = Graph.parse(model).body
+    return str(body.tensors[body.inputs[0]].name.decode())

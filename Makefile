@@ -1,0 +1,48 @@
+PYTHON ?= python3
+# Weights that no package carries, such as the spoof check's. Used if the folder is there.
+EXTRA_MODELS ?= ../shared/models
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: setup models demo try lint test test-system bench clean
+
+setup: .venv/dev.done
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"facegate needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# One stamp for each set of extras, so that the demo does not wait for the development tools.
+.PRECIOUS: .venv/%.done
+.venv/%.done: pyproject.toml | $(BIN)/python
+	$(PIP) install --editable '.[$*]'
+	@touch $@
+
+models: .venv/trainer.done
+	@$(BIN)/python -m scripts.fixtures $(EXTRA_MODELS)
+
+demo: models
+	@$(BIN)/python -m scripts.demo
+
+try: models .venv/console.done
+	@$(BIN)/python -m scripts.try
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint models
+	$(BIN)/pytest -q -n 2
+
+test-system: setup models
+	$(BIN)/pytest -v tests/system
+
+bench: setup models
+	$(BIN)/python -m benchmarks.frame
+
+clean:
+	rm -rf .venv build dist

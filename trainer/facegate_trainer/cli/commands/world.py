@@ -1,0 +1,40 @@
+"""`facegate-trainer world`."""
+
+import argparse
+from pathlib import Path
+
+from facegate.cli.dispatch import Commands
+from facegate_trainer.cli.options import add_models
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("world", help="refit the world model and its thresholds")
+    parser.add_argument("photos", type=Path, help="many people's faces: PHOTOS/<person>/<photo>")
+    parser.add_argument(
+        "--impostors",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="other people, all at one camera, on whom the thresholds are set",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as world.npz")
+    parser.add_argument("--recipe", default="default", metavar="NAME|FILE")
+    add_models(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from facegate.files import write_atomic
+    from facegate_trainer.networks.embedder import default_embedder
+    from facegate_trainer.networks.vision import pack_finder
+    from facegate_trainer.recipe import load_recipe
+    from facegate_trainer.surveying import survey
+
+    recipe, embedder = load_recipe(args.recipe), default_embedder(args.models)
+    surveyed = survey(recipe, embedder, pack_finder(args.models), args.photos, args.impostors)
+    write_atomic(args.out, surveyed.to_bytes(), 0o644)
+    findings = surveyed.findings
+    print(
+        f"Wrote {args.out}: {findings.source}, with thresholds from {findings.calibration.source}"
+    )
+    return 0

@@ -1,0 +1,16 @@
+"""Options that several of the trainer's commands take."""
+
+import argparse
+from pathlib import Path
+
+from facegate_trainer.networks.sources import default_models
+
+
+def add_models(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--models",
+        type=Path,
+        default=default_models(),
+        metavar="DIR",
+        help="the folder of pretrained networks (default: %(default)s)",
+    )

@@ -1,0 +1,86 @@
+"""The bank of codeword classifiers: one small MLP for each column of the codebook."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facegate.arrays import Floats, Integers
+from facegate_trainer.learning.people import People
+from facegate_trainer.networks.graph import Graph
+from facegate_trainer.progress import progress
+from facegate_trainer.recipe import AdamBank
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Every MLP at once: one wide dense layer, and one sum for each column."""
+
+    hidden: Floats  # (inputs, units, bits)
+    hidden_bias: Floats  # (units, bits)
+    output: Floats  # (units, bits)
+    output_bias: Floats  # (bits,)
+
+    def to_tflite(self) -> bytes:
+        """(1, inputs) in; the vector y of eq. 6 out, from -1 to 1."""
+        inputs, units, bits = self.hidden.shape
+        graph = Graph()
+        x = graph.dense(
+            graph.input(1, inputs), self.hidden.reshape(inputs, -1).T, self.hidden_bias.ravel()
+        )
+        x = graph.reshape(graph.tanh(x), 1, 1, units, bits)
+        x = graph.depthwise(x, self.output[None], self.output_bias, same=False)
+        return graph.finish(graph.reshape(graph.tanh(x), 1, bits))
+
+
+def train_with_adam(
+    people: People, code: Integers, settings: AdamBank, random: np.random.Generator
+) -> Bank:
+    """Cross-entropy against ±1 targets, on inputs scaled to unit variance and then made noisy."""
+    scale = np.float32(1 / people.vectors.std())
+    vectors = people.vectors * scale
+    targets = code.astype(np.float32) * 2 - 1
+    inputs, units, bits = vectors.shape[1], settings.hidden, code.shape[1]
+    weights = [
+        random.standard_normal((inputs, units * bits), np.float32) / np.float32(inputs**0.5),
+        np.zeros(units * bits, np.float32),
+        random.standard_normal((units, bits), np.float32) / np.float32(units**0.5),
+        np.zeros(bits, np.float32),
+    ]
+    optimiser = _Adam(weights, decays=[settings.decay, 0, settings.decay, 0])
+    batches = max(len(vectors) // settings.batch, 1)
+    for epoch in progress(range(settings.epochs), "Training the bank"):
+        for number, rows in enumerate(np.array_split(random.permutation(len(vectors)), batches)):
+            noise = random.standard_normal((len(rows), inputs), np.float32) * settings.noise
+            gradients = _gradients(weights, vectors[rows] + noise, targets[people.labels[rows]])
+            optimiser.step(
+                gradients, settings.rate * (1 - (epoch + number / batches) / settings.epochs)
+            )
+    hidden, hidden_bias, output, output_bias = weights
+    hidden = hidden.reshape(inputs, units, bits) * scale
+    return Bank(hidden, hidden_bias.reshape(units, bits), output, output_bias)
+
+
+def _gradients(weights: list[Floats], x: Floats, targets: Floats) -> list[Floats]:
+    hidden, hidden_bias, output, output_bias = weights
+    h = np.tanh(x @ hidden + hidden_bias).reshape(len(x), *output.shape)
+    error = (np.tanh(np.einsum("nub,ub->nb", h, output) + output_bias) - targets) / len(x)
+    back = ((1 - h * h) * output * error[:, None]).reshape(len(x), -1)
+    return [x.T @ back, back.sum(axis=0), np.einsum("nub,nb->ub", h, error), error.sum(axis=0)]
+
+
+class _Adam:
+    def __init__(self, weights: list[Floats], decays: list[float]) -> None:
+        self._slots = [
+            (each, decay, np.zeros_like(each), np.zeros_like(each))
+            for each, decay in zip(weights, decays, strict=True)
+        ]
+        self._steps = 0
+
+    def step(self, gradients: list[Floats], rate: float) -> None:
+        self._steps += 1
+        rate *= (1 - 0.999**self._steps) ** 0.5 / (1 - 0.9**self._steps)
+        for (weights, decay, mean, square), gradient in zip(self._slots, gradients, strict=True):
+            gradient += decay * weights
+            mean += 0.1 * (gradient - mean)
+            square += 0.001 * (gradient * gradient - square)
+            weights -= rate * mean / (np.sqrt(square) + 1e-8)

@@ -1,0 +1,94 @@
+"""The table of thresholds, measured on impostors whom the model never saw."""
+
+import math
+
+import numpy as np
+import scipy.stats
+
+from facegate.arrays import Floats, Integers
+from facegate.matching.calibration import Calibration
+from facegate.matching.head import Head
+from facegate.matching.rules import stack
+from facegate_trainer.errors import TrainingError
+from facegate_trainer.learning.people import People
+
+ENROLMENT_PHOTOS = 3
+FEWEST_PEOPLE = 5
+
+_RATES = tuple(float(f"{10 ** (power / 4):.3g}") for power in range(-36, -1))
+_MOST_PROBES = 20_000
+_MOST_TEMPLATES = 1_000
+_TEMPLATES_EACH = 3
+
+
+def supported_rate(people: int) -> float:
+    """The lowest rate that so many people can vouch for: one error in all their ordered pairs.
+
+    More photos of the same people do not help, since look-alikes stay alike in every photo.
+    """
+    return min(rate for rate in _RATES if rate * people * (people - 1) >= 1)
+
+
+def calibrate(head: Head, people: People, enrolable: Integers, source: str) -> Calibration:
+    """Enrol each person from those of their faces that are `enrolable`, and try everyone else."""
+    groups = _enrolments(people, enrolable)
+    owners = people.labels[[group[0] for group in groups]]
+    enrolled = len(set(owners.tolist()))
+    if enrolled < FEWEST_PEOPLE:
+        raise TrainingError(
+            f"setting a threshold needs {FEWEST_PEOPLE} or more people with a photo fit to enrol, "
+            f"besides those trained on, and there are {enrolled}: add photos of more people"
+        )
+    models = stack([head.model(people.vectors[group]) for group in groups])
+    probes = _evenly(np.arange(len(people.vectors)), _MOST_PROBES)
+    outputs, labels = head.outputs(people.vectors[probes]), people.labels[probes]
+    scores = np.concatenate(
+        [
+            head.rule.score(chunk, models)
+            for chunk in np.array_split(outputs, len(probes) // 500 + 1)
+        ]
+    )
+    best = supported_rate(int(math.sqrt(enrolled * len(set(labels.tolist())))))
+    thresholds = fit_thresholds(scores[labels[:, None] != owners], _RATES, best)
+    return Calibration(_RATES, thresholds, best, _one_person(head, outputs, labels), source)
+
+
+def fit_thresholds(scores: Floats, rates: tuple[float, ...], best: float) -> tuple[float, ...]:
+    """For each rate, the score that this share of impostors reach.
+
+    The highest scores come from a few look-alikes, so a raw quantile there is luck. Those
+    thresholds continue the line that the better-measured ones make against the normal deviate.
+    """
+    join = min(10 * best, 0.1)
+    fitted = np.geomspace(min(10 * join, 0.4), join / 3, 12)
+    slope, _ = np.polyfit(scipy.stats.norm.isf(fitted), np.quantile(scores, 1 - fitted), 1)
+    asked = np.array(rates)
+    beyond = scipy.stats.norm.isf(np.minimum(asked, join)) - scipy.stats.norm.isf(join)
+    measured = np.quantile(scores, 1 - np.maximum(asked, join), method="higher")
+    # A tie is accepted, so step just past the impostor that the quantile landed on.
+    return tuple((np.nextafter(measured, np.inf) + slope * beyond).tolist())
+
+
+def _one_person(head: Head, outputs: Floats, labels: Integers) -> float:
+    """A likeness that 1 in 100 strangers reach, or lower if that would split real people."""
+    rows = np.argsort(labels, kind="stable")[:1500]
+    likeness = head.rule.likeness(outputs[rows], outputs[rows])
+    same = labels[rows, None] == labels[rows]
+    genuine = likeness[same & ~np.eye(len(rows), dtype=bool)]
+    strangers = float(np.quantile(likeness[~same], 0.99))
+    return min(strangers, float(np.quantile(genuine, 0.01))) if len(genuine) else strangers
+
+
+def _enrolments(people: People, enrolable: Integers) -> list[Integers]:
+    """Sets of one person's rows, each spread over their photos, to be enrolled together."""
+    groups = []
+    for rows in people.members:
+        fit = rows[enrolable[rows]]
+        count = min(max(len(fit) // ENROLMENT_PHOTOS, 1), _TEMPLATES_EACH, len(fit))
+        groups += [_evenly(fit[start::count], ENROLMENT_PHOTOS) for start in range(count)]
+    return [groups[index] for index in _evenly(np.arange(len(groups)), _MOST_TEMPLATES)]
+
+
+def _evenly(rows: Integers, most: int) -> Integers:
+    count = min(len(rows), most)
+    return rows[np.arange(count) * len(rows) // max(count, 1)]

@@ -1,0 +1,85 @@
+"""The world model: a source of synthetic people that holds nobody's face."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from facegate.arrays import Floats
+from facegate_trainer.errors import TrainingError
+from facegate_trainer.learning.people import People
+
+COMPONENTS = 16
+# A component with fewer people than this would say too much about each of them.
+FEWEST_IN_COMPONENT = 25
+
+_PRIOR_PEOPLE = 10  # How many people's worth of the pooled covariance steadies each component's.
+
+
+@dataclass(frozen=True)
+class World:
+    """A Gaussian mixture over people, and the covariance of one person's pictures.
+
+    Each covariance is kept as a factor F, such that it equals F Fᵀ.
+    """
+
+    weights: Floats  # (components,)
+    means: Floats  # (components, d)
+    between: Floats  # (components, d, d)
+    within: Floats  # (d, d)
+
+    @classmethod
+    def fit(cls, people: People) -> Self:
+        from sklearn.mixture import GaussianMixture
+
+        if people.count < FEWEST_IN_COMPONENT or len(people.vectors) < people.count + 10:
+            raise TrainingError(
+                f"a world model needs {FEWEST_IN_COMPONENT} or more people, ten of them with "
+                f"several photos. These photos give {people.count} people and "
+                f"{len(people.vectors)} faces: add more"
+            )
+        means = people.means.astype(np.float64)
+        floor = 1e-2 * means.var(axis=0).mean()
+        count = min(COMPONENTS, max(people.count // (4 * FEWEST_IN_COMPONENT), 1))
+        while True:
+            mixture = GaussianMixture(count, reg_covar=floor, max_iter=200, random_state=0).fit(
+                means
+            )
+            sizes = mixture.weights_ * people.count
+            if count == 1 or sizes.min() >= FEWEST_IN_COMPONENT:
+                break
+            count -= 1
+        own = mixture.covariances_ - floor * np.eye(means.shape[1])
+        share = (sizes / (sizes + _PRIOR_PEOPLE))[:, None, None]
+        between = share * own + (1 - share) * np.tensordot(mixture.weights_, own, 1)
+        fields = (
+            mixture.weights_,
+            mixture.means_,
+            _factor(between),
+            _factor(people.within_covariance()),
+        )
+        return cls(*(each.astype(np.float32) for each in fields))
+
+    def faces(self, count: int, random: np.random.Generator) -> Floats:
+        """(count, d): the typical vectors of that many synthetic people."""
+        # Each component gets its exact share, which steadies a small draw.
+        edges = np.cumsum(self.weights, dtype=np.float64)
+        sizes = np.diff((edges / edges[-1] * count).round().astype(int), prepend=0)
+        drawn = [
+            mean + random.standard_normal((size, len(mean))) @ factor.T
+            for size, mean, factor in zip(sizes, self.means, self.between, strict=True)
+        ]
+        return np.concatenate(drawn).astype(np.float32)
+
+    def people(self, count: int, each: int, random: np.random.Generator) -> People:
+        """Synthetic people with `each` pictures each."""
+        labels = np.arange(count).repeat(each)
+        variation = random.standard_normal((len(labels), len(self.within))) @ self.within.T
+        return People((self.faces(count, random)[labels] + variation).astype(np.float32), labels)
+
+
+def _factor(covariances: Floats) -> Floats:
+    """The symmetric square root, which unlike Cholesky's exists for a singular covariance."""
+    variances, axes = np.linalg.eigh(covariances)
+    root: Floats = (axes * np.sqrt(variances.clip(0))[..., None, :]) @ axes.swapaxes(-1, -2)
+    return root

@@ -1,0 +1,25 @@
+"""A recipe's representation, ready to run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from facegate.matching.bundle import Step
+from facegate_trainer.networks.embedder import default_embedder
+from facegate_trainer.packing import Packed
+from facegate_trainer.recipe import Recipe
+from facegate_trainer.world_file import WorldFile
+
+
+@dataclass(frozen=True)
+class Representing:
+    """The step, and its networks in both precisions. Pixels need none."""
+
+    step: Step
+    float32: Packed
+    int8: Packed
+
+
+def representing(recipe: Recipe, models: Path) -> Representing:
+    embedder = default_embedder(models)
+    ranges = WorldFile.read().findings.ranges
+    return Representing(embedder.step, embedder.pack(None), embedder.pack(ranges))

@@ -1,0 +1,145 @@
+"""From a folder of people to their faces' vectors, on every core, with the device's own code."""
+
+import multiprocessing
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from facegate.arrays import Floats, Integers
+from facegate.errors import FaceError, Refusal
+from facegate.matching.bundle import Step
+from facegate.matching.parts import Parts
+from facegate.matching.representations import load_representation
+from facegate.matching.sampler import load_finder, load_spoof_check
+from facegate.vision.photos import list_photos, read_scaled
+from facegate_trainer.errors import TrainingError
+from facegate_trainer.learning.people import People
+from facegate_trainer.packing import Packed
+from facegate_trainer.progress import progress
+
+_CHUNK = 16
+_WORTH_A_PROCESS = 200  # Photos. Fewer are read before another process would have started.
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    person: str
+    eyes: Floats | None = None  # (2, 2) in the upright file's pixels, to replace the mesh's.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one photo gave. If `refusal` is set, the rest is empty."""
+
+    refusal: Refusal | None = None
+    enrolment_refusal: Refusal | None = None
+    live_probability: float | None = None
+    vectors: dict[str, Floats] = field(default_factory=dict)  # For each representation asked for.
+
+
+def find_photos(folder: Path) -> list[Photo]:
+    """Every photo under FOLDER/<person>/, at any depth."""
+    if not folder.is_dir():
+        raise TrainingError(
+            f"{folder} is not a folder: give one that holds a folder for each person"
+        )
+    photos = [
+        Photo(path, person.name)
+        for person in sorted(folder.iterdir())
+        if person.is_dir() and _visible(person.name)
+        for place in _folders(person)
+        for path in list_photos(place)
+    ]
+    if not photos:
+        raise TrainingError(f"{folder} has no photos: lay them out as {folder}/<person>/<photo>")
+    return photos
+
+
+def read_faces(
+    photos: Sequence[Photo], vision: Packed, representations: Mapping[str, tuple[Step, Packed]]
+) -> list[Reading]:
+    """Find each photo's face once, and give it each of the named representations.
+
+    `vision` holds the detector and mesh, and the spoof check if that is wanted.
+    """
+    workers = min(os.cpu_count() or 1, len(photos) // _WORTH_A_PROCESS)
+    stage = f"Reading {len(photos):,} photos"
+    if workers < 2:
+        return list(progress(map(_Reader(vision, representations), photos), stage, len(photos)))
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (vision, representations))
+    try:
+        return list(
+            progress(pool.map(_read_in_worker, photos, chunksize=_CHUNK), stage, len(photos))
+        )
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def usable(
+    photos: Sequence[Photo], readings: Sequence[Reading], name: str
+) -> tuple[People, Integers]:
+    """The faces that were found, in one representation, and which of them are fit to enrol."""
+    found = [pair for pair in zip(photos, readings, strict=True) if pair[1].refusal is None]
+    if not found:
+        raise TrainingError("no usable face was found in any photo: check the folder")
+    vectors = np.stack([reading.vectors[name] for _, reading in found])
+    people = People.of(vectors, np.array([photo.person for photo, _ in found]))
+    return people, np.array([reading.enrolment_refusal is None for _, reading in found])
+
+
+class _Reader:
+    def __init__(self, vision: Packed, representations: Mapping[str, tuple[Step, Packed]]) -> None:
+        self._finder = load_finder(Parts(vision))
+        self._spoof_check = load_spoof_check(Parts(vision))
+        self._representations = {
+            name: load_representation(step, Parts(parts))
+            for name, (step, parts) in representations.items()
+        }
+
+    def __call__(self, photo: Photo) -> Reading:
+        try:
+            frame, scale = read_scaled(photo.path)
+            face, quality = self._finder.find(frame)
+        except FaceError as error:
+            return Reading(refusal=error.reason)
+        if photo.eyes is not None:
+            face = replace(face, eyes=photo.eyes * scale)
+        return Reading(
+            enrolment_refusal=quality.enrolment_refusal(),
+            live_probability=self._spoof_check(frame, face.box) if self._spoof_check else None,
+            vectors={
+                name: each.represent(frame, face) for name, each in self._representations.items()
+            },
+        )
+
+
+_worker: _Reader
+
+
+def _start_worker(vision: Packed, representations: Mapping[str, tuple[Step, Packed]]) -> None:
+    global _worker
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    _worker = _Reader(vision, representations)
+
+
+def _read_in_worker(photo: Photo) -> Reading:
+    return _worker(photo)
+
+
+def _folders(top: Path) -> Iterator[Path]:
+    for place, inner, _ in os.walk(top):
+        inner[:] = sorted(filter(_visible, inner))
+        yield Path(place)
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith((".", "__MACOSX", "@eaDir"))

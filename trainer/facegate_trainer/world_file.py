@@ -1,0 +1,51 @@
+"""The file that lets `build` work with no photos: a world model and what was measured with it."""
+
+import io
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from facegate.matching.bundle import Step
+from facegate.matching.calibration import Calibration
+from facegate_trainer.errors import TrainingError
+from facegate_trainer.learning.world import World
+from facegate_trainer.recipe import Recipe
+
+SHIPPED = Path(__file__).with_name("world.npz")
+
+
+class Findings(msgspec.Struct, frozen=True):
+    representation: Step  # The network whose vectors the world model describes.
+    ranges: dict[str, tuple[float, float]]  # Of that network's activations.
+    embedder_error: float  # What int8 moved real faces by, over the distance between people.
+    recipe: Recipe  # The one that `calibration` holds for.
+    calibration: Calibration
+    source: str  # Whose faces it was fitted on.
+
+
+@dataclass(frozen=True)
+class WorldFile:
+    world: World
+    findings: Findings
+
+    @classmethod
+    def read(cls, path: Path = SHIPPED) -> Self:
+        try:
+            with np.load(path, allow_pickle=False) as file:
+                arrays = dict(file)
+            findings = msgspec.json.decode(arrays.pop("findings").tobytes(), type=Findings)
+            return cls(World(**arrays), findings)
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, msgspec.DecodeError):
+            raise TrainingError(
+                f"{path} is not a world model: `facegate-trainer world` makes one"
+            ) from None
+
+    def to_bytes(self) -> bytes:
+        stream = io.BytesIO()
+        findings = np.frombuffer(msgspec.json.encode(self.findings), np.uint8)
+        np.savez_compressed(stream, findings=findings, **asdict(self.world))
+        return stream.getvalue()
