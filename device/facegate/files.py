@@ -24,6 +24,9 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600, *, replace: bool = 
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
             os.fchmod(stream.fileno(), mode)
+            if os.geteuid() == 0:  # Under sudo, the folder's owner must still be able to read it.
+                owner = path.parent.stat()
+                os.fchown(stream.fileno(), owner.st_uid, owner.st_gid)
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())

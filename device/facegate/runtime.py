@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-
 from facegate.arrays import Floats, Image
 from facegate.errors import BundleError
 
