@@ -11,6 +11,7 @@ import msgspec
 from facegate.cards import canonical
 from facegate.errors import FacegateError
 
+SWITCHES = ("suspended", "face_exempt", "long_unlock")
 MAX_NAME = 200
 MAX_CARDS = 20
 MAX_GROUPS = 200
@@ -57,6 +58,15 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     def time_limited(self) -> bool:
         """Whether admitting them depends on the clock."""
         return bool(self.valid_from or self.valid_until or self.schedule)
+
+    def changes_from(self, before: "Person") -> list[str]:
+        """The keys of `Details` in which the two differ."""
+        stored = {"pin": "pin_hash", "suspended": "suspended_here"}
+        return [
+            key
+            for key in Details.__annotations__
+            if getattr(self, stored.get(key, key)) != getattr(before, stored.get(key, key))
+        ]
 
     def summary(self) -> dict[str, Any]:
         """The record as it may be shown or exported: without the PIN's hash."""

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from facegate.cards import CardError, canonical
 from facegate.people.directory import Directory, sort_key
 from facegate.people.person import (
+    SWITCHES,
     Details,
     PeopleError,
     Person,
@@ -188,6 +189,12 @@ class Roster:
                 "Here they can only be suspended"
             )
 
+    def require_consent(self, person: Person) -> None:
+        if person.consent is None and self.settings.require_consent:
+            raise PeopleError(
+                f"this site keeps no face without consent: record the date of {person.name}'s"
+            )
+
     # Templates
 
     def template(self, person_id: str) -> bytes | None:
@@ -210,8 +217,7 @@ class Roster:
             self.require_own(person)
             if bundle_id != self.bundles.current_id:
                 raise PeopleError("the bundle was replaced during this enrolment: enrol again")
-            if self.settings.require_consent and person.consent is None:
-                raise PeopleError(f"this site needs consent: record {person.name}'s, with its date")
+            self.require_consent(person)
             event = "reenrolled" if person.has_template else "enrolled"
             person = replace(person, enrolled=time.time())
             self.store(person, template)
@@ -278,18 +284,22 @@ class Roster:
     def erase(self, person_id: str) -> None:
         self._people.delete(person_id, tombstone=True)
         self._templates.delete(person_id)
+        for space, name in self.attached(person_id):
+            self.vault.records(space).delete(name)
+
+    def attached(self, person_id: str) -> list[tuple[str, str]]:
+        """The (space, name) of each record that another layer has filed `about` a person."""
+        vault, lookup = self.vault, about(person_id)
+        return [(space, n) for space in vault.spaces() for n in vault.records(space).names(lookup)]
 
     def _save(self, before: Person, person: Person, event: str, actor: str) -> Person:
         if before.consent and not person.consent:  # Withdrawn: their face may not be kept.
             self.delete_template(person.id, actor=actor, reason="consent_withdrawn")
             person = replace(person, enrolled=None)
         self.store(person)
-        old, new = before.summary(), person.summary()
-        changed = [field for field in new if old[field] != new[field]]
-        if before.pin_hash != person.pin_hash:
-            changed = [field for field in changed if field != "has_pin"] + ["pin"]
+        changed = person.changes_from(before)
         # Only switches are logged with their values: names, cards and dates are personal.
-        switches = {field: new[field] for field in changed if isinstance(new.get(field), bool)}
+        switches = {field: getattr(person, field) for field in changed if field in SWITCHES}
         self.vault.audit(event, person=person.id, actor=actor, fields=" ".join(changed), **switches)
         return person
 
@@ -311,6 +321,11 @@ class Roster:
         found = [_decode(data) for lookup in lookups for data in self._people.find(lookup)]
         # A record from the site's roster can clash with one made here. The site's wins.
         return min(found, key=lambda person: person.owner is None, default=None)
+
+
+def about(person_id: str) -> str:
+    """A look-up for other layers. Records put with it are exported and erased with the person."""
+    return f"about:{person_id}"
 
 
 def _lookups(person: Person) -> list[str]:

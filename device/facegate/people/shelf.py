@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from facegate.errors import BundleError
+from facegate.files import write_atomic
 from facegate.vault import TamperError, Vault
-from facegate.vault.folder import write_private
 from facegate.vault.sealing import Sealer, new_key
 
 if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle
 
-_FILE = re.compile(r"\.?bundle-[0-9a-f]{32}\.")
+# A bundle's file, or the draft of one.
+BUNDLE_FILE = re.compile(r"\.?bundle-[0-9a-f]{32}\.[\w.]+")
 
 
 class Slot(msgspec.Struct, frozen=True):
@@ -75,7 +76,7 @@ class Shelf:
         slot = next((slot for slot in old.slots if slot.id == bundle.id), None) if old else None
         slot = slot or Slot(bundle.id, bundle.embedder, new_key() if bundle.personal else None)
         data = Sealer(slot.key).seal(bundle.data, "bundle") if slot.key else bundle.data
-        write_private(self._path(slot), data)
+        write_atomic(self._path(slot), data)
         # Rolling back must not bring back a signer who is no longer trusted.
         kept = old.slots if old and old.signer == bundle.signer else []
         previous = next((other for other in kept if other != slot), None)
@@ -89,7 +90,7 @@ class Shelf:
         """Delete the files of older bundles, and of installations that did not finish."""
         with self._vault.transaction():
             for path in set(self._vault.state.iterdir()) - set(self.files()):
-                if _FILE.match(path.name):
+                if BUNDLE_FILE.fullmatch(path.name):
                     path.unlink()
 
     def _path(self, slot: Slot) -> Path:

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from facegate.vault.folder import spend_reserve, write_private
+from facegate.files import write_atomic
+from facegate.vault.folder import spend_reserve
 from facegate.vault.sealing import TamperError, VaultError
 
 FORMAT = 1
@@ -39,7 +40,7 @@ class Database:
         """Lay out the tables. They exist only once the block has written their first rows."""
         if not self.path.exists():
             # SQLite gives its -wal and -shm files the mode and the owner of this one.
-            write_private(self.path, b"")
+            write_atomic(self.path, b"")
         self.run(f"PRAGMA page_size = {PAGE_BYTES}")
         self.run("PRAGMA journal_mode = WAL")
         with self.transaction():
@@ -72,6 +73,14 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.run(sql, *parameters)
         return rows[0][0] if rows else None
+
+    def distinct(self, table: str, column: str) -> list[str]:
+        """The values of an indexed column. Unlike DISTINCT, this does not read every row."""
+        values = [""]
+        sql = f"SELECT min({column}) FROM {table} WHERE {column} > ?"
+        while value := self.value(sql, values[-1]):
+            values.append(value)
+        return values[1:]
 
     @property
     def in_transaction(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from facegate.vault.folder import write_private
+from facegate.files import write_atomic
 from facegate.vault.sealing import KEY_BYTES, Sealer, TamperError, VaultError, new_key
 
 # facegate-key.service writes this at each boot, since the door may not reach the firmware.
@@ -29,7 +29,7 @@ class WrappedKey(msgspec.Struct, frozen=True):
 def wrap(state: Path, data_key: bytes) -> WrappedKey:
     """Wrap under a new device key, bound to this Pi if it can be. Store it, then `settle`."""
     secret, device_key = _hardware_secret(), new_key()
-    write_private(state / _NEXT_KEY_FILE, device_key)
+    write_atomic(state / _NEXT_KEY_FILE, device_key)
     return WrappedKey(bool(secret), _sealer(device_key, secret).seal(data_key, _PURPOSE))
 
 

@@ -21,12 +21,11 @@ def make_private(folder: Path) -> None:
     folder.chmod(0o700)
 
 
-def write_private(path: Path, data: bytes) -> None:
-    """Write a file that belongs to the folder's owner, even when root writes it through sudo."""
-    write_atomic(path, data)
+def give_to_owner(folder: Path) -> None:
+    """What root makes through sudo must stay usable by the service that owns the state."""
     if os.geteuid() == 0:
-        folder = path.parent.stat()
-        os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+        parent = folder.parent.stat()
+        os.chown(folder, parent.st_uid, parent.st_gid, follow_symlinks=False)
 
 
 def hold(folder: Path, *, alone: bool) -> int:
@@ -49,7 +48,7 @@ def keep_reserve(folder: Path) -> None:
     path = folder / _RESERVE
     with contextlib.suppress(OSError):
         if not path.exists():
-            write_private(path, b"")
+            write_atomic(path, b"")
         with os.fdopen(
             os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab", 0
         ) as reserve:

@@ -9,10 +9,10 @@ SCHEMA = ("CREATE TABLE lockouts (key TEXT PRIMARY KEY, sealed BLOB NOT NULL) WI
 
 
 class Lockout(msgspec.Struct, frozen=True):
-    """Consecutive failures, and the Unix time of the last."""
+    """Consecutive failures, and the Unix time of the last if the clock could be trusted."""
 
     failures: int
-    last: float = 0.0
+    last: float | None = None
 
 
 class Lockouts:

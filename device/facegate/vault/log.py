@@ -5,7 +5,7 @@ pruning moves, and where it stops, so that cutting entries from either end shows
 """
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import msgspec
@@ -25,6 +25,7 @@ SCHEMA = (
 )
 DEFAULT_LIMIT = 2_000_000
 _BATCH = 1000
+_LATEST_DENIALS = 20_000
 _ENDS = "audit log checkpoint"
 
 Detail: TypeAlias = str | int | float | bool | None
@@ -97,8 +98,7 @@ class AuditLog:
                 row = (head.sequence + 1, *fields)
                 head = Link(row[0], self._mac(head.mac, row))
                 rows.append((*row, head.mac))
-            # REPLACE, so that a forged row ahead of the head cannot stop the log.
-            self._database.run_many("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            self.write_rows(rows)
             self.set_ends(replace(ends, head=head, delivered=batch or ends.delivered))
             if head.sequence - ends.base.sequence > ends.limit:
                 # A little extra, so that not every entry pays for pruning.
@@ -127,12 +127,19 @@ class AuditLog:
 
     def events(self) -> list[str]:
         """The kinds of event that the log holds."""
-        kinds = [""]
-        while kind := self._database.value(
-            "SELECT min(event) FROM entries WHERE event > ?", kinds[-1]
-        ):
-            kinds.append(kind)
-        return kinds[1:]
+        return self._database.distinct("entries", "event")
+
+    def most_denied(self, reasons: Collection[str], since: float, *, limit: int) -> list[str]:
+        """Who was denied most often for these reasons, among the latest denials."""
+        rows = self._database.run(
+            f"""SELECT person FROM (
+                    SELECT * FROM entries WHERE event = 'denied' ORDER BY sequence DESC LIMIT ?)
+                WHERE person IS NOT NULL AND time >= ? AND json_valid(details)
+                    AND json_extract(details, '$.reason') IN ({_marks(reasons)})
+                GROUP BY person ORDER BY count(*) DESC LIMIT ?""",
+            *(_LATEST_DENIALS, since, *reasons, limit),
+        )
+        return [person for (person,) in rows]
 
     def verify(self) -> int:
         """Check the whole chain and return its length, or raise TamperError at the first break."""
@@ -183,9 +190,16 @@ class AuditLog:
             yield from rows
             after = rows[-1][0]
 
+    def write_rows(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        # REPLACE, so that a forged row ahead of the head cannot stop the log.
+        self._database.run_many("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
     def ends(self) -> Ends:
         sealed = self._database.value("SELECT sealed FROM ends")
-        return msgspec.msgpack.decode(self._sealer.unseal(sealed, _ENDS), type=Ends)
+        try:
+            return msgspec.msgpack.decode(self._sealer.unseal(sealed, _ENDS), type=Ends)
+        except TamperError:
+            raise broken("its checkpoint has been changed") from None
 
     def set_ends(self, ends: Ends) -> None:
         sealed = self._sealer.seal(msgspec.msgpack.encode(ends), _ENDS)
@@ -220,7 +234,7 @@ class AuditLog:
         index, conditions = "NOT INDEXED", ""
         if only.events:
             index = "INDEXED BY entries_by_event"
-            conditions += f" AND event IN ({', '.join('?' * len(only.events))})"
+            conditions += f" AND event IN ({_marks(only.events)})"
         if only.person:
             index = "INDEXED BY entries_by_person"
             conditions += " AND person = ?"
@@ -259,3 +273,7 @@ def _times(only: LogFilter) -> tuple[float, float]:
         float("-inf") if only.since is None else only.since,
         float("inf") if only.until is None else only.until,
     )
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))

@@ -62,6 +62,11 @@ class Records:
             raise TamperError(f"the {self._space} index has been changed: restore a backup")
         return [contents.value for contents in found]
 
+    def names(self, lookup: str) -> list[str]:
+        """The names of the records that were put with this look-up."""
+        rows = self._database.run("SELECT name FROM lookups WHERE tag = ?", self._tag(lookup))
+        return [name for (name,) in rows]
+
     def put(self, name: str, value: bytes, lookups: Sequence[str] = ()) -> None:
         with self._database.transaction():
             self.write(self._next_revision(), name, Contents(value, tuple(lookups)))

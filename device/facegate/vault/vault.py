@@ -68,7 +68,7 @@ class Vault:
         vault = cls._open_locked(state, read_only=read_only, alone=alone)
         try:
             vault._sealer = Sealer(device_key.unwrap(state, vault._wrapped_key()))
-            vault.open_log()
+            vault._open_log()
             if not read_only:
                 vault.tidy()
         except BaseException:
@@ -96,7 +96,7 @@ class Vault:
         return Records(self.people_database, self._sealer, space)
 
     def spaces(self) -> list[str]:
-        return [row[0] for row in self.people_database.run("SELECT DISTINCT space FROM records")]
+        return self.people_database.distinct("records", "space")
 
     @property
     def revision(self) -> int:
@@ -141,7 +141,7 @@ class Vault:
 
     def verify_log(self, *, quick: bool = False) -> int:
         """The log's length, or TamperError. `quick` looks only for entries lost from its end."""
-        witness, ends = self._witness(), self.log.ends()
+        witness, ends = self.witness, self.log.ends()
         if not self.log.holds(witness):
             raise log.broken(f"entry {witness.sequence} has been deleted or replaced")
         if not self.log.holds(ends.head):
@@ -155,7 +155,7 @@ class Vault:
         for suffix in ("-wal", "-shm", ""):
             with suppress(FileNotFoundError):
                 (self.state / f"{LOG_FILE}{suffix}").rename(f"{evidence}{suffix}")
-        self.open_log()
+        self._open_log()
         with self.transaction():
             self._set_witness(self.log.ends().head)
             self.audit("log_restarted", actor=actor, evidence=evidence.name)
@@ -165,7 +165,7 @@ class Vault:
         """Reseal every record under new data and device keys. Open the vault `alone` for this."""
         self._deliver()
         device_key.settle(self.state, self._wrapped_key())
-        data_key, witness = new_key(), self._witness()
+        data_key, witness = new_key(), self.witness
         old = {space: self.records(space) for space in self.spaces()}
         previous, self._sealer = self._sealer, Sealer(data_key)
         try:
@@ -181,6 +181,17 @@ class Vault:
             raise
         device_key.settle(self.state, self._wrapped_key())
         self.people_database.scrub()
+
+    @contextmanager
+    def adopting(self, revision: int, witness: Link, ends: Ends) -> Iterator[None]:
+        """Turn a new vault into a copy of another, whose records and log rows the block writes."""
+        with self.people_database.transaction(), self.log_database.transaction():
+            self.people_database.run("DELETE FROM records")
+            yield
+            self._set_meta("revision", max(revision, ends.delivered))
+            self._set_witness(witness)
+            self._open_log()  # The log's key has come with the records.
+            self.log.set_ends(ends)
 
     def tidy(self) -> None:
         """Finish what a dead process left, and witness the log. Never waits, and never fails."""
@@ -209,7 +220,7 @@ class Vault:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def open_log(self) -> None:
+    def _open_log(self) -> None:
         """Attach log.db. A lost one is started afresh, and the witness then shows the loss."""
         key = self.records("secret").get("log")
         if key is None:
@@ -241,14 +252,18 @@ class Vault:
     def _deliver(self) -> None:
         """Move the outbox into the log, then witness the log's head."""
         delivered = 0
+        if (logged := self.log.ends().delivered) > self.revision:
+            with self.people_database.transaction():
+                self._set_meta("revision", max(logged, self.revision))
+                self._post([Entry("older_people_file_found", actor="facegate")])
         for delivered, sealed in self.people_database.run("SELECT * FROM outbox ORDER BY batch"):
             plain = self._sealer.unseal(sealed, f"outbox {delivered}")
             self.log.extend(msgspec.msgpack.decode(plain, type=list[Entry]), batch=delivered)
-        if delivered or self.log.ends().head != self._witness():
+        if delivered or self.log.ends().head != self.witness:
             with self.people_database.transaction():
                 self.people_database.run("DELETE FROM outbox WHERE batch <= ?", delivered)
                 # A witness that the log no longer holds is evidence, and stays.
-                if self.log.holds(self._witness()):
+                if self.log.holds(self.witness):
                     self._set_witness(self.log.ends().head)
 
     def _scrub(self) -> bool:
@@ -261,7 +276,8 @@ class Vault:
             )
         return True
 
-    def _witness(self) -> Link:
+    @property
+    def witness(self) -> Link:
         plain = self._sealer.unseal(self._meta("witness"), _WITNESS)
         return msgspec.msgpack.decode(plain, type=Link)
 

@@ -1,0 +1,241 @@
+"""`facegate people`: list, change, import, export and remove people."""
+
+import argparse
+import io
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facegate.cli.dispatch import Commands
+from facegate.cli.options import add_card_options, add_detail_options, given_cards, given_details
+from facegate.cli.shared import (
+    actor,
+    add_config_option,
+    count,
+    note,
+    open_roster,
+    print_json,
+    print_table,
+)
+from facegate.errors import FacegateError
+
+if TYPE_CHECKING:
+    from facegate.people import Person, Roster
+
+Action = Callable[["Roster", argparse.Namespace], None]
+
+_SHOWN = 20
+
+
+def register(commands: Commands) -> None:
+    people = commands.add_parser("people", help="list, change, import, export and remove people")
+    actions = people.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+    def add(
+        word: str, action: Action, *aliases: str, named: bool = True
+    ) -> argparse.ArgumentParser:
+        parser = actions.add_parser(
+            word, aliases=aliases, help=action.__doc__, description=action.__doc__
+        )
+        parser.set_defaults(run=run, action=action)
+        if named:
+            parser.add_argument("name")
+        return parser
+
+    parser = add("list", _list, named=False)
+    parser.add_argument("search", nargs="?", default="", help="part of a name, or a card")
+    parser.add_argument("--group", help="only the people in this group")
+    parser.add_argument("--json", action="store_true", help="print a JSON list")
+
+    parser = add("show", _show)
+    parser.add_argument("--biometrics", action="store_true", help="include their face template")
+
+    add_detail_options(add("add", _add))
+    add_detail_options(add("edit", _edit))
+    add("rename", _rename).add_argument("new_name")
+    add("suspend", _suspend)
+    add("resume", _resume)
+
+    parser = add("replace-card", _replace_card)
+    add_card_options(parser)
+    add_config_option(parser)
+    add("revoke-card", _revoke_card).add_argument("number", nargs="?", help="default: all of them")
+    add("clear-lockout", _clear_lockout)
+    add("remove", _remove, "erase")
+
+    parser = add("import", _import, named=False)
+    parser.add_argument("file", type=Path, metavar="people.csv")
+    parser.add_argument("--dry-run", action="store_true", help="check it all and change nothing")
+    parser.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2027")
+    parser.add_argument("--allow-duplicate", action="store_true", help="enrol look-alike faces")
+    parser = add("export", _export, named=False)
+    parser.add_argument("file", nargs="?", type=Path, help="default: standard output")
+
+
+def run(args: argparse.Namespace) -> int:
+    with open_roster(args) as roster:
+        args.action(roster, args)
+    return 0
+
+
+def _list(roster: "Roster", args: argparse.Namespace) -> None:
+    """list people"""
+    if args.search or args.group:
+        people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
+    else:
+        people = roster.all()
+    failures = {key: lockout.failures for key, lockout in roster.vault.lockouts.all().items()}
+    if args.json:
+        print_json([p.summary() | {"failed_attempts": failures.get(p.id, 0)} for p in people])
+    elif people:
+        rows = ((p.name, ", ".join(p.cards), _notes(p, failures.get(p.id, 0))) for p in people)
+        print_table(("NAME", "CARDS", "NOTES"), rows)
+    else:
+        print("Nobody matches." if len(roster) else "Nobody yet: `facegate enrol` adds someone.")
+
+
+def _notes(person: "Person", failures: int) -> str:
+    notes = (
+        person.suspended and "SUSPENDED",
+        failures and count(failures, "failed attempt"),
+        "face exempt" if person.face_exempt else not person.has_template and "no face",
+        person.has_pin and "PIN",
+        person.valid_from and f"from {person.valid_from}",
+        person.valid_until and f"until {person.valid_until}",
+        person.schedule and f"schedule {person.schedule}",
+        person.long_unlock and "long unlock",
+        person.groups and f"in {', '.join(person.groups)}",
+        person.owner and "from the site's roster",
+    )
+    return "; ".join(text for text in notes if isinstance(text, str))
+
+
+def _show(roster: "Roster", args: argparse.Namespace) -> None:
+    """print all that is held on one person, as JSON"""
+    from facegate.people.dossier import dossier
+
+    person = roster.named(args.name)
+    print(dossier(roster, person.id, actor=actor(), biometrics=args.biometrics).decode(), end="")
+
+
+def _add(roster: "Roster", args: argparse.Namespace) -> None:
+    """add someone without enrolling a face"""
+    person = roster.add(given_details(args) | {"name": args.name}, actor=actor())
+    print(f"Added {person.name}.")
+
+
+def _edit(roster: "Roster", args: argparse.Namespace) -> None:
+    """change someone's cards, PIN, dates, schedule, groups or exemptions"""
+    before = roster.named(args.name)
+    after = roster.update(before.id, actor=actor(), **given_details(args, before.cards))
+    changed = ", ".join(after.changes_from(before))
+    print(f"Changed {after.name}: {changed}." if changed else "Nothing changed.")
+    if before.has_template and not after.has_template:
+        print("With consent withdrawn, their face has been erased.")
+
+
+def _rename(roster: "Roster", args: argparse.Namespace) -> None:
+    """change someone's name"""
+    before = roster.named(args.name)
+    after = roster.update(before.id, actor=actor(), name=args.new_name)
+    print(f"{before.name} is now {after.name}.")
+
+
+def _suspend(roster: "Roster", args: argparse.Namespace) -> None:
+    """deny someone entry, and keep their record"""
+    person = roster.update(roster.named(args.name).id, actor=actor(), suspended=True)
+    print(f"Suspended {person.name}.")
+
+
+def _resume(roster: "Roster", args: argparse.Namespace) -> None:
+    """end a suspension"""
+    person = roster.update(roster.named(args.name).id, actor=actor(), suspended=False)
+    print(f"{person.name} is no longer suspended.")
+
+
+def _replace_card(roster: "Roster", args: argparse.Namespace) -> None:
+    """revoke someone's cards and give them a new one"""
+    person = roster.named(args.name)
+    if not (cards := given_cards(args)):
+        raise FacegateError("give the new card with --card NUMBER or --present-card")
+    person = roster.update(person.id, actor=actor(), cards=cards)
+    print(f"{person.name} now has only card {', '.join(person.cards)}.")
+
+
+def _revoke_card(roster: "Roster", args: argparse.Namespace) -> None:
+    """take a card away from someone"""
+    from facegate.cards import canonical
+
+    with roster.vault.transaction():
+        person = roster.named(args.name)
+        number = None if args.number is None else canonical(args.number)
+        revoked = [card for card in person.cards if number in (None, canonical(card))]
+        if not revoked:
+            raise FacegateError(
+                f"no such card: {person.name} has {', '.join(person.cards) or 'none'}"
+            )
+        roster.update(person.id, actor=actor(), cards=[c for c in person.cards if c not in revoked])
+    print(f"Revoked {person.name}'s card {', '.join(revoked)}.")
+
+
+def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
+    """forget someone's failed attempts"""
+    person = roster.named(args.name)
+    roster.clear_lockout(person.id, actor=actor())
+    print(f"{person.name} may try again.")
+
+
+def _remove(roster: "Roster", args: argparse.Namespace) -> None:
+    """erase someone: face, cards, details, and their name in the log"""
+    person = roster.named(args.name)
+    roster.remove(person.id, actor=actor())
+    print(f"Erased {person.name}. Backups made before now still hold them.")
+
+
+def _import(roster: "Roster", args: argparse.Namespace) -> None:
+    """add and update people from a CSV file, all or nothing"""
+    from facegate.people.importing import import_people
+
+    report = import_people(
+        roster,
+        args.file,
+        actor=actor(),
+        dry_run=args.dry_run,
+        date_order=args.date_order,
+        allow_duplicates=args.allow_duplicate,
+        progress=_progress,
+    )
+    for text in report.notes:
+        note(f"Note: {text}")
+    lines = [f"+ {name}" for name in report.added]
+    lines += [f"~ {name}: {', '.join(fields)}" for name, fields in report.changed.items()]
+    if not args.dry_run and len(lines) > _SHOWN:
+        lines[_SHOWN:] = ["..."]
+    lines.append(
+        f"{len(report.added):,} added, {len(report.changed):,} changed, "
+        f"{len(report.unchanged):,} unchanged; {count(len(report.enrolled), 'face')} enrolled."
+    )
+    print("\n".join(lines))
+    if args.dry_run:
+        print("That was a dry run: nothing has changed.")
+
+
+def _progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        print(f"\rReading photos: {done} of {total}", end="\n" * (done == total), file=sys.stderr)
+
+
+def _export(roster: "Roster", args: argparse.Namespace) -> None:
+    """write everyone as CSV, without faces or PINs"""
+    from facegate.files import write_atomic
+    from facegate.people.spreadsheet import export_people
+
+    stream = io.StringIO(newline="")
+    exported = export_people(roster, stream, actor=actor())
+    if args.file:
+        # Without the byte-order mark, Excel misreads accents.
+        write_atomic(args.file, stream.getvalue().encode("utf-8-sig"))
+        print(f"Wrote {count(exported, 'person', 'people')} to {args.file}.")
+    else:
+        sys.stdout.write(stream.getvalue())

@@ -1,0 +1,92 @@
+"""`facegate verify`: is this that person? It never drives the relay."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from facegate.cli.dispatch import Commands
+from facegate.cli.options import add_photos_argument
+from facegate.cli.shared import actor, add_config_option, follow, note, open_roster, print_json
+from facegate.errors import FaceError, FacegateError
+
+if TYPE_CHECKING:
+    from facegate.people import Person, Roster
+
+_MATCH, _NO_MATCH, _NOT_JUDGED = 0, 1, 2
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "verify",
+        help="check a face against a name",
+        epilog="Exits with 0 for a match, 1 for no match, and 2 if it could not judge.",
+    )
+    parser.add_argument("name")
+    add_photos_argument(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_config_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    result: dict[str, Any] = {"name": args.name, "judged": False, "match": False}
+    try:
+        with open_roster(args) as roster:
+            person = roster.named(args.name)
+            result["name"] = person.name
+            result |= _photos(roster, person, args.photos) if args.photos else _camera(person, args)
+    except FacegateError as error:
+        if args.json:
+            reason = error.reason if isinstance(error, FaceError) else "error"
+            print_json(result | {"reason": reason, "message": str(error)})
+        raise
+    if args.json:
+        print_json(result)
+    elif result["judged"]:
+        print(f"{'Match' if result['match'] else 'No match'}: {person.name}. {result['message']}")
+    if not result["judged"]:
+        note(f"facegate: could not judge: {result['message']}")
+        return _NOT_JUDGED
+    return _MATCH if result["match"] else _NO_MATCH
+
+
+def _photos(roster: "Roster", person: "Person", places: list[Path]) -> dict[str, Any]:
+    from facegate.matching.verifier import Verifier
+    from facegate.people.enrolment import find_photos, sample_photos
+
+    stored = roster.template(person.id)
+    if stored is None:
+        raise FacegateError(f"{person.name} has no face enrolled, or it has expired: enrol them")
+    verifier = Verifier(roster.bundles.current())
+    shots = sample_photos(verifier, find_photos(places), to_enrol=False)
+    for problem in shots.skipped:
+        note(f"Left out {problem}")
+    match = verifier.match(shots.samples, verifier.template(stored), liveness=False)
+    roster.vault.log.append(
+        "photos_compared", person=person.id, actor=actor(), match=match.accepted, score=match.score
+    )
+    return {
+        "judged": True,
+        "match": match.accepted,
+        "score": match.score,
+        "threshold": verifier.threshold,
+        "liveness_checked": False,
+        "message": f"Score {match.score:.3f}, threshold {verifier.threshold:.3f}. "
+        "Identity only: liveness is not checked on photos.",
+    }
+
+
+def _camera(person: "Person", args: argparse.Namespace) -> dict[str, Any]:
+    from facegate.daemon.session import door_session
+
+    with door_session(args.state, args.config) as door:
+        outcome = follow(door.check(person.id, actor()))
+        liveness = door.status().liveness
+    checked = "Identity and liveness were checked." if liveness else "There is no spoof check."
+    return {
+        "judged": outcome.judged,
+        "match": outcome.accepted,
+        "reason": outcome.reason,
+        "liveness_checked": liveness,
+        "message": checked if outcome.accepted else outcome.message,
+    }

@@ -1,0 +1,114 @@
+"""What the commands that manage people have in common. Nothing here is slow to import."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from facegate.errors import FacegateError
+
+if TYPE_CHECKING:
+    from facegate.daemon.messages import Progress
+    from facegate.people import Roster
+
+T = TypeVar("T")
+
+_SECRET_LIMIT = 2**20
+
+
+def open_roster(args: argparse.Namespace, *, read_only: bool = False) -> "Roster":
+    from facegate.people import Roster
+
+    return Roster.open(args.state, read_only=read_only)
+
+
+def actor() -> str:
+    """Who is running this command, for the audit log. Under sudo, the user who ran sudo."""
+    import pwd
+
+    user = os.getuid()
+    if user == 0 and os.environ.get("SUDO_UID", "").isdecimal():
+        user = int(os.environ["SUDO_UID"])
+    try:
+        return f"cli:{pwd.getpwuid(user).pw_name}"
+    except KeyError:
+        return f"cli:{user}"
+
+
+def note(text: object) -> None:
+    """Say something that is not part of a command's result."""
+    print(text, file=sys.stderr)
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    print(msgspec.json.encode(value).decode())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = [header, *rows]
+    widths = [min(max(map(len, column)), 40) for column in zip(*table, strict=True)]
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
+
+
+def add_passphrase_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--passphrase-file",
+        type=Path,
+        metavar="FILE",
+        help="take the passphrase from the first line of a file, instead of asking for it",
+    )
+
+
+def passphrase(args: argparse.Namespace, *, new: bool) -> str:
+    from facegate.files import decode_text, read_limited
+
+    if path := args.passphrase_file:
+        text = decode_text(read_limited(path, _SECRET_LIMIT, "a passphrase file"), path)
+        return text.splitlines()[0] if text else ""
+    return ask_secret("passphrase", new=new)
+
+
+def ask_secret(what: str, *, new: bool) -> str:
+    """Ask at the terminal, or read a line of standard input. Arguments are not secret."""
+    from getpass import getpass
+
+    try:
+        if not sys.stdin.isatty():
+            return input().removesuffix("\r")
+        secret = getpass(f"{'New' if new else 'The'} {what}: ")
+        if new and getpass("Again: ") != secret:
+            raise FacegateError(f"the two {what}s differ: try again")
+    except EOFError:
+        raise FacegateError(f"no {what} was given: type it, or pipe it in") from None
+    return secret
+
+
+def add_config_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="the door.toml that names the camera and reader, if no door is running",
+    )
+
+
+def follow(messages: "Iterable[Progress | T]") -> T:
+    """Show the door's guidance as it changes, and return its last word."""
+    from facegate.daemon.messages import Progress
+
+    shown = ""
+    for message in messages:
+        if not isinstance(message, Progress):
+            return message
+        if message.guidance != shown:
+            note(f"{message.fraction:4.0%}  {message.guidance}")
+            shown = message.guidance
+    raise FacegateError("the door stopped before it had finished: try again")

@@ -1,0 +1,174 @@
+"""From faces to stored templates, with the check that nobody is enrolled twice."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from facegate.errors import FaceError, Refusal
+from facegate.matching.gallery import Gallery
+from facegate.matching.sample import Sample
+from facegate.matching.template import Template
+from facegate.matching.verifier import Verifier
+from facegate.people.person import Details, PeopleError, Person
+from facegate.people.roster import Roster
+from facegate.vision.photos import list_photos, read_image
+
+Mode: TypeAlias = Literal["new", "add", "replace"]
+Photo: TypeAlias = tuple[str, Path | bytes]
+
+MAX_PHOTOS = 2000
+_SHOWN = 5
+
+
+class DuplicateFaceError(PeopleError):
+    """This face is already enrolled, as `other`."""
+
+    def __init__(self, other: str) -> None:
+        super().__init__(
+            f"this face is already enrolled as {other}. If they are twins or look-alikes, allow "
+            "the duplicate (--allow-duplicate): the door may then take one for the other"
+        )
+        self.other = other
+
+
+@dataclass
+class Shots:
+    """The usable photos' samples and labels, and why each of the others was left out."""
+
+    samples: list[Sample] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    skipped: list[FaceError] = field(default_factory=list)
+
+
+def find_photos(places: Iterable[Path]) -> list[Photo]:
+    """Each photo named, or in a folder named, once, with its label."""
+    photos: list[Path] = []
+    for place in places:
+        if not place.exists():
+            raise FaceError(Refusal.UNREADABLE, f"there is no {place}: check the path")
+        if not (found := list_photos(place)):
+            raise FaceError(
+                Refusal.TOO_FEW, f"{place} has no photos directly in it: check the path"
+            )
+        photos += found
+    return [(str(path), path) for path in dict.fromkeys(photos)]
+
+
+def sample_photos(verifier: Verifier, photos: Sequence[Photo], *, to_enrol: bool) -> Shots:
+    """Sample (label, file or bytes) pairs. FaceError, with each reason, if none is usable."""
+    if not 0 < len(photos) <= MAX_PHOTOS:
+        raise PeopleError(f"give 1 to {MAX_PHOTOS} photos of one person: three to ten is best")
+    shots = Shots()
+    for label, source in photos:
+        try:
+            sample = verifier.sample(read_image(source))
+            if to_enrol and (refusal := sample.quality.enrolment_refusal()):
+                raise FaceError(refusal)
+        except FaceError as error:
+            problem = str(error) if label in str(error) else f"{label}: {error}"
+            shots.skipped.append(FaceError(error.reason, problem))
+        else:
+            shots.samples.append(sample)
+            shots.labels.append(label)
+    if not shots.samples:
+        raise FaceError(shots.skipped[0].reason, "; ".join(map(str, shots.skipped[:_SHOWN])))
+    return shots
+
+
+class LiveGallery:
+    """Everyone's template in memory. The first use reads them all, and later ones the changes."""
+
+    def __init__(self, roster: Roster, verifier: Verifier) -> None:
+        self._roster = roster
+        self._verifier = verifier
+        self._gallery: Gallery | None = None
+        self._revision = 0
+
+    def current(self) -> Gallery:
+        roster, revision = self._roster, self._roster.vault.revision
+        if self._gallery is None:
+            self._gallery = self._verifier.gallery(roster.templates())
+        else:
+            for _, person_id, _ in roster.changes(self._revision):
+                if template := roster.stored_template(person_id):
+                    self._gallery.add(person_id, self._verifier.template(template))
+                else:
+                    self._gallery.remove(person_id)
+        self._revision = revision
+        return self._gallery
+
+
+class Enroller:
+    """Keep one for as long as the bundle stays the same: it remembers everyone's templates."""
+
+    def __init__(self, roster: Roster, verifier: Verifier | None = None) -> None:
+        self.roster = roster
+        self.verifier = verifier or Verifier(roster.bundles.current())
+        self._everyone = LiveGallery(roster, self.verifier)
+        self._lock = threading.Lock()
+
+    def check(self, name: str, mode: Mode, details: Details) -> Person | None:
+        """Who is being enrolled, if they are here already. Fails before anyone poses in vain."""
+        roster = self.roster
+        person = roster.by_name(name) if mode == "new" else roster.named(name)
+        if person:
+            roster.require_own(person)
+            if mode == "new" and roster.template(person.id):
+                raise PeopleError(
+                    f"{person.name} is already enrolled: add to their enrolment (--add), replace "
+                    "it (--replace), or use another name for another person"
+                )
+        after = roster.edited(person or Person("", ""), details if person else _new(name, details))
+        roster.require_consent(after)
+        return person
+
+    def enrol(
+        self,
+        name: str,
+        samples: Sequence[Sample],
+        *,
+        actor: str,
+        labels: Sequence[str] | None = None,
+        mode: Mode = "new",
+        details: Details | None = None,
+        allow_duplicate: bool = False,
+    ) -> Person:
+        """Give a face to someone, new or already here, and set their details, in one commit."""
+        roster, details = self.roster, details or {}
+        with self._lock:
+            self._everyone.current()  # The slow first reading, before other writers must wait.
+            with roster.vault.transaction():
+                person = self.check(name, mode, details)
+                template = self._template(person if mode == "add" else None, samples, labels)
+                twin = self._everyone.current().duplicate(template, person.id if person else None)
+                if twin and not allow_duplicate:
+                    raise DuplicateFaceError(roster.require(twin).name)
+                if person:
+                    roster.update(person.id, actor=actor, **details)
+                else:
+                    person = roster.add(_new(name, details), actor=actor)
+                return store_face(roster, person, template, twin=twin, actor=actor)
+
+    def _template(
+        self, adding_to: Person | None, samples: Sequence[Sample], labels: Sequence[str] | None
+    ) -> Template:
+        if adding_to and (stored := self.roster.template(adding_to.id)):
+            return self.verifier.extend(self.verifier.template(stored), samples, labels)
+        return self.verifier.enrol(samples, labels)
+
+
+def store_face(
+    roster: Roster, person: Person, template: Template, *, twin: str | None, actor: str
+) -> Person:
+    """Store a template, and log it if the search for duplicates was overruled."""
+    if twin:
+        roster.vault.audit("duplicate_allowed", person=person.id, actor=actor, other=twin)
+    return roster.set_template(
+        person.id, template.to_bytes(), bundle_id=template.bundle, actor=actor
+    )
+
+
+def _new(name: str, details: Details) -> Details:
+    return details | {"name": name}

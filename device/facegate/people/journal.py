@@ -1,0 +1,61 @@
+"""The audit log for people to read: with names in place of IDs, and local times."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, TextIO
+
+import msgspec
+
+from facegate.people.roster import Roster
+from facegate.tables import write_table
+from facegate.vault import Entry
+
+ERASED = "(erased)"
+
+
+class Line(msgspec.Struct, frozen=True):
+    sequence: int
+    time: str  # ISO 8601, with the offset from UTC.
+    event: str
+    person: str | None
+    person_id: str | None
+    actor: str
+    details: dict[str, Any]
+    intact: bool
+
+    @property
+    def summary(self) -> str:
+        """The details, on one line."""
+        if not self.intact:
+            return "ALTERED: this entry is not what facegate wrote"
+        return " ".join(
+            f"{key}={value:.3g}"
+            if isinstance(value, float) and abs(value) < 1
+            else f"{key}={value}"
+            for key, value in self.details.items()
+            if value is not None
+        )
+
+
+def lines(roster: Roster, entries: Iterable[Entry]) -> Iterator[Line]:
+    @lru_cache(maxsize=100_000)
+    def name(person_id: str) -> str:
+        person = roster.get(person_id)
+        return person.name if person else ERASED
+
+    for e in entries:
+        person = name(e.person) if e.person else None
+        time = local_time(e.time)
+        yield Line(e.sequence, time, e.event, person, e.person, e.actor, e.details, e.intact)
+
+
+def write_csv(stream: TextIO, log: Iterable[Line]) -> None:
+    header = ("sequence", "time", "event", "person", "actor", "details")
+    write_table(
+        stream, header, ((x.sequence, x.time, x.event, x.person, x.actor, x.summary) for x in log)
+    )
+
+
+def local_time(when: float) -> str:
+    return datetime.fromtimestamp(when).astimezone().isoformat(timespec="seconds")
