@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +15,9 @@ T = TypeVar("T")
 TOML_LIMIT = 16 * 2**20
 
 
-def write_atomic(path: Path, data: bytes, mode: int = 0o600, *, replace: bool = True) -> None:
+def write_atomic(
+    path: Path, data: bytes | Iterable[bytes], mode: int = 0o600, *, replace: bool = True
+) -> None:
     """Put `data` at `path` durably: after a power cut the file is the old one or the new one.
 
     Without `replace`, an existing file stays and FileExistsError is raised.
@@ -27,7 +29,7 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600, *, replace: bool = 
             if os.geteuid() == 0:  # Under sudo, the folder's owner must still be able to read it.
                 owner = path.parent.stat()
                 os.fchown(stream.fileno(), owner.st_uid, owner.st_gid)
-            stream.write(data)
+            stream.writelines([data] if isinstance(data, bytes) else data)
             stream.flush()
             os.fsync(stream.fileno())
         (os.replace if replace else os.link)(draft, path)
