@@ -1,0 +1,22 @@
+"""Keys into PINs."""
+
+import math
+
+_PAUSE = 5.0  # Seconds after which half a PIN is forgotten, so the next person starts afresh.
+_LONGEST = 32
+
+
+class Keypad:
+    def __init__(self) -> None:
+        self._digits = ""
+        self._pressed = -math.inf
+
+    def press(self, key: str, now: float) -> str | None:
+        """The PIN that this key completes, if it does."""
+        digits = self._digits if now - self._pressed <= _PAUSE else ""
+        self._pressed = now
+        self._digits = "" if key in "#*" else (digits + key)[:_LONGEST]
+        return digits if key == "#" and digits else None
+
+    def clear(self) -> None:
+        self._digits = ""

@@ -1,0 +1,97 @@
+"""The door's policy: an event and the time go in, and actions come out.
+
+It reads no clock, file or pin, and never waits. Whatever is slow, a look-up or a face, it asks for
+with an action, and hears back as a later event. So the daemon and the simulator run the same
+policy, and a test can try any order of events.
+
+The lock opens for four causes only: an accepted attempt (`entry`), the exit button, a fire at a
+fail-safe lock (`doorway`), and an administrator. A lockdown stops the first and the last.
+"""
+
+from collections.abc import Iterable
+
+from facegate.access import events as ev
+from facegate.access.doorway import Doorway
+from facegate.access.entry import Entry
+from facegate.access.limits import Lockouts
+from facegate.access.member import Member
+from facegate.access.reasons import Alarm, Denial
+from facegate.access.rules import Rules
+from facegate.access.situation import Situation
+
+
+class Policy:
+    """Times are monotonic seconds. Call `step` again by `due`, with or without an event."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        now: float,
+        clock: ev.ClockReading,
+        *,
+        failures: Iterable[ev.SaveFailures] = (),
+        lockdown: bool = False,
+        fail_safe: bool = False,
+    ) -> None:
+        self._rules = rules
+        self.situation = Situation(now, lockdown)
+        self.situation.read_clock(clock)
+        self.doorway = Doorway(rules, self.situation, fail_safe)
+        self._lockouts = Lockouts(rules, self.situation, failures)
+        self.entry = Entry(rules, self.situation, self._lockouts, self._admit)
+
+    @property
+    def due(self) -> float:
+        return min(self.doorway.due, self.entry.due)
+
+    def step(self, now: float, event: ev.Input | None = None) -> list[ev.Action]:
+        self.situation.now = now
+        self._tick()  # First, so that an answer which comes after its deadline is too late.
+        if event is not None:
+            self._handle(event)
+            self._tick()
+        actions, self.situation.actions = self.situation.actions, []
+        return actions
+
+    def _tick(self) -> None:
+        self.doorway.tick()
+        self.entry.tick()
+
+    def _handle(self, event: ev.Input) -> None:
+        situation = self.situation
+        match event:
+            case ev.Switch():
+                self.doorway.switch(event)
+            case ev.ClockReading():
+                situation.read_clock(event)
+            case ev.Fault():
+                situation.fault(event)
+                if event.alarm is Alarm.CAMERA and event.problem:
+                    self.entry.lose_camera()
+            case ev.Forgiven():
+                self._lockouts.clear(event.person)
+            case ev.Lockdown():
+                self._lock_down(event)
+            case ev.RemoteUnlock() if situation.lockdown:
+                situation.do(ev.Record("denied", reason=Denial.LOCKDOWN, actor=event.actor))
+            case ev.RemoteUnlock():
+                situation.do(ev.Record("unlocked", actor=event.actor))
+                self.doorway.unlock(self._rules.unlock_seconds)
+            case _:
+                self.entry.handle(event)
+
+    def _lock_down(self, event: ev.Lockdown) -> None:
+        if event.on == self.situation.lockdown:
+            return
+        self.situation.lockdown = event.on
+        self.situation.do(
+            ev.Record("lockdown" if event.on else "lockdown_lifted", actor=event.actor)
+        )
+        if event.on:
+            self.entry.abandon(Denial.LOCKDOWN)
+            self.doorway.secure()
+
+    def _admit(self, member: Member) -> None:
+        rules = self._rules
+        longer = rules.long_unlock_seconds if member.long_unlock else 0.0
+        self.doorway.unlock(max(rules.unlock_seconds, longer))

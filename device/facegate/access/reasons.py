@@ -1,0 +1,97 @@
+"""Why someone was denied, and why an alarm is raised."""
+
+from enum import StrEnum
+
+from facegate.errors import Refusal
+
+
+class Denial(StrEnum):
+    """With `Refusal`, for a face that could not be judged, these are all the reasons to deny."""
+
+    NO_MATCH = "no_match"
+    NOT_LIVE = "not_live"
+    FACE_CHANGED = "face_changed"
+    CHALLENGE_FAILED = "challenge_failed"
+    WRONG_PIN = "wrong_pin"
+
+    UNKNOWN_CARD = "unknown_card"
+    UNKNOWN_PIN = "unknown_pin"
+    UNKNOWN_PERSON = "unknown_person"
+    CARD_NEEDED = "card_needed"
+    PIN_TIMEOUT = "pin_timeout"
+    NO_PIN = "no_pin"
+    NOT_ENROLLED = "not_enrolled"
+    SUSPENDED = "suspended"
+    NOT_YET_VALID = "not_yet_valid"
+    EXPIRED = "expired"
+    OUTSIDE_SCHEDULE = "outside_schedule"
+    CLOCK_UNTRUSTED = "clock_untrusted"
+    REVOKED = "revoked"
+    LOCKED_OUT = "locked_out"
+    LOCKDOWN = "lockdown"
+    CAMERA_FAULT = "camera_fault"
+    BUNDLE_REFUSED = "bundle_refused"
+    STORAGE_FAULT = "storage_fault"
+    INTERRUPTED = "interrupted"
+    BUSY = "busy"
+
+
+FAILURES = frozenset(
+    {
+        Denial.NO_MATCH,
+        Denial.NOT_LIVE,
+        Denial.FACE_CHANGED,
+        Denial.CHALLENGE_FAILED,
+        Denial.WRONG_PIN,
+    }
+)
+"""The denials that count towards a lockout: those in which a PIN or a face was judged."""
+
+_ASK = "ask an administrator"
+_MESSAGES: dict[str, str] = {
+    Denial.NO_MATCH: "not recognised: look straight at the camera and try again",
+    Denial.NOT_LIVE: Refusal.NOT_LIVE.guidance,
+    Denial.FACE_CHANGED: "the face changed during the check: try again, one person at a time",
+    Denial.CHALLENGE_FAILED: "the head did not turn as asked: try again",
+    Denial.WRONG_PIN: "wrong PIN: present the card and try again",
+    Denial.UNKNOWN_CARD: f"this card is not known here: {_ASK}",
+    Denial.UNKNOWN_PIN: "this PIN is not known here: try again",
+    Denial.UNKNOWN_PERSON: f"this person is not known here: {_ASK}",
+    Denial.CARD_NEEDED: "present a card first",
+    Denial.PIN_TIMEOUT: "no PIN was entered in time: end it with #",
+    Denial.NO_PIN: f"no PIN has been set: {_ASK}",
+    Denial.NOT_ENROLLED: f"no face is enrolled: {_ASK}",
+    Denial.SUSPENDED: f"access is suspended: {_ASK}",
+    Denial.NOT_YET_VALID: f"access has not started yet: {_ASK}",
+    Denial.EXPIRED: f"access has expired: {_ASK}",
+    Denial.OUTSIDE_SCHEDULE: "access is not allowed at this time",
+    Denial.CLOCK_UNTRUSTED: f"the clock has not been set: {_ASK}",
+    Denial.REVOKED: f"access was changed during the check: try again, or {_ASK}",
+    Denial.LOCKED_OUT: f"too many failed attempts: wait, or {_ASK}",
+    Denial.LOCKDOWN: "the door is locked down",
+    Denial.CAMERA_FAULT: f"the camera is not working: {_ASK}",
+    Denial.BUNDLE_REFUSED: f"the installed bundle may not be used here: {_ASK}",
+    Denial.STORAGE_FAULT: f"the records cannot be read: {_ASK}",
+    Denial.INTERRUPTED: "the check was interrupted: try again",
+    Denial.BUSY: "someone else is being checked: try again in a moment",
+}
+
+
+def explain(reason: str) -> str:
+    """What to tell the person who was denied."""
+    return _MESSAGES.get(reason) or Refusal(reason).guidance
+
+
+class Alarm(StrEnum):
+    FORCED_OPEN = "forced_open"
+    HELD_OPEN = "held_open"
+    TAMPER = "tamper"
+    FIRE = "fire"
+    CLOCK = "clock"
+    GUESSING = "guessing"
+    CAMERA = "camera"
+    BUNDLE = "bundle"
+    READER = "reader"
+    RELAY = "relay"
+    WIRING = "wiring"
+    STORAGE = "storage"
