@@ -1,0 +1,101 @@
+"""`facegate door`: see and control the running door."""
+
+import argparse
+import time
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from facegate.cli.dispatch import Commands
+from facegate.cli.shared import actor, print_json
+
+if TYPE_CHECKING:
+    from facegate.daemon.client import DoorClient
+
+
+def register(commands: Commands) -> None:
+    door = commands.add_parser("door", help="see and control the running door")
+    actions = door.add_subparsers(title="actions", metavar="ACTION", required=True)
+    parsers = {}
+    for name, run, summary in (
+        ("status", _status, "show the lock, camera, clock and alarms; exit 1 if there is an alarm"),
+        ("unlock", _unlock, "unlock once"),
+        ("lockdown", _lockdown, "admit nobody until released; the way out still works"),
+        ("release", _release, "end a lockdown"),
+        ("trust-clock", _trust_clock, "vouch for the time, until the next boot"),
+    ):
+        parsers[name] = actions.add_parser(name, help=summary, description=summary)
+        parsers[name].set_defaults(run=run)
+    parsers["status"].add_argument("--json", action="store_true", help="print JSON")
+    parsers["trust-clock"].add_argument(
+        "time",
+        nargs="?",
+        type=_moment,
+        metavar="TIME",
+        help="the local time now, such as '2027-01-31 14:05' (default: the system's clock)",
+    )
+
+
+def _client(args: argparse.Namespace) -> "DoorClient":
+    from facegate.daemon.client import DoorClient
+
+    return DoorClient(args.state)
+
+
+def _status(args: argparse.Namespace) -> int:
+    import msgspec
+
+    status = _client(args).status()
+    if args.json:
+        print_json(msgspec.structs.asdict(status))
+        return int(bool(status.alarms))
+    lock = ("unlocked" if status.unlocked else "locked") if status.has_relay else "no relay"
+    contact = {None: "", True: ", door open", False: ", door closed"}[status.door_open]
+    lines = [
+        ("name", status.name),
+        ("lock", lock + contact + ", in lockdown" * status.lockdown),
+        ("way in", status.mode + ("" if status.liveness else ", with no spoof check")),
+        ("camera", f"{status.fps:g} frames a second" if status.camera_ok else "no frames"),
+        ("clock", _local(status.time) + ("" if status.clock_trusted else ", not trusted")),
+        *(("ALARM", f"{alarm}: {problem}") for alarm, problem in status.alarms.items()),
+    ]
+    for label, text in lines:
+        print(f"{label:<8}{text}")
+    return int(bool(status.alarms))
+
+
+def _unlock(args: argparse.Namespace) -> int:
+    _client(args).unlock(actor())
+    print("Unlocked.")
+    return 0
+
+
+def _lockdown(args: argparse.Namespace) -> int:
+    _client(args).lockdown(True, actor())
+    print("Locked down. Nobody is admitted until `facegate door release`.")
+    return 0
+
+
+def _release(args: argparse.Namespace) -> int:
+    _client(args).lockdown(False, actor())
+    print("The lockdown is over.")
+    return 0
+
+
+def _trust_clock(args: argparse.Namespace) -> int:
+    door = _client(args)
+    door.trust_clock(actor(), args.time)
+    print(f"The door now trusts that it is {_local(door.status().time)}.")
+    return 0
+
+
+def _moment(text: str) -> float:
+    try:
+        if ":" in text:  # A date alone would mean midnight.
+            return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a date and time like '2027-01-31 14:05'")
+
+
+def _local(moment: float) -> str:
+    return time.strftime("%a %Y-%m-%d %H:%M:%S %Z", time.localtime(moment))

@@ -1,0 +1,58 @@
+"""`facegate run`."""
+
+import argparse
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from facegate.cli.dispatch import Commands
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "run",
+        help="run the door or kiosk",
+        description="Run the door until it is stopped, printing what happens.",
+    )
+    parser.add_argument(
+        "--config",
+        type=Path,
+        metavar="door.toml",
+        help="default: /etc/facegate/door.toml if it exists, else a kiosk with no relay or reader",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from facegate.daemon.config import load_config
+    from facegate.daemon.service import Door
+    from facegate.people.roster import Roster
+
+    config = load_config(args.config)
+    with Roster.open(args.state) as roster:
+        config.face.check(roster.bundles.current())
+    with Door(args.state, config) as door, door.news.listen(60) as news:
+        for stop in signal.SIGINT, signal.SIGTERM:
+            signal.signal(stop, lambda *_: door.stop())
+        # On a thread of its own, since a full pipe or a paused terminal would stop the door.
+        printer = threading.Thread(target=_print, args=(news,), daemon=True)
+        printer.start()
+        door.run()
+        printer.join(1)
+    return 0
+
+
+def _print(news: Iterator[object]) -> None:
+    """People go by their IDs here: the system's journal cannot erase a name."""
+    from facegate.daemon.messages import Event
+    from facegate.daemon.narration import describe
+
+    with suppress(OSError):
+        for event in news:
+            if isinstance(event, Event) and event.event != "prompt":
+                os.write(1, f"{describe(event, event.person)}\n".encode())
+                if event.event == "stopped":
+                    return

@@ -1,0 +1,123 @@
+"""Talking to a running door."""
+
+import socket
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from facegate.daemon import messages as m
+from facegate.daemon import wire
+from facegate.daemon.wire import DoorError, DoorUnavailable
+from facegate.errors import FaceError
+
+if TYPE_CHECKING:
+    from facegate.arrays import Image
+
+__all__ = ["DoorClient", "DoorError", "DoorUnavailable"]
+
+T = TypeVar("T")
+
+_PATIENCE = 40.0  # A lockdown is answered once it is saved, which can wait for a long import.
+
+
+class DoorClient:
+    """Each call opens its own connection, so threads may share a client.
+
+    `actor` says who asks, for the audit log. Closing a stream cancels what it was waiting for.
+    """
+
+    def __init__(self, state: Path) -> None:
+        self.state = state
+
+    def running(self) -> bool:
+        try:
+            self.status()
+        except DoorUnavailable:
+            return False
+        return True
+
+    def status(self) -> m.Status:
+        return self._one(m.GetStatus(), m.Status, patience=5)
+
+    def events(self) -> Generator[m.Event | None, None, None]:
+        """What happens from now on. None comes first, and then about once a second when quiet."""
+        for reply in self._ask(m.Follow()):
+            yield reply if isinstance(reply, m.Event) else None
+
+    def unlock(self, actor: str) -> None:
+        self._one(m.Open(actor), m.Status)
+
+    def lockdown(self, on: bool, actor: str) -> None:
+        self._one(m.SetLockdown(on, actor), m.Status)
+
+    def trust_clock(self, actor: str, now: float | None = None) -> None:
+        """Vouch that the Unix time is `now`, or else that the system's clock is right."""
+        self._one(m.TrustClock(actor, now), m.Status)
+
+    def read_card(self, seconds: float = 30) -> str:
+        """The next card that anyone presents. The door also treats it as it would any other."""
+        return self._one(m.ReadCard(seconds), m.CardNumber).card
+
+    def check(self, person_id: str, actor: str) -> Generator[m.Progress | m.Outcome, None, None]:
+        """Is this person at the camera? The door's rules and limits apply, and it stays locked."""
+        for reply in self._ask(m.CheckPerson(person_id, actor)):
+            if isinstance(reply, m.Progress | m.Outcome):
+                yield reply
+
+    def gather(self, seconds: float = 30) -> Generator[m.Progress | m.Gathered, None, None]:
+        """Guide someone through the poses of an enrolment. FaceError if too few are usable."""
+        for reply in self._ask(m.Gather(seconds)):
+            if isinstance(reply, m.Progress | m.Gathered):
+                yield reply
+
+    def preview(self) -> bytes:
+        """The next frame, as a JPEG."""
+        return self._one(m.GetPicture(jpeg=True), m.Picture).data
+
+    def frame(self) -> "Image":
+        """The next frame, as B, G, R."""
+        import numpy as np
+
+        picture = self._one(m.GetPicture(jpeg=False), m.Picture)
+        return (
+            np.frombuffer(picture.data, np.uint8).reshape(picture.height, picture.width, 3).copy()
+        )
+
+    def _one(
+        self, request: m.DoorRequest | m.CameraRequest, kind: type[T], patience: float = _PATIENCE
+    ) -> T:
+        [answer] = (reply for reply in self._ask(request, patience) if isinstance(reply, kind))
+        return answer
+
+    def _ask(
+        self, request: m.DoorRequest | m.CameraRequest, patience: float = _PATIENCE
+    ) -> Generator[m.Reply, None, None]:
+        of_camera = isinstance(request, m.CameraRequest)
+        path = self.state / (wire.CAMERA_SOCKET if of_camera else wire.DOOR_SOCKET)
+        try:
+            with socket.socket(socket.AF_UNIX) as channel:
+                channel.settimeout(patience)
+                with wire.address(path) as address:
+                    channel.connect(address)
+                wire.send(channel, request)
+                while not isinstance(reply := wire.receive(channel, m.Reply), m.Done):
+                    if isinstance(reply, m.Failure):
+                        raise _error(reply)
+                    yield reply
+        except PermissionError:
+            raise DoorError(f"{self.state} belongs to another user: run this with sudo") from None
+        except (TimeoutError, BlockingIOError):
+            raise DoorUnavailable("the door is not answering: try again in a moment") from None
+        except OSError:
+            if of_camera and self.running():
+                raise DoorUnavailable("the camera is starting: try again in a moment") from None
+            raise DoorUnavailable(
+                f"no door is running on {self.state}: start it with `facegate run`, or "
+                "`sudo systemctl start facegate`"
+            ) from None
+
+
+def _error(failure: m.Failure) -> DoorError | FaceError:
+    if failure.refusal:
+        return FaceError(failure.refusal, failure.message)
+    return (DoorUnavailable if failure.unavailable else DoorError)(failure.message)

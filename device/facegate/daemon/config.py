@@ -1,0 +1,82 @@
+"""door.toml."""
+
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from facegate.access.rules import Rules
+from facegate.errors import BundleError
+from facegate.files import read_toml
+from facegate.hardware.events import HardwareError
+from facegate.hardware.settings import (
+    CameraSettings,
+    FeedbackSettings,
+    InputSettings,
+    ReaderSettings,
+    RelaySettings,
+    check_wiring,
+)
+from facegate.matching.calibration import DEFAULT_RATE, one_in
+
+if TYPE_CHECKING:
+    from facegate.matching.bundle import Bundle
+
+INSTALLED_CONFIG = Path("/etc/facegate/door.toml")
+
+
+class FaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    false_accept_rate: Annotated[float, Meta(ge=1e-9, le=0.1)] = DEFAULT_RATE
+    liveness: bool = True
+    learn: bool = True
+    threads: Annotated[int, Meta(ge=1, le=8)] = 1
+
+    def check(self, bundle: "Bundle") -> None:
+        """Refuse a bundle that is weaker than these settings ask for."""
+        if self.liveness and not bundle.liveness:
+            raise BundleError(
+                "the bundle has no spoof check, so a photograph would pass: install one that has, "
+                "or accept that with `liveness = false` under [face] in door.toml"
+            )
+        try:
+            bundle.calibration.threshold(self.false_accept_rate)
+        except BundleError:
+            raise BundleError(
+                f"the bundle was measured to {one_in(bundle.calibration.best_rate)} false accepts, "
+                f"and this door asks for {one_in(self.false_accept_rate)}: install a better one, "
+                "or raise `false_accept_rate` under [face] in door.toml"
+            ) from None
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """With no relay and no readers, as by default, the door is a kiosk."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=100)] = field(
+        default_factory=socket.gethostname
+    )
+    rules: Rules = Rules()
+    face: FaceSettings = FaceSettings()
+    camera: CameraSettings = CameraSettings()
+    relay: RelaySettings | None = None
+    inputs: InputSettings = InputSettings()
+    feedback: FeedbackSettings = FeedbackSettings()
+    readers: Annotated[tuple[ReaderSettings, ...], Meta(max_length=8)] = ()
+
+
+def load_config(path: Path | None = None) -> Config:
+    """Without a path: the installed door's file if there is one, else the defaults."""
+    if path is None:
+        if not INSTALLED_CONFIG.exists():
+            return Config()
+        path = INSTALLED_CONFIG
+    config = read_toml(path, Config)
+    try:
+        check_wiring(config.relay, config.inputs, config.feedback, config.readers)
+    except HardwareError as error:
+        raise HardwareError(f"{path}: {error}") from None
+    if config.camera.source in ("auto", "picamera", "usb"):
+        return config
+    recording = path.absolute().parent / Path(config.camera.source).expanduser()
+    return replace(config, camera=replace(config.camera, source=str(recording)))

@@ -1,0 +1,92 @@
+"""Compares faces with the roster, under whichever bundle is installed at the moment."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from facegate.access.reasons import Denial
+from facegate.access.rules import Mode
+from facegate.daemon.config import Config
+from facegate.errors import BundleError
+from facegate.matching.match import Match
+from facegate.matching.sample import Sample
+from facegate.matching.verifier import Verifier
+from facegate.people.enrolment import LiveGallery
+from facegate.people.roster import Roster
+
+
+class Judgement(NamedTuple):
+    """Who it is, or else why not. `template` is the stored one that a claim was compared with."""
+
+    person: str | None
+    reason: str | None
+    match: Match | None = None
+    template: bytes | None = None
+
+    @property
+    def score(self) -> float | None:
+        """None if there was nobody to compare with."""
+        return (
+            round(self.match.score, 3)
+            if self.match is not None and math.isfinite(self.match.score)
+            else None
+        )
+
+
+class Judge:
+    """Holds the installed bundle. One too weak for the door can enrol, but admits nobody."""
+
+    def __init__(self, roster: Roster, config: Config) -> None:
+        self._roster = roster
+        self._liveness = config.face.liveness
+        self.refusal: str | None = None
+        bundle = roster.bundles.current()
+        try:
+            config.face.check(bundle)
+        except BundleError as error:
+            self.refusal = str(error)
+        rate = max(config.face.false_accept_rate, bundle.calibration.best_rate)
+        self.verifier = Verifier(bundle, threads=config.face.threads, false_accept_rate=rate)
+        self._everyone = LiveGallery(roster, self.verifier)
+        self._face_alone = config.rules.mode is Mode.FACE
+
+    @property
+    def problem(self) -> str | None:
+        """Why faces are being turned away, all of them or those that come without a card."""
+        return self.refusal or self._crowding()
+
+    def judge(
+        self, claimed: str | None, samples: Sequence[Sample], turned: Sequence[Sample]
+    ) -> Judgement:
+        """One decision. The frames of a head-turn challenge must show the same live person."""
+        if self.refusal:
+            return Judgement(None, Denial.BUNDLE_REFUSED)
+        person, match = claimed, None
+        if claimed is None:
+            person, match = self._everyone.current().identify(samples, self._liveness)
+        if person is None:
+            return _denied(match)
+        if (data := self._roster.template(person)) is None:
+            return Judgement(None, Denial.REVOKED)
+        template = self.verifier.template(data)
+        if match is None:
+            match = self.verifier.match(samples, template, self._liveness)
+        if not match.accepted:
+            return _denied(match)
+        if turned and not (held := self.verifier.match(turned, template, self._liveness)).accepted:
+            return _denied(held)
+        return Judgement(person, None, match, data)
+
+    def _crowding(self) -> str | None:
+        gallery = self._everyone.current() if self._face_alone else None
+        try:
+            _ = gallery and gallery.threshold
+        except BundleError as error:
+            return str(error)
+        return None
+
+
+def _denied(match: Match | None) -> Judgement:
+    """A picture is called one whoever it shows, so that trying one tells nothing of identity."""
+    spoof = match is not None and match.live is False
+    return Judgement(None, Denial.NOT_LIVE if spoof else Denial.NO_MATCH, match)

@@ -1,0 +1,64 @@
+"""What the door reads from the state folder. All of it can be slow, so none is on its thread."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from facegate.access.events import Found, LookUp, SaveFailures
+from facegate.access.member import Member
+from facegate.people.person import Person
+from facegate.people.roster import Roster
+from facegate.schedule import Schedule
+from facegate.vault import Vault
+
+_SPACE, _LOCKDOWN = "door", "lockdown"
+
+
+class Remembered(NamedTuple):
+    """What outlasts a restart."""
+
+    failures: Sequence[SaveFailures] = ()
+    lockdown: bool = False
+
+
+def recall(vault: Vault) -> Remembered:
+    failures = [
+        SaveFailures(person, lockout.failures, lockout.last or None)
+        for person, lockout in vault.lockouts.all().items()
+    ]
+    return Remembered(failures, vault.records(_SPACE).get(_LOCKDOWN) == b"on")
+
+
+def save_lockdown(vault: Vault, on: bool) -> None:
+    vault.records(_SPACE).put(_LOCKDOWN, b"on" if on else b"off")
+
+
+def look_up(roster: Roster, request: LookUp) -> Found:
+    pin_right = None
+    if request.person is not None:
+        person = roster.get(request.person)
+    elif request.card is not None:
+        person = roster.by_card(request.card)
+        if person and request.pin is not None:
+            pin_right = roster.check_pin(person, request.pin)
+    else:
+        person, pin_right = roster.by_pin(request.pin or ""), True
+    return Found(request.attempt, _member(roster, person) if person else None, pin_right)
+
+
+def _member(roster: Roster, person: Person) -> Member:
+    schedule = None
+    if person.schedule:  # One that has gone missing has no hours at all.
+        schedule = roster.schedules.get(person.schedule) or Schedule(person.schedule, ())
+    return Member(
+        id=person.id,
+        credentials=(person.cards, person.pin_hash),
+        has_face=person.has_template and not roster.settings.template_expired(person, time.time()),
+        has_pin=person.has_pin,
+        face_exempt=person.face_exempt,
+        suspended=person.suspended,
+        long_unlock=person.long_unlock,
+        valid_from=person.valid_from,
+        valid_until=person.valid_until,
+        schedule=schedule,
+    )
