@@ -1,7 +1,9 @@
 """Fill a state folder quickly, for tests and benchmarks at scale."""
 
 import random
+import sqlite3
 import time
+from contextlib import closing
 from itertools import islice
 
 from facegate.matching.template import Template, as_stored
@@ -71,3 +73,14 @@ def _strangers(like):
         vectors = rng.permuted(like.vectors, axis=1)
         parts = as_stored(vectors), as_stored(model)
         yield Template(like.bundle, like.embedder, like.enrolled, *parts).to_bytes()
+
+
+def sql(path, statement, *parameters):
+    """Reach into a database file behind the vault's back."""
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement, parameters).fetchall()
+
+
+def on_disk(state):
+    """Every byte of every file in the folder."""
+    return b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file())

@@ -29,8 +29,11 @@ class _Connection(sqlite3.Connection):
 class Database:
     """Each thread has its own connection. In WAL mode, a reader never waits for a writer."""
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(
+        self, path: Path, *, read_only: bool = False, remedy: str = "restore a backup"
+    ) -> None:
         self.path = path
+        self._remedy = remedy
         self._read_only = read_only
         self._local = threading.local()
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
@@ -166,4 +169,4 @@ class Database:
             return VaultError(f"{self.path} is busy with a long change: try again when it is over")
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             return VaultError(f"{self.path}: {error}: check the disk, or run this with sudo")
-        return TamperError(f"{self.path} is damaged ({error}): restore a backup")
+        return TamperError(f"{self.path} is damaged ({error}): {self._remedy}")

@@ -24,6 +24,7 @@ SCHEMA = (
     "CREATE TABLE ends (sealed BLOB NOT NULL)",
 )
 DEFAULT_LIMIT = 2_000_000
+REMEDY = "`facegate log --restart` keeps it as evidence and starts a new one"
 _BATCH = 1000
 _LATEST_DENIALS = 20_000
 _ENDS = "audit log checkpoint"
@@ -262,10 +263,7 @@ class AuditLog:
 
 
 def broken(how: str) -> TamperError:
-    return TamperError(
-        f"the audit log has been tampered with or damaged: {how}. "
-        "`facegate log --restart` keeps it as evidence and starts a new one"
-    )
+    return TamperError(f"the audit log has been tampered with or damaged: {how}. {REMEDY}")
 
 
 def _times(only: LogFilter) -> tuple[float, float]:

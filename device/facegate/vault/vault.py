@@ -44,7 +44,7 @@ class Vault:
         self._read_only = read_only
         self._hold: int | None = folder.hold(state, alone=alone)
         self.people_database = Database(state / PEOPLE_FILE, read_only=read_only)
-        self.log_database = Database(state / LOG_FILE, read_only=read_only)
+        self.log_database = Database(state / LOG_FILE, read_only=read_only, remedy=log.REMEDY)
         self._local = threading.local()
 
     @classmethod
@@ -60,6 +60,7 @@ class Vault:
                 vault.records("secret").put("log", new_key())
                 vault._set_witness(Link())
             device_key.settle(state, vault._wrapped_key())
+            vault._open_log()
         return cls.open(state)
 
     @classmethod

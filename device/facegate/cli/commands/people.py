@@ -85,7 +85,11 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
     else:
         people = roster.all()
-    failures = {key: lockout.failures for key, lockout in roster.vault.lockouts.all().items()}
+    try:
+        failures = {key: lockout.failures for key, lockout in roster.vault.lockouts.all().items()}
+    except FacegateError as error:
+        note(f"Failed attempts are not shown: {error}")
+        failures = {}
     if args.json:
         print_json([p.summary() | {"failed_attempts": failures.get(p.id, 0)} for p in people])
     elif people:
