@@ -61,7 +61,7 @@ class PiCamera:
             ) from error
 
     def read(self, timeout: float = 2.0) -> Image:
-        wait, self._patience = max(timeout, self._patience), 0.0
+        wait, self._patience = float(max(timeout, self._patience)), 0.0
         try:
             with self._camera.captured_request(wait=wait) as request:
                 return cast(Image, request.make_array("main"))

@@ -50,7 +50,7 @@ class _Port(Channel):
 
 def listen(settings: OsdpSettings, showing: Showing, sink: Sink, worker: Worker) -> None:
     address, shown, tampered = settings.address, None, False
-    with _panel(settings, _read_key(settings), enforce=True) as (panel, port):
+    with _panel(settings, _read_key(settings), LibFlag.EnforceSecure) as (panel, port):
         heard = time.monotonic()
         while not worker.stopping:
             event = panel.get_event(address, timeout=_POLL)
@@ -83,24 +83,26 @@ def pair(settings: OsdpSettings, seconds: float = 20) -> None:
     key_file = Path(settings.key_file)
     if not key_file.exists():  # Saved first: a reader whose key was lost needs a factory reset.
         write_atomic(key_file, f"{secrets.token_hex(_KEY_BYTES)}\n".encode(), 0o640, replace=False)
-    key = _read_key(settings)
-    for enforce in (False, True):
-        with _panel(settings, key, enforce=enforce) as (panel, _):
-            if not panel.sc_wait(settings.address, seconds):
-                raise HardwareError(
-                    f"the reader at address {settings.address} did not take the key: check its "
-                    "wiring, and put it in install mode as its manual says"
-                )
+    with _panel(settings, _read_key(settings), LibFlag.EnableNotification) as (panel, _):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            # libosdp falls back on the install key, sets ours, and connects again with that.
+            match panel.get_event(settings.address, timeout=_POLL):
+                case events.Notification(active=True, scbk_d=False):
+                    return
+    raise HardwareError(
+        f"the reader at address {settings.address} did not take the key: check its wiring, and "
+        "put it in install mode as its manual says"
+    )
 
 
 @contextmanager
 def _panel(
-    settings: OsdpSettings, key: bytes, *, enforce: bool
+    settings: OsdpSettings, key: bytes, flag: LibFlag
 ) -> Iterator[tuple[ControlPanel, _Port]]:
     with Serial(settings.port, settings.baud, timeout=0, write_timeout=1, exclusive=True) as serial:
         port = _Port(serial)
-        flags = [LibFlag.EnforceSecure] if enforce else []
-        reader = PDInfo(settings.address, port, key, flags=flags, baud_rate=settings.baud)
+        reader = PDInfo(settings.address, port, key, flags=[flag], baud_rate=settings.baud)
         panel = ControlPanel([reader], log_level=LogLevel.Emergency)
         panel.start()
         try:

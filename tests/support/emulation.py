@@ -1,0 +1,124 @@
+"""Debian roots, wheels and QEMU for the system tests. Roots are cached under build/system."""
+
+import functools
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.system import apt
+
+CHECKOUT = Path(__file__).parents[2]
+CACHE = CHECKOUT / "build/system"
+
+
+def run(*command, **options):
+    """The output of a command that must succeed. Emulators are greedy, so all run politely."""
+    done = subprocess.run(
+        ["nice", "-n", "15", *map(str, command)],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        **options,
+    )
+    assert done.returncode == 0, f"{command}\n{done.stdout[-6000:]}\n{done.stderr[-6000:]}"
+    return done.stdout
+
+
+def cached(name, inputs, build):
+    """A folder that `build` fills once for these inputs."""
+    folder = CACHE / f"{name}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}"
+    if not folder.exists():
+        draft = folder.with_suffix(".part")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        build(draft)
+        draft.rename(folder)
+    return folder
+
+
+def debian_root(suite, arch, variant, *packages):
+    """A Debian tree. The variant "extract" only unpacks, so it runs none of the tree's programs."""
+    apt("mmdebstrap", "debian-archive-keyring")
+
+    def build(root):
+        run(
+            "mmdebstrap",
+            f"--variant={variant}",
+            f"--arch={arch}",
+            f"--include={','.join(packages)}",
+            "--dpkgopt=force-unsafe-io",
+            "--dpkgopt=path-exclude=/usr/share/doc/*",
+            "--dpkgopt=path-exclude=/usr/share/locale/*",
+            '--aptopt=Acquire::Check-Valid-Until "false"',
+            suite,
+            root,
+            f"deb {_mirror()} {suite} main",
+        )
+        if not (root / "lib").exists():
+            (root / "lib").symlink_to("usr/lib")
+
+    return cached(f"{suite}-{arch}", (variant, packages), build)
+
+
+def kernel(arch):
+    """Trixie's kernel and modules, and a static busybox."""
+    return debian_root("trixie", arch, "extract", f"linux-image-{arch}", "busybox-static")
+
+
+def initramfs(root, linux, init):
+    """An archive of `root` that boots into the busybox script `init`."""
+    apt("cpio")
+    shutil.copy(linux / "usr/bin/busybox", root)
+    (root / "init").write_text(init)
+    (root / "init").chmod(0o755)
+    archive = root.with_suffix(".cpio")
+    run("sh", "-c", 'find . | cpio --quiet -o -H newc -O "$0"', archive, cwd=root)
+    return archive
+
+
+def boot(*qemu, seconds):
+    """Boot a machine with no network, and return the JSON that its guest prints after RESULT."""
+    command = ["nice", "-n", "15", "timeout", seconds, *qemu, "-nographic", "-no-reboot"]
+    log = CACHE / f"{qemu[0]}.log"
+    with (
+        log.open("w", buffering=1) as console,
+        subprocess.Popen(
+            [*map(str, command), "-nic", "none"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        ) as machine,
+    ):
+        try:
+            for line in machine.stdout:
+                console.write(line)
+                if "RESULT " in line:
+                    return json.loads(line.partition("RESULT ")[2])
+                if "GUEST ENDED" in line:
+                    break
+        finally:
+            machine.terminate()
+    raise AssertionError(f"the guest gave no result:\n{log.read_text()[-8000:]}")
+
+
+@functools.cache
+def wheel():
+    """facegate's wheel, built from the checkout as it is now, by way of its source archive."""
+    folder = CACHE / "dist"
+    shutil.rmtree(folder, ignore_errors=True)
+    run(sys.executable, "-m", "build", "--outdir", folder, CHECKOUT)
+    return next(folder.glob("*.whl"))
+
+
+def _mirror():
+    """The Debian mirror that this machine's own apt uses."""
+    query = ["apt-get", "indextargets", "--format=$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+    if not run(*query):
+        run("apt-get", "update")
+    return run(*query).split()[0]
