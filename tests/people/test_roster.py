@@ -49,6 +49,8 @@ def test_nothing_personal_is_on_disk_in_the_clear(roster, state):
         ({"name": "Bo", "cards": ["012"]}, "belongs to Ada"),
         ({"name": "Bo", "pin": "1234"}, "somebody else"),
         ({"name": "Bo", "pin": "12"}, "4 to 12"),
+        ({"name": "A\u200bda"}, "already here"),
+        ({"name": "--"}, "a letter"),
         ({"name": " "}, "1 to 200"),
         ({"name": "Bo\x1b[2J"}, "control"),
         ({"name": "Bo\u202e"}, "control"),
@@ -148,6 +150,14 @@ def test_things_expire_only_by_a_trusted_clock(roster, monkeypatch):
     assert not roster.get(ada.id).has_template
     assert "enrolled" not in roster.vault.log.events()
     assert roster.vault.verify_log() > 0
+
+
+def test_a_door_can_be_limited_to_groups(roster):
+    people = [roster.add({"name": group, "groups": [group]}, **ME) for group in ("Lab", "Shop")]
+    roster.set_door_groups(["LAB"], **ME)
+    assert list(map(roster.admits, people)) == [True, False]
+    roster.set_door_groups(None, **ME)
+    assert all(map(roster.admits, people))
 
 
 def test_a_schedule_in_use_stays(roster):

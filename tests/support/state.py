@@ -4,7 +4,7 @@ import random
 import sqlite3
 import time
 from contextlib import closing
-from itertools import islice
+from itertools import islice, repeat
 
 from facegate.matching.template import Template, as_stored
 from facegate.people import Person, Roster, bundles
@@ -30,9 +30,10 @@ def fill_people(roster, count, like=None):
     """Add `name(n)` with card `FIRST_CARD + n` and group `group{n % 20}`. Returns their IDs.
 
     Given a real Template `like`, each gets a well-formed one of that size, which matches nobody.
+    Given bytes, each gets those.
     """
     rng, start, now = random.Random(len(roster)), len(roster), time.time()
-    templates = _strangers(like) if like else None
+    templates = repeat(like) if like is None or isinstance(like, bytes) else _strangers(like)
     ids = [rng.randbytes(8).hex() for _ in range(count)]
     with roster.vault.transaction():
         for number, person_id in enumerate(ids, start):
@@ -43,7 +44,7 @@ def fill_people(roster, count, like=None):
                 groups=(f"group{number % 20}",),
                 enrolled=now if like else None,
             )
-            roster.store(person, next(templates) if templates else None)
+            roster.store(person, next(templates))
     return ids
 
 

@@ -30,6 +30,12 @@ def test_pages_and_filters(vault):
     assert log.page(limit=1) == [Entry("granted", "p1", "door", {"n": 10}, 10.0, 10)]
 
 
+def test_a_hub_filters_by_door(vault):
+    details = [{"door": "Lab"}, {"door": "Lab 2"}, {"note": '"door":"Lab"'}, {}]
+    vault.audit_entries(Entry("granted", details=each) for each in details)
+    assert numbers(vault.log.page(LogFilter(door="Lab"))) == [1]
+
+
 def test_time_filters_hold_when_the_clock_has_jumped(vault):
     vault.log.extend(Entry("granted", time=when) for when in (100, 0, 101, 500, 102))
     assert numbers(vault.log.entries(LogFilter(since=100, until=200))) == [1, 3, 5]

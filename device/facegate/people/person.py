@@ -102,8 +102,8 @@ def new_id() -> str:
 def clean_name(text: str, what: str = "name") -> str:
     """A name as it is stored: one line, single spaces, and one spelling of each accent."""
     name = " ".join(text.split())
-    if not name or len(name) > MAX_NAME:
-        raise PeopleError(f"a {what} needs 1 to {MAX_NAME} characters")
+    if len(name) > MAX_NAME or not any(map(str.isalnum, name)):
+        raise PeopleError(f"a {what} needs 1 to {MAX_NAME} characters, with a letter or a digit")
     if any(unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_CONTROLS for c in name):
         raise PeopleError(f"the {what} {name!r} has control characters or is not UTF-8: retype it")
     return unicodedata.normalize("NFC", name)
@@ -111,8 +111,11 @@ def clean_name(text: str, what: str = "name") -> str:
 
 def fold(name: str) -> str:
     """The form in which two names are the same name."""
-    text = name.encode(errors="replace").decode()  # A command line can hold bytes that are no text.
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if (
+        not name.isascii()
+    ):  # Drop what cannot be seen, and bytes of a command line that are no text.
+        name = "".join(c for c in name if unicodedata.category(c) not in ("Cf", "Cs"))
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def clean_cards(cards: Sequence[str]) -> tuple[str, ...]:

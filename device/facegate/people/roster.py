@@ -1,7 +1,7 @@
 """People and their templates: looking them up, and every way in which they change."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self, Unpack
 
@@ -49,6 +49,7 @@ class Roster:
         self.bundles = Shelf(vault)
         self._people = vault.records("person")
         self._templates = vault.records("template")
+        self._site = vault.records("site")
         self._directory = Directory(self.changes)
 
     @classmethod
@@ -124,7 +125,29 @@ class Roster:
         for revision, person_id, data in self._people.changes(since):
             yield revision, person_id, None if data is None else _decode(data)
 
+    @property
+    def door_groups(self) -> tuple[str, ...] | None:
+        """The groups that may use this machine's own door. None: everyone whom it holds."""
+        data = self._site.get("door-groups")
+        return None if data is None else tuple(msgspec.msgpack.decode(data))
+
+    def admits(self, person: Person) -> bool:
+        """Whether their groups include this door. A site's hub holds people whose groups do not."""
+        groups = self.door_groups
+        return groups is None or not set(groups).isdisjoint(person.groups)
+
     # Changing people
+
+    def set_door_groups(self, groups: Sequence[str] | None, *, actor: str) -> None:
+        names = None if groups is None else clean_groups(groups)
+        with self.vault.transaction():
+            if names is None:
+                self._site.delete("door-groups")
+            else:
+                self._site.put("door-groups", msgspec.msgpack.encode(names))
+            self.vault.audit(
+                "door_groups_set", actor=actor, groups=names if names is None else ",".join(names)
+            )
 
     def add(self, details: Details, *, actor: str) -> Person:
         with self.vault.transaction():
@@ -245,12 +268,12 @@ class Roster:
 
     @property
     def settings(self) -> Settings:
-        data = self.vault.records("site").get("settings")
+        data = self._site.get("settings")
         return Settings() if data is None else msgspec.msgpack.decode(data, type=Settings)
 
     def configure(self, settings: Settings, *, actor: str) -> None:
         with self.vault.transaction():
-            self.vault.records("site").put("settings", msgspec.msgpack.encode(settings))
+            self._site.put("settings", msgspec.msgpack.encode(settings))
             self.vault.audit("settings_changed", actor=actor, **msgspec.structs.asdict(settings))
         self.vault.log.set_limit(settings.log_entries)
 

@@ -51,6 +51,7 @@ class LogFilter(msgspec.Struct, frozen=True):
     events: tuple[str, ...] = ()
     since: float | None = None
     until: float | None = None
+    door: str | None = None  # As in the details of an entry that came from another door.
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -232,13 +233,17 @@ class AuditLog:
     def _select(
         self, only: LogFilter, first: int, last: int, order: str, limit: int
     ) -> list[Entry]:
-        index, conditions = "NOT INDEXED", ""
+        index, conditions, values = "NOT INDEXED", "", [*only.events]
         if only.events:
             index = "INDEXED BY entries_by_event"
             conditions += f" AND event IN ({_marks(only.events)})"
         if only.person:
             index = "INDEXED BY entries_by_person"
             conditions += " AND person = ?"
+            values.append(only.person)
+        if only.door:
+            conditions += " AND instr(details, ?)"  # Several times faster than parsing the JSON.
+            values.append(msgspec.json.encode({"door": only.door}).decode()[1:-1])
         with self._database.transaction(write=False):
             base = self.ends().base
             rows = self._database.run(
@@ -246,9 +251,7 @@ class AuditLog:
                     FROM entries AS e {index}
                     WHERE sequence BETWEEN ? AND ? AND time >= ? AND time < ? {conditions}
                     ORDER BY sequence {order} LIMIT ?""",
-                *(first, last, *_times(only), *only.events),
-                *([only.person] if only.person else []),
-                limit,
+                *(first, last, *_times(only), *values, limit),
             )
         return [self._entry(row, mac, previous or base.mac) for *row, mac, previous in rows]
 

@@ -11,7 +11,7 @@ never holds up the door's log. Two things tie the files together:
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -137,8 +137,11 @@ class Vault:
         self, event: str, *, person: str | None = None, actor: str, **details: Detail
     ) -> None:
         """Log a change, if and only if the transaction around this call commits."""
+        self.audit_entries([Entry(event, person, actor, details)])
+
+    def audit_entries(self, entries: Iterable[Entry]) -> None:
         with self.transaction():
-            self._local.entries.append(Entry(event, person, actor, details))
+            self._local.entries.extend(entries)
 
     def verify_log(self, *, quick: bool = False) -> int:
         """The log's length, or TamperError. `quick` looks only for entries lost from its end."""

@@ -27,6 +27,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--person", metavar="NAME", help="only this person's entries")
     parser.add_argument("--event", action="append", default=[], help="only these, e.g. denied")
+    parser.add_argument("--door", metavar="NAME", help="at a site's hub: only this door's entries")
     parser.add_argument("--since", metavar="DATE", help="from this day, e.g. 2027-01-31 or today")
     parser.add_argument("--until", metavar="DATE", help="up to and including this day")
     parser.add_argument(
@@ -92,16 +93,19 @@ def _print_line(line: "Line") -> None:
 
 
 def _filter(roster: "Roster", args: argparse.Namespace) -> "LogFilter":
+    from facegate.people.person import clean_name
     from facegate.vault import LogFilter
 
     known = roster.vault.log.events()
-    for event in set(args.event) - set(known):
+    events = tuple(clean_name(event, "kind of event").lower() for event in args.event)
+    for event in set(events) - set(known):
         note(f"The log has no {event!r} entries. It has: {', '.join(known)}")
     return LogFilter(
         roster.named(args.person).id if args.person else None,
-        tuple(args.event),
+        events,
         _midnight(args.since, 0),
         _midnight(args.until, 1),
+        args.door and clean_name(args.door, "door name"),
     )
 
 
