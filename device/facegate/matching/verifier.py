@@ -81,8 +81,9 @@ class Verifier:
             yield seen if isinstance(seen, Sample) else None
 
     def enrol(self, samples: Sequence[Sample], labels: Sequence[str] | None = None) -> Template:
-        """A template, if every sample is good enough and all show one person; else FaceError.
+        """A template of the samples that pass the enrolment gates; poorer ones are left out.
 
+        FaceError if none passes, or if they do not all show one person.
         `labels` names the samples in messages.
         """
         return self._template(_spread(self._vetted(samples, labels), MOST_ENROLLED))
@@ -168,12 +169,12 @@ class Verifier:
         if not samples:
             raise FaceError(Refusal.TOO_FEW, "there is nothing to enrol: give at least one photo")
         labels = labels or [f"sample {number}" for number in range(1, len(samples) + 1)]
-        for label, sample in zip(labels, samples, strict=True):
-            if refusal := sample.quality.enrolment_refusal():
-                raise FaceError(refusal, f"{label}: {refusal.guidance}")
-        if len(samples) > 1:
-            self._check_one_person(samples, labels)
-        return np.stack([sample.vector for sample in samples])
+        refusals = [sample.quality.enrolment_refusal() for sample in samples]
+        fit = [index for index, refusal in enumerate(refusals) if refusal is None]
+        if not fit and refusals[0]:
+            raise FaceError(refusals[0], f"{labels[0]}: {refusals[0].guidance}")
+        self._check_one_person([samples[index] for index in fit], [labels[index] for index in fit])
+        return np.stack([samples[index].vector for index in fit])
 
     def _check_one_person(self, samples: Sequence[Sample], labels: Sequence[str]) -> None:
         """Every sample must be linked to the first by a chain of samples that are alike."""

@@ -1,5 +1,7 @@
 """MediaPipe's short-range BlazeFace detector."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -11,6 +13,10 @@ SIZE = 128
 
 _SAME_FACE = 0.3  # Boxes that overlap by more than this, over their union, are one face.
 _OFF_CENTRE = 0.3  # The share of its size that a face half a frame from the middle gives up.
+# The box about a fitted mesh is on average this much larger than the detector's, and higher by this
+# share of its side. Giving that box makes a detected face and a followed one crop alike.
+_TO_MESH_SIDE = 1.075
+_TO_MESH_RAISE = 0.045
 
 
 def _anchors(cells: int, each: int) -> Floats:
@@ -38,7 +44,10 @@ class Detector:
         merged = _merge(faces, 1 / (1 + np.exp(-logits.ravel()[found])))
         face = max(merged, key=_nearness) * (max(height, width) / SIZE)
         (x, y), (side, _) = face[:2].tolist()
-        return Box(x + (width - 1) / 2, y + (height - 1) / 2, side), roll(face[2:])
+        angle, side = roll(face[2:]), side * _TO_MESH_SIDE
+        x += (width - 1) / 2 + _TO_MESH_RAISE * side * math.sin(angle)
+        y += (height - 1) / 2 - _TO_MESH_RAISE * side * math.cos(angle)
+        return Box(x, y, side), angle
 
 
 def letterbox(frame: Image) -> Floats:

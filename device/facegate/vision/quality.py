@@ -55,7 +55,7 @@ def probe_refusal(frame: Image, face: Face) -> Refusal | None:
         return Refusal.OFF_CENTRE
     if _eye_distance(face) < 25:
         return Refusal.TOO_FAR
-    if face.presence < 10:
+    if face.presence < 6:
         return Refusal.COVERED
     return None
 

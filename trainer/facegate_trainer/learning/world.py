@@ -20,7 +20,7 @@ _PRIOR_PEOPLE = 10  # How many people's worth of the pooled covariance steadies 
 class World:
     """A Gaussian mixture over people, and the covariance of one person's pictures.
 
-    Each covariance is kept as a factor F, such that it equals F Fᵀ.
+    Each covariance is kept as its symmetric square root.
     """
 
     weights: Floats  # (components,)
@@ -52,33 +52,51 @@ class World:
         own = mixture.covariances_ - floor * np.eye(means.shape[1])
         share = (sizes / (sizes + _PRIOR_PEOPLE))[:, None, None]
         between = share * own + (1 - share) * np.tensordot(mixture.weights_, own, 1)
+        # Rarer kinds of face get more than their share of centres: they are the more confused.
+        weights = np.sqrt(sizes) / np.sqrt(sizes).sum()
         fields = (
-            mixture.weights_,
+            weights,
             mixture.means_,
-            _factor(between),
-            _factor(people.within_covariance()),
+            _root(between),
+            _root(people.within_covariance()),
         )
         return cls(*(each.astype(np.float32) for each in fields))
 
     def faces(self, count: int, random: np.random.Generator) -> Floats:
         """(count, d): the typical vectors of that many synthetic people."""
-        # Each component gets its exact share, which steadies a small draw.
+        # Each component gets its exact share, and the whole draw the mixture's exact covariance.
+        # The luck of a small draw would otherwise stretch some directions and shrink others.
         edges = np.cumsum(self.weights, dtype=np.float64)
         sizes = np.diff((edges / edges[-1] * count).round().astype(int), prepend=0)
         drawn = [
             mean + random.standard_normal((size, len(mean))) @ factor.T
             for size, mean, factor in zip(sizes, self.means, self.between, strict=True)
         ]
-        return np.concatenate(drawn).astype(np.float32)
+        centre = self.weights @ self.means
+        offsets = self.means - centre
+        inner = np.tensordot(self.weights, self.between @ self.between.swapaxes(1, 2), 1)
+        covariance = inner + (offsets.T * self.weights) @ offsets
+        faces = centre + _with_covariance(np.concatenate(drawn), _root(covariance))
+        return np.asarray(faces, np.float32)
 
     def people(self, count: int, each: int, random: np.random.Generator) -> People:
         """Synthetic people with `each` pictures each."""
+        noise = random.standard_normal((count, each, len(self.within)))
+        noise = (noise - noise.mean(axis=1, keepdims=True)).reshape(count * each, -1)
         labels = np.arange(count).repeat(each)
-        variation = random.standard_normal((len(labels), len(self.within))) @ self.within.T
-        return People((self.faces(count, random)[labels] + variation).astype(np.float32), labels)
+        vectors = self.faces(count, random)[labels] + _with_covariance(noise, self.within)
+        return People(vectors.astype(np.float32), labels)
 
 
-def _factor(covariances: Floats) -> Floats:
+def _with_covariance(vectors: Floats, root: Floats) -> Floats:
+    """The vectors, centred, and stretched until their covariance is the square of `root`."""
+    left, spreads, right = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
+    real = spreads > spreads[0] * 1e-4
+    stretched: Floats = left[:, real] @ right[real] @ root * np.sqrt(len(vectors))
+    return stretched
+
+
+def _root(covariances: Floats) -> Floats:
     """The symmetric square root, which unlike Cholesky's exists for a singular covariance."""
     variances, axes = np.linalg.eigh(covariances)
     root: Floats = (axes * np.sqrt(variances.clip(0))[..., None, :]) @ axes.swapaxes(-1, -2)

@@ -4,11 +4,35 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from facegate.matching.bundle import Step
-from facegate.vision import face
 from facegate_trainer.networks import dlib_resnet
 from facegate_trainer.networks.quantise import Ranges, quantise
 from facegate_trainer.networks.sources import EMBEDDER
 from facegate_trainer.packing import Packed, pack_network, ripples
+
+# Where mesh points lie, on average over LFW, in dlib's crop. Aligning on the eyelids, nose and
+# upper lip, as dlib does with its own landmarks, jitters less than aligning on five points.
+_MIDDLE = 74
+_ON_THE_MIDDLE = {168: 42.9, 197: 55.5, 5: 67.5, 4: 75.0, 2: 85.9, 0: 97.9, 13: 103.0}  # y
+_IN_PAIRS = {  # (left, right): (distance from the middle, y)
+    (33, 263): (38.1, 46.0),
+    (160, 387): (32.2, 43.1),
+    (158, 385): (23.3, 42.6),
+    (133, 362): (14.6, 47.1),
+    (153, 380): (22.0, 48.8),
+    (144, 373): (30.7, 48.8),
+    (75, 305): (11.5, 82.2),
+    (97, 326): (6.7, 85.7),
+    (61, 291): (23.2, 103.9),
+    (39, 269): (13.9, 98.4),
+    (37, 267): (6.9, 97.0),
+    (78, 308): (20.0, 103.6),
+    (82, 312): (5.4, 102.7),
+}
+_DLIB_POINTS = {point: (_MIDDLE, y) for point, y in _ON_THE_MIDDLE.items()} | {
+    point: (round(_MIDDLE + side * x, 1), y)
+    for pair, (x, y) in _IN_PAIRS.items()
+    for point, side in zip(pair, (-1, 1), strict=True)
+}
 
 
 @dataclass(frozen=True)
@@ -26,8 +50,8 @@ class Embedder:
 
 def default_embedder(models: Path) -> Embedder:
     options = {
-        "points": [[point] for point in (*face.LEFT_EYE, *face.RIGHT_EYE, face.UNDER_NOSE)],
-        "targets": [[35.5, 45.9], [59.2, 46.9], [88.7, 47.0], [112.4, 46.0], [74.0, 86.3]],
+        "points": [[point] for point in _DLIB_POINTS],
+        "targets": [list(target) for target in _DLIB_POINTS.values()],
         "unit": False,
         "weights": EMBEDDER.sha256,
     }

@@ -40,7 +40,12 @@ class Graph:
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        return cls(schema.ModelT.InitFromPackedBuf(data, 0))
+        model = schema.ModelT.InitFromPackedBuf(data, 0)
+        for buffer in model.buffers:
+            if buffer.size:  # Weights may lie after the flatbuffer, where `finish` would lose them.
+                buffer.data = np.frombuffer(data, np.uint8, buffer.size, buffer.offset)
+                buffer.offset = buffer.size = 0
+        return cls(model)
 
     def tensor(self, index: int) -> Tensor:
         return Tensor(int(index), tuple(int(size) for size in self.body.tensors[index].shape))

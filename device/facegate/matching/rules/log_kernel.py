@@ -3,8 +3,11 @@
     score = y·t - (b(y) + b(t)) / 2,    b(v) = τ log mean exp(v·c / τ)
 
 `y` is the probe's output, `t` the mean of the enrolled outputs, and `c` runs over the impostor
-centres; all are centred on the centres' mean and of unit length. It asks whether the probe is
-nearer this person than faces of that kind usually are.
+centres. It asks whether the probe is nearer this person than faces of that kind usually are.
+
+All three are first centred on the centres' mean, reduced to the few axes along which outputs vary,
+and scaled to unit length. `y` and `t` then lose a share of their neighbouring centres' mean, which
+leaves more of what sets a face apart from those that resemble it.
 """
 
 import numpy as np
@@ -14,25 +17,35 @@ from facegate.matching.parts import Parts
 
 
 class LogKernel:
-    def __init__(self, parts: Parts, *, width: float) -> None:
+    """`width` is τ. The neighbours are weighted by a kernel of width `reach`."""
+
+    def __init__(self, parts: Parts, *, width: float, reach: float, share: float) -> None:
         self._mean = parts.array("centres.mean")
-        self._centres = unit_length(parts.array("centres").astype(np.float32)) / np.float32(width)
-        self._width = width
+        self._axes = parts.array("centres.axes").astype(np.float32)
+        self._centres = unit_length(parts.array("centres").astype(np.float32))
+        self._width, self._reach, self._share = map(np.float32, (width, reach, share))
 
     def enrol(self, outputs: Floats) -> Floats:
         """`t`, then `b(t) / 2`."""
-        t = unit_length(outputs.mean(axis=(0, 1)) - self._mean)
-        return np.append(t, self._crowding(t[None]) / 2)
+        t, crowding = self._place(outputs.mean(axis=(0, 1))[None])
+        return np.append(t, crowding)
 
     def score(self, outputs: Floats, models: Floats) -> Floats:
-        y = unit_length(outputs.mean(axis=1) - self._mean)
-        scores: Floats = y @ models[:, :-1].T - models[:, -1] - self._crowding(y)[:, None] / 2
+        y, crowding = self._place(outputs.mean(axis=1))
+        scores: Floats = y @ models[:, :-1].T - models[:, -1] - crowding[:, None]
         return scores
 
     def likeness(self, outputs: Floats, others: Floats) -> Floats:
-        return self.score(outputs, np.stack([self.enrol(other[None]) for other in others]))
+        y, crowding = self._place(np.concatenate([outputs, others]).mean(axis=1))
+        n = len(outputs)
+        scores: Floats = y[:n] @ y[n:].T - crowding[n:] - crowding[:n, None]
+        return scores
 
-    def _crowding(self, vectors: Floats) -> Floats:
-        """`b`: how near each of (n, k) is to the impostors."""
-        crowding: Floats = self._width * np.log(np.exp(vectors @ self._centres.T).mean(axis=1))
-        return crowding
+    def _place(self, outputs: Floats) -> tuple[Floats, Floats]:
+        """For (n, k) outputs, the vectors `v` and `b(v) / 2`."""
+        v = unit_length((outputs - self._mean) @ self._axes)
+        nearness = np.exp((v / self._reach) @ self._centres.T)
+        neighbours = nearness @ self._centres / nearness.sum(axis=1, keepdims=True)
+        v = unit_length(v - self._share * neighbours)
+        density = np.exp((v / self._width) @ self._centres.T).sum(axis=1) / len(self._centres)
+        return v, self._width / 2 * np.log(density)
