@@ -77,7 +77,7 @@ def test_the_log_is_filtered_and_exported_with_names_as_text(facegate, roster):
 
 @pytest.mark.parametrize(
     "tampering",
-    ["UPDATE entries SET actor = 'x' WHERE sequence = 1", "DELETE FROM entries WHERE sequence = 1"],
+    ["UPDATE entries SET time = 'x' WHERE sequence = 1", "DELETE FROM entries WHERE sequence = 1"],
 )
 def test_reading_a_tampered_log_fails(facegate, roster, state, tampering):
     roster.vault.close()

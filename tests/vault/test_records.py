@@ -114,6 +114,30 @@ def test_threads_and_other_openings_lose_no_update(vault, state):
     assert len(vault.records("notes").get("count")) == vault.verify_log() == 40
 
 
+def test_erasures_at_the_same_time_all_succeed(vault, state):
+    def erase(name):
+        vault.records("notes").put(name, bytes(5000))
+        with vault.transaction():
+            vault.records("notes").delete(name)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(erase, map(str, range(40))))
+    assert len(vault.records("notes")) == 0
+
+
+def test_an_erasure_that_a_reader_holds_up_says_so_and_is_finished_later(vault, state, monkeypatch):
+    monkeypatch.setattr("facegate.vault.database._WAIT_MS", 50)
+    vault.records("notes").put("a", b"value")
+    sealed = vault.people_database.value("SELECT sealed FROM records WHERE name = 'a'")
+    with Vault.open(state) as backup, backup.snapshot():
+        backup.records("notes").get("a")
+        with pytest.raises(VaultError, match="the change is saved"), vault.transaction():
+            vault.records("notes").delete("a")
+        vault.audit("another change", actor="test")
+    Vault.open(state).close()
+    assert sealed not in on_disk(state)
+
+
 def test_a_long_change_holds_up_neither_lookups_nor_the_log(vault, state):
     vault.records("notes").put("a", b"old")
     with vault.transaction():

@@ -54,7 +54,7 @@ class _Chunk(msgspec.Struct, tag="chunk"):
     data: bytes
 
 
-_Piece = Summary | _Records | _Entries | _Chunk
+_Piece = _Records | _Entries | _Chunk
 _decode = msgspec.msgpack.Decoder(_Piece).decode
 
 
@@ -94,8 +94,9 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
         stage.mkdir(mode=0o700)
         folder.give_to_owner(stage)
         with Vault.create(stage) as vault:
-            summary = summarise(path, passphrase)
-            _fill(vault, summary, map(_decode, read_archive(path, _BACKUP, passphrase)))
+            pieces = read_archive(path, _BACKUP, passphrase)
+            summary = msgspec.msgpack.decode(next(pieces), type=Summary)
+            _fill(vault, summary, map(_decode, pieces))
             vault.audit("restored", actor=actor, made=round(summary.made))
         _swap(stage, state)
         os.fsync(hold)

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from facegate.vault.sealing import TamperError, VaultError
 FORMAT = 1
 PAGE_BYTES = 1024
 _WAIT_MS = 30_000
+_MOMENT_MS = 20
 _WAL_BYTES = 4 * 1024 * 1024
 _NO_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
@@ -107,16 +109,23 @@ class Database:
 
     @contextmanager
     def impatient(self) -> Iterator[None]:
-        """Fail at once where another process holds a lock."""
-        self.run("PRAGMA busy_timeout = 0")
+        """Give up almost at once where another process holds a lock."""
+        self.run(f"PRAGMA busy_timeout = {_MOMENT_MS}")
         try:
             yield
         finally:
             self.run(f"PRAGMA busy_timeout = {_WAIT_MS}")
 
-    def scrub(self) -> bool:
+    def scrub(self, *, wait: bool = False) -> bool:
         """Empty the WAL, which holds old copies of pages. False if a reader still needs them."""
-        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        # In short tries: SQLite shuts writers out while it waits, and will not wait for its like.
+        deadline = time.monotonic() + wait * _WAIT_MS / 1000
+        with self.impatient():
+            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                if time.monotonic() >= deadline:
+                    return False
+                time.sleep(_MOMENT_MS / 1000)
+        return True
 
     def close(self) -> None:
         for connection in list(self._connections):

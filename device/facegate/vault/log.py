@@ -233,7 +233,8 @@ class AuditLog:
     def _select(
         self, only: LogFilter, first: int, last: int, order: str, limit: int
     ) -> list[Entry]:
-        index, conditions, values = "NOT INDEXED", "", [*only.events]
+        index, conditions = "NOT INDEXED", ""
+        values: list[object] = [*only.events]
         if only.events:
             index = "INDEXED BY entries_by_event"
             conditions += f" AND event IN ({_marks(only.events)})"
@@ -241,6 +242,9 @@ class AuditLog:
             index = "INDEXED BY entries_by_person"
             conditions += " AND person = ?"
             values.append(only.person)
+        if only.since is not None or only.until is not None:
+            conditions += " AND time >= ? AND time < ?"
+            values += _times(only)
         if only.door:
             conditions += " AND instr(details, ?)"  # Several times faster than parsing the JSON.
             values.append(msgspec.json.encode({"door": only.door}).decode()[1:-1])
@@ -249,9 +253,9 @@ class AuditLog:
             rows = self._database.run(
                 f"""SELECT *, (SELECT mac FROM entries WHERE sequence = e.sequence - 1)
                     FROM entries AS e {index}
-                    WHERE sequence BETWEEN ? AND ? AND time >= ? AND time < ? {conditions}
+                    WHERE sequence BETWEEN ? AND ? {conditions}
                     ORDER BY sequence {order} LIMIT ?""",
-                *(first, last, *_times(only), *values, limit),
+                *(first, last, *values, limit),
             )
         return [self._entry(row, mac, previous or base.mac) for *row, mac, previous in rows]
 

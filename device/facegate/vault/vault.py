@@ -124,14 +124,16 @@ class Vault:
         mark = len(entries)
         try:
             with self.people_database.transaction():
+                start = self.revision if outermost else 0
                 yield
+                erased = outermost and self._meta("unscrubbed") > start
                 if outermost and entries:
                     self._post(entries)
         except BaseException:
             del entries[mark:]
             raise
         if outermost:
-            self._after_commit()
+            self._after_commit(erased=erased)
 
     def audit(
         self, event: str, *, person: str | None = None, actor: str, **details: Detail
@@ -199,8 +201,8 @@ class Vault:
 
     def tidy(self) -> None:
         """Finish what a dead process left, and witness the log. Never waits, and never fails."""
-        with suppress(VaultError), self.people_database.impatient():
-            self._scrub()
+        with suppress(VaultError):
+            self._scrub(wait=False)
         with suppress(VaultError), self.people_database.impatient():
             self._deliver()
         folder.keep_reserve(self.state)
@@ -243,15 +245,17 @@ class Vault:
         sealed = self._sealer.seal(msgspec.msgpack.encode(entries), f"outbox {batch}")
         self.people_database.run("INSERT INTO outbox VALUES (?, ?)", batch, sealed)
 
-    def _after_commit(self) -> None:
+    def _after_commit(self, *, erased: bool) -> None:
         # The change stands. If the log cannot take its entries now, they wait in the outbox.
         with suppress(VaultError):
             self._deliver()
-        if not self._scrub():
-            raise VaultError(
-                "the change is saved, but erased data stays on disk while a backup is reading it: "
-                "the next facegate command after the backup wipes it"
-            )
+        with suppress(VaultError):
+            if not erased or self._scrub(wait=True):
+                return
+        raise VaultError(
+            "the change is saved, but erased data stays on disk while a backup is running or the "
+            "disk is full: the next facegate command after that wipes it"
+        )
 
     def _deliver(self) -> None:
         """Move the outbox into the log, then witness the log's head."""
@@ -270,14 +274,16 @@ class Vault:
                 if self.log.holds(self.witness):
                     self._set_witness(self.log.ends().head)
 
-    def _scrub(self) -> bool:
+    def _scrub(self, *, wait: bool) -> bool:
         """Wipe the WAL if a deletion has left old pages in it. False if a reader prevents that."""
         if revision := self._meta("unscrubbed"):
-            if not self.people_database.scrub():
+            if not self.people_database.scrub(wait=wait):
                 return False
-            self.people_database.run(
-                "UPDATE meta SET value = 0 WHERE name = 'unscrubbed' AND value = ?", revision
-            )
+            # If another writer prevents this, the only cost is a second wiping.
+            with suppress(VaultError), self.people_database.impatient():
+                self.people_database.run(
+                    "UPDATE meta SET value = 0 WHERE name = 'unscrubbed' AND value = ?", revision
+                )
         return True
 
     @property
