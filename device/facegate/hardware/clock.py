@@ -64,15 +64,15 @@ def check_time(now: float) -> None:
 class SystemClock:
     """The machine's clock. What it learns is kept in `state`, for restarts and other processes."""
 
-    def __init__(self, state: Path, root: Path = Path("/")) -> None:
-        self._file = state / "clock.json"
+    def __init__(self, state: Path | None, root: Path = Path("/")) -> None:
+        self._file = state / "clock.json" if state else None
         self._root = root
         self._boot = _boot_id(root)
         self._anchor: _Anchor | None = None
         self._looked = -_LOOK_EVERY
         # The file matters only within one boot, so one that is stale or torn says nothing.
         with suppress(OSError, msgspec.DecodeError):
-            kept = msgspec.json.decode(self._file.read_bytes(), type=_Anchor)
+            kept = msgspec.json.decode(self._file.read_bytes() if self._file else b"", type=_Anchor)
             self._anchor = kept if kept.boot == self._boot else None
 
     def monotonic(self) -> float:
@@ -124,7 +124,8 @@ class SystemClock:
             return
         self._anchor = new
         try:
-            write_atomic(self._file, msgspec.json.encode(new))
+            if self._file:
+                write_atomic(self._file, msgspec.json.encode(new))
         except OSError as error:
             _log.warning("the clock's setting will not outlast a restart: %s", error)
 

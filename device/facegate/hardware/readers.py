@@ -1,5 +1,7 @@
 """Card readers and keypads, whatever their wiring."""
 
+from importlib.util import find_spec
+
 from facegate.hardware import usb, wiegand
 from facegate.hardware.events import HardwareError, Sink
 from facegate.hardware.settings import OsdpSettings, ReaderSettings, WiegandSettings
@@ -29,10 +31,9 @@ class _Reader(Showing):
         if isinstance(self._settings, WiegandSettings):
             wiegand.listen(self._settings, self._sink, worker)
         elif isinstance(self._settings, OsdpSettings):
-            try:
-                from facegate.hardware import osdp
-            except ImportError:
-                raise HardwareError("OSDP needs Linux and the `pi` extra of facegate") from None
+            _need_osdp()
+            from facegate.hardware import osdp
+
             osdp.listen(self._settings, self, self._sink, worker)
         else:
             usb.listen(self._settings, self._sink, worker)
@@ -44,3 +45,15 @@ def open_reader(settings: ReaderSettings, sink: Sink) -> Feedback:
     A reader that is missing or fails arrives as a `PartStatus`, and is tried until it works.
     """
     return _Reader(settings, sink)
+
+
+def pair_reader(settings: OsdpSettings) -> None:
+    _need_osdp()
+    from facegate.hardware import osdp
+
+    osdp.pair(settings)
+
+
+def _need_osdp() -> None:
+    if not (find_spec("osdp") and find_spec("serial")):
+        raise HardwareError("OSDP's libraries are missing: install facegate with its `pi` extra")

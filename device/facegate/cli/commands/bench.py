@@ -1,0 +1,79 @@
+"""`facegate bench`: how fast this machine is, and whether it stays cool."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facegate.cli.dispatch import Commands
+from facegate.cli.shared import add_config_option, count, note, print_json
+from facegate.errors import FacegateError
+
+if TYPE_CHECKING:
+    from facegate.install.bench import Report
+
+_LONGEST = 3600
+
+
+def register(commands: Commands) -> None:
+    summary = "time each stage of a frame, and report memory, temperature and throttling"
+    parser = commands.add_parser("bench", help=summary, description=summary)
+    parser.add_argument(
+        "photos",
+        nargs="*",
+        type=Path,
+        metavar="PHOTO",
+        help="photos of faces, or folders of them (default: whoever is at the camera)",
+    )
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=10,
+        help="how long to work; some minutes will show throttling (default: %(default)s)",
+    )
+    add_config_option(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from facegate.daemon.config import load_config
+    from facegate.install.bench import measure
+
+    if not 0 < args.seconds <= _LONGEST:
+        raise FacegateError(f"--seconds is {args.seconds:g}: give more than 0, up to {_LONGEST}")
+    config = load_config(args.config)
+    note(f"Timing for {args.seconds:g} s." + ("" if args.photos else " Look at the camera."))
+    report = measure(args.state, config, args.photos, args.seconds)
+    if args.json:
+        print_json(report)
+    else:
+        _print(report)
+    return 0
+
+
+def _print(report: "Report") -> None:
+    spoof_check = "with" if report.spoof_check else "without"
+    print(f"{report.machine}, facegate {report.version}, {count(report.threads, 'thread')}")
+    print(f"Recipe {report.recipe}, {spoof_check} a spoof check, timed on {report.source}\n")
+    print(f"{'stage':<16}{'median ms':>10}{'95% ms':>10}{'runs':>8}")
+    for stage in report.stages:
+        print(f"{stage.name:<16}{stage.median_ms:>10.2f}{stage.p95_ms:>10.2f}{stage.runs:>8}")
+
+    rate = f"{report.frames_per_second:g}"
+    if report.camera_frames_per_second:
+        rate += f"; the camera gave {report.camera_frames_per_second:g}"
+    memory = f"{report.peak_memory_mb:.0f} MB at this command's peak"
+    if report.door_memory_mb:
+        memory += f"; the door's processes use {report.door_memory_mb:.0f} MB"
+    heat = throttling = "not reported by this machine"
+    if report.peak_celsius is not None:
+        heat = f"{report.start_celsius:.0f} °C at the start, {report.peak_celsius:.0f} °C at most"
+    if report.throttling:
+        now, ever = (
+            ", ".join(c) or "none" for c in (report.throttling.now, report.throttling.since_boot)
+        )
+        throttling = f"now: {now}; since boot: {ever}"
+    print(f"\nframes a second  {rate}\nmemory           {memory}")
+    print(f"temperature      {heat}\nthrottling       {throttling}")
+    for remark in report.notes:
+        print(f"\n{remark}")

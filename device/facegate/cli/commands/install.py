@@ -1,0 +1,120 @@
+"""`facegate install`, `upgrade` and `uninstall`: look after the program on a Pi."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facegate.cli.dispatch import Commands
+from facegate.errors import FacegateError
+
+if TYPE_CHECKING:
+    from facegate.install.system import System
+
+_NEXT = """\
+Installed. Next:
+  1. Describe the wiring in /etc/facegate/door.toml, and run `sudo facegate install` again.
+  2. sudo facegate init site.fgm
+  3. sudo reboot
+  4. sudo facegate doctor"""
+
+
+def register(commands: Commands) -> None:
+    parsers = {}
+    for name, run, summary in (
+        ("install", _install, "set up a Raspberry Pi as a door; safe to run again"),
+        ("upgrade", _upgrade, "move to a new release offline, and back if it is unhealthy"),
+        ("uninstall", _uninstall, "remove the program, keeping people and settings"),
+    ):
+        parsers[name] = commands.add_parser(name, help=summary, description=summary)
+        parsers[name].set_defaults(run=run)
+        parsers[name].add_argument(
+            "--root",
+            type=Path,
+            default=Path("/"),
+            metavar="DIR",
+            help="act on the system mounted there; a folder with no system gets only the files",
+        )
+    parsers["install"].add_argument(
+        "--from",
+        dest="source",
+        type=Path,
+        metavar="SOURCE",
+        help="a checkout, a wheel, or, with no network, a folder of wheels",
+    )
+    parsers["install"].add_argument(
+        "--files-only", action="store_true", help="write the units, rules and boot settings only"
+    )
+    parsers["install"].add_argument(
+        "--program-key",
+        action="store_true",
+        help="then program the Pi's one-time key, after asking: this cannot be undone",
+    )
+    parsers["upgrade"].add_argument("wheels", type=Path, help="a folder of wheels, or one wheel")
+    parsers["uninstall"].add_argument(
+        "--purge", action="store_true", help="also erase people, keys, log and settings; asks first"
+    )
+
+
+def _install(args: argparse.Namespace) -> int:
+    from facegate.install import deploy, otp
+    from facegate.install.system import STATE
+
+    system = _system(args)
+    if args.files_only or not system.has_os:
+        _write_files(system)
+    else:
+        deploy.install(system, args.source)
+        print("Installed." if any(system.path(STATE).iterdir()) else _NEXT)
+    if args.program_key:
+        otp.program(system, _ask)
+    return 0
+
+
+def _write_files(system: "System") -> None:
+    try:
+        from facegate.install import layout
+    except ImportError as error:
+        raise FacegateError(
+            f"{system.root} holds no system, and this Python lacks {error.name}: mount an image "
+            "there, or run an installed `facegate install` to see the files alone"
+        ) from None
+
+    if system.live:
+        system.check()
+    layout.write(system)
+    if not system.has_os:
+        print(f"{system.root} holds no system, so it has no user and no virtual environment.")
+
+
+def _upgrade(args: argparse.Namespace) -> int:
+    from facegate.install import deploy
+
+    deploy.upgrade(_system(args), args.wheels)
+    return 0
+
+
+def _uninstall(args: argparse.Namespace) -> int:
+    from facegate.install import deploy
+    from facegate.install.system import SETTINGS, STATE
+
+    system = _system(args)
+    kept = f"{system.path(STATE)} and {system.path(SETTINGS)}"
+    question = f'This erases every person, key and log entry, in {kept}.\nType "erase" to go on: '
+    if args.purge and _ask(question).strip() != "erase":
+        raise FacegateError("that was not confirmed, so nothing has changed")
+    deploy.uninstall(system, purge=args.purge)
+    print("Uninstalled." if args.purge else f"Uninstalled. {kept} are kept.")
+    return 0
+
+
+def _system(args: argparse.Namespace) -> "System":
+    from facegate.install.system import System
+
+    return System(args.root)
+
+
+def _ask(question: str) -> str:
+    try:
+        return input(question)
+    except EOFError:
+        return ""

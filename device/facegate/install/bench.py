@@ -1,0 +1,205 @@
+"""Time the way of a frame on this machine, with the door's own bundle. It keeps nothing."""
+
+import resource
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import cycle
+from pathlib import Path
+from statistics import fmean
+from time import perf_counter
+
+import numpy as np
+from msgspec import Struct
+
+from facegate import __version__
+from facegate.arrays import Image
+from facegate.daemon.client import DoorClient
+from facegate.daemon.config import Config
+from facegate.errors import FaceError, FacegateError, Refusal
+from facegate.hardware import vitals
+from facegate.install import trying
+from facegate.matching.rules import stack
+from facegate.matching.verifier import Verifier
+from facegate.people import Roster
+from facegate.vision.photos import list_photos, read_image
+
+NEW_FRAME, TRACKED_FRAME, EVERY_NETWORK = "new frame", "tracked frame", "every network"
+
+_MOST_FRAMES = 30
+_TRACK_LENGTH = 5  # As in one attempt.
+_SERVICE = Path("/sys/fs/cgroup/system.slice/facegate.service/cgroup.procs")
+
+Round = Callable[[], Iterator[tuple[str, float]]]
+"""Does the work once, and yields the seconds that each stage took."""
+
+
+class Stage(Struct, frozen=True):
+    name: str
+    runs: int
+    median_ms: float
+    p95_ms: float
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """`source` is "photos", "camera" or "known inputs". None: not known on this machine."""
+
+    version: str
+    machine: str
+    recipe: str
+    spoof_check: bool
+    threads: int
+    source: str
+    notes: list[str]
+    stages: list[Stage]
+    frames_per_second: float
+    camera_frames_per_second: float | None
+    peak_memory_mb: float
+    door_memory_mb: float | None
+    start_celsius: float | None
+    peak_celsius: float | None
+    throttling: vitals.Throttling | None
+
+
+def measure(state: Path, config: Config, photos: Sequence[Path], seconds: float) -> Report:
+    """On `photos`; else on a face at the camera; else on each network's known input."""
+    with Roster.open(state, read_only=True) as roster:
+        verifier = Verifier(roster.bundles.current(), threads=config.face.threads)
+    notes, camera_fps = [], None
+    if photos:
+        source, frames = "photos", _read(verifier, photos)
+    else:
+        try:
+            frames, camera_fps = _film(state, config)
+            source, frames = "camera", _with_faces(verifier, frames)
+        except FacegateError as error:
+            source, frames = "known inputs", []
+            notes.append(
+                "With no face to time, these are the networks alone, each on its known input. A "
+                "real frame takes longer: give photos to time all of it."
+            )
+            notes.append(f"The camera gave no face: {error}.")
+    if DoorClient(state).running():
+        notes.append("The door was running, and shared the processor.")
+
+    one_round = _frames_round(verifier, frames) if frames else _networks_round(verifier)
+    laps, degrees = _repeat(one_round, seconds)
+    return Report(
+        version=__version__,
+        machine=vitals.model(),
+        recipe=verifier.bundle.recipe,
+        spoof_check=verifier.bundle.liveness,
+        threads=config.face.threads,
+        source=source,
+        notes=notes,
+        stages=[_stage(name, times) for name, times in laps.items()],
+        frames_per_second=round(1 / fmean(laps[TRACKED_FRAME if frames else EVERY_NETWORK]), 1),
+        camera_frames_per_second=round(camera_fps, 1) if camera_fps else None,
+        peak_memory_mb=_peak_memory(),
+        door_memory_mb=_door_memory(),
+        start_celsius=next(iter(degrees), None),
+        peak_celsius=max(degrees, default=None),
+        throttling=vitals.throttling(),
+    )
+
+
+def _read(verifier: Verifier, places: Sequence[Path]) -> list[Image]:
+    photos = [photo for place in places for photo in list_photos(place)][:_MOST_FRAMES]
+    try:
+        return _with_faces(verifier, [read_image(photo) for photo in photos])
+    except FaceError as error:
+        raise FacegateError(f"nothing to time in {', '.join(map(str, places))}: {error}") from None
+
+
+def _film(state: Path, config: Config) -> tuple[list[Image], float]:
+    door = DoorClient(state)
+    if door.running():
+        return [door.frame() for _ in range(_MOST_FRAMES)], door.status().fps
+    return trying.film(config.camera, _MOST_FRAMES)
+
+
+def _with_faces(verifier: Verifier, frames: list[Image]) -> list[Image]:
+    usable, refusal = [], FaceError(Refusal.TOO_FEW, "there are no photos")
+    for frame in frames:
+        try:
+            verifier.sample(frame)
+            usable.append(frame)
+        except FaceError as error:
+            refusal = error
+    if not usable:
+        raise refusal
+    return usable
+
+
+def _frames_round(verifier: Verifier, frames: list[Image]) -> Round:
+    claimed = stack([verifier.head.model([verifier.sample(frames[0]).vector])])
+    coming = cycle(frames)
+
+    def one_round() -> Iterator[tuple[str, float]]:
+        frame, began = next(coming), perf_counter()
+        sample = verifier.sample(frame)
+        sampled = perf_counter()
+        verifier.scores([sample], claimed)
+        decided = perf_counter()
+        yield from sample.seconds.items()
+        yield "score", decided - sampled
+        yield NEW_FRAME, decided - began
+        tracker = verifier.tracker()
+        tracker.observe(frame)
+        for _ in range(_TRACK_LENGTH - 1):
+            began = perf_counter()
+            tracker.observe(frame)
+            yield TRACKED_FRAME, perf_counter() - began
+
+    return one_round
+
+
+def _networks_round(verifier: Verifier) -> Round:
+    parts = verifier.parts
+    names = [name for name in verifier.bundle.parts if f"{name}.question" in parts]
+    networks = {name: (parts.network(name), parts.array(f"{name}.question")) for name in names}
+    inputs = {name: np.resize(asked, net.shape) for name, (net, asked) in networks.items()}
+
+    def one_round() -> Iterator[tuple[str, float]]:
+        total = 0.0
+        for name, (network, _) in networks.items():
+            began = perf_counter()
+            network(*inputs[name])
+            total += (taken := perf_counter() - began)
+            yield name, taken
+        yield EVERY_NETWORK, total
+
+    return one_round
+
+
+def _repeat(one_round: Round, seconds: float) -> tuple[dict[str, list[float]], list[float]]:
+    """Each stage's times, and the temperature after each round."""
+    laps: dict[str, list[float]] = defaultdict(list)
+    degrees = [vitals.temperature()]
+    end = perf_counter() + seconds
+    while not laps or perf_counter() < end:
+        for stage, taken in one_round():
+            laps[stage].append(taken)
+        degrees.append(vitals.temperature())
+    return laps, [reading for reading in degrees if reading is not None]
+
+
+def _stage(name: str, seconds: list[float]) -> Stage:
+    median, p95 = np.percentile(seconds, [50, 95]) * 1000
+    return Stage(name, len(seconds), round(float(median), 3), round(float(p95), 3))
+
+
+def _peak_memory() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(peak / (2**20 if sys.platform == "darwin" else 2**10), 1)
+
+
+def _door_memory() -> float | None:
+    """The proportional set size of the installed door's processes. Only root may ask."""
+    with suppress(OSError):
+        rollups = [Path(f"/proc/{pid}/smaps_rollup") for pid in _SERVICE.read_text().split()]
+        lines = [line for rollup in rollups for line in rollup.read_text().splitlines()]
+        kilobytes = sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+        return round(kilobytes / 2**10, 1) or None
+    return None

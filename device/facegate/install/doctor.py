@@ -1,0 +1,276 @@
+"""Check a door and say how to fix what is wrong. Nothing here moves the relay."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from facegate.access.reasons import Alarm
+from facegate.daemon.client import DoorClient, DoorError
+from facegate.daemon.config import Config, load_config
+from facegate.daemon.messages import Status
+from facegate.errors import FacegateError
+from facegate.hardware import vitals
+from facegate.hardware.clock import SystemClock
+from facegate.hardware.events import InputChange, PartStatus
+from facegate.hardware.readers import reader_name
+from facegate.hardware.relay import KernelRelay, led_name
+from facegate.install import trying
+from facegate.people import Roster
+from facegate.vault import device_key
+
+if TYPE_CHECKING:
+    from facegate.arrays import Image
+
+_SLOW_CAMERA = 8.0  # Frames a second. An attempt takes five.
+_DIM = 50  # Mean grey level of the frame's middle.
+_GLARE = 0.25  # The share of the frame that is burnt out.
+_HOT = 80.0  # °C, where the firmware starts to throttle.
+_DISK_LOW, _DISK_FULL = 500 * 2**20, 20 * 2**20
+_DRIFT = 60.0
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAULT = "fault"
+    SKIPPED = "skipped"
+
+
+class Check(Struct, frozen=True):
+    """`facegate upgrade` compares these between releases, so the fields and names must stay."""
+
+    name: str
+    level: Level
+    finding: str
+    remedy: str = ""
+
+
+def checks(
+    state: Path, config: Path | None = None, *, quick: bool = False, root: Path = Path("/")
+) -> list[Check]:
+    """Every check. `quick` opens no device, reads no bundle and loads no numpy."""
+    try:
+        settings = load_config(config)
+    except (FacegateError, OSError) as error:
+        found = [_fault("settings", error, "correct the file")]
+    else:
+        try:
+            status = DoorClient(state).status()
+        except DoorError:
+            status = None
+        found = [
+            *_stored(state, settings, status, quick),
+            _door(status, root),
+            *_sight(state, settings, status, quick),
+            _relay(state, settings, status, root),
+            *_wired(settings, status, quick),
+            _clock(state, status, root),
+        ]
+    return [*found, _disk(state), _throttling(root)]
+
+
+def _fault(name: str, problem: object, remedy: str = "") -> Check:
+    """Our own messages end with their remedy, after a colon."""
+    if isinstance(problem, OSError):
+        return Check(name, Level.FAULT, f"{problem.filename}: {problem.strerror}", remedy)
+    finding, colon, advice = str(problem).rpartition(": ")
+    if remedy or not colon:
+        return Check(name, Level.FAULT, str(problem), remedy)
+    return Check(name, Level.FAULT, finding, advice)
+
+
+def _stored(state: Path, settings: Config, status: Status | None, quick: bool) -> Iterator[Check]:
+    try:
+        roster = Roster.open(state, read_only=True)
+    except (FacegateError, OSError) as error:
+        yield _fault("state", error)
+        return
+    with roster:
+        yield _ownership(state)
+        try:
+            entries = roster.vault.verify_log(quick=True)
+            yield Check("log", Level.OK, f"none of its entries ({entries:,}) is lost from the end")
+        except FacegateError as error:
+            yield _fault("log", error)
+        yield _bundle(roster, settings, status, quick)
+        yield _key(bound=roster.vault.hardware_bound)
+
+
+def _ownership(state: Path) -> Check:
+    folder = state.stat()
+    if folder.st_mode & 0o077:
+        return Check("state", Level.FAULT, "other users can enter it", f"chmod 700 {state}")
+    for entry in os.scandir(state):
+        with suppress(FileNotFoundError):  # Drafts come and go.
+            if entry.stat(follow_symlinks=False).st_uid != folder.st_uid:
+                remedy = f"sudo chown -R --reference={state} {state}"
+                return Check("state", Level.FAULT, f"{entry.name} has another owner", remedy)
+    return Check("state", Level.OK, f"{state} opens, and is private")
+
+
+def _bundle(roster: Roster, settings: Config, status: Status | None, quick: bool) -> Check:
+    if status and (problem := status.alarms.get(Alarm.BUNDLE)):
+        return _fault("bundle", problem)
+    if quick and not (status and status.bundle):
+        return Check("bundle", Level.SKIPPED, "not loaded by a running door")
+    if not quick:
+        try:
+            settings.face.check(roster.bundles.current())
+        except FacegateError as error:
+            return _fault("bundle", error)
+    if not settings.face.liveness:
+        remedy = "delete `liveness = false` from door.toml"
+        return Check("bundle", Level.WARNING, "the spoof check is off: a photo passes", remedy)
+    return Check("bundle", Level.OK, "signed by the pinned key, with a spoof check")
+
+
+def _key(*, bound: bool) -> Check:
+    if bound:
+        return Check("key", Level.OK, "bound to this Pi's one-time-programmable key")
+    remedy = "on a Pi, `sudo facegate install --program-key`"
+    if os.access(device_key.HARDWARE_SECRET, os.R_OK):
+        remedy = "stop facegate's services and run `sudo facegate key rotate`"
+    return Check("key", Level.WARNING, "on the disk: whoever takes that can read it all", remedy)
+
+
+def _door(status: Status | None, root: Path) -> Check:
+    if status is None:
+        if (root / "etc/systemd/system/facegate.service").exists():
+            remedy = "`sudo systemctl start facegate`; `journalctl -u facegate` says why it stopped"
+            return Check("door", Level.FAULT, "not running", remedy)
+        return Check("door", Level.WARNING, "not running", "start it with `facegate run`")
+    if problem := status.alarms.get(Alarm.STORAGE):
+        return _fault("door", problem)
+    own_check = {Alarm.BUNDLE, Alarm.CAMERA, Alarm.CLOCK, Alarm.READER, Alarm.RELAY, Alarm.WIRING}
+    if alarms := {name: text for name, text in status.alarms.items() if name not in own_check}:
+        finding = f"running, with alarms: {', '.join(alarms)}"
+        return Check("door", Level.WARNING, finding, "; ".join(alarms.values()))
+    if status.lockdown:
+        return Check("door", Level.WARNING, "in lockdown", "end it with `facegate door release`")
+    return Check("door", Level.OK, f"version {status.version} is running, for {status.mode}")
+
+
+def _sight(state: Path, settings: Config, status: Status | None, quick: bool) -> list[Check]:
+    unlit = Check("light", Level.SKIPPED, "no frame was looked at")
+    if status is None and quick:
+        return [Check("camera", Level.SKIPPED, "no door is running"), unlit]
+    if status and not status.camera_ok:
+        problem = status.alarms.get(Alarm.CAMERA, "no frames yet: try again in a moment")
+        return [_fault("camera", problem), unlit]
+    try:
+        if status:
+            frames, fps = [] if quick else [DoorClient(state).frame()], status.fps
+        else:
+            frames, fps = trying.film(settings.camera, 15)  # Exposure takes a moment to settle.
+    except FacegateError as error:
+        return [_fault("camera", error), unlit]
+    camera = Check("camera", Level.OK, f"{fps:.1f} frames a second")
+    if fps < min(_SLOW_CAMERA, 0.8 * settings.camera.fps):
+        remedy = "add light, since cameras slow down in the dark; `facegate bench` shows the load"
+        camera = Check("camera", Level.WARNING, f"only {camera.finding}", remedy)
+    return [camera, _light(frames[-1]) if frames else unlit]
+
+
+def _light(frame: "Image") -> Check:
+    grey = frame.mean(axis=2)
+    height, width = grey.shape
+    middle = grey[height // 4 : -height // 4, width // 4 : -width // 4].mean()
+    finding = f"the middle of the picture is at {middle:.0f} of 255"
+    if middle < _DIM:
+        remedy = "uncover the lens, and fit a lamp that lights a visitor's face from the front"
+        return Check("light", Level.WARNING, f"too dark: {finding}", remedy)
+    if (burnt := (grey >= 250).mean()) > _GLARE:
+        remedy = "turn the camera away from windows, lamps and the sun"
+        return Check("light", Level.WARNING, f"{burnt:.0%} of the picture is glare", remedy)
+    return Check("light", Level.OK, finding)
+
+
+def _relay(state: Path, settings: Config, status: Status | None, root: Path) -> Check:
+    if settings.relay is None:
+        return Check("relay", Level.SKIPPED, "door.toml names none")
+    if status and (problem := status.alarms.get(Alarm.RELAY)):
+        return _fault("relay", problem, "run `sudo facegate install`, then reboot")
+    leds = root / "sys/class/leds"
+    try:
+        KernelRelay(settings.relay, leds)
+    except FacegateError as error:
+        return _fault("relay", error)
+    timer = leds / led_name(settings.relay) / "activate"
+    if state.exists() and state.stat().st_uid not in (0, timer.stat().st_uid):
+        remedy = "run `sudo facegate install` to put the udev rule back"
+        return Check("relay", Level.FAULT, "the door's user may not start its timer", remedy)
+    finding = f"GPIO {settings.relay.gpio}, timed by the kernel (`facegate door unlock` tries it)"
+    return Check("relay", Level.OK, finding)
+
+
+def _wired(settings: Config, status: Status | None, quick: bool) -> Iterator[Check]:
+    readers = [reader_name(reader) for reader in settings.readers]
+    wires = [f"{name} on GPIO {n}" for name, n in settings.inputs.lines.items()]
+    wires += [f"{name} on GPIO {n}" for name, n in settings.feedback.lines.items()]
+    problems = dict(status.alarms) if status else {}
+    if status is None and not quick:
+        for event in trying.listen(settings):
+            if isinstance(event, PartStatus) and event.problem:
+                name = Alarm.READER if event.part in readers else Alarm.WIRING
+                problems[name] = f"{event.part}: {event.problem}"
+            elif isinstance(event, InputChange) and event.active:
+                wires.append(f"{event.input} reads as active")
+    for name, parts in ((Alarm.READER, readers), (Alarm.WIRING, wires)):
+        if name in problems:
+            yield _fault(name.value, problems[name])
+        elif not parts:
+            yield Check(name.value, Level.SKIPPED, "door.toml names none")
+        elif status is None and quick:
+            yield Check(name.value, Level.SKIPPED, "no door is running")
+        else:
+            yield Check(name.value, Level.OK, "; ".join(parts))
+
+
+def _clock(state: Path, status: Status | None, root: Path) -> Check:
+    if status:
+        trusted, now = status.clock_trusted, status.time
+    else:
+        clock = SystemClock(state if os.access(state / "clock.json", os.R_OK) else None, root)
+        trusted, now = clock.source is not None, clock.now()
+    shown = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(now))
+    if not trusted:
+        finding = f"nobody has vouched for {shown}, so people with time limits are kept out"
+        remedy = "connect it to NTP, fit a battery clock, or run `sudo facegate door trust-clock`"
+        return Check("clock", Level.FAULT, finding, remedy)
+    if abs(now - time.time()) > _DRIFT:
+        finding = f"the door says {shown}, and the system {time.strftime('%Y-%m-%d %H:%M')}"
+        remedy = "set the system with `sudo date -s`, then run `sudo facegate door trust-clock`"
+        return Check("clock", Level.WARNING, finding, remedy)
+    return Check("clock", Level.OK, f"{shown}, trusted")
+
+
+def _disk(state: Path) -> Check:
+    place = next(path for path in (state, *state.absolute().parents) if path.exists())
+    free = shutil.disk_usage(place).free
+    finding = f"{free / 2**20:,.0f} MB free"
+    if free < _DISK_LOW:
+        remedy = "free some, with `sudo apt clean` or `sudo journalctl --vacuum-size=50M`"
+        return Check("disk", Level.FAULT if free < _DISK_FULL else Level.WARNING, finding, remedy)
+    return Check("disk", Level.OK, finding)
+
+
+def _throttling(root: Path) -> Check:
+    throttling, degrees = vitals.throttling(root), vitals.temperature(root)
+    heat = "" if degrees is None else f", at {degrees:.0f} °C"
+    if throttling is None:
+        return Check("throttling", Level.SKIPPED, f"no Raspberry Pi firmware answers{heat}")
+    causes = throttling.now or throttling.since_boot
+    if not causes and (degrees or 0) < _HOT:
+        return Check("throttling", Level.OK, f"none since boot{heat}")
+    remedy = "fit a heat sink or a fan, and shade the case"
+    if "under-voltage" in causes:
+        remedy = "use the official power supply, and give the lock a supply of its own"
+    when = "now" if throttling.now or not causes else "since boot"
+    return Check("throttling", Level.WARNING, f"{', '.join(causes) or 'hot'} {when}{heat}", remedy)

@@ -1,0 +1,112 @@
+"""The system being installed: this one, or another mounted under some root."""
+
+import fcntl
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from facegate.errors import FacegateError
+
+HOME = "/opt/facegate"
+CURRENT = f"{HOME}/current"
+STATE = "/var/lib/facegate"
+SETTINGS = "/etc/facegate"
+BOOT_CONFIG = "/boot/firmware/config.txt"
+
+OS_RELEASES = ("bookworm", "trixie")
+SERVICES = ("facegate", "facegate-console", "facegate-fleet", "facegate-kiosk")
+
+_SEARCH_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+class InstallError(FacegateError):
+    """The system cannot be installed, upgraded or uninstalled as asked."""
+
+
+class System:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.live = self.root == Path("/")
+
+    @property
+    def has_os(self) -> bool:
+        return self.live or self.path("/etc/os-release").exists()
+
+    @property
+    def os_release(self) -> str:
+        """The code name, such as "trixie"."""
+        file = self.path("/etc/os-release")
+        text = file.read_text() if file.exists() else ""
+        found = re.search(r"^VERSION_CODENAME=\W?(\w+)", text, re.MULTILINE)
+        return found[1] if found else "unknown"
+
+    def path(self, inside: str) -> Path:
+        """Where a path of that system is on this one."""
+        path = self.root / inside.lstrip("/")
+        if not path.parent.resolve().is_relative_to(self.root):
+            raise InstallError(f"a link takes {path} outside {self.root}: make that link relative")
+        return path
+
+    def check(self) -> None:
+        """Refuse, before changing anything, a system that is not a supported Pi."""
+        if not self.path(BOOT_CONFIG).exists():
+            raise InstallError(
+                f"{self.path(BOOT_CONFIG)} is missing, so this is not Raspberry Pi OS with its "
+                "boot partition mounted. To see what would be written, use --root with a new folder"
+            )
+        if self.os_release not in OS_RELEASES:
+            raise InstallError(
+                f"the system's release is {self.os_release}: use Raspberry Pi OS Bookworm or Trixie"
+            )
+        if os.geteuid() != 0:
+            raise InstallError("only root can change the system: run this again with sudo")
+        if self.run("getconf", "LONG_BIT").strip() != "64":
+            raise InstallError(
+                "the system is 32-bit, and LiteRT is not built for that: use 64-bit Raspberry Pi OS"
+            )
+
+    def run(self, *command: str) -> str:
+        """The output of a command of that system, which must succeed."""
+        done = self.attempt(*command)
+        if done.returncode:
+            last_lines = "\n  ".join((done.stderr.strip() or done.stdout).splitlines()[-8:])
+            raise InstallError(f"`{' '.join(command)}` failed:\n  {last_lines}")
+        return done.stdout
+
+    def attempt(self, *command: str) -> subprocess.CompletedProcess[str]:
+        # Our own PYTHONPATH must not stand in for the release under test.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "TMP"))}
+        environment |= {"PATH": _SEARCH_PATH, "LC_ALL": "C.UTF-8"}
+        return subprocess.run(
+            ["env", *command] if self.live else ["chroot", self.root, "env", *command],
+            cwd="/",
+            env=environment,
+            umask=0o022,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+
+    def make_folder(self, folder: Path) -> None:
+        """Readable by the door's user, whatever the administrator's umask."""
+        if not folder.is_dir():
+            self.make_folder(folder.parent)
+            folder.mkdir()
+            folder.chmod(0o755)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        self.make_folder(self.path(HOME))
+        descriptor = os.open(self.path(HOME), os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InstallError("another install or upgrade is under way: wait for it") from None
+            yield
+        finally:
+            os.close(descriptor)
