@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from facegate.errors import FaceError, Refusal
 from facegate.matching.bundle import Step
 from facegate.matching.parts import Parts
 from facegate.matching.representations import load_representation
+from facegate.matching.representations.pixels import Pixels, patch
 from facegate.matching.sampler import load_finder, load_spoof_check
 from facegate.vision.photos import list_photos, read_scaled
 from facegate_trainer.errors import TrainingError
@@ -31,12 +33,15 @@ _WORTH_A_PROCESS = 200  # Photos. Fewer are read before another process would ha
 class Photo:
     path: Path
     person: str
+    name: str = ""  # As reports show it: the path under the folder of people.
+    labels: Mapping[str, str] = field(default_factory=dict)
     eyes: Floats | None = None  # (2, 2) in the upright file's pixels, to replace the mesh's.
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What one photo gave. If `refusal` is set, the rest is empty."""
+    """What one photo gave. If `refusal` is set, it has no vectors, except of pixels placed by
+    eyes that were supplied."""
 
     refusal: Refusal | None = None
     enrolment_refusal: Refusal | None = None
@@ -51,7 +56,7 @@ def find_photos(folder: Path) -> list[Photo]:
             f"{folder} is not a folder: give one that holds a folder for each person"
         )
     photos = [
-        Photo(path, person.name)
+        Photo(path, _text(person.name), _text(path.relative_to(folder).as_posix()))
         for person in sorted(folder.iterdir())
         if person.is_dir() and _visible(person.name)
         for place in _folders(person)
@@ -107,11 +112,20 @@ class _Reader:
     def __call__(self, photo: Photo) -> Reading:
         try:
             frame, scale = read_scaled(photo.path)
+        except FaceError as error:
+            return Reading(error.reason, error.reason)
+        eyes = None if photo.eyes is None else photo.eyes * scale
+        try:
             face, quality = self._finder.find(frame)
         except FaceError as error:
-            return Reading(refusal=error.reason)
-        if photo.eyes is not None:
-            face = replace(face, eyes=photo.eyes * scale)
+            placed = {
+                name: patch(frame, eyes)
+                for name, each in self._representations.items()
+                if eyes is not None and isinstance(each, Pixels)
+            }
+            return Reading(error.reason, error.reason, vectors=placed)
+        if eyes is not None:
+            face = replace(face, eyes=eyes)
         return Reading(
             enrolment_refusal=quality.enrolment_refusal(),
             live_probability=self._spoof_check(frame, face.box) if self._spoof_check else None,
@@ -139,6 +153,11 @@ def _folders(top: Path) -> Iterator[Path]:
     for place, inner, _ in os.walk(top):
         inner[:] = sorted(filter(_visible, inner))
         yield Path(place)
+
+
+def _text(name: str) -> str:
+    """As a CSV file would spell it: a Mac stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _visible(name: str) -> bool:

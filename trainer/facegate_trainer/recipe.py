@@ -14,6 +14,9 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=20_000)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1000)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1000)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Side = Annotated[int, msgspec.Meta(ge=8, le=128)]
+Units = Annotated[int, msgspec.Meta(ge=1, le=128)]
+Several = msgspec.Meta(min_length=1, max_length=16)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,16 +31,34 @@ class EmbeddingSettings(Choice, frozen=True, tag="embedding"):
     """A pretrained network's output."""
 
 
+class PixelsSettings(Choice, frozen=True, tag="pixels"):
+    """The papers' equalised grey crop."""
+
+    size: tuple[Side, Side]  # Width and height.
+    eyes: tuple[
+        tuple[Amount, Amount], tuple[Amount, Amount]
+    ]  # x and y of the left, then the right.
+    smoothing: Amount = 0.0
+    virtual: tuple[Literal["shift", "scale", "rotation", "mirror", "symmetric"], ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.eyes[1][0] - self.eyes[0][0] < 4:
+            raise ValueError("put the second eye at least 4 pixels to the right of the first")
+
+
 class ProjectionSettings(Settings, frozen=True):
     pca: Count  # The most directions to keep after each step.
     lda: Count
     shrinkage: Fraction  # Of the within-class scatter, towards a sphere. 0 is plain LDA.
     unit_length: bool
+    variance: Annotated[float, msgspec.Meta(gt=0, le=1)] = (
+        1.0  # PCA stops once it holds this share.
+    )
 
 
 class AdamBank(Choice, frozen=True, tag="adam"):
     bits: int
-    hidden: Annotated[int, msgspec.Meta(ge=1, le=128)]
+    hidden: Units
     epochs: Count
     batch: Count
     rate: Positive
@@ -45,19 +66,56 @@ class AdamBank(Choice, frozen=True, tag="adam"):
     noise: Amount
 
 
+class MomentumBank(Choice, frozen=True, tag="momentum"):
+    bits: int
+    hidden: Units
+    epochs: Count
+    batch: Count
+    rate: Positive
+    momentum: Fraction
+
+
 class LogKernelSettings(Choice, frozen=True, tag="log-kernel"):
     centres: Count
     width: Annotated[float, msgspec.Meta(ge=0.02, le=10)]  # τ. Any less would overflow float32.
+
+
+class MeanL1Settings(Choice, frozen=True, tag="mean-l1"):
+    steps: Annotated[tuple[Positive, ...], Several]  # Of the threshold searches that vote.
+    per_client: bool
+
+
+class KernelSettings(Choice, frozen=True, tag="kernel"):
+    centres: Annotated[tuple[Count, ...], Several]  # How many each voter has.
+    width: Annotated[float, msgspec.Meta(ge=0.005, le=10)]  # σ²
+
+
+class CodewordSettings(Choice, frozen=True, tag="codeword"):
+    pass
+
+
+class ClientMlpSettings(Choice, frozen=True, tag="client-mlp"):
+    hidden: Units
+    epochs: Count
+    rate: Positive
+    momentum: Fraction
+
+
+PaperRule = MeanL1Settings | KernelSettings | CodewordSettings | ClientMlpSettings
 
 
 class Recipe(Settings, frozen=True, kw_only=True):
     name: str
     # Whom the projection and the bank learn from: a world model's people, or those in the photos.
     people: Literal["synthetic", "photos"]
-    representation: EmbeddingSettings
+    representation: EmbeddingSettings | PixelsSettings
     projection: ProjectionSettings
-    bank: AdamBank | None = None
-    rule: LogKernelSettings
+    bank: AdamBank | MomentumBank | None = None
+    rule: LogKernelSettings | PaperRule
+
+    def __post_init__(self) -> None:
+        if self.people == "synthetic" and isinstance(self.representation, PixelsSettings):
+            raise ValueError('the world model holds no pixels: set people = "photos"')
 
 
 def load_recipe(name_or_file: str) -> Recipe:

@@ -19,9 +19,17 @@ class People:
         """From labels of any kind."""
         return cls(vectors, np.unique(names, return_inverse=True)[1].ravel())
 
+    def where(self, chosen: Integers) -> Self:
+        """Some of the rows, with the people numbered afresh."""
+        return self.of(self.vectors[chosen], self.labels[chosen])
+
+    def sample(self, most: int) -> Self:
+        """At most so many rows, drawn at random but always the same, in their order."""
+        return self.where(np.sort(np.random.default_rng(0).permutation(len(self.labels))[:most]))
+
     @property
     def count(self) -> int:
-        return int(self.labels.max()) + 1
+        return int(self.labels.max(initial=-1)) + 1
 
     @cached_property
     def sizes(self) -> Integers:

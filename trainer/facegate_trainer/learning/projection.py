@@ -34,7 +34,7 @@ def fit_projection(people: People, settings: ProjectionSettings) -> Projection:
         raise TrainingError("LDA needs two or more people, some of them with several photos")
     mean = people.vectors.mean(axis=0, dtype=np.float64)
     centred = people.vectors - mean
-    pca = principal_axes(centred, min(settings.pca, freedom))
+    pca = principal_axes(centred, min(settings.pca, freedom), settings.variance)
     reduced = People(centred @ pca, people.labels)
     within = reduced.within_covariance()
     sphere = np.eye(len(within)) * np.trace(within) / len(within)
@@ -45,11 +45,12 @@ def fit_projection(people: People, settings: ProjectionSettings) -> Projection:
     return Projection(mean, _upright(pca @ lda))
 
 
-def principal_axes(centred: Floats, most: int) -> Floats:
-    """(d, k): the directions of greatest variance, leaving out any with none."""
+def principal_axes(centred: Floats, most: int, share: float = 1.0) -> Floats:
+    """(d, k): the fewest directions that hold `share` of the variance, and none with none."""
     # Whichever of the two Gram matrices is smaller has the same non-zero eigenvalues.
     tall = len(centred) >= centred.shape[1]
-    variances, axes = scipy.linalg.eigh(centred.T @ centred if tall else centred @ centred.T)
+    variances, axes = np.linalg.eigh(centred.T @ centred if tall else centred @ centred.T)
+    most = min(most, int(np.searchsorted(np.cumsum(variances[::-1]), share * variances.sum())) + 1)
     keep = np.flatnonzero(variances > variances[-1] * 1e-9)[::-1][:most]
     chosen: Floats = axes[:, keep]
     return _upright(chosen if tall else centred.T @ chosen / np.sqrt(variances[keep]))

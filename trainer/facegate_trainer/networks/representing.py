@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from facegate.matching.bundle import Step
 from facegate_trainer.networks.embedder import default_embedder
 from facegate_trainer.packing import Packed
-from facegate_trainer.recipe import Recipe
+from facegate_trainer.recipe import PixelsSettings, Recipe
 from facegate_trainer.world_file import WorldFile
 
 
@@ -20,6 +22,9 @@ class Representing:
 
 
 def representing(recipe: Recipe, models: Path) -> Representing:
+    if isinstance(recipe.representation, PixelsSettings):
+        options = msgspec.to_builtins(recipe.representation)
+        return Representing(Step(options.pop("kind"), options), {}, {})
     embedder = default_embedder(models)
     ranges = WorldFile.read().findings.ranges
     return Representing(embedder.step, embedder.pack(None), embedder.pack(ranges))

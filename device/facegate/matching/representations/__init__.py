@@ -7,10 +7,14 @@ from facegate.matching.bundle import Step
 from facegate.matching.parts import Parts
 from facegate.matching.representations.base import Representation
 from facegate.matching.representations.embedding import Embedding
+from facegate.matching.representations.pixels import Pixels
 
 __all__ = ["Representation", "load_representation"]
 
-_KINDS: dict[str, Callable[..., Representation]] = {"embedding": Embedding}
+_KINDS: dict[str, Callable[..., Representation]] = {
+    "embedding": Embedding,
+    "pixels": lambda _, **options: Pixels(**options),
+}
 
 
 def load_representation(step: Step, parts: Parts) -> Representation:
