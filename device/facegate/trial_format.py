@@ -1,0 +1,85 @@
+"""A door's trial export, which `facegate-trainer evaluate` reads: JSON Lines, the header first."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, BinaryIO, Literal, TypeAlias
+
+import msgspec
+
+from facegate.errors import FacegateError
+from facegate.files import read_limited
+from facegate.matching.bundle import Step
+from facegate.matching.calibration import Calibration
+
+VERSION = 1
+SIZE_LIMIT = 2**30
+
+# For each kind of representation, a vector of little-endian float16 for each frame: `embedding`
+# from the door's own network, and `pixels` for the patch that all the papers' recipes start from.
+# These are biometric data, and are kept only with consent.
+Features: TypeAlias = dict[str, list[bytes]]
+
+
+class _Line(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):
+    pass
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Header(_Line, frozen=True, kw_only=True):
+    format: int = VERSION
+    door: str
+    bundle: str  # Its ID. An export holds the attempts of one bundle, since scores belong to it.
+    recipe: str
+    representation: Step
+    threshold: float
+    false_accept_rate: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    calibration: Calibration
+
+
+class Attempt(_Line, frozen=True, kw_only=True):
+    time: datetime
+    claimed: str  # An opaque ID.
+    kind: Literal["genuine", "impostor", "spoof"] = "genuine"  # The tester's mark.
+    actor: str | None = None  # Who staged it: their ID if they are enrolled, or any label.
+    outcome: Literal["granted", "denied", "refused"]  # Refused: no face was good enough to judge.
+    reason: str | None = None
+    score: float | None = None
+    live_probability: float | None = None
+    seconds: Annotated[float, msgspec.Meta(ge=0)]  # From the claim to the outcome.
+    frames: int = 0
+    quality: dict[str, float] = {}  # Means over the frames. `brightness` is the light.
+    features: Features = {}
+
+
+class Enrolment(_Line, frozen=True, kw_only=True):
+    person: str
+    features: Features
+
+
+def write_export(stream: BinaryIO, header: Header, records: Iterable[Attempt | Enrolment]) -> None:
+    stream.write(msgspec.json.encode(header) + b"\n")
+    stream.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+
+
+def read_export(path: Path) -> tuple[Header, list[Attempt], list[Enrolment]]:
+    data = read_limited(path, SIZE_LIMIT, "a trial export").removeprefix(b"\xef\xbb\xbf")
+    lines = ((number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip())
+    number, line = next(lines, (1, b""))
+    decoder = msgspec.json.Decoder(Attempt | Enrolment)
+    records = []
+    try:
+        if (version := msgspec.json.decode(line, type=_Versioned).format) != VERSION:
+            raise FacegateError(f"{path} is a trial export of format {version}: upgrade facegate")
+        header = msgspec.json.decode(line, type=Header)
+        for number, line in lines:  # noqa: B007
+            records.append(decoder.decode(line))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise FacegateError(
+            f"{path}, line {number}, is not part of a door's trial export ({error}): export it again"
+        ) from None
+    attempts = [record for record in records if isinstance(record, Attempt)]
+    return header, attempts, [record for record in records if isinstance(record, Enrolment)]

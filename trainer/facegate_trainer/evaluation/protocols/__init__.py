@@ -1,0 +1,1 @@
+"""Each module turns photos, or a list of them, into an `Experiment`."""

@@ -1,0 +1,77 @@
+"""The Lausanne protocol's shape (section 4.1 of the first paper), on any folder of people."""
+
+from collections.abc import Sequence
+
+from facegate_trainer.evaluation.experiment import (
+    Claims,
+    Client,
+    EvaluationError,
+    Experiment,
+    by_person,
+    shuffled,
+)
+from facegate_trainer.photos import Photo
+
+# XM2VTS has 200 clients, 25 evaluation impostors and 70 test impostors.
+_CLIENTS = 200 / 295
+_EVALUATION_IMPOSTORS = 25 / 95
+_EVALUATION, _TEST = 0, 1
+
+
+def lausanne(photos: Sequence[Photo], seed: int = 0) -> Experiment:
+    """Clients train, enrol and claim themselves. Each impostor's photos claim every client."""
+    albums = by_person(photos)
+    order = shuffled(albums, seed)
+    chosen = _choose_clients(order, albums)
+    others = shuffled(albums.keys() - set(chosen), seed)
+    cut = max(1, round(len(others) * _EVALUATION_IMPOSTORS))
+    evaluation, test = (
+        [photo for person in people for photo in albums[person]]
+        for people in (others[:cut], others[cut:])
+    )
+
+    clients, claims = [], []
+    for number, person in enumerate(chosen):
+        training, *probes = _split(albums[person], number)
+        clients.append(Client(person, training))
+        claims += [Claims.crossed([number], own, group) for group, own in enumerate(probes)]
+    everyone = range(len(clients))
+    claims += [
+        Claims.crossed(everyone, evaluation, _EVALUATION),
+        Claims.crossed(everyone, test, _TEST),
+    ]
+    return Experiment(
+        protocol="lausanne",
+        photos=photos,
+        training=[photo for client in clients for photo in client.enrolment],
+        impostors=evaluation,
+        clients=clients,
+        claims=Claims.joined(claims),
+        groups=("evaluation", "test"),
+        tested=(_TEST,),
+    )
+
+
+def _choose_clients(order: Sequence[str], albums: dict[str, list[int]]) -> list[str]:
+    """Those with three photos or more, unless they are few: then those with two."""
+    wanted = min(round(len(order) * _CLIENTS), len(order) - 2)
+    able, barely = ([each for each in order if len(albums[each]) >= least] for least in (3, 2))
+    chosen = (able if len(able) >= max(2, len(barely) / 4) else barely)[: max(wanted, 0)]
+    if len(chosen) < 2:
+        raise EvaluationError(
+            "an evaluation needs at least four people, two of them with two photos or more. "
+            f"Here {len(barely)} of {len(order)} have two: add photos, one folder for each person"
+        )
+    return sorted(chosen)
+
+
+def _split(album: list[int], number: int) -> tuple[list[int], list[int], list[int]]:
+    """Training, evaluation and test photos.
+
+    Of eight, this takes what configuration I does: the last session's two shots are the test, and
+    the earlier sessions' first shots train.
+    """
+    if len(album) < 4:  # One photo to spare, which clients give to each set in turn.
+        return (album[:-1], album[-1:], []) if number % 2 else (album[:-1], [], album[-1:])
+    cut = len(album) - max(1, len(album) // 4)
+    return album[:cut:2], album[1:cut:2], album[cut:]

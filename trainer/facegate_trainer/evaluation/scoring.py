@@ -1,0 +1,176 @@
+"""Puts one system through an experiment: train, enrol, and score every claim."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from facegate.arrays import Floats, Integers
+from facegate.matching.rules import stack
+from facegate.matching.rules.cohort import means
+from facegate.matching.rules.mean_l1 import MeanL1
+from facegate.matching.template import as_stored
+from facegate_trainer.errors import TrainingError
+from facegate_trainer.evaluation.experiment import EvaluationError, Experiment
+from facegate_trainer.evaluation.reading import Seen, Sight
+from facegate_trainer.evaluation.results import Chooser, Scored
+from facegate_trainer.evaluation.searches import Searches
+from facegate_trainer.evaluation.systems import Learning, Matcher, System
+from facegate_trainer.learning.people import People
+from facegate_trainer.progress import announce, progress
+
+_PROBES_AT_ONCE = 128
+_WORTH_CROSSING = 4  # Every probe meets every client if that is at most this much more work.
+
+
+def score(experiment: Experiment, system: System, sight: Sight) -> Scored:
+    main = next(iter(sight.values()))
+    learning = Learning(partial(_training, experiment, main), partial(_strangers, experiment, main))
+    announce(f"Preparing {system.name}")
+    try:
+        matchers = system.fit(learning)
+    except TrainingError as error:
+        raise TrainingError(f"cannot train {system.name}: {error}") from None
+
+    def run(precision: str) -> Scored:
+        shown = precision == next(iter(sight))
+        return _Run(experiment, system, matchers[precision], sight[precision], shown).scored(
+            precision
+        )
+
+    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
+        first, *others = sight
+        twins = [pool.submit(run, precision) for precision in others]
+        return replace(run(first), unquantised=twins[0].result() if twins else None)
+
+
+def _training(experiment: Experiment, seen: Sequence[Seen]) -> People:
+    if (people := _people(experiment, seen, experiment.training)) is None:
+        raise TrainingError("the protocol leaves it no usable photos to learn from: add people")
+    return people
+
+
+def _strangers(experiment: Experiment, seen: Sequence[Seen]) -> People | None:
+    return _people(experiment, seen, sorted({*experiment.impostors} - {*experiment.training}))
+
+
+def _people(experiment: Experiment, seen: Sequence[Seen], photos: Sequence[int]) -> People | None:
+    found = {photo: vectors for photo in photos if (vectors := seen[photo].vectors) is not None}
+    if not found:
+        return None
+    owners = np.repeat(experiment.owners[list(found)], list(map(len, found.values())))
+    return People.of(np.concatenate(list(found.values())), owners)
+
+
+class _Run:
+    def __init__(
+        self,
+        experiment: Experiment,
+        system: System,
+        matcher: Matcher,
+        seen: Sequence[Seen],
+        shown: bool,
+    ) -> None:
+        self._experiment, self._system, self._matcher, self._seen = (
+            experiment,
+            system,
+            matcher,
+            seen,
+        )
+        self._progress = progress if shown else lambda items, _: items
+        self._vectors = {
+            at: each.vectors for at, each in enumerate(seen) if each.vectors is not None
+        }
+        self._unenrolled: dict[int, str] = {}
+
+    def scored(self, precision: str) -> Scored:
+        system, models = self._system, self._enrol()
+        scores, identification = self._score(models)
+        own: Chooser | None = None
+        others: list[Chooser] = []
+        if system.threshold is not None:
+            source, value = system.threshold
+            own = Chooser(source, lambda _: value)
+        elif system.steps and isinstance(rule := self._matcher.rule, MeanL1):
+            spreads = {client: rule.spread(model) for client, model in models.items()}
+            own, others = Searches(self._experiment, scores, spreads, system.steps).choosers()
+        refused = {
+            at: str(each.refusal) for at, each in enumerate(self._seen) if each.vectors is None
+        }
+        return Scored(
+            name=system.name,
+            precision=precision,
+            scores=scores,
+            refused=refused,
+            unenrolled=self._unenrolled,
+            own=own,
+            others=others,
+            identification=identification,
+            caution=system.caution,
+        )
+
+    def _enrol(self) -> dict[int, Floats]:
+        """Each client from those of their photos that pass the gates, rounded as a door stores."""
+        experiment, models = self._experiment, {}
+        for number, client in enumerate(self._progress(experiment.clients, "Enrolling")):
+            fit = [
+                self._vectors[photo]
+                for photo in client.enrolment
+                if photo in self._vectors and not (experiment.gated and self._seen[photo].refusal)
+            ]
+            if fit:
+                models[number] = as_stored(self._matcher.model(as_stored(np.concatenate(fit))))
+            else:
+                self._unenrolled[number] = str(self._seen[client.enrolment[0]].refusal)
+        if not models:
+            reason = self._unenrolled[0].replace("_", " ")
+            raise EvaluationError(
+                f"nobody could enrol ({experiment.clients[0].person}: {reason}): check that the "
+                "photos show faces, or try --no-gates"
+            )
+        return models
+
+    def _score(self, enrolled: dict[int, Floats]) -> tuple[Floats, float | None]:
+        """Each claim's score, and the share of clients' probes that score highest as themselves.
+
+        Probes go through in blocks, so memory holds only the scores.
+        """
+        experiment, claims = self._experiment, self._experiment.claims
+        models = stack(list(enrolled.values()))
+        rows = np.full(len(experiment.clients), -1, np.int32)
+        rows[list(enrolled)] = np.arange(len(enrolled))
+        owners = np.array([experiment.people[experiment.clients[at].person] for at in enrolled])
+        known = rows[claims.client] >= 0
+        scores = np.where(known, np.float32(-np.inf), np.float32(np.nan))
+        order = np.flatnonzero(known & experiment.claims_by(list(self._vectors))).astype(np.int32)
+        order = order[np.argsort(claims.probe[order], kind="stable")]
+        counts = np.bincount(claims.probe[order])
+        probes, ends = np.flatnonzero(counts), np.cumsum(counts)
+        crossed = len(probes) * len(models) <= _WORTH_CROSSING * len(claims)
+        identified = np.full(len(experiment.photos), -1)
+        for start in self._progress(range(0, len(probes), _PROBES_AT_ONCE), "Scoring"):
+            some = probes[start : start + _PROBES_AT_ONCE]
+            block = order[ends[some[0]] - counts[some[0]] : ends[some[-1]]]
+            claimed = rows[claims.client[block]]
+            needed = np.arange(len(models)) if crossed else np.unique(claimed)
+            table = self._table(some, models if crossed else models[needed])
+            scores[block] = table[
+                np.searchsorted(some, claims.probe[block]), np.searchsorted(needed, claimed)
+            ]
+            identified[some] = owners[needed[table.argmax(axis=1)]]
+        genuine = np.unique(claims.probe[known & experiment.genuine & experiment.in_test])
+        right = identified[genuine] == experiment.owners[genuine]
+        return scores, float(right.mean()) if crossed and len(right) else None
+
+    def _table(self, probes: Integers, models: Floats) -> Floats:
+        """(probes, models). An attempt's score is the mean over its frames, as at the door."""
+        frames = [self._vectors[probe] for probe in probes]
+        scores = self._matcher.rule.score(self._matcher.outputs(np.concatenate(frames)), models)
+        if not np.isfinite(scores).all():
+            raise EvaluationError(
+                f"{self._system.name} gives scores that are not numbers: lower its learning rate"
+            )
+        return means(scores, np.repeat(np.arange(len(frames)), list(map(len, frames))))

@@ -1,0 +1,114 @@
+"""The things that can be evaluated: bundles, recipes and the papers' baselines."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from facegate.matching.bundle import Bundle, Step
+from facegate.matching.calibration import DEFAULT_RATE, Calibration, one_in
+from facegate.matching.head import Head
+from facegate.matching.parts import Parts
+from facegate_trainer.evaluation.baselines import BASELINES, FRONT_END, BaselineHead
+from facegate_trainer.learning.people import People
+from facegate_trainer.networks.representing import representing
+from facegate_trainer.packing import Packed
+from facegate_trainer.recipe import KernelSettings, MeanL1Settings, Recipe, load_recipe
+from facegate_trainer.training import train
+from facegate_trainer.world_file import WorldFile
+
+INT8, FLOAT = "int8", "float"
+
+Matcher = Head | BaselineHead
+
+
+class Learning(NamedTuple):
+    """The faces that the protocol lets a system learn from. Each raises if there are none."""
+
+    training: Callable[[], People]
+    strangers: Callable[[], People | None]
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    step: Step
+    networks: dict[str, Packed]  # The representation's, for each precision. The first is the main.
+    fit: Callable[[Learning], dict[str, Matcher]]  # For each precision.
+    bundle: Bundle | None = None  # Which finds faces with its own networks.
+    threshold: tuple[str, float] | None = None  # Where a fixed one comes from, and its value.
+    steps: tuple[float, ...] = ()  # Of the stepped search, if that sets its threshold.
+    caution: str | None = None
+
+
+def load_system(name_or_file: str, models: Path) -> System:
+    if (name := name_or_file.lower()) in BASELINES:
+        return _baseline(name, models)
+    return from_recipe(load_recipe(name_or_file), models)
+
+
+def from_bundle(path: Path) -> System:
+    bundle = Bundle.read(path)
+    design = bundle.manifest.design
+    return System(
+        name=path.name,
+        step=design.representation,
+        networks={INT8: {name: bytes(part) for name, part in bundle.parts.items()}},
+        fit=lambda _: {INT8: Head(design, Parts(bundle.parts))},
+        bundle=bundle,
+        threshold=_calibrated(bundle.calibration),
+        caution=(
+            f"Its threshold was set on {bundle.calibration.source}. If those people, or any that "
+            "it was trained on, are in this evaluation, the results flatter it."
+        ),
+    )
+
+
+def from_recipe(recipe: Recipe, models: Path) -> System:
+    form = representing(recipe, models)
+
+    def fit(faces: Learning) -> dict[str, Matcher]:
+        if recipe.people == "synthetic":
+            trained = train(recipe, form.step, WorldFile.read().world)
+        else:
+            trained = train(recipe, form.step, faces.training(), faces.strangers())
+        return {
+            INT8: Head(trained.design, Parts(form.int8 | trained.int8)),
+            FLOAT: Head(trained.design, Parts(form.float32 | trained.float32)),
+        }
+
+    system = System(recipe.name, form.step, {INT8: form.int8, FLOAT: form.float32}, fit)
+    if recipe.people == "synthetic":
+        shipped = WorldFile.read().findings
+        system = replace(
+            system,
+            threshold=_calibrated(shipped.calibration) if recipe == shipped.recipe else None,
+            caution=(
+                f"Its world model was fitted on {shipped.source}, and the shipped threshold on "
+                f"{shipped.calibration.source}. On those people, the results flatter it."
+            ),
+        )
+    match recipe.rule:
+        case KernelSettings():
+            return replace(system, threshold=("eq. 12, where k is 0.5", 0.0))
+        case MeanL1Settings(per_client=True):
+            return replace(system, threshold=("each client's stepped search at enrolment", 0.0))
+        case MeanL1Settings(steps=steps):
+            return replace(system, steps=steps)
+    return system
+
+
+def _baseline(name: str, models: Path) -> System:
+    recipe = load_recipe(FRONT_END)
+    step = representing(recipe, models).step
+
+    def fit(faces: Learning) -> dict[str, Matcher]:
+        return {FLOAT: BaselineHead(BASELINES[name], step, recipe.projection, faces.training())}
+
+    return System(name, step, {FLOAT: {}}, fit)
+
+
+def _calibrated(calibration: Calibration) -> tuple[str, float]:
+    """The threshold that a `Verifier` takes by default."""
+    rate = max(DEFAULT_RATE, calibration.best_rate)
+    return f"its calibration at {one_in(rate)} false accepts", calibration.threshold(rate)
