@@ -40,6 +40,13 @@ def test_verify_exits_0_for_a_match_1_for_none_and_2_if_it_cannot_judge(
     assert "no face enrolled" in facegate.refused("verify", "Bo", ada[3])
 
 
+def test_verify_takes_its_false_accept_rate_from_a_config(facegate, ada, tmp_path):
+    (config := tmp_path / "door.toml").write_text("[face]\nfalse_accept_rate = 0.01\n")
+    usual = facegate.ok("verify", "Ada", ada[3], "--json").json
+    lax = facegate.ok("verify", "Ada", ada[3], "--json", "--config", config).json
+    assert lax["threshold"] < usual["threshold"]
+
+
 def test_photos_as_phones_save_them_match(facegate, ada, tmp_path):
     import pillow_heif
 

@@ -121,6 +121,13 @@ def test_an_entry_that_the_log_could_not_take_arrives_later_and_once(vault, stat
     assert vault.verify_log() == 1
 
 
+def test_a_damaged_outbox_is_logged_and_holds_nothing_up(vault, state):
+    sql(state / "people.db", "INSERT INTO outbox VALUES (0, x'00')")
+    vault.audit("changed", actor="test")
+    vault.tidy()
+    assert [entry.event for entry in vault.log.entries()] == ["damaged_entries_found", "changed"]
+
+
 def test_the_log_is_bounded_and_verifies_after_pruning(vault):
     vault.log.set_limit(1000)
     for _ in range(7):

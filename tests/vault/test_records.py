@@ -65,6 +65,7 @@ def test_changes_give_what_is_new_and_what_is_gone(vault):
     assert [change[1:] for change in notes.changes(since)] == [("a", b"new"), ("b", None)]
     assert dict(notes.items()) == {"a": b"new", "c": b"old"}
     assert len(notes) == 2
+    assert notes.tombstones(since) == [(vault.revision, "b")]
 
 
 def test_a_failed_transaction_leaves_no_change_and_no_audit_entry(vault):

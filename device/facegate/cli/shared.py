@@ -96,7 +96,7 @@ def add_config_option(parser: argparse.ArgumentParser) -> None:
         "--config",
         type=Path,
         metavar="FILE",
-        help="the door.toml that names the camera and reader, if no door is running",
+        help="the door.toml to go by, where a running door does not do the work",
     )
 
 

@@ -1,7 +1,6 @@
 """Backups: everything in a state folder, under a passphrase and free of the Pi's own keys."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -24,7 +23,6 @@ from facegate.vault.vault import LOG_FILE, PEOPLE_FILE
 T = TypeVar("T")
 
 _BACKUP = Kind(b"FGBACKUP", "backup")
-_STAGE = "restoring"
 _ROWS = 500
 _CHUNK = 4 * 2**20
 
@@ -88,11 +86,9 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
     Nothing is replaced until the whole backup has been read and found sound.
     """
     folder.make_private(state)
-    hold, stage = folder.hold(state, alone=True), state / _STAGE
+    hold = folder.hold(state, alone=True)
     try:
-        shutil.rmtree(stage, ignore_errors=True)
-        stage.mkdir(mode=0o700)
-        folder.give_to_owner(stage)
+        stage = folder.make_stage(state)
         with Vault.create(stage) as vault:
             pieces = read_archive(path, _BACKUP, passphrase)
             summary = msgspec.msgpack.decode(next(pieces), type=Summary)
@@ -101,7 +97,7 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
         _swap(stage, state)
         os.fsync(hold)
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        folder.clear_stage(state)
         os.close(hold)
 
 

@@ -125,6 +125,10 @@ class Roster:
         for revision, person_id, data in self._people.changes(since):
             yield revision, person_id, None if data is None else _decode(data)
 
+    def removals(self, since: int = 0) -> list[tuple[int, str]]:
+        """(revision, ID) of each removal after a `vault.revision`."""
+        return self._people.tombstones(since)
+
     @property
     def door_groups(self) -> tuple[str, ...] | None:
         """The groups that may use this machine's own door. None: everyone whom it holds."""

@@ -3,12 +3,14 @@
 import contextlib
 import fcntl
 import os
+import shutil
 import stat
 from pathlib import Path
 
 from facegate.files import write_atomic
 from facegate.vault.sealing import VaultError
 
+_STAGE = "restoring"
 _RESERVE = "reserve"
 _RESERVE_BYTES = 512 * 1024
 
@@ -21,11 +23,18 @@ def make_private(folder: Path) -> None:
     folder.chmod(0o700)
 
 
-def give_to_owner(folder: Path) -> None:
-    """What root makes through sudo must stay usable by the service that owns the state."""
-    if os.geteuid() == 0:
-        parent = folder.parent.stat()
-        os.chown(folder, parent.st_uid, parent.st_gid, follow_symlinks=False)
+def make_stage(folder: Path) -> Path:
+    """An empty folder inside this one, in which to prepare files that will replace its own."""
+    clear_stage(folder)
+    (stage := folder / _STAGE).mkdir(mode=0o700)
+    if os.geteuid() == 0:  # What root makes through sudo must stay usable by the service.
+        owner = folder.stat()
+        os.chown(stage, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    return stage
+
+
+def clear_stage(folder: Path) -> None:
+    shutil.rmtree(folder / _STAGE, ignore_errors=True)
 
 
 def hold(folder: Path, *, alone: bool) -> int:

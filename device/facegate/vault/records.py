@@ -89,6 +89,14 @@ class Records:
         for revision, name, contents in self.read(since):
             yield revision, name, contents.value if contents else None
 
+    def tombstones(self, since: int = 0) -> list[tuple[int, str]]:
+        """(revision, name) of each deletion after `since`. Quick, since nothing is unsealed."""
+        return self._database.run(
+            """SELECT revision, name FROM records INDEXED BY records_by_revision
+               WHERE space = ? AND revision > ? AND NOT live ORDER BY revision""",
+            *(self._space, since),
+        )
+
     def __len__(self) -> int:
         count: int = self._database.value(
             "SELECT count(*) FROM records WHERE space = ? AND live", self._space

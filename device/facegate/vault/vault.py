@@ -66,7 +66,11 @@ class Vault:
     @classmethod
     def open(cls, state: Path, *, read_only: bool = False, alone: bool = False) -> "Vault":
         """Open a state folder. `alone` fails while any other process has it open."""
-        vault = cls._open_locked(state, read_only=read_only, alone=alone)
+        if state.is_dir() and not os.access(state, os.R_OK | os.X_OK):
+            raise VaultError(f"{state} belongs to another user: run this with sudo")
+        if not cls.exists(state):
+            raise VaultError(f"{state} is not set up: run `facegate init site.fgm` first")
+        vault = cls(state, read_only=read_only, alone=alone)
         try:
             vault._sealer = Sealer(device_key.unwrap(state, vault._wrapped_key()))
             vault._open_log()
@@ -76,14 +80,6 @@ class Vault:
             vault.close()
             raise
         return vault
-
-    @classmethod
-    def _open_locked(cls, state: Path, *, read_only: bool, alone: bool) -> "Vault":
-        if state.exists() and not os.access(state, os.R_OK | os.W_OK | os.X_OK):
-            raise VaultError(f"{state} belongs to another user: run this with sudo")
-        if not cls.exists(state):
-            raise VaultError(f"{state} is not set up: run `facegate init site.fgm` first")
-        return cls(state, read_only=read_only, alone=alone)
 
     @staticmethod
     def exists(state: Path) -> bool:
@@ -205,6 +201,7 @@ class Vault:
             self._scrub(wait=False)
         with suppress(VaultError), self.people_database.impatient():
             self._deliver()
+        folder.clear_stage(self.state)
         folder.keep_reserve(self.state)
 
     def close(self) -> None:
@@ -259,17 +256,22 @@ class Vault:
 
     def _deliver(self) -> None:
         """Move the outbox into the log, then witness the log's head."""
-        delivered = 0
         if (logged := self.log.ends().delivered) > self.revision:
             with self.people_database.transaction():
                 self._set_meta("revision", max(logged, self.revision))
                 self._post([Entry("older_people_file_found", actor="facegate")])
-        for delivered, sealed in self.people_database.run("SELECT * FROM outbox ORDER BY batch"):
-            plain = self._sealer.unseal(sealed, f"outbox {delivered}")
-            self.log.extend(msgspec.msgpack.decode(plain, type=list[Entry]), batch=delivered)
-        if delivered or self.log.ends().head != self.witness:
+        outbox = self.people_database.run("SELECT * FROM outbox ORDER BY batch")
+        for batch, sealed in outbox:
+            try:
+                plain = self._sealer.unseal(sealed, f"outbox {batch}")
+            except TamperError:  # It must not keep later changes out of the log.
+                self.log.append("damaged_entries_found", actor="facegate")
+            else:
+                self.log.extend(msgspec.msgpack.decode(plain, type=list[Entry]), batch=batch)
+        if outbox or self.log.ends().head != self.witness:
             with self.people_database.transaction():
-                self.people_database.run("DELETE FROM outbox WHERE batch <= ?", delivered)
+                for batch, _ in outbox:
+                    self.people_database.run("DELETE FROM outbox WHERE batch = ?", batch)
                 # A witness that the log no longer holds is evidence, and stays.
                 if self.log.holds(self.witness):
                     self._set_witness(self.log.ends().head)

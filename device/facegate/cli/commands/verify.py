@@ -1,7 +1,6 @@
 """`facegate verify`: is this that person? It never drives the relay."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from facegate.cli.dispatch import Commands
@@ -34,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         with open_roster(args) as roster:
             person = roster.named(args.name)
             result["name"] = person.name
-            result |= _photos(roster, person, args.photos) if args.photos else _camera(person, args)
+            result |= _photos(roster, person, args) if args.photos else _camera(person, args)
     except FacegateError as error:
         if args.json:
             reason = error.reason if isinstance(error, FaceError) else "error"
@@ -50,15 +49,20 @@ def run(args: argparse.Namespace) -> int:
     return _MATCH if result["match"] else _NO_MATCH
 
 
-def _photos(roster: "Roster", person: "Person", places: list[Path]) -> dict[str, Any]:
+def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dict[str, Any]:
     from facegate.matching.verifier import Verifier
     from facegate.people.enrolment import find_photos, sample_photos
 
     stored = roster.template(person.id)
     if stored is None:
         raise FacegateError(f"{person.name} has no face enrolled, or it has expired: enrol them")
-    verifier = Verifier(roster.bundles.current())
-    shots = sample_photos(verifier, find_photos(places), to_enrol=False)
+    rate = None
+    if args.config:
+        from facegate.daemon.config import load_config
+
+        rate = load_config(args.config).face.false_accept_rate
+    verifier = Verifier(roster.bundles.current(), false_accept_rate=rate)
+    shots = sample_photos(verifier, find_photos(args.photos), to_enrol=False)
     for problem in shots.skipped:
         note(f"Left out {problem}")
     match = verifier.match(shots.samples, verifier.template(stored), liveness=False)
