@@ -1,0 +1,152 @@
+"""`facegate console`: the web console, which also serves the kiosk."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from facegate.cli.dispatch import Commands
+from facegate.cli.shared import actor, note, open_roster
+from facegate.errors import FacegateError
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from facegate.vault import Vault
+
+PORT = 8470
+_TLS_PORT = 8443
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("console", help="serve the web console and the kiosk")
+    add_port_option(parser)
+    parser.add_argument(
+        "--listen",
+        type=_address,
+        metavar="ADDRESS[:PORT]",
+        help=f"also serve the network, over TLS: 0.0.0.0 is every address (port: {_TLS_PORT})",
+    )
+    parser.add_argument(
+        "--name",
+        action="append",
+        default=[],
+        metavar="HOST",
+        help="a name that browsers use for this machine, besides its own and its addresses",
+    )
+    parser.add_argument("--cert", type=Path, metavar="FILE", help="default: a self-signed one")
+    parser.add_argument("--key", type=Path, metavar="FILE", help="the certificate's key")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="the door.toml to check")
+    parser.set_defaults(run=_serve)
+    actions = parser.add_subparsers(title="instead of serving", metavar="[ACTION]")
+    code = actions.add_parser("code", help="print a one-time code for a first or lost password")
+    code.add_argument("user", nargs="?", default="admin", help="default: %(default)s")
+    code.set_defaults(run=_code)
+
+
+def add_port_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--port",
+        type=_port,
+        default=PORT,
+        metavar="N",
+        help="the console's port on 127.0.0.1 (default: %(default)s)",
+    )
+
+
+def _serve(args: argparse.Namespace) -> int:
+    import signal
+    import socket
+    import threading
+
+    from facegate.hardware.notify import Notifier
+    from facegate.web.app import create_app
+    from facegate.web.server import on_loopback
+    from facegate.web.site import Site
+
+    if (args.cert or args.key or args.name) and not args.listen:
+        raise FacegateError("--cert, --key and --name are for the network: add --listen 0.0.0.0")
+    notifier, stopped = Notifier(), threading.Event()
+    machine = socket.gethostname()
+    own = [f"{machine.partition('.')[0]}.local", machine] if args.listen else []
+    names = [_ascii(name) for name in (*args.name, *own)]
+    with open_roster(args) as roster, ExitStack() as servers:
+        roster.search()  # Reads every name now, rather than during the first request.
+        site = Site(roster, names, args.config)
+        app = create_app(site)
+        print(f"The console is at {servers.enter_context(on_loopback(app, args.port))}/")
+        if args.listen:
+            _serve_network(servers, app, names, args)
+        if not site.admins.names():
+            # A service's output goes to the journal, which is no place for a code.
+            if sys.stdout.isatty():
+                _print_code(roster.vault, "admin")
+            else:
+                print("Nobody can sign in yet: `facegate console code` gives a one-time code.")
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: stopped.set())
+        sys.stdout.flush()
+        notifier.ready()
+        stopped.wait()
+        notifier.stopping()
+    return 0
+
+
+def _serve_network(
+    servers: ExitStack, app: "Flask", names: list[str], args: argparse.Namespace
+) -> None:
+    from facegate.web import tls
+    from facegate.web.server import Certificate, on_network
+
+    host, port = args.listen
+    hosts = names if host in ("0.0.0.0", "::") else [host, *names]
+    if args.key and not args.cert:
+        raise FacegateError("--key needs --cert: give both, or neither for a self-signed one")
+    chain = args.cert or tls.own_certificate(args.state, hosts)
+    port = servers.enter_context(on_network(app, host, port, Certificate(chain, args.key or chain)))
+    shown = f"[{hosts[0]}]" if ":" in hosts[0] else hosts[0]
+    print(f"On the network it is at https://{shown}:{port}/")
+    print(f"Its certificate's SHA-256 fingerprint is {tls.fingerprint(chain)}")
+
+
+def _code(args: argparse.Namespace) -> int:
+    with open_roster(args) as roster:
+        _print_code(roster.vault, args.user)
+    return 0
+
+
+def _print_code(vault: "Vault", user: str) -> None:
+    from facegate.web.admins import CODE_MINUTES, Admins
+
+    code = Admins(vault).issue_code(user, actor=actor())
+    note(f"To set the password of {user}, enter this in the console within {CODE_MINUTES} minutes:")
+    print(code)
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and len(text) <= 5 and int(text) <= 65535):
+        raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
+
+
+def _address(text: str) -> tuple[str, int]:
+    try:
+        bare_ipv6 = text.count(":") > 1 and not text.startswith("[")
+        parts = urlsplit(f"//[{text}]" if bare_ipv6 else f"//{text}")
+        if parts.hostname and not parts.path:
+            return _ascii(parts.hostname), _TLS_PORT if parts.port is None else parts.port
+    except (ValueError, FacegateError):
+        pass
+    raise argparse.ArgumentTypeError(f"write it like 0.0.0.0 or 192.168.1.20:{_TLS_PORT}")
+
+
+def _ascii(host: str) -> str:
+    """As browsers send it, and as a certificate holds it."""
+    try:
+        return host.encode("idna").decode().lower()
+    except UnicodeError:
+        raise FacegateError(
+            f"{host!r} is not a host name: write it like door.example.org"
+        ) from None

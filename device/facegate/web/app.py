@@ -1,0 +1,85 @@
+"""The Flask application: its routes, and how it reports errors."""
+
+from flask import Flask, Response, g, jsonify, make_response, render_template, request
+from jinja2 import StrictUndefined
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from facegate.daemon.client import DoorUnavailable
+from facegate.errors import FacegateError
+from facegate.people.journal import ERASED
+from facegate.vault import VaultError
+from facegate.web import guard, wording
+from facegate.web.admins import SHORTEST_PASSWORD
+from facegate.web.kiosk import api, page
+from facegate.web.site import Site, session
+from facegate.web.views import (
+    access,
+    account,
+    door,
+    faces,
+    health,
+    log,
+    people,
+    schedules,
+    settings,
+    spreadsheets,
+)
+
+_PAGES = (account, door, people, faces, spreadsheets, schedules, log, health, settings, access)
+
+
+def create_app(site: Site) -> Flask:
+    app = Flask(__name__)
+    app.extensions["facegate"] = site
+    app.config.update(MAX_CONTENT_LENGTH=guard.FORM_BYTES, MAX_FORM_PARTS=50)
+    app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.tests["erased"] = lambda name: name == ERASED
+    app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=SHORTEST_PASSWORD)
+    app.before_request(guard.check_request)
+    app.after_request(guard.protect)
+    app.after_request(_hand_over_redirect)
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(FacegateError, _our_error)
+    app.register_error_handler(OSError, _system_error)
+    for module in (*_PAGES, page, api):
+        app.register_blueprint(module.routes)
+    return app
+
+
+def _take_notices() -> list[str]:
+    if not g.get("session") or guard.is_refresh():
+        return []
+    notices, session().notices = session().notices, []
+    return notices
+
+
+def _hand_over_redirect(response: Response) -> Response:
+    if response.status_code == 303 and guard.is_scripted():
+        response.status_code = 204
+    return response
+
+
+def _http_error(error: HTTPException) -> Response:
+    message = error.description or error.name
+    if isinstance(error, RequestEntityTooLarge):
+        limit = (request.max_content_length or 0) / 2**20
+        message = f"That is too many files, or over {limit:g} MB. Send less at a time."
+    response = _problem(message, error.code or 500)
+    response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
+    return response
+
+
+def _our_error(error: FacegateError) -> Response:
+    unavailable = isinstance(error, DoorUnavailable | VaultError)
+    return _problem(wording.sentence(str(error)), 503 if unavailable else 400)
+
+
+def _system_error(error: OSError) -> Response:
+    return _problem(f"{error.strerror or error}. Check the disk, and try again.", 503)
+
+
+def _problem(message: str, status: int) -> Response:
+    if guard.is_scripted() or request.path.startswith("/api/"):
+        return make_response(jsonify(error=message), status)
+    return make_response(render_template("error.html", message=message, status=status), status)

@@ -1,0 +1,76 @@
+"""Signed statements that a person was here: standard JWTs, which anyone can verify offline."""
+
+import secrets
+import time
+from typing import Any
+
+import jwt
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from jwt.algorithms import ECAlgorithm
+
+from facegate.people.person import Person
+from facegate.signing import fingerprint
+from facegate.vault import Vault
+
+ALGORITHM = "ES256"  # Every JWT library has it.
+ISSUER = "facegate"
+LIFE_SECONDS = 60
+
+
+class Notary:
+    """Its key is made on first use and kept in the vault, so it survives a restore."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._kiosk = vault.records("web-kiosk")
+
+    def sign(self, person: Person, *, audience: str, nonce: str, liveness: bool) -> str:
+        now, key = int(time.time()), self._key()
+        claims = {
+            "iss": ISSUER,
+            "sub": person.id,
+            "name": person.name,
+            "aud": audience,
+            "nonce": nonce,
+            "iat": now,
+            "exp": now + LIFE_SECONDS,
+            "jti": secrets.token_urlsafe(16),
+            "amr": ["face"],
+            "liveness": liveness,
+        }
+        return jwt.encode(claims, key, ALGORITHM, {"kid": _key_id(key)})
+
+    def public_pem(self) -> str:
+        return _public_pem(self._key()).decode()
+
+    def public_jwks(self) -> dict[str, Any]:
+        key = self._key()
+        public = ECAlgorithm.to_jwk(key.public_key(), as_dict=True)
+        return {"keys": [public | {"kid": _key_id(key), "alg": ALGORITHM, "use": "sig"}]}
+
+    def _key(self) -> ec.EllipticCurvePrivateKey:
+        key = serialization.load_der_private_key(self._kiosk.get("key") or self._make(), None)
+        assert isinstance(key, ec.EllipticCurvePrivateKey)
+        return key
+
+    def _make(self) -> bytes:
+        with self._vault.transaction():
+            if (data := self._kiosk.get("key")) is None:
+                data = ec.generate_private_key(ec.SECP256R1()).private_bytes(
+                    serialization.Encoding.DER,
+                    serialization.PrivateFormat.PKCS8,
+                    serialization.NoEncryption(),
+                )
+                self._kiosk.put("key", data)
+        return data
+
+
+def _public_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
+    return key.public_key().public_bytes(
+        serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    )
+
+
+def _key_id(key: ec.EllipticCurvePrivateKey) -> str:
+    return fingerprint(_public_pem(key))

@@ -1,0 +1,53 @@
+"""The full-screen page. It only watches: applications start checks, through the API."""
+
+import msgspec
+from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from facegate.web.guard import SCREEN_COOKIE
+from facegate.web.site import site
+
+routes = Blueprint("screen", __name__, url_prefix="/kiosk")
+
+_WAIT_SECONDS = 2.0
+_COOKIE_SECONDS = 400 * 24 * 3600  # The longest that browsers keep one.
+
+
+@routes.get("/enter")
+def enter() -> ResponseReturnValue:
+    """The screen's sign-in: swaps the link's token for a cookie."""
+    token = request.args.get("token", "")
+    if site().tokens.screen(token) is None:
+        abort(403, "This screen link has been replaced. Make another in the console.")
+    response = redirect(url_for(".show"), 303)
+    response.set_cookie(
+        SCREEN_COOKIE,
+        token,
+        _COOKIE_SECONDS,
+        path="/kiosk/",
+        secure=request.is_secure,
+        httponly=True,
+        samesite="Lax",  # The link is opened from a file, which counts as another site.
+    )
+    return response
+
+
+@routes.get("/")
+def show() -> str:
+    page = g.screen.page if g.screen else None
+    if page:
+        g.framed = g.screen.origin
+    return render_template("kiosk.html", page=page)
+
+
+@routes.get("/scene")
+def scene() -> Response:
+    current = site().screen.scene(request.args.get("seen", type=int), _WAIT_SECONDS)
+    return Response(msgspec.json.encode(current), mimetype="application/json")
+
+
+@routes.get("/preview.jpg")
+def preview() -> Response:
+    if site().screen.scene().phase != "checking":
+        abort(409, "The screen sees the camera only during a check.")
+    return Response(site().door.preview(), mimetype="image/jpeg")

@@ -1,0 +1,45 @@
+"""What the kiosk's screen shows now. It never holds a score."""
+
+import threading
+import time
+from typing import Literal, TypeAlias
+
+import msgspec
+
+Phase: TypeAlias = Literal["idle", "checking", "accepted", "refused"]
+
+RESULT_SECONDS = 3.0
+
+
+class Scene(msgspec.Struct, frozen=True):
+    version: int = 0
+    phase: Phase = "idle"
+    message: str = ""
+    fraction: float = 0.0
+
+
+class Screen:
+    def __init__(self) -> None:
+        self.in_use = threading.Lock()  # Held for the length of a check.
+        self._changed = threading.Condition()
+        self._scene = Scene()
+        self._until: float | None = None
+
+    def show(self, phase: Phase, message: str = "", fraction: float = 0.0) -> None:
+        """A result gives way to the idle scene by itself."""
+        with self._changed:
+            result = phase in ("accepted", "refused")
+            self._until = time.monotonic() + RESULT_SECONDS if result else None
+            if Scene(self._scene.version, phase, message, fraction) != self._scene:
+                self._scene = Scene(self._scene.version + 1, phase, message, fraction)
+                self._changed.notify_all()
+
+    def scene(self, seen: int | None = None, wait: float = 0.0) -> Scene:
+        """The scene, after waiting a while for one other than version `seen`."""
+        with self._changed:
+            if self._until is not None:
+                wait = min(wait, self._until - time.monotonic())
+            self._changed.wait_for(lambda: self._scene.version != seen, wait)
+            if self._until is not None and time.monotonic() >= self._until:
+                self.show("idle")
+            return self._scene

@@ -1,0 +1,104 @@
+"""Serving the application with cheroot: plain HTTP on loopback, and only TLS anywhere else."""
+
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cheroot import server, wsgi
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from flask import Flask
+
+from facegate.web.credentials import WebError
+
+_THREADS = 16
+_HEADER_BYTES = 32 * 1024
+_DISCARD_BYTES = 64 * 2**20
+
+
+class Certificate(NamedTuple):
+    chain: Path
+    key: Path
+
+
+@contextmanager
+def on_loopback(app: Flask, port: int) -> Iterator[str]:
+    """Serve until the block ends. Gives the URL. Port 0 picks a free one."""
+    with _serving(_server(app, "127.0.0.1", port)) as bound:
+        yield f"http://127.0.0.1:{bound}"
+
+
+@contextmanager
+def on_network(app: Flask, host: str, port: int, certificate: Certificate) -> Iterator[int]:
+    """Serve over TLS until the block ends. Gives the port."""
+    listener = _server(app, host, port)
+    try:
+        listener.ssl_adapter = _LateHandshake(str(certificate.chain), str(certificate.key))
+    except OSError as error:
+        raise WebError(
+            f"cannot use {certificate.chain} and {certificate.key} ({error.strerror}): "
+            "give a PEM certificate and its unencrypted key"
+        ) from None
+    listener.ConnectionClass = _TlsConnection
+    with _serving(listener) as bound:
+        yield bound
+
+
+def _server(app: Flask, host: str, port: int) -> wsgi.Server:
+    listener = wsgi.Server(
+        (host, port), app, _THREADS, "facegate", request_queue_size=64, shutdown_timeout=1
+    )
+    listener.gateway = _Gateway
+    listener.max_request_header_size = _HEADER_BYTES
+    return listener
+
+
+@contextmanager
+def _serving(listener: wsgi.Server) -> Iterator[int]:
+    host, port = listener.bind_addr
+    try:
+        listener.prepare()
+    except OSError:
+        raise WebError(
+            f"cannot listen on {host}, port {port}: it is in use, perhaps by another console, "
+            "or it is not this machine's. Choose another"
+        ) from None
+    thread = threading.Thread(target=listener.serve)
+    thread.start()
+    try:
+        yield listener.bind_addr[1]
+    finally:
+        listener.stop()
+        thread.join()
+
+
+class _Gateway(wsgi.Gateway_10):
+    """cheroot would read the body of a refused request into memory, however large."""
+
+    def start_response(self, status: str, headers: Any, exc_info: Any = None) -> Any:
+        body = self.req.rfile
+        # Reading it off lets a browser finish sending, and so show the refusal.
+        while 0 < getattr(body, "remaining", 0) <= _DISCARD_BYTES and body.read(2**16):
+            pass
+        if self.req.chunked_read or body.remaining:
+            self.req.close_connection = True
+        return super().start_response(status, headers, exc_info)
+
+
+class _LateHandshake(BuiltinSSLAdapter):
+    """cheroot shakes hands on the thread that accepts, where one silent client stalls everyone."""
+
+    def wrap(self, sock: Any) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        secured = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+        return secured, {"wsgi.url_scheme": "https", "HTTPS": "on"}
+
+
+class _TlsConnection(server.HTTPConnection):
+    def communicate(self) -> bool:
+        try:
+            self.socket.do_handshake()  # Returns at once if it has been done.
+        except OSError:  # Usually a browser that does not trust the certificate yet.
+            return False
+        return bool(super().communicate())  # type: ignore[no-untyped-call]

@@ -1,0 +1,37 @@
+import { pause, showCamera } from "./camera.js";
+
+const TITLES = { idle: "Welcome", accepted: "Verified", refused: "Not verified", away: "Not available" };
+const part = (id) => document.getElementById(id);
+
+function show({ phase, message, fraction }) {
+  const checking = phase === "checking";
+  const title = checking ? message.replace(/\.$/, "") : TITLES[phase];
+  document.body.dataset.phase = phase;
+  // Screen readers repeat whatever is written, even if it is the same.
+  if (part("title").textContent !== title) part("title").textContent = title;
+  part("message").textContent = checking ? "" : message;
+  const done = { checking: fraction || 0.2, accepted: 1, refused: 1 }[phase] ?? 0;
+  part("progress").style.setProperty("--done", done);
+  part("progress").classList.toggle("circling", checking && !fraction);
+}
+
+showCamera(part("preview"), "preview.jpg", () => document.body.dataset.phase === "checking");
+
+for (let seen = ""; ; ) {
+  let problem = "Reconnecting…";
+  try {
+    const response = await fetch(`scene?refresh&seen=${seen}`, { signal: AbortSignal.timeout(10000) });
+    if (response.ok) {
+      const scene = await response.json();
+      if (scene.version !== seen) show(scene);
+      seen = scene.version;
+      continue;
+    }
+    if (response.status === 403) problem = "This screen is no longer connected: ask an administrator.";
+  } catch {
+    // The console is restarting.
+  }
+  show({ phase: "away", message: problem });
+  seen = "";
+  await pause(1000);
+}

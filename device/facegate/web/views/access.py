@@ -1,0 +1,69 @@
+"""Who else may use the console and the kiosk: administrators, applications and the screen."""
+
+from flask import Blueprint, Response, render_template, request
+from werkzeug.wrappers import Response as Redirect
+
+from facegate.web.admins import CODE_MINUTES
+from facegate.web.credentials import WebError, fold_handle
+from facegate.web.site import session, site
+from facegate.web.views.account import confirm_password
+from facegate.web.views.common import done, download, field
+
+routes = Blueprint("access", __name__, url_prefix="/settings")
+
+
+@routes.get("/administrators")
+def admins() -> str:
+    return render_template("admins.html", admins=site().admins.names())
+
+
+@routes.post("/administrators")
+def invite() -> str:
+    confirm_password()
+    user = fold_handle(field("user"))
+    code = site().admins.issue_code(user, actor=session().actor)
+    return _reveal(
+        f"One-time code for {user}",
+        code,
+        f"They enter it at {request.host_url}set-up within {CODE_MINUTES} minutes.",
+    )
+
+
+@routes.post("/administrators/remove")
+def remove_admin() -> Redirect:
+    if field("user") == session().user:
+        raise WebError("you cannot remove yourself: ask another administrator")
+    site().admins.remove(field("user"), actor=session().actor)
+    return done("Removed, and signed out everywhere.", ".admins")
+
+
+@routes.get("/kiosk")
+def kiosk() -> str:
+    return render_template("applications.html", applications=site().tokens.applications())
+
+
+@routes.post("/kiosk")
+def add_application() -> str:
+    token = site().tokens.add(field("name"), actor=session().actor)
+    return _reveal(f"Token for {fold_handle(field('name'))}", token, "Give it to the developer.")
+
+
+@routes.post("/kiosk/remove")
+def remove_application() -> Redirect:
+    site().tokens.remove(field("name"), actor=session().actor)
+    return done("Removed. Its token no longer works.", ".kiosk")
+
+
+@routes.post("/kiosk/screen")
+def connect_screen() -> str:
+    path = site().tokens.screen_link(field("page"), actor=session().actor)
+    return _reveal("Screen link", request.host_url[:-1] + path, "Open it in the kiosk's browser.")
+
+
+@routes.get("/kiosk/key")
+def public_key() -> Response:
+    return download(site().notary.public_pem().encode(), "kiosk", "pem", "application/x-pem-file")
+
+
+def _reveal(title: str, secret: str, advice: str) -> str:
+    return render_template("secret.html", title=title, secret=secret, advice=advice)

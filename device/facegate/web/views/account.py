@@ -1,0 +1,93 @@
+"""Signing in and out, and setting one's password."""
+
+import math
+from collections.abc import Callable
+
+from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import Forbidden, TooManyRequests
+from werkzeug.wrappers import Response
+
+from facegate.web import admins
+from facegate.web.credentials import fold_handle
+from facegate.web.guard import session_cookie
+from facegate.web.site import session, site
+from facegate.web.views.common import field, repeated_secret
+from facegate.web.wording import count
+
+routes = Blueprint("account", __name__)
+
+
+@routes.route("/sign-in", methods=["GET", "POST"])
+def sign_in() -> ResponseReturnValue:
+    if request.method == "POST":
+        user, password = _user(), request.form.get("password", "")
+        _attempt(user, lambda: site().admins.check(user, password), "user name or password")
+        return _welcome(user)
+    if g.session:
+        return redirect(url_for("door.show"), 303)
+    if not site().admins.names():
+        return redirect(url_for(".set_up"), 303)
+    return render_template("sign_in.html")
+
+
+@routes.route("/set-up", methods=["GET", "POST"])
+def set_up() -> ResponseReturnValue:
+    if request.method != "POST":
+        return render_template("set_up.html", first=not site().admins.names())
+    user, password = _user(), repeated_secret("password")
+    admins.check_strength(user, password)
+    wrong = f"user name or code. A code works once, for {admins.CODE_MINUTES} minutes"
+    _attempt(user, lambda: site().admins.redeem(user, field("code"), password), wrong)
+    return _welcome(user)
+
+
+@routes.post("/sign-out")
+def sign_out() -> Response:
+    site().sessions.end(request.cookies[session_cookie()])
+    response = redirect(url_for(".sign_in"), 303)
+    response.delete_cookie(session_cookie(), secure=request.is_secure)
+    return response
+
+
+@routes.post("/password")
+def change_password() -> Response:
+    password = repeated_secret("password")
+    confirm_password()
+    site().admins.set_password(session().user, password)
+    return _welcome(session().user, "Your password has changed. Your other sessions have ended.")
+
+
+def confirm_password() -> None:
+    """For what an unattended browser must not give away."""
+    user, password = session().user, request.form.get("current", "")
+    _attempt(user, lambda: site().admins.check(user, password), "password")
+
+
+def _user() -> str:
+    return fold_handle(field("user"))[:100]
+
+
+def _attempt(user: str, check: Callable[[], bool], what: str) -> None:
+    address = request.remote_addr or "127.0.0.1"
+    if wait := math.ceil(site().throttle.admit(address, user)):
+        message = f"Too many tries. Wait {count(wait, 'second')}, then try again."
+        raise TooManyRequests(message, retry_after=wait)
+    if not check():
+        # An unknown name may be a password typed in the wrong box, so it is not logged.
+        known = user if site().admins.stamp(user) else None
+        site().note("sign_in_failed", "console", user=known, address=address)
+        raise Forbidden(f"Wrong {what}.")
+    site().throttle.succeed(address, user)
+
+
+def _welcome(user: str, *notices: str) -> Response:
+    site().sessions.end(request.cookies.get(session_cookie(), ""))
+    token, started = site().sessions.start(user)
+    started.notices += notices
+    site().note("signed_in", started.actor, address=request.remote_addr)
+    response = redirect(url_for("door.show"), 303)
+    response.set_cookie(
+        session_cookie(), token, secure=request.is_secure, httponly=True, samesite="Strict"
+    )
+    return response

@@ -1,0 +1,85 @@
+"""Reading forms, and answering them."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import NamedTuple
+
+from flask import Response, abort, redirect, request, url_for
+from werkzeug.datastructures import FileStorage
+from werkzeug.wrappers import Response as Redirect
+
+from facegate.people import Person
+from facegate.people.dates import parse_date
+from facegate.people.journal import Line, lines
+from facegate.vault import LogFilter, TamperError
+from facegate.web.credentials import WebError
+from facegate.web.site import session, site
+from facegate.web.wording import today
+
+
+class Latest(NamedTuple):
+    lines: list[Line]
+    problem: str | None = None
+
+
+def field(name: str) -> str:
+    return request.values.get(name, "").strip()
+
+
+def ticked(name: str) -> bool:
+    return name in request.form
+
+
+def date_field(name: str) -> date | None:
+    return parse_date(text) if (text := field(name)) else None
+
+
+def number_field(name: str) -> int | None:
+    if not (text := field(name)):
+        return None
+    if not (text.isdecimal() and len(text) < 16):
+        raise WebError(f"{text[:20]!r} is not a whole number: correct it")
+    return int(text)
+
+
+def repeated_secret(name: str) -> str:
+    """A new password or passphrase, which was typed twice."""
+    secret = request.form.get(name, "")
+    if secret != request.form.get("again"):
+        raise WebError(f"the two {name}s differ: type them again")
+    return secret
+
+
+def uploads(name: str) -> list[FileStorage]:
+    """A browser sends one nameless file when none was chosen."""
+    return [file for file in request.files.getlist(name) if file.filename]
+
+
+def one_upload(name: str, what: str) -> FileStorage:
+    if files := uploads(name):
+        return files[0]
+    raise WebError(f"choose {what} first")
+
+
+def find_person(person_id: str) -> Person:
+    return site().roster.get(person_id) or abort(404, "There is nobody here, or no longer.")
+
+
+def latest(only: LogFilter, limit: int) -> Latest:
+    """A damaged log is reported in its place on the page: the rest must still work."""
+    try:
+        return Latest(list(lines(site().roster, site().vault.log.page(only, limit=limit))))
+    except TamperError as error:
+        return Latest([], str(error))
+
+
+def done(notice: str, endpoint: str, **values: str) -> Redirect:
+    """Go to a page, and say there what happened."""
+    session().notices.append(notice)
+    return redirect(url_for(endpoint, **values), 303)  # type: ignore[arg-type]
+
+
+def download(content: bytes | Iterable[bytes], stem: str, suffix: str, kind: str) -> Response:
+    """`stem` goes into a header, so it is never a user's text."""
+    disposition = f'attachment; filename="facegate-{stem}-{today()}.{suffix}"'
+    return Response(content, mimetype=kind, headers={"Content-Disposition": disposition})

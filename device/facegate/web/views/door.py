@@ -1,0 +1,40 @@
+"""The first page: the door's state and latest events, unlocking and lockdown."""
+
+from flask import Blueprint, Response, redirect, render_template, url_for
+from werkzeug.wrappers import Response as Redirect
+
+from facegate.vault import LogFilter
+from facegate.web.site import session, site
+from facegate.web.views.common import field, latest
+
+routes = Blueprint("door", __name__)
+
+_EVENTS = 10
+
+
+@routes.get("/")
+def show() -> str:
+    roster = site().roster
+    return render_template(
+        "door.html",
+        status=site().door_status(),
+        latest=latest(LogFilter(), _EVENTS),
+        nobody=not roster.search(limit=1).total,
+    )
+
+
+@routes.post("/door/unlock")
+def unlock() -> Redirect:
+    site().door.unlock(session().actor)
+    return redirect(url_for(".show"), 303)
+
+
+@routes.post("/door/lockdown")
+def lockdown() -> Redirect:
+    site().door.lockdown(field("state") != "off", session().actor)
+    return redirect(url_for(".show"), 303)
+
+
+@routes.get("/door/preview.jpg")
+def preview() -> Response:
+    return Response(site().door.preview(), mimetype="image/jpeg")

@@ -1,0 +1,43 @@
+"""Alarms, the clock, doctor's checks, and whose retries are rising."""
+
+import time
+
+from flask import Blueprint, render_template
+from werkzeug.wrappers import Response as Redirect
+
+from facegate.install import doctor
+from facegate.install.doctor import Level
+from facegate.people.retries import rising_retries
+from facegate.vault import TamperError
+from facegate.web.credentials import WebError
+from facegate.web.site import session, site
+from facegate.web.views.common import done, number_field
+
+routes = Blueprint("health", __name__, url_prefix="/health")
+
+_ORDER = (Level.FAULT, Level.WARNING, Level.OK, Level.SKIPPED)
+
+
+@routes.get("")
+def show() -> str:
+    status = site().door_status()
+    try:
+        trends = rising_retries(site().roster, status.time if status else time.time())
+    except TamperError:
+        trends = None
+    return render_template("health.html", status=status, trends=trends)
+
+
+@routes.get("/checks")
+def checks() -> str:
+    """A part of the page that it fetches afterwards, so that a slow check hides no alarm."""
+    found = doctor.checks(site().vault.state, site().config, quick=True)
+    return render_template("checks.html", checks=sorted(found, key=lambda c: _ORDER.index(c.level)))
+
+
+@routes.post("/clock")
+def set_clock() -> Redirect:
+    if (milliseconds := number_field("now")) is None:
+        raise WebError("the browser did not send its time: turn on JavaScript")
+    site().door.trust_clock(session().actor, milliseconds / 1000)
+    return done("The door's clock is set.", ".show")

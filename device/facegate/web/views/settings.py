@@ -1,0 +1,97 @@
+"""Retention, backups and the bundle."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from flask import Blueprint, Response, render_template, request
+from werkzeug.wrappers import Response as Redirect
+from werkzeug.wsgi import wrap_file
+
+from facegate.people.settings import Settings
+from facegate.signing import fingerprint
+from facegate.vault import LogFilter
+from facegate.vault.archive import MIN_PASSPHRASE
+from facegate.web.guard import upload
+from facegate.web.site import session, site
+from facegate.web.views.account import confirm_password
+from facegate.web.views.common import (
+    done,
+    download,
+    latest,
+    number_field,
+    one_upload,
+    repeated_secret,
+    ticked,
+)
+from facegate.web.wording import count
+
+routes = Blueprint("settings", __name__, url_prefix="/settings")
+
+BUNDLE_MEGABYTES = 128
+
+
+@routes.get("")
+def show() -> str:
+    backups = latest(LogFilter(events=("backup_started",)), 1).lines
+    return render_template(
+        "settings.html",
+        settings=site().roster.settings,
+        last_backup=backups[0].time if backups else None,
+        shortest_passphrase=MIN_PASSPHRASE,
+        megabytes=BUNDLE_MEGABYTES,
+    )
+
+
+@routes.post("/retention")
+def set_retention() -> Redirect:
+    roster = site().roster
+    settings = Settings(
+        log_entries=roster.settings.log_entries,
+        template_days=number_field("template_days"),
+        log_days=number_field("log_days"),
+        require_consent=ticked("require_consent"),
+    )
+    roster.configure(settings, actor=session().actor)
+    return done("Saved.", ".show")
+
+
+@routes.post("/backup")
+def back_up() -> Response:
+    passphrase = repeated_secret("passphrase")
+    confirm_password()
+    # On the disk, since it is encrypted and may be too large for a temporary folder in memory.
+    with TemporaryDirectory(prefix=".backup-", dir=site().vault.state) as folder:
+        path = Path(folder, "backup")
+        site().jobs.run("back_up", path=path, passphrase=passphrase, actor=session().actor)
+        size, content = path.stat().st_size, wrap_file(request.environ, path.open("rb"), 2**16)
+    response = download(content, "backup", "fgb", "application/octet-stream")
+    response.content_length = size
+    return response
+
+
+@routes.get("/bundle")
+def bundles() -> str:
+    """A part of the page that it fetches afterwards, since reading a bundle checks all of it."""
+    shelf = site().roster.bundles
+    kept = filter(None, (shelf.current(), shelf.previous()))
+    return render_template("bundles.html", bundles=kept, fingerprint=fingerprint)
+
+
+@routes.post("/bundle")
+@upload(BUNDLE_MEGABYTES, 1)
+def install_bundle() -> Redirect:
+    return _change_bundle(one_upload("bundle", "a bundle file").read(), "Installed the bundle.")
+
+
+@routes.post("/bundle/rollback")
+def roll_back() -> Redirect:
+    return _change_bundle(None, "The earlier bundle is back in use.")
+
+
+def _change_bundle(data: bytes | None, notice: str) -> Redirect:
+    rebuilt, deleted = site().jobs.run(
+        "change_bundle", data=data, re_enrol=ticked("re_enrol"), actor=session().actor
+    )
+    if deleted:
+        return done(f"{notice} {count(deleted, 'person', 'people')} must enrol again.", ".show")
+    return done(f"{notice} {count(rebuilt, 'face')} carried over.", ".show")

@@ -1,0 +1,165 @@
+"""Events, times and messages, as an office manager would say them."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from facegate.people.journal import Line
+from facegate.people.person import Person
+from facegate.schedule import within_dates
+
+# Other names read well enough with spaces for their underscores.
+_PHRASES = {
+    "granted": "Let in",
+    "unlocked": "Unlocked remotely",
+    "exit": "Exit button",
+    "door_open": "Door opened",
+    "lockdown": "Locked down",
+    "clock_trusted": "Clock set",
+    "started": "Door started",
+    "stopped": "Door stopped",
+    "enrolled": "Face enrolled",
+    "reenrolled": "Face enrolled again",
+    "template_adapted": "Face kept up to date",
+    "template_deleted": "Face deleted",
+    "person_removed": "Person erased",
+    "person_exported": "Personal data exported",
+    "admin_removed": "Administrator removed",
+    "no_match": "Face not recognised",
+    "not_live": "Not a live face",
+    "wrong_pin": "Wrong PIN",
+    "unknown_pin": "Unknown PIN",
+    "no_pin": "No PIN set",
+    "pin_timeout": "No PIN entered",
+    "outside_schedule": "Outside their hours",
+    "clock_untrusted": "Clock not set",
+}
+_TONES = {
+    **dict.fromkeys(("granted", "verified", "unlocked", "alarm_cleared"), "good"),
+    **dict.fromkeys(("denied", "sign_in_failed", "duplicate_allowed"), "warn"),
+    **dict.fromkeys(("alarm", "locked_out", "lockdown"), "bad"),
+}
+# Each of these options is a control on the form.
+_OPTION = re.compile(r" \(--[a-z-]+\)")
+_RE_ENROL = "use `facegate bundle install --re-enrol`"
+
+
+def phrase(name: str) -> str:
+    """An event, a reason or an alarm."""
+    return _PHRASES.get(name) or name.replace("_", " ").capitalize()
+
+
+def tone(line: Line) -> str:
+    return _TONES.get(line.event, "plain") if line.intact else "bad"
+
+
+def particulars(line: Line) -> str:
+    """Why, the other details, where, and who did it."""
+    if not line.intact:
+        return line.summary
+    details = {key: value for key, value in line.details.items() if value not in (None, "")}
+    reason, fields, door = (str(details.pop(key, "")) for key in ("reason", "fields", "door"))
+    # A switch that changed is in the details, with its value.
+    changed = [phrase(name).lower() for name in fields.split() if name not in details]
+    parts = [
+        phrase(reason),
+        ", ".join(changed) if line.event != "person_added" else "",
+        *(f"{key.replace('_', ' ')}: {_value(value)}" for key, value in details.items()),
+        door and f"at {door}",
+        _doer(line.actor),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def standing(person: Person) -> tuple[str, str]:
+    """(tone, words) for what most affects whether they get in."""
+    if person.suspended:
+        return "bad", "Suspended"
+    if not within_dates(today(), None, person.valid_until):
+        return "bad", "Expired"
+    if not within_dates(today(), person.valid_from, None):
+        return "warn", "Not started"
+    if person.face_exempt:
+        return ("good", "Card and PIN") if person.has_pin else ("warn", "Needs a PIN")
+    return ("good", "Enrolled") if person.has_template else ("warn", "No face yet")
+
+
+def sentence(message: str) -> str:
+    """Our messages are written for a terminal. A file's name is not capitalised."""
+    message = _OPTION.sub("", message.replace(_RE_ENROL, "tick the box above"))
+    start = message[:1].upper() if message.partition(" ")[0].rstrip(":,").isalpha() else message[:1]
+    return start + message[1:] + ("" if message.endswith((".", "?", "!")) else ".")
+
+
+def prose(message: str) -> Markup:
+    """A sentence, with what it has in backticks set as code."""
+    pieces = enumerate(sentence(message).split("`"))
+    return Markup().join(Markup("<code>%s</code>") % text if n % 2 else text for n, text in pieces)
+
+
+def moment(when: float | str) -> str:
+    """A Unix or an ISO time, in this machine's time zone."""
+    time = _local(when)
+    return f"{'Today' if time.date() == today() else day(time.date())}, {time:%H:%M:%S}"
+
+
+def zone(when: float) -> str:
+    return _local(when).tzname() or ""
+
+
+def today() -> date:
+    return datetime.now().astimezone().date()
+
+
+def paired(values: list[str], phrased: bool = False) -> list[tuple[str, str]]:
+    """(value, label) for each option of a menu, in the labels' order."""
+    pairs = [(value, phrase(value) if phrased else value) for value in values]
+    return sorted(pairs, key=lambda pair: pair[1].casefold())
+
+
+def day(when: date | float | str) -> str:
+    value = when if isinstance(when, date) else _local(when)
+    return f"{value.day} {value:%b %Y}"
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _local(when: float | str) -> datetime:
+    if isinstance(when, str):
+        return datetime.fromisoformat(when)
+    return datetime.fromtimestamp(when).astimezone()
+
+
+def _doer(actor: str) -> str:
+    way, _, who = actor.partition(":")
+    if not who:
+        return "" if way in ("door", "console") else f"by {way}"
+    return f"by {who}" + {"console": "", "cli": ", at the terminal"}.get(way, f", {way}")
+
+
+def _value(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    function.__name__: function
+    for function in (
+        phrase,
+        tone,
+        particulars,
+        standing,
+        sentence,
+        prose,
+        moment,
+        day,
+        zone,
+        paired,
+    )
+} | {"counted": count}

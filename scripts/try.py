@@ -1,0 +1,129 @@
+"""Try the kiosk at this computer's webcam: enrol, be accepted, and see your photo refused.
+
+It runs the real daemon, console and API on a temporary folder, which it deletes at the end.
+"""
+
+import argparse
+import json
+import secrets
+import signal
+import sys
+import tempfile
+import webbrowser
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import jwt
+
+from facegate.daemon.config import Config
+from facegate.daemon.messages import Gathered
+from facegate.daemon.service import Door
+from facegate.daemon.session import in_background
+from facegate.errors import FaceError, FacegateError
+from facegate.hardware.settings import CameraSettings
+from facegate.matching.bundle import Bundle
+from facegate.people import Roster, bundles
+from facegate.signing import site_key
+from facegate.vault import Vault
+from facegate.web.app import create_app
+from facegate.web.server import on_loopback
+from facegate.web.site import Site
+from facegate.web.wording import sentence
+from facegate_trainer.building import build
+from facegate_trainer.networks.sources import fetch
+from facegate_trainer.recipe import load_recipe
+from scripts.fixtures import MODELS
+
+NAME = "Visitor"
+ACTOR = "try"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make try", description=__doc__)
+    parser.add_argument("--camera", default="auto", help="a device, a video or a folder of frames")
+    args = parser.parse_args()
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # Closing the terminal must also leave nothing.
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        fetch(MODELS)  # The spoof check's weights are in no package.
+        with ExitStack() as stack:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="facegate-try-"))
+            visit(*start(stack, Path(folder), args.camera))
+    except FacegateError as error:
+        sys.exit(f"make try: {error}")
+    except (KeyboardInterrupt, EOFError):
+        print()
+    print("Everything has been deleted.")
+
+
+def start(stack, folder, camera):
+    manifest, parts = build(load_recipe("default"), MODELS, liveness=True, photos=None)
+    roster = stack.enter_context(Roster(Vault.create(folder / "state")))
+    bundles.install(roster, Bundle.sign(manifest, parts, site_key(folder / "key")), actor=ACTOR)
+    config = Config(camera=CameraSettings(source=camera, loop=True))
+    status = stack.enter_context(in_background(Door(roster.vault.state, config))).status()
+    if not status.camera_ok:
+        raise FacegateError(
+            f"{status.alarms.get('camera')}. On a Mac, let the terminal use the camera"
+        )
+    site = Site(roster)
+    return site, stack.enter_context(on_loopback(create_app(site), 0))
+
+
+def visit(site, url):
+    screen = url + site.tokens.screen_link(None, actor=ACTOR)
+    code = site.admins.issue_code("admin", actor=ACTOR)
+    print(
+        f"\nThe kiosk's screen is opening in your browser. Keep it beside this window.\n  {screen}"
+    )
+    print(f"The console is at {url}/, and its one-time code is {code}.\nCtrl-C ends the visit.")
+    webbrowser.open(screen)
+    person = site.roster.add({"name": NAME}, actor=ACTOR)
+    input("\n1. Sit an arm's length from the camera, in good light. Press Enter to enrol. ")
+    while not enrol(site, person):
+        input("   Press Enter to try again. ")
+    token = site.tokens.add("try", actor=ACTOR)
+    input("\n2. Look at the camera, and press Enter to be checked. ")
+    check(site, url, token)
+    input("\n3. Hold up a photo of yourself, with your own face out of view, and press Enter. ")
+    check(site, url, token)
+    while True:
+        input("\nPress Enter for another check, or Ctrl-C to finish. ")
+        check(site, url, token)
+
+
+def enrol(site, person):
+    try:
+        for step in site.door.gather():
+            if isinstance(step, Gathered):
+                options = {"add": False, "details": {}, "allow_duplicate": False, "actor": ACTOR}
+                site.jobs.run("enrol", person_id=person.id, source=step, **options)
+            else:
+                site.screen.show("checking", sentence(step.guidance), step.fraction)
+    except FaceError as error:
+        print(f"   Not enrolled: {error}.")
+        return False
+    finally:
+        site.screen.show("idle")
+    print("   Enrolled.")
+    return True
+
+
+def check(site, url, token):
+    """Ask as any application would."""
+    question = json.dumps({"person": NAME, "nonce": secrets.token_urlsafe()}).encode()
+    request = Request(f"{url}/api/v1/checks", question, {"Authorization": f"Bearer {token}"})
+    with urlopen(request) as response:
+        answer = json.load(response)
+    if answer["verified"]:
+        claims = jwt.decode(
+            answer["assertion"], site.notary.public_pem(), ["ES256"], audience="try"
+        )
+        print(f"   Accepted. The signed assertion says: {json.dumps(claims)}")
+    else:
+        print(f"   Refused ({answer['reason']}). {answer['message']}")
+
+
+if __name__ == "__main__":
+    main()

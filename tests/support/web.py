@@ -1,0 +1,98 @@
+"""A signed-in administrator, through Flask's test client or over a real socket."""
+
+import html
+import io
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from facegate.daemon.config import Config, FaceSettings
+from facegate.daemon.service import Door, simulated_parts
+from facegate.daemon.session import in_background
+from facegate.hardware.settings import CameraSettings
+from facegate.web.app import create_app
+from facegate.web.guard import session_cookie
+from facegate.web.site import Site
+
+PASSWORD = "plum kettle under snow"
+SCRIPT = {"X-Script": "1"}
+
+
+class Console:
+    """The application over a roster. `client` has the session, and `stranger()` has none."""
+
+    def __init__(self, roster, user="maria"):
+        self.roster = roster
+        self.site = Site(roster, ["door.example.org"])
+        self.app = create_app(self.site)
+        self.app.testing = True
+        if self.site.admins.stamp(user) is None:
+            self.site.admins.set_password(user, PASSWORD)
+        token, self.session = self.site.sessions.start(user)
+        self.client = self.stranger()
+        with self.app.test_request_context():
+            self.client.set_cookie(session_cookie(), token)
+
+    def stranger(self):
+        return self.app.test_client()
+
+    def page(self, path, **query):
+        response = self.client.get(path, query_string=query)
+        assert response.status_code == 200, response.text
+        return response.text
+
+    def text(self, path, **query):
+        return words(self.page(path, **query))
+
+    def send(self, path, **fields):
+        return self.client.post(path, data={"csrf": self.session.csrf} | fields, headers=SCRIPT)
+
+    def post(self, path, **fields):
+        """Send a form that must be taken."""
+        response = self.send(path, **fields)
+        assert response.status_code in (200, 204), response.text
+        return response
+
+    def refusal(self, path, status=400, **fields):
+        """The message for a form that must be refused."""
+        response = self.send(path, **fields)
+        assert response.status_code == status, response.text
+        return response.json["error"]
+
+    def add(self, name, **details):
+        return self.roster.add({"name": name} | details, actor="test")
+
+    def events(self):
+        return [(entry.event, entry.actor) for entry in self.roster.vault.log.entries()]
+
+
+def words(page):
+    """A page's text, without its markup."""
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+def upload(data, name):
+    return io.BytesIO(data), name
+
+
+def photos(paths):
+    return [upload(path.read_bytes(), path.name) for path in paths]
+
+
+def running_door(state, camera, **config):
+    """The real daemon, with a simulated relay and reader, and no spoof check."""
+    face, camera = FaceSettings(liveness=False), CameraSettings(source=str(camera), loop=True)
+    config = Config(name="Front door", face=face, camera=camera, **config)
+    return in_background(Door(state, config, simulated_parts))
+
+
+@contextmanager
+def console_process(state, *options):
+    """The real command. Gives the process, and the URL on its first line."""
+    command = [sys.executable, "-m", "facegate", "--state", state, "console", "--port", "0"]
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().split()[-1].rstrip("/")
+        finally:
+            process.terminate()

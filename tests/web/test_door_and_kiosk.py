@@ -1,0 +1,211 @@
+"""The console and the kiosk's API against the real daemon, with a replayed camera."""
+
+import json
+import threading
+import time
+from types import SimpleNamespace
+
+import jsonschema
+import jwt
+import pytest
+
+from facegate.access.rules import Rules
+from facegate.matching.bundle import Bundle
+from facegate.web.kiosk import screen as screens
+from tests.support.command import Facegate
+from tests.support.door import Stage, wait_until
+from tests.support.state import new_roster, on_disk
+from tests.support.web import Console, running_door
+
+NONCE = "0123456789abcdef"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, bundle_path, faces):
+    folder = tmp_path_factory.mktemp("site")
+    state, stage = folder / "state", Stage(folder)
+    with new_roster(state, Bundle.read(bundle_path)) as roster:
+        cli, console = Facegate(state), Console(roster)
+        cli.ok("enrol", "Ada Sample", *faces[1][:3], "--card", "101")
+        rules = Rules(unlock_seconds=0.5, face_seconds=30, lockout_after=2)
+        with running_door(state, stage.camera, rules=rules) as door:
+            yield SimpleNamespace(
+                console=console,
+                door=door,
+                cli=cli,
+                ada=roster.by_card("101"),
+                ask=asker(console, cli.ok("kiosk", "add", "Canteen").out.strip()),
+                show=lambda photo: stage.show(photo, console.site.door),
+            )
+
+
+def asker(console, token):
+    """Asks as an application, and holds each answer to the OpenAPI description."""
+    client = console.stranger()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+    description = client.get("/api/v1/openapi.json").json
+
+    def ask(status=200, **question):
+        response = client.post("/api/v1/checks", json={"nonce": NONCE} | question)
+        assert response.status_code == status, response.text
+        answers = description["paths"]["/checks"]["post"]["responses"]
+        answer = (
+            answers["200"] if status == 200 else description["components"]["responses"]["Error"]
+        )
+        assert str(status) in answers
+        jsonschema.validate(
+            response.json, description | answer["content"][response.mimetype]["schema"]
+        )
+        return response.json
+
+    ask.client, ask.description = client, description
+    return ask
+
+
+def test_a_member_gets_an_assertion_that_verifies_offline(site, faces):
+    site.show(faces[1][3])
+    pulses = len(site.door.parts.relay.history)
+    assertion = site.ask(card="0101")["assertion"]
+    key = site.cli.ok("kiosk", "key").out
+    claims = jwt.decode(assertion, key, ["ES256"], audience="canteen", issuer="facegate")
+    assert (claims["sub"], claims["name"], claims["nonce"]) == (site.ada.id, "Ada Sample", NONCE)
+    assert (claims["exp"] - claims["iat"], claims["liveness"]) == (60, False)
+    assert set(claims) == set(site.ask.description["components"]["schemas"]["Claims"]["required"])
+    keys = jwt.PyJWKSet.from_dict(site.ask.client.get("/api/v1/keys").json)
+    assert jwt.decode(
+        assertion, keys[jwt.get_unverified_header(assertion)["kid"]], audience="canteen"
+    )
+    with pytest.raises(jwt.InvalidAudienceError):
+        jwt.decode(assertion, key, ["ES256"], audience="payroll")
+    assert len(site.door.parts.relay.history) == pulses
+    wait_until(lambda: ("verified", "kiosk:canteen") in site.console.events())
+
+
+def test_a_stranger_is_refused_with_no_score_and_then_locked_out(site, faces):
+    site.show(faces[2][0])
+    for _ in range(2):
+        answer = site.ask(person="ada sample")
+        assert answer["reason"] == "no_match"
+        scene = site.console.client.get("/kiosk/scene").json
+        assert (scene["phase"], scene["fraction"]) == ("refused", 0)
+        assert not any(map(str.isdigit, answer["message"] + scene["message"]))
+    site.show(faces[1][3])
+    answer = site.ask(person=site.ada.id)
+    assert answer["reason"] == "locked_out"
+    assert 0 < answer["retry_after"] <= 60
+    wait_until(lambda: site.console.roster.vault.lockouts.get(site.ada.id))
+    site.console.post(f"/people/{site.ada.id}/lockout")
+    wait_until(lambda: site.ask(person=site.ada.id)["verified"])
+
+
+def test_the_screen_sees_the_camera_only_during_a_check(site, faces):
+    browser = site.console.stranger()
+    link = site.cli.ok("kiosk", "screen").out.strip().removeprefix("http://127.0.0.1:8470")
+    assert browser.get(link, follow_redirects=True).status_code == 200
+    assert browser.get("/kiosk/preview.jpg").status_code == 409
+    site.show(None)
+    check = threading.Thread(target=site.ask, kwargs={"card": "101"})
+    check.start()
+    wait_until(lambda: browser.get("/kiosk/scene").json["phase"] == "checking")
+    assert browser.get("/kiosk/preview.jpg").data.startswith(b"\xff\xd8")
+    assert site.ask(card="101")["reason"] == "busy"
+    site.show(faces[1][3])
+    check.join()
+    site.cli.ok("kiosk", "screen")
+    assert browser.get("/kiosk/scene").status_code == 403
+
+
+def test_the_doors_rules_apply(site):
+    assert site.ask(person="Nobody")["reason"] == "unknown_person"
+    assert site.ask(card="not a card")["reason"] == "unknown_card"
+    site.console.add("Ben Sample", suspended=True)
+    assert site.ask(person="Ben Sample")["reason"] == "suspended"
+
+
+def test_unlock_and_lockdown(site):
+    console, relay = site.console, site.door.parts.relay
+    console.post("/door/lockdown", state="on")
+    assert "Locked down Nobody is let in" in console.text("/")
+    before = len(relay.history)
+    assert "locked down" in console.refusal("/door/unlock")
+    assert len(relay.history) == before
+    console.post("/door/lockdown", state="off")
+    console.post("/door/unlock")
+    assert len(relay.history) > before
+    wait_until(lambda: "Locked Opens to card and face" in console.text("/"))
+    events = {(event, "console:maria") for event in ("lockdown", "lockdown_lifted", "unlocked")}
+    wait_until(lambda: events <= set(console.events()))
+
+
+def test_setting_the_clock(site):
+    site.console.post("/health/clock", now=str(round(time.time() * 1000)))
+    assert "Clock Trusted" in site.console.text("/health")
+    assert "Disk" in site.console.text("/health/checks")
+    assert abs(site.door.status().time - time.time()) < 600
+
+
+def test_enrolment_at_the_camera_streams_guidance(site, faces):
+    person = site.console.add("Cleo Sample")
+    site.show(faces[3][0])
+    door = site.console.site.door
+    with pytest.MonkeyPatch.context() as patch:  # A photo cannot turn its head: do not wait for it.
+        patch.setattr(door, "gather", lambda gather=door.gather: gather(6))
+        response = site.console.post(f"/people/{person.id}/face/camera", consent="on")
+        steps = [json.loads(line) for line in response.text.splitlines()]
+    assert steps[-1] == {"location": f"/people/{person.id}"}
+    assert "Look straight at the camera." in [step.get("guidance") for step in steps]
+    site.show(faces[3][1])
+    assert site.ask(person="Cleo Sample")["verified"]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {},
+        {"person": "a", "card": "1"},
+        {"person": "a", "nonce": "short"},
+        {"name": "a"},
+        {"card": 1},
+    ],
+)
+def test_a_malformed_question_is_explained(console, question):
+    ask = asker(console, console.site.tokens.add("canteen", actor="test"))
+    assert "Send JSON like" in ask(400, **question)["error"]
+    for body in (b"", b"\xff", b"[" * 100_000, b'{"person": "\xff"}'):
+        assert ask.client.post("/api/v1/checks", data=body).status_code == 400
+
+
+def test_tokens_are_hashed_and_revocable_and_no_door_is_no_assertion(console):
+    cli = Facegate(console.roster.vault.state)
+    token = cli.ok("kiosk", "add", "canteen").out.strip()
+    assert token.encode() not in on_disk(cli.state)
+    assert "already has a token" in cli.refused("kiosk", "add", "canteen")
+    assert "no spaces" in cli.refused("kiosk", "add", "my app")
+    ask = asker(console, token)
+    console.add("Ada Sample")
+    assert "No door is running" in ask(503, person="Ada Sample")["error"]
+    cli.ok("kiosk", "remove", "canteen")
+    ask(401, person="Ada Sample")
+
+
+def test_the_description_lists_every_route(console):
+    described = asker(console, console.site.tokens.add("a", actor="test")).description["paths"]
+    served = {rule.rule for rule in console.app.url_map.iter_rules() if "/api/" in rule.rule}
+    assert served == {f"/api/v1{path}" for path in described}
+
+
+def test_the_screen_frames_its_application_and_nothing_else(console):
+    cli, browser = Facegate(console.roster.vault.state), console.stranger()
+    for bad in ("javascript:alert(1)", "http://a; script-src *", "http://*", "localhost:8000"):
+        assert "in full" in cli.refused("kiosk", "screen", "--app", bad)
+    link = console.site.tokens.screen_link('http://127.0.0.1:8000/?a="b"', actor="test")
+    page = browser.get(link, follow_redirects=True)
+    assert page.headers["Content-Security-Policy"].endswith("frame-src http://127.0.0.1:8000")
+    assert 'src="http://127.0.0.1:8000/?a=&#34;b&#34;"' in page.text
+
+
+def test_a_name_leaves_the_screen_by_itself(monkeypatch):
+    monkeypatch.setattr(screens, "RESULT_SECONDS", 0.01)
+    screen = screens.Screen()
+    screen.show("accepted", "Thank you, Ada Sample.")
+    assert screen.scene(seen=1, wait=60) == screens.Scene(2, "idle")
