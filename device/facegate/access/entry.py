@@ -21,6 +21,7 @@ from facegate.access.member import Member
 from facegate.access.reasons import FAILURES, Alarm, Denial
 from facegate.access.rules import Mode, Rules
 from facegate.access.situation import Situation
+from facegate.errors import Refusal
 
 PATIENCE = 5.0  # Seconds to wait for the records or the camera, beyond what they were given.
 PIN_PAUSE = 5.0
@@ -45,6 +46,7 @@ class _Attempt:
     pin: str | None = field(default=None, repr=False)
     check: ev.Check | None = None
     stage: _Stage = _Stage.LOOKING_UP
+    since: float = 0.0
     deadline: float = math.inf
     member: Member | None = None
     pin_right: bool = False
@@ -163,7 +165,7 @@ class Entry:
         self, *, card: str | None = None, pin: str | None = None, check: ev.Check | None = None
     ) -> _Attempt:
         self.abandon(Denial.INTERRUPTED)
-        self._attempt = _Attempt(next(self._numbers), card, pin, check)
+        self._attempt = _Attempt(next(self._numbers), card, pin, check, since=self._situation.now)
         return self._attempt
 
     def _card(self, card: str) -> None:
@@ -178,7 +180,7 @@ class Entry:
         attempt = self._attempt
         if attempt and attempt.card:
             if attempt.pin is None:
-                attempt.pin = pin
+                attempt.pin, attempt.since = pin, self._situation.now
                 if attempt.stage is _Stage.PIN:
                     self._look_up(attempt)
         elif self._rules.mode is not Mode.PIN_FACE:
@@ -203,7 +205,7 @@ class Entry:
     def _watch(self, attempt: _Attempt, person: str | None) -> None:
         seconds = self._rules.face_seconds + challenge.LONGEST * self._rules.challenge
         self._enter(attempt, _Stage.WATCHING, seconds + PATIENCE)
-        self._situation.do(ev.Watch(attempt.number, person))
+        self._situation.do(ev.Watch(attempt.number, person, attempt.since))
         self._show(attempt, "look")
 
     def _enter(self, attempt: _Attempt, stage: _Stage, seconds: float) -> None:
@@ -288,6 +290,8 @@ class Entry:
         """The one place where an attempt ends."""
         if attempt is self._attempt:
             self._attempt = None
+        if not attempt.claimed and reason in (Refusal.NO_FACE, Denial.INTERRUPTED):
+            return  # Nobody asked to come in, and nobody was judged.
         situation, member = self._situation, attempt.member
         person = member.id if member else None
         actor = attempt.check.actor if attempt.check else "door"

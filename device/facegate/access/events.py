@@ -136,6 +136,7 @@ class Watch(Message, frozen=True):
 
     attempt: int
     person: str | None
+    since: float  # When the claim was complete: the card, or the end of the PIN.
 
 
 class StopWatching(Message, frozen=True):

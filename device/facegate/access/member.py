@@ -18,6 +18,7 @@ class Member(Struct, frozen=True, kw_only=True):
     has_pin: bool = False
     face_exempt: bool = False
     suspended: bool = False
+    of_this_door: bool = True  # Whether one of their groups may use it.
     long_unlock: bool = False
     valid_from: date | None = None
     valid_until: date | None = None
@@ -27,6 +28,8 @@ class Member(Struct, frozen=True, kw_only=True):
         """Why this person may not enter at a local time. None is a time that nobody vouches for."""
         if self.suspended:
             return Denial.SUSPENDED
+        if not self.of_this_door:
+            return Denial.WRONG_DOOR
         if not (self.valid_from or self.valid_until or self.schedule):
             return None
         if local is None:

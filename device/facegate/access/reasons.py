@@ -22,6 +22,7 @@ class Denial(StrEnum):
     NO_PIN = "no_pin"
     NOT_ENROLLED = "not_enrolled"
     SUSPENDED = "suspended"
+    WRONG_DOOR = "wrong_door"
     NOT_YET_VALID = "not_yet_valid"
     EXPIRED = "expired"
     OUTSIDE_SCHEDULE = "outside_schedule"
@@ -62,6 +63,7 @@ _MESSAGES: dict[str, str] = {
     Denial.NO_PIN: f"no PIN has been set: {_ASK}",
     Denial.NOT_ENROLLED: f"no face is enrolled: {_ASK}",
     Denial.SUSPENDED: f"access is suspended: {_ASK}",
+    Denial.WRONG_DOOR: f"access does not include this door: {_ASK}",
     Denial.NOT_YET_VALID: f"access has not started yet: {_ASK}",
     Denial.EXPIRED: f"access has expired: {_ASK}",
     Denial.OUTSIDE_SCHEDULE: "access is not allowed at this time",

@@ -98,7 +98,7 @@ class Journal:
         with self._vault.log_database.transaction():
             for each in failures:
                 if each.count:
-                    self._vault.lockouts.set(each.person, Lockout(each.count, each.last or 0.0))
+                    self._vault.lockouts.set(each.person, Lockout(each.count, each.last))
                 else:
                     self._saved.discard(each.person)
                     self._vault.lockouts.clear(each.person)

@@ -14,6 +14,10 @@ from facegate.matching.verifier import Verifier
 from facegate.people.enrolment import LiveGallery
 from facegate.people.roster import Roster
 
+# A turned head scores lower. It need only show that nobody else did the turning: the frontal frames
+# have met the door's own rate, and the tracker has linked every frame to the one before.
+_TURNED_RATE = 0.01
+
 
 class Judgement(NamedTuple):
     """Who it is, or else why not. `template` is the stored one that a claim was compared with."""
@@ -73,8 +77,12 @@ class Judge:
             match = self.verifier.match(samples, template, self._liveness)
         if not match.accepted:
             return _denied(match)
-        if turned and not (held := self.verifier.match(turned, template, self._liveness)).accepted:
-            return _denied(held)
+        if turned:
+            held = self.verifier.match(turned, template, self._liveness)
+            if held.live is False:
+                return _denied(held)
+            if held.score < self.verifier.bundle.calibration.estimate(_TURNED_RATE):
+                return Judgement(None, Denial.FACE_CHANGED, match)
         return Judgement(person, None, match, data)
 
     def _crowding(self) -> str | None:

@@ -23,7 +23,7 @@ class Remembered(NamedTuple):
 
 def recall(vault: Vault) -> Remembered:
     failures = [
-        SaveFailures(person, lockout.failures, lockout.last or None)
+        SaveFailures(person, lockout.failures, lockout.last)
         for person, lockout in vault.lockouts.all().items()
     ]
     return Remembered(failures, vault.records(_SPACE).get(_LOCKDOWN) == b"on")
@@ -57,6 +57,7 @@ def _member(roster: Roster, person: Person) -> Member:
         has_pin=person.has_pin,
         face_exempt=person.face_exempt,
         suspended=person.suspended,
+        of_this_door=roster.admits(person),
         long_unlock=person.long_unlock,
         valid_from=person.valid_from,
         valid_until=person.valid_until,

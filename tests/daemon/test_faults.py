@@ -1,0 +1,84 @@
+"""The door's helpers when the disk or the relay fails, and its upkeep."""
+
+import threading
+import time
+
+import pytest
+
+from facegate.access import events as ev
+from facegate.daemon import chores, journal
+from facegate.daemon.config import Config
+from facegate.daemon.controller import Controller, Ports
+from facegate.daemon.messages import Event
+from facegate.daemon.records import Remembered
+from facegate.hardware.events import HardwareError, PartStatus
+from facegate.hardware.signals import Signal
+from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
+from facegate.people.settings import Settings
+from facegate.vault import VaultError
+from tests.support.door import wait_until
+
+
+def controller(relay, light):
+    news = []
+    ports = Ports(relay, [light], news.append, news.append, lambda _: None, news.append)
+    return Controller(Config(), ports, 0, ev.ClockReading(2e9, True), Remembered()), news
+
+
+def test_a_relay_that_fails_raises_an_alarm_until_it_works(monkeypatch):
+    def broken(seconds):
+        raise HardwareError("the relay has gone")
+
+    relay = SimulatedRelay(lambda: 0)
+    door, news = controller(relay, SimulatedFeedback(lambda: 0))
+    with monkeypatch.context() as patch:
+        patch.setattr(relay, "pulse", broken)
+        door.step(0, ev.Switch("exit", True))
+    door.step(1, ev.Switch("exit", True))
+    assert [each.event for each in news] == ["exit", "alarm", "exit", "relay_on", "alarm_cleared"]
+
+
+def test_the_light_follows_the_door():
+    light = SimulatedFeedback(lambda: 0)
+    door, _ = controller(None, light)
+    door.step(0, ev.Lockdown(True, "admin"))
+    door.step(1, ev.Card("1"))
+    door.step(1, ev.Found(1, None))
+    door.step(2)
+    assert light.history[-1][1] is Signal.DENIED
+    door.step(door.due)
+    door.step(4, ev.Switch("tamper", True))
+    door.step(5, PartStatus("USB reader", "unplugged"))
+    shown = [signal for _, signal in light.history]
+    assert shown == [Signal.LOCKDOWN, Signal.DENIED, Signal.LOCKDOWN, Signal.ALARM]
+    assert door.policy.situation.alarms["reader"] == "USB reader: unplugged"
+
+
+def test_a_long_outage_keeps_the_newest_entries_and_counts_the_rest(roster, monkeypatch):
+    log, faults, mended = roster.vault.log, [], threading.Event()
+    extend, after = log.extend, log.last_sequence
+
+    def flaky(entries):
+        if not mended.is_set():
+            raise VaultError("the disk is full")
+        extend(entries)
+
+    monkeypatch.setattr(log, "extend", flaky)
+    monkeypatch.setattr(journal, "BACKLOG", 3)
+    writer = journal.Journal(roster.vault, (), faults.append)
+    for number in range(10):
+        writer.keep(Event(number, "exit"))
+    wait_until(lambda: faults)
+    mended.set()
+    writer.close()
+    kept = [(each.event, each.details or each.time) for each in log.entries(after=after)]
+    assert kept == [("events_lost", {"count": 7}), ("exit", 7), ("exit", 8), ("exit", 9)]
+    assert [bool(fault.problem) for fault in faults] == [True, False]
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_nothing_is_deleted_for_age_unless_the_clock_is_trusted(roster, trusted):
+    roster.configure(Settings(template_days=1), actor="test")
+    later = time.time() + 2 * 86_400
+    chores.keep_up(roster, lambda: later if trusted else None, lambda _: None).close()
+    wait_until(lambda: roster.named("alice").has_template is not trusted)

@@ -1,0 +1,80 @@
+"""Long runs of the door's logic."""
+
+import gc
+import itertools
+import time
+from collections import deque
+
+import psutil
+from hypothesis import settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from facegate import read_image
+from facegate.access import events as ev
+from facegate.daemon.config import Config, FaceSettings
+from facegate.daemon.controller import Controller, Ports
+from facegate.daemon.journal import Journal
+from facegate.daemon.records import look_up, recall
+from facegate.daemon.watcher import Watcher
+from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
+from facegate.matching.tracker import Tracker
+from facegate.people.enrolment import Enroller
+from facegate.people.settings import Settings
+from tests.access.test_any_order import AnyOrder
+from tests.support.door import wait_until
+from tests.support.state import new_roster
+
+ATTEMPTS = 100_000
+LOG_ENTRIES = 5_000
+
+
+def test_many_more_orders_of_events():
+    run_state_machine_as_test(AnyOrder, settings=settings(max_examples=4000))
+
+
+def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkeypatch):
+    """All is real but the clock, and that each face has been through the networks just once."""
+    monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
+    member, stranger = ([verifier.sample(read_image(p)) for p in faces[n][:4]] for n in (2, 12))
+    visits = itertools.cycle([("1", member), ("1", stranger), ("999", stranger), ("1", member)])
+    with new_roster(tmp_path / "state", verifier.bundle) as roster:
+        roster.configure(Settings(log_entries=LOG_ENTRIES), actor="test")
+        Enroller(roster, verifier).enrol(
+            "alice", member[:3], actor="test", details={"cards": ["1"]}
+        )
+        config, inbox, now, grants = Config(face=FaceSettings(liveness=False)), deque(), 0.0, 0
+        journal, watcher = (
+            Journal(roster.vault, (), inbox.append),
+            Watcher(roster, config, inbox.append),
+        )
+        watcher.refresh()
+        relay = SimulatedRelay(lambda: now)
+        ports = Ports(
+            relay,
+            [SimulatedFeedback(lambda: now)],
+            look_up=lambda request: inbox.append(look_up(roster, request)),
+            order=lambda order: watcher.obey(order, now),
+            keep=journal.keep,
+            announce=lambda _: None,
+        )
+        door = Controller(
+            config, ports, 0, ev.ClockReading(time.time(), True), recall(roster.vault)
+        )
+        first, memory = roster.vault.log.last_sequence, []
+        for attempt, (card, samples) in enumerate(itertools.islice(visits, ATTEMPTS), 1):
+            now += 30
+            inbox.append(ev.Card(card))
+            while inbox or watcher.busy:
+                door.step(now, inbox.popleft()) if inbox else watcher.see(samples[3], now)
+            grants += relay.unlocked
+            if attempt % 5_000 == 0:  # Simulated time outruns any disk.
+                wait_until(lambda done=first + attempt: roster.vault.log.last_sequence == done)
+                gc.collect()
+                memory.append(psutil.Process().memory_info().rss)
+        journal.close()
+        roster.maintain(None)
+        assert grants == ATTEMPTS // 2
+        # Twenty bytes kept for each attempt would break this.
+        assert memory[-1] - memory[len(memory) // 4] < 1.5e6
+        assert 0.9 * LOG_ENTRIES < roster.vault.verify_log() <= LOG_ENTRIES
+    assert (tmp_path / "state" / "log.db").stat().st_size < 5e6
