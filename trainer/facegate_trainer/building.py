@@ -1,66 +1,138 @@
 """Builds a bundle's contents from a recipe."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from facegate.matching.bundle import Manifest
+from facegate.matching.bundle import Manifest, Step
+from facegate.matching.calibration import Calibration
 from facegate.matching.head import Head
 from facegate.matching.parts import Parts
 from facegate.matching.rules import stack
 from facegate_trainer.errors import TrainingError
-from facegate_trainer.fitting import fit_and_calibrate
+from facegate_trainer.fitting import Faces, calibrate_on, read_people, split
 from facegate_trainer.learning.people import People
+from facegate_trainer.learning.thresholds import no_looser_than
+from facegate_trainer.learning.world import World
+from facegate_trainer.networks.embedder import default_embedder
+from facegate_trainer.networks.own_embedder import own_embedder
 from facegate_trainer.networks.representing import representing
 from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
 from facegate_trainer.packing import Packed
-from facegate_trainer.photos import find_photos, read_faces, usable
+from facegate_trainer.photos import find_photos
 from facegate_trainer.progress import announce
-from facegate_trainer.recipe import Recipe
+from facegate_trainer.recipe import EmbeddingSettings, Recipe
+from facegate_trainer.surveying import fit_world, quantise_on
 from facegate_trainer.training import Trained, train
-from facegate_trainer.world_file import WorldFile
+from facegate_trainer.world_file import SHIPPED, WorldFile
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """What a build may draw on besides the pretrained networks."""
+
+    photos: Path | None = None
+    impostors: Path | None = None  # Other people, on whom to set the thresholds.
+    embedder: Path | None = None  # The description of the user's own network.
+    world: Path = SHIPPED
 
 
 def build(
-    recipe: Recipe, models: Path, *, liveness: bool, photos: Path | None
+    recipe: Recipe,
+    models: Path,
+    *,
+    liveness: bool,
+    sources: Sources = Sources(),  # noqa: B008
 ) -> tuple[Manifest, Packed]:
+    prior = WorldFile.read(sources.world)
+    _check(recipe, sources, prior)
     announce("Rebuilding and quantising the networks")
-    finder = pack_finder(models)
-    parts = finder | (pack_spoof_check(models) if liveness else {})
-    shipped = WorldFile.read()
-    form = representing(recipe, models)
-    if photos is None:
-        if recipe != shipped.findings.recipe:
-            raise TrainingError(
-                f"the recipe `{recipe.name}` needs --photos: only the default one, unchanged, "
-                "comes with thresholds of its own"
-            )
-        trained, calibration = train(recipe, form.step, shipped.world), shipped.findings.calibration
-        people = shipped.world.people(200, 4, np.random.default_rng(1))
-    else:
-        found = find_photos(photos)
-        people, enrolable = usable(
-            found, read_faces(found, finder, {"": (form.step, form.int8)}), ""
-        )
-
-        def learn(known: People) -> Trained:
-            return train(recipe, form.step, known if recipe.people == "photos" else shipped.world)
-
-        trained, calibration = fit_and_calibrate(learn, form.int8, people, enrolable)
+    finder = pack_finder(models, prior.findings.detector_ranges)
+    vision = finder | (pack_spoof_check(models) if liveness else {})
+    step, parts, embedder_error = _representation(recipe, models, finder, sources, prior)
+    faces, strangers = (
+        read_people(find_photos(folder), finder, step, parts) if folder else None
+        for folder in (sources.photos, sources.impostors)
+    )
+    trained, calibration = _fit(
+        recipe, step, parts, faces, strangers, None if sources.embedder else prior
+    )
+    people = faces.people if faces else prior.world.people(200, 4, np.random.default_rng(1))
     notes = {
         "recipe": msgspec.to_builtins(recipe),
-        "score_error": _score_error(trained, form.int8, people),
+        "embedder_error": embedder_error,
+        "score_error": _score_error(trained, parts, people),
     }
-    manifest = Manifest(recipe.name, trained.design, calibration, photos is not None, notes)
-    return manifest, parts | form.int8 | trained.int8
+    manifest = Manifest(recipe.name, trained.design, calibration, faces is not None, notes)
+    return manifest, vision | parts | trained.int8
+
+
+def _check(recipe: Recipe, sources: Sources, prior: WorldFile) -> None:
+    if sources.embedder and not isinstance(recipe.representation, EmbeddingSettings):
+        raise TrainingError(f"the recipe `{recipe.name}` works on pixels: leave out --embedder")
+    if sources.photos:
+        return
+    if sources.embedder:
+        raise TrainingError("another network needs --photos, to fit its world model and threshold")
+    if recipe.people == "photos":
+        raise TrainingError(f"the recipe `{recipe.name}` trains on real people: give --photos")
+    if recipe != prior.findings.recipe and not sources.impostors:
+        raise TrainingError(
+            "the world model's thresholds hold for its own recipe, unchanged: give --impostors or "
+            "--photos, on which to set this one's"
+        )
+
+
+def _representation(
+    recipe: Recipe, models: Path, finder: Packed, sources: Sources, prior: WorldFile
+) -> tuple[Step, Packed, float | None]:
+    """The step, its int8 network if it has one, and what int8 cost that network."""
+    if not isinstance(recipe.representation, EmbeddingSettings):
+        return representing(recipe, models).step, {}, None
+    if not (sources.embedder and sources.photos):
+        embedder = default_embedder(models)
+        return embedder.step, embedder.pack(prior.findings.ranges), prior.findings.embedder_error
+    embedder = own_embedder(sources.embedder)
+    if embedder.quantised:
+        return embedder.step, embedder.pack(None), None
+    return embedder.step, *quantise_on(embedder, finder, find_photos(sources.photos))[1:]
+
+
+def _fit(
+    recipe: Recipe,
+    step: Step,
+    parts: Packed,
+    faces: Faces | None,
+    strangers: Faces | None,
+    prior: WorldFile | None,
+) -> tuple[Trained, Calibration]:
+    """`prior` is the world model that describes this representation, if there is one."""
+    source: World | People
+    if faces and strangers and recipe.people == "synthetic" and not prior:
+        source, calibration = fit_world(recipe, step, parts, faces, strangers)
+        return train(recipe, step, source), calibration
+    if faces and not strangers:
+        faces, strangers = split(faces)
+    if faces and (recipe.people == "photos" or not prior):
+        source = faces.people if recipe.people == "photos" else World.fit(faces.people)
+    elif prior:
+        source = prior.world.adapted(faces.people) if faces else prior.world
+    trained = train(recipe, step, source)
+    shipped = prior.findings.calibration if prior and recipe == prior.findings.recipe else None
+    if not strangers:
+        assert shipped, "_check refuses a build with nothing to set its thresholds on"
+        return trained, shipped
+    measured = calibrate_on(trained, parts, strangers)
+    return trained, no_looser_than(shipped, measured) if shipped else measured
 
 
 def _score_error(trained: Trained, representation: Packed, people: People) -> float:
-    """The root mean square by which int8 moves a score, from the same vectors."""
+    """By how much int8 moves a score from the same vectors, as a share of the scores' spread."""
     scores = []
     for parts in (trained.float32, trained.int8):
         head = Head(trained.design, Parts(representation | parts))
         models = stack([head.model(people.vectors[rows[:3]]) for rows in people.members[:20]])
-        scores.append(head.rule.score(head.outputs(people.vectors[:1000]), models))
-    return float(np.sqrt(np.mean((scores[0] - scores[1]) ** 2)))
+        scores.append(head.rule.score(head.outputs(people.vectors[:500]), models))
+    return float(np.sqrt(np.mean((scores[0] - scores[1]) ** 2)) / scores[0].std())

@@ -9,7 +9,6 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from facegate.matching.bundle import Step
 from facegate.matching.calibration import Calibration
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.learning.world import World
@@ -19,8 +18,8 @@ SHIPPED = Path(__file__).with_name("world.npz")
 
 
 class Findings(msgspec.Struct, frozen=True):
-    representation: Step  # The network whose vectors the world model describes.
-    ranges: dict[str, tuple[float, float]]  # Of that network's activations.
+    detector_ranges: dict[str, tuple[float, float]]  # Of each activation, for quantising.
+    ranges: dict[str, tuple[float, float]]  # The same for the embedder.
     embedder_error: float  # What int8 moved real faces by, over the distance between people.
     recipe: Recipe  # The one that `calibration` holds for.
     calibration: Calibration

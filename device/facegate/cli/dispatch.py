@@ -1,6 +1,7 @@
 """What both command-line programs share: finding the commands and reporting errors."""
 
 import argparse
+import io
 import os
 import pkgutil
 import sys
@@ -27,6 +28,8 @@ def dispatch(
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(package.__path__):
         import_module(f"{package.__name__}.{module.name}").register(commands)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names print whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     args = parser.parse_args(argv)
     try:
         status: int = args.run(args)

@@ -3,6 +3,7 @@
 from facegate.arrays import Image
 from facegate.matching.head import Head
 from facegate.matching.parts import Parts
+from facegate.matching.representations.embedding import Embedding
 from facegate.matching.sample import Sample
 from facegate.vision.detector import Detector
 from facegate.vision.face import Face
@@ -26,15 +27,24 @@ class Sampler:
         self._spoof_check = load_spoof_check(parts)
         self._head = head
 
-    def take(self, frame: Image, last: Face | None = None) -> tuple[Sample, Face]:
-        """`last` is the face in the frame before, to be followed instead of detected again."""
+    def take(
+        self, frame: Image, last: Face | None = None, *, mirrored: bool | None = None
+    ) -> tuple[Sample, Face]:
+        """`last` is the face in the frame before, to be followed instead of detected again.
+
+        If `mirrored` is given, an embedding is of that one view, and not of both.
+        """
         laps = Laps()
         face, quality = self._finder.find(frame, last, laps)
         live = None
         if self._spoof_check is not None:
             live = self._spoof_check(frame, face.box)
             laps.end("liveness")
-        vector = self._head.representation.represent(frame, face)
+        representation = self._head.representation
+        if mirrored is not None and isinstance(representation, Embedding):
+            vector = representation.represent_half(frame, face, mirrored=mirrored)
+        else:
+            vector = representation.represent(frame, face)
         laps.end("represent")
         (outputs,) = self._head.outputs([vector])
         laps.end("classify")

@@ -1,7 +1,7 @@
 """Follows the nearest face from frame to frame, and says when it becomes another face."""
 
 from dataclasses import replace
-from itertools import count
+from itertools import count, cycle
 
 from facegate.arrays import Image
 from facegate.errors import FaceError, Refusal
@@ -34,6 +34,7 @@ class Tracker:
         self._empty: tuple[Image, Refusal] | None = None  # The doorway when last seen empty.
         self._since_detection = 0
         self._misses = 0
+        self._turns = cycle((False, True))
 
     def observe(self, frame: Image) -> Sample | FaceError:
         """The next frame's sample, or why there is none."""
@@ -46,7 +47,8 @@ class Tracker:
         if self._face is None or self._since_detection >= _DETECT_EVERY:
             self._face, self._since_detection = None, 0
         try:
-            sample, self._face = self._sampler.take(frame, self._face)
+            mirrored = next(self._turns) if self._last else None
+            sample, self._face = self._sampler.take(frame, self._face, mirrored=mirrored)
         except FaceError as error:
             # Someone who was just here is probably still here, so keep looking for a while.
             empty = error.reason in _EMPTY and self._last is None

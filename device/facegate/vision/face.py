@@ -37,6 +37,10 @@ class Face:
     yaw: float  # Degrees. Positive when the nose points to the frame's right.
     pitch: float  # Degrees. Positive when the nose points up.
 
+    @property
+    def eye_distance(self) -> float:
+        return math.dist(*self.eyes.tolist())
+
 
 def roll(eyes: Floats) -> float:
     """The angle of the line through the eyes, in radians."""

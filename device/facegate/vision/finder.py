@@ -31,12 +31,14 @@ class FaceFinder:
         if last is not None:
             face = self._mesh.fit(frame, last.box, roll(last.eyes))
             laps.end("mesh")
-        if not (last and face and last.box.near(face.box)) or quality.probe_refusal(frame, face):
+        if not (last and face and last.box.near(face.box)) or quality.placement_refusal(
+            frame, face
+        ):
             face = self._detect(frame, laps)
         measured = quality.measure(frame, face)
         laps.end("quality")
-        if measured.brightness < quality.DARK:
-            raise FaceError(Refusal.TOO_DARK)
+        if refusal := measured.probe_refusal():
+            raise FaceError(refusal)
         return face, measured
 
     def _detect(self, frame: Image, laps: Laps) -> Face:
@@ -46,7 +48,7 @@ class FaceFinder:
         if found is not None:
             face = self._mesh.fit(frame, *found)
             laps.end("mesh")
-            if (refusal := quality.probe_refusal(frame, face)) is None:
+            if (refusal := quality.placement_refusal(frame, face)) is None:
                 return face
         dark = max(cv2.mean(frame[::8, ::8])) < quality.DARK
         raise FaceError(Refusal.TOO_DARK if dark or refusal is None else refusal)

@@ -32,30 +32,37 @@ class Quality(msgspec.Struct, frozen=True):
     stillness: float  # The fine detail of G1.5 along its smoother axis, over std(g).
     noise: float  # median |g - G1| / std(g)
     eyes_visible: float  # The brightness of the eyes over that of the cheeks.
+    mouth_visible: float  # Horizontal lines about the mouth, over those about the eyes.
+
+    def probe_refusal(self) -> Refusal | None:
+        if self.brightness < DARK:
+            return Refusal.TOO_DARK
+        return Refusal.COVERED if self.mouth_visible < 0.2 else None
 
     def enrolment_refusal(self) -> Refusal | None:
         """Why this face may not go into a template, if there is a reason."""
         gates = (
-            (Refusal.COVERED, self.presence >= 12),
+            (Refusal.TOO_FAR, self.eye_distance >= 25),
+            (Refusal.COVERED, self.presence >= 12 and self.mouth_visible >= 0.35),
             (Refusal.TOO_DARK, self.brightness >= 35),
             (Refusal.EYES_HIDDEN, self.eyes_visible >= 0.5),
-            (Refusal.BLURRED, self.focus >= 0.48),
-            (Refusal.MOVING, self.stillness >= 0.055),
+            (Refusal.BLURRED, self.focus >= 0.50),
+            (Refusal.MOVING, self.stillness >= 0.058),
             (Refusal.NOISY, self.noise <= 0.10),
         )
         return next((refusal for refusal, passed in gates if not passed), None)
 
 
-def probe_refusal(frame: Image, face: Face) -> Refusal | None:
-    """Why this face cannot be judged at all, if there is a reason."""
+def placement_refusal(frame: Image, face: Face) -> Refusal | None:
+    """Why this face cannot even be measured, if there is a reason."""
     features = face.points[_FEATURES]
     if face.presence < 0:
         return Refusal.NO_FACE
     if features.min() < 0 or (features.max(axis=0) > frame.shape[1::-1]).any():
         return Refusal.OFF_CENTRE
-    if _eye_distance(face) < 25:
+    if face.eye_distance < 20:
         return Refusal.TOO_FAR
-    if face.presence < 6:
+    if face.presence < 4:
         return Refusal.COVERED
     return None
 
@@ -65,21 +72,18 @@ def measure(frame: Image, face: Face) -> Quality:
     g = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).astype(np.float32)
     g1, g15, g2, g4 = (cv2.GaussianBlur(g, (0, 0), sigma) for sigma in (1, 1.5, 2, 4))
     contrast = _std(g)
-    bends = (a[4:] + a[:-4] - 2 * a[2:-2] for a in (g15, g15.T))
+    across, down = (np.abs(a[4:] + a[:-4] - 2 * a[2:-2]) for a in (g15.T, g15))
     residue = cv2.absdiff(g, g1).ravel()
     return Quality(
         presence=face.presence,
-        eye_distance=_eye_distance(face),
+        eye_distance=face.eye_distance,
         brightness=cv2.mean(g)[0],
         focus=_std(g1 - g2) / _std(g2 - g4),
-        stillness=min(float(np.abs(bend).mean()) for bend in bends) / contrast,
+        stillness=min(cv2.mean(across.T)[0], cv2.mean(down)[0]) / contrast,
         noise=float(np.partition(residue, len(residue) // 2)[len(residue) // 2]) / contrast,
         eyes_visible=cv2.mean(g[10:32, 8:88])[0] / max(cv2.mean(g[38:56, 8:88])[0], 1),
+        mouth_visible=cv2.mean(down[68:86, 26:68])[0] / max(cv2.mean(down[8:28, 8:88])[0], 1e-3),
     )
-
-
-def _eye_distance(face: Face) -> float:
-    return float(np.hypot(*(face.eyes[1] - face.eyes[0])))
 
 
 def _std(values: Floats) -> float:

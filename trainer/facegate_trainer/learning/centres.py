@@ -10,8 +10,8 @@ from facegate_trainer.packing import Packed, pack_arrays
 from facegate_trainer.recipe import LogKernelSettings
 
 _REACH = 0.1
-_SHARE = 0.4
-_VARIANCE_KEPT = 0.995
+_SHARE = 0.5
+_VARIANCE_KEPT = 0.99
 
 
 def fit_log_kernel(

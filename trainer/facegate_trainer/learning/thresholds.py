@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import scipy.stats
+from msgspec.structs import replace
 
 from facegate.arrays import Floats, Integers
 from facegate.matching.calibration import Calibration
@@ -19,6 +20,8 @@ _RATES = tuple(float(f"{10 ** (power / 4):.3g}") for power in range(-36, -1))
 _MOST_PROBES = 20_000
 _MOST_TEMPLATES = 1_000
 _TEMPLATES_EACH = 3
+# Another crowd at another camera gives another rate, so thresholds aim this much lower.
+_MARGIN = 1.5
 
 
 def supported_rate(people: int) -> float:
@@ -29,7 +32,7 @@ def supported_rate(people: int) -> float:
     return min(rate for rate in _RATES if rate * people * (people - 1) >= 1)
 
 
-def calibrate(head: Head, people: People, enrolable: Integers, source: str) -> Calibration:
+def calibrate(head: Head, people: People, enrolable: Integers) -> Calibration:
     """Enrol each person from those of their faces that are `enrolable`, and try everyone else."""
     groups = _enrolments(people, enrolable)
     owners = people.labels[[group[0] for group in groups]]
@@ -50,6 +53,7 @@ def calibrate(head: Head, people: People, enrolable: Integers, source: str) -> C
     )
     best = supported_rate(int(math.sqrt(enrolled * len(set(labels.tolist())))))
     thresholds = fit_thresholds(scores[labels[:, None] != owners], _RATES, best)
+    source = f"{people.count:,} people"
     return Calibration(_RATES, thresholds, best, _one_person(head, outputs, labels), source)
 
 
@@ -62,11 +66,41 @@ def fit_thresholds(scores: Floats, rates: tuple[float, ...], best: float) -> tup
     join = min(10 * best, 0.1)
     fitted = np.geomspace(min(10 * join, 0.4), join / 3, 12)
     slope, _ = np.polyfit(scipy.stats.norm.isf(fitted), np.quantile(scores, 1 - fitted), 1)
-    asked = np.array(rates)
+    asked = np.array(rates) / _MARGIN
     beyond = scipy.stats.norm.isf(np.minimum(asked, join)) - scipy.stats.norm.isf(join)
     measured = np.quantile(scores, 1 - np.maximum(asked, join), method="higher")
     # A tie is accepted, so step just past the impostor that the quantile landed on.
     return tuple((np.nextafter(measured, np.inf) + slope * beyond).tolist())
+
+
+def extend(near: Calibration, far: Calibration) -> Calibration:
+    """`near`, carried to lower rates by the tail of `far`, which has more people.
+
+    Strangers at one camera score higher than at many, so that tail is first raised to meet `near`
+    where both are well measured.
+    """
+    if far.best_rate >= near.best_rate:
+        return near
+    join = 10 * near.best_rate
+    raised = np.array(far.thresholds) + max(near.estimate(join) - far.estimate(join), 0)
+    thresholds = np.where(
+        np.array(_RATES) < join, np.maximum(near.thresholds, raised), near.thresholds
+    )
+    source = f"{near.source}, and {far.source} for the lowest rates"
+    return replace(
+        near, thresholds=tuple(thresholds.tolist()), best_rate=far.best_rate, source=source
+    )
+
+
+def no_looser_than(shipped: Calibration, site: Calibration) -> Calibration:
+    """A site's own people may raise a threshold, but are too few to be trusted to lower one."""
+    return Calibration(
+        _RATES,
+        tuple(np.maximum(shipped.thresholds, site.thresholds).tolist()),
+        min(shipped.best_rate, site.best_rate),
+        shipped.one_person,
+        f"the site's {site.source}, and kept no lower than the world model's",
+    )
 
 
 def _one_person(head: Head, outputs: Floats, labels: Integers) -> float:

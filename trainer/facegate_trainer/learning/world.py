@@ -1,6 +1,6 @@
 """The world model: a source of synthetic people that holds nobody's face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ COMPONENTS = 16
 FEWEST_IN_COMPONENT = 25
 
 _PRIOR_PEOPLE = 10  # How many people's worth of the pooled covariance steadies each component's.
+_SITE_SHARE = 0.3  # Of the synthetic people, when the world is adapted to a site.
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,20 @@ class World:
             _root(people.within_covariance()),
         )
         return cls(*(each.astype(np.float32) for each in fields))
+
+    def adapted(self, people: People) -> Self:
+        """This world with one more component: a site's own people, as its camera sees them."""
+        means = people.means.astype(np.float64)
+        trust = people.count / (people.count + len(self.within))
+        nearest = np.linalg.norm(means[:, None] - self.means, axis=2).argmin(axis=1)
+        usual = (self.between @ self.between)[nearest].mean(axis=0) + np.cov(self.means[nearest].T)
+        between = trust * np.cov(means.T) + (1 - trust) * usual
+        return replace(
+            self,
+            weights=np.append(self.weights * (1 - _SITE_SHARE), _SITE_SHARE),
+            means=np.vstack([self.means, means.mean(axis=0)]),
+            between=np.concatenate([self.between, _root(between)[None]]),
+        )
 
     def faces(self, count: int, random: np.random.Generator) -> Floats:
         """(count, d): the typical vectors of that many synthetic people."""

@@ -16,20 +16,20 @@ _BLOCKS = (3, 4, 3, 3, 1)
 _LAYER = re.compile(rb"\x01\x05con_4|\x01\x07affine_|\x01\x04fc_2")
 
 
-def rebuild(data: bytes, batch: int) -> bytes:
-    """(batch, 150, 150, 3) B, G, R from 0 to 255 in; (batch, 128) out."""
+def rebuild(data: bytes) -> bytes:
+    """(1, 150, 150, 3) B, G, R from 0 to 255 in; (1, 128) out."""
     layers = _layers(data)
     graph = Graph()
     weights, bias = next(layers)
     # The first layer is unpadded, so the input's scaling and colour order fold into it exactly.
     bias = bias - (weights * _MEAN_RGB / 256).sum(axis=(1, 2, 3))
-    x = graph.input(batch, SIZE, SIZE, 3)
+    x = graph.input(1, SIZE, SIZE, 3)
     x = graph.conv(x, weights[..., ::-1] / 256, bias, stride=2, same=False, relu=True)
     x = graph.max_pool(x, 3, 2)
     for group, count in enumerate(_BLOCKS):
         for block in range(count):
             x = _residual(graph, x, layers, down=group > 0 and block == 0)
-    x = graph.reshape(_average(graph, x, x.shape[1]), batch, x.shape[3])
+    x = graph.reshape(_average(graph, x, x.shape[1]), 1, x.shape[3])
     return graph.finish(graph.dense(x, *next(layers)))
 
 

@@ -37,13 +37,14 @@ _DLIB_POINTS = {point: (_MIDDLE, y) for point, y in _ON_THE_MIDDLE.items()} | {
 
 @dataclass(frozen=True)
 class Embedder:
-    """`model` is in float, and takes B, G, R from 0 to 255."""
+    """`model` takes B, G, R from 0 to 255."""
 
     step: Step
     model: bytes = field(repr=False)
+    quantised: bool = False  # By its maker.
 
     def pack(self, ranges: Ranges | None) -> Packed:
-        """In int8 with these activation ranges, or in float with none."""
+        """In int8 with these activation ranges, or as it is with none."""
         model = self.model if ranges is None else quantise(self.model, ranges)
         return pack_network("embedder", model, ripples(0, 255))
 
@@ -55,4 +56,4 @@ def default_embedder(models: Path) -> Embedder:
         "unit": False,
         "weights": EMBEDDER.sha256,
     }
-    return Embedder(Step("embedding", options), dlib_resnet.rebuild(EMBEDDER.read(models), batch=2))
+    return Embedder(Step("embedding", options), dlib_resnet.rebuild(EMBEDDER.read(models)))

@@ -45,6 +45,8 @@ class Graph:
             if buffer.size:  # Weights may lie after the flatbuffer, where `finish` would lose them.
                 buffer.data = np.frombuffer(data, np.uint8, buffer.size, buffer.offset)
                 buffer.offset = buffer.size = 0
+        for code in model.operatorCodes:  # Older files fill in only the older field.
+            code.builtinCode = max(code.builtinCode, code.deprecatedBuiltinCode)
         return cls(model)
 
     def tensor(self, index: int) -> Tensor:
@@ -52,8 +54,7 @@ class Graph:
 
     def kind(self, operator: Any) -> int:
         """Which `Op` one of `body.operators` is."""
-        code = self.model.operatorCodes[operator.opcodeIndex]
-        return int(max(code.builtinCode, code.deprecatedBuiltinCode))
+        return int(self.model.operatorCodes[operator.opcodeIndex].builtinCode)
 
     def input(self, *shape: int) -> Tensor:
         tensor = self._tensor(shape)
@@ -146,7 +147,8 @@ class Graph:
         return output
 
     def finish(self, *outputs: Tensor) -> bytes:
-        self.body.outputs = [tensor.index for tensor in outputs]
+        """With no `outputs`, a parsed model keeps its own."""
+        self.body.outputs = [tensor.index for tensor in outputs] or self.body.outputs
         # The quantiser finds a model's inputs and outputs through its signature.
         signature = schema.SignatureDefT(signatureKey=b"serving_default", subgraphIndex=0)
         signature.inputs, signature.outputs = (

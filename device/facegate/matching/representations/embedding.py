@@ -35,13 +35,20 @@ class Embedding:
 
     def represent(self, frame: Image, face: Face) -> Floats:
         crop = self._alignment.crop(frame, face)
-        both = (crop, cv2.flip(crop, 1))
+        return self._mean(crop, cv2.flip(crop, 1))
+
+    def represent_half(self, frame: Image, face: Face, *, mirrored: bool) -> Floats:
+        """From the face or its mirror alone. Consecutive frames take turns, so that an attempt
+        still sees both, for half the work."""
+        crop = self._alignment.crop(frame, face)
+        return self._mean(cv2.flip(crop, 1) if mirrored else crop)
+
+    def _mean(self, *crops: Image) -> Floats:
         if self._network.shape[0] == 1:
-            outputs = np.concatenate([self._network(each)[0] for each in both])
+            outputs = np.concatenate([self._network(crop)[0] for crop in crops])
         else:
-            outputs = self._network(*both)[0][:2]
-        first, second = outputs.reshape(2, -1)
-        mean: Floats = (first + second) / 2
+            outputs = self._network(*crops)[0][: len(crops)]
+        mean: Floats = outputs.reshape(len(crops), -1).sum(axis=0) / len(crops)
         return unit_length(mean) if self._unit else mean
 
     def views(self, vector: Floats, *, enrolling: bool) -> Floats:

@@ -2,41 +2,92 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
+from facegate.errors import FacegateError
 from facegate_trainer.cli.options import add_models
+
+if TYPE_CHECKING:
+    from facegate.matching.bundle import Bundle
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("build", help="train, quantise and sign a bundle")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as site.fgm")
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="FILE", help="such as site.fgm")
     add_models(parser)
-    parser.add_argument("--recipe", default="default", metavar="NAME|FILE")
-    parser.add_argument(
-        "--photos", type=Path, metavar="DIR", help="people to train on: DIR/<person>/<photo>"
+    add("--recipe", default="default", metavar="NAME|FILE", help="(default: %(default)s)")
+    add("--photos", type=Path, metavar="DIR", help="people to train on: DIR/<person>/<photo>")
+    add(
+        "--impostors",
+        type=Path,
+        metavar="DIR",
+        help="other people, on whom to set the threshold (default: half of those in --photos)",
     )
-    parser.add_argument(
-        "--key", type=Path, metavar="FILE", help="the site's signing key, made on first use"
+    add("--embedder", type=Path, metavar="FILE.toml", help="your own TFLite face network")
+    add("--world", type=Path, metavar="FILE", help="a world model made by the `world` command")
+    add(
+        "--false-accept-rate",
+        type=float,
+        metavar="RATE",
+        help="fail unless the bundle can promise this rate, such as 0.0001",
     )
-    parser.add_argument(
-        "--no-liveness",
-        action="store_true",
-        help="leave out the spoof check: photographs will pass",
-    )
+    add("--key", type=Path, metavar="FILE", help="the site's signing key, made on first use")
+    add("--no-liveness", action="store_true", help="leave out the spoof check: photos will pass")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
     from facegate.files import write_atomic
     from facegate.matching.bundle import Bundle
-    from facegate.signing import site_key
-    from facegate_trainer.building import build
+    from facegate.signing import fingerprint, site_key, site_key_path
+    from facegate_trainer.building import Sources, build
     from facegate_trainer.recipe import load_recipe
+    from facegate_trainer.world_file import SHIPPED
 
-    manifest, parts = build(
-        load_recipe(args.recipe), args.models, liveness=not args.no_liveness, photos=args.photos
+    if args.out.is_dir():
+        raise FacegateError(f"{args.out} is a folder: give --out a file name, such as site.fgm")
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    sources = Sources(
+        photos=args.photos,
+        impostors=args.impostors,
+        embedder=args.embedder,
+        world=args.world or SHIPPED,
     )
+    recipe = load_recipe(args.recipe)
+    manifest, parts = build(recipe, args.models, liveness=not args.no_liveness, sources=sources)
+    if args.false_accept_rate is not None:
+        manifest.calibration.threshold(args.false_accept_rate)
     bundle = Bundle.sign(manifest, parts, site_key(args.key))
-    write_atomic(args.out, bundle.data)
-    print(f"Wrote {args.out}")
+    write_atomic(args.out, bundle.data, 0o600 if bundle.personal else 0o644)
+    print(f"Wrote {args.out}: the {bundle.recipe} recipe, {len(bundle.data) / 1e6:.1f} MB")
+    print(f"Signed by {fingerprint(bundle.signer)}, the key in {args.key or site_key_path()}")
+    _describe(bundle)
     return 0
+
+
+def _describe(bundle: "Bundle") -> None:
+    from facegate.matching.calibration import DEFAULT_RATE, one_in
+
+    notes, calibration = bundle.manifest.notes, bundle.calibration
+    print("Quantisation to int8:")
+    if (error := notes["embedder_error"]) is not None:
+        print(f"  the embedder moves a face by {error:.1%} of the distance between two people")
+    print(f"  the projection and bank move a score by {notes['score_error']:.1%} of the spread")
+    rate = max(DEFAULT_RATE, calibration.best_rate)
+    print(
+        f"Threshold {calibration.threshold(rate):.3f} for {one_in(rate)} false accepts, "
+        f"measured on {calibration.source}"
+    )
+    if rate > DEFAULT_RATE:
+        print(
+            f"So few people cannot vouch for {one_in(DEFAULT_RATE)}, which a door asks for by "
+            "default: it will not drive a relay with this bundle. Add photos of more people."
+        )
+    if bundle.personal:
+        print("This bundle was trained on real people, so it is personal data.")
+    if not bundle.liveness:
+        print(
+            "It has no spoof check. A door refuses it unless its config turns that check off too."
+        )

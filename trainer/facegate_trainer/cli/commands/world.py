@@ -25,13 +25,10 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from facegate.files import write_atomic
-    from facegate_trainer.networks.embedder import default_embedder
-    from facegate_trainer.networks.vision import pack_finder
     from facegate_trainer.recipe import load_recipe
     from facegate_trainer.surveying import survey
 
-    recipe, embedder = load_recipe(args.recipe), default_embedder(args.models)
-    surveyed = survey(recipe, embedder, pack_finder(args.models), args.photos, args.impostors)
+    surveyed = survey(load_recipe(args.recipe), args.models, args.photos, args.impostors)
     write_atomic(args.out, surveyed.to_bytes(), 0o644)
     findings = surveyed.findings
     print(
