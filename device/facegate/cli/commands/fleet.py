@@ -1,0 +1,262 @@
+"""`facegate fleet`: one roster for many doors."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facegate.cli.dispatch import Commands
+from facegate.cli.options import is_none
+from facegate.cli.shared import actor, count, note, open_roster, print_json
+from facegate.errors import FacegateError
+
+if TYPE_CHECKING:
+    from facegate.people import Roster
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "fleet",
+        help="share one roster between many doors",
+        description="One machine, the hub, holds the roster. Each door is paired with it.",
+    )
+    parser.set_defaults(run=_status, json=False)
+    actions = parser.add_subparsers(title="actions", metavar="ACTION")
+
+    status = actions.add_parser("status", help="show the doors, or this door's hub (the default)")
+    status.add_argument("--json", action="store_true", help="print one JSON object")
+
+    join = actions.add_parser("join", help="on a door: show the code that pairs it")
+    join.add_argument("--again", action="store_true", help="drop its pairing and make a new code")
+    join.set_defaults(run=_join)
+
+    pair = actions.add_parser("pair", help="on the hub: pair the door that showed a code")
+    pair.add_argument("name", help="what to call the door")
+    pair.add_argument("code", help="from `facegate fleet join` on the door")
+    pair.add_argument("--replace", action="store_true", help="unpair the door that has this name")
+    _add_groups(pair)
+    pair.set_defaults(run=_pair)
+
+    change = actions.add_parser("set", help="on the hub: change whom a door admits")
+    which = change.add_mutually_exclusive_group(required=True)
+    which.add_argument("name", nargs="?", help="the door")
+    which.add_argument("--here", action="store_true", help="the hub's own door")
+    _add_groups(change)
+    change.set_defaults(run=_set)
+
+    unpair = actions.add_parser("unpair", help="on the hub: cut off a stolen or retired door")
+    unpair.add_argument("name")
+    unpair.set_defaults(run=_unpair)
+
+    leave = actions.add_parser("leave", help="on a door: erase the hub's people and stand alone")
+    leave.set_defaults(run=_leave)
+
+    usb = actions.add_parser("usb", help="on either: exchange rosters and receipts with a stick")
+    usb.add_argument("folder", type=Path, help="where the stick is mounted")
+    usb.add_argument(
+        "doors", nargs="*", metavar="DOOR", help="on the hub (default: those on the stick already)"
+    )
+    usb.set_defaults(run=_usb)
+
+    resume = actions.add_parser("resume", help="on a restored hub: review and send its roster")
+    resume.add_argument("--yes", action="store_true", help="do not ask")
+    resume.set_defaults(run=_resume)
+
+    run = actions.add_parser("run", help="on either: keep in step through the MQTT broker")
+    run.add_argument(
+        "--config", type=Path, metavar="fleet.toml", help="default: /etc/facegate/fleet.toml"
+    )
+    run.set_defaults(run=_run)
+
+
+def _add_groups(parser: argparse.ArgumentParser) -> None:
+    whom = parser.add_mutually_exclusive_group(required=True)
+    whom.add_argument("--groups", type=_listed, metavar="A,B", help="admit people in any of these")
+    whom.add_argument("--everyone", action="store_true", help="admit everyone on the roster")
+
+
+def _listed(text: str) -> list[str]:
+    return [] if is_none(text) else text.split(",")
+
+
+def _join(args: argparse.Namespace) -> int:
+    from facegate.fleet.joining import join
+    from facegate.people import Roster
+    from facegate.vault import Vault
+
+    vault = Vault.open(args.state) if Vault.exists(args.state) else Vault.create(args.state)
+    with Roster(vault) as roster:
+        code = join(roster, actor=actor(), again=args.again)
+    note(f"This door's ID is {code.door}. Keep its code private until the hub has it:")
+    print(code)
+    note("On the hub, run: facegate fleet pair NAME CODE --groups GROUP,...")
+    return 0
+
+
+def _pair(args: argparse.Namespace) -> int:
+    from facegate.fleet.channel import Code
+    from facegate.fleet.registry import Registry, describe
+
+    code = Code.parse(args.code)
+    with open_roster(args) as roster:
+        registry = Registry(roster)
+        door = registry.pair(args.name, code, args.groups, actor=actor(), replacing=args.replace)
+        print(f"Paired {door.name} ({door.id}). It admits: {describe(door.groups)}.")
+        _check_groups(roster, door.groups)
+    return 0
+
+
+def _set(args: argparse.Namespace) -> int:
+    from facegate.fleet.registry import Registry, describe
+
+    with open_roster(args) as roster:
+        registry = Registry(roster)
+        if args.here:
+            registry.set_own_groups(args.groups, actor=actor())
+            name, groups = "This hub's own door", roster.door_groups
+        else:
+            registry.set_groups(args.name, args.groups, actor=actor())
+            door = registry.named(args.name)
+            name, groups = door.name, door.groups
+        print(f"{name} admits: {describe(groups)}.")
+        _check_groups(roster, groups)
+    return 0
+
+
+def _check_groups(roster: "Roster", groups: tuple[str, ...] | None) -> None:
+    for group in sorted(set(groups).difference(roster.groups()) if groups else ()):
+        note(f"Nobody is in {group!r} yet: `facegate people edit NAME --groups` puts them there.")
+
+
+def _unpair(args: argparse.Namespace) -> int:
+    from facegate.fleet.registry import Registry
+
+    with open_roster(args) as roster:
+        door = Registry(roster).unpair(args.name, actor=actor())
+    print(f"Unpaired {door.name}. If it connects again, it erases its people.")
+    note(
+        f"If it was stolen, delete its account ({door.id}) on the broker, and change the PINs and "
+        "cards of the people whom it held."
+    )
+    return 0
+
+
+def _leave(args: argparse.Namespace) -> int:
+    from facegate.fleet.joining import leave
+
+    with open_roster(args) as roster:
+        erased = leave(roster, actor=actor())
+    print(f"Left the hub, and erased {count(erased, 'person', 'people')}. Unpair this door there.")
+    return 0
+
+
+def _usb(args: argparse.Namespace) -> int:
+    from facegate.fleet import stored
+
+    if not args.folder.is_dir():
+        raise FacegateError(f"{args.folder} is not a folder: mount the stick, and name its folder")
+    with open_roster(args) as roster:
+        if stored.hub_state(roster.vault):
+            _load_stick(roster, args.folder, args.doors)
+        elif args.doors:
+            raise FacegateError("this machine is not a hub: on a door, name only the folder")
+        else:
+            _apply_stick(roster, args.folder)
+    return 0
+
+
+def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
+    from facegate.cli.fleet_text import HOLD
+    from facegate.fleet import stick
+    from facegate.fleet.hub import Hub
+    from facegate.fleet.registry import Registry
+
+    registry, hub = Registry(roster), Hub(roster)
+    named = [registry.named(name) for name in names]
+    known = stick.doors_on(roster, folder)
+    if not (named or known):
+        raise FacegateError(f"name the doors to write for: `facegate fleet usb {folder} DOOR...`")
+    for door in known:
+        if stick.collect(hub, folder, door, time.time()):
+            print(f"{door.name}: read its receipt and events.")
+    # A roster that is on the stick already is renewed, since it may hold someone now removed.
+    stale = [door for door in known if stick.roster_file(folder, door.id).exists()]
+    for door in {door.id: door for door in (named or known) + stale}.values():
+        print(f"{door.name}: wrote {stick.load(hub, folder, door, time.time())}.")
+    if registry.on_hold(registry.paired()):
+        note(HOLD)
+
+
+def _apply_stick(roster: "Roster", folder: Path) -> None:
+    from facegate.daemon.client import DoorClient
+    from facegate.fleet import stick
+    from facegate.fleet.door import Door
+
+    daemon = DoorClient(roster.vault.state)
+    alarms = tuple(sorted(daemon.status().alarms)) if daemon.running() else None
+    visit = stick.visit(Door(roster), folder, alarms)
+    back = "Take the stick back to the hub, and run `facegate fleet usb` there"
+    if visit.on_hold:
+        raise FacegateError(f"the hub is on hold, so only its removals were applied. {back}")
+    if not visit.accepted:
+        raise FacegateError(f"this roster is older than the door's, which stays. {back}")
+    if visit.problem:
+        raise FacegateError(f"all but new faces were applied. {visit.problem}")
+    print(f"Up to date: this door holds {count(len(roster), 'person', 'people')}. {back}.")
+
+
+def _resume(args: argparse.Namespace) -> int:
+    from facegate.cli.fleet_text import print_plan
+    from facegate.fleet import recovery
+
+    with open_roster(args) as roster:
+        plan = recovery.plan(roster)
+        print_plan(plan)
+        if not (args.yes or _confirmed()):
+            raise FacegateError("the hub stays on hold: answer yes, or add --yes")
+        recovery.resume(roster, plan, actor=actor())
+    print("Resumed. Any door that was paired after the backup must be paired again.")
+    return 0
+
+
+def _confirmed() -> bool:
+    try:
+        return input("Resume? (yes/no) ").strip().lower() in (
+            "y",
+            "yes",
+        )
+    except EOFError:
+        return False
+
+
+def _status(args: argparse.Namespace) -> int:
+    from facegate.cli.fleet_text import print_status
+    from facegate.fleet.status import own_status, site_status
+
+    with open_roster(args) as roster:
+        own, site = own_status(roster), site_status(roster)
+    if args.json:
+        print_json({"machine": own, "site": site})
+    else:
+        print_status(own, site)
+    return 0
+
+
+def _run(args: argparse.Namespace) -> int:
+    import logging
+    import signal
+
+    from facegate.fleet.agent import Agent
+    from facegate.fleet.config import load_config
+    from facegate.hardware.notify import Notifier
+
+    logging.basicConfig(stream=sys.stderr, level=logging.INFO, format="%(message)s")
+    notifier, config = Notifier(), load_config(args.config)
+    with open_roster(args) as roster:
+        agent = Agent(roster, config)
+        for stop in signal.SIGINT, signal.SIGTERM:
+            signal.signal(stop, lambda *_: agent.stop())
+        notifier.ready()
+        agent.run()
+    return 0

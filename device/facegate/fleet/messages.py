@@ -1,0 +1,196 @@
+"""What a hub and its doors say to each other, and under which topics.
+
+Every message states how things stand, and is retained, so any may be lost, repeated or replayed.
+
+The hub keeps one `Head` for each door. It names the removals that the door has yet to confirm, and
+the digests of the `Page`s of changed people that come after the door's cursor. Pages are rebuilt
+when someone in them changes and deleted once confirmed, so all that a head leads to is current.
+The door answers with a `Report` of where it has got to, and the next events of its log.
+
+Each state of the roster that the hub sends is an `Edition`. Revisions alone cannot order them,
+since a restored hub counts the same numbers again. So each run of the hub has a random name, and
+records the last revision that it sent before sending it. A door takes an `Update` only if that
+lineage includes the edition which the door holds. An old head fails this, and so does a hub that
+has forgotten something. Erasures need no such check, since an ID is never used again.
+"""
+
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+
+from facegate.people.person import Person
+from facegate.people.replica import Record
+from facegate.schedule import Schedule
+from facegate.vault.log import Detail
+
+HEARTBEAT = 60  # Seconds between heads when nothing changes.
+SILENCE = 2.5 * HEARTBEAT  # A door that has answered none for this long is offline.
+SLOTS = 16  # Pages that may wait on the broker for one door.
+PAGE_BYTES = 256 * 1024  # A page ends with the record that takes it past this.
+MESSAGE_LIMIT = 32 * 2**20
+START = -1  # The cursor before the first page, which lists whom the door may keep.
+
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Groups = tuple[str, ...] | None  # None is everyone.
+
+
+class Message(NamedTuple):
+    """An empty payload deletes the retained message."""
+
+    topic: str
+    payload: bytes
+
+
+def door_topics(door: str) -> str:
+    return f"down/{door}/#"
+
+
+def head_topic(door: str) -> str:
+    return f"down/{door}/head"
+
+
+def page_topic(door: str, slot: int) -> str:
+    return f"down/{door}/page/{slot}"
+
+
+def piece_topic(number: int | str) -> str:
+    return f"bundle/{number}"
+
+
+def report_topic(door: str) -> str:
+    return f"up/{door}"
+
+
+class Edition(Struct, frozen=True, array_like=True):
+    run: str
+    revision: Count
+
+    def within(self, lineage: dict[str, int]) -> bool:
+        return self.revision <= lineage.get(self.run, -1)
+
+
+class Mark(Struct, frozen=True, array_like=True):
+    """An entry of a door's log, and the time of the last restore or restart before it."""
+
+    sequence: Count = 0
+    time: float = 0.0
+    era: float = 0.0
+
+
+class Shipment(Struct, frozen=True):
+    """A bundle. Its pieces are sealed once for all doors, under a key that only heads carry."""
+
+    id: str
+    key: bytes
+    pieces: int
+
+
+class Site(Struct, frozen=True):
+    """What all doors share."""
+
+    pin_key: bytes
+    schedules: tuple[Schedule, ...]
+    template_days: int | None
+    log_days: int | None
+    bundle: Shipment | None
+
+
+class PageRef(Struct, frozen=True, array_like=True):
+    """A page of the people whose last change is after one revision, and no later than another."""
+
+    slot: int
+    after: int
+    through: int
+    digest: bytes
+
+
+class Page(Struct, frozen=True, omit_defaults=True):
+    records: list[Record] = []
+    withdrawn: list[str] = []  # People who are in none of the door's groups.
+    keep: list[str] | None = None
+
+
+class Update(Struct, frozen=True):
+    """`recent` and `withdrawn` let the latest changes overtake a queue of pages."""
+
+    edition: Edition
+    lineage: dict[str, int]
+    since: int  # The head's erasures are those after this revision.
+    replaces: Edition | None  # One from before a restore, which an administrator has reviewed.
+    stream: str  # When this changes, the door's cursor goes back to the start.
+    groups: Groups
+    site: Site
+    recent: list[Person]
+    withdrawn: list[str]
+    pages: list[PageRef]
+
+    def follows(self, held: Edition | None) -> bool:
+        if held is None or held == self.replaces:
+            return True
+        return held.within(self.lineage) and self.since <= held.revision <= self.edition.revision
+
+
+class Head(Struct, frozen=True, omit_defaults=True):
+    serial: Count
+    time: float
+    name: str
+    unpaired: bool = False
+    erased: list[str] = []
+    update: Update | None = None  # None while the hub is on hold.
+    merged: Mark = Mark()
+    surveyed: Edition | None = None  # The edition whose inventory the hub already has.
+
+
+class Logged(Struct, frozen=True, array_like=True):
+    sequence: Count
+    time: float
+    event: str
+    person: str | None
+    actor: str
+    details: dict[str, Detail]
+    intact: bool
+
+
+class Events(Struct, frozen=True):
+    """The entries that follow a mark. `rewound` means that the log no longer holds that mark."""
+
+    after: Mark
+    rewound: bool
+    entries: list[Logged]
+
+
+class Inventory(Struct, frozen=True):
+    """What a door holds, for a hub that may have forgotten some of it."""
+
+    stamps: dict[str, bytes]
+    erased: list[str]
+    withdrawn: list[str]
+    groups: Groups
+    schedules: tuple[Schedule, ...]
+
+
+class Condition(Struct, frozen=True, omit_defaults=True):
+    people: Count = 0
+    bundle: str | None = None
+    wants_bundle: bool = False
+    pieces: Count = 0
+    problem: str | None = None
+    alarms: tuple[str, ...] | None = None  # None if the door's daemon is not answering.
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
+    """`echo` and `heard` repeat a head's serial and time, so a replay never looks fresh."""
+
+    echo: Count
+    heard: float
+    number: Count
+    edition: Edition | None
+    stream: str
+    cursor: int
+    condition: Condition
+    events: Events | None = None
+    inventory: Inventory | None = None
+
+
+def admits(door: Groups, person: tuple[str, ...]) -> bool:
+    return door is None or any(group in door for group in person)
