@@ -64,6 +64,10 @@ def debian_root(suite, arch, variant, *packages):
     return cached(f"{suite}-{arch}", (variant, packages), build)
 
 
+def python_root(suite, arch):
+    return debian_root(suite, arch, "extract", "python3", "libstdc++6", "zlib1g")
+
+
 def kernel(arch):
     """Trixie's kernel and modules, and a static busybox."""
     return debian_root("trixie", arch, "extract", f"linux-image-{arch}", "busybox-static")

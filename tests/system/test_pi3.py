@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from scripts.wheels import pi_options
-from tests.support.emulation import CHECKOUT, boot, cached, debian_root, initramfs, kernel, run
+from tests.support.emulation import CHECKOUT, boot, cached, initramfs, kernel, python_root, run
 from tests.support.system import apt
 
 INIT = """#!/busybox sh
@@ -32,7 +32,7 @@ def seen(tmp_path_factory):
     apt("qemu-system-arm", "device-tree-compiler")
     work, linux = tmp_path_factory.mktemp("pi3"), kernel("arm64")
     root = work / "root"
-    python = debian_root("bookworm", "arm64", "extract", "python3", "libstdc++6", "zlib1g")
+    python = python_root("bookworm", "arm64")
     shutil.copytree(
         python, root, symlinks=True, ignore=shutil.ignore_patterns("dev", "var", "share")
     )

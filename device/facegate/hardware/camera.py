@@ -95,6 +95,8 @@ class UsbCamera:
         delivered, frame = self._capture.read()
         if not delivered:
             raise CameraError(f"{self._name} sends no frames: check its cable")
+        if frame.ndim == 2:  # OpenCV 4.11 gives one long row when the device itself sends B, G, R.
+            frame = frame.reshape(int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), -1, 3)
         return cast(Image, frame)
 
     def close(self) -> None:
