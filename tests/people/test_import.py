@@ -39,7 +39,9 @@ def test_dates_as_people_write_them(text):
     assert parse_date(text) == date(2027, 1, 31)
 
 
-@pytest.mark.parametrize("text", ["01/02/2027", "2027-02-30", "2027-01-31 17:00", "46418", "soon"])
+@pytest.mark.parametrize(
+    "text", ["01/02/2027", "27-01-31", "2027-02-30", "2027-01-31 17:00", "46418", "soon"]
+)
 def test_unclear_dates_are_refused(text):
     with pytest.raises(PeopleError, match="2027-01-31"):
         parse_date(text)

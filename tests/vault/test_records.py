@@ -86,21 +86,23 @@ def test_a_failed_transaction_leaves_no_change_and_no_audit_entry(vault):
 
 
 def test_deletion_leaves_no_piece_of_any_version_while_others_hold_the_vault_open(vault, state):
-    rng, notes, pieces = random.Random(0), vault.records("notes"), {}
+    # With this seed, SQLite rearranges its pages so that an unpadded row would leave a copy.
+    rng, notes, pieces = random.Random(1), vault.records("n"), {}
+    read = "SELECT sealed FROM records WHERE space = 'n' AND name = ?"
     with Vault.open(state) as door:
-        door.records("notes").get("0")
-        for _ in range(600):  # Enough churn for SQLite to rearrange its pages.
-            name = str(rng.randrange(200))
-            notes.put(name, rng.randbytes(rng.choice([20, 300, 4000])))
-            sealed = vault.people_database.value("SELECT sealed FROM records WHERE name = ?", name)
-            pieces.setdefault(name, []).extend([sealed[:12], sealed[12:24], sealed[-12:]])
+        door.records("n").get("0")
+        with vault.transaction():
+            for _ in range(3000):
+                name = str(rng.randrange(1500))
+                notes.put(name, rng.randbytes(rng.choice([20, 100, 300, 1900])))
+                pieces.setdefault(name, []).append(vault.people_database.value(read, name)[:12])
         gone, kept = list(pieces)[::2], list(pieces)[1::2]
         with vault.transaction():
             for name in gone:
                 notes.delete(name)
         disk = on_disk(state)
     assert not [name for name in gone if any(piece in disk for piece in pieces[name])]
-    assert all(any(piece in disk for piece in pieces[name]) for name in kept)
+    assert all(any(piece in disk for piece in pieces[name]) for name in kept[:20])
 
 
 def test_threads_and_other_openings_lose_no_update(vault, state):

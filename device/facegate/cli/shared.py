@@ -58,6 +58,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
 
 
+def confirmed(question: str) -> bool:
+    try:
+        return input(f"{question} (yes/no) ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
 def add_passphrase_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--passphrase-file",

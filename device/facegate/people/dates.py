@@ -59,18 +59,18 @@ def _plain(text: str) -> str:
 
 def _evident_order(parts: re.Match[str]) -> Order | None:
     if int(parts[1]) > 12:
-        return "dmy"
+        return "dmy" if len(parts[4]) == 4 else None  # 27/01/31 may have the year first.
     return "mdy" if int(parts[3]) > 12 else None
 
 
 def _year_last(parts: re.Match[str], order: Order | None) -> date:
     first, second = int(parts[1]), int(parts[3])
-    # Wherever dates are written with dots, the day comes first.
-    order = order or _evident_order(parts) or ("dmy" if parts[2] == "." else None)
-    if order is None and first != second:
+    order = order or _evident_order(parts)
+    # Wherever dates are written with dots, the day comes before the month.
+    if order is None and not (len(parts[4]) == 4 and (parts[2] == "." or first == second)):
         raise PeopleError(
-            f"{parts[0]!r} could have the day or the month first: write it like 2027-01-31, "
-            "or give the import a date order (--date-order)"
+            f"{parts[0]!r} can be read in two ways: write it like 2027-01-31, "
+            "or import with --date-order"
         )
     day, month = (second, first) if order == "mdy" else (first, second)
     return date(_year(parts[4]), month, day)

@@ -187,7 +187,7 @@ class Roster:
             fields["pin_hash"] = None if pin is None else self.pins.hash(pin)
         if "schedule" in details:
             name = details["schedule"]
-            fields["schedule"] = self.schedules.named(name).name if name else None
+            fields["schedule"] = None if name is None else self.schedules.named(name).name
         after = replace(person, **fields)
         if after.valid_from and after.valid_until and after.valid_from > after.valid_until:
             raise PeopleError(

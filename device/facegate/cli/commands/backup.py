@@ -5,7 +5,14 @@ import time
 from pathlib import Path
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, add_passphrase_option, count, open_roster, passphrase
+from facegate.cli.shared import (
+    actor,
+    add_passphrase_option,
+    confirmed,
+    count,
+    open_roster,
+    passphrase,
+)
 from facegate.errors import FacegateError
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
@@ -53,7 +60,7 @@ def _restore(args: argparse.Namespace) -> int:
     print(
         "Anyone removed or suspended since then will be let in again, as will cards revoked since."
     )
-    if not (args.yes or _confirmed()):
+    if not (args.yes or confirmed("Restore it?")):
         raise FacegateError("nothing was restored: answer yes, or add --yes")
     restore(args.file, secret, args.state, actor=actor())
     print(f"Restored {args.state}. Check `facegate people list` before you start the door.")
@@ -66,10 +73,3 @@ def _age(made: float) -> str:
         return "later than this machine's clock reads, so its age is unknown"
     ages = (f"{count(int(seconds // size), unit)} ago" for unit, size in _UNITS if seconds >= size)
     return next(ages, "less than a minute ago")
-
-
-def _confirmed() -> bool:
-    try:
-        return input("Restore it? (yes/no) ").strip().lower() in ("y", "yes")
-    except EOFError:
-        return False

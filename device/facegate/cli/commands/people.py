@@ -192,9 +192,13 @@ def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _remove(roster: "Roster", args: argparse.Namespace) -> None:
     """erase someone: face, cards, details, and their name in the log"""
+    from facegate.fleet.status import removal_note
+
     person = roster.named(args.name)
     roster.remove(person.id, actor=actor())
     print(f"Erased {person.name}. Backups made before now still hold them.")
+    if pending := removal_note(roster):
+        print(pending)
 
 
 def _import(roster: "Roster", args: argparse.Namespace) -> None:
