@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self, Unpack
 import msgspec
 from msgspec.structs import replace
 
-from facegate.cards import CardError, canonical
+from facegate.cards import CardError
+from facegate.people import lookups
 from facegate.people.directory import Directory, sort_key
 from facegate.people.person import (
     SWITCHES,
@@ -22,7 +23,7 @@ from facegate.people.person import (
     new_id,
 )
 from facegate.people.pins import Pins
-from facegate.people.schedules import Schedules, schedule_lookup
+from facegate.people.schedules import Schedules
 from facegate.people.settings import DAY, Settings
 from facegate.people.shelf import Shelf
 from facegate.vault import Vault
@@ -77,7 +78,7 @@ class Roster:
         raise PeopleError("that person has been removed")
 
     def by_name(self, name: str) -> Person | None:
-        return self._find(f"name:{fold(name)}")
+        return self._find(lookups.name(name))
 
     def named(self, name: str) -> Person:
         """The person with this name or ID, or a PeopleError that suggests who was meant."""
@@ -89,13 +90,13 @@ class Roster:
 
     def by_card(self, card: str) -> Person | None:
         try:
-            return self._find(f"card:{canonical(card)}")
+            return self._find(lookups.card(card))
         except CardError:
             return None
 
     def by_pin(self, pin: str) -> Person | None:
         """Slow on purpose, like `check_pin`."""
-        return self._find(*(f"pin:{hashed.hex()}" for hashed in self.pins.candidates(pin)))
+        return self._find(*map(lookups.pin, self.pins.candidates(pin)))
 
     def check_pin(self, person: Person, pin: str) -> bool:
         return person.pin_hash in self.pins.candidates(pin)
@@ -268,7 +269,7 @@ class Roster:
                 self.store(replace(person, enrolled=None))
                 self.vault.audit("template_deleted", person=person_id, actor=actor, reason=reason)
 
-    # Retention
+    # The site as a whole
 
     @property
     def settings(self) -> Settings:
@@ -280,6 +281,17 @@ class Roster:
             self._site.put("settings", msgspec.msgpack.encode(settings))
             self.vault.audit("settings_changed", actor=actor, **msgspec.structs.asdict(settings))
         self.vault.log.set_limit(settings.log_entries)
+
+    @property
+    def restored(self) -> float | None:
+        """When this state was last restored from a backup, in Unix time."""
+        data = self._site.get("restored")
+        return None if data is None else msgspec.msgpack.decode(data, type=float)
+
+    def mark_restored(self, *, made: float, actor: str) -> None:
+        with self.vault.transaction():
+            self._site.put("restored", msgspec.msgpack.encode(time.time()))
+            self.vault.audit("restored", actor=actor, made=round(made))
 
     def maintain(self, now: float | None, *, actor: str = "retention") -> None:
         """Delete what has expired, and witness the log. `now` is None if the clock is untrusted."""
@@ -302,7 +314,7 @@ class Roster:
         return self._templates.get(person_id)
 
     def store(self, person: Person, template: bytes | None = None) -> None:
-        self._people.put(person.id, msgspec.msgpack.encode(person), _lookups(person))
+        self._people.put(person.id, msgspec.msgpack.encode(person), lookups.every(person))
         if template is not None:
             self._templates.put(person.id, template)
         elif not person.has_template:
@@ -331,21 +343,13 @@ class Roster:
         return person
 
     def _check_unique(self, before: Person, person: Person) -> None:
-        held = set(_lookups(before))
-        for lookup in _lookups(person):
-            kind, _, value = lookup.partition(":")
-            if lookup in held or kind == "schedule" or not (other := self._find(lookup)):
-                continue
-            raise PeopleError(
-                {
-                    "name": f"{other.name} is already here: add something to tell the two apart",
-                    "card": f"card {value} belongs to {other.name}: revoke it there first",
-                    "pin": "somebody else has that PIN: choose another",
-                }[kind]
-            )
+        held = lookups.unique(before)
+        for lookup in lookups.unique(person):
+            if lookup not in held and (other := self._find(lookup)):
+                raise lookups.clash(lookup, other)
 
-    def _find(self, *lookups: str) -> Person | None:
-        found = [_decode(data) for lookup in lookups for data in self._people.find(lookup)]
+    def _find(self, *keys: str) -> Person | None:
+        found = [_decode(data) for key in keys for data in self._people.find(key)]
         # A record from the site's roster can clash with one made here. The site's wins.
         return min(found, key=lambda person: person.owner is None, default=None)
 
@@ -353,12 +357,3 @@ class Roster:
 def about(person_id: str) -> str:
     """A look-up for other layers. Records put with it are exported and erased with the person."""
     return f"about:{person_id}"
-
-
-def _lookups(person: Person) -> list[str]:
-    lookups = [f"name:{fold(person.name)}", *(f"card:{canonical(card)}" for card in person.cards)]
-    if person.pin_hash:
-        lookups.append(f"pin:{person.pin_hash.hex()}")
-    if person.schedule:
-        lookups.append(schedule_lookup(person.schedule))
-    return lookups

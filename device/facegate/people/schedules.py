@@ -2,6 +2,7 @@
 
 import msgspec
 
+from facegate.people import lookups
 from facegate.people.person import PeopleError, clean_name, fold, new_id
 from facegate.schedule import Schedule
 from facegate.vault import Vault
@@ -46,7 +47,7 @@ class Schedules:
         """Remove a schedule that nobody has."""
         with self._vault.transaction():
             name = self.named(name).name
-            if holders := len(self._vault.records("person").find(schedule_lookup(name))):
+            if holders := len(self._vault.records("person").names(lookups.schedule(name))):
                 raise PeopleError(
                     f"{holders} of the people have the schedule {name!r}: give them another first"
                 )
@@ -56,11 +57,6 @@ class Schedules:
     def _record(self, name: str) -> str | None:
         items = self._records.items()
         return next((record for record, data in items if _key(_decode(data)) == fold(name)), None)
-
-
-def schedule_lookup(name: str) -> str:
-    """The look-up under which the people with this schedule are filed."""
-    return f"schedule:{fold(name)}"
 
 
 def _key(schedule: Schedule) -> str:
