@@ -122,4 +122,6 @@ def by_person(photos: Sequence[Photo]) -> dict[str, list[int]]:
 
 def shuffled(people: Iterable[str], seed: int) -> list[str]:
     ordered = sorted(people)
-    return [ordered[place] for place in np.random.default_rng(seed).permutation(len(ordered))]
+    return [
+        ordered[place] for place in np.random.default_rng(seed % 2**64).permutation(len(ordered))
+    ]

@@ -44,21 +44,14 @@ class Scores:
         return accepted / len(self.impostor), rejected / len(self.genuine)
 
     def eer(self) -> float:
-        """The mean of the two rates where they are closest."""
-        threshold = self.equal_error_threshold()
-        return (self.far(threshold) + self.frr(threshold)) / 2
+        """Where the line between neighbouring operating points has both rates equal."""
+        far, frr = self.curve(self._crossing())
+        return float(np.interp(0, frr - far, frr))
 
     def equal_error_threshold(self) -> float:
-        def excess(threshold: float) -> float:
-            return self.frr(threshold) - self.far(threshold)
-
-        # The excess never falls, so its zero lies beside the first score at which it is reached.
-        nearby = []
-        for scores in (self.genuine, self.impostor):
-            first = bisect_left(scores, 0.0, key=excess)
-            nearby += scores[max(first - 1, 0) : first + 1].tolist()
-        candidates = [score for score in nearby if math.isfinite(score)] + [math.inf]
-        return self._below(min(sorted(candidates), key=lambda score: abs(excess(score))))
+        """The threshold at which the two rates are closest."""
+        candidates = [each for each in self._crossing().tolist() if each > -math.inf]
+        return self._below(min(candidates, key=lambda threshold: abs(self._excess(threshold))))
 
     def least_cost_threshold(self, cost_ratio: float) -> float:
         """The threshold that minimises WER(R): the strictest, if several do."""
@@ -80,6 +73,17 @@ class Scores:
         ]
         thresholds = np.union1d(self.genuine[ranks[0] - 1], self.impostor[-ranks[1]])
         return self.curve(thresholds[np.isfinite(thresholds)])
+
+    def _excess(self, threshold: float) -> float:
+        return self.frr(threshold) - self.far(threshold)
+
+    def _crossing(self) -> Floats:
+        """A few thresholds, rising, with the two between which FRR overtakes FAR among them."""
+        nearby = [math.inf]
+        for scores in (self.genuine, self.impostor):
+            first = bisect_left(scores, 0.0, key=self._excess)
+            nearby += scores[max(first - 1, 0) : first + 1].tolist()
+        return np.unique(nearby)
 
     def _below(self, score: float) -> float:
         """Halfway down to the next score: the same decisions here, and a margin on other data."""

@@ -42,7 +42,11 @@ def percent(rate: float | None) -> str:
     """Two decimals, and more where a small rate would otherwise read as none."""
     if rate is None:
         return "–"
-    return f"{100 * rate:.2f}" if rate == 0 or abs(rate) >= 1e-3 else f"{100 * rate:.4f}"
+    return (
+        f"{100 * rate:.2f}"
+        if rate == 0 or abs(rate) >= 1e-3
+        else np.format_float_positional(100 * rate, 2, fractional=False)
+    )
 
 
 def describe(

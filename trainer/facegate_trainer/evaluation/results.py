@@ -78,6 +78,7 @@ class Part(msgspec.Struct):
     frr: float | None
     intervals: dict[str, Interval]
     criteria: list[Criterion] = []
+    eer_minus: dict[str, Interval] = {}
 
 
 class Result(msgspec.Struct, kw_only=True):
@@ -103,7 +104,7 @@ class Result(msgspec.Struct, kw_only=True):
     identification: float | None
     unquantised: Part | None = msgspec.field(name="float")
     spoof: Spoofing | None
-    eer_minus_first: Interval | None = None
+    eer_minus: dict[str, Interval] = {}  # The interval of this EER minus each other system's.
     criteria: list[Criterion]
     decisions: list[Decision]
     groups: dict[str, Part]
@@ -113,16 +114,20 @@ class Result(msgspec.Struct, kw_only=True):
 
 def summarise(experiment: Experiment, systems: Sequence[Scored]) -> list[Result]:
     bootstrap = Bootstrap(len(experiment.people))
-    results, first = [], None
+    results, draws = [], {}
     for system in systems:
         judge = _Judge(experiment, system, bootstrap)
-        draws = bootstrap.eers(experiment.pairs.where(judge.test), system.scores[judge.test])
-        result = judge.result(spread(draws))
-        if first is None:
-            first = draws
-        else:
-            result.eer_minus_first = spread(draws - first)
-        results.append(result)
+        draws[system.name] = judge.draws()
+        results.append(judge.result())
+    for result in results:
+        for condition, own in draws[result.name].items():
+            part = result if condition is None else result.conditions[condition]
+            part.intervals["eer"] = spread(own)
+            part.eer_minus = {
+                name: spread(own - theirs[condition])
+                for name, theirs in draws.items()
+                if name != result.name and condition in theirs
+            }
     return results
 
 
@@ -161,7 +166,7 @@ class _Judge:
         )
         self._accepted, self._threshold, _ = self._decide(self._own)
 
-    def result(self, eer_interval: Interval) -> Result:
+    def result(self) -> Result:
         experiment, system = self.experiment, self.system
         whole, point = self._part(self.test), self._point(self._accepted, self.test)
         probes = np.flatnonzero(np.bincount(experiment.claims.probe[experiment.in_test])).tolist()
@@ -178,7 +183,7 @@ class _Judge:
             threshold=self._threshold,
             threshold_from=self._own.name,
             caution=system.caution,
-            intervals={"eer": eer_interval, **whole.intervals, "hter": (low, high)},
+            intervals=whole.intervals | {"hter": (low, high)},
             protocol=experiment.protocol,
             precision=system.precision,
             genuine=whole.genuine,
@@ -198,6 +203,18 @@ class _Judge:
             conditions=dict(self._conditions()),
             labels=self._labels(),
         )
+
+    def draws(self) -> dict[str | None, Floats]:
+        """The bootstrap's equal error rates: of all tested claims (None), and of each condition."""
+        experiment = self.experiment
+        parts: dict[str | None, Integers] = {None: self.test}
+        for name, probes in experiment.conditions.items():
+            parts[name] = self.test & experiment.claims_by(probes)
+        return {
+            name: self.bootstrap.eers(experiment.pairs.where(chosen), self.system.scores[chosen])
+            for name, chosen in parts.items()
+            if self._has_both(chosen)
+        }
 
     def _unquantised(self) -> Part | None:
         if self.system.unquantised is None:

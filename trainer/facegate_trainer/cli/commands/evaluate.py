@@ -104,8 +104,6 @@ def _experiment(args: argparse.Namespace) -> "Experiment":
     from facegate_trainer.evaluation.protocols.pairs import pairs
     from facegate_trainer.photos import find_photos
 
-    if args.seed < 0:
-        raise FacegateError("--seed is a whole number from 0")
     experiment = listed(args.photos, args.list) if args.list else None
     photos = experiment.photos if experiment else find_photos(args.photos)
     photos = with_labels(photos, args.labels) if args.labels else photos
