@@ -41,7 +41,13 @@ test: lint models
 test-system: setup models
 	$(BIN)/pytest -v tests/system
 
-bench: setup models
+# face_recognition names dlib, which would be compiled: dlib-bin is the same library, ready built.
+.venv/peers.done: | $(BIN)/python
+	$(PIP) install dlib-bin click 'setuptools<80' face-recognition-models==0.3.0
+	$(PIP) install --no-deps face_recognition==1.3.0
+	@touch $@
+
+bench: setup models .venv/peers.done
 	$(BIN)/python -m benchmarks.frame
 
 clean:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -88,14 +88,17 @@ def _explain(message: str, kind: type) -> str:
     problem, _, place = message.partition(" - at `$")
     place = place.strip(".`")
     where = re.sub(r"\[(\d+)\]", lambda index: f" number {int(index[1]) + 1}", place)
+    section = re.sub(r"\[[^]]*\]", "", place)
+    keys = list(_keys(msgspec.inspect.type_info(kind), ""))
     unknown = re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL)
     if unknown is None:
         problem = problem.replace("Object missing required field", "missing key")
+        at = (choices for table, key, choices in keys if f"{table}.{key}".lstrip(".") == section)
+        if allowed := ", ".join(dict.fromkeys(repr(each) for choices in at for each in choices)):
+            problem = f"{problem.replace('enum ', '')}: choose from {allowed}"
         return f"{where}: {problem}" if where else problem
-    section = re.sub(r"\[[^]]*\]", "", place)
-    keys = list(_keys(msgspec.inspect.type_info(kind), ""))
-    here = sorted({key for table, key in keys if table == section})
-    elsewhere = [table for table, key in keys if key == unknown[1]]
+    here = sorted({key for table, key, _ in keys if table == section})
+    elsewhere = [table for table, key, _ in keys if key == unknown[1]]
     if elsewhere and elsewhere[0] != section:
         hint = f"it belongs under [{elsewhere[0]}]" if elsewhere[0] else "it belongs at the top"
     elif close := get_close_matches(unknown[1].lower(), here, n=1):
@@ -105,14 +108,14 @@ def _explain(message: str, kind: type) -> str:
     return f"unknown key `{unknown[1]}`{f' in {where}' if where else ''}: {hint}"
 
 
-def _keys(info: "msgspec.inspect.Type", table: str) -> Iterator[tuple[str, str]]:
-    """Every (table, key) that a type allows."""
+def _keys(info: "msgspec.inspect.Type", table: str) -> Iterator[tuple[str, str, Sequence[object]]]:
+    """Every (table, key) that a type allows, with the key's values if they are few."""
     types = msgspec.inspect
     if isinstance(info, types.StructType):
         if info.tag_field:
-            yield table, info.tag_field
+            yield table, info.tag_field, [info.tag]
         for field in info.fields:
-            yield table, field.encode_name
+            yield table, field.encode_name, _choices(field.type)
             yield from _keys(field.type, f"{table}.{field.encode_name}".lstrip("."))
     elif isinstance(info, types.UnionType):
         for member in info.types:
@@ -123,3 +126,9 @@ def _keys(info: "msgspec.inspect.Type", table: str) -> Iterator[tuple[str, str]]
         yield from _keys(info.value_type, table)
     elif isinstance(info, types.Metadata):
         yield from _keys(info.type, table)
+
+
+def _choices(info: "msgspec.inspect.Type") -> Sequence[object]:
+    if isinstance(info, msgspec.inspect.EnumType):
+        return [member.value for member in info.cls]
+    return info.values if isinstance(info, msgspec.inspect.LiteralType) else ()

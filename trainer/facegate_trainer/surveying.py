@@ -19,7 +19,7 @@ from facegate.vision.photos import read_image
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.fitting import Faces, calibrate_on, read_people, split
 from facegate_trainer.learning.thresholds import extend
-from facegate_trainer.learning.world import World
+from facegate_trainer.learning.world import FEWEST_IN_COMPONENT, World
 from facegate_trainer.networks.embedder import Embedder, default_embedder
 from facegate_trainer.networks.quantise import Ranges, input_name, observe
 from facegate_trainer.networks.vision import observe_detector, pack_finder
@@ -36,6 +36,11 @@ _OBSERVED = 200
 def survey(recipe: Recipe, models: Path, photos: Path, impostors: Path) -> WorldFile:
     """Fit the world on `photos`, and set the recipe's thresholds on the people in `impostors`."""
     found, others = find_photos(photos), find_photos(impostors)
+    if len({photo.person for photo in found}) < FEWEST_IN_COMPONENT:
+        raise TrainingError(
+            f"a world model of under {FEWEST_IN_COMPONENT} people would give their faces away: "
+            f"add more people to {photos}"
+        )
     detector_ranges = observe_detector(models, [*_some_frames(found), *_some_frames(others)])
     finder, embedder = pack_finder(models, detector_ranges), default_embedder(models)
     ranges, parts, error = quantise_on(embedder, finder, found)
@@ -49,16 +54,17 @@ def survey(recipe: Recipe, models: Path, photos: Path, impostors: Path) -> World
 def fit_world(
     recipe: Recipe, step: Step, parts: Packed, many: Faces, strangers: Faces
 ) -> tuple[World, Calibration]:
-    """The world of `many`, and thresholds from `strangers`, who share one camera.
-
-    Such people are few, so the lowest rates are measured on half of `many`, under a world fitted
-    on the other half.
-    """
+    """The world of `many`, and thresholds from `strangers`, who share one camera."""
     world = World.fit(many.people)
     near = calibrate_on(train(recipe, step, world), parts, strangers)
+    return world, extend(near, far_calibration(recipe, step, parts, many))
+
+
+def far_calibration(recipe: Recipe, step: Step, parts: Packed, many: Faces) -> Calibration:
+    """People who share a camera are too few to measure the lowest rates. Those are measured on
+    half of `many`, under a world fitted on the other half."""
     known, held = split(many)
-    far = calibrate_on(train(recipe, step, World.fit(known.people)), parts, held)
-    return world, extend(near, far)
+    return calibrate_on(train(recipe, step, World.fit(known.people)), parts, held)
 
 
 def quantise_on(

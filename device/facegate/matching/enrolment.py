@@ -80,6 +80,7 @@ class Gathering:
         self._good: list[Sample] = []
         self._chosen: dict[_Pose, list[Sample]] = {pose: [] for pose in _POSES}
         self._taken_at: dict[_Pose, int] = {}
+        self._excused: set[_Pose] = set()
 
     def _refusal(self, sample: Sample) -> Refusal | None:
         if sample.repeated:
@@ -95,6 +96,8 @@ class Gathering:
         self._good.append(sample)
         now, pose, wanted = len(self._good), self._pose(sample), self._wanted()
         if wanted and now - max(self._taken_at.values(), default=0) > _PATIENCE:
+            self._excused.add(wanted)
+        if wanted and wanted in self._excused:
             pose = wanted
         rested = now - self._taken_at.get(pose, -_FRAMES_APART) >= _FRAMES_APART
         if rested and len(self._chosen[pose]) < _EACH_POSE:

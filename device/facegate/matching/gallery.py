@@ -91,10 +91,9 @@ class Gallery:
         """Who this is, or None, with the best match. A face that fits two people is refused."""
         threshold = self.threshold
         if not self._keys:
-            return None, decide(samples, np.array([-np.inf]), threshold, liveness=liveness)
-        scores = self._verifier.scores(samples, self._models[: len(self)])
-        means = scores.mean(axis=0)
-        match = decide(samples, scores[:, means.argmax()], threshold, liveness=liveness)
+            return None, decide(samples, -np.inf, threshold, liveness=liveness)
+        means = self._verifier.scores(samples, self._models[: len(self)]).mean(axis=0)
+        match = decide(samples, float(means.max()), threshold, liveness=liveness)
         if match.accepted and np.count_nonzero(means >= threshold) == 1:
             return self._keys[means.argmax()], match
         return None, Match(match.score, False, match.live)

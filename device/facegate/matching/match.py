@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from facegate.arrays import Floats
 from facegate.errors import BundleError
 from facegate.matching.sample import Sample
 from facegate.vision.liveness import LIVE
@@ -11,7 +10,7 @@ from facegate.vision.liveness import LIVE
 
 @dataclass(frozen=True)
 class Match:
-    score: float  # The mean over the attempt's frames.
+    score: float  # The mean over the attempt's frames. Their best would multiply false accepts.
     accepted: bool
     live: bool | None  # None if liveness was not asked for.
 
@@ -20,8 +19,8 @@ class Match:
         return self.accepted
 
 
-def decide(samples: Sequence[Sample], scores: Floats, threshold: float, *, liveness: bool) -> Match:
-    """Accept on the mean, a tie included. Taking the best frame would multiply false accepts."""
+def decide(samples: Sequence[Sample], score: float, threshold: float, *, liveness: bool) -> Match:
+    """Accept on the frames' mean score, a tie included."""
     live = None
     if liveness:
         chances = [each.live_probability for each in samples if each.live_probability is not None]
@@ -30,6 +29,5 @@ def decide(samples: Sequence[Sample], scores: Floats, threshold: float, *, liven
                 "this bundle has no spoof check: build one that has, or pass liveness=False"
             )
         live = sum(chances) / len(chances) > LIVE
-    score = float(scores.mean())
     one_face = len({sample.track for sample in samples}) == 1
     return Match(score, one_face and score >= threshold and live is not False, live)

@@ -22,6 +22,7 @@ class _Packed(msgspec.Struct, array_like=True):
     faces: int
     vectors: bytes
     model: bytes
+    followed: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +33,16 @@ class Template:
     embedder: str
     enrolled: int  # The first this many vectors are from enrolment. Later matches added the rest.
     vectors: Floats = field(repr=False)  # (faces, d)
-    model: Floats = field(repr=False)  # The rule's.
+    model: Floats = field(repr=False)  # The rule's, of the enrolled vectors alone.
+    followed: Floats | None = field(default=None, repr=False)  # The same of all, if there are more.
 
     def to_bytes(self) -> bytes:
         """For `Verifier.template`. It is biometric data, and is not encrypted."""
-        vectors, model = (each.astype(_STORED).tobytes() for each in (self.vectors, self.model))
-        faces = len(self.vectors)
+        arrays = self.vectors, self.model, () if self.followed is None else self.followed
+        vectors, model, followed = (np.asarray(each, _STORED).tobytes() for each in arrays)
+        counts = self.enrolled, len(self.vectors)
         return msgspec.msgpack.encode(
-            _Packed(VERSION, self.bundle, self.embedder, self.enrolled, faces, vectors, model)
+            _Packed(VERSION, self.bundle, self.embedder, *counts, vectors, model, followed)
         )
 
     @classmethod
@@ -48,11 +51,12 @@ class Template:
             packed = msgspec.msgpack.decode(data, type=_Packed)
             vectors = np.frombuffer(packed.vectors, _STORED).reshape(packed.faces, -1)
             model = np.frombuffer(packed.model, _STORED)
+            followed = np.frombuffer(packed.followed, _STORED) if packed.followed else None
         except (msgspec.DecodeError, ValueError) as error:
             raise BundleError(f"not a template ({error}): enrol the person again") from None
         if packed.version != VERSION:
             raise BundleError(f"a template has format {packed.version}: upgrade facegate")
-        return cls(packed.bundle, packed.embedder, packed.enrolled, vectors, model)
+        return cls(packed.bundle, packed.embedder, packed.enrolled, vectors, model, followed)
 
 
 def as_stored(values: Floats) -> Floats:

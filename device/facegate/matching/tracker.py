@@ -29,7 +29,7 @@ class Tracker:
         self._rule = rule
         self._one_person = one_person
         self._repeats = change.Repeats()
-        self._face: Face | None = None  # In the last frame.
+        self.face: Face | None = None  # In the last frame.
         self._last: Sample | None = None  # The track's latest.
         self._empty: tuple[Image, Refusal] | None = None  # The doorway when last seen empty.
         self._since_detection = 0
@@ -44,15 +44,15 @@ class Tracker:
         idle = self._empty and self._since_detection < _LOOK_EVERY
         if idle and self._empty and not change.moved(self._empty[0], glance):
             return self._miss(self._empty[1])
-        if self._face is None or self._since_detection >= _DETECT_EVERY:
-            self._face, self._since_detection = None, 0
+        if self.face is None or self._since_detection >= _DETECT_EVERY:
+            self.face, self._since_detection = None, 0
         try:
             mirrored = next(self._turns) if self._last else None
-            sample, self._face = self._sampler.take(frame, self._face, mirrored=mirrored)
+            sample, self.face = self._sampler.take(frame, self.face, mirrored=mirrored)
         except FaceError as error:
             # Someone who was just here is probably still here, so keep looking for a while.
             empty = error.reason in _EMPTY and self._last is None
-            self._face, self._empty = None, (glance, error.reason) if empty else None
+            self.face, self._empty = None, (glance, error.reason) if empty else None
             return self._miss(error.reason)
         track = self._last.track if self._last and self._same(self._last, sample) else next(_tracks)
         sample = replace(sample, track=track, repeated=self._repeats(glance))

@@ -1,6 +1,7 @@
 """The Verifier: frames to samples, samples to templates, and both to a decision."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from typing import Self
@@ -25,8 +26,11 @@ from facegate.vision.finder import as_frame
 MOST_ENROLLED = 16
 MOST_LEARNT = 4
 
-# A match may add a sample only if impostors would reach its score this much less often.
-_CLEAR_MATCH_MARGIN = 0.1
+# Both are multiples of the false-accept rate. However a template has followed its owner, a face
+# must still match the enrolment well enough that only so many more strangers would.
+_ANCHOR_RATE = 10
+# A face that matches as well as so few strangers would has nothing to teach the template.
+_FAMILIAR_RATE = 0.01
 
 
 class Verifier:
@@ -45,6 +49,9 @@ class Verifier:
         self.false_accept_rate = false_accept_rate
         self.threshold = bundle.calibration.threshold(false_accept_rate)
         self._one_person = bundle.calibration.one_person
+        self._leeway = self.threshold - bundle.calibration.estimate(
+            false_accept_rate * _ANCHOR_RATE
+        )
         self.parts = Parts(bundle.parts, threads=threads)
         self.head = Head(bundle.manifest.design, self.parts)
 
@@ -104,8 +111,12 @@ class Verifier:
 
     def match(self, samples: Sequence[Sample], template: Template, liveness: bool = True) -> Match:
         """One decision on the samples of one attempt: their mean score and mean liveness."""
-        scores = self.scores(samples, stack([self._own(template).model]))
-        return decide(samples, scores[:, 0], self.threshold, liveness=liveness)
+        models = [self._own(template).model]
+        if template.followed is not None:
+            models.append(template.followed)
+        scores = self.scores(samples, stack(models)).mean(axis=0).tolist()
+        score = min(scores[-1], scores[0] + self._leeway)
+        return decide(samples, score, self.threshold, liveness=liveness)
 
     def scores(self, samples: Sequence[Sample], models: Floats) -> Floats:
         """(samples, models)."""
@@ -116,19 +127,22 @@ class Verifier:
     def adapt(self, template: Template, samples: Sequence[Sample]) -> Template | None:
         """The template with a sample of this attempt added, or None if it may not add one.
 
-        The attempt must be live, fit to enrol, and a clear match to the enrolled vectors alone.
-        Learnt vectors therefore never vouch for further ones, and the template cannot be walked.
+        The attempt must be live, fit to enrol, and a match to the enrolled vectors alone, so
+        learnt vectors never vouch for further ones. Nor can they add more than a fixed leeway to
+        any score: whatever is fed to a template, it cannot be walked to a stranger's face.
         """
         fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
-        if not fit or not self.bundle.liveness:
+        if not (
+            fit and self.bundle.liveness and self.match(samples, replace(template, followed=None))
+        ):
             return None
-        enrolled, learnt = np.split(self._own(template).vectors, [template.enrolled])
-        anchor = self.match(samples, self._template(enrolled))
-        clear = self.bundle.calibration.estimate(self.false_accept_rate * _CLEAR_MATCH_MARGIN)
-        if not anchor.accepted or anchor.score < clear:
+        latest = template.model if template.followed is None else template.followed
+        familiar = self.bundle.calibration.estimate(self.false_accept_rate * _FAMILIAR_RATE)
+        if self.scores(samples, stack([latest])).mean() >= familiar:
             return None
-        learnt = np.concatenate([learnt, fit[len(fit) // 2].vector[None]])
-        return self._template(enrolled, learnt[-min(MOST_LEARNT, len(enrolled)) :])
+        enrolled, learnt = np.split(template.vectors, [template.enrolled])
+        learnt = np.concatenate([learnt, np.mean([each.vector for each in fit], axis=0)[None]])
+        return self._template(enrolled, learnt[-MOST_LEARNT:])
 
     def gallery(self, templates: Iterable[tuple[str, bytes]] = ()) -> Gallery:
         """Many people's stored templates, by ID, to be searched at once."""
@@ -161,8 +175,10 @@ class Verifier:
 
     def _template(self, enrolled: Floats, learnt: Floats | None = None) -> Template:
         vectors = as_stored(enrolled if learnt is None else np.concatenate([enrolled, learnt]))
-        model = as_stored(self.head.model(vectors))
-        return Template(self.bundle.id, self.bundle.embedder, len(enrolled), vectors, model)
+        count = len(enrolled)
+        model = as_stored(self.head.model(vectors[:count]))
+        followed = as_stored(self.head.model(vectors)) if len(vectors) > count else None
+        return Template(self.bundle.id, self.bundle.embedder, count, vectors, model, followed)
 
     def _vetted(self, samples: Sequence[Sample], labels: Sequence[str] | None) -> Floats:
         """The vectors of samples that pass the enrolment gates and show one person."""

@@ -13,6 +13,7 @@ COMPONENTS = 16
 # A component with fewer people than this would say too much about each of them.
 FEWEST_IN_COMPONENT = 25
 
+_FEWEST_REPEATS = 10
 _PRIOR_PEOPLE = 10  # How many people's worth of the pooled covariance steadies each component's.
 _SITE_SHARE = 0.3  # Of the synthetic people, when the world is adapted to a site.
 
@@ -33,11 +34,10 @@ class World:
     def fit(cls, people: People) -> Self:
         from sklearn.mixture import GaussianMixture
 
-        if people.count < FEWEST_IN_COMPONENT or len(people.vectors) < people.count + 10:
+        if len(people.vectors) < people.count + _FEWEST_REPEATS:
             raise TrainingError(
-                f"a world model needs {FEWEST_IN_COMPONENT} or more people, ten of them with "
-                f"several photos. These photos give {people.count} people and "
-                f"{len(people.vectors)} faces: add more"
+                "a world model must see how one person's photos differ, and too few of these "
+                "people have more than one: add several photos of each"
             )
         means = people.means.astype(np.float64)
         floor = 1e-2 * means.var(axis=0).mean()
@@ -53,13 +53,18 @@ class World:
         own = mixture.covariances_ - floor * np.eye(means.shape[1])
         share = (sizes / (sizes + _PRIOR_PEOPLE))[:, None, None]
         between = share * own + (1 - share) * np.tensordot(mixture.weights_, own, 1)
+        # Fewer people than dimensions differ in only some directions. Others would differ in all
+        # those in which one person's photos do.
+        within = people.within_covariance()
+        doubt = len(within) ** 2 / (len(within) ** 2 + people.count**2)
+        between += doubt * (within * means.var(axis=0).sum() / np.trace(within) - between)
         # Rarer kinds of face get more than their share of centres: they are the more confused.
         weights = np.sqrt(sizes) / np.sqrt(sizes).sum()
         fields = (
             weights,
             mixture.means_,
             _root(between),
-            _root(people.within_covariance()),
+            _root(within),
         )
         return cls(*(each.astype(np.float32) for each in fields))
 

@@ -3,7 +3,7 @@
 import hashlib
 import struct
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -29,8 +29,6 @@ _LANDMARKS = {
     "mouth_right": face.MOUTH[1:],
 }
 
-Positive = Annotated[float, msgspec.Meta(gt=0)]
-
 
 class Description(msgspec.Struct, forbid_unknown_fields=True):
     """The network is given (pixel - mean) / std, with pixels from 0 to 255."""
@@ -39,9 +37,15 @@ class Description(msgspec.Struct, forbid_unknown_fields=True):
     size: tuple[int, int]  # Width and height.
     colours: Literal["rgb", "bgr"]
     mean: float | tuple[float, float, float]
-    std: Positive | tuple[Positive, Positive, Positive]
+    std: float | tuple[float, float, float]
     points: dict[str, tuple[float, float]]  # Where landmarks lie in the network's input.
     unit_length: bool = True
+
+    def __post_init__(self) -> None:
+        if not np.min(self.std) > 0:
+            raise ValueError("`std` must be above zero")
+        if len(set(self.points.values())) < 2:
+            raise ValueError("[points] needs two or more places, such as both eyes")
 
 
 def own_embedder(path: Path) -> Embedder:
@@ -65,8 +69,6 @@ def own_embedder(path: Path) -> Embedder:
         "unit": described.unit_length,
         "weights": hashlib.sha256(model).hexdigest(),
     }
-    if len(set(described.points.values())) < 2:
-        raise ModelError(f"{path}: [points] needs two or more places, such as both eyes")
     return Embedder(Step("embedding", options), model, quantised)
 
 

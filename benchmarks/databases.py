@@ -1,0 +1,142 @@
+"""The face databases that the accuracy benchmarks read, and claims made on them."""
+
+import os
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.degrading import CONDITIONS
+from facegate import FaceError, Verifier, read_image
+from facegate.files import write_atomic
+from facegate.matching.bundle import Bundle
+from facegate.matching.rules import stack
+from facegate.matching.sampler import load_finder
+from facegate.signing import site_key
+from facegate_trainer.building import build
+from facegate_trainer.photos import find_photos
+from facegate_trainer.recipe import load_recipe
+from scripts.fixtures import BUILD, MODELS
+
+DATA = Path(os.environ.get("FACEGATE_DATA", BUILD.parents[1] / "shared" / "data"))
+PEERS = Path(os.environ.get("FACEGATE_PEERS", DATA.parent / "peers"))
+
+
+def signed(manifest, parts):
+    return Bundle.sign(manifest, parts, site_key(BUILD / "bundles" / "test.key"))
+
+
+def default_bundle():
+    """The shipped recipe, written to build/, with the spoof check if its weights are there."""
+    liveness = any(MODELS.glob("*MiniFASNetV2.pth"))
+    bundle = signed(*build(load_recipe("default"), MODELS, liveness=liveness))
+    path = BUILD / "bundles" / "benchmark.fgm"
+    write_atomic(path, bundle.data)
+    return path
+
+
+def sample_all(bundle_path, folder, condition=None, keep=lambda path: True):
+    """{person: [a sample's bytes, or None if the photo was refused]}, on every core."""
+    photos = [photo for photo in find_photos(folder) if keep(photo.path)]
+    people = defaultdict(list)
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        work = partial(_sample, bundle_path, condition)
+        taken = pool.map(work, [photo.path for photo in photos], chunksize=32)
+        for photo, sample in zip(photos, taken, strict=True):
+            people[photo.person].append(sample)
+    return dict(people)
+
+
+@cache
+def _load(bundle_path):
+    cv2.setNumThreads(1)
+    verifier = Verifier.load(bundle_path)
+    return verifier, load_finder(verifier.parts)
+
+
+def _sample(bundle_path, condition, path):
+    verifier, finder = _load(bundle_path)
+    try:
+        frame = read_image(path)
+        if condition:
+            frame = CONDITIONS[condition](frame, finder.find(frame)[0], np.random.default_rng(0))
+        return verifier.sample(frame).to_bytes()
+    except FaceError:
+        return None
+
+
+@dataclass
+class Claims:
+    """Scores less the verifier's threshold. A refused genuine probe scores minus infinity."""
+
+    genuine: np.ndarray
+    impostor: np.ndarray
+    enrolments: int
+    failed: int
+
+    @classmethod
+    def pooled(cls, parts):
+        arrays = [
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("genuine", "impostor")
+        ]
+        return cls(*arrays, sum(p.enrolments for p in parts), sum(p.failed for p in parts))
+
+    def frr_at(self, rate):
+        return np.mean(self.genuine <= np.quantile(self.impostor, 1 - rate))
+
+    def __str__(self):
+        fail = f"fail to enrol {self.failed / self.enrolments:6.1%}"
+        if not len(self.impostor):
+            return fail
+        accepted = np.count_nonzero(self.impostor >= 0)
+        rejects = f"{np.mean(self.genuine < 0):6.2%}" if len(self.genuine) else "     -"
+        return (
+            f"{fail}   false rejects {rejects} of {len(self.genuine):5}   false accepts "
+            f"{1e4 * accepted / len(self.impostor):5.2f} in 10,000 ({accepted} of {len(self.impostor)})"
+        )
+
+
+def claims(verifier, people, *, photos=3, frames=1, rounds=3):
+    """Enrol each person who has photos to spare, up to `rounds` ways, and try every attempt of
+    `frames` photos against every template."""
+    people = {
+        name: [data and verifier.restore_sample(data) for data in samples]
+        for name, samples in people.items()
+    }
+    models, owners, genuine, enrolments = [], [], [], 0
+    for name, samples in people.items():
+        for turn in range(min(rounds, len(samples) - photos)):
+            start = turn * len(samples) // rounds
+            turned = samples[start:] + samples[:start]
+            enrolments += 1
+            try:
+                template = verifier.enrol([sample for sample in turned[:photos] if sample])
+            except FaceError:
+                continue
+            models.append(template.model)
+            owners.append(name)
+            for attempt in _attempts(turned[photos:], frames):
+                genuine.append(
+                    verifier.match(attempt, template, False).score if attempt else -np.inf
+                )
+    impostor, owners, models = [], np.array(owners), stack(models)
+    for name, samples in people.items() if len(owners) else ():
+        for attempt in filter(None, _attempts(samples, frames)):
+            impostor.append(verifier.scores(attempt, models).mean(axis=0)[owners != name])
+    return Claims(
+        np.array(genuine) - verifier.threshold,
+        np.concatenate([[], *impostor]) - verifier.threshold,
+        enrolments,
+        enrolments - len(owners),
+    )
+
+
+def _attempts(samples, frames):
+    starts = range(0, len(samples) - frames + 1, frames)
+    return [[sample for sample in samples[start : start + frames] if sample] for start in starts]

@@ -1,0 +1,90 @@
+"""What it does for members, and for impostors, that templates follow people."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.databases import DATA, default_bundle, sample_all
+from facegate import Verifier, read_image
+from facegate.matching.attempt import MOST
+from facegate.matching.enrolment import Gathering
+from facegate.vision.photos import list_photos
+
+STEPS = 20
+STRANGERS_EACH = 6
+
+
+def sittings(verifier):
+    """{person: [the tracked samples of each live NUAA sitting, in order]}."""
+    people = defaultdict(list)
+    for folder in sorted(DATA.glob("nuaa/live/*/*"), key=lambda path: path.name[-2:]):
+        frames = map(read_image, list_photos(folder))
+        people[folder.parent.name].append([each for each in verifier.track(frames) if each])
+    return people
+
+
+def between_sittings(verifier, people, *, follow):
+    """Enrol at the camera in each sitting in turn, then visit in the others, nearest first."""
+    rejected = []
+    for visits in people.values():
+        for first, enrolment in enumerate(visits):
+            gathering = Gathering(verifier)
+            for sample in enrolment:
+                gathering.add(sample)
+            template = verifier.enrol(gathering.samples())
+            for later in sorted(range(len(visits)), key=lambda index: abs(index - first))[1:]:
+                for start in range(0, len(visits[later]) - MOST + 1, MOST):
+                    attempt = [
+                        replace(each, track=0) for each in visits[later][start : start + MOST]
+                    ]
+                    rejected.append(not verifier.match(attempt, template))
+                    template = (follow and verifier.adapt(template, attempt)) or template
+    return f"{np.mean(rejected):.1%} ({sum(rejected)} of {len(rejected)} attempts)"
+
+
+def walk(verifier, template, member, stranger):
+    """The template after it was shown live faces that pass, step by step, from one to the other."""
+    for share in np.linspace(0, 1, STEPS).repeat(2):
+        vector = (1 - share) * member.vector + share * stranger.vector
+        face = replace(
+            member, vector=vector, outputs=verifier.head.outputs([vector])[0], live_probability=1.0
+        )
+        template = verifier.adapt(template, [face]) or template
+    return template
+
+
+def walks(verifier, path):
+    """Each ORL person's template is attacked by the strangers who already resemble them most."""
+    people = [
+        [verifier.restore_sample(data) for data in person if data]
+        for person in sample_all(path, DATA / "orl").values()
+    ]
+    before, after = [], []
+    for member in people:
+        template = verifier.enrol(member[:3])
+        others = [person for person in people if person is not member]
+        others.sort(key=lambda person: -verifier.match(person, template, False).score)
+        for stranger in others[:STRANGERS_EACH]:
+            walked = walk(verifier, template, member[0], stranger[0])
+            before.append(verifier.match(stranger[:MOST], template, False))
+            after.append(verifier.match(stranger[:MOST], walked, False))
+    gain = max(late.score - early.score for early, late in zip(before, after, strict=True))
+    print(
+        f"Of {len(after)} look-alikes, {sum(map(bool, before))} were accepted before walking the "
+        f"template and {sum(map(bool, after))} after. The most that one gained was {gain:.3f}."
+    )
+
+
+def main():
+    path = default_bundle()
+    verifier = Verifier.load(path)
+    people = sittings(verifier)
+    print("False rejects between NUAA sittings")
+    print("  with fixed templates:", between_sittings(verifier, people, follow=False))
+    print("  with templates that follow:", between_sittings(verifier, people, follow=True))
+    walks(verifier, path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from facegate import FaceError
+from facegate.errors import Refusal
+from facegate.hardware.recording import play
+from facegate.matching.attempt import Attempt
+from facegate.matching.enrolment import Gathering
+from facegate.vision.detector import Detector
+from tests.support.faces import scene
+
+BLACK = np.zeros((480, 640, 3), np.uint8)
+
+
+def feed(collector, verifier, frames):
+    tracker = verifier.tracker()
+    for frame in frames:
+        collector.add(tracker.observe(frame))
+    return collector
+
+
+def visit(photo, count, **placing):
+    return [scene(photo, seed, **placing) for seed in range(count)]
+
+
+@pytest.fixture
+def detections(monkeypatch):
+    calls, nearest = [], Detector.nearest
+    monkeypatch.setattr(Detector, "nearest", lambda *call: calls.append(1) or nearest(*call))
+    return calls
+
+
+def test_a_moving_face_is_followed_with_few_detections(verifier, faces, templates, detections):
+    frames = [scene(faces[1][3], step, centre=(280 + 5 * step, 240)) for step in range(12)]
+    samples = list(verifier.track(frames))
+    assert len({sample.track for sample in samples}) == 1
+    assert all(verifier.match([sample], templates[1], liveness=False) for sample in samples)
+    assert len(detections) == 3
+
+
+def test_an_empty_doorway_is_seldom_searched_until_someone_comes(verifier, faces, detections):
+    noise = np.random.default_rng(0)
+    empty = [noise.integers(60, 65, BLACK.shape, np.uint8) for _ in range(30)]
+    *nobody, somebody = verifier.track([*empty, scene(faces[1][0])])
+    assert nobody == [None] * 30
+    assert somebody is not None
+    assert len(detections) == 3
+
+
+def test_an_attempt_is_five_frames_of_one_face(verifier, faces):
+    attempt = feed(Attempt(), verifier, visit(faces[1][3], 8))
+    assert (attempt.complete, len(attempt.samples)) == (True, 5)
+
+
+def test_a_face_that_changes_spoils_the_attempt(verifier, faces):
+    attempt = feed(Attempt(), verifier, visit(faces[1][3], 4) + visit(faces[2][0], 4))
+    assert (attempt.changed, attempt.sufficient) == (True, False)
+
+
+def test_a_stranger_who_steps_in_front_spoils_the_attempt(verifier, faces):
+    member = visit(faces[1][3], 8, height=210, centre=(480, 200))
+    both = [
+        scene(faces[2][0], centre=(190, 260), height=290, background=each) for each in member[1:]
+    ]
+    assert feed(Attempt(), verifier, [member[0], *both]).changed
+
+
+@pytest.mark.parametrize("loop", [1, 2])
+def test_a_repeated_still_is_no_attempt(verifier, faces, loop):
+    attempt = feed(Attempt(), verifier, visit(faces[1][3], loop) * 10)
+    assert (attempt.sufficient, attempt.refusal) == (False, Refusal.FROZEN)
+
+
+def test_a_still_saved_as_a_video_is_no_attempt(verifier, faces, tmp_path):
+    path = tmp_path / "still.mp4"
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 15, (640, 480))
+    for _ in range(45):
+        video.write(scene(faces[1][3]))
+    video.release()
+    assert not feed(Attempt(), verifier, play(path)).sufficient
+
+
+def test_dark_frames_are_skipped_and_named(verifier, faces):
+    flicker = [frame for lit in visit(faces[1][3], 5) for frame in (BLACK, lit)]
+    assert feed(Attempt(), verifier, flicker).complete
+    assert feed(Attempt(), verifier, [BLACK] * 20).refusal is Refusal.TOO_DARK
+    with pytest.raises(FaceError, match="too dark"):
+        feed(Gathering(verifier), verifier, [BLACK] * 20).samples()
+
+
+def test_frames_from_before_the_claim_count_only_for_the_same_face(samples):
+    earlier = [replace(sample, track=1) for sample in samples[1][:5]]
+    same, other = Attempt(earlier), Attempt(earlier)
+    for seen in earlier[:2]:
+        assert not same.complete
+        same.add(seen)
+        other.add(replace(seen, track=2))
+    assert (same.complete, len(other.samples)) == (True, 2)
+
+
+def test_enrolment_asks_for_each_pose_in_turn(verifier, samples):
+    poses = {
+        "straight": (0, 0),
+        "left": (12, 0),
+        "right": (-12, 0),
+        "lift": (0, 9),
+        "lower": (0, -9),
+    }
+    gathering, guidance, frames = Gathering(verifier), "straight", 0
+    while not gathering.complete:
+        yaw, pitch = next(pose for word, pose in poses.items() if word in guidance)
+        guidance = gathering.add(replace(samples[1][0], yaw=yaw, pitch=pitch))
+        frames += 1
+    assert {(each.yaw, each.pitch) for each in gathering.samples()} == set(poses.values())
+    assert (gathering.progress, frames) == (1, 30)
+
+
+def test_enrolment_finishes_for_someone_who_cannot_turn(verifier, samples):
+    gathering = Gathering(verifier)
+    for _ in range(15 * 15):
+        gathering.add(replace(samples[1][0]))
+    assert gathering.complete
+
+
+def test_enrolment_never_mixes_two_faces(verifier, faces, templates):
+    gathering = feed(Gathering(verifier), verifier, visit(faces[2][0], 8) + visit(faces[1][3], 8))
+    assert all(verifier.match([each], templates[1], liveness=False) for each in gathering.samples())

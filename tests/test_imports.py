@@ -1,0 +1,16 @@
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def test_importing_facegate_loads_nothing_heavy():
+    code = "import facegate, sys; print(*{'numpy', 'cv2', 'PIL'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_one_module_imports_the_interpreter():
+    sources = [*(ROOT / "device").rglob("*.py"), *(ROOT / "trainer").rglob("*.py")]
+    importers = [path.name for path in sources if ".interpreter import" in path.read_text()]
+    assert importers == ["runtime.py"]
