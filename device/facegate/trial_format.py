@@ -1,19 +1,25 @@
-"""A door's trial export, which `facegate-trainer evaluate` reads: JSON Lines, the header first."""
+"""A door's trial export, which `facegate-trainer evaluate` reads: JSON Lines, the header first.
 
-from collections.abc import Iterable
+One that holds features is encrypted under a passphrase.
+"""
+
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, BinaryIO, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
 from facegate.errors import FacegateError
-from facegate.files import read_limited
+from facegate.files import read_limited, write_atomic
 from facegate.matching.bundle import Step
 from facegate.matching.calibration import Calibration
+from facegate.vault.archive import Kind, read_archive, write_archive
 
 VERSION = 1
 SIZE_LIMIT = 2**30
+_ENCRYPTED = Kind(b"FGTRIAL\0", "encrypted trial export")
 
 # For each kind of representation, a vector of little-endian float16 for each frame: `embedding`
 # from the door's own network, and `pixels` for the patch that all the papers' recipes start from.
@@ -52,6 +58,7 @@ class Attempt(_Line, frozen=True, kw_only=True):
     seconds: Annotated[float, msgspec.Meta(ge=0)]  # From the claim to the outcome.
     frames: int = 0
     quality: dict[str, float] = {}  # Means over the frames. `brightness` is the light.
+    stages: dict[str, float] = {}  # Mean seconds that each stage took for a frame.
     features: Features = {}
 
 
@@ -60,13 +67,28 @@ class Enrolment(_Line, frozen=True, kw_only=True):
     features: Features
 
 
-def write_export(stream: BinaryIO, header: Header, records: Iterable[Attempt | Enrolment]) -> None:
-    stream.write(msgspec.json.encode(header) + b"\n")
-    stream.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+def write_export(
+    path: Path,
+    header: Header,
+    records: Iterable[Attempt | Enrolment],
+    passphrase: str | None = None,
+) -> None:
+    lines = (msgspec.json.encode(record) + b"\n" for record in chain([header], records))
+    if passphrase is not None:
+        write_archive(path, _ENCRYPTED, passphrase, lines)
+    elif path.exists():
+        raise FacegateError(f"{path} exists: choose another name, or delete it first")
+    else:
+        write_atomic(path, lines)
 
 
-def read_export(path: Path) -> tuple[Header, list[Attempt], list[Enrolment]]:
+def read_export(
+    path: Path, passphrase: Callable[[], str]
+) -> tuple[Header, list[Attempt], list[Enrolment]]:
+    """`passphrase` is called only if the export is encrypted."""
     data = read_limited(path, SIZE_LIMIT, "a trial export").removeprefix(b"\xef\xbb\xbf")
+    if data.startswith(_ENCRYPTED.magic):
+        data = b"".join(read_archive(path, _ENCRYPTED, passphrase()))
     lines = ((number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip())
     number, line = next(lines, (1, b""))
     decoder = msgspec.json.Decoder(Attempt | Enrolment)
@@ -79,7 +101,7 @@ def read_export(path: Path) -> tuple[Header, list[Attempt], list[Enrolment]]:
             records.append(decoder.decode(line))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise FacegateError(
-            f"{path}, line {number}, is not part of a door's trial export ({error}): export it again"
+            f"{path}, line {number}, is not part of a trial export ({error}): export it again"
         ) from None
     attempts = [record for record in records if isinstance(record, Attempt)]
     return header, attempts, [record for record in records if isinstance(record, Enrolment)]

@@ -27,12 +27,12 @@ def watch(roster, config, learn=None):
     reports = []
     watcher = Watcher(roster, config, reports.append, learn)
 
-    def attempt(name, frames, now=0):
+    def attempt(name, frames):
         if watcher.stale:
             watcher.refresh()
-        watcher.obey(ev.Watch(1, roster.named(name).id, now), now)
+        watcher.obey(ev.Watch(1, roster.named(name).id, 0), 0)
         for frame in frames:
-            watcher.see(frame, now)
+            watcher.see(frame, 0)
             if isinstance(reports[-1], ev.Verdict):
                 return reports.pop().reason or "match"
         return None
@@ -82,19 +82,33 @@ def test_the_challenge_holds_the_identity(roster, cast, monkeypatch, turner, one
     assert rig.attempt("alice", shown) == outcome
 
 
-def test_a_live_match_teaches_the_template_once_in_a_while(tmp_path, live_bundle_path, shared_data):
+@pytest.mark.parametrize("learn", [True, False])
+def test_only_an_accepted_attempt_teaches_a_template(roster, verifier, cast, monkeypatch, learn):
+    """Whether a match is fit to learn from is the verifier's affair, and photographs are not."""
+    alice = roster.named("alice").id
+    before, taught = (
+        roster.template(alice),
+        verifier.enrol([verifier.sample(scene(cast["alice"][0]))]),
+    )
+    monkeypatch.setattr(Verifier, "adapt", lambda *_: taught)
+    rig = watch(roster, Config(face=FaceSettings(liveness=False, learn=learn)), roster.adapt)
+    assert rig.attempt("alice", frames(cast["stranger"][3])) == "no_match"
+    rig.watcher.obey(ev.Learn(1), 0)
+    assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
+    rig.watcher.obey(ev.Learn(2), 0)
+    assert roster.template(alice) == before
+    rig.watcher.obey(ev.Learn(1), 0)
+    assert roster.template(alice) == (taught.to_bytes() if learn else before)
+
+
+def test_a_live_person_passes_and_their_print_does_not(tmp_path, live_bundle_path, shared_data):
     verifier = Verifier.load(live_bundle_path)
-    run = [read_image(p) for p in sorted((shared_data / "nuaa/live/0004/0004_01_00_01").iterdir())]
-    printed = sorted((shared_data / "nuaa/print/0004/0004_01_00_01").iterdir())
+    live, printed = (
+        [read_image(path) for path in sorted(shared_data.glob(f"nuaa/{kind}/0004/0004_01_00_01/*"))]
+        for kind in ("live", "print")
+    )
     with new_roster(tmp_path / "live", verifier.bundle) as roster:
-        samples = [verifier.sample(frame) for frame in run[:6:2]]
-        person = Enroller(roster, verifier).enrol("dan", samples, actor="test")
-        before = roster.template(person.id)
-        rig = watch(roster, Config(), lambda lesson: roster.adapt(*lesson))
-        assert rig.attempt("dan", map(read_image, printed)) == "not_live"
-        rig.watcher.obey(ev.Learn(1), 0)
-        assert roster.template(person.id) == before
-        for now, shown in (1, run[6:12]), (2, run[12:]):
-            assert rig.attempt("dan", shown, now) == "match"
-            rig.watcher.obey(ev.Learn(1), now)
-        assert len(verifier.template(roster.template(person.id)).vectors) == 4
+        samples = [verifier.sample(frame) for frame in live[::11]]
+        Enroller(roster, verifier).enrol("dan", samples, actor="test")
+        assert watch(roster, Config()).attempt("dan", printed) == "not_live"
+        assert watch(roster, Config()).attempt("dan", live[1:]) == "match"

@@ -249,7 +249,9 @@ class Entry:
         faceless = member.face_exempt and not attempt.check
         asks_pin = faceless or self._rules.mode in (Mode.PIN_FACE, Mode.CARD_PIN_FACE)
         needs_pin = asks_pin and not attempt.check and not attempt.pin_right
-        if reason := self._objection(member) or _lack(attempt, member, faceless, needs_pin):
+        if reason := self._objection(attempt, member) or _lack(
+            attempt, member, faceless, needs_pin
+        ):
             self._decide(attempt, reason)
         elif not needs_pin:
             if faceless:
@@ -277,13 +279,15 @@ class Entry:
             return Denial.REVOKED
         if member.face_exempt and not attempt.claimed:
             return Denial.CARD_NEEDED
-        return self._objection(member)
+        return self._objection(attempt, member)
 
-    def _objection(self, member: Member) -> Denial | None:
+    def _objection(self, attempt: _Attempt, member: Member) -> Denial | None:
         if self._situation.lockdown:
             return Denial.LOCKDOWN
         if self._lockouts.wait(member.id):
             return Denial.LOCKED_OUT
+        if not (member.of_this_door or attempt.check):
+            return Denial.WRONG_DOOR
         return member.objection(self._situation.local_time)
 
     def _decide(self, attempt: _Attempt, reason: str | None) -> None:

@@ -20,11 +20,14 @@ _FORGET_AFTER = 600.0
 class Lockouts:
     """Consecutive failures for each person. Each past the limit doubles the wait."""
 
-    def __init__(self, rules: Rules, situation: Situation, saved: Iterable[SaveFailures]) -> None:
+    def __init__(
+        self, rules: Rules, situation: Situation, saved: Iterable[SaveFailures] | None
+    ) -> None:
         self._rules = rules
         self._situation = situation
         self._failures: dict[str, tuple[int, float]] = {}  # The count, and when the last was.
-        for failures in saved:
+        self._counting = saved is not None
+        for failures in saved or ():
             # Unless both times can be believed, the wait starts again from now.
             ago = 0.0
             if situation.clock_trusted and failures.last is not None:
@@ -42,6 +45,8 @@ class Lockouts:
         return max(last + min(wait, LONGEST_WAIT) - self._situation.now, 0.0)
 
     def fail(self, person: str) -> None:
+        if not self._counting:
+            return
         situation = self._situation
         count = self._failures.get(person, (0, 0.0))[0] + 1
         self._failures[person] = (count, situation.now)

@@ -28,8 +28,6 @@ class Member(Struct, frozen=True, kw_only=True):
         """Why this person may not enter at a local time. None is a time that nobody vouches for."""
         if self.suspended:
             return Denial.SUSPENDED
-        if not self.of_this_door:
-            return Denial.WRONG_DOOR
         if not (self.valid_from or self.valid_until or self.schedule):
             return None
         if local is None:

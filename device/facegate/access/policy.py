@@ -21,7 +21,11 @@ from facegate.access.situation import Situation
 
 
 class Policy:
-    """Times are monotonic seconds. Call `step` again by `due`, with or without an event."""
+    """Times are monotonic seconds. Call `step` again by `due`, with or without an event.
+
+    `failures` are those from before a restart. With None, for a door that opens for nobody,
+    nobody is locked out.
+    """
 
     def __init__(
         self,
@@ -29,7 +33,7 @@ class Policy:
         now: float,
         clock: ev.ClockReading,
         *,
-        failures: Iterable[ev.SaveFailures] = (),
+        failures: Iterable[ev.SaveFailures] | None = (),
         lockdown: bool = False,
         fail_safe: bool = False,
     ) -> None:

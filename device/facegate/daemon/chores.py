@@ -9,6 +9,7 @@ from facegate.access import events as ev
 from facegate.access.reasons import Alarm
 from facegate.daemon.journal import Journal
 from facegate.daemon.records import look_up
+from facegate.daemon.trial import TrialBook
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.people.roster import Roster
@@ -85,7 +86,9 @@ def keep_up(roster: Roster, trusted_time: Callable[[], float | None], post: Post
     def work() -> None:
         problem = None
         try:
-            roster.maintain(trusted_time())
+            roster.maintain(now := trusted_time())
+            if now is not None:
+                TrialBook(roster).expire(now)
             if (free := shutil.disk_usage(roster.vault.state).free) < _LOW_SPACE:
                 problem = f"the disk has only {free / 2**20:.0f} MB left: free some space"
         except (FacegateError, OSError) as error:

@@ -58,9 +58,14 @@ class DoorClient:
         """The next card that anyone presents. The door also treats it as it would any other."""
         return self._one(m.ReadCard(seconds), m.CardNumber).card
 
-    def check(self, person_id: str, actor: str) -> Generator[m.Progress | m.Outcome, None, None]:
-        """Is this person at the camera? The door's rules and limits apply, and it stays locked."""
-        for reply in self._ask(m.CheckPerson(person_id, actor)):
+    def check(
+        self, person_id: str, actor: str, *, staged: bool = False
+    ) -> Generator[m.Progress | m.Outcome, None, None]:
+        """Is this person at the camera? The door's rules and limits apply, and it stays locked.
+
+        A door in shadow mode answers only a tester's `staged` checks.
+        """
+        for reply in self._ask(m.CheckPerson(person_id, actor, staged)):
             if isinstance(reply, m.Progress | m.Outcome):
                 yield reply
 

@@ -2,12 +2,12 @@
 
 import socket
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from facegate.access.rules import Rules
+from facegate.access.rules import Mode, Rules
 from facegate.errors import BundleError
 from facegate.files import read_toml
 from facegate.hardware.events import HardwareError
@@ -50,6 +50,13 @@ class FaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             ) from None
 
 
+class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """In "shadow" the door records as in "record", but drives no relay and vouches for nobody."""
+
+    mode: Literal["record", "shadow"] | None = None
+    feature_days: Annotated[float, Meta(gt=0, le=365)] = 30
+
+
 class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """With no relay and no readers, as by default, the door is a kiosk."""
 
@@ -63,6 +70,24 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     inputs: InputSettings = InputSettings()
     feedback: FeedbackSettings = FeedbackSettings()
     readers: Annotated[tuple[ReaderSettings, ...], Meta(max_length=8)] = ()
+    trial: TrialSettings = TrialSettings()
+
+    @property
+    def shadow(self) -> bool:
+        return self.trial.mode == "shadow"
+
+    def check(self, bundle: "Bundle") -> None:
+        """Refuse a bundle that is weaker than [face] asks for. In shadow, any will do."""
+        if not self.shadow:
+            self.face.check(bundle)
+
+    def in_trial(self, mode: Literal["record", "shadow"] | None) -> "Config":
+        """In shadow there is no relay, and with no reader either the door goes by face alone."""
+        config = replace(self, trial=replace(self.trial, mode=mode))
+        if not config.shadow:
+            return config
+        rules = self.rules if self.readers else replace(self.rules, mode=Mode.FACE)
+        return replace(config, relay=None, rules=rules)
 
 
 def load_config(path: Path | None = None) -> Config:
@@ -72,6 +97,7 @@ def load_config(path: Path | None = None) -> Config:
             return Config()
         path = INSTALLED_CONFIG
     config = read_toml(path, Config)
+    config = config.in_trial(config.trial.mode)
     try:
         check_wiring(config.relay, config.inputs, config.feedback, config.readers)
     except HardwareError as error:

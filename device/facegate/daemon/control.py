@@ -105,6 +105,8 @@ class Control:
                 yield m.Beat()
 
     def _check(self, request: m.CheckPerson) -> Replies:
+        if self._status().trial == "shadow" and not request.staged:
+            raise DoorError("the door is in shadow mode, which vouches for nobody: end the trial")
         ticket = next(self._tickets)
         with self._news.listen(_QUICK_BEAT) as news:
             self._submit(ev.Check(ticket, request.person, request.actor))

@@ -49,11 +49,12 @@ class Controller:
             config.rules,
             now,
             clock,
-            failures=past.failures,
+            failures=None if config.shadow else past.failures,
             lockdown=past.lockdown,
             fail_safe=config.relay is not None and config.relay.lock == "fail-safe",
         )
         self._ports = ports
+        self._shadow = config.shadow
         self._relay_on = False
         self._showing: Signal | None = None
         self._denial_ends = math.inf
@@ -73,8 +74,10 @@ class Controller:
             self.step(now, fault)
 
     def record(self, record: ev.Record, *, logged: bool = True) -> None:
-        time = self.policy.situation.time
-        event = Event(time, record.event, record.person, record.reason, record.actor, record.detail)
+        time, detail = self.policy.situation.time, record.detail
+        if self._shadow and record.event in ("granted", "denied", "verified"):
+            detail = {**detail, "shadow": True}
+        event = Event(time, record.event, record.person, record.reason, record.actor, detail)
         if logged:
             self._ports.keep(event)
         self._ports.announce(event)

@@ -42,13 +42,14 @@ class Judge:
 
     def __init__(self, roster: Roster, config: Config) -> None:
         self._roster = roster
-        self._liveness = config.face.liveness
         self.refusal: str | None = None
         bundle = roster.bundles.current()
         try:
-            config.face.check(bundle)
+            config.check(bundle)
         except BundleError as error:
             self.refusal = str(error)
+        self._liveness = config.face.liveness and (bundle.liveness or not config.shadow)
+        self._shadow = config.shadow
         rate = max(config.face.false_accept_rate, bundle.calibration.best_rate)
         self.verifier = Verifier(bundle, threads=config.face.threads, false_accept_rate=rate)
         self._everyone = LiveGallery(roster, self.verifier)
@@ -90,7 +91,13 @@ class Judge:
         try:
             _ = gallery and gallery.threshold
         except BundleError as error:
-            return str(error)
+            if not (self._shadow and gallery):
+                return str(error)
+            # Nothing opens in shadow, so carry on at the bundle's strictest threshold.
+            bundle = self.verifier.bundle
+            if (rate := bundle.calibration.best_rate * len(gallery)) >= 1:
+                return str(error)
+            self._everyone = LiveGallery(self._roster, Verifier(bundle, false_accept_rate=rate))
         return None
 
 

@@ -40,6 +40,7 @@ class ReadCard(Message, frozen=True):
 class CheckPerson(Message, frozen=True):
     person: Name
     actor: Name
+    staged: bool
 
 
 DoorRequest = GetStatus | Follow | Open | SetLockdown | TrustClock | ReadCard | CheckPerson
@@ -75,6 +76,7 @@ class Status(Message, frozen=True, kw_only=True):
     liveness: bool
     has_relay: bool
     has_reader: bool
+    trial: str | None = None  # "record" or "shadow".
 
 
 class Event(Message, frozen=True):

@@ -57,7 +57,8 @@ def open_parts(config: Config, sink: Sink, stack: ExitStack) -> Parts:
 
 def simulated_parts(config: Config, sink: Sink, stack: ExitStack) -> Parts:
     """A relay and a reader for a machine that has neither."""
-    return Parts(SimulatedRelay(time.monotonic), [SimulatedReader(time.monotonic, sink)])
+    relay = None if config.shadow else SimulatedRelay(time.monotonic)
+    return Parts(relay, [SimulatedReader(time.monotonic, sink)])
 
 
 class Door:
@@ -161,6 +162,7 @@ class Door:
             liveness=self.config.face.liveness,
             has_relay=self.parts.relay is not None,
             has_reader=bool(self.parts.readers),
+            trial=self.config.trial.mode,
         )
 
     def _turn(self, patience: float) -> bool:
@@ -188,6 +190,7 @@ class Door:
             "liveness": self.config.face.liveness,
             "false_accept_rate": self.config.face.false_accept_rate,
             "relay": self.parts.relay is not None,
+            "trial": self.config.trial.mode,
         }
 
 

@@ -23,7 +23,7 @@ def door_session(state: Path, config: Path | None = None) -> Iterator[DoorClient
     if client.running():
         yield client
         return
-    settings = load_config(config)
+    settings = load_config(config).in_trial(None)
     rules = replace(settings.rules, mode=Mode.CARD_FACE)
     with in_background(
         Door(state, replace(settings, relay=None, inputs=InputSettings(), rules=rules))

@@ -35,25 +35,39 @@ _AFTERWARDS = 300.0  # How long to follow a door that never comes to rest, as in
 _ACTOR = "scenario"
 
 
+class _Rehearsal(Roster):
+    """Templates follow people as they do at a door, but only in memory."""
+
+    def __init__(self, roster: Roster) -> None:
+        super().__init__(roster.vault)
+        self._adapted: dict[str, bytes] = {}
+
+    def template(self, person_id: str) -> bytes | None:
+        return self._adapted.get(person_id) or super().template(person_id)
+
+    def follow(self, person_id: str, _: bytes, adapted: bytes) -> None:
+        self._adapted[person_id] = adapted
+
+
 class Simulation:
     """It starts from the people, lockouts and lockdown that the state folder has now."""
 
     def __init__(self, roster: Roster, config: Config, scenario: Scenario) -> None:
-        config.face.check(roster.bundles.current())
+        config.check(roster.bundles.current())
         start = scenario.start.timestamp() if scenario.start else time.time()
-        self.clock = SimulatedClock(start, Source.NTP if scenario.clock_trusted else None)
+        self._clock = SimulatedClock(start, Source.NTP if scenario.clock_trusted else None)
         self._steps = deque(scenario.step)
         self._inbox: deque[Incoming] = deque()
         self._events: list[tuple[float, Event]] = []
-        post, monotonic = self._inbox.append, self.clock.monotonic
+        post, monotonic = self._inbox.append, self._clock.monotonic
 
-        self.relay = SimulatedRelay(monotonic)
-        self.reader = SimulatedReader(monotonic, post)
-        self._inputs = SimulatedInputs(config.inputs, self.clock, post)
+        self._reader = SimulatedReader(monotonic, post)
+        self._inputs = SimulatedInputs(config.inputs, self._clock, post)
         self._press = config.inputs.debounce + _PRESS
         self._returns: dict[Input, tuple[float, bool]] = {}
 
-        self._watcher = Watcher(roster, config, post)
+        rehearsal = _Rehearsal(roster)
+        self._watcher = Watcher(rehearsal, config, post, rehearsal.follow)
         self._watcher.refresh()
         self._frames: Iterator[Image] | None = None
         self._played: set[str] = set()
@@ -61,22 +75,22 @@ class Simulation:
         self._last_frame = -math.inf
 
         ports = Ports(
-            self.relay,
-            [self.reader],
+            None if config.shadow else SimulatedRelay(monotonic),
+            [self._reader],
             look_up=lambda request: post(look_up(roster, request)),
             order=lambda order: self._watcher.obey(order, monotonic()),
             keep=lambda _: None,
             announce=self._hear,
         )
         self._controller = Controller(
-            config, ports, 0, read_clock(self.clock), recall(roster.vault)
+            config, ports, 0, read_clock(self._clock), recall(roster.vault)
         )
 
     def run(self) -> Iterator[tuple[float, Event]]:
         """Each event, with its time in the scenario, until the door comes to rest."""
         now, horizon = 0.0, _AFTERWARDS
         while now <= horizon or self._steps:
-            self.clock.advance_to(now)
+            self._clock.advance_to(now)
             self._controller.step(now)
             self._move_inputs(now)
             while self._steps and self._steps[0].at <= now:
@@ -106,8 +120,8 @@ class Simulation:
         if step.camera:
             self._point_camera(step.camera, now)
         if step.clock:
-            self.clock.jump(step.clock.timestamp())
-            self._inbox.append(read_clock(self.clock))
+            self._clock.jump(step.clock.timestamp())
+            self._inbox.append(read_clock(self._clock))
         if step.command:
             self._command(step.command)
         if step.input:
@@ -118,10 +132,10 @@ class Simulation:
                 hold = self._press if step.hold is None else step.hold
                 self._returns[name] = (now + hold, not active)
         if step.card is not None:
-            self.reader.present(str(step.card))
+            self._reader.present(str(step.card))
         self._settle(now)
         if step.pin is not None:
-            self.reader.press(f"{step.pin}#")
+            self._reader.press(f"{step.pin}#")
             self._settle(now)
 
     def _point_camera(self, recording: str, now: float) -> None:
@@ -134,8 +148,8 @@ class Simulation:
 
     def _command(self, command: str) -> None:
         if command == "trust-clock":
-            self.clock.set(self.clock.now())
-            self._inbox.append(read_clock(self.clock, _ACTOR))
+            self._clock.set(self._clock.now())
+            self._inbox.append(read_clock(self._clock, _ACTOR))
         elif command == "unlock":
             self._inbox.append(ev.RemoteUnlock(_ACTOR))
         else:
@@ -165,4 +179,4 @@ class Simulation:
 
     def _hear(self, news: News) -> None:
         if isinstance(news, Event):
-            self._events.append((self.clock.monotonic(), news))
+            self._events.append((self._clock.monotonic(), news))

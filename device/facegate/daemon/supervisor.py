@@ -97,6 +97,9 @@ class Supervisor:
         """One that is stuck in the kernel still holds the camera, so no other could have it."""
         if self.process is None:
             return
+        if self._closed.is_set():  # It leaves by itself, once its last writes are done.
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(3)
         self.process.kill()
         while self.process.poll() is None and not self._closed.is_set():
             with suppress(subprocess.TimeoutExpired):

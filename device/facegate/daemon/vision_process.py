@@ -7,8 +7,10 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -19,8 +21,10 @@ from facegate.daemon import wire
 from facegate.daemon.link import Health, Order, Report, Start
 from facegate.daemon.messages import CameraRequest
 from facegate.daemon.server import Server
+from facegate.daemon.trial import TrialBook
 from facegate.daemon.viewing import Sight, Viewing
-from facegate.daemon.watcher import Lesson, Watcher
+from facegate.daemon.watcher import Watcher
+from facegate.daemon.witness import Witness
 from facegate.errors import FaceError, FacegateError
 from facegate.hardware.camera import Camera, open_camera
 from facegate.hardware.events import CameraError
@@ -28,6 +32,7 @@ from facegate.people.roster import Roster
 
 _BEAT_SECONDS = 1.0
 _FRAME_WITHIN = 5.0
+_LAST_WRITES = 2.0
 _LOADED_WITHIN = 45.0  # For a camera's first frame, or a bundle.
 
 _log = logging.getLogger(__name__)
@@ -41,11 +46,14 @@ class VisionProcess:
         self._roster = Roster.open(state)
         self._orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
+        learn = partial(self._later, self._roster.adapt)
+        witness = Witness(start.config, partial(self._later, TrialBook(self._roster).add))
         self._watcher = Watcher(
             self._roster,
             start.config,
             self._send,
-            lambda new: self._writer.submit(self._store, new),
+            learn,
+            witness if start.config.trial.mode else None,
         )
         self._viewing = Viewing(start.config.face.liveness)
         self._fps = 0.0
@@ -105,13 +113,20 @@ class VisionProcess:
         with suppress(OSError):
             while True:
                 self._orders.put(wire.receive(self._door, Order))
+        with suppress(TimeoutError):
+            self._writer.submit(int).result(_LAST_WRITES)
         os._exit(0)  # The door has gone, and the main thread may be stuck in a driver.
 
-    def _store(self, lesson: Lesson) -> None:
-        try:
-            self._roster.adapt(*lesson)
-        except FacegateError as error:
-            _log.warning("a template could not follow its owner: %s", error)
+    def _later(self, write: Callable[..., object], *arguments: object) -> None:
+        """Write to the vault on another thread, since that can wait for the disk or an import."""
+
+        def run() -> None:
+            try:
+                write(*arguments)
+            except (FacegateError, OSError) as error:
+                _log.warning("an adapted template or a trial record is lost: %s", error)
+
+        self._writer.submit(run)
 
 
 def main() -> None:

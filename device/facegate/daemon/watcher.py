@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
 
 from facegate.access import events as ev
 from facegate.access.reasons import Alarm, Denial
@@ -12,6 +11,7 @@ from facegate.daemon.config import Config
 from facegate.daemon.judge import Judge, Judgement
 from facegate.daemon.link import Order, Report
 from facegate.daemon.sitting import GONE_AFTER, Sitting
+from facegate.daemon.witness import Witness
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
 from facegate.matching.attempt import MOST_EARLIER
 from facegate.matching.sample import Sample
@@ -19,32 +19,24 @@ from facegate.matching.tracker import Tracker
 from facegate.people.roster import Roster
 
 _EARLIER_SECONDS = 1.0  # How long before a claim a frame may have been taken, and still count.
-# The few samples that a template learns should span days. This spares the SD card too.
-_LEARN_EVERY = 4 * 3600.0
-
-
-class Lesson(NamedTuple):
-    """An adapted template, to be stored if the one that was matched is still there."""
-
-    person: str
-    matched: bytes
-    adapted: bytes
 
 
 class Watcher:
-    """Without `learn`, templates are left as they are."""
+    """`learn` takes the arguments of `Roster.adapt`. Without it, templates stay as they are."""
 
     def __init__(
         self,
         roster: Roster,
         config: Config,
         report: Callable[[Report], None],
-        learn: Callable[[Lesson], object] | None = None,
+        learn: Callable[[str, bytes, bytes], object] | None = None,
+        witness: Witness | None = None,
     ) -> None:
         self._roster = roster
         self._config = config
         self._report = report
         self._learn = learn if config.face.learn else None
+        self._witness = witness
         self.judge: Judge | None = None
         self._tracker: Tracker | None = None
         self._problem: str | None = None
@@ -52,7 +44,6 @@ class Watcher:
         self._recent: deque[tuple[float, Sample]] = deque(maxlen=MOST_EARLIER)
         self._watching: tuple[ev.Watch, Sitting] | None = None
         self._accepted: tuple[int, Judgement, list[Sample]] | None = None
-        self._learnt: dict[str, float] = {}
         self._in_view: int | None = None
         self._misses = 0
 
@@ -86,18 +77,12 @@ class Watcher:
         self._recent.clear()
 
     def obey(self, order: Order, now: float) -> None:
-        current = (
-            self._watching
-            if self._watching and self._watching[0].attempt == order.attempt
-            else None
-        )
         if isinstance(order, ev.Learn):
-            self._adapt(order.attempt, now)
+            self._adapt(order.attempt)
         elif isinstance(order, ev.StopWatching):
-            if current:
-                self._watching = None
-        elif current:
-            current[1].extend(now)
+            self._watching = None
+        elif self._watching and self._watching[0].attempt == order.attempt:
+            self._watching[1].extend(now)
         else:
             earlier = [sample for at, sample in self._recent if now - at <= _EARLIER_SECONDS]
             self._watching = order, Sitting(self._config.rules, earlier, now)
@@ -107,6 +92,8 @@ class Watcher:
         seen: Sample | FaceError = FaceError(Refusal.NO_FACE)
         if frame is not None and self._tracker:
             seen = self._tracker.observe(frame)
+            if self._witness:
+                self._witness.see(frame, seen, self._tracker.face)
         if isinstance(seen, Sample):
             self._recent.append((now, seen))
         if self._watching:
@@ -135,6 +122,8 @@ class Watcher:
         (order, sitting), self._watching = self._watching, None
         self._recent.clear()  # No frame is judged twice.
         self._accepted = (order.attempt, judgement, sitting.samples) if judgement.person else None
+        if self._witness and self.judge:
+            self._witness.conclude(self.judge.verifier, order, sitting.samples, judgement)
         self._report(ev.Verdict(order.attempt, judgement.person, judgement.reason, judgement.score))
 
     def _notice(self, seen: Sample | FaceError) -> None:
@@ -148,16 +137,13 @@ class Watcher:
             self._in_view = track
             self._report(ev.FaceInView(track))
 
-    def _adapt(self, attempt: int, now: float) -> None:
+    def _adapt(self, attempt: int) -> None:
         if not (self._learn and self.judge and self._accepted and self._accepted[0] == attempt):
             return
-        (_, (person, _, _, matched), samples), self._accepted = self._accepted, None
-        self._learnt = {who: at for who, at in self._learnt.items() if now - at < _LEARN_EVERY}
-        if person and matched and person not in self._learnt:
-            verifier = self.judge.verifier
-            if adapted := verifier.adapt(verifier.template(matched), samples):
-                self._learnt[person] = now
-                self._learn(Lesson(person, matched, adapted.to_bytes()))
+        (_, judgement, samples), self._accepted = self._accepted, None
+        person, matched, verifier = judgement.person, judgement.template, self.judge.verifier
+        if person and matched and (adapted := verifier.adapt(verifier.template(matched), samples)):
+            self._learn(person, matched, adapted.to_bytes())
 
 
 def _judge(judge: Judge, order: ev.Watch, sitting: Sitting) -> Judgement:

@@ -55,6 +55,7 @@ def _status(args: argparse.Namespace) -> int:
         ("lock", lock + contact + ", in lockdown" * status.lockdown),
         ("way in", status.mode + ("" if status.liveness else ", with no spoof check")),
         ("camera", f"{status.fps:g} frames a second" if status.camera_ok else "no frames"),
+        *([("trial", status.trial)] if status.trial else []),
         ("clock", _local(status.time) + ("" if status.clock_trusted else ", not trusted")),
         *(("ALARM", f"{alarm}: {problem}") for alarm, problem in status.alarms.items()),
     ]

@@ -23,6 +23,12 @@ def register(commands: Commands) -> None:
         metavar="door.toml",
         help="default: /etc/facegate/door.toml if it exists, else a kiosk with no relay or reader",
     )
+    trial = parser.add_mutually_exclusive_group()
+    for option, mode, summary in (
+        ("--trial", "record", "also record each attempt's score, quality, light and timing"),
+        ("--shadow", "shadow", "decide and record with any bundle, and drive no relay"),
+    ):
+        trial.add_argument(option, dest="trial", action="store_const", const=mode, help=summary)
     parser.set_defaults(run=run)
 
 
@@ -32,8 +38,10 @@ def run(args: argparse.Namespace) -> int:
     from facegate.people.roster import Roster
 
     config = load_config(args.config)
+    if args.trial and not config.shadow:
+        config = config.in_trial(args.trial)
     with Roster.open(args.state) as roster:
-        config.face.check(roster.bundles.current())
+        config.check(roster.bundles.current())
     with Door(args.state, config) as door, door.news.listen(60) as news:
         for stop in signal.SIGINT, signal.SIGTERM:
             signal.signal(stop, lambda *_: door.stop())
