@@ -1,7 +1,7 @@
 """The face databases that the accuracy benchmarks read, and claims made on them."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -76,6 +76,7 @@ class Claims:
 
     genuine: np.ndarray
     impostor: np.ndarray
+    confused: Counter  # False accepts for each pair of people.
     enrolments: int
     failed: int
 
@@ -85,7 +86,10 @@ class Claims:
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("genuine", "impostor")
         ]
-        return cls(*arrays, sum(p.enrolments for p in parts), sum(p.failed for p in parts))
+        confused = sum((part.confused for part in parts), Counter())
+        return cls(
+            *arrays, confused, sum(p.enrolments for p in parts), sum(p.failed for p in parts)
+        )
 
     def frr_at(self, rate):
         return np.mean(self.genuine <= np.quantile(self.impostor, 1 - rate))
@@ -94,11 +98,13 @@ class Claims:
         fail = f"fail to enrol {self.failed / self.enrolments:6.1%}"
         if not len(self.impostor):
             return fail
-        accepted = np.count_nonzero(self.impostor >= 0)
+        accepted, worst = self.confused.total(), max(self.confused.values(), default=0)
+        share = 1e4 / len(self.impostor)
         rejects = f"{np.mean(self.genuine < 0):6.2%}" if len(self.genuine) else "     -"
         return (
-            f"{fail}   false rejects {rejects} of {len(self.genuine):5}   false accepts "
-            f"{1e4 * accepted / len(self.impostor):5.2f} in 10,000 ({accepted} of {len(self.impostor)})"
+            f"{fail}   false rejects {rejects} of {len(self.genuine):5}   false accepts in 10,000: "
+            f"{accepted * share:4.2f} of {len(self.impostor):7}, or {(accepted - worst) * share:4.2f} "
+            "without the closest pair"
         )
 
 
@@ -125,13 +131,18 @@ def claims(verifier, people, *, photos=3, frames=1, rounds=3):
                 genuine.append(
                     verifier.match(attempt, template, False).score if attempt else -np.inf
                 )
+    confused = Counter()
     impostor, owners, models = [], np.array(owners), stack(models)
     for name, samples in people.items() if len(owners) else ():
         for attempt in filter(None, _attempts(samples, frames)):
-            impostor.append(verifier.scores(attempt, models).mean(axis=0)[owners != name])
+            scores = verifier.scores(attempt, models).mean(axis=0)[owners != name]
+            impostor.append(scores)
+            opened = owners[owners != name][scores >= verifier.threshold]
+            confused.update(frozenset((name, str(owner))) for owner in opened)
     return Claims(
         np.array(genuine) - verifier.threshold,
         np.concatenate([[], *impostor]) - verifier.threshold,
+        confused,
         enrolments,
         enrolments - len(owners),
     )

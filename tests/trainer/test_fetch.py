@@ -8,35 +8,41 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from facegate_trainer.networks.sources import DETECTOR, EMBEDDER, MESH, ModelError, fetch
+from facegate_trainer.networks.sources import DETECTOR, EMBEDDER, LIVENESS, MESH, ModelError, fetch
 
 
 @pytest.fixture
-def publisher(models, tmp_path):
+def publisher(models, tmp_path, monkeypatch):
     """The networks on a loopback server, packed as their publishers pack them."""
     (site := tmp_path / "site").mkdir()
-    with zipfile.ZipFile(site / "mediapipe.whl", "w") as wheel:
+    with zipfile.ZipFile(site / "mediapipe-0.10.21-py3-none-any.whl", "w") as wheel:
         for source in (DETECTOR, MESH):
             wheel.write(models / source.file, source.member)
+        about = "mediapipe-0.10.21.dist-info"
+        wheel.writestr(
+            f"{about}/METADATA", "Metadata-Version: 2.1\nName: mediapipe\nVersion: 0.10.21\n"
+        )
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\n")
     (site / "resnet.dat.bz2").write_bytes(bz2.compress(EMBEDDER.read(models), 1))
     shutil.copy(models / MESH.file, site / "plain")
     handler = partial(SimpleHTTPRequestHandler, directory=site)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield lambda source, name, **more: replace(
-            source, url=f"http://127.0.0.1:{server.server_port}/{name}", **more
-        )
+        address = f"http://127.0.0.1:{server.server_port}/"
+        monkeypatch.setenv("PIP_NO_INDEX", "1")
+        monkeypatch.setenv("PIP_FIND_LINKS", address)
+        yield lambda source, name: replace(source, origin=address + name, member=None)
         server.shutdown()
 
 
 def test_fetch_unpacks_what_matches_and_names_what_does_not(publisher, tmp_path):
     folder = tmp_path / "models"
-    good = (publisher(DETECTOR, "mediapipe.whl"), publisher(EMBEDDER, "resnet.dat.bz2"))
-    wrong = publisher(DETECTOR, "plain", file="wrong", member=None)
-    with pytest.raises(ModelError, match=r"(?s)wrong from .*SHA-256.*face_landmark.*404"):
-        fetch(folder, (wrong, publisher(MESH, "missing"), *good))
+    good = (DETECTOR, publisher(EMBEDDER, "resnet.dat.bz2"))
+    bad = (publisher(LIVENESS, "plain"), publisher(MESH, "missing"))
+    with pytest.raises(ModelError, match=r"(?s)MiniFASNetV2.*SHA-256.*face_landmark.*404"):
+        fetch(folder, (*bad, *good))
     assert sorted(path.name for path in folder.iterdir()) == sorted(each.file for each in good)
 
     (folder / MESH.file).write_bytes(b"damaged")
-    fetch(folder, (publisher(MESH, "plain", member=None), publisher(DETECTOR, "missing")))
+    fetch(folder, (publisher(MESH, "plain"), publisher(DETECTOR, "missing")))
     assert all(source.read(folder) for source in (DETECTOR, MESH, EMBEDDER))

@@ -47,10 +47,12 @@ def test_the_bank_decodes_new_pictures_to_their_own_codewords():
 
 def test_thresholds_err_on_the_safe_side_and_ignore_a_few_look_alikes():
     scores, rates = np.random.default_rng(0).standard_normal(500_000), (1e-6, 1e-4, 1e-2)
-    plain = fit_thresholds(scores, rates, 1e-4)
+    pairs = np.arange(len(scores)) // 50
+    plain = fit_thresholds(scores, pairs, rates, 1e-4)
     achieved = scipy.stats.norm.sf(plain) / rates
     assert ((achieved > 0.3) & (achieved < 1)).all()
-    assert fit_thresholds(np.append(scores, [9] * 60), rates, 1e-4)[1] < plain[1] + 0.2
+    scores[:200], pairs[:200] = 9, 0  # Twins, who alone make four times the rate asked for.
+    assert fit_thresholds(scores, pairs, rates, 1e-4)[1] < plain[1] + 0.1
 
 
 @pytest.mark.parametrize(("people", "enough"), [(100, False), (101, True)])

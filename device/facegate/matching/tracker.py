@@ -41,25 +41,37 @@ class Tracker:
         frame = as_frame(frame)
         glance = change.glance(frame)
         self._since_detection += 1
-        idle = self._empty and self._since_detection < _LOOK_EVERY
-        if idle and self._empty and not change.moved(self._empty[0], glance):
-            return self._miss(self._empty[1])
+        if self._empty and self._since_detection < _LOOK_EVERY:
+            doorway, reason = self._empty
+            if not change.moved(doorway, glance):
+                return self._miss(reason)
         if self.face is None or self._since_detection >= _DETECT_EVERY:
             self.face, self._since_detection = None, 0
         try:
-            mirrored = next(self._turns) if self._last else None
-            sample, self.face = self._sampler.take(frame, self.face, mirrored=mirrored)
+            sample = self._next(frame)
         except FaceError as error:
             # Someone who was just here is probably still here, so keep looking for a while.
             empty = error.reason in _EMPTY and self._last is None
             self.face, self._empty = None, (glance, error.reason) if empty else None
             return self._miss(error.reason)
-        track = self._last.track if self._last and self._same(self._last, sample) else next(_tracks)
-        sample = replace(sample, track=track, repeated=self._repeats(glance))
+        sample = replace(sample, repeated=self._repeats(glance))
         if sample.repeated and sample.live_probability is not None:
             sample = replace(sample, live_probability=0.0)
         self._last, self._empty, self._misses = sample, None, 0
         return sample
+
+    def _next(self, frame: Image) -> Sample:
+        """The frame's sample, with its track."""
+        last = self._last
+        if last is not None:
+            sample, self.face = self._sampler.take(frame, self.face, mirrored=next(self._turns))
+            if self._same(last, sample):
+                return replace(sample, track=last.track)
+        # The mesh can misfit a face that has jumped, so look afresh before calling it another.
+        sample, self.face = self._sampler.take(frame)
+        return replace(
+            sample, track=last.track if last and self._same(last, sample) else next(_tracks)
+        )
 
     def _miss(self, reason: Refusal) -> FaceError:
         self._misses += 1

@@ -1,7 +1,6 @@
 """The Verifier: frames to samples, samples to templates, and both to a decision."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from typing import Self
@@ -127,14 +126,12 @@ class Verifier:
     def adapt(self, template: Template, samples: Sequence[Sample]) -> Template | None:
         """The template with a sample of this attempt added, or None if it may not add one.
 
-        The attempt must be live, fit to enrol, and a match to the enrolled vectors alone, so
-        learnt vectors never vouch for further ones. Nor can they add more than a fixed leeway to
-        any score: whatever is fed to a template, it cannot be walked to a stranger's face.
+        The attempt must be live, accepted and fit to enrol. What is learnt can add no more than a
+        fixed leeway to the score of the enrolled vectors, which never change. So whatever is fed
+        to a template, it cannot be walked to a face unlike its owner's.
         """
         fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
-        if not (
-            fit and self.bundle.liveness and self.match(samples, replace(template, followed=None))
-        ):
+        if not (fit and self.bundle.liveness and self.match(samples, template)):
             return None
         latest = template.model if template.followed is None else template.followed
         familiar = self.bundle.calibration.estimate(self.false_accept_rate * _FAMILIAR_RATE)

@@ -22,6 +22,7 @@ _MOST_TEMPLATES = 1_000
 _TEMPLATES_EACH = 3
 # Another crowd at another camera gives another rate, so thresholds aim this much lower.
 _MARGIN = 1.5
+_PAIR_SHARE = 0.1
 
 
 def supported_rate(people: int) -> float:
@@ -52,25 +53,49 @@ def calibrate(head: Head, people: People, enrolable: Integers) -> Calibration:
         ]
     )
     best = supported_rate(int(math.sqrt(enrolled * len(set(labels.tolist())))))
-    thresholds = fit_thresholds(scores[labels[:, None] != owners], _RATES, best)
+    claimants, claimed = np.broadcast_arrays(labels[:, None], owners)
+    pairs = np.minimum(claimants, claimed) * people.count + np.maximum(claimants, claimed)
+    impostor = claimants != claimed
+    thresholds = fit_thresholds(scores[impostor], pairs[impostor], _RATES, best)
     source = f"{people.count:,} people"
     return Calibration(_RATES, thresholds, best, _one_person(head, outputs, labels), source)
 
 
-def fit_thresholds(scores: Floats, rates: tuple[float, ...], best: float) -> tuple[float, ...]:
-    """For each rate, the score that this share of impostors reach.
+def fit_thresholds(
+    scores: Floats, pairs: Integers, rates: tuple[float, ...], best: float
+) -> tuple[float, ...]:
+    """For each rate, the score that this share of impostors reach. `pairs` says which two people
+    each score is between.
 
-    The highest scores come from a few look-alikes, so a raw quantile there is luck. Those
-    thresholds continue the line that the better-measured ones make against the normal deviate.
+    The highest scores come from a few look-alikes, so a raw quantile there is luck. No pair may
+    make more than a set share of the accepts, and the lowest rates continue the line that the
+    better-measured ones make against the normal deviate.
     """
-    join = min(10 * best, 0.1)
+    order = np.argsort(scores)[::-1]
+    scores, ranks = scores[order], _ranks(pairs[order])
+
+    def reached(rate: float) -> float:
+        accepts = int(rate * len(scores))
+        counted = scores[ranks < max(_PAIR_SHARE * accepts, 1)]
+        # A tie is accepted, so step just past the first impostor who must not be.
+        return float(np.nextafter(counted[min(accepts, len(counted) - 1)], np.inf))
+
+    join, deviate = min(10 * best, 0.1), scipy.stats.norm.isf
     fitted = np.geomspace(min(10 * join, 0.4), join / 3, 12)
-    slope, _ = np.polyfit(scipy.stats.norm.isf(fitted), np.quantile(scores, 1 - fitted), 1)
+    slope, _ = np.polyfit(deviate(fitted), [reached(rate) for rate in fitted], 1)
     asked = np.array(rates) / _MARGIN
-    beyond = scipy.stats.norm.isf(np.minimum(asked, join)) - scipy.stats.norm.isf(join)
-    measured = np.quantile(scores, 1 - np.maximum(asked, join), method="higher")
-    # A tie is accepted, so step just past the impostor that the quantile landed on.
-    return tuple((np.nextafter(measured, np.inf) + slope * beyond).tolist())
+    measured = {rate: reached(rate) for rate in set(np.maximum(asked, join).tolist())}
+    beyond = deviate(np.minimum(asked, join)) - deviate(join)
+    table = np.array([measured[max(rate, join)] for rate in asked]) + slope * beyond
+    return tuple(np.maximum.accumulate(table[::-1])[::-1].tolist())
+
+
+def _ranks(groups: Integers) -> Integers:
+    """How many earlier items are of the same group as each."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
 
 
 def extend(near: Calibration, far: Calibration) -> Calibration:
