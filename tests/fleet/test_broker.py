@@ -190,7 +190,7 @@ _STEPS = ["enrol", "remove", "edit", "regroup", "door", "hub", "restart", "away"
 @given(st.lists(st.tuples(st.sampled_from(_STEPS), st.integers(0, 999)), min_size=20, max_size=60))
 def test_whatever_the_order_nobody_goes_back_and_the_door_ends_in_step(small_bundle, steps):
     folder = Path(tempfile.mkdtemp())
-    site = Site(folder, small_bundle(10))
+    site = Site(folder, small_bundle)
     door, roster, versions = site.pair("front", ["a"]), site.roster, {}
     for number, (step, pick) in enumerate(steps):
         ids = [person.id for person in roster.all()]

@@ -78,9 +78,13 @@ def test_a_hub_with_a_damaged_bundle_still_removes_people(site):
     site.settle()
     site.roster.bundles.files()[0].write_bytes(b"damaged")
     site.hub.restart()
+    blank = site.pair("blank")
+    site.settle()
+    assert not blank.roster.named("Alice").has_template
+
     site.roster.remove(site.roster.named("Alice").id, actor="test")
     site.settle()
-    assert door.names() == []
+    assert door.names() == blank.names() == []
 
 
 def test_the_agent_installs_a_bundle_without_ever_loading_numpy(site, bundle_path):
@@ -97,3 +101,24 @@ def test_the_agent_installs_a_bundle_without_ever_loading_numpy(site, bundle_pat
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.stdout == f"{site.roster.bundles.current_id} set()\n"
     assert "BundleError: the bundle is not a bundle" in result.stderr
+
+
+def test_another_face_network_never_costs_a_door_its_own_peoples_faces(
+    site, samples, verifier, bundle_key
+):
+    plain, mixed = site.pair("plain"), site.pair("mixed")
+    site.settle()
+    Enroller(mixed.roster, verifier).enrol("Visitor", samples[1][:3], actor="test")
+    old = verifier.bundle
+    step = old.manifest.design.representation
+    design = replace(
+        old.manifest.design, representation=replace(step, options=step.options | {"v": 2})
+    )
+    other = Bundle.sign(replace(old.manifest, design=design), old.parts, site_key(bundle_key))
+    bundles.install(site.roster, other, actor="test", re_enrol=True)
+    site.settle()
+
+    assert site.status("plain").current
+    assert not plain.roster.named("Alice").has_template
+    assert "--re-enrol" in site.status("mixed").problem
+    assert recognises(mixed, "Visitor", samples[1][3])

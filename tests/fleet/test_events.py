@@ -121,3 +121,13 @@ def test_a_door_cannot_put_escapes_or_impossible_times_into_the_hubs_log():
     assert all(
         map(str.isprintable, (entry.event, entry.actor, *entry.details, *entry.details.values()))
     )
+
+
+@pytest.mark.parametrize("whose", ["hub", "front"])
+def test_a_damaged_log_holds_up_no_removal(site, front, whose):
+    machine = site.doors.get(whose, site.hub)
+    machine.roster.vault.log_database.run("DROP TABLE entries")
+    site.roster.remove(site.roster.named("Bob").id, actor="test")
+    site.settle()
+    assert (front.names(), site.status().pending) == (["Alice"], [])
+    assert ("damaged" in (site.status("front").problem or "")) == (whose == "front")

@@ -6,7 +6,6 @@ It shares only the state folder with the door's daemon, which has no network and
 import logging
 import math
 import queue
-import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,8 +19,8 @@ from facegate.fleet.door import Door
 from facegate.fleet.home_assistant import Device
 from facegate.fleet.hub import Hub
 from facegate.fleet.messages import SILENCE, Message, door_topics, piece_topic, report_topic
+from facegate.fleet.retention import apply_retention
 from facegate.fleet.watcher import Watcher
-from facegate.hardware.clock import SystemClock
 from facegate.people import Roster
 
 log = logging.getLogger(__name__)
@@ -29,6 +28,7 @@ log = logging.getLogger(__name__)
 _TICK = 0.2  # How soon a change in the state folder is noticed.
 _BUSY_TICK = 0.005
 _PAUSE_AFTER_FAULT = 2.0
+_LISTEN_FIRST = 0.5  # For retained reports, which may show that less is needed, or a hold.
 _HOUR = 3600
 _INBOX = 2048
 
@@ -40,7 +40,7 @@ class Agent:
         self._roster = roster
         self._prefix = config.broker.prefix + "/"
         self._inbox: queue.Queue[Session | Message | None] = queue.Queue(_INBOX)
-        self._stopping = threading.Event()
+        self._stopping = False
         machine, shown = stored.machine_id(roster.vault), config.home_assistant
         device = Device(roster, shown, config.broker.prefix, machine) if shown else None
         self._watcher = Watcher(roster.vault.state, device)
@@ -49,13 +49,14 @@ class Agent:
         self._role: Hub | Door | None = None
         self._revision = -1
         self._busy = False
+        self._fault: str | None = None
         self._heard = self._maintained = -math.inf
         self._complained: dict[str, float] = {}
 
     def run(self) -> None:
         """Until `stop`. No fault of the broker or the disk ends it."""
         with self._broker, self._watcher:
-            while not self._stopping.is_set():
+            while not self._stopping:
                 messages = self._collect()
                 try:
                     self._turn(messages)
@@ -63,7 +64,7 @@ class Agent:
                     self._recover(str(error))
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._stopping = True
 
     def _post(self, item: Session | Message | None) -> None:
         # A flood is dropped, as the protocol allows of any message. A change of connection is not.
@@ -109,12 +110,17 @@ class Agent:
         self._follow([report_topic("+")])
         for complaint in hub.receive(messages, time.time()):
             self._complain(complaint)
-        if self._session:
-            self._publish(hub.outgoing(time.time(), room=self._session.has_room()))
+        session = self._session
+        if session and time.monotonic() > session.began + _LISTEN_FIRST:
+            try:
+                self._publish(hub.outgoing(time.time(), room=session.has_room()))
+            except (FacegateError, OSError):
+                hub.reconnected()  # It cannot know how much went out.
+                raise
             self._busy = hub.busy
-        if time.monotonic() > self._maintained + _HOUR:  # A workstation has no daemon to do it.
-            self._maintained, clock = time.monotonic(), SystemClock(self._roster.vault.state)
-            self._roster.maintain(clock.now() if clock.source else None)
+        if time.monotonic() > self._maintained + _HOUR:
+            self._maintained = time.monotonic()
+            apply_retention(self._roster)
 
     def _obey(self, door: Door, messages: list[Message]) -> None:
         serial = door.head and door.head.serial
@@ -123,25 +129,30 @@ class Agent:
                 door.receive(message)
             except Rejected as error:
                 self._complain(f"{message.topic!r} is ignored: {error}")
+        self._busy = door.advance()
         if door.head and door.head.serial != serial:
+            self._fault = None
             # The first head may be an old retained one, so only its own time can vouch for it.
             age = 0 if serial else max(0, time.time() - door.head.time)
             self._heard = time.monotonic() - age
         self._watcher.hub = time.monotonic() < self._heard + SILENCE
-        self._busy = door.advance()
         self._follow([door_topics(door.id), *[piece_topic("+")] * door.wants_bundle])
-        self._publish(door.outgoing(self._watcher.alarms))
+        self._publish(door.outgoing(self._watcher.alarms, self._fault))
+        if self._session and time.monotonic() > max(self._heard, self._session.began) + SILENCE:
+            self._complain(
+                "The hub is not heard: check that it is running and has paired this door, and that "
+                f"the broker lets this door read {self._prefix}{door_topics(door.id)}"
+            )
         if door.problem:
             self._complain(door.problem)
 
     def _recover(self, problem: str) -> None:
         self._complain(problem)
-        if isinstance(self._role, Hub):
-            self._role.reconnected()  # It cannot know how much of its turn went out.
-        elif self._role:
+        self._fault = problem  # It stands until a head has been obeyed.
+        if isinstance(self._role, Door):
             with suppress(FacegateError):
                 self._publish(self._role.outgoing(self._watcher.alarms, problem))
-        self._stopping.wait(_PAUSE_AFTER_FAULT)
+        time.sleep(_PAUSE_AFTER_FAULT)
 
     def _follow(self, topics: Iterable[str]) -> None:
         if self._session:
@@ -151,7 +162,6 @@ class Agent:
         if session := self._session:
             for topic, payload in messages:
                 session.publish(self._prefix + topic, payload)
-            session.has_room()  # Which forgets what has been confirmed.
 
     def _complain(self, problem: str) -> None:
         """Each problem at most once an hour, and no more than a hundred."""

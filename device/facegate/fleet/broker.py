@@ -4,6 +4,7 @@ import logging
 import socket
 import ssl
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Set
 from typing import Any, Self
@@ -32,14 +33,18 @@ class Session:
     """One connection. Nothing is carried over to the next, where all is said afresh."""
 
     def __init__(self, client: mqtt.Client) -> None:
+        self.began = time.monotonic()
         self._client = client
+        self._lock = threading.Lock()
         self._topics: Set[str] = set()
         self._unconfirmed: deque[tuple[mqtt.MQTTMessageInfo, int]] = deque()
 
     def publish(self, topic: str, payload: bytes, *, retain: bool = True) -> None:
         info = self._client.publish(topic, payload, qos=1, retain=retain)
-        if info.rc == mqtt.MQTT_ERR_SUCCESS:
-            self._unconfirmed.append((info, len(payload)))
+        with self._lock:
+            self._forget_confirmed()
+            if info.rc == mqtt.MQTT_ERR_SUCCESS:
+                self._unconfirmed.append((info, len(payload)))
 
     def follow(self, topics: Set[str]) -> None:
         """Be subscribed to these, and no others."""
@@ -50,10 +55,14 @@ class Session:
         self._topics = topics
 
     def has_room(self) -> bool:
-        """Whether the broker has taken most of what was published. For one thread only."""
+        """Whether the broker has taken most of what was published."""
+        with self._lock:
+            self._forget_confirmed()
+            return sum(size for _, size in self._unconfirmed) < _BACKLOG_BYTES
+
+    def _forget_confirmed(self) -> None:
         while self._unconfirmed and self._unconfirmed[0][0].is_published():
             self._unconfirmed.popleft()
-        return sum(size for _, size in self._unconfirmed.copy()) < _BACKLOG_BYTES
 
 
 class Broker:
@@ -78,6 +87,7 @@ class Broker:
         self._thread = threading.Thread(target=self._run, name="broker", daemon=True)
         self._wait = 1
         self._said = ""
+        self._accepted: bool | None = None  # None until the broker answers a connection.
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -108,6 +118,7 @@ class Broker:
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limits.MaximumPacketSize = MESSAGE_LIMIT
         self._lost.clear()
+        self._accepted = None
         client.connect(*self._settings.address, _KEEPALIVE, clean_start=True, properties=limits)
         client.loop_start()
         if not self._closing.is_set():
@@ -137,6 +148,7 @@ class Broker:
         return client
 
     def _on_connect(self, client: mqtt.Client, _: Any, __: Any, code: ReasonCode, ___: Any) -> None:
+        self._accepted = not code.is_failure
         if code.is_failure:
             self._say(f"refuses the connection ({code}): check `username` and `password`")
         else:
@@ -145,8 +157,10 @@ class Broker:
             self._post(Session(client))
 
     def _on_disconnect(self, *_: Any) -> None:
-        if not (self._closing.is_set() or self._said.startswith("refuses the connection")):
-            self._say("has closed the connection: trying again")
+        if self._accepted is None:
+            self._say("has hung up without answering: check `port` and `tls`")
+        elif self._accepted and not self._closing.is_set():
+            self._say("has gone, or another service has this machine's ID: trying again")
         self._lost.set()
 
     def _on_publish(self, _: Any, __: Any, ___: int, code: ReasonCode, *____: Any) -> None:

@@ -2,12 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from facegate.people import Roster
+from facegate.people import Roster, replica
 
 _REVISION = attrgetter("revision")
+_CACHED = 4096  # Doors that are filling together want the same records at about the same time.
 
 
 class Change(NamedTuple):
@@ -25,6 +27,7 @@ class Catalogue:
         self._changes: list[Change] = []  # Superseded ones are weeded out now and then.
         self._erasures: list[Change] = []
         self.revision = 0
+        self.record = lru_cache(_CACHED)(partial(replica.export, roster))
 
     def update(self) -> None:
         for revision, person_id, person in self._roster.changes(self.revision):
@@ -36,6 +39,7 @@ class Catalogue:
                 self._live.pop(person_id, None)
                 self._erasures.append(change)
             self.revision = revision
+            self.record.cache_clear()
         if len(self._changes) > 2 * len(self._live):
             self._changes = list(filter(self.is_current, self._changes))
 

@@ -16,7 +16,6 @@ from facegate.fleet.messages import (
     Condition,
     Events,
     Head,
-    Mark,
     Message,
     Page,
     PageRef,
@@ -30,6 +29,7 @@ from facegate.fleet.shipping import Download
 from facegate.fleet.stored import Membership
 from facegate.people import Roster
 from facegate.signing import fingerprint
+from facegate.vault import TamperError
 
 _NOTE_EVERY = 600  # Seconds between notes that the hub is there, to spare the SD card.
 _RETRY_AFTER = 3600
@@ -101,7 +101,7 @@ class Door:
         self._review_bundle(update)
         if update is None:
             return False
-        if self._rewind(state):
+        if self._rewind(state, update):
             return True
         ref = next((p for p in update.pages if p.after <= state.cursor < p.through), None)
         if ref and (ref.after == START or self._download is None):
@@ -120,8 +120,11 @@ class Door:
         if self.head is None or state.channel != self._channel or state.unpaired:
             return
         if self._events is None or self._events.after != self.head.merged:
-            self._events = events.unsent(self._roster, self.head.merged)
-        news = self.head.serial, self._vault.revision, self._events, alarms, problem or self.problem
+            try:
+                self._events = events.unsent(self._roster, self.head.merged)
+            except TamperError as error:  # Removals must still be confirmed.
+                self._events, problem = None, str(error)
+        news = self.head.serial, self._vault.revision, self._events, alarms, problem, self.problem
         if news != self._reported:
             self._reported = news
             yield self._report(self.head, self._events, alarms, problem)
@@ -130,9 +133,10 @@ class Door:
         """Reports that between them hold every event which the hub lacks."""
         if self.head is None or self.state.unpaired:
             return
-        mark: Mark = self.head.merged
+        mark = self.head.merged
+        surveyed = replace(self.head, surveyed=self.state.edition)  # One inventory is enough.
         while batch := events.unsent(self._roster, mark):
-            yield self._report(replace(self.head, surveyed=self.state.edition), batch, alarms)
+            yield self._report(surveyed, batch, alarms)
             mark = events.mark_after(mark, batch.entries)
         yield self._report(self.head, None, alarms)
 
@@ -192,7 +196,7 @@ class Door:
                 state = replace(
                     state,
                     cursor=ref.through,
-                    misfit=state.misfit or not fits,
+                    misfit=state.misfit if fits else self._roster.bundles.current_id or "",
                     embedder=self._embedder(),
                     retired=self._holdings.retire(state, update.site),
                 )
@@ -227,15 +231,16 @@ class Door:
         self._download = None
         return True
 
-    def _rewind(self, state: Membership) -> bool:
+    def _rewind(self, state: Membership, update: Update) -> bool:
         """Start the pages again if templates were left out or deleted, and now would fit."""
-        lacking = state.misfit or state.embedder not in (None, self._embedder())
-        if not lacking or self._download is not None or self._refusal:
+        current, shipment = self._roster.bundles.current_id, update.site.bundle
+        whole = state.misfit in (None, current) and state.embedder in (None, self._embedder())
+        if whole or shipment is None or shipment.id != current:
             return False
         with self._vault.transaction():
             state = self.state
             cursor = min(state.cursor, 0)
-            stored.save(self._vault, replace(state, cursor=cursor, misfit=False, embedder=None))
+            stored.save(self._vault, replace(state, cursor=cursor, misfit=None, embedder=None))
         return True
 
     def _embedder(self) -> str | None:

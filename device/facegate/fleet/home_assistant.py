@@ -54,6 +54,7 @@ class Device:
         self._roster = roster
         self._settings = settings
         self._id = f"facegate_{machine}"
+        self._config = f"{settings.discovery_prefix}/device/{machine}/config"
         self._base = f"{prefix}/state/{machine}"
         self.will = Message(f"{self._base}/availability", b"offline")
 
@@ -71,9 +72,8 @@ class Device:
             "hub": hub,
         }
         state = {key: "ON" if on else "OFF" for key, on in levels.items() if on is not None}
-        topic = f"{self._settings.discovery_prefix}/device/{self._id}/config"
         return [
-            Message(topic, msgspec.json.encode(self._discovery(status, list(state)))),
+            Message(self._config, msgspec.json.encode(self._discovery(status, list(state)))),
             Message(f"{self._base}/state", msgspec.json.encode(state | {"faults": faults})),
             Message(self.will.topic, b"online"),
         ]

@@ -55,12 +55,12 @@ class Hub:
         self._registry = Registry(roster)
         self._catalogue = Catalogue(roster)
         self._run = secrets.token_hex(8)
-        self._revision = -1
-        self._shipment: tuple[str | None, Shipment | None] = None, None
         self.reconnected()
 
     def reconnected(self) -> None:
         """From now on, assume nothing of what the broker holds."""
+        self._revision = -1
+        self._shipment: tuple[str | None, Shipment | None] = None, None
         self._lines: dict[str, _Line] = {}
         self._shipped: object = None
         self._beat = -math.inf
@@ -94,6 +94,7 @@ class Hub:
         lines = [(door, self._line(door)) for door in self._doors]
         if beat:
             self._beat = now
+            self._catalogue.record.cache_clear()  # Templates do not stay in memory at rest.
             self._check_on(lines, now)
         budget = _BURST_BYTES if room else 0
         for door, line in sorted(lines, key=lambda pair: len(pair[1].mailbox)):
@@ -109,12 +110,12 @@ class Hub:
         if room:
             yield from self._ship()
 
-    def whole(self, name: str, now: float) -> Iterator[Message]:
+    def whole(self, door_id: str, now: float) -> Iterator[Message]:
         """All that a door needs, whatever it holds already, with the head last."""
         self._refresh()
-        door = next(door for door in self._doors if door.id == self._registry.named(name).id)
+        door = next(door for door in self._doors if door.id == door_id)
         door = replace(door, cursor=START, confirmed=0)
-        mailbox = Mailbox(self._roster, self._catalogue, range(0))
+        mailbox = Mailbox(self._catalogue, range(0))
         if not self._on_hold:
             if self._site.bundle:
                 yield from shipping.pieces(self._roster, self._site.bundle)
@@ -180,7 +181,7 @@ class Hub:
 
     def _line(self, door: PairedDoor) -> _Line:
         if door.id not in self._lines:
-            self._lines[door.id] = _Line(Mailbox(self._roster, self._catalogue, range(SLOTS)))
+            self._lines[door.id] = _Line(Mailbox(self._catalogue, range(SLOTS)))
         return self._lines[door.id]
 
     def _check_on(self, lines: list[tuple[PairedDoor, _Line]], now: float) -> None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from facegate.fleet.catalogue import Catalogue, Change
 from facegate.fleet.messages import PAGE_BYTES, START, Message, Page, PageRef, admits, page_topic
 from facegate.fleet.stored import PairedDoor
-from facegate.people import Roster, replica
 
 _RECORD_BYTES = 200  # Roughly, without the template.
 _ID_BYTES = 17
@@ -26,8 +25,7 @@ class Mailbox:
     `dirty` is the slots that may hold anything at all, as after a new connection.
     """
 
-    def __init__(self, roster: Roster, catalogue: Catalogue, dirty: range) -> None:
-        self._roster = roster
+    def __init__(self, catalogue: Catalogue, dirty: range) -> None:
         self._catalogue = catalogue
         self._parcels: list[_Parcel] = []
         self._dirty = set(dirty)
@@ -106,7 +104,7 @@ class Mailbox:
                     page.withdrawn.append(change.person)
                     size += _ID_BYTES
                 continue
-            record = replica.export(self._roster, change.person)
+            record = self._catalogue.record(change.person)
             # Otherwise they have only just changed again, and the next edition has them.
             if record and record.person.groups == change.groups:
                 page.records.append(record)

@@ -30,7 +30,8 @@ PAGE_BYTES = 256 * 1024  # A page ends with the record that takes it past this.
 MESSAGE_LIMIT = 32 * 2**20
 START = -1  # The cursor before the first page, which lists whom the door may keep.
 
-Count = Annotated[int, Meta(ge=0, le=2**62)]
+LARGEST = 2**62  # No number from a door may overflow the hub's records.
+Count = Annotated[int, Meta(ge=0, le=LARGEST)]
 Groups = tuple[str, ...] | None  # None is everyone.
 
 
@@ -186,7 +187,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     number: Count
     edition: Edition | None
     stream: str
-    cursor: int
+    cursor: Annotated[int, Meta(ge=START, le=LARGEST)]
     condition: Condition
     events: Events | None = None
     inventory: Inventory | None = None

@@ -102,7 +102,7 @@ def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
                 registry.restart(replace(settled, groups=groups, replaces=door.surveyed))
             else:
                 registry.put(settled)
-        stored.save(vault, replace(registry.state, restored=registry.last_restore()))
+        stored.save(vault, replace(registry.state, restored=roster.restored))
         removed, suspended = len(agreed.remove), len(agreed.suspend)
         vault.audit("hub_resumed", actor=actor, removed=removed, suspended=suspended)
 
@@ -112,6 +112,6 @@ def _people(roster: Roster, ids: set[str]) -> list[Person]:
 
 
 def _narrower(ours: Groups, theirs: Groups) -> Groups:
-    if ours is None or theirs is None:
-        return theirs if ours is None else ours
-    return tuple(group for group in ours if group in theirs)
+    if theirs is None:
+        return ours
+    return tuple(group for group in theirs if group.isprintable() and admits(ours, (group,)))

@@ -117,15 +117,9 @@ class Registry:
             self._vault.audit("door_unpaired", actor=actor, door=door.name)
         return door
 
-    def last_restore(self) -> float | None:
-        """When this machine, as against one of its doors, was last restored from a backup."""
-        entries = self._vault.log.entries(LogFilter(events=("restored",)))
-        own = [entry.time for entry in entries if "door" not in entry.details]
-        return own[-1] if own else None
-
     def on_hold(self, doors: Sequence[PairedDoor]) -> bool:
         """Whether the roster here may be older than one that the doors have had."""
-        restored = self.last_restore() not in (None, self.state.restored)
+        restored = self._roster.restored != self.state.restored
         return restored or any(door.findings for door in doors)
 
     def _find(self, name: str) -> PairedDoor | None:
@@ -146,7 +140,7 @@ class Registry:
                 "this door takes its people from a hub: run this there, or first run "
                 "`facegate fleet leave` here"
             )
-        state = HubState(new_key(), self._roster.pins.own_key(), self.last_restore())
+        state = HubState(new_key(), self._roster.pins.own_key(), self._roster.restored)
         stored.save(self._vault, state)
 
 

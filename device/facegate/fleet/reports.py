@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from facegate.fleet import events, recovery
 from facegate.fleet.events import printable
-from facegate.fleet.messages import START, Events, Report
+from facegate.fleet.messages import LARGEST, START, Events, Report
 from facegate.fleet.registry import Registry
 from facegate.fleet.stored import PairedDoor
 from facegate.people import Roster
@@ -52,4 +52,5 @@ def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> Paired
 def _merge(roster: Roster, door: PairedDoor, batch: Events) -> PairedDoor:
     merged = events.merge(door.merged, batch, door.name)
     roster.vault.audit_entries(merged.entries)
-    return replace(door, merged=merged.mark, events_missing=door.events_missing + merged.missing)
+    missing = min(door.events_missing + merged.missing, LARGEST)
+    return replace(door, merged=merged.mark, events_missing=missing)

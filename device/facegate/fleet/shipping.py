@@ -32,7 +32,9 @@ def shipment_of(roster: Roster, state: HubState) -> Shipment | None:
     try:
         bundle = roster.bundles.current()
     except BundleError as error:
-        log.warning("No bundle can be sent: %s", error)
+        log.warning(
+            "No bundle can be sent until this is mended and the service restarted: %s", error
+        )
         return None
     key = hmac.digest(state.signing_key, f"bundle {bundle.id}".encode(), "sha256")
     return Shipment(bundle.id, key, -(-len(bundle.data) // PAGE_BYTES))

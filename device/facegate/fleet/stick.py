@@ -71,7 +71,7 @@ def collect(hub: Hub, folder: Path, door: PairedDoor, now: float) -> bool:
 def load(hub: Hub, folder: Path, door: PairedDoor, now: float) -> Path:
     """Write a door's whole roster."""
     path = roster_file(folder, door.id)
-    _write(path, hub.whole(door.name, now))
+    _write(path, hub.whole(door.id, now))
     return path
 
 

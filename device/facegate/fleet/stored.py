@@ -84,7 +84,7 @@ class Membership(Struct, frozen=True, omit_defaults=True):
     site: Site | None = None
     retired: tuple[str, ...] = ()  # Schedules that the hub has dropped, and someone here still has.
     embedder: str | None = None  # Of the bundle under which the last page was applied.
-    misfit: bool = False  # Whether a page's templates have been left out, being another bundle's.
+    misfit: str | None = None  # The bundle in use when a page's templates did not fit it.
 
 
 def hub_state(vault: Vault) -> HubState | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import is_none
-from facegate.cli.shared import actor, count, note, open_roster, print_json
+from facegate.cli.shared import actor, confirmed, count, note, open_roster, print_json
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
@@ -171,7 +171,9 @@ def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
     from facegate.fleet import stick
     from facegate.fleet.hub import Hub
     from facegate.fleet.registry import Registry
+    from facegate.fleet.retention import apply_retention
 
+    apply_retention(roster)
     registry, hub = Registry(roster), Hub(roster)
     named = [registry.named(name) for name in names]
     known = stick.doors_on(roster, folder)
@@ -213,21 +215,11 @@ def _resume(args: argparse.Namespace) -> int:
     with open_roster(args) as roster:
         plan = recovery.plan(roster)
         print_plan(plan)
-        if not (args.yes or _confirmed()):
+        if not (args.yes or confirmed("Send this hub's roster to the doors?")):
             raise FacegateError("the hub stays on hold: answer yes, or add --yes")
         recovery.resume(roster, plan, actor=actor())
     print("Resumed. Any door that was paired after the backup must be paired again.")
     return 0
-
-
-def _confirmed() -> bool:
-    try:
-        return input("Resume? (yes/no) ").strip().lower() in (
-            "y",
-            "yes",
-        )
-    except EOFError:
-        return False
 
 
 def _status(args: argparse.Namespace) -> int:
