@@ -1,4 +1,5 @@
 import sys
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -71,6 +72,12 @@ def test_a_pi_camera_that_fails_says_what_to_do(picamera2):
     picamera2.opened[0].hung = True
     with pytest.raises(CameraError, match="ribbon"):
         opened.read(1)
+
+
+def test_a_frame_that_opencv_gives_as_one_row_is_folded(monkeypatch):
+    capture = Mock(get=lambda _: 48.0, read=lambda: (True, RGB.reshape(1, -1)))
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture)
+    assert (open_camera(CameraSettings(source="/dev/video0")).read() == RGB).all()
 
 
 def test_a_webcam_that_stops_is_an_error_and_not_an_ending(webcam):

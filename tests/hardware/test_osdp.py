@@ -11,7 +11,8 @@ from facegate.hardware.events import CardRead, HardwareError, KeyPress
 from facegate.hardware.readers import open_reader
 from facegate.hardware.settings import OsdpSettings
 from facegate.hardware.signals import Signal
-from tests.support.hardware import Heard, wait_for
+from tests.support.door import wait_until
+from tests.support.hardware import Heard
 
 osdp = pytest.importorskip("osdp")
 ours = pytest.importorskip("facegate.hardware.osdp")
@@ -74,7 +75,7 @@ def bench(tmp_path):
 
 
 def command(device, kind):
-    return wait_for(lambda: isinstance(got := device.get_command(timeout=1), kind) and got)
+    return wait_until(lambda: isinstance(got := device.get_command(timeout=1), kind) and got)
 
 
 def test_cards_keys_signals_and_tamper_cross_the_secure_channel(bench):
@@ -99,7 +100,7 @@ def test_cards_keys_signals_and_tamper_cross_the_secure_channel(bench):
     assert command(device, osdp.commands.Buzzer).rep_count == 3
 
     device.submit_event(osdp.events.Status(type=osdp.StatusReportType.Local, report=b"\1\0"))
-    wait_for(lambda: "tamper" in (bench.sink.next().problem or ""))
+    wait_until(lambda: "tamper" in (bench.sink.next().problem or ""))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from facegate.install import deploy, otp, release
+from facegate.install import deploy, otp, probation, release
 from facegate.install.system import InstallError, System
 
 
@@ -58,8 +58,8 @@ class Pretended(System):
 @pytest.fixture
 def system(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
-    monkeypatch.setattr(deploy, "_PROBATION", 0.01)
-    monkeypatch.setattr(deploy, "_PATIENCE", 0.02)
+    monkeypatch.setattr(probation, "_PROBATION", 0.01)
+    monkeypatch.setattr(probation, "_PATIENCE", 0.02)
     return Pretended(tmp_path / "root")
 
 
@@ -99,6 +99,14 @@ def test_an_unhealthy_release_leaves_the_old_one_running(system, wheels, ailment
         deploy.upgrade(system, wheels)
     assert (release.current(system), system.running) == ("old-trixie", {"facegate"})
     assert system.releases() == ["old-trixie"]
+
+
+def test_after_a_new_os_there_is_no_old_release_to_go_back_to(system, wheels):
+    system.path("/opt/facegate/current").unlink()
+    system.path("/opt/facegate/current").symlink_to("releases/old-bookworm")
+    deploy.upgrade(system, wheels)
+    assert release.current(system).startswith("2.0-")
+    assert not any("old-bookworm" in command[0] for command in system.commands)
 
 
 def test_bad_wheels_are_refused_by_name(system, wheels):

@@ -8,14 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
-    return result
-
-
 class Heard(queue.SimpleQueue):
     """A sink."""
 

@@ -1,11 +1,13 @@
 """Claim lines of the 40-pin header through the kernel's character device."""
 
 import errno
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facegate.hardware.events import HardwareError
+from facegate.hardware.worker import WAKE_EVERY
 
 if TYPE_CHECKING:
     from gpiod import LineRequest, LineSettings
@@ -38,6 +40,13 @@ def claim_outputs(gpios: Iterable[int], *, active_low: bool) -> "LineRequest":
     return _request(
         chip, dict.fromkeys(gpios, LineSettings(Direction.OUTPUT, active_low=active_low))
     )
+
+
+def quiet_until(lines: "LineRequest", due: float | None) -> float | None:
+    """Wait until `due`, or for a moment. Returns a time before which no edge came, or None."""
+    now = time.monotonic()
+    wait = WAKE_EVERY if due is None else max(due - now, 0)
+    return None if lines.wait_edge_events(wait) else now + wait
 
 
 def _header_chip() -> str:

@@ -7,7 +7,7 @@ from typing import Protocol
 from facegate.hardware import gpio
 from facegate.hardware.events import Input, InputChange, Sink
 from facegate.hardware.settings import InputSettings
-from facegate.hardware.worker import WAKE_EVERY, Worker
+from facegate.hardware.worker import Worker
 
 
 class Inputs(Protocol):
@@ -68,10 +68,8 @@ def _watch(settings: InputSettings, sink: Sink, worker: Worker) -> None:
         levels = {name: bool(lines.get_value(line).value) for line, name in names.items()}
         debouncer = Debouncer(levels, settings.debounce, time.monotonic(), sink)
         while not worker.stopping:
-            now = time.monotonic()
-            wait = WAKE_EVERY if debouncer.due is None else max(debouncer.due - now, 0)
-            if not lines.wait_edge_events(wait):
-                debouncer.settle(now + wait)
+            if quiet := gpio.quiet_until(lines, debouncer.due):
+                debouncer.settle(quiet)
                 continue
             # The kernel's timestamps keep a glitch short however late this thread wakes.
             for edge in lines.read_edge_events():

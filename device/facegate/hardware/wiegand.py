@@ -1,12 +1,11 @@
 """Wiegand readers and keypads: a short pulse on D0 for each 0, and on D1 for each 1."""
 
 import logging
-import time
 
 from facegate.hardware import gpio
 from facegate.hardware.events import CardRead, KeyPress, Sink
 from facegate.hardware.settings import WiegandSettings
-from facegate.hardware.worker import WAKE_EVERY, Worker
+from facegate.hardware.worker import Worker
 
 CARD_LENGTHS = (26, 34, 37)
 
@@ -79,10 +78,8 @@ def listen(settings: WiegandSettings, sink: Sink, worker: Worker) -> None:
         worker.report(None)
         framer = Framer(sink)
         while not worker.stopping:
-            now = time.monotonic()
-            wait = WAKE_EVERY if framer.due is None else max(framer.due - now, 0)
-            if not lines.wait_edge_events(wait):
-                framer.settle(now + wait)
+            if quiet := gpio.quiet_until(lines, framer.due):
+                framer.settle(quiet)
                 continue
             for edge in lines.read_edge_events():
                 framer.pulse(bits[edge.line_offset], edge.timestamp_ns / 1e9, edge.global_seqno)

@@ -56,6 +56,8 @@ def checks(
     state: Path, config: Path | None = None, *, quick: bool = False, root: Path = Path("/")
 ) -> list[Check]:
     """Every check. `quick` opens no device, reads no bundle and loads no numpy."""
+    if state.exists() and not os.access(state, os.R_OK | os.X_OK):
+        return [Check("state", Level.FAULT, f"{state} is another user's", "run this with sudo")]
     try:
         settings = load_config(config)
     except (FacegateError, OSError) as error:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from facegate.install.system import CURRENT, HOME, InstallError, System
+from facegate.install.system import CURRENT, HOME, SETTINGS, STATE, InstallError, System, say
 
 EXTRAS = "pi,console,fleet"
 
@@ -40,7 +40,7 @@ def build(system: System, source: Path, *, offline: bool) -> str:
         name = f"{version}-{digest[:8]}-{system.os_release}"
         if name == current(system):
             return name
-        print(f"Installing facegate {version} and its libraries", flush=True)
+        say(f"Installing facegate {version} and its libraries")
         pins = _pins(wheel, system.os_release)
         system.path(f"{_STAGING}/pins.txt").write_bytes(pins)
         folder = f"{_RELEASES}/{name}"
@@ -57,6 +57,21 @@ def build(system: System, source: Path, *, offline: bool) -> str:
             shutil.rmtree(system.path(folder), ignore_errors=True)
             raise
     return name
+
+
+def activate(system: System, name: str) -> None:
+    """Make a release current, with the units and rules that came with it."""
+    for line in system.run(program(name), "install", "--files-only").splitlines():
+        say(line)
+    make_current(system, name)
+    system.run("systemd-sysusers", "/etc/sysusers.d/facegate.conf")
+    system.run("install", "-d", "-m0700", "-ofacegate", "-gfacegate", STATE)
+    system.run("install", "-d", "-m0755", "-oroot", "-gfacegate", SETTINGS)
+    if system.live:
+        system.run("systemctl", "daemon-reload")
+        system.run("udevadm", "control", "--reload")
+        system.attempt("systemctl", "restart", "systemd-modules-load")
+        system.run("udevadm", "trigger", "--settle", "-sleds", "-sgpio", "-sdma_heap")
 
 
 def make_current(system: System, name: str) -> None:
@@ -101,7 +116,7 @@ def _staged(system: System, source: Path, *, offline: bool) -> Iterator[Path]:
 
 
 def _build_wheel(system: System, checkout: Path) -> None:
-    print("Building facegate's wheel", flush=True)
+    say("Building facegate's wheel")
     copy = system.path(f"{_STAGING}/checkout")
     for name in ("device", "trainer"):
         shutil.copytree(checkout / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))

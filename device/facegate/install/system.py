@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from facegate.errors import FacegateError
@@ -110,3 +110,8 @@ class System:
             yield
         finally:
             os.close(descriptor)
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # The terminal may have gone.
+        print(text, flush=True)
