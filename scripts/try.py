@@ -58,7 +58,7 @@ def main():
 
 
 def start(stack, folder, camera):
-    manifest, parts = build(load_recipe("default"), MODELS, liveness=True, photos=None)
+    manifest, parts = build(load_recipe("default"), MODELS, liveness=True)
     roster = stack.enter_context(Roster(Vault.create(folder / "state")))
     bundles.install(roster, Bundle.sign(manifest, parts, site_key(folder / "key")), actor=ACTOR)
     config = Config(camera=CameraSettings(source=camera, loop=True))

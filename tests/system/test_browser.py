@@ -18,9 +18,11 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from facegate.access.rules import Rules
 from facegate.daemon.client import DoorClient
 from facegate.matching.bundle import Bundle
 from facegate.schedule import Schedule
+from facegate.vault import LogFilter
 from facegate.web.admins import Admins
 from tests.support.command import Facegate
 from tests.support.door import Stage, wait_until
@@ -33,6 +35,13 @@ SHOTS = ROOT / "build/system/screenshots"
 AXE = "4.14.1"
 DESKTOP, PHONE = {"width": 1200, "height": 760}, {"width": 375, "height": 740}
 HOSTILE = "<img src=x onerror=alert(1)>"
+# Some states last only seconds, which a busy machine could miss by looking.
+REMEMBER = """
+window.shown = new Set();
+new MutationObserver(() => {
+  for (const part of document.querySelectorAll("h1, h2, #message")) shown.add(part.textContent);
+}).observe(document, { subtree: true, childList: true });
+"""
 
 expect.set_options(timeout=90_000)
 
@@ -61,7 +70,7 @@ def site(tmp_path, bundle_path):
     state, stage = tmp_path / "state", Stage(tmp_path)
     with (
         new_roster(state, Bundle.read(bundle_path)) as roster,
-        running_door(state, stage.camera) as door,
+        running_door(state, stage.camera, rules=Rules(face_seconds=60)) as door,
         console_process(state) as (process, url),
     ):
         client = DoorClient(state)
@@ -88,6 +97,7 @@ def page(browser):
 
     context = browser.new_context(viewport=DESKTOP, locale="en-GB")
     context.set_default_timeout(90_000)
+    context.add_init_script(REMEMBER)
     page = context.new_page()
     page.on("dialog", answer)
     page.on("pageerror", lambda error: faults.append(error.message))
@@ -137,6 +147,16 @@ def shows(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 
 
+def has_shown(page, text):
+    wait_until(lambda: any(text in each for each in page.evaluate("[...shown]")))
+
+
+def act(page, name):
+    """Press a button that loads the page again."""
+    with page.expect_navigation():
+        press(page, name)
+
+
 def test_first_sign_in(site, page, inspect):
     page.goto(site.url)
     inspect("set-up")
@@ -171,18 +191,18 @@ def test_enrolment_at_the_camera_then_entry_then_erasure(site, page, inspect, fa
     inspect("face")
     page.get_by_label("They agree").check()
     press(page, "Start")
-    shows(page, "Turn your head a little")
+    expect(page.locator("#guidance")).to_contain_text("a little")
     shows(page, "Face enrolled.")
     expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
     person = site.roster.by_card("4711")
     assert person.consent
     template = site.roster.template(person.id)
 
-    visit(page, "Door")
+    visit(page, "Overview")
     site.show(faces[1][1])
     site.door.parts.readers[0].present("4711")
     shows(page, "Let in")  # With no reload.
-    expect(page.get_by_role("heading", name="Unlocked")).to_be_visible()
+    has_shown(page, "Unlocked")
     expect(page.get_by_role("heading", name="Locked", exact=True)).to_be_visible()
 
     visit(page, HOSTILE)
@@ -226,7 +246,7 @@ def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
     press(page, "Import")
     shows(page, "Faces enrolled: 3")
 
-    visit(page, "Door")
+    visit(page, "Overview")
     if not site.client.status().clock_trusted:
         inspect("door-alarm")
     visit(page, "Health")
@@ -235,20 +255,20 @@ def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
     expect(page.locator(".waiting")).to_have_count(0)
     inspect("health")
 
-    visit(page, "Door")
-    press(page, "Lock down")
+    visit(page, "Overview")
+    act(page, "Lock down")
     expect(page.get_by_role("heading", name="Locked down")).to_be_visible()
     inspect("door-lockdown")
-    press(page, "Lift lockdown")
-    press(page, "Unlock")
+    act(page, "Lift lockdown")
+    act(page, "Unlock")
     wait_until(lambda: site.door.parts.relay.history)
-    log = site.roster.vault.log
+    log, decisions = site.roster.vault.log, LogFilter(events=("granted", "denied"))
     for photo, card in ((faces[2][0], "102"), (faces[5][0], "101"), (faces[1][0], "101")):
         wait_until(lambda: not site.client.status().unlocked)
         site.show(photo)
-        seen = log.last_sequence
+        seen = log.page(decisions)
         site.door.parts.readers[0].present(card)
-        wait_until(lambda seen=seen: log.last_sequence > seen)
+        wait_until(lambda seen=seen: log.page(decisions) != seen)
     wait_until(lambda: not site.client.status().unlocked)
     page.reload()
     shows(page, "Face not recognised")
@@ -294,7 +314,7 @@ def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
         press(page, "Download a backup")
     assert Path(download.value.path()).read_bytes().startswith(b"FGBACKUP")
 
-    visit(page, "Door")
+    visit(page, "Overview")
     site.process.terminate()
     shows(page, "The console is not answering")
 
@@ -305,43 +325,61 @@ def test_the_kiosk_accepts_a_member_and_refuses_a_stranger(site, page, inspect, 
     page.goto(site.cli.ok("kiosk", "screen", "--port", port).out)
     shows(page, "Welcome")
     inspect("kiosk-idle")
-    with example_application(site) as app:
-        start = tmp_path / "start.html"
-        site.cli.ok("kiosk", "screen", "--port", port, "--app", app, "--out", start)
-        shows(page, "no longer connected")
-        page.goto(start.as_uri())
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        app_port = spare.getsockname()[1]
+    start, app = tmp_path / "start.html", f"http://127.0.0.1:{app_port}/"
+    site.cli.ok("kiosk", "screen", "--port", port, "--app", app, "--out", start)
+    shows(page, "no longer connected")
+    page.goto(start.as_uri())
+    shows(page, "Welcome")
+    with example_application(site, app_port):  # It starts after the screen, as it may at boot.
         clock = page.frame_locator("iframe")
 
         def clock_in(photo):
             site.show(photo)
             clock.get_by_label("Card number").fill("101")
-            clock.get_by_role("button").click(no_wait_after=True)
+            # A click would wait for the answer.
+            clock.get_by_role("button").evaluate("button => setTimeout(() => button.click())")
 
         clock_in(None)
         expect(page.get_by_role("heading", name="look at the camera")).to_be_visible()
-        expect(page.locator("#preview")).to_be_visible()
-        page.screenshot(path=SHOTS / "kiosk-checking.png")
-        expect(clock.get_by_role("status")).to_contain_text("No face found")
-
-        clock_in(faces[1][3])
-        shows(page, "Thank you, Ada Sample")
-        page.screenshot(path=SHOTS / "kiosk-accepted.png")
+        wait_until(lambda: page.locator("#preview").evaluate("image => image.naturalWidth"))
+        inspect("kiosk-checking")
+        site.show(faces[1][3])
+        has_shown(page, "Thank you, Ada Sample")
+        page.screenshot(path=SHOTS / "kiosk-accepted.png", animations="disabled")
         expect(clock.get_by_role("status")).to_contain_text("Ada Sample clocked in")
 
         clock_in(faces[2][0])
-        shows(page, "Not recognised")
-        page.screenshot(path=SHOTS / "kiosk-refused.png")
-        assert not any(map(str.isdigit, page.locator("#stage").inner_text()))
+        has_shown(page, "Not recognised")
+        page.screenshot(path=SHOTS / "kiosk-refused.png", animations="disabled")
         expect(clock.get_by_role("status")).to_contain_text("Not recognised")
+    assert not any(map(str.isdigit, "".join(page.evaluate("[...shown]"))))
     assert not site.door.parts.relay.history
     page.goto(f"{site.url}/people")
     expect(page).to_have_url(f"{site.url}/set-up")
 
 
+@pytest.mark.usefixtures("signed_in")
+def test_a_hub_shows_its_doors(site, page, inspect, tmp_path):
+    site.cli.ok("fleet", "set", "--here", "--everyone")
+    for name in ("Workshop", "Loading bay"):
+        code = Facegate(tmp_path / name).ok("fleet", "join").out.strip()
+        site.cli.ok("fleet", "pair", name, code, "--groups", "staff")
+    site.cli.ok("people", "add", "Ada Sample", "--groups", "staff")
+    site.roster.remove(site.roster.named("Ada Sample").id, actor="test")
+    page.reload()
+    shows(page, "1 removal pending.")
+    inspect("hub")
+    visit(page, "Workshop")
+    inspect("hub-door")
+    page.get_by_label("Everyone on the roster").check()
+    press(page, "Save")
+    shows(page, "Workshop admits everyone")
+
+
 @contextmanager
-def example_application(site):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+def example_application(site, port):
     settings = {
         "KIOSK_API": f"{site.url}/api/v1",
         "KIOSK_TOKEN": site.cli.ok("kiosk", "add", "time-clock").out.strip(),
@@ -350,12 +388,6 @@ def example_application(site):
     command = [sys.executable, "-m", "flask", "--app", ROOT / "examples/time_clock.py", "run"]
     with subprocess.Popen([*command, "--port", str(port)], env=os.environ | settings) as process:
         try:
-            wait_until(lambda: listening(port))
-            yield f"http://127.0.0.1:{port}/"
+            yield
         finally:
             process.terminate()
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

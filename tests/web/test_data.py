@@ -8,11 +8,13 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
+from facegate.hardware.clock import SystemClock
 from facegate.matching.bundle import Bundle
 from facegate.people import Roster
 from facegate.people.backup import restore
 from facegate.signing import site_key
 from facegate.vault import Entry
+from facegate.web import upkeep
 from facegate.web.credentials import WebError
 from facegate.web.site import Site
 from tests.support.command import Facegate
@@ -151,3 +153,12 @@ def test_a_bundle_installs_and_rolls_back_but_not_from_a_stranger(workstation, b
     assert "In use second" in console.text("/settings/bundle")
     console.post("/settings/bundle/rollback")
     assert shelf.current_id == old.id
+
+
+def test_a_console_with_no_door_applies_retention(console):
+    ada = replace(console.add("Ada Sample"), enrolled=time.time() - 3 * 86_400)
+    console.roster.store(ada, b"template")
+    console.post("/settings/retention", template_days="2")
+    SystemClock(console.roster.vault.state).set(time.time())
+    upkeep.tidy(console.site)
+    assert not list(console.roster.templates())

@@ -11,7 +11,7 @@ SIGN_IN = {"/sign-in", "/set-up", "/static/<path:filename>"}
 def routes(console, *methods):
     person = console.add("Ada Sample")
     found = [
-        (method, rule.rule.replace("<person_id>", person.id))
+        (method, rule.rule.replace("<person_id>", person.id).replace("<door_id>", "1"))
         for rule in console.app.url_map.iter_rules()
         if rule.rule not in SIGN_IN
         for method in rule.methods
@@ -112,6 +112,8 @@ def test_uploads_and_forms_are_limited(console):
     huge = {"CONTENT_LENGTH": str(2**30), "CONTENT_TYPE": "multipart/form-data; boundary=x"}
     response = console.client.post(photos, environ_overrides=huge, headers=SCRIPT)
     assert "64 MB" in response.json["error"]
+    chunked = console.stranger().post("/sign-in", headers={"Transfer-Encoding": "chunked"})
+    assert chunked.status_code == 411
     many = [upload(b"", f"{number}.jpg") for number in range(100)]
     assert "too many files" in console.refusal(photos, 413, photos=many)
 

@@ -3,6 +3,8 @@
 import http.client
 import socket
 import ssl
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import psutil
@@ -25,13 +27,22 @@ def served(tmp_path_factory):
         assert process.wait(60) == 0
 
 
+def refusal(state, *options):
+    """In a process of its own, since the command changes how its process keeps memory."""
+    command = [sys.executable, "-m", "facegate", "--state", state, "console", *options]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "Traceback" not in result.stderr
+    return result.stderr
+
+
 def test_by_default_it_listens_on_loopback_alone(tmp_path):
     with new_roster(tmp_path / "state"), console_process(tmp_path / "state") as (process, url):
         assert requests.get(url).url == f"{url}/set-up"
         sockets = psutil.Process(process.pid).net_connections()
         assert [each.laddr.ip for each in sockets if each.status == "LISTEN"] == ["127.0.0.1"]
         assert "facegate console code" in process.stdout.readline()  # And not a code, in a log.
-        taken = Facegate(tmp_path / "state").refused("console", "--port", urlsplit(url).port)
+        taken = refusal(tmp_path / "state", "--port", str(urlsplit(url).port))
         assert "in use" in taken
 
 
@@ -75,6 +86,6 @@ def test_the_certificate_is_kept_until_its_names_change(tmp_path):
 
 def test_a_bad_certificate_is_explained(served, tmp_path):
     (tmp_path / "cert.pem").write_text("nothing")
-    options = ("console", "--port", "0", "--cert", tmp_path / "cert.pem")
-    assert "add --listen" in Facegate(served[3]).refused(*options)
-    assert "PEM certificate" in Facegate(served[3]).refused(*options, "--listen", "127.0.0.1:0")
+    options = ("--port", "0", "--cert", tmp_path / "cert.pem")
+    assert "add --listen" in refusal(served[3], *options)
+    assert "PEM certificate" in refusal(served[3], *options, "--listen", "127.0.0.1:0")

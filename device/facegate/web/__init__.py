@@ -1,1 +1,11 @@
 """The console and the kiosk: a third process, which reaches the door only through its socket."""
+
+from importlib.util import find_spec
+
+from facegate.errors import FacegateError
+
+if not all(map(find_spec, ("cheroot", "flask", "jwt"))):
+    raise FacegateError(
+        "the console and the kiosk need more libraries: run `pip install '.[console]'` in "
+        "facegate's source folder"
+    )

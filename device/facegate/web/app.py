@@ -1,5 +1,8 @@
 """The Flask application: its routes, and how it reports errors."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from flask import Flask, Response, g, jsonify, make_response, render_template, request
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
@@ -8,24 +11,10 @@ from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.people.journal import ERASED
 from facegate.vault import VaultError
-from facegate.web import guard, wording
+from facegate.web import guard, views, wording
 from facegate.web.admins import SHORTEST_PASSWORD
 from facegate.web.kiosk import api, page
 from facegate.web.site import Site, session
-from facegate.web.views import (
-    access,
-    account,
-    door,
-    faces,
-    health,
-    log,
-    people,
-    schedules,
-    settings,
-    spreadsheets,
-)
-
-_PAGES = (account, door, people, faces, spreadsheets, schedules, log, health, settings, access)
 
 
 def create_app(site: Site) -> Flask:
@@ -42,7 +31,10 @@ def create_app(site: Site) -> Flask:
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(FacegateError, _our_error)
     app.register_error_handler(OSError, _system_error)
-    for module in (*_PAGES, page, api):
+    pages = [
+        import_module(f"{views.__name__}.{each.name}") for each in iter_modules(views.__path__)
+    ]
+    for module in (*pages, page, api):
         app.register_blueprint(module.routes)
     return app
 

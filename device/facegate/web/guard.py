@@ -24,7 +24,7 @@ SCREEN_COOKIE = "facegate-screen"
 OPEN_ENDPOINTS = frozenset({"static", "account.sign_in", "account.set_up", "screen.enter"})
 
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
@@ -68,6 +68,8 @@ def check_request() -> BaseResponse | None:
     if request.path.startswith("/api/"):
         _check_application()
         return None
+    if "Transfer-Encoding" in request.headers:  # The server would read a chunk of any size.
+        abort(411)
     token = request.cookies.get(session_cookie(), "")
     g.session = site().sessions.find(token, active=not is_refresh())
     if request.endpoint in OPEN_ENDPOINTS:
@@ -87,8 +89,10 @@ def check_request() -> BaseResponse | None:
 
 
 def protect(response: Response) -> Response:
-    framed = f"; frame-src {g.framed}" if "framed" in g else ""
-    response.headers.update(_HEADERS | {"Content-Security-Policy": _POLICY + framed})
+    # The kiosk's screen may show one application.
+    framed = f" {g.framed}; frame-src {g.framed}" if "framed" in g else ""
+    policy = f"{_POLICY}; connect-src 'self'{framed}"
+    response.headers.update(_HEADERS | {"Content-Security-Policy": policy})
     if request.endpoint != "static":
         response.headers["Cache-Control"] = "no-store"
     return response

@@ -44,12 +44,20 @@ _TONES = {
 }
 # Each of these options is a control on the form.
 _OPTION = re.compile(r" \(--[a-z-]+\)")
-_RE_ENROL = "use `facegate bundle install --re-enrol`"
+_INSTEAD = {
+    "use `facegate bundle install --re-enrol`": "tick the box above",
+    "import with --date-order": "choose below how to read it",
+}
 
 
 def phrase(name: str) -> str:
     """An event, a reason or an alarm."""
     return _PHRASES.get(name) or name.replace("_", " ").capitalize()
+
+
+def spoken(factors: str) -> str:
+    """`card+pin` is `card and PIN`."""
+    return factors.replace("+", " and ").replace("pin", "PIN")
 
 
 def tone(line: Line) -> str:
@@ -61,11 +69,14 @@ def particulars(line: Line) -> str:
     if not line.intact:
         return line.summary
     details = {key: value for key, value in line.details.items() if value not in (None, "")}
-    reason, fields, door = (str(details.pop(key, "")) for key in ("reason", "fields", "door"))
+    reason, factors, fields, door = (
+        str(details.pop(key, "")) for key in ("reason", "factors", "fields", "door")
+    )
     # A switch that changed is in the details, with its value.
     changed = [phrase(name).lower() for name in fields.split() if name not in details]
     parts = [
         phrase(reason),
+        spoken(factors),
         ", ".join(changed) if line.event != "person_added" else "",
         *(f"{key.replace('_', ' ')}: {_value(value)}" for key, value in details.items()),
         door and f"at {door}",
@@ -89,7 +100,9 @@ def standing(person: Person) -> tuple[str, str]:
 
 def sentence(message: str) -> str:
     """Our messages are written for a terminal. A file's name is not capitalised."""
-    message = _OPTION.sub("", message.replace(_RE_ENROL, "tick the box above"))
+    for command, control in _INSTEAD.items():
+        message = message.replace(command, control)
+    message = _OPTION.sub("", message)
     start = message[:1].upper() if message.partition(" ")[0].rstrip(":,").isalpha() else message[:1]
     return start + message[1:] + ("" if message.endswith((".", "?", "!")) else ".")
 
@@ -106,8 +119,8 @@ def moment(when: float | str) -> str:
     return f"{'Today' if time.date() == today() else day(time.date())}, {time:%H:%M:%S}"
 
 
-def zone(when: float) -> str:
-    return _local(when).tzname() or ""
+def in_full(when: float) -> str:
+    return f"{_local(when):%H:%M:%S %Z} on {day(when)}"
 
 
 def today() -> date:
@@ -148,18 +161,11 @@ def _value(value: object) -> str:
     return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
+FILTERS: dict[str, Callable[..., Any]] = {"counted": count} | {
     function.__name__: function
-    for function in (
-        phrase,
-        tone,
-        particulars,
-        standing,
-        sentence,
-        prose,
-        moment,
-        day,
-        zone,
-        paired,
+    for functions in (
+        (phrase, spoken, tone, particulars, standing, paired),
+        (sentence, prose, moment, in_full, day),
     )
-} | {"counted": count}
+    for function in functions
+}

@@ -62,12 +62,14 @@ def _serve(args: argparse.Namespace) -> int:
     import threading
 
     from facegate.hardware.notify import Notifier
+    from facegate.web import upkeep
     from facegate.web.app import create_app
     from facegate.web.server import on_loopback
     from facegate.web.site import Site
 
     if (args.cert or args.key or args.name) and not args.listen:
         raise FacegateError("--cert, --key and --name are for the network: add --listen 0.0.0.0")
+    upkeep.stay_small()
     notifier, stopped = Notifier(), threading.Event()
     machine = socket.gethostname()
     own = [f"{machine.partition('.')[0]}.local", machine] if args.listen else []
@@ -75,6 +77,7 @@ def _serve(args: argparse.Namespace) -> int:
     with open_roster(args) as roster, ExitStack() as servers:
         roster.search()  # Reads every name now, rather than during the first request.
         site = Site(roster, names, args.config)
+        upkeep.sweep(site)
         app = create_app(site)
         print(f"The console is at {servers.enter_context(on_loopback(app, args.port))}/")
         if args.listen:
@@ -89,7 +92,9 @@ def _serve(args: argparse.Namespace) -> int:
             signal.signal(stop, lambda *_: stopped.set())
         sys.stdout.flush()
         notifier.ready()
-        stopped.wait()
+        while not stopped.is_set():
+            upkeep.tidy(site)
+            stopped.wait(upkeep.TIDY_SECONDS)
         notifier.stopping()
     return 0
 

@@ -7,15 +7,17 @@ from typing import Annotated, Any
 import msgspec
 from flask import Blueprint, Response, abort, g, request
 
-from facegate.access.reasons import Denial, explain
-from facegate.daemon.client import DoorUnavailable
+from facegate.access.reasons import Denial, Reason, explain
+from facegate.daemon.client import DoorError, DoorUnavailable
 from facegate.daemon.messages import Outcome
+from facegate.errors import Refusal
 from facegate.people.person import MAX_NAME, Person
 from facegate.web.site import site
 from facegate.web.wording import sentence
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
 
+_REASONS: dict[str, Reason] = {each.value: each for each in (*Refusal, *Denial)}
 _Claim = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME)]
 
 
@@ -34,17 +36,19 @@ class Question(msgspec.Struct, forbid_unknown_fields=True):
 @routes.post("/checks")
 def check() -> dict[str, Any]:
     try:
-        question = msgspec.json.decode(request.get_data(), type=Question)
+        question = msgspec.json.decode(request.get_data().decode("utf-8-sig"), type=Question)
     except (msgspec.DecodeError, UnicodeError) as error:
         abort(400, f'{error}. Send JSON like {{"person": "NAME OR ID", "nonce": "RANDOM TEXT"}}.')
     screen = site().screen
     if not screen.in_use.acquire(blocking=False):
-        return _refusal(Denial.BUSY, explain(Denial.BUSY))
+        return _refusal(Denial.BUSY)
     try:
         answer = _answer(question)
         screen.show("accepted" if answer["verified"] else "refused", answer["message"])
-    except BaseException:
+    except BaseException as error:
         screen.show("refused", "The check is not working: ask an administrator.")
+        if isinstance(error, DoorError):
+            abort(503, sentence(str(error)))
         raise
     finally:
         screen.in_use.release()
@@ -67,11 +71,12 @@ def _answer(question: Question) -> dict[str, Any]:
     if person is None:
         reason = Denial.UNKNOWN_CARD if question.card else Denial.UNKNOWN_PERSON
         site().vault.log.append("denied", actor=_actor(), reason=reason.value)
-        return _refusal(reason, explain(reason))
+        return _refusal(reason)
     liveness = site().door.status().liveness
     outcome = _guide(person)
     if not outcome.accepted:
-        return _refusal(outcome.reason, outcome.message, outcome.retry_after)
+        # The door's own message may describe a fault, which is not for the public.
+        return _refusal(_REASONS[outcome.reason or ""], outcome.retry_after)
     assertion = site().notary.sign(
         person, audience=g.application, nonce=question.nonce, liveness=liveness
     )
@@ -100,6 +105,6 @@ def _actor() -> str:
     return f"kiosk:{g.application}"
 
 
-def _refusal(reason: str | None, message: str, retry_after: float | None = None) -> dict[str, Any]:
-    answer = {"verified": False, "reason": reason, "message": sentence(message)}
+def _refusal(reason: Reason, retry_after: float | None = None) -> dict[str, Any]:
+    answer = {"verified": False, "reason": reason, "message": sentence(explain(reason))}
     return answer if retry_after is None else answer | {"retry_after": retry_after}

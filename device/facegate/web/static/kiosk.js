@@ -10,11 +10,24 @@ function show({ phase, message, fraction }) {
   // Screen readers repeat whatever is written, even if it is the same.
   if (part("title").textContent !== title) part("title").textContent = title;
   part("message").textContent = checking ? "" : message;
-  const done = { checking: fraction || 0.2, accepted: 1, refused: 1 }[phase] ?? 0;
-  part("progress").style.setProperty("--done", done);
+  part("progress").style.setProperty("--done", checking ? fraction || 0.2 : 0);
   part("progress").classList.toggle("circling", checking && !fraction);
 }
 
+/** Nobody is there to press reload, so wait for the application, and load it again after a gap. */
+async function showApplication(frame) {
+  for (;;) {
+    try {
+      await fetch(frame.dataset.src, { method: "HEAD", mode: "no-cors", cache: "no-store" });
+      if (!frame.src) frame.src = frame.dataset.src;
+    } catch {
+      frame.removeAttribute("src");
+    }
+    await pause(3000);
+  }
+}
+
+document.querySelectorAll("iframe").forEach(showApplication);
 showCamera(part("preview"), "preview.jpg", () => document.body.dataset.phase === "checking");
 
 for (let seen = ""; ; ) {

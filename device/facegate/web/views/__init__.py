@@ -1,1 +1,4 @@
-"""The console's pages, one blueprint each. `guard` has checked a request before it gets here."""
+"""The console's pages. Each module here has a blueprint called `routes`, which `app` finds.
+
+`guard` has checked a request before it gets here.
+"""

@@ -5,9 +5,9 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.web.admins import CODE_MINUTES
 from facegate.web.credentials import WebError, fold_handle
+from facegate.web.forms import done, download, field
 from facegate.web.site import session, site
 from facegate.web.views.account import confirm_password
-from facegate.web.views.common import done, download, field
 
 routes = Blueprint("access", __name__, url_prefix="/settings")
 

@@ -10,9 +10,9 @@ from werkzeug.wrappers import Response
 
 from facegate.web import admins
 from facegate.web.credentials import fold_handle
+from facegate.web.forms import field, repeated_secret
 from facegate.web.guard import session_cookie
 from facegate.web.site import session, site
-from facegate.web.views.common import field, repeated_secret
 from facegate.web.wording import count
 
 routes = Blueprint("account", __name__)

@@ -1,11 +1,12 @@
-"""The first page: the door's state and latest events, unlocking and lockdown."""
+"""The first page: the door's state, a hub's doors, the latest events, unlocking and lockdown."""
 
 from flask import Blueprint, Response, redirect, render_template, url_for
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.fleet.status import site_status
 from facegate.vault import LogFilter
+from facegate.web.forms import field, latest
 from facegate.web.site import session, site
-from facegate.web.views.common import field, latest
 
 routes = Blueprint("door", __name__)
 
@@ -18,6 +19,7 @@ def show() -> str:
     return render_template(
         "door.html",
         status=site().door_status(),
+        hub=site_status(roster),
         latest=latest(LogFilter(), _EVENTS),
         nobody=not roster.search(limit=1).total,
     )

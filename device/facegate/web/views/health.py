@@ -5,17 +5,19 @@ import time
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.fleet.status import own_status
 from facegate.install import doctor
-from facegate.install.doctor import Level
+from facegate.install.doctor import Check, Level
 from facegate.people.retries import rising_retries
 from facegate.vault import TamperError
 from facegate.web.credentials import WebError
+from facegate.web.forms import done, number_field
 from facegate.web.site import session, site
-from facegate.web.views.common import done, number_field
 
 routes = Blueprint("health", __name__, url_prefix="/health")
 
 _ORDER = (Level.FAULT, Level.WARNING, Level.OK, Level.SKIPPED)
+_WITHOUT_DOOR = ("settings", "state", "log", "key", "disk")
 
 
 @routes.get("")
@@ -32,6 +34,8 @@ def show() -> str:
 def checks() -> str:
     """A part of the page that it fetches afterwards, so that a slow check hides no alarm."""
     found = doctor.checks(site().vault.state, site().config, quick=True)
+    if own_status(site().roster).role == "hub" and not _expects_door(found):
+        found = [check for check in found if check.name in _WITHOUT_DOOR]
     return render_template("checks.html", checks=sorted(found, key=lambda c: _ORDER.index(c.level)))
 
 
@@ -41,3 +45,9 @@ def set_clock() -> Redirect:
         raise WebError("the browser did not send its time: turn on JavaScript")
     site().door.trust_clock(session().actor, milliseconds / 1000)
     return done("The door's clock is set.", ".show")
+
+
+def _expects_door(found: list[Check]) -> bool:
+    """A door that is not running is a fault only where one is installed."""
+    fault = any(check.name == "door" and check.level == Level.FAULT for check in found)
+    return fault or site().door.running()

@@ -5,17 +5,18 @@ from datetime import datetime, time, timedelta
 from flask import Blueprint, Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.fleet.registry import Registry
 from facegate.people.journal import lines
 from facegate.vault import LogFilter
 from facegate.web.credentials import WebError
+from facegate.web.forms import date_field, done, download, field, number_field
 from facegate.web.site import session, site
-from facegate.web.views.common import date_field, done, download, field, number_field
 from facegate.web.wording import count
 
 routes = Blueprint("log", __name__, url_prefix="/log")
 
 PAGE = 50
-_FILTERS = ("person", "event", "since", "until")
+_FILTERS = ("person", "event", "door", "since", "until")
 
 
 @routes.get("")
@@ -33,6 +34,7 @@ def index() -> str:
         lines=list(lines(site().roster, entries[:PAGE])),
         older=entries[PAGE - 1].sequence if len(entries) > PAGE else None,
         events=log.events(),
+        doors=[door.name for door in Registry(site().roster).paired()],
         chosen={name: value for name, value in chosen.items() if value},
         whose=whose.name if whose else chosen["person"],
         problem=problem,
@@ -54,7 +56,8 @@ def verify() -> Redirect:
 
 def _filter() -> LogFilter:
     events = (field("event"),) if field("event") else ()
-    return LogFilter(_person(), events, _midnight("since", 0), _midnight("until", 1))
+    since, until = _midnight("since", 0), _midnight("until", 1)
+    return LogFilter(_person(), events, since, until, door=field("door") or None)
 
 
 def _person() -> str | None:

@@ -3,22 +3,24 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.fleet.status import site_status
 from facegate.people import Details, Person
 from facegate.people.dossier import dossier
 from facegate.people.person import fold
 from facegate.vault import LogFilter
 from facegate.web.credentials import WebError, digest
-from facegate.web.site import session, site
-from facegate.web.views.common import (
+from facegate.web.forms import (
     date_field,
     done,
     download,
     field,
     find_person,
+    groups_field,
     latest,
     number_field,
     ticked,
 )
+from facegate.web.site import session, site
 
 routes = Blueprint("people", __name__, url_prefix="/people")
 
@@ -64,6 +66,7 @@ def show(person_id: str) -> str:
     return render_template(
         "person.html",
         version=_version(person),
+        admitted=roster.admits(person),
         usable_face=roster.template(person.id) is not None,
         lockout=None if events.problem else roster.vault.lockouts.get(person.id),
         latest=events,
@@ -144,7 +147,10 @@ def erase(person_id: str) -> Redirect:
     if fold(field("confirm")) != fold(person.name):
         raise WebError(f"to erase them, type their name: {person.name}")
     site().roster.remove(person.id, actor=session().actor)
-    return done("Erased. Their entries in the log no longer name them.", ".index")
+    notice = "Erased. Their entries in the log no longer name them."
+    if (hub := site_status(site().roster)) and person.id in hub.pending:
+        notice += " The removal is pending until each door confirms it: see the overview."
+    return done(notice, ".index")
 
 
 def _details() -> Details:
@@ -153,7 +159,7 @@ def _details() -> Details:
         "valid_from": date_field("valid_from"),
         "valid_until": date_field("valid_until"),
         "schedule": field("schedule") or None,
-        "groups": [group for group in field("groups").split(",") if group.strip()],
+        "groups": groups_field(),
         "long_unlock": ticked("long_unlock"),
         "face_exempt": ticked("face_exempt"),
     }
@@ -169,8 +175,7 @@ def _choices(person: Person) -> dict[str, object]:
     names = [schedule.name for schedule in site().roster.schedules.all()]
     # Were their own schedule not offered, saving the form would lift it.
     schedules = list(dict.fromkeys([*names, *filter(None, [person.schedule])]))
-    status = site().door_status()
-    return {"person": person, "schedules": schedules, "reader": bool(status and status.has_reader)}
+    return {"person": person, "schedules": schedules, "status": site().door_status()}
 
 
 def _update(person_id: str, notice: str, details: Details) -> Redirect:

@@ -8,8 +8,8 @@ from werkzeug.wrappers import Response as Redirect
 from facegate.people.dates import parse_date
 from facegate.schedule import DAYS, HOLIDAY, Schedule
 from facegate.web.credentials import WebError
+from facegate.web.forms import done, field, ticked
 from facegate.web.site import session, site
-from facegate.web.views.common import done, field, ticked
 
 routes = Blueprint("schedules", __name__, url_prefix="/schedules")
 

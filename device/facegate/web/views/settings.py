@@ -11,10 +11,7 @@ from facegate.people.settings import Settings
 from facegate.signing import fingerprint
 from facegate.vault import LogFilter
 from facegate.vault.archive import MIN_PASSPHRASE
-from facegate.web.guard import upload
-from facegate.web.site import session, site
-from facegate.web.views.account import confirm_password
-from facegate.web.views.common import (
+from facegate.web.forms import (
     done,
     download,
     latest,
@@ -23,6 +20,10 @@ from facegate.web.views.common import (
     repeated_secret,
     ticked,
 )
+from facegate.web.guard import upload
+from facegate.web.site import session, site
+from facegate.web.upkeep import BACKUP_FOLDER
+from facegate.web.views.account import confirm_password
 from facegate.web.wording import count
 
 routes = Blueprint("settings", __name__, url_prefix="/settings")
@@ -60,7 +61,7 @@ def back_up() -> Response:
     passphrase = repeated_secret("passphrase")
     confirm_password()
     # On the disk, since it is encrypted and may be too large for a temporary folder in memory.
-    with TemporaryDirectory(prefix=".backup-", dir=site().vault.state) as folder:
+    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().vault.state) as folder:
         path = Path(folder, "backup")
         site().jobs.run("back_up", path=path, passphrase=passphrase, actor=session().actor)
         size, content = path.stat().st_size, wrap_file(request.environ, path.open("rb"), 2**16)

@@ -7,9 +7,9 @@ from flask import Blueprint, Response, render_template
 from werkzeug.datastructures import FileStorage
 
 from facegate.web.credentials import WebError
+from facegate.web.forms import download, field, one_upload, ticked, uploads
 from facegate.web.guard import upload
 from facegate.web.site import session, site
-from facegate.web.views.common import download, field, one_upload, ticked, uploads
 
 routes = Blueprint("spreadsheets", __name__, url_prefix="/people")
 

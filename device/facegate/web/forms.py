@@ -1,4 +1,4 @@
-"""Reading forms, and answering them."""
+"""What the pages share: reading forms, and answering them."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -32,6 +32,10 @@ def ticked(name: str) -> bool:
 
 def date_field(name: str) -> date | None:
     return parse_date(text) if (text := field(name)) else None
+
+
+def groups_field() -> list[str]:
+    return [group for group in field("groups").split(",") if group.strip()]
 
 
 def number_field(name: str) -> int | None:

@@ -1,0 +1,45 @@
+"""What a console that runs for months must do for itself: stay small, and tidy up."""
+
+import ctypes
+import logging
+import platform
+import shutil
+import sqlite3
+from contextlib import closing
+
+from facegate.errors import FacegateError
+from facegate.fleet.retention import apply_retention
+from facegate.web.site import Site
+
+BACKUP_FOLDER = ".backup-"
+TIDY_SECONDS = 3600
+
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # From glibc's malloc.h.
+_LARGE_BYTES = 128 * 1024
+_SQLITE_BYTES = 4 * 2**20
+
+
+def stay_small() -> None:
+    """Call before starting threads. Each would otherwise keep, for good, the most that it has ever
+    needed: 16 MB to hash a password, and a page cache for each database."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+        mallopt(_M_ARENA_MAX, 1)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"PRAGMA soft_heap_limit = {_SQLITE_BYTES}")  # For the whole process.
+
+
+def sweep(site: Site) -> None:
+    """Call before serving. Deletes any backup that a power cut left behind."""
+    for folder in site.vault.state.glob(f"{BACKUP_FOLDER}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def tidy(site: Site) -> None:
+    """Apply retention, where there is no door to do it."""
+    try:
+        if not site.door.running():
+            apply_retention(site.roster)
+    except FacegateError as error:
+        logging.getLogger(__name__).error("retention was not applied: %s", error)

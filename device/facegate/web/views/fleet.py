@@ -1,0 +1,46 @@
+"""On a hub: one of the site's doors, whom it admits, and unpairing it."""
+
+from flask import Blueprint, abort, render_template
+from werkzeug.wrappers import Response as Redirect
+
+from facegate.fleet.registry import Registry, describe
+from facegate.fleet.status import DoorStatus, site_status
+from facegate.people.person import fold
+from facegate.web.credentials import WebError
+from facegate.web.forms import done, field, groups_field
+from facegate.web.site import session, site
+
+routes = Blueprint("fleet", __name__, url_prefix="/doors/<door_id>")
+
+
+@routes.get("")
+def show(door_id: str) -> str:
+    return render_template("site_door.html", door=_find(door_id), groups=site().roster.groups())
+
+
+@routes.post("")
+def set_groups(door_id: str) -> Redirect:
+    door, registry = _find(door_id), Registry(site().roster)
+    groups = None if field("admits") == "everyone" else groups_field()
+    registry.set_groups(door.name, groups, actor=session().actor)
+    admitted = describe(registry.named(door.name).groups)
+    return done(f"Once it has heard, {door.name} admits {admitted}.", "door.show")
+
+
+@routes.post("/unpair")
+def unpair(door_id: str) -> Redirect:
+    door = _find(door_id)
+    if fold(field("confirm")) != fold(door.name):
+        raise WebError(f"to unpair it, type its name: {door.name}")
+    Registry(site().roster).unpair(door.name, actor=session().actor)
+    return done(
+        f"Unpaired {door.name}. If it was stolen, delete its account ({door.id}) on the broker, "
+        "and change the cards and PINs of the people whom it held.",
+        "door.show",
+    )
+
+
+def _find(door_id: str) -> DoorStatus:
+    hub = site_status(site().roster)
+    found = [door for door in hub.doors if door.id == door_id] if hub else []
+    return found[0] if found else abort(404, "No such door is paired with this machine.")

@@ -1,0 +1,53 @@
+"""`make try`, with recordings of a live face and of its printed photo in place of a webcam."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.mark.usefixtures("live_bundle_path")
+def test_a_newcomer_is_accepted_their_photo_refused_and_nothing_kept(shared_data, tmp_path):
+    camera, home = tmp_path / "camera", tmp_path / "home"
+    home.mkdir()
+
+    def show(kind):
+        (tmp_path / "next").symlink_to(shared_data / "nuaa" / kind / "0001/0001_00_00_01")
+        (tmp_path / "next").replace(camera)
+
+    def prompted(words):
+        said = ""
+        while not said.endswith(words):
+            said += (letter := visit.stdout.read(1))
+            assert letter, said
+        return said
+
+    def press_enter():
+        print(file=visit.stdin, flush=True)
+
+    show("live")
+    places = dict.fromkeys(("HOME", "TMPDIR", "FACEGATE_SITE_KEY", "FACEGATE_STATE"), str(home))
+    with subprocess.Popen(
+        [sys.executable, "-m", "scripts.try", "--camera", camera],
+        cwd=ROOT,
+        env=os.environ | places | {"BROWSER": "true"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as visit:
+        prompted("to enrol. ")
+        assert list(home.iterdir())
+        press_enter()
+        prompted("to be checked. ")
+        press_enter()
+        assert '"liveness": true' in prompted("and press Enter. ")
+        show("print")
+        press_enter()
+        assert "Refused" in prompted("to finish. ")
+        visit.terminate()
+        assert "Everything has been deleted" in visit.stdout.read()
+    assert not list(home.iterdir())

@@ -1,0 +1,62 @@
+"""The console of a workstation that holds a site's roster."""
+
+import pytest
+
+from facegate.fleet.registry import Registry
+from facegate.people import Roster
+from facegate.people.backup import back_up, restore
+from facegate.vault import Entry
+from tests.support.command import Facegate
+from tests.support.web import PASSWORD, Console
+
+
+@pytest.fixture
+def door(console, tmp_path):
+    code = Facegate(tmp_path / "door").ok("fleet", "join").out.strip()
+    Facegate(console.roster.vault.state).ok("fleet", "pair", "<b>Lab", code, "--groups", "staff")
+    return Registry(console.roster).named("<b>Lab")
+
+
+def test_a_removal_is_pending_until_the_door_confirms(console, door):
+    person = console.add("Ada Sample", groups=["staff"])
+    assert "<b>Lab Admits staff Has not answered yet" in console.text("/")
+    console.post(f"/people/{person.id}/erase", confirm=person.name)
+    assert "pending until each door confirms" in console.text("/people")
+    overview = console.text("/")
+    assert "1 removal pending" in overview
+    assert "No door is running" not in overview
+
+
+def test_a_doors_groups_change_and_it_can_be_unpaired(console, door):
+    registry, here = Registry(console.roster), f"/doors/{door.id}"
+    assert "<b>Lab" in console.text(here)
+    for form, groups in (
+        ({"admits": "everyone"}, None),
+        ({"groups": "B, a"}, ("a", "b")),
+        ({}, ()),
+    ):
+        console.post(here, **form)
+        assert registry.named(door.name).groups == groups
+    assert "type its name" in console.refusal(f"{here}/unpair")
+    console.post(f"{here}/unpair", confirm=door.name)
+    assert not registry.paired()
+    assert ("door_unpaired", "console:maria") in console.events()
+
+
+def test_the_log_filters_by_door(console, door):
+    console.roster.vault.log.extend([Entry("exit", details={"door": door.name}), Entry("exit")])
+    assert console.page("/log", door=door.name).count("<strong>Exit button") == 1
+
+
+def test_a_restored_hub_says_that_it_is_on_hold(console, door, tmp_path):
+    assert "on hold" not in console.text("/")
+    back_up(console.roster, tmp_path / "backup", PASSWORD, actor="test")
+    restore(tmp_path / "backup", PASSWORD, tmp_path / "new", actor="test")
+    with Roster.open(tmp_path / "new") as roster:
+        assert "This roster is on hold" in Console(roster).text("/")
+
+
+def test_a_hub_with_no_door_is_not_told_to_mend_one(console, door):
+    checks = console.text("/health/checks")
+    assert "Disk" in checks
+    assert "Camera" not in checks
