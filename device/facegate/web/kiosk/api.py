@@ -7,17 +7,15 @@ from typing import Annotated, Any
 import msgspec
 from flask import Blueprint, Response, abort, g, request
 
-from facegate.access.reasons import Denial, Reason, explain
+from facegate.access.reasons import Denial, explain
 from facegate.daemon.client import DoorError, DoorUnavailable
 from facegate.daemon.messages import Outcome
-from facegate.errors import Refusal
 from facegate.people.person import MAX_NAME, Person
 from facegate.web.site import site
 from facegate.web.wording import sentence
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
 
-_REASONS: dict[str, Reason] = {each.value: each for each in (*Refusal, *Denial)}
 _Claim = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME)]
 
 
@@ -76,7 +74,7 @@ def _answer(question: Question) -> dict[str, Any]:
     outcome = _guide(person)
     if not outcome.accepted:
         # The door's own message may describe a fault, which is not for the public.
-        return _refusal(_REASONS[outcome.reason or ""], outcome.retry_after)
+        return _refusal(outcome.reason or Denial.INTERRUPTED, outcome.retry_after)
     assertion = site().notary.sign(
         person, audience=g.application, nonce=question.nonce, liveness=liveness
     )
@@ -105,6 +103,6 @@ def _actor() -> str:
     return f"kiosk:{g.application}"
 
 
-def _refusal(reason: Reason, retry_after: float | None = None) -> dict[str, Any]:
+def _refusal(reason: str, retry_after: float | None = None) -> dict[str, Any]:
     answer = {"verified": False, "reason": reason, "message": sentence(explain(reason))}
     return answer if retry_after is None else answer | {"retry_after": retry_after}
