@@ -52,7 +52,7 @@ def test_thresholds_err_on_the_safe_side_and_ignore_a_few_look_alikes():
     achieved = scipy.stats.norm.sf(plain) / rates
     assert ((achieved > 0.3) & (achieved < 1)).all()
     scores[:200], pairs[:200] = 9, 0  # Twins, who alone make four times the rate asked for.
-    assert fit_thresholds(scores, pairs, rates, 1e-4)[1] < plain[1] + 0.1
+    assert fit_thresholds(scores, pairs, rates, 1e-4)[1] < plain[1] + 0.2
 
 
 @pytest.mark.parametrize(("people", "enough"), [(100, False), (101, True)])

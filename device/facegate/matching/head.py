@@ -19,11 +19,13 @@ class Encoder:
         self._bank = parts.network("bank") if "bank" in parts else None
         self._unit = unit
 
+    def project(self, views: Floats) -> Floats:
+        projected = np.concatenate([self._projection(view)[0] for view in views])
+        return unit_length(projected) if self._unit else projected
+
     def __call__(self, views: Floats) -> Floats:
         """(n, inputs) to (n, k)."""
-        outputs = np.concatenate([self._projection(view)[0] for view in views])
-        if self._unit:
-            outputs = unit_length(outputs)
+        outputs = self.project(views)
         if self._bank is not None:
             outputs = np.concatenate([self._bank(projected)[0] for projected in outputs])
         return outputs

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from facegate.arrays import Floats
 from facegate.matching.bundle import Step
 from facegate.matching.head import Encoder
 from facegate_trainer.learning.people import People
@@ -11,7 +12,9 @@ from facegate_trainer.recipe import LogKernelSettings
 
 _REACH = 0.1
 _SHARE = 0.5
-_VARIANCE_KEPT = 0.99
+_FACES = 3000  # On which the axes are fitted.
+_VARIANCE_KEPT = 0.998
+_RIDGE = 0.01
 
 
 def fit_log_kernel(
@@ -19,15 +22,28 @@ def fit_log_kernel(
 ) -> tuple[Step, Packed]:
     """Centres are kept in int8, each to its own scale: the rule uses only their directions."""
     if isinstance(source, World):
-        centres = faces = encode(source.faces(settings.centres, np.random.default_rng(2)))
+        random = np.random.default_rng(2)
+        centres = encode(source.faces(settings.centres, random))
+        faces = source.people(_FACES // 3, 3, random).vectors
     else:
-        centres, faces = encode(source.means[: settings.centres]), encode(source.vectors[:5000])
+        centres, faces = encode(source.means[: settings.centres]), source.sample(_FACES).vectors
     mean = centres.mean(axis=0)
-    _, spreads, axes = np.linalg.svd(faces - mean, full_matrices=False)
-    kept = np.searchsorted(np.cumsum(spreads**2), _VARIANCE_KEPT * (spreads**2).sum()) + 1
-    axes = axes[:kept].T.astype(np.float16)
+    axes = _decoder(encode(faces), encode.project(faces)).astype(np.float16)
     reduced = (centres - mean) @ axes
     reduced = np.round(reduced * (127 / np.abs(reduced).max(axis=1, keepdims=True)))
     arrays = {"centres": reduced.astype(np.int8), "centres.mean": mean, "centres.axes": axes}
     options = {"width": settings.width, "reach": _REACH, "share": _SHARE}
     return Step("log-kernel", options), pack_arrays(arrays)
+
+
+def _decoder(outputs: Floats, projected: Floats) -> Floats:
+    """(k, axes): the least-squares map from the bank's outputs back to the projection's main axes.
+
+    The bank stretches some directions more than others, and cosines are better without that.
+    """
+    outputs, projected = (each - each.mean(axis=0, dtype=float) for each in (outputs, projected))
+    _, spreads, axes = np.linalg.svd(projected, full_matrices=False)
+    kept = np.searchsorted(np.cumsum(spreads**2), _VARIANCE_KEPT * (spreads**2).sum()) + 1
+    gram = outputs.T @ outputs
+    gram += _RIDGE * np.trace(gram) / len(gram) * np.eye(len(gram))
+    return np.linalg.solve(gram, outputs.T @ projected @ axes[:kept].T)

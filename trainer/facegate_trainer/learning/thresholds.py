@@ -22,7 +22,7 @@ _MOST_TEMPLATES = 1_000
 _TEMPLATES_EACH = 3
 # Another crowd at another camera gives another rate, so thresholds aim this much lower.
 _MARGIN = 1.5
-_PAIR_SHARE = 0.1
+_PAIR_SHARE = 0.25
 
 
 def supported_rate(people: int) -> float:

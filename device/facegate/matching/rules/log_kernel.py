@@ -5,7 +5,7 @@
 `y` is the probe's output, `t` the mean of the enrolled outputs, and `c` runs over the impostor
 centres. It asks whether the probe is nearer this person than faces of that kind usually are.
 
-All three are first centred on the centres' mean, reduced to the few axes along which outputs vary,
+All three are first centred on the centres' mean, decoded to the few axes along which faces vary,
 and scaled to unit length. `y` and `t` then lose a share of their neighbouring centres' mean, which
 leaves more of what sets a face apart from those that resemble it.
 """
