@@ -19,7 +19,8 @@ def stepped_threshold(genuine: Floats, impostor: Floats, step: float) -> float:
     starts = np.unique(np.append(own[np.isfinite(own)], 0))
     accepted = np.searchsorted(others, starts, side="right")
     total = accepted / len(others) - np.searchsorted(own, starts, side="right") / max(len(own), 1)
-    best = np.flatnonzero(total <= total.min() + 1e-12)[-1]
+    tied = np.flatnonzero(total <= total.min() + 1e-12)
+    best = max(tied[accepted[tied] < len(others)], default=tied[0])  # Sooner none than everyone.
     rises = others[accepted[best]] if accepted[best] < len(others) else np.inf
     return float(step * (rises - 1 if np.isfinite(rises) else starts[best]))
 

@@ -56,7 +56,7 @@ class Gradient(Euclidean):
         # The within-class variance of the training photos is what LDA has just made as small as it
         # can, and says little of new ones. So the width follows the distances between people.
         gaps = cdist(self._means, self._means, "sqeuclidean")
-        self._variance = float(np.median(gaps[gaps > 0])) / _SPREAD
+        self.variance = float(np.median(gaps[gaps > 0])) / _SPREAD
 
     def enrol(self, outputs: Floats) -> Floats:
         """Which training person this is, or -1; then the mean."""
@@ -65,7 +65,7 @@ class Gradient(Euclidean):
 
     def score(self, outputs: Floats, models: Floats) -> Floats:
         probes, (own, means) = outputs[:, 0], np.split(models, [1], axis=1)
-        logs = -cdist(probes, self._means, "sqeuclidean") / (2 * self._variance)
+        logs = -cdist(probes, self._means, "sqeuclidean") / (2 * self.variance)
         # The client's own term is zero. It matters only when it is the largest, and then it would
         # swamp the rest in floating point.
         likeliest = logs.argmax(axis=1)

@@ -23,7 +23,7 @@ Curve = tuple[Floats, Floats]
 
 def det(curves: Mapping[str, Curve], unquantised: Mapping[str, Curve] | None = None) -> str:
     """Detection error trade-offs on normal-deviate axes. Unquantised twins are dashed."""
-    axes = _axes(5.6, 4.6)
+    axes = _axes(7.6, 5)
     lines = []
     for number, (name, curve) in enumerate(curves.items()):
         colour = _COLOURS[number % len(_COLOURS)]
@@ -47,7 +47,7 @@ def det(curves: Mapping[str, Curve], unquantised: Mapping[str, Curve] | None = N
 
 def histogram(scores: Scores, threshold: float | None) -> str:
     """Both kinds of score, on a logarithmic scale because errors are made in the tails."""
-    axes = _axes(5.6, 2.8)
+    axes = _axes(7.6, 2.8)
     kinds = [each[np.isfinite(each)] for each in (scores.genuine, scores.impostor)]
     edges = np.histogram_bin_edges([end for each in kinds for end in (*each[:1], *each[-1:])], 60)
     bars = [
@@ -88,7 +88,9 @@ def _axes(width: float, height: float) -> Axes:
 
 
 def _legend(axes: Axes, marks: Sequence[matplotlib.artist.Artist], names: Sequence[str]) -> None:
-    legend = axes.legend(marks, names, fontsize="small", loc="upper right")
+    legend = axes.legend(
+        marks, names, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)  # A name with two dollar signs is still a name.
 

@@ -36,7 +36,7 @@ class Bootstrap:
 
     def __init__(self, people: int) -> None:
         counts = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), DRAWS)
-        self._weights = np.ascontiguousarray(counts.T, np.float32)  # (people, draws)
+        self.weights = np.ascontiguousarray(counts.T, np.float32)  # (people, draws)
 
     def rate(self, pairs: Pairs, errors: Integers) -> Interval:
         """The interval of the share of claims marked in `errors`.
@@ -81,15 +81,15 @@ class Bootstrap:
         return shares
 
     def _table(self, pairs: Pairs) -> sparse.csr_array:
-        people = len(self._weights)
+        people = len(self.weights)
         return sparse.csr_array((np.ones(len(pairs.actual), np.float32), pairs), (people, people))
 
     def _count(self, table: sparse.csr_array) -> Floats:
         """How many of the claims each draw holds."""
         own = table.diagonal()
         others = table - sparse.diags_array(own)
-        counts: Floats = own @ self._weights + np.einsum(
-            "pd,pd->d", self._weights, others @ self._weights, dtype=np.float64
+        counts: Floats = own @ self.weights + np.einsum(
+            "pd,pd->d", self.weights, others @ self.weights, dtype=np.float64
         )
         return counts
 

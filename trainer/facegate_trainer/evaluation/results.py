@@ -122,7 +122,9 @@ def summarise(experiment: Experiment, systems: Sequence[Scored]) -> list[Result]
     for result in results:
         for condition, own in draws[result.name].items():
             part = result if condition is None else result.conditions[condition]
-            part.intervals["eer"] = spread(own)
+            low, high = spread(own)
+            # With no errors at all, no draw has any: say what the false rejects leave possible.
+            part.intervals["eer"] = low, high or part.intervals["frr"][1]
             part.eer_minus = {
                 name: spread(own - theirs[condition])
                 for name, theirs in draws.items()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from facegate.cli.shared import ask_secret
 from facegate.trial_format import read_export
 from facegate.vision.photos import list_photos
 from facegate_trainer.evaluation import charts
@@ -69,7 +70,7 @@ def evaluate_trial(
     export: Path, systems: Sequence[System], out: Path
 ) -> tuple[Trial, list[Result]]:
     """The door's own figures, and those of any systems replayed on the features that it kept."""
-    header, attempts, enrolments = read_export(export)
+    header, attempts, enrolments = read_export(export, lambda: ask_secret("passphrase", new=False))
     out.mkdir(parents=True, exist_ok=True)
     results: list[Result] = []
     shown: dict[str, Any] = {}
@@ -81,6 +82,8 @@ def evaluate_trial(
         for system, its in zip(systems, scored, strict=True):
             if system.bundle is not None and system.bundle.id == header.bundle:
                 crossed = _crossed(experiment, its)
+    else:
+        write_json(out / "results.json", results)
     trial = judge_trial(header, attempts, crossed)
     write_json(out / "trial.json", trial)
     genuine, staged = (
