@@ -53,7 +53,7 @@ def test_a_blank_door_is_paired_and_filled_from_one_file(hub, door, stick, faces
     assert door.run("verify", "Dave", faces[1][3]).status == 0
     assert [path.suffix for path in stick.iterdir()] == [".receipt"]
     key = hub.ok("fleet").out.splitlines()[0].split()[-1]
-    assert f"is the door Shed of the hub with the key {key}" in door.ok("fleet").out
+    assert f"as 'Shed' with the hub that has the key {key}" in door.ok("fleet").out
 
 
 def test_the_receipt_confirms_a_removal_and_brings_the_events(hub, door, stick):

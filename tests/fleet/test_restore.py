@@ -3,6 +3,8 @@
 import pytest
 
 from facegate.fleet import FleetError, recovery
+from facegate.fleet.joining import join
+from facegate.fleet.messages import Message
 from facegate.schedule import Schedule
 from tests.support.fleet import held
 from tests.support.state import fill_people
@@ -180,3 +182,25 @@ def test_a_restored_door_catches_up_and_does_not_put_the_hub_on_hold(site, front
     site.wait(1)
     assert site.agrees("front")
     assert not site.status().on_hold
+
+
+def test_a_door_paired_afresh_with_a_restored_hub_still_refuses_the_removed(site, front):
+    restore = site.hub.copy()
+    change_after_the_backup(site)
+    restore()
+    site.registry.pair("front", join(front.roster, actor="test", again=True), None, actor="test")
+    site.settle()
+    assert front.names() == ["Alice"]
+
+
+def test_a_replayed_confirmation_does_not_hide_that_a_door_has_gone_back(site, front):
+    restore = front.copy()
+    change_after_the_backup(site)
+    confirmation = Message(*next(m for m in site.retained.items() if m[0].startswith("up/")))
+    restore()
+    site.turn(front)
+    site.disconnect(front)
+    site.settle()
+    site.publish(confirmation)
+    site.settle()
+    assert site.status("front").summary != "up to date"

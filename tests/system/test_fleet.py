@@ -14,6 +14,7 @@ from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
 from facegate.daemon.service import Door, simulated_parts
 from facegate.daemon.session import in_background
+from facegate.fleet.registry import Registry
 from facegate.fleet.status import site_status
 from facegate.people.enrolment import Enroller
 from facegate.vault import LogFilter
@@ -95,7 +96,7 @@ def test_twenty_doors_hold_ten_thousand_people_through_every_outage(tmp_path, ve
 
         # So do the hub and a door.
         for node in fleet.hub, doors[2]:
-            count = len(doors[2].roster)
+            count = min(len(doors[2].roster), PEOPLE)
             eventually(lambda count=count: len(doors[2].roster) > count)
             node.kill()
             node.start()
@@ -166,6 +167,41 @@ def test_home_assistant_sees_a_door_and_cannot_open_it(tmp_path, verifier, faces
             node.process.terminate()
             assert node.process.wait(60) == 0
             eventually(lambda: tap.last("/availability") == b"offline")
+
+
+def test_a_hub_that_is_a_door_admits_only_its_own_groups(tmp_path, verifier, faces):
+    with Fleet(tmp_path, verifier.bundle) as fleet:
+        alice, node = enrol_alice(fleet, verifier, faces), fleet.pair(["lab"])
+        fleet.hub.start()
+        node.start()
+        with daemon(fleet.hub, faces[2][3]) as door:
+            assert door.present("1") == "wrong_door"
+            Registry(fleet.roster).set_own_groups(["lab"], actor="test")
+            fleet.roster.update(alice, actor="test", groups=["lab"])
+            assert door.present("1") == "granted"
+            fleet.converge()
+        assert held(node.roster) == held(fleet.roster)
+
+
+def test_a_door_that_cannot_write_says_so_and_confirms_nothing(tmp_path, verifier):
+    with Fleet(tmp_path, verifier.bundle) as fleet:
+        ids, node = fill_people(fleet.roster, 3), fleet.pair()
+        fleet.hub.start()
+        node.start()
+        fleet.converge()
+        database = node.roster.vault.people_database
+        database.run(
+            "CREATE TRIGGER jam BEFORE DELETE ON records BEGIN SELECT raise(FAIL, 'x'); END"
+        )
+        fleet.roster.remove(ids[0], actor="test")
+        assert "people.db" in eventually(lambda: site_status(fleet.roster).doors[0].problem)
+        assert site_status(fleet.roster).pending == [ids[0]]
+
+        database.run("DROP TRIGGER jam")
+        fleet.roster.remove(ids[1], actor="test")
+        fleet.converge()
+        assert [person.id for person in node.roster.all()] == [ids[2]]
+        eventually(lambda: site_status(fleet.roster).doors[0].problem is None)
 
 
 @pytest.fixture

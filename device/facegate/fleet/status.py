@@ -60,7 +60,7 @@ def own_status(roster: Roster) -> OwnStatus:
     if state.unpaired:
         return OwnStatus(machine, "unpaired", "has been unpaired by its hub")
     key = state.channel.signer
-    summary = f"is the door {state.name} of the hub with the key {fingerprint(key)}"
+    summary = f"is paired as {state.name!r} with the hub that has the key {fingerprint(key)}"
     return OwnStatus(machine, "door", summary, state.heard)
 
 
