@@ -70,7 +70,7 @@ class Rig:
 
 
 def show(what, value, target=""):
-    print(f"{what:<64}{value:>12}   {target}", flush=True)
+    print(f"{what:<68}{value:>12}   {target}", flush=True)
 
 
 def percentile(values, share):
@@ -107,6 +107,31 @@ def prepare(folder):
         )
         doors.append((place, Stage(place)))
     return doors, photos[3]
+
+
+def decision_seconds(states, photo):
+    """For each state, the median of all that a decision does with the roster and the log."""
+    from facegate import read_image
+    from facegate.access.events import LookUp
+    from facegate.daemon.config import Config, FaceSettings
+    from facegate.daemon.judge import Judge
+    from facegate.daemon.records import look_up
+    from facegate.people import Roster
+
+    def decide(roster, judge):
+        started = time.thread_time()
+        person = look_up(roster, LookUp(1, card=CARD)).member.id
+        assert judge.judge(person, samples, ()).person == person
+        look_up(roster, LookUp(1, person))
+        roster.vault.log.append("granted", person=person)
+        return time.thread_time() - started
+
+    with Roster.open(states[0]) as small, Roster.open(states[1]) as large:
+        config = Config(face=FaceSettings(liveness=False))
+        doors = [(roster, Judge(roster, config)) for roster in (small, large)]
+        samples = [doors[0][1].verifier.sample(read_image(photo))] * 5
+        rounds = [[decide(*door) for door in doors] for _ in range(300)]
+    return [percentile(seconds, 0.5) for seconds in zip(*rounds, strict=True)]
 
 
 def playback_share(camera):
@@ -172,6 +197,11 @@ def main():
 
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         doors, photo = prepare(Path(folder))
+        few, many = decision_seconds([place / "state" for place, _ in doors], photo)
+        show(
+            "Look up, match and log, without frames: CPU time with 10 people", f"{few * 1e3:.2f} ms"
+        )
+        show(f"  with {PEOPLE:,} people and {EVENTS:,} events", f"{many * 1e3:.2f} ms")
         rigs = [Rig(place / "state", place / "door.toml") for place, _ in doors]
         for rig in rigs:
             stack.callback(rig.child.wait)

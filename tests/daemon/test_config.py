@@ -39,7 +39,7 @@ def test_it_mentions_every_key():
         ("liveness = false", r"belongs under \[face\]"),
         ("[rules]\nlockout_after = 6", "<= 5"),
         ("[rules]\nunlock_seconds = nan", "unlock_seconds"),
-        ('[rules]\nmode = "card"', "rules.mode"),
+        ('[rules]\nmode = "card"', "rules.mode: .* choose from"),
         ("[relay]\n[inputs]\nexit = 27", "door.toml: GPIO 27 is both"),
     ],
 )

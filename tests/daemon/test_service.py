@@ -189,7 +189,11 @@ def test_the_kiosk_enrolment_and_preview(start, roster, verifier, cast):
     assert verifier.sample(read_image(rig.client.preview())).box.side > 100
     assert list(rig.client.check(alice, "kiosk"))[-1].accepted
     failed = list(rig.client.check(roster.named("bob").id, "kiosk"))[-1]
-    assert (failed.judged, failed.reason, failed.retry_after) == (True, "no_match", 60)
+    assert (failed.judged, failed.reason, failed.retry_after) == (
+        True,
+        "no_match",
+        pytest.approx(60),
+    )
     assert not list(rig.client.check("nobody", "kiosk"))[-1].judged
     assert rig.relay.history == []
 

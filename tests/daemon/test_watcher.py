@@ -82,8 +82,8 @@ def test_the_challenge_holds_the_identity(roster, cast, monkeypatch, turner, one
     assert rig.attempt("alice", shown) == outcome
 
 
-@pytest.mark.parametrize("learn", [True, False])
-def test_only_an_accepted_attempt_teaches_a_template(roster, verifier, cast, monkeypatch, learn):
+@pytest.mark.parametrize(("learn", "trial"), [(True, None), (False, None), (True, "record")])
+def test_only_an_accepted_attempt_teaches(roster, verifier, cast, monkeypatch, learn, trial):
     """Whether a match is fit to learn from is the verifier's affair, and photographs are not."""
     alice = roster.named("alice").id
     before, taught = (
@@ -91,14 +91,15 @@ def test_only_an_accepted_attempt_teaches_a_template(roster, verifier, cast, mon
         verifier.enrol([verifier.sample(scene(cast["alice"][0]))]),
     )
     monkeypatch.setattr(Verifier, "adapt", lambda *_: taught)
-    rig = watch(roster, Config(face=FaceSettings(liveness=False, learn=learn)), roster.adapt)
+    config = Config(face=FaceSettings(liveness=False, learn=learn)).in_trial(trial)
+    rig = watch(roster, config, roster.adapt)
     assert rig.attempt("alice", frames(cast["stranger"][3])) == "no_match"
     rig.watcher.obey(ev.Learn(1), 0)
     assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
     rig.watcher.obey(ev.Learn(2), 0)
     assert roster.template(alice) == before
     rig.watcher.obey(ev.Learn(1), 0)
-    assert roster.template(alice) == (taught.to_bytes() if learn else before)
+    assert roster.template(alice) == (taught.to_bytes() if learn and not trial else before)
 
 
 def test_a_live_person_passes_and_their_print_does_not(tmp_path, live_bundle_path, shared_data):

@@ -12,10 +12,17 @@ import traceback
 import pytest
 
 from facegate import read_image
+from facegate.access.rules import Rules
+from facegate.daemon.client import DoorClient
+from facegate.daemon.config import Config, FaceSettings
+from facegate.daemon.service import Door, simulated_parts
+from facegate.daemon.session import in_background
+from facegate.hardware.settings import CameraSettings
 from facegate.people import Roster
 from facegate.people.enrolment import Enroller
 from facegate.vault import Vault, VaultError
 from tests.support.command import Facegate
+from tests.support.door import Stage, wait_until
 from tests.support.state import fill_people, new_roster, on_disk
 
 KILLS = 500
@@ -170,3 +177,24 @@ def test_a_full_disk_refuses_changes_plainly_and_loses_none(small_disk, bundle_p
     assert {entry["person"] for entry in facegate.log("--event", "person_added")} == added
     facegate.ok("log", "--verify")
     facegate.ok("verify", "Ada", faces[1][0])
+
+
+def test_a_door_starts_and_works_on_a_full_disk(small_disk, tmp_path, bundle_path, faces):
+    state = small_disk / "state"
+    facegate, client, stage = Facegate(state), DoorClient(state), Stage(tmp_path)
+    facegate.ok("init", bundle_path)
+    facegate.ok("enrol", "Ada", *faces[1][:3], "--card", "1")
+    fill_up(small_disk)
+    camera = CameraSettings(source=str(stage.camera), loop=True)
+    config = Config(
+        rules=Rules(unlock_seconds=0.5), face=FaceSettings(liveness=False), camera=camera
+    )
+    with in_background(Door(state, config, simulated_parts)) as door:
+        fill_up(small_disk)
+        stage.show(faces[1][3], client)
+        door.parts.readers[0].present("1")
+        wait_until(lambda: len(door.parts.relay.history) == 2)
+        wait_until(lambda: "the log cannot be written" in client.status().alarms.get("storage", ""))
+        (small_disk / "filler").unlink()
+        wait_until(lambda: "granted" in facegate.ok("log").out)
+    facegate.ok("log", "--verify")

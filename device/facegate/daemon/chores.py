@@ -4,6 +4,7 @@ import shutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from facegate.access import events as ev
 from facegate.access.reasons import Alarm
@@ -15,6 +16,7 @@ from facegate.hardware.clock import Clock
 from facegate.people.roster import Roster
 
 _CLOCK_SECONDS = 1.0
+_DISK_SECONDS = 5.0
 _UPKEEP_SECONDS = 600.0
 _LOW_SPACE = 20 * 2**20
 
@@ -80,8 +82,23 @@ def follow_clock(clock: Clock, post: Post) -> Repeating:
     return Repeating(_CLOCK_SECONDS, lambda: post(read_clock(clock)))
 
 
+def watch_disk(state: Path, post: Post) -> Repeating:
+    """Raise the alarm while there is still room to log it."""
+
+    def work() -> None:
+        try:
+            free = shutil.disk_usage(state).free
+            low = free < _LOW_SPACE
+            problem = f"the disk has only {free // 2**20} MB left: free some space" if low else None
+        except OSError as error:
+            problem = f"the state folder cannot be read: {error}"
+        post(ev.Fault(Alarm.STORAGE, problem, "space"))
+
+    return Repeating(_DISK_SECONDS, work)
+
+
 def keep_up(roster: Roster, trusted_time: Callable[[], float | None], post: Post) -> Repeating:
-    """Apply retention, and warn of a disk that is filling before it is full."""
+    """Apply retention. Nothing is deleted for its age while the clock is not trusted."""
 
     def work() -> None:
         problem = None
@@ -89,8 +106,6 @@ def keep_up(roster: Roster, trusted_time: Callable[[], float | None], post: Post
             roster.maintain(now := trusted_time())
             if now is not None:
                 TrialBook(roster).expire(now)
-            if (free := shutil.disk_usage(roster.vault.state).free) < _LOW_SPACE:
-                problem = f"the disk has only {free / 2**20:.0f} MB left: free some space"
         except (FacegateError, OSError) as error:
             problem = f"old records cannot be deleted: {error}"
         post(ev.Fault(Alarm.STORAGE, problem, "upkeep"))

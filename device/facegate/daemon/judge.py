@@ -30,11 +30,9 @@ class Judgement(NamedTuple):
     @property
     def score(self) -> float | None:
         """None if there was nobody to compare with."""
-        return (
-            round(self.match.score, 3)
-            if self.match is not None and math.isfinite(self.match.score)
-            else None
-        )
+        if self.match is None or not math.isfinite(self.match.score):
+            return None
+        return round(self.match.score, 4)
 
 
 class Judge:

@@ -102,6 +102,7 @@ class Door:
             )
             stack.enter_context(closing(chores.follow_clock(clock, post)))
             stack.enter_context(closing(chores.keep_up(roster, self._trusted_time, post)))
+            stack.enter_context(closing(chores.watch_disk(self._state, post)))
             control = Control(roster.vault, clock, self.news, self.submit, self.status)
             server = Server(self._state / wire.DOOR_SOCKET, DoorRequest, control.handle)
             stack.callback(server.close)
@@ -126,7 +127,6 @@ class Door:
                 with suppress(HardwareError):  # The kernel's timer ends the pulse in any case.
                     self.parts.relay.lock()
             self._notifier.stopping()
-            controller.step(monotonic())
             controller.record(Record("stopped"))
 
     def stop(self) -> None:

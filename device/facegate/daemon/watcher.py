@@ -35,7 +35,8 @@ class Watcher:
         self._roster = roster
         self._config = config
         self._report = report
-        self._learn = learn if config.face.learn else None
+        # A trial stages impostors, whom no template should follow.
+        self._learn = learn if config.face.learn and not config.trial.mode else None
         self._witness = witness
         self.judge: Judge | None = None
         self._tracker: Tracker | None = None

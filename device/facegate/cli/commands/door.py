@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, print_json
+from facegate.cli.shared import actor, add_actions, print_json
 
 if TYPE_CHECKING:
     from facegate.daemon.client import DoorClient
@@ -14,17 +14,14 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     door = commands.add_parser("door", help="see and control the running door")
-    actions = door.add_subparsers(title="actions", metavar="ACTION", required=True)
-    parsers = {}
-    for name, run, summary in (
+    parsers = add_actions(
+        door,
         ("status", _status, "show the lock, camera, clock and alarms; exit 1 if there is an alarm"),
         ("unlock", _unlock, "unlock once"),
         ("lockdown", _lockdown, "admit nobody until released; the way out still works"),
         ("release", _release, "end a lockdown"),
         ("trust-clock", _trust_clock, "vouch for the time, until the next boot"),
-    ):
-        parsers[name] = actions.add_parser(name, help=summary, description=summary)
-        parsers[name].set_defaults(run=run)
+    )
     parsers["status"].add_argument("--json", action="store_true", help="print JSON")
     parsers["trust-clock"].add_argument(
         "time",

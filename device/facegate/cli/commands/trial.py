@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from facegate.cli import shared
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, count, open_roster
+from facegate.cli.shared import actor, add_actions, count, open_roster
 from facegate.errors import FacegateError, Refusal
 
 if TYPE_CHECKING:
@@ -20,18 +20,15 @@ _SAVED_WITHIN = 35  # Seconds: the door's record can wait for a long import.
 
 def register(commands: Commands) -> None:
     trial = commands.add_parser("trial", help="mark and export the attempts of a field trial")
-    actions = trial.add_subparsers(title="actions", metavar="ACTION", required=True)
-    parsers = {}
-    for name, run, summary in (
+    parsers = add_actions(
+        trial,
         ("list", _list, "show the latest attempts"),
         ("attempt", _attempt, "have the running door check a claim, with no reader"),
         ("mark", _mark, "say what attempts really were"),
         ("consent", _consent, "record that someone lets their features be kept"),
         ("export", _export, "write the trial for `facegate-trainer evaluate`"),
         ("clear", _clear, "delete the trial's attempts, features and consents"),
-    ):
-        parsers[name] = actions.add_parser(name, help=summary, description=summary)
-        parsers[name].set_defaults(run=run)
+    )
     parsers["list"].add_argument("--all", action="store_true", help="not only the latest 20")
     parsers["list"].add_argument("--json", action="store_true", help="print JSON")
     parsers["attempt"].add_argument("name", metavar="NAME", help="who is claimed")
