@@ -3,6 +3,8 @@
 import json
 import threading
 import time
+from contextlib import closing
+from itertools import islice
 from types import SimpleNamespace
 
 import jsonschema
@@ -135,6 +137,17 @@ def test_unlock_and_lockdown(site):
     wait_until(lambda: "Locked Opens to card and face" in console.text("/"))
     events = {(event, "console:maria") for event in ("lockdown", "lockdown_lifted", "unlocked")}
     wait_until(lambda: events <= set(console.events()))
+
+
+def test_the_door_relocks_while_the_console_holds_both_databases(site):
+    vault, door = site.console.roster.vault, site.console.site.door
+    unlocking = threading.Thread(target=door.unlock, args=["test"])
+    with closing(door.events()) as events, vault.transaction(), vault.log_database.transaction():
+        next(events)
+        unlocking.start()
+        relay = (e.event for e in islice(events, 25) if e and e.event.startswith("relay"))
+        assert list(islice(relay, 2)) == ["relay_on", "relay_off"]
+    unlocking.join()
 
 
 def test_setting_the_clock(site):

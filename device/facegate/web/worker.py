@@ -6,6 +6,7 @@ Each job takes the roster first, imports what it needs, and returns plain values
 import io
 import os
 import pickle
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -126,6 +127,7 @@ class _Parent(io.RawIOBase):
 
 def main() -> None:
     os.nice(_NICENESS)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C at the console reaches us too.
     _Parent.descriptor = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     state, name, arguments = pickle.load(sys.stdin.buffer)
