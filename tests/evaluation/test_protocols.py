@@ -209,8 +209,9 @@ def test_eyes_are_put_in_order_and_hidden_ones_left_to_the_mesh(write):
     )
     assert first.eyes.tolist() == [[30, 40], [60.5, 41]]
     assert second.eyes is None
-    with pytest.raises(FacegateError, match="line 2: left_x is `nan`"):
-        with_eyes(crowd(2), write(header + "p0_0001.jpg;nan;1;2;3"))
+    for unclear in ("nan", "1,210"):
+        with pytest.raises(FacegateError, match=f"line 2: left_x is `{unclear}`"):
+            with_eyes(crowd(2), write(f"{header}p0_0001.jpg;{unclear};1;2;3"))
 
 
 def test_muct_is_labelled_from_its_file_names(tmp_path):

@@ -1,6 +1,7 @@
 """What the user knows about each photo: labels to split results by, and where the eyes are."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,12 +44,12 @@ def with_labels(photos: Sequence[Photo], path: Path) -> list[Photo]:
 
 
 def with_eyes(photos: Sequence[Photo], path: Path) -> list[Photo]:
-    """Apply a CSV file of eye positions. A photo with none, or with one at 0,0, is detected."""
+    """Apply a CSV file of eye positions. Where one is missing or 0, the mesh places both."""
     columns = {"image": IMAGE} | dict.fromkeys(_EYES, ())
     index, placed = _Index(photos, path), list(photos)
     for row in read_table(path, columns, required=tuple(columns)):
         eyes = np.reshape([_coordinate(row, column, path) for column in _EYES], (2, 2))
-        if eyes.any(axis=1).all() and (eyes[0] != eyes[1]).any():
+        if eyes.all() and (eyes[0] != eyes[1]).any():
             # Databases differ over whose left is meant.
             for number in index.find(row):
                 placed[number] = replace(photos[number], eyes=eyes[np.argsort(eyes[:, 0])])
@@ -64,9 +65,11 @@ def _coordinate(row: Row, column: str, path: Path) -> float:
         value = float(row[column].replace(",", ".") or 0)
     except ValueError:
         value = math.nan
-    if not math.isfinite(value):
+    # 1,210 and 1.210 are likelier to be over a thousand than to be an eye on the very edge.
+    if not math.isfinite(value) or re.fullmatch(r"[1-9][.,]\d{3}", row[column]):
         raise EvaluationError(
-            f"{path}, line {row.line}: {column} is `{row[column]}`, and must be a number of pixels"
+            f"{path}, line {row.line}: {column} is `{row[column]}`, and must be a number of "
+            "pixels, with no thousands separator"
         )
     return value
 

@@ -247,7 +247,7 @@ class _Judge:
         holders: dict[str, dict[str, list[int]]] = {}
         for number, photo in enumerate(self.experiment.photos):
             for label, value in photo.labels.items():
-                holders.setdefault(label, {}).setdefault(value, []).append(number)
+                holders.setdefault(label, {}).setdefault(value.casefold(), []).append(number)
         return {
             label: {
                 value: self._part(chosen)

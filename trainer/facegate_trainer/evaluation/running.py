@@ -1,13 +1,12 @@
 """A whole evaluation, of photos or of a door's trial, from its inputs to its files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from facegate.cli.shared import ask_secret
 from facegate.trial_format import read_export
 from facegate.vision.photos import list_photos
 from facegate_trainer.evaluation import charts
@@ -67,10 +66,10 @@ def evaluate_photos(
 
 
 def evaluate_trial(
-    export: Path, systems: Sequence[System], out: Path
+    export: Path, systems: Sequence[System], out: Path, passphrase: Callable[[], str]
 ) -> tuple[Trial, list[Result]]:
     """The door's own figures, and those of any systems replayed on the features that it kept."""
-    header, attempts, enrolments = read_export(export, lambda: ask_secret("passphrase", new=False))
+    header, attempts, enrolments = read_export(export, passphrase)
     out.mkdir(parents=True, exist_ok=True)
     results: list[Result] = []
     shown: dict[str, Any] = {}

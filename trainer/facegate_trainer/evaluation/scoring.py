@@ -1,9 +1,12 @@
 """Puts one system through an experiment: train, enrol, and score every claim."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
+from threading import Event
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -25,6 +28,8 @@ from facegate_trainer.progress import announce, progress
 _PROBES_AT_ONCE = 128
 _WORTH_CROSSING = 4  # Every probe meets every client if that is at most this much more work.
 
+_Pace = Callable[[Iterable[Any], str], Iterable[Any]]  # Goes through the items of a named stage.
+
 
 def score(experiment: Experiment, system: System, sight: Sight) -> Scored:
     main = next(iter(sight.values()))
@@ -35,16 +40,24 @@ def score(experiment: Experiment, system: System, sight: Sight) -> Scored:
     except TrainingError as error:
         raise TrainingError(f"cannot train {system.name}: {error}") from None
 
-    def run(precision: str) -> Scored:
-        shown = precision == next(iter(sight))
-        return _Run(experiment, system, matchers[precision], sight[precision], shown).scored(
+    def run(precision: str, pace: _Pace) -> Scored:
+        return _Run(experiment, system, matchers[precision], sight[precision], pace).scored(
             precision
         )
 
+    first, *others = sight
+    abandoned = Event()
+
+    def quietly(items: Iterable[Any], _: str) -> Iterable[Any]:
+        return takewhile(lambda _: not abandoned.is_set(), items)
+
+    # The float twin runs on another core, and must not outlast an error or Ctrl-C here.
     with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
-        first, *others = sight
-        twins = [pool.submit(run, precision) for precision in others]
-        return replace(run(first), unquantised=twins[0].result() if twins else None)
+        twins = [pool.submit(run, precision, quietly) for precision in others]
+        try:
+            return replace(run(first, progress), unquantised=twins[0].result() if twins else None)
+        finally:
+            abandoned.set()
 
 
 def _training(experiment: Experiment, seen: Sequence[Seen]) -> People:
@@ -72,15 +85,10 @@ class _Run:
         system: System,
         matcher: Matcher,
         seen: Sequence[Seen],
-        shown: bool,
+        pace: _Pace,
     ) -> None:
-        self._experiment, self._system, self._matcher, self._seen = (
-            experiment,
-            system,
-            matcher,
-            seen,
-        )
-        self._progress = progress if shown else lambda items, _: items
+        self._experiment, self._system = experiment, system
+        self._matcher, self._seen, self._pace = matcher, seen, pace
         self._vectors = {
             at: each.vectors for at, each in enumerate(seen) if each.vectors is not None
         }
@@ -115,7 +123,7 @@ class _Run:
     def _enrol(self) -> dict[int, Floats]:
         """Each client from those of their photos that pass the gates, rounded as a door stores."""
         experiment, models = self._experiment, {}
-        for number, client in enumerate(self._progress(experiment.clients, "Enrolling")):
+        for number, client in enumerate(self._pace(experiment.clients, "Enrolling")):
             fit = [
                 self._vectors[photo]
                 for photo in client.enrolment
@@ -151,7 +159,7 @@ class _Run:
         probes, ends = np.flatnonzero(counts), np.cumsum(counts)
         crossed = len(probes) * len(models) <= _WORTH_CROSSING * len(claims)
         identified = np.full(len(experiment.photos), -1)
-        for start in self._progress(range(0, len(probes), _PROBES_AT_ONCE), "Scoring"):
+        for start in self._pace(range(0, len(probes), _PROBES_AT_ONCE), "Scoring"):
             some = probes[start : start + _PROBES_AT_ONCE]
             block = order[ends[some[0]] - counts[some[0]] : ends[some[-1]]]
             claimed = rows[claims.client[block]]

@@ -84,8 +84,8 @@ def from_recipe(recipe: Recipe, models: Path) -> System:
             system,
             threshold=_calibrated(shipped.calibration) if recipe == shipped.recipe else None,
             caution=(
-                f"Its world model was fitted on {shipped.source}, and the shipped threshold on "
-                f"{shipped.calibration.source}. On those people, the results flatter it."
+                "The shipped world model and its threshold come from LFW and MUCT. On those "
+                "people, the results flatter it."
             ),
         )
     match recipe.rule:

@@ -3,10 +3,12 @@
 import argparse
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
+from facegate.cli.shared import ask_secret
 from facegate.errors import FacegateError
 from facegate_trainer.cli.options import add_models
 
@@ -78,7 +80,8 @@ def run(args: argparse.Namespace) -> int:
         if given := [name for name in _OF_PHOTOS if getattr(args, name)]:
             option = given[0].replace("_", "-")
             raise FacegateError(f"--{option} is for a folder of photos, not a trial: leave it out")
-        trial, results = evaluate_trial(args.photos, _systems(args, []), args.out)
+        passphrase = partial(ask_secret, "passphrase", new=False)
+        trial, results = evaluate_trial(args.photos, _systems(args, []), args.out, passphrase)
         print(verdict(trial))
     else:
         results = evaluate_photos(
