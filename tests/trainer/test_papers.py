@@ -2,17 +2,22 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from facegate import Verifier, read_image
 from facegate.daemon.config import FaceSettings
 from facegate.errors import BundleError, FacegateError
+from facegate.matching.head import Head
+from facegate.matching.parts import Parts
+from facegate.matching.rules import stack
 from facegate.runtime import Network
 from facegate_trainer.cli.main import main
 from facegate_trainer.learning.codebook import codebook
 from facegate_trainer.learning.momentum_bank import train_with_momentum
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.projection import fit_projection
+from facegate_trainer.learning.thresholds import calibrate
 from facegate_trainer.networks.representing import representing
 from facegate_trainer.recipe import RECIPES, MomentumBank, ProjectionSettings, load_recipe
 from facegate_trainer.training import train
@@ -106,3 +111,18 @@ def test_a_wrong_recipe_names_the_cause(tmp_path, old, new, message):
     (tmp_path / "mine.toml").write_text((RECIPES / "lda-2001.toml").read_text().replace(old, new))
     with pytest.raises(FacegateError, match=message):
         load_recipe(str(tmp_path / "mine.toml"))
+
+
+def test_thresholds_hold_for_the_people_whom_the_bank_was_trained_on(models):
+    everyone = people(90, 6, 16, seed=1)
+    known, unseen, strangers = (everyone.where(everyone.labels % 3 == third) for third in range(3))
+    recipe = replace(load_recipe("ecoc-2001"), bank=replace(load_recipe("ecoc-2001").bank, bits=63))
+    form = representing(load_recipe("default"), models)
+    trained = train(recipe, form.step, known)
+    head = Head(trained.design, Parts(form.int8 | trained.int8))
+    fit = np.ones(len(known.labels), bool)
+    templates = stack([head.model(known.vectors[rows[:3]]) for rows in known.members])
+    scores = head.rule.score(head.outputs(strangers.vectors), templates)
+    naive, whole = (calibrate(head, unseen, fit, *rest) for rest in ((), [(known, fit)]))
+    assert whole.threshold(0.01) > naive.threshold(0.01)
+    assert (scores >= whole.threshold(0.01)).mean() <= 0.01

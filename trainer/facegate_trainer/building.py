@@ -44,7 +44,7 @@ def build(
     models: Path,
     *,
     liveness: bool,
-    sources: Sources = Sources(),  # noqa: B008
+    sources: Sources = Sources(),
 ) -> tuple[Manifest, Packed]:
     prior = WorldFile.read(sources.world)
     _check(recipe, sources, prior)
@@ -124,7 +124,7 @@ def _fit(
     if not strangers:
         assert shipped, "_check refuses a build with nothing to set its thresholds on"
         return trained, shipped
-    measured = calibrate_on(trained, parts, strangers)
+    measured = calibrate_on(trained, parts, strangers, faces if recipe.people == "photos" else None)
     return trained, no_looser_than(shipped, measured) if shipped else measured
 
 

@@ -46,7 +46,10 @@ def split(faces: Faces) -> tuple[Faces, Faces]:
     return faces.where(~held), faces.where(held)
 
 
-def calibrate_on(trained: Trained, representation: Packed, strangers: Faces) -> Calibration:
-    """The thresholds of the int8 model, on people whom it never saw."""
+def calibrate_on(
+    trained: Trained, representation: Packed, strangers: Faces, known: Faces | None = None
+) -> Calibration:
+    """The thresholds of the int8 model, on people whom it never saw. `known` are any real people
+    whom it was trained on."""
     announce("Setting the thresholds")
-    return calibrate(Head(trained.design, Parts(representation | trained.int8)), *strangers)
+    return calibrate(Head(trained.design, Parts(representation | trained.int8)), *strangers, known)

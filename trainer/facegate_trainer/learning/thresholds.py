@@ -1,6 +1,7 @@
 """The table of thresholds, measured on impostors whom the model never saw."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy.stats
@@ -33,32 +34,58 @@ def supported_rate(people: int) -> float:
     return min(rate for rate in _RATES if rate * people * (people - 1) >= 1)
 
 
-def calibrate(head: Head, people: People, enrolable: Integers) -> Calibration:
-    """Enrol each person from those of their faces that are `enrolable`, and try everyone else."""
-    groups = _enrolments(people, enrolable)
-    owners = people.labels[[group[0] for group in groups]]
-    enrolled = len(set(owners.tolist()))
+class _Crowd(NamedTuple):
+    """Some people as templates and as probes, with whose each is."""
+
+    models: Floats
+    owners: Integers
+    outputs: Floats
+    labels: Integers
+
+
+def calibrate(
+    head: Head, people: People, enrolable: Integers, known: tuple[People, Integers] | None = None
+) -> Calibration:
+    """Enrol each person from those of their faces that are `enrolable`, and try everyone else.
+
+    `known` is the same for the real people whom the head was trained on. Strangers may pass more
+    easily as them, and they as strangers, so the strictest of the three pairings holds.
+    """
+    unseen = _crowd(head, people, enrolable, first=0)
+    enrolled = len(set(unseen.owners.tolist()))
     if enrolled < FEWEST_PEOPLE:
         raise TrainingError(
             f"setting a threshold needs {FEWEST_PEOPLE} or more people with a photo fit to enrol, "
             f"besides those trained on, and there are {enrolled}: add photos of more people"
         )
-    models = stack([head.model(people.vectors[group]) for group in groups])
-    probes = _evenly(np.arange(len(people.vectors)), _MOST_PROBES)
-    outputs, labels = head.outputs(people.vectors[probes]), people.labels[probes]
-    scores = np.concatenate(
-        [
-            head.rule.score(chunk, models)
-            for chunk in np.array_split(outputs, len(probes) // 500 + 1)
-        ]
-    )
-    best = supported_rate(int(math.sqrt(enrolled * len(set(labels.tolist())))))
-    claimants, claimed = np.broadcast_arrays(labels[:, None], owners)
-    pairs = np.minimum(claimants, claimed) * people.count + np.maximum(claimants, claimed)
-    impostor = claimants != claimed
-    thresholds = fit_thresholds(scores[impostor], pairs[impostor], _RATES, best)
+    best = supported_rate(int(math.sqrt(enrolled * len(set(unseen.labels.tolist())))))
+    pairings = [(unseen, unseen)]
+    if known is not None and known[1].any():
+        seen = _crowd(head, *known, first=people.count)
+        pairings += [(unseen, seen), (seen, unseen)]
+    tables = [_table(head, *pairing, best) for pairing in pairings]
+    one_person = _one_person(head, unseen.outputs, unseen.labels)
     source = f"{people.count:,} people"
-    return Calibration(_RATES, thresholds, best, _one_person(head, outputs, labels), source)
+    return Calibration(_RATES, tuple(np.max(tables, axis=0).tolist()), best, one_person, source)
+
+
+def _crowd(head: Head, people: People, enrolable: Integers, first: int) -> _Crowd:
+    """The people are numbered from `first`."""
+    groups, labels = _enrolments(people, enrolable), people.labels + first
+    probes = _evenly(np.arange(len(labels)), _MOST_PROBES)
+    models = stack([head.model(people.vectors[group]) for group in groups])
+    owners = labels[[group[0] for group in groups]]
+    return _Crowd(models, owners, head.outputs(people.vectors[probes]), labels[probes])
+
+
+def _table(head: Head, probing: _Crowd, enrolled: _Crowd, best: float) -> tuple[float, ...]:
+    chunks = np.array_split(probing.outputs, len(probing.outputs) // 500 + 1)
+    scores = np.concatenate([head.rule.score(chunk, enrolled.models) for chunk in chunks])
+    claimants, claimed = np.broadcast_arrays(probing.labels[:, None], enrolled.owners)
+    higher = np.maximum(claimants, claimed)
+    pairs = np.minimum(claimants, claimed) * (higher.max() + 1) + higher
+    impostor = claimants != claimed
+    return fit_thresholds(scores[impostor], pairs[impostor], _RATES, best)
 
 
 def fit_thresholds(
