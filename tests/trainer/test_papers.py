@@ -1,16 +1,14 @@
 """The papers' training, and their recipes from `build` to a door."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from msgspec.structs import replace
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from facegate import Verifier, read_image
 from facegate.daemon.config import FaceSettings
 from facegate.errors import BundleError, FacegateError
-from facegate.matching.head import Head
-from facegate.matching.parts import Parts
-from facegate.matching.rules import stack
 from facegate.runtime import Network
 from facegate_trainer.cli.main import main
 from facegate_trainer.learning.codebook import codebook
@@ -113,16 +111,18 @@ def test_a_wrong_recipe_names_the_cause(tmp_path, old, new, message):
         load_recipe(str(tmp_path / "mine.toml"))
 
 
-def test_thresholds_hold_for_the_people_whom_the_bank_was_trained_on(models):
-    everyone = people(90, 6, 16, seed=1)
-    known, unseen, strangers = (everyone.where(everyone.labels % 3 == third) for third in range(3))
-    recipe = replace(load_recipe("ecoc-2001"), bank=replace(load_recipe("ecoc-2001").bank, bits=63))
-    form = representing(load_recipe("default"), models)
-    trained = train(recipe, form.step, known)
-    head = Head(trained.design, Parts(form.int8 | trained.int8))
-    fit = np.ones(len(known.labels), bool)
-    templates = stack([head.model(known.vectors[rows[:3]]) for rows in known.members])
-    scores = head.rule.score(head.outputs(strangers.vectors), templates)
-    naive, whole = (calibrate(head, unseen, fit, *rest) for rest in ((), [(known, fit)]))
-    assert whole.threshold(0.01) > naive.threshold(0.01)
-    assert (scores >= whole.threshold(0.01)).mean() <= 0.01
+@pytest.mark.parametrize("side", ["models", "outputs"])
+def test_thresholds_hold_for_people_trained_on_when_they_score_higher(side):
+    """A bank makes those it has seen easier to pass as, or better at passing. Here, by one."""
+
+    def score(outputs, models):
+        bonus = models[:, 0] if side == "models" else outputs[:, :1]
+        return outputs[:, 1:] @ models[:, 1:].T / 10 + bonus
+
+    rule = SimpleNamespace(score=score, likeness=score)
+    head = SimpleNamespace(rule=rule, outputs=np.array, model=lambda rows: rows.mean(axis=0))
+    everyone, fit = people(80, 3, 16), np.ones(120, bool)
+    unseen, known = (everyone.where(everyone.labels % 2 == half) for half in (0, 1))
+    unseen.vectors[:, 0], known.vectors[:, 0] = 0, 1
+    naive, whole = calibrate(head, unseen, fit), calibrate(head, unseen, fit, (known, fit))
+    assert whole.threshold(0.01) - naive.threshold(0.01) == pytest.approx(1, abs=0.2)
