@@ -71,6 +71,11 @@ def test_too_small_a_folder_says_what_it_needs(sizes):
         lausanne(crowd(*sizes))
 
 
+def test_a_folder_with_too_many_claims_is_refused_before_they_are_made():
+    with pytest.raises(FacegateError, match="over 50,000,000 claims"):
+        lausanne(crowd(*[3] * 12_000))
+
+
 def test_banca_with_informed_attacks_gets_bancas_own_counts():
     photos = [photo(f"w{who}", 1, group="world") for who in range(30)]
     for group in ("g1", "g2"):

@@ -1,5 +1,6 @@
 """A recipe names the choices: representation, projection, code, hidden units, decision rule."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -118,11 +119,11 @@ class Recipe(Settings, frozen=True, kw_only=True):
             raise ValueError('the world model holds no pixels: set people = "photos"')
 
 
-def load_recipe(name_or_file: str) -> Recipe:
+def load_recipe(name_or_file: str, others: Iterable[str] = ()) -> Recipe:
+    """`others` are further names that the caller takes, for the message."""
     shipped = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
     path = shipped.get(name_or_file.lower(), Path(name_or_file))
     if not path.is_file():
-        raise TrainingError(
-            f"there is no recipe or file `{name_or_file}`: choose from {', '.join(shipped)}"
-        )
+        names = ", ".join([*sorted(shipped), *others])
+        raise TrainingError(f"there is no recipe or file `{name_or_file}`: choose from {names}")
     return read_toml(path, Recipe)

@@ -12,6 +12,8 @@ from facegate.errors import FacegateError
 from facegate_trainer.evaluation.intervals import Pairs
 from facegate_trainer.photos import Photo
 
+MOST_CLAIMS = 50_000_000
+
 
 class EvaluationError(FacegateError):
     """The photos or lists cannot support the evaluation that was asked for."""
@@ -45,6 +47,7 @@ class Claims:
     @classmethod
     def crossed(cls, clients: Sequence[int], probes: Sequence[int], group: int) -> Self:
         """Every probe claims every client."""
+        _limit(len(clients) * len(probes))
         return cls(
             np.tile(np.array(clients, np.int32), len(probes)),
             np.repeat(np.array(probes, np.int32), len(clients)),
@@ -53,8 +56,19 @@ class Claims:
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
-        columns = zip(*((part.client, part.probe, part.group) for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        kept, total = [], 0
+        for part in parts:
+            _limit(total := total + len(part))
+            kept.append((part.client, part.probe, part.group))
+        return cls(*map(np.concatenate, zip(*kept, strict=True)))
+
+
+def _limit(claims: int) -> None:
+    if claims > MOST_CLAIMS:
+        raise EvaluationError(
+            f"these photos make over {MOST_CLAIMS:,} claims, which is the limit: evaluate fewer "
+            "people at a time, or choose the claims with --list or --pairs"
+        )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from facegate.matching.calibration import one_in
 from facegate.vision.photos import read_image
 from facegate_trainer.evaluation import charts
 from facegate_trainer.evaluation.experiment import Experiment
-from facegate_trainer.evaluation.results import Result, Scored, tested_scores
+from facegate_trainer.evaluation.figures import Result
+from facegate_trainer.evaluation.results import Scored, tested_scores
 from facegate_trainer.photos import Photo
 
 _WORST = 6

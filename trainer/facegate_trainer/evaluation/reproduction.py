@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 
 from facegate_trainer.evaluation import published
+from facegate_trainer.evaluation.figures import Point, Result
 from facegate_trainer.evaluation.protocols.banca import banca
 from facegate_trainer.evaluation.protocols.lausanne import lausanne
 from facegate_trainer.evaluation.published import Claim, Errors
 from facegate_trainer.evaluation.report import percent
-from facegate_trainer.evaluation.results import COST_RATIOS, Point, Result
+from facegate_trainer.evaluation.results import COST_RATIOS
 from facegate_trainer.evaluation.running import evaluate_photos
 from facegate_trainer.evaluation.searches import BOTH, EVALUATION, GLOBAL, PER_CLIENT, search_name
 from facegate_trainer.evaluation.systems import System, from_recipe, load_system

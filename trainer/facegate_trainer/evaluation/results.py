@@ -1,17 +1,17 @@
-"""From a system's scores to its figures. `Result` is one entry of results.json."""
+"""From a system's scores to its figures."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-import msgspec
 import numpy as np
 
 from facegate.arrays import Floats, Integers
 from facegate.matching.calibration import one_in
 from facegate_trainer.evaluation.experiment import EvaluationError, Experiment
-from facegate_trainer.evaluation.intervals import Bootstrap, Interval, spread
+from facegate_trainer.evaluation.figures import Criterion, Decision, Part, Point, Result
+from facegate_trainer.evaluation.intervals import Bootstrap, spread
 from facegate_trainer.evaluation.rates import Scores, weighted_error
 from facegate_trainer.evaluation.spoofs import Spoofing
 
@@ -44,72 +44,6 @@ class Scored:
     unquantised: "Scored | None" = None
     spoof: Spoofing | None = None
     caution: str | None = None
-
-
-class Point(msgspec.Struct):
-    far: float
-    frr: float
-    hter: float
-    wer: float | None = None
-    threshold: float | None = None  # None where groups or clients have different ones.
-
-
-class Criterion(msgspec.Struct):
-    """Thresholds set on the other groups (a priori), and on the tested claims (a posteriori)."""
-
-    name: str
-    a_priori: Point
-    a_posteriori: Point
-
-
-class Decision(msgspec.Struct):
-    name: str
-    development: Point  # On the claims that set the thresholds.
-    test: Point
-
-
-class Part(msgspec.Struct):
-    """Some of the claims, at the system's own threshold. A rate with no claims is None."""
-
-    genuine: int
-    impostor: int
-    eer: float | None
-    far: float | None
-    frr: float | None
-    intervals: dict[str, Interval]
-    criteria: list[Criterion] = []
-    eer_minus: dict[str, Interval] = {}
-
-
-class Result(msgspec.Struct, kw_only=True):
-    name: str
-    eer: float
-    far: float
-    frr: float
-    hter: float
-    threshold: float | None
-    threshold_from: str
-    caution: str | None
-    intervals: dict[str, Interval]
-    protocol: str
-    precision: str
-    genuine: int
-    impostor: int
-    clients: int
-    failure_to_enrol: float
-    failure_to_acquire: float
-    refusals: dict[str, int]
-    enrolment_refusals: dict[str, int]
-    eer_of_acquired: float | None
-    identification: float | None
-    unquantised: Part | None = msgspec.field(name="float")
-    spoof: Spoofing | None
-    eer_minus: dict[str, Interval] = {}  # The interval of this EER minus each other system's.
-    criteria: list[Criterion]
-    decisions: list[Decision]
-    groups: dict[str, Part]
-    conditions: dict[str, Part]
-    labels: dict[str, dict[str, Part]]
 
 
 def summarise(experiment: Experiment, systems: Sequence[Scored]) -> list[Result]:

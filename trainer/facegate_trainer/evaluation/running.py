@@ -11,12 +11,13 @@ from facegate.trial_format import read_export
 from facegate.vision.photos import list_photos
 from facegate_trainer.evaluation import charts
 from facegate_trainer.evaluation.experiment import Experiment
+from facegate_trainer.evaluation.figures import Result
 from facegate_trainer.evaluation.output import write_json, write_scores
 from facegate_trainer.evaluation.rates import Scores
 from facegate_trainer.evaluation.reading import read_photos
 from facegate_trainer.evaluation.replay import replay
 from facegate_trainer.evaluation.report import describe, write_report
-from facegate_trainer.evaluation.results import Result, Scored, summarise
+from facegate_trainer.evaluation.results import Scored, summarise
 from facegate_trainer.evaluation.scoring import score
 from facegate_trainer.evaluation.spoofs import spoofing
 from facegate_trainer.evaluation.systems import System

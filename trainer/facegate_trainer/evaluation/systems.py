@@ -44,7 +44,7 @@ class System:
 def load_system(name_or_file: str, models: Path) -> System:
     if (name := name_or_file.lower()) in BASELINES:
         return _baseline(name, models)
-    return from_recipe(load_recipe(name_or_file), models)
+    return from_recipe(load_recipe(name_or_file, BASELINES), models)
 
 
 def from_bundle(path: Path) -> System:

@@ -14,7 +14,7 @@ from facegate_trainer.cli.options import add_models
 
 if TYPE_CHECKING:
     from facegate_trainer.evaluation.experiment import Experiment
-    from facegate_trainer.evaluation.results import Result
+    from facegate_trainer.evaluation.figures import Result
     from facegate_trainer.evaluation.systems import System
 
 _OF_PHOTOS = ("banca", "pairs", "list", "labels", "eyes", "spoofs", "no_gates", "cache", "seed")
