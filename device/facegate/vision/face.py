@@ -10,7 +10,7 @@ from facegate.arrays import Floats
 LEFT_EYE = [33, 133]
 RIGHT_EYE = [362, 263]
 UNDER_NOSE = 2
-NOSE_TIP = 1
+NOSE_TIP = 4
 MOUTH = [61, 291]
 FOREHEAD, CHIN, LEFT_CHEEK, RIGHT_CHEEK = 10, 152, 234, 454
 

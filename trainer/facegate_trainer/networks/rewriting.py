@@ -1,6 +1,8 @@
 """Changes to a publisher's TFLite file that keep its function and let it be quantised."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -14,6 +16,7 @@ def streamline(model: bytes) -> Graph:
     graph = Graph.parse(model)
     graph.model.metadata = None
     _widen_weights(graph)
+    _fuse_prelus(graph)
     _fuse_relus(graph)
     return graph
 
@@ -29,6 +32,37 @@ def _widen_weights(graph: Graph) -> None:
             buffer.data = np.frombuffer(buffer.data, "<f2").astype("<f4").view(np.uint8)
             full.buffer, half.buffer = half.buffer, 0
             graph.body.operators.remove(operator)
+
+
+def _fuse_prelus(graph: Graph) -> None:
+    """TensorFlow face networks often spell PReLU as relu(x) + a * (x - |x|). In int8, each of
+    those five steps would round."""
+    operators = graph.body.operators
+    makers = {operator.outputs[0]: operator for operator in operators}
+
+    def made_by(kind: int, tensors: Sequence[int]) -> Any:
+        found = (makers[index] for index in tensors if index in makers)
+        return next((operator for operator in found if graph.kind(operator) == kind), None)
+
+    for add in [operator for operator in operators if graph.kind(operator) == Op.ADD]:
+        relu, scale = made_by(Op.RELU, add.inputs), made_by(Op.MUL, add.inputs)
+        less = scale and made_by(Op.SUB, scale.inputs)
+        size = less and made_by(Op.ABS, less.inputs[1:])
+        if not (relu and size and relu.inputs[0] == less.inputs[0] == size.inputs[0]):
+            continue
+        (halves,) = (
+            graph.body.tensors[index] for index in scale.inputs if index != less.outputs[0]
+        )
+        data = graph.model.buffers[halves.buffer].data
+        x = graph.tensor(relu.inputs[0])
+        if data is None or halves.type != schema.TensorType.FLOAT32 or len(data) != 4 * x.shape[-1]:
+            continue
+        graph.prelu(x, 2 * np.frombuffer(data, "<f4"))
+        prelu = operators.pop()
+        prelu.outputs = add.outputs
+        operators[operators.index(add)] = prelu
+        for step in (relu, scale, less, size):
+            operators.remove(step)
 
 
 def _fuse_relus(graph: Graph) -> None:
