@@ -1,3 +1,4 @@
+import io
 import json
 from datetime import UTC, datetime, timedelta
 
@@ -80,7 +81,9 @@ def test_enough_different_people_prove_a_threshold(header):
     assert "which proves 1 in 1,000" in verdict(trial)
 
 
-def test_recipes_replay_the_same_attempts(evaluate, header, verifier, bundle_path, faces, tmp_path):
+def test_recipes_replay_the_same_attempts(
+    evaluate, header, verifier, bundle_path, faces, tmp_path, monkeypatch
+):
     finder = load_finder(verifier.parts)
 
     def features(photos):
@@ -102,7 +105,8 @@ def test_recipes_replay_the_same_attempts(evaluate, header, verifier, bundle_pat
             records.append(attempt(100 * turn + place, person, score=0.9, features=kept))
     kept = features(faces[12][:2])
     records.append(attempt(999, "id2", "denied", kind="impostor", score=0.1, features=kept))
-    write_export(tmp_path / "trial", header, records)
+    write_export(tmp_path / "trial", header, records, "a long passphrase")
+    monkeypatch.setattr("sys.stdin", io.StringIO("a long passphrase\n"))
 
     door, paper = evaluate(
         tmp_path / "trial", "--model", bundle_path, "--recipe", "lda-2001"
