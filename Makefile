@@ -18,6 +18,7 @@ $(BIN)/python:
 .PRECIOUS: .venv/%.done
 .venv/%.done: pyproject.toml | $(BIN)/python
 	$(PIP) install --editable '.[$*]'
+	@$(BIN)/python -m compileall -q device trainer
 	@touch $@
 
 models: .venv/trainer.done

@@ -2,6 +2,6 @@
 
 import sys
 
-from facegate.cli.main import main
+from facegate.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

@@ -1,6 +1,7 @@
 """Entry point of `facegate`."""
 
 import argparse
+import gc
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,3 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         help="the folder of people, keys and the log (default: %(default)s)",
     )
     return dispatch(parser, commands, argv)
+
+
+def program() -> int:
+    """`main` as a whole process. Most commands are short, and would spend a tenth of their time
+    searching freshly imported modules for garbage, at the start and again on the way out."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status
