@@ -102,9 +102,9 @@ class Claims:
         share = 1e4 / len(self.impostor)
         rejects = f"{np.mean(self.genuine < 0):6.2%}" if len(self.genuine) else "     -"
         return (
-            f"{fail}   false rejects {rejects} of {len(self.genuine):5}   false accepts in 10,000: "
-            f"{accepted * share:4.2f} of {len(self.impostor):7}, or {(accepted - worst) * share:4.2f} "
-            "without the closest pair"
+            f"{fail}   false rejects {rejects} of {len(self.genuine):5}   "
+            f"false accepts in 10,000: {accepted * share:4.2f} of {len(self.impostor):7}, "
+            f"or {(accepted - worst) * share:4.2f} without the closest pair"
         )
 
 

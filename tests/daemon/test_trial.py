@@ -77,6 +77,7 @@ def test_a_trial_from_the_door_to_the_report(start, command, cast, tmp_path, bun
         rig.show(cast[name][3])
         assert rig.present(card) == "granted"
     assert "no_match" in command("attempt", "alice", "--kind", "impostor", "--by", "bob")
+    rig.until("denied")  # That attempt's own event, which the next must not be taken for.
     rig.show(cast["stranger"][3])
     assert rig.present("1234") == "no_match"
     rig.stop()

@@ -207,4 +207,5 @@ class Verifier:
 
 def _spread(vectors: Floats, most: int) -> Floats:
     """At most `most` of them, evenly spaced."""
-    return vectors[np.linspace(0, len(vectors) - 1, min(most, len(vectors))).round().astype(int)]
+    rows = np.linspace(0, len(vectors) - 1, min(most, len(vectors))).round().astype(int)
+    return vectors.take(rows, axis=0)

@@ -1,4 +1,4 @@
-"""What has changed between frames: nothing at all (a still), or nothing but noise (an idle door)."""
+"""What changes between frames: nothing at all in a still, and only noise at an idle door."""
 
 from collections import deque
 

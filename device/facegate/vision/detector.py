@@ -21,7 +21,8 @@ _TO_MESH_RAISE = 0.045
 
 def _anchors(cells: int, each: int) -> Floats:
     rows, columns = np.divmod(np.arange(cells * cells).repeat(each), cells)
-    return (np.column_stack([columns, rows]) + 0.5) * (SIZE / cells)
+    centres: Floats = (np.column_stack([columns, rows]) + 0.5) * (SIZE / cells)
+    return centres
 
 
 _ANCHORS = np.concatenate([_anchors(16, 2), _anchors(8, 6)])

@@ -62,7 +62,7 @@ class Graph:
         return tensor
 
     def constant(self, values: Any, dtype: type = np.float32) -> Tensor:
-        array = np.ascontiguousarray(values, dtype)
+        array: Floats = np.ascontiguousarray(values, dtype)
         self.model.buffers.append(schema.BufferT(data=array.reshape(-1).view(np.uint8)))
         return self._tensor(array.shape, _TYPES[array.dtype], len(self.model.buffers) - 1)
 
