@@ -98,6 +98,8 @@ def test_a_full_disk_an_open_folder_and_an_unbound_key(site, monkeypatch):
 def test_a_bundle_that_the_door_would_refuse(site):
     site.config.write_text(site.config.read_text().replace("liveness = false", ""))
     assert site.check("bundle").startswith("fault: the bundle has no spoof check")
+    site.config.write_text(site.config.read_text() + '[trial]\nmode = "shadow"\n')
+    assert site.check("bundle").startswith("warning: in shadow mode")
 
 
 def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
@@ -105,6 +107,8 @@ def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
     site.configure('[[readers]]\ntype = "wiegand"\n')
     with in_background(Door(site.state, load_config(site.config), simulated_parts)) as door:
         assert site.check("light").startswith("ok")
+        site.config.write_text(site.config.read_text().replace("liveness = false", ""))
+        assert "the spoof check is off" in site.check("bundle", quick=True)
         door.submit(PartStatus("Wiegand reader", "it is broken: mend it"))
         assert "it is broken -> mend it" in site.check("reader")
 

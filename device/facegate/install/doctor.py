@@ -124,11 +124,14 @@ def _bundle(roster: Roster, settings: Config, status: Status | None, quick: bool
         return Check("bundle", Level.SKIPPED, "not loaded by a running door")
     if not quick:
         try:
-            settings.face.check(roster.bundles.current())
+            settings.check(roster.bundles.current())
         except FacegateError as error:
             return _fault("bundle", error)
-    if not settings.face.liveness:
-        remedy = "delete `liveness = false` from door.toml"
+    if settings.shadow or (status and status.trial == "shadow"):
+        remedy = "when the trial is over, take `mode` out of [trial] and restart the door"
+        return Check("bundle", Level.WARNING, "in shadow mode, which lets nobody in", remedy)
+    if not settings.face.liveness or (status and not status.liveness):
+        remedy = "delete `liveness = false` from door.toml, and restart the door"
         return Check("bundle", Level.WARNING, "the spoof check is off: a photo passes", remedy)
     return Check("bundle", Level.OK, "signed by the pinned key, with a spoof check")
 

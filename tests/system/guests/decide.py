@@ -1,6 +1,6 @@
 """Enrol some people and judge every probe against each, on whichever runtime is installed.
 
-Arguments: a bundle, and a JSON list of each person's photos. Three enrol, and the rest are probes.
+Arguments: a bundle, a JSON list of each person's photos, and how many of those are to enrol.
 """
 
 import json
@@ -11,7 +11,7 @@ import numpy as np
 
 from facegate import FaceError, Verifier, read_image, runtime
 
-verifier = Verifier.load(sys.argv[1])
+verifier, enrolled = Verifier.load(sys.argv[1]), int(sys.argv[3])
 templates, probes, refused = {}, {}, {}
 for person, photos in enumerate(json.loads(sys.argv[2])):
     samples = {}
@@ -21,10 +21,10 @@ for person, photos in enumerate(json.loads(sys.argv[2])):
         except FaceError as error:
             refused[photo] = error.reason
     try:
-        templates[person] = verifier.enrol([samples[p] for p in photos[:3] if p in samples])
+        templates[person] = verifier.enrol([samples[p] for p in photos[:enrolled] if p in samples])
     except FaceError as error:
         refused[f"person {person}"] = error.reason
-    probes |= {photo: samples[photo] for photo in photos[3:] if photo in samples}
+    probes |= {photo: samples[photo] for photo in photos[enrolled:] if photo in samples}
 
 matches = {
     f"{photo} as {person}": verifier.match([sample], template, liveness=False)
@@ -34,6 +34,7 @@ matches = {
 result = {
     "platform": [platform.machine(), "{}.{}".format(*sys.version_info), np.__version__],
     "interpreter": runtime.Interpreter.__module__.partition(".")[0],
+    "threshold": verifier.threshold,
     "refused": refused,
     "live": {photo: sample.live for photo, sample in probes.items()},
     "accepted": {claim: match.accepted for claim, match in matches.items()},
