@@ -1,4 +1,7 @@
-"""One 640×480 frame to a decision, beside the peers: one thread, interleaved, in one run."""
+"""One 640×480 frame to a decision, beside the peers: one thread, interleaved, in one run.
+
+python -m benchmarks.frame [--narrow]
+"""
 
 import os
 
@@ -17,6 +20,7 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.databases import DATA, PEERS, default_bundle
+from benchmarks.narrow import narrow_if_asked
 from facegate import Verifier, read_image
 from facegate.vision.photos import list_photos
 from facegate_trainer.networks.graph import Graph, Op
@@ -138,10 +142,13 @@ def whole_process(bundle_path, frame):
 
 
 def main():
+    narrow_if_asked()
     cv2.setNumThreads(1)
     path, clips = default_bundle(), runs()
     verifier = Verifier.load(path)
     template = frames_to_decisions(verifier, clips)
+    if "--narrow" in sys.argv:
+        return
     work(verifier.bundle)
     search(verifier, template)
     whole_process(path, clips[0][0])

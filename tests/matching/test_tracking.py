@@ -74,6 +74,17 @@ def test_a_repeated_still_is_no_attempt(verifier, faces, loop):
     assert (attempt.sufficient, attempt.refusal) == (False, Refusal.FROZEN)
 
 
+def test_a_still_face_is_judged_apart_from_its_background(verifier, faces):
+    live, still = (visit(faces[1][3], 6, height=200) for _ in range(2))
+    face = slice(140, 340), slice(240, 400)
+    for frame in still:
+        frame[face] = still[0][face]
+    for frame in live:
+        frame[:], frame[face] = 255, frame[face].copy()
+    assert feed(Attempt(), verifier, live).complete
+    assert not feed(Attempt(), verifier, still).sufficient
+
+
 def test_a_still_saved_as_a_video_is_no_attempt(verifier, faces, tmp_path):
     path = tmp_path / "still.mp4"
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 15, (640, 480))

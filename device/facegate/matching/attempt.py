@@ -30,15 +30,15 @@ class Attempt:
             return
         if isinstance(seen, FaceError):
             self._refusals[seen.reason] += 1
+        elif self.samples and seen.track != self.samples[0].track:
+            self.changed = True
         elif seen.repeated:
             self._refusals[Refusal.FROZEN] += 1
-        elif not self.samples:
-            same = [each for each in self._earlier if each.track == seen.track]
-            self.samples = [*same[-MOST_EARLIER:], seen]
-        elif seen.track == self.samples[0].track:
+        elif self.samples:
             self.samples.append(seen)
         else:
-            self.changed = True
+            same = [each for each in self._earlier if each.track == seen.track]
+            self.samples = [*same[-MOST_EARLIER:], seen]
 
     @property
     def complete(self) -> bool:

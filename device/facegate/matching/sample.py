@@ -15,7 +15,7 @@ from facegate.vision.quality import Quality
 @dataclass(frozen=True, eq=False)
 class Sample:
     vector: Floats = field(repr=False)  # (d,): the face before the projection.
-    outputs: Floats = field(repr=False)  # (views, k): the face after the codeword classifiers.
+    outputs: Floats = field(repr=False)  # (views, k): the face as the rule compares it.
     live_probability: float | None  # None if the bundle has no spoof check.
     quality: Quality
     box: Box

@@ -39,11 +39,10 @@ class Tracker:
     def observe(self, frame: Image) -> Sample | FaceError:
         """The next frame's sample, or why there is none."""
         frame = as_frame(frame)
-        glance = change.glance(frame)
         self._since_detection += 1
         if self._empty and self._since_detection < _LOOK_EVERY:
             doorway, reason = self._empty
-            if not change.moved(doorway, glance):
+            if not change.moved(doorway, change.glance(frame)):
                 return self._miss(reason)
         if self.face is None or self._since_detection >= _DETECT_EVERY:
             self.face, self._since_detection = None, 0
@@ -52,9 +51,9 @@ class Tracker:
         except FaceError as error:
             # Someone who was just here is probably still here, so keep looking for a while.
             empty = error.reason in _EMPTY and self._last is None
-            self.face, self._empty = None, (glance, error.reason) if empty else None
+            self.face, self._empty = None, (change.glance(frame), error.reason) if empty else None
             return self._miss(error.reason)
-        sample = replace(sample, repeated=self._repeats(glance))
+        sample = replace(sample, repeated=self._repeats(frame, sample.box))
         if sample.repeated and sample.live_probability is not None:
             sample = replace(sample, live_probability=0.0)
         self._last, self._empty, self._misses = sample, None, 0

@@ -5,6 +5,7 @@ from collections import deque
 import cv2
 
 from facegate.arrays import Image
+from facegate.vision.face import Box
 
 _GLANCE = (80, 60)
 _BLOCKS = (20, 15)
@@ -24,11 +25,23 @@ class Repeats:
     def __init__(self) -> None:
         self._seen: deque[Image] = deque(maxlen=_REMEMBERED)
 
-    def __call__(self, glanced: Image) -> bool:
-        least = _SENSOR_NOISE * glanced.size
-        repeated = any(cv2.norm(glanced, old, cv2.NORM_L1) < least for old in self._seen)
+    def __call__(self, frame: Image, box: Box) -> bool:
+        """Only the face counts: a bright doorway behind it may be pure white in every frame."""
+        glanced, (height, width) = glance(frame), frame.shape[:2]
+        face = (
+            _span(box.y, box.side, _GLANCE[1] / height),
+            _span(box.x, box.side, _GLANCE[0] / width),
+        )
+        least = _SENSOR_NOISE * glanced[face].size
+        repeated = any(
+            cv2.norm(glanced[face], old[face], cv2.NORM_L1) < least for old in self._seen
+        )
         self._seen.append(glanced)
         return repeated
+
+
+def _span(centre: float, side: float, scale: float) -> slice:
+    return slice(max(int((centre - side / 2) * scale), 0), int((centre + side / 2) * scale) + 1)
 
 
 def moved(before: Image, after: Image) -> bool:

@@ -11,7 +11,6 @@ SIZE = 80
 LIVE = 0.8  # The probability above which a frame, or the mean of an attempt's, is live.
 
 _SURROUND = 2.7
-_LEAST_COLOUR = 2  # Mean difference between the face's red and blue, in grey levels.
 
 
 class SpoofCheck:

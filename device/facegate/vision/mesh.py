@@ -14,7 +14,10 @@ from facegate.vision.face import Box, Face
 SIZE = 192
 
 _MARGIN = 1.5
-_OUTLINE = [landmarks.LEFT_CHEEK, landmarks.RIGHT_CHEEK, landmarks.FOREHEAD, landmarks.CHIN]
+_EYES = np.array([landmarks.LEFT_EYE, landmarks.RIGHT_EYE])
+_OUTLINE = np.array(
+    [landmarks.LEFT_CHEEK, landmarks.RIGHT_CHEEK, landmarks.FOREHEAD, landmarks.CHIN]
+)
 
 
 class Mesh:
@@ -28,11 +31,13 @@ class Mesh:
         mesh, presence = self._network(cv2.cvtColor(patch, cv2.COLOR_BGR2RGB) * np.float32(1 / 255))
         mesh = mesh.reshape(-1, 3)
         back = cv2.invertAffineTransform(matrix)
-        points = (mesh[:, :2] - 0.5) @ back[:, :2].T + back[:, 2]
-        eyes = points[[landmarks.LEFT_EYE, landmarks.RIGHT_EYE]].sum(axis=1) / 2
+        # The mesh measures from the corner of a pixel, and OpenCV from its middle.
+        coordinates = back[:, :2] @ (mesh[:, :2].T - 0.5) + back[:, 2:]
+        points = coordinates.T
+        eyes = points[_EYES].sum(axis=1) / 2
         left, right, top, bottom = mesh[_OUTLINE].tolist()
         yaw = math.degrees(math.atan2(right[2] - left[2], right[0] - left[0]))
         pitch = math.degrees(math.atan2(top[2] - bottom[2], bottom[1] - top[1]))
-        (x0, x1), (y0, y1) = ((float(axis.min()), float(axis.max())) for axis in points.T)
+        (x0, y0), (x1, y1) = coordinates.min(axis=1).tolist(), coordinates.max(axis=1).tolist()
         fitted = Box((x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0))
         return Face(points, eyes, fitted, presence.item(), yaw, pitch)

@@ -24,7 +24,7 @@ def rebuild(data: bytes) -> bytes:
     # The first layer is unpadded, so the input's scaling and colour order fold into it exactly.
     bias = bias - (weights * _MEAN_RGB / 256).sum(axis=(1, 2, 3))
     x = graph.input(1, SIZE, SIZE, 3)
-    x = graph.conv(x, weights[..., ::-1] / 256, bias, stride=2, same=False, relu=True)
+    x = graph.stem(x, weights[..., ::-1] / 256, bias)
     x = graph.max_pool(x, 3, 2)
     for group, count in enumerate(_BLOCKS):
         for block in range(count):

@@ -81,6 +81,21 @@ class Graph:
         shape = (*_slide(x, weights.shape[1:3], stride, same), len(weights))
         return self.op(Op.CONV_2D, [x, self.constant(weights), self.constant(bias)], shape, options)
 
+    def stem(self, x: Tensor, weights: Floats, bias: Floats) -> Tensor:
+        """An unpadded, stride-2 `conv` with ReLU and an odd kernel, on a colour image.
+
+        int8 kernels take eight channels at a time, so three waste most of each step. Reading two
+        pixels side by side as six channels gives the same sums for little more than half the work.
+        """
+        batch, height, width, colours = x.shape
+        shape = (*_slide(x, weights.shape[1:3], 2, False), len(weights))
+        paired = np.pad(weights, [(0, 0), (0, 0), (0, 1), (0, 0)])
+        paired = paired.reshape(*weights.shape[:2], -1, 2 * colours)
+        x = self.reshape(x, batch, height, width // 2, 2 * colours)
+        options = schema.Conv2DOptionsT(**_window(2, False), fusedActivationFunction=True)
+        options.strideW = 1
+        return self.op(Op.CONV_2D, [x, self.constant(paired), self.constant(bias)], shape, options)
+
     def depthwise(
         self, x: Tensor, weights: Floats, bias: Floats, *, stride: int = 1, same: bool = True
     ) -> Tensor:

@@ -22,13 +22,13 @@ _LOGITS = (-8.0, 8.0)
 
 def pack_finder(models: Path, ranges: Ranges | None = None) -> Packed:
     """`ranges` are the detector's, and default to the shipped ones."""
-    detector = quantise(_detector(models), ranges or WorldFile.read().findings.detector_ranges)
+    detector = quantise(float_detector(models), ranges or WorldFile.read().findings.detector_ranges)
     mesh = pack_network("mesh", MESH.read(models), ripples(0, 1))
     return pack_network("detector", detector, ripples(-1, 1)) | mesh
 
 
 def observe_detector(models: Path, frames: Iterable[Image]) -> Ranges:
-    ranges = observe(_detector(models), (letterbox(frame)[None] for frame in frames))
+    ranges = observe(float_detector(models), (letterbox(frame)[None] for frame in frames))
     # The face boxes come from a few anchors among hundreds, so the usual clipping would cut them.
     widened = {name: (1.3 * low, 1.3 * high) for name, (low, high) in ranges.items()}
     logits = {name: _LOGITS for name in ranges if name.startswith("classificator")}
@@ -46,5 +46,5 @@ def pack_spoof_check(models: Path) -> Packed:
     return pack_network("liveness", minifasnet.rebuild(weights), ripples(0, 255))
 
 
-def _detector(models: Path) -> bytes:
+def float_detector(models: Path) -> bytes:
     return streamline(DETECTOR.read(models)).finish()

@@ -50,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dict[str, Any]:
+    from facegate.matching.calibration import one_in
     from facegate.matching.verifier import Verifier
     from facegate.people.enrolment import find_photos, sample_photos
 
@@ -74,8 +75,10 @@ def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dic
         "match": match.accepted,
         "score": match.score,
         "threshold": verifier.threshold,
+        "false_accept_rate": verifier.false_accept_rate,
         "liveness_checked": False,
-        "message": f"Score {match.score:.3f}, threshold {verifier.threshold:.3f}. "
+        "message": f"Score {match.score:.3f}, threshold {verifier.threshold:.3f} for "
+        f"{one_in(verifier.false_accept_rate)} false accepts. "
         "Identity only: liveness is not checked on photos.",
     }
 

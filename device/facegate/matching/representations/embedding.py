@@ -64,7 +64,7 @@ class Alignment:
         targets: Sequence[Sequence[float]],
         size: tuple[int, int],
     ) -> None:
-        self._points = [point for group in points for point in group]
+        self._points = np.concatenate(points)
         groups = np.repeat(np.arange(len(points)), [len(group) for group in points])
         members = groups == np.arange(len(points))[:, None]
         self._means = members / members.sum(axis=1, keepdims=True)

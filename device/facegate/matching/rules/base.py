@@ -9,7 +9,10 @@ from facegate.arrays import Floats
 
 
 class Rule(Protocol):
-    """`outputs` is always (faces, views, k): the head's outputs for each view of each face."""
+    """`outputs` is always (faces, views, k), and has been through `prepare`."""
+
+    def prepare(self, encoded: Floats) -> Floats:
+        """The work on each face's encoded views that is the same whoever it is compared with."""
 
     def enrol(self, outputs: Floats) -> Floats:
         """One person's model, as a flat vector. Templates keep it, in float16."""

@@ -42,6 +42,9 @@ class Correlated:
     def __init__(self, parts: Parts) -> None:
         self._middle = parts.array("middle")
 
+    def prepare(self, encoded: Floats) -> Floats:
+        return encoded
+
     def likeness(self, outputs: Floats, others: Floats) -> Floats:
         first, second = (
             unit_length(each.mean(axis=1) - self._middle) for each in (outputs, others)

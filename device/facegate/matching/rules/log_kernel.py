@@ -22,30 +22,33 @@ class LogKernel:
     def __init__(self, parts: Parts, *, width: float, reach: float, share: float) -> None:
         self._mean = parts.array("centres.mean")
         self._axes = parts.array("centres.axes").astype(np.float32)
+        self._size = self._axes.shape[1]
         self._centres = unit_length(parts.array("centres").astype(np.float32))
         self._width, self._reach, self._share = map(np.float32, (width, reach, share))
 
+    def prepare(self, encoded: Floats) -> Floats:
+        """For each face, the decoded output and then its place."""
+        decoded = (encoded.mean(axis=1) - self._mean) @ self._axes
+        return np.concatenate([decoded, self._place(decoded)], axis=1)[:, None]
+
     def enrol(self, outputs: Floats) -> Floats:
-        """`t`, then `b(t) / 2`."""
-        t, crowding = self._place(outputs.mean(axis=(0, 1))[None])
-        return np.append(t, crowding)
+        """The place of `t`."""
+        model: Floats = self._place(outputs[:, :, : self._size].mean(axis=0))[0]
+        return model
 
     def score(self, outputs: Floats, models: Floats) -> Floats:
-        y, crowding = self._place(outputs.mean(axis=1))
-        scores: Floats = y @ models[:, :-1].T - models[:, -1] - crowding[:, None]
+        y = outputs[:, 0, self._size :]
+        scores: Floats = y[:, :-1] @ models[:, :-1].T - models[:, -1] - y[:, -1:]
         return scores
 
     def likeness(self, outputs: Floats, others: Floats) -> Floats:
-        y, crowding = self._place(np.concatenate([outputs, others]).mean(axis=1))
-        n = len(outputs)
-        scores: Floats = y[:n] @ y[n:].T - crowding[n:] - crowding[:n, None]
-        return scores
+        return self.score(outputs, others[:, 0, self._size :])
 
-    def _place(self, outputs: Floats) -> tuple[Floats, Floats]:
-        """For (n, k) outputs, the vectors `v` and `b(v) / 2`."""
-        v = unit_length((outputs - self._mean) @ self._axes)
+    def _place(self, decoded: Floats) -> Floats:
+        """For each of (n, axes), the vector `v` and then `b(v) / 2`."""
+        v = unit_length(decoded)
         nearness = np.exp((v / self._reach) @ self._centres.T)
         neighbours = nearness @ self._centres / nearness.sum(axis=1, keepdims=True)
         v = unit_length(v - self._share * neighbours)
-        density = np.exp((v / self._width) @ self._centres.T).sum(axis=1) / len(self._centres)
-        return v, self._width / 2 * np.log(density)
+        density = np.exp((v / self._width) @ self._centres.T).mean(axis=1, keepdims=True)
+        return np.concatenate([v, self._width / 2 * np.log(density)], axis=1)
