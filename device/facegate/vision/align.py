@@ -7,14 +7,16 @@ import numpy as np
 
 from facegate.arrays import Floats, Image
 
+_TO_COMPLEX = np.array([1, 1j])
+
 
 def similarity(source: Floats, target: Floats) -> Floats:
     """The least-squares similarity that takes the points `source` (n, 2) to `target` (n, 2)."""
     # As complex numbers, it is a line through the points: target = factor * source + shift.
-    a, b = source @ (1, 1j), target @ (1, 1j)
-    a_mean, b_mean = a.sum() / len(a), b.sum() / len(b)
-    a = a - a_mean
-    factor = np.vdot(a, b) / np.vdot(a, a)
+    a, b = source @ _TO_COMPLEX, target @ _TO_COMPLEX
+    a_mean, b_mean = complex(a.sum()) / len(a), complex(b.sum()) / len(b)
+    a -= a_mean
+    factor = complex(np.vdot(a, b) / np.vdot(a, a))
     return _matrix(factor, b_mean - factor * a_mean)
 
 

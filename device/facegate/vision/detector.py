@@ -11,7 +11,7 @@ from facegate.vision.face import Box, roll
 
 SIZE = 128
 
-_SAME_FACE = 0.3  # Boxes that overlap by more than this, over their union, are one face.
+_SAME_FACE = 0.4  # Detections whose centres are within this share of a side are one face.
 _OFF_CENTRE = 0.3  # The share of its size that a face half a frame from the middle gives up.
 # The box about a fitted mesh is on average this much larger than the detector's, and higher by this
 # share of its side. Giving that box makes a detected face and a followed one crop alike.
@@ -20,9 +20,10 @@ _TO_MESH_RAISE = 0.045
 
 
 def _anchors(cells: int, each: int) -> Floats:
+    """What to add to each anchor's outputs to place them about the middle of the frame."""
     rows, columns = np.divmod(np.arange(cells * cells).repeat(each), cells)
-    centres: Floats = (np.column_stack([columns, rows]) + 0.5) * (SIZE / cells)
-    return centres
+    centres = (np.column_stack([columns, rows]) + 0.5) * (SIZE / cells) - SIZE / 2
+    return np.hstack([centres, np.zeros_like(centres), centres, centres])
 
 
 _ANCHORS = np.concatenate([_anchors(16, 2), _anchors(8, 6)])
@@ -39,13 +40,12 @@ class Detector:
         found = np.flatnonzero(logits.ravel() > 0)
         if not len(found):
             return None
-        # Centre, size, left eye and right eye, each as (x, y) about the middle of the frame.
-        faces = boxes[0, found, :8].reshape(-1, 4, 2).astype(np.float64)
-        faces[:, [0, 2, 3]] += _ANCHORS[found, None] - SIZE / 2
+        # Centre, size, left eye and right eye, each as (x, y).
+        faces = boxes[0, found, :8] + _ANCHORS[found]
         merged = _merge(faces, 1 / (1 + np.exp(-logits.ravel()[found])))
         face = max(merged, key=_nearness) * (max(height, width) / SIZE)
-        (x, y), (side, _) = face[:2].tolist()
-        angle, side = roll(face[2:]), side * _TO_MESH_SIDE
+        x, y, side = face[:3].tolist()
+        angle, side = roll(face[4:].reshape(2, 2)), side * _TO_MESH_SIDE
         x += (width - 1) / 2 + _TO_MESH_RAISE * side * math.sin(angle)
         y += (height - 1) / 2 - _TO_MESH_RAISE * side * math.cos(angle)
         return Box(x, y, side), angle
@@ -62,19 +62,17 @@ def letterbox(frame: Image) -> Floats:
 
 
 def _merge(faces: Floats, scores: Floats) -> list[Floats]:
-    """Average each group of overlapping detections, weighted by score."""
+    """Average each group of detections that lie close to its best one, weighted by score."""
     merged = []
     while len(faces):
-        best = scores.argmax()
-        sides = np.maximum(faces[:, 1, :1], 1)
-        reach = (sides + sides[best]) / 2 - np.abs(faces[:, 0] - faces[best, 0])
-        shared = np.clip(reach, 0, np.minimum(sides, sides[best])).prod(axis=1)
-        same = shared > _SAME_FACE * (sides[:, 0] ** 2 + sides[best, 0] ** 2 - shared)
+        best = faces[scores.argmax()]
+        same = np.abs(faces[:, :2] - best[:2]).max(axis=1) <= _SAME_FACE * abs(best[2])
         weights = scores * same
-        merged.append((weights @ faces.reshape(-1, 8)).reshape(4, 2) / weights.sum())
+        merged.append(weights @ faces / weights.sum())
         faces, scores = faces[~same], scores[~same]
     return merged
 
 
 def _nearness(face: Floats) -> float:
-    return float(face[1, 0] * (1 - _OFF_CENTRE * np.hypot(*face[0]) / (SIZE / 2)))
+    x, y, side = face[:3].tolist()
+    return float(side * (1 - _OFF_CENTRE * math.hypot(x, y) / (SIZE / 2)))

@@ -17,9 +17,14 @@ from facegate.vision.face import Face
 DARK = 20  # Mean grey level, of a face or of a frame without one.
 
 _PATCH = 96
-_POINTS = [*landmarks.LEFT_EYE, *landmarks.RIGHT_EYE, landmarks.UNDER_NOSE]
+_POINTS = np.array([*landmarks.LEFT_EYE, *landmarks.RIGHT_EYE, landmarks.UNDER_NOSE])
 _TARGETS = np.array([(8.5, 18.9), (32.2, 19.9), (61.7, 20.0), (85.4, 19.0), (47.0, 59.3)])
-_FEATURES = [*_POINTS, *landmarks.MOUTH]
+_FEATURES = np.array([*_POINTS, *landmarks.MOUTH])
+_GAUSSIANS = [
+    cv2.getGaussianKernel(int(8 * sigma) + 1, sigma, cv2.CV_32F) for sigma in (1, 1.5, 2, 4)
+]
+_BEND = np.array([[1, 0, -2, 0, 1]], np.float32)
+_TINY = 1e-6  # Keeps a flat patch from dividing by zero.
 
 
 class Quality(msgspec.Struct, frozen=True):
@@ -55,10 +60,10 @@ class Quality(msgspec.Struct, frozen=True):
 
 def placement_refusal(frame: Image, face: Face) -> Refusal | None:
     """Why this face cannot even be measured, if there is a reason."""
-    features = face.points[_FEATURES]
+    across, down = face.points[_FEATURES].T.tolist()
     if face.presence < 0:
         return Refusal.NO_FACE
-    if features.min() < 0 or (features.max(axis=0) > frame.shape[1::-1]).any():
+    if min(across + down) < 0 or max(across) > frame.shape[1] or max(down) > frame.shape[0]:
         return Refusal.OFF_CENTRE
     if face.eye_distance < 20:
         return Refusal.TOO_FAR
@@ -70,21 +75,29 @@ def placement_refusal(frame: Image, face: Face) -> Refusal | None:
 def measure(frame: Image, face: Face) -> Quality:
     patch = align.crop(frame, align.similarity(face.points[_POINTS], _TARGETS), (_PATCH, _PATCH))
     g = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    g1, g15, g2, g4 = (cv2.GaussianBlur(g, (0, 0), sigma) for sigma in (1, 1.5, 2, 4))
-    contrast = _std(g)
-    across, down = (np.abs(a[4:] + a[:-4] - 2 * a[2:-2]) for a in (g15.T, g15))
+    g1, g15, g2, g4 = (cv2.sepFilter2D(g, -1, kernel, kernel) for kernel in _GAUSSIANS)
+    brightness, contrast = _mean_and_std(g)
+    across, down = (cv2.filter2D(g15, -1, bend) for bend in (_BEND, _BEND.T))
+    across, down = across[:, 2:-2], down[2:-2]
     residue = cv2.absdiff(g, g1).ravel()
+    residue.partition(len(residue) // 2)
     return Quality(
         presence=face.presence,
         eye_distance=face.eye_distance,
-        brightness=cv2.mean(g)[0],
-        focus=_std(g1 - g2) / _std(g2 - g4),
-        stillness=min(cv2.mean(across.T)[0], cv2.mean(down)[0]) / contrast,
-        noise=float(np.partition(residue, len(residue) // 2)[len(residue) // 2]) / contrast,
-        eyes_visible=cv2.mean(g[10:32, 8:88])[0] / max(cv2.mean(g[38:56, 8:88])[0], 1),
-        mouth_visible=cv2.mean(down[68:86, 26:68])[0] / max(cv2.mean(down[8:28, 8:88])[0], 1e-3),
+        brightness=brightness,
+        focus=_mean_and_std(g1 - g2)[1] / _mean_and_std(g2 - g4)[1],
+        stillness=min(_size(across), _size(down)) / contrast,
+        noise=float(residue[len(residue) // 2]) / contrast,
+        eyes_visible=_size(g[10:32, 8:88]) / _size(g[38:56, 8:88]),
+        mouth_visible=_size(down[68:86, 26:68]) / _size(down[8:28, 8:88]),
     )
 
 
-def _std(values: Floats) -> float:
-    return max(float(cv2.meanStdDev(values)[1].item()), 1e-3)
+def _mean_and_std(values: Floats) -> tuple[float, float]:
+    mean, std = cv2.meanStdDev(values)
+    return mean.item(), std.item() + _TINY
+
+
+def _size(values: Floats) -> float:
+    """The mean absolute value."""
+    return cv2.norm(values, cv2.NORM_L1) / values.size + _TINY

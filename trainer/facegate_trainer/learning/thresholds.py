@@ -22,7 +22,7 @@ _MOST_PROBES = 20_000
 _MOST_TEMPLATES = 1_000
 _TEMPLATES_EACH = 3
 # Another crowd at another camera gives another rate, so thresholds aim this much lower.
-_MARGIN = 1.5
+_MARGIN = 2
 _PAIR_SHARE = 0.25
 
 
