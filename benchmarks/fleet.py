@@ -16,8 +16,9 @@ from facegate.fleet.registry import Registry
 from facegate.fleet.status import site_status
 from facegate.vault import LogFilter
 from scripts import fixtures
-from tests.support.broker import Fleet, Tap, eventually
+from tests.support.broker import Fleet, Tap
 from tests.support.state import fill_log, fill_people
+from tests.support.waiting import wait_until
 
 DOORS, PEOPLE, REMOVALS, EVENTS = 20, 10_000, 10, 20_000
 
@@ -44,9 +45,9 @@ def removal(fleet, person):
     """Seconds until no door has them, and until the hub knows that."""
     start = time.perf_counter()
     fleet.roster.remove(person, actor="benchmark")
-    eventually(lambda: not any(door.roster.get(person) for door in fleet.doors), every=0.01)
+    wait_until(lambda: not any(door.roster.get(person) for door in fleet.doors), every=0.01)
     applied = time.perf_counter() - start
-    eventually(lambda: not site_status(fleet.roster).pending, every=0.02)
+    wait_until(lambda: not site_status(fleet.roster).pending, every=0.02)
     return applied, time.perf_counter() - start
 
 
@@ -79,7 +80,7 @@ def events(fleet, ids):
     before, start = stored.stat().st_size, log.last_sequence
     with Tap(fleet.broker, f"+/up/{door.id}") as tap:
         fill_log(door.roster, EVENTS, ids)
-        merged = seconds(lambda: eventually(lambda: log.last_sequence >= start + EVENTS))
+        merged = seconds(lambda: wait_until(lambda: log.last_sequence >= start + EVENTS))
         show(f"{EVENTS:,} buffered events merged", merged, "s")
         show("  traffic for each", size(tap.drain(0.5)) / EVENTS, "B")
     assert sum(1 for _ in log.entries(LogFilter(events=("granted", "denied")))) == EVENTS

@@ -1,5 +1,9 @@
-"""What it does for members, and for impostors, that templates follow people."""
+"""What it does for members, and for impostors, that templates follow people.
 
+python -m benchmarks.following [BUNDLE]
+"""
+
+import sys
 from collections import defaultdict
 from dataclasses import replace
 
@@ -77,7 +81,7 @@ def walks(verifier, path):
 
 
 def main():
-    path = default_bundle()
+    path = sys.argv[1] if sys.argv[1:] else default_bundle()
     verifier = Verifier.load(path)
     people = sittings(verifier)
     print("False rejects between NUAA sittings")

@@ -16,7 +16,7 @@ from facegate.hardware.signals import Signal
 from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
 from facegate.people.settings import Settings
 from facegate.vault import VaultError
-from tests.support.door import wait_until
+from tests.support.waiting import wait_until
 
 
 def controller(relay, light):

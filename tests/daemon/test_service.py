@@ -30,7 +30,8 @@ from facegate.hardware.signals import Signal
 from facegate.people import Roster
 from facegate.vault import LogFilter
 from facegate.vault.database import Database
-from tests.support.door import Stage, wait_until
+from tests.support.door import Stage
+from tests.support.waiting import wait_until
 
 
 def press_exit(rig):

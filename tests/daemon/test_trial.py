@@ -13,7 +13,7 @@ from facegate.daemon import trial
 from facegate.daemon.client import DoorError
 from facegate.daemon.trial import TrialBook
 from facegate.trial_format import Attempt, Header, read_export
-from tests.support.door import wait_until
+from tests.support.waiting import wait_until
 
 PASSPHRASE = "correct horse battery"
 FEATURES = {"embedding": [b"a face"]}

@@ -15,15 +15,7 @@ from facegate.fleet.registry import Registry
 from facegate.fleet.status import site_status
 from tests.support.state import new_roster
 from tests.support.system import apt
-
-
-def eventually(condition, seconds=120, every=0.1):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(every)
-    return value
+from tests.support.waiting import wait_until
 
 
 class Mosquitto:
@@ -47,7 +39,7 @@ class Mosquitto:
 
     def start(self):
         self.process = subprocess.Popen(["/usr/sbin/mosquitto", "-c", self._config])
-        eventually(self._listening)
+        wait_until(self._listening)
 
     def kill(self):
         self.process.kill()
@@ -146,4 +138,4 @@ class Fleet(ExitStack):
         return [door.name for door in site_status(self.roster).doors if not door.current]
 
     def converge(self, but=(), seconds=900):
-        eventually(lambda: set(self.behind()) <= set(but), seconds, every=0.5)
+        wait_until(lambda: set(self.behind()) <= set(but), seconds, every=0.5)

@@ -1,11 +1,10 @@
 """A camera for the real daemon, whose picture can be changed while it runs."""
 
-import time
-
 import cv2
 import numpy as np
 
 from tests.support.faces import scene
+from tests.support.waiting import wait_until
 
 FRAMES = 18  # More than the door remembers, or the loop would count as a frozen picture.
 
@@ -42,12 +41,3 @@ class Stage:
 def empty(seed):
     """A bare wall, with sensor noise."""
     return np.random.default_rng(seed).integers(60, 65, (480, 640, 3), np.uint8)
-
-
-def wait_until(condition, seconds=90):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-    return value

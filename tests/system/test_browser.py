@@ -25,9 +25,10 @@ from facegate.schedule import Schedule
 from facegate.vault import LogFilter
 from facegate.web.admins import Admins
 from tests.support.command import Facegate
-from tests.support.door import Stage, wait_until
+from tests.support.door import Stage
 from tests.support.state import new_roster, on_disk
 from tests.support.system import apt
+from tests.support.waiting import wait_until
 from tests.support.web import PASSWORD, console_process, running_door
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -21,8 +21,8 @@ from facegate.matching.tracker import Tracker
 from facegate.people.enrolment import Enroller
 from facegate.people.settings import Settings
 from tests.access.test_any_order import AnyOrder
-from tests.support.door import wait_until
 from tests.support.state import new_roster
+from tests.support.waiting import wait_until
 
 ATTEMPTS = 100_000
 LOG_ENTRIES = 5_000

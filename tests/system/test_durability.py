@@ -22,8 +22,9 @@ from facegate.people import Roster
 from facegate.people.enrolment import Enroller
 from facegate.vault import Vault, VaultError
 from tests.support.command import Facegate
-from tests.support.door import Stage, wait_until
+from tests.support.door import Stage
 from tests.support.state import fill_people, new_roster, on_disk
+from tests.support.waiting import wait_until
 
 KILLS = 500
 EVENTS = {

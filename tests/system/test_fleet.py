@@ -18,11 +18,12 @@ from facegate.fleet.registry import Registry
 from facegate.fleet.status import site_status
 from facegate.people.enrolment import Enroller
 from facegate.vault import LogFilter
-from tests.support.broker import Fleet, Tap, eventually
+from tests.support.broker import Fleet, Tap
 from tests.support.door import Stage
 from tests.support.fleet import held
 from tests.support.state import fill_people
 from tests.support.system import apt
+from tests.support.waiting import wait_until
 
 DOORS, PEOPLE = 20, 10_000
 MANUAL = Path(__file__).parents[2] / "docs" / "fleet.md"
@@ -86,7 +87,7 @@ def test_twenty_doors_hold_ten_thousand_people_through_every_outage(tmp_path, ve
         away.kill()
         with daemon(first, faces[2][3]) as door:
             ids += fill_people(roster, PEOPLE + 2 - len(roster), like)
-            eventually(lambda: len(first.roster) > 500)
+            wait_until(lambda: len(first.roster) > 500)
             fleet.broker.kill()
             assert len(first.roster) < PEOPLE
             roster.remove(ids[0], actor="test")
@@ -97,7 +98,7 @@ def test_twenty_doors_hold_ten_thousand_people_through_every_outage(tmp_path, ve
         # So do the hub and a door.
         for node in fleet.hub, doors[2]:
             count = min(len(doors[2].roster), PEOPLE)
-            eventually(lambda count=count: len(doors[2].roster) > count)
+            wait_until(lambda count=count: len(doors[2].roster) > count)
             node.kill()
             node.start()
         fleet.converge(but=["door01"])
@@ -136,13 +137,13 @@ def test_home_assistant_sees_a_door_and_cannot_open_it(tmp_path, verifier, faces
         fleet.hub.start()
         node.start()
         fleet.converge()
-        assert eventually(lambda: tap.last("/availability")) == b"offline"
+        assert wait_until(lambda: tap.last("/availability")) == b"offline"
 
         def state(key):
             return json.loads(tap.last("/state") or "{}").get(key)
 
         with daemon(node, faces[2][3]) as door:
-            eventually(lambda: tap.last("/availability") == b"online" and state("hub") == "ON")
+            wait_until(lambda: tap.last("/availability") == b"online" and state("hub") == "ON")
             config = json.loads(tap.last(f"homeassistant/device/{node.id}/config"))
             assert (config["device"]["name"], state("lock")) == ("Front", "OFF")
 
@@ -154,19 +155,19 @@ def test_home_assistant_sees_a_door_and_cannot_open_it(tmp_path, verifier, faces
             assert door.parts.relay.history == []
 
             assert door.present("1") == "granted"
-            eventually(lambda: tap.last("/event"))
+            wait_until(lambda: tap.last("/event"))
             assert json.loads(tap.last("/event")) == {"event_type": "granted", "reason": None}
-            eventually(lambda: any(b'"lock":"ON"' in payload for _, payload in tap.messages))
-            eventually(lambda: state("lock") == "OFF")
+            wait_until(lambda: any(b'"lock":"ON"' in payload for _, payload in tap.messages))
+            wait_until(lambda: state("lock") == "OFF")
             assert not any(b"Alice" in payload for _, payload in tap.messages)
 
             node.kill()
-            eventually(lambda: tap.last("/availability") == b"offline")
+            wait_until(lambda: tap.last("/availability") == b"offline")
             node.start()
-            eventually(lambda: tap.last("/availability") == b"online")
+            wait_until(lambda: tap.last("/availability") == b"online")
             node.process.terminate()
             assert node.process.wait(60) == 0
-            eventually(lambda: tap.last("/availability") == b"offline")
+            wait_until(lambda: tap.last("/availability") == b"offline")
 
 
 def test_a_hub_that_is_a_door_admits_only_its_own_groups(tmp_path, verifier, faces):
@@ -194,14 +195,14 @@ def test_a_door_that_cannot_write_says_so_and_confirms_nothing(tmp_path, verifie
             "CREATE TRIGGER jam BEFORE DELETE ON records BEGIN SELECT raise(FAIL, 'x'); END"
         )
         fleet.roster.remove(ids[0], actor="test")
-        assert "people.db" in eventually(lambda: site_status(fleet.roster).doors[0].problem)
+        assert "people.db" in wait_until(lambda: site_status(fleet.roster).doors[0].problem)
         assert site_status(fleet.roster).pending == [ids[0]]
 
         database.run("DROP TRIGGER jam")
         fleet.roster.remove(ids[1], actor="test")
         fleet.converge()
         assert [person.id for person in node.roster.all()] == [ids[2]]
-        eventually(lambda: site_status(fleet.roster).doors[0].problem is None)
+        wait_until(lambda: site_status(fleet.roster).doors[0].problem is None)
 
 
 @pytest.fixture
@@ -237,7 +238,7 @@ def test_the_manuals_broker_works_with_tls_accounts_and_its_access_list(guarded,
     guarded.converge(seconds=120)
     assert held(door.roster) == held(guarded.roster)
     with daemon(door, None):
-        eventually(lambda: site_status(guarded.roster).doors[0].running)
+        wait_until(lambda: site_status(guarded.roster).doors[0].running)
     assert "refuses" not in door.journal.read_text() + guarded.hub.journal.read_text()
 
 
@@ -256,5 +257,5 @@ def test_a_mistake_in_reaching_the_broker_is_named(guarded, old, new, remedy):
     [door] = guarded.doors
     door.config.write_text(door.config.read_text().replace(old, new))
     door.start()
-    eventually(lambda: remedy in door.journal.read_text(), seconds=60)
+    wait_until(lambda: remedy in door.journal.read_text(), seconds=60)
     assert "Traceback" not in door.journal.read_text()

@@ -15,8 +15,9 @@ from facegate.access.rules import Rules
 from facegate.matching.bundle import Bundle
 from facegate.web.kiosk import screen as screens
 from tests.support.command import Facegate
-from tests.support.door import Stage, wait_until
+from tests.support.door import Stage
 from tests.support.state import new_roster, on_disk
+from tests.support.waiting import wait_until
 from tests.support.web import Console, running_door
 
 NONCE = "0123456789abcdef"

@@ -54,11 +54,6 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     def has_template(self) -> bool:
         return self.enrolled is not None
 
-    @property
-    def time_limited(self) -> bool:
-        """Whether admitting them depends on the clock."""
-        return bool(self.valid_from or self.valid_until or self.schedule)
-
     def changes_from(self, before: "Person") -> list[str]:
         """The keys of `Details` in which the two differ."""
         stored = {"pin": "pin_hash", "suspended": "suspended_here"}

@@ -134,9 +134,6 @@ class Graph:
     def tanh(self, x: Tensor) -> Tensor:
         return self.op(Op.TANH, [x], x.shape)
 
-    def logistic(self, x: Tensor) -> Tensor:
-        return self.op(Op.LOGISTIC, [x], x.shape)
-
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return self.op(Op.RESHAPE, [x, self.constant(shape, np.int32)], shape)
 
