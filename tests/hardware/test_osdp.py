@@ -11,8 +11,8 @@ from facegate.hardware.events import CardRead, HardwareError, KeyPress
 from facegate.hardware.readers import open_reader
 from facegate.hardware.settings import OsdpSettings
 from facegate.hardware.signals import Signal
-from tests.support.door import wait_until
 from tests.support.hardware import Heard
+from tests.support.waiting import wait_until
 
 osdp = pytest.importorskip("osdp")
 ours = pytest.importorskip("facegate.hardware.osdp")

@@ -31,5 +31,8 @@ def program(system: System, ask: Callable[[str], str]) -> None:
         system.run(_TOOL, "genkey", *_KEY, "--alg", "ec")
     else:
         raise InstallError("consent was not given, so nothing was programmed")
-    system.run("systemctl", "start", "facegate-key")
+    # A mere start would join one under way, which may have found the key still blank.
+    system.run("systemctl", "restart", "facegate-key")
+    if system.attempt("systemctl", "is-active", "facegate-key").returncode:
+        raise InstallError("the key gives no secret: see `journalctl -u facegate-key`")
     print("A new vault will be bound to it. To bind one that exists, run `facegate key rotate`.")
