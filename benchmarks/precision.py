@@ -16,7 +16,6 @@ from facegate.runtime import Network
 from facegate.vision.liveness import LIVE, SpoofCheck, surroundings
 from facegate_trainer.networks.embedder import default_embedder
 from facegate_trainer.networks.quantise import input_name, observe, quantise
-from facegate_trainer.networks.rewriting import streamline
 from facegate_trainer.networks.vision import float_detector
 from scripts.fixtures import MODELS
 
@@ -40,7 +39,7 @@ def main():
     cv2.setNumThreads(1)
     verifier = Verifier.load(default_bundle())
     parts = {name: bytes(part) for name, part in verifier.bundle.parts.items()}
-    mesh, spoof = streamline(parts["mesh"]).finish(), parts["liveness"]
+    mesh, spoof = parts["mesh"], parts["liveness"]
     crops = (
         surroundings(*face)[None].astype(np.float32) for face in faces(verifier, "lfw/*/*", 33)
     )

@@ -67,7 +67,9 @@ def test_photos_of_two_people_are_refused_by_name(verifier, samples):
 
 def test_a_poor_sample_is_left_out_of_the_template(verifier, samples):
     good = samples[1][:2]
-    blurred = replace(samples[1][2], quality=msgspec.structs.replace(good[0].quality, focus=0.3))
+    blurred = replace(
+        samples[1][2], measure=lambda: msgspec.structs.replace(good[0].quality, focus=0.3)
+    )
     assert verifier.enrol([*good, blurred]).to_bytes() == verifier.enrol(good).to_bytes()
 
 

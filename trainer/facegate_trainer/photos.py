@@ -116,7 +116,7 @@ class _Reader:
             return Reading(error.reason, error.reason)
         eyes = None if photo.eyes is None else photo.eyes * scale
         try:
-            face, quality = self._finder.find(frame)
+            face, inspection = self._finder.find(frame)
         except FaceError as error:
             placed = {
                 name: patch(frame, eyes)
@@ -127,7 +127,7 @@ class _Reader:
         if eyes is not None:
             face = replace(face, eyes=eyes)
         return Reading(
-            enrolment_refusal=quality.enrolment_refusal(),
+            enrolment_refusal=inspection.measure().enrolment_refusal(),
             live_probability=self._spoof_check(frame, face.box) if self._spoof_check else None,
             vectors={
                 name: each.represent(frame, face) for name, each in self._representations.items()

@@ -1,6 +1,8 @@
-"""What is known of one usable frame. It holds no image."""
+"""What is known of one usable frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -17,7 +19,7 @@ class Sample:
     vector: Floats = field(repr=False)  # (d,): the face before the projection.
     outputs: Floats = field(repr=False)  # (views, k): the face as the rule compares it.
     live_probability: float | None  # None if the bundle has no spoof check.
-    quality: Quality
+    measure: Callable[[], Quality] = field(repr=False)
     box: Box
     yaw: float  # Degrees. Positive when the nose points to the frame's right.
     pitch: float  # Degrees. Positive when the nose points up.
@@ -25,13 +27,18 @@ class Sample:
     repeated: bool = False  # From a Tracker: this very frame has been seen before.
     seconds: dict[str, float] = field(default_factory=dict, repr=False)  # Taken by each stage.
 
+    @cached_property
+    def quality(self) -> Quality:
+        return self.measure()
+
     @property
     def live(self) -> bool:
         """Whether this frame alone passes the spoof check."""
         return self.live_probability is not None and self.live_probability > LIVE
 
     def to_bytes(self) -> bytes:
-        """For another process, which calls `Verifier.restore_sample`. It is biometric data."""
+        """For another process, which calls `Verifier.restore_sample`. It is biometric data, though
+        it holds no image."""
         vector = self.vector.astype("<f4").tobytes()
         return msgspec.msgpack.encode(
             PackedSample(

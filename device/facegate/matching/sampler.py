@@ -35,7 +35,7 @@ class Sampler:
         If `mirrored` is given, an embedding is of that one view, and not of both.
         """
         laps = Laps()
-        face, quality = self._finder.find(frame, last, laps)
+        face, inspection = self._finder.find(frame, last, laps)
         live = None
         if self._spoof_check is not None:
             live = self._spoof_check(frame, face.box)
@@ -49,4 +49,4 @@ class Sampler:
         (outputs,) = self._head.outputs([vector])
         laps.end("classify")
         pose = face.box, face.yaw, face.pitch
-        return Sample(vector, outputs, live, quality, *pose, seconds=laps.seconds), face
+        return Sample(vector, outputs, live, inspection.measure, *pose, seconds=laps.seconds), face

@@ -162,8 +162,10 @@ class Verifier:
         """The inverse of `Sample.to_bytes`, under a bundle with the same embedder."""
         packed = PackedSample.parse(data)
         (outputs,) = self.head.outputs([packed.vector])
-        measures = packed.live_probability, packed.quality, packed.box, packed.yaw, packed.pitch
-        return Sample(packed.vector, outputs, *measures)
+        pose = packed.box, packed.yaw, packed.pitch
+        return Sample(
+            packed.vector, outputs, packed.live_probability, lambda: packed.quality, *pose
+        )
 
     def _own(self, template: Template) -> Template:
         if template.bundle != self.bundle.id:

@@ -1,8 +1,7 @@
 """What changes between frames: nothing at all in a still, and only noise at an idle door."""
 
-from collections import deque
-
 import cv2
+import numpy as np
 
 from facegate.arrays import Image
 from facegate.vision.face import Box
@@ -23,21 +22,20 @@ class Repeats:
     """Notices a frame that has been seen before, which no camera produces of a live person."""
 
     def __init__(self) -> None:
-        self._seen: deque[Image] = deque(maxlen=_REMEMBERED)
+        # A ring of glances, in green alone. It starts with values that no picture is near.
+        self._seen = np.full((_REMEMBERED, *_GLANCE[::-1]), -255, np.int16)
+        self._count = 0
 
     def __call__(self, frame: Image, box: Box) -> bool:
         """Only the face counts: a bright doorway behind it may be pure white in every frame."""
-        glanced, (height, width) = glance(frame), frame.shape[:2]
-        face = (
-            _span(box.y, box.side, _GLANCE[1] / height),
-            _span(box.x, box.side, _GLANCE[0] / width),
-        )
-        least = _SENSOR_NOISE * glanced[face].size
-        repeated = any(
-            cv2.norm(glanced[face], old[face], cv2.NORM_L1) < least for old in self._seen
-        )
-        self._seen.append(glanced)
-        return repeated
+        green, (height, width) = glance(frame)[..., 1], frame.shape[:2]
+        rows = _span(box.y, box.side, _GLANCE[1] / height)
+        columns = _span(box.x, box.side, _GLANCE[0] / width)
+        face = green[rows, columns]
+        differences = np.abs(self._seen[:, rows, columns] - face).sum(axis=(1, 2))
+        self._seen[self._count % _REMEMBERED] = green
+        self._count += 1
+        return bool(differences.min() < _SENSOR_NOISE * face.size)
 
 
 def _span(centre: float, side: float, scale: float) -> slice:

@@ -11,6 +11,7 @@ from facegate.vision.face import Box, roll
 
 SIZE = 128
 
+_LEVELS = np.linspace(-1, 1, 256, dtype=np.float32)
 _SAME_FACE = 0.4  # Detections whose centres are within this share of a side are one face.
 _OFF_CENTRE = 0.3  # The share of its size that a face half a frame from the middle gives up.
 # The box about a fitted mesh is on average this much larger than the detector's, and higher by this
@@ -57,8 +58,8 @@ def letterbox(frame: Image) -> Floats:
     scale = SIZE / max(height, width)
     top, left = (min(round((SIZE - side * scale) / 2), SIZE // 2 - 1) for side in (height, width))
     small = cv2.resize(frame, (SIZE - 2 * left, SIZE - 2 * top))
-    boxed = cv2.copyMakeBorder(small, top, top, left, left, cv2.BORDER_CONSTANT, value=(0, 0, 0))
-    return cv2.cvtColor(boxed, cv2.COLOR_BGR2RGB) * np.float32(1 / 127.5) - np.float32(1)
+    levels = cv2.LUT(cv2.cvtColor(small, cv2.COLOR_BGR2RGB), _LEVELS)
+    return cv2.copyMakeBorder(levels, top, top, left, left, cv2.BORDER_CONSTANT, value=(-1, -1, -1))
 
 
 def _merge(faces: Floats, scores: Floats) -> list[Floats]:

@@ -21,7 +21,7 @@ class FaceFinder:
 
     def find(
         self, frame: Image, last: Face | None = None, laps: Laps | None = None
-    ) -> tuple[Face, quality.Quality]:
+    ) -> tuple[Face, quality.Inspection]:
         """The nearest face, if it passes the gates for a probe. FaceError says why not.
 
         `last` is the face in the frame before. If it is still there, the detector is spared.
@@ -35,11 +35,11 @@ class FaceFinder:
             frame, face
         ):
             face = self._detect(frame, laps)
-        measured = quality.measure(frame, face)
+        inspection = quality.Inspection(frame, face)
         laps.end("quality")
-        if refusal := measured.probe_refusal():
+        if refusal := inspection.probe_refusal():
             raise FaceError(refusal)
-        return face, measured
+        return face, inspection
 
     def _detect(self, frame: Image, laps: Laps) -> Face:
         found = self._detector.nearest(frame)

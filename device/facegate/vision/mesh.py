@@ -21,6 +21,8 @@ _OUTLINE = np.array(
 
 
 class Mesh:
+    """The network takes B, G, R from 0 to 255."""
+
     def __init__(self, network: Network) -> None:
         self._network = network
 
@@ -28,7 +30,7 @@ class Mesh:
         """Fit the mesh to the face in `box`, whose eyes slope by `roll` radians."""
         matrix = align.square((box.x, box.y), _MARGIN * box.side, roll, SIZE)
         patch = cv2.warpAffine(frame, matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
-        mesh, presence = self._network(cv2.cvtColor(patch, cv2.COLOR_BGR2RGB) * np.float32(1 / 255))
+        mesh, presence = self._network(patch)
         mesh = mesh.reshape(-1, 3)
         back = cv2.invertAffineTransform(matrix)
         # The mesh measures from the corner of a pixel, and OpenCV from its middle.

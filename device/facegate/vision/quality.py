@@ -20,10 +20,8 @@ _PATCH = 96
 _POINTS = np.array([*landmarks.LEFT_EYE, *landmarks.RIGHT_EYE, landmarks.UNDER_NOSE])
 _TARGETS = np.array([(8.5, 18.9), (32.2, 19.9), (61.7, 20.0), (85.4, 19.0), (47.0, 59.3)])
 _FEATURES = np.array([*_POINTS, *landmarks.MOUTH])
-_GAUSSIANS = [
-    cv2.getGaussianKernel(int(8 * sigma) + 1, sigma, cv2.CV_32F) for sigma in (1, 1.5, 2, 4)
-]
-_BEND = np.array([[1, 0, -2, 0, 1]], np.float32)
+_SMOOTH = cv2.getGaussianKernel(13, 1.5).ravel()
+_BEND = np.convolve(_SMOOTH, [1, 0, -2, 0, 1])  # The second difference of G1.5.
 _TINY = 1e-6  # Keeps a flat patch from dividing by zero.
 
 
@@ -38,11 +36,6 @@ class Quality(msgspec.Struct, frozen=True):
     noise: float  # median |g - G1| / std(g)
     eyes_visible: float  # The brightness of the eyes over that of the cheeks.
     mouth_visible: float  # Horizontal lines about the mouth, over those about the eyes.
-
-    def probe_refusal(self) -> Refusal | None:
-        if self.brightness < DARK:
-            return Refusal.TOO_DARK
-        return Refusal.COVERED if self.mouth_visible < 0.2 else None
 
     def enrolment_refusal(self) -> Refusal | None:
         """Why this face may not go into a template, if there is a reason."""
@@ -72,30 +65,41 @@ def placement_refusal(frame: Image, face: Face) -> Refusal | None:
     return None
 
 
-def measure(frame: Image, face: Face) -> Quality:
-    patch = align.crop(frame, align.similarity(face.points[_POINTS], _TARGETS), (_PATCH, _PATCH))
-    g = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    g1, g15, g2, g4 = (cv2.sepFilter2D(g, -1, kernel, kernel) for kernel in _GAUSSIANS)
-    brightness, contrast = _mean_and_std(g)
-    across, down = (cv2.filter2D(g15, -1, bend) for bend in (_BEND, _BEND.T))
-    across, down = across[:, 2:-2], down[2:-2]
-    residue = cv2.absdiff(g, g1).ravel()
-    residue.partition(len(residue) // 2)
-    return Quality(
-        presence=face.presence,
-        eye_distance=face.eye_distance,
-        brightness=brightness,
-        focus=_mean_and_std(g1 - g2)[1] / _mean_and_std(g2 - g4)[1],
-        stillness=min(_size(across), _size(down)) / contrast,
-        noise=float(residue[len(residue) // 2]) / contrast,
-        eyes_visible=_size(g[10:32, 8:88]) / _size(g[38:56, 8:88]),
-        mouth_visible=_size(down[68:86, 26:68]) / _size(down[8:28, 8:88]),
-    )
+class Inspection:
+    """A face's grey, aligned middle. Most frames need only the probe's gates, so the rest of its
+    quality is measured when asked for."""
+
+    def __init__(self, frame: Image, face: Face) -> None:
+        matrix = align.similarity(face.points[_POINTS], _TARGETS)
+        self._g = cv2.cvtColor(align.crop(frame, matrix, (_PATCH, _PATCH)), cv2.COLOR_BGR2GRAY)
+        self._presence, self._eye_distance = face.presence, face.eye_distance
+        down = cv2.sepFilter2D(self._g, cv2.CV_32F, _SMOOTH, _BEND)[2:-2]
+        self._detail_down = _size(down)
+        self._mouth_visible = _size(down[68:86, 26:68]) / _size(down[8:28, 8:88])
+
+    def probe_refusal(self) -> Refusal | None:
+        if _size(self._g) < DARK:
+            return Refusal.TOO_DARK
+        return Refusal.COVERED if self._mouth_visible < 0.2 else None
+
+    def measure(self) -> Quality:
+        g = self._g.astype(np.float32)
+        g1, g2, g4 = (cv2.GaussianBlur(g, (0, 0), sigma) for sigma in (1, 2, 4))
+        across = cv2.sepFilter2D(g, cv2.CV_32F, _BEND, _SMOOTH)[:, 2:-2]
+        return Quality(
+            presence=self._presence,
+            eye_distance=self._eye_distance,
+            brightness=_size(g),
+            focus=_std(g1 - g2) / _std(g2 - g4),
+            stillness=min(_size(across), self._detail_down) / _std(g),
+            noise=float(np.median(cv2.absdiff(g, g1))) / _std(g),
+            eyes_visible=_size(g[10:32, 8:88]) / _size(g[38:56, 8:88]),
+            mouth_visible=self._mouth_visible,
+        )
 
 
-def _mean_and_std(values: Floats) -> tuple[float, float]:
-    mean, std = cv2.meanStdDev(values)
-    return mean.item(), std.item() + _TINY
+def _std(values: Floats) -> float:
+    return float(cv2.meanStdDev(values)[1].item()) + _TINY
 
 
 def _size(values: Floats) -> float:

@@ -7,6 +7,8 @@ faster, because XNNPACK has no int8 PReLU.
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from facegate.arrays import Image
 from facegate.vision.detector import letterbox
 from facegate_trainer.networks import minifasnet
@@ -23,7 +25,7 @@ _LOGITS = (-8.0, 8.0)
 def pack_finder(models: Path, ranges: Ranges | None = None) -> Packed:
     """`ranges` are the detector's, and default to the shipped ones."""
     detector = quantise(float_detector(models), ranges or WorldFile.read().findings.detector_ranges)
-    mesh = pack_network("mesh", MESH.read(models), ripples(0, 1))
+    mesh = pack_network("mesh", _mesh(models), ripples(0, 255))
     return pack_network("detector", detector, ripples(-1, 1)) | mesh
 
 
@@ -48,3 +50,12 @@ def pack_spoof_check(models: Path) -> Packed:
 
 def float_detector(models: Path) -> bytes:
     return streamline(DETECTOR.read(models)).finish()
+
+
+def _mesh(models: Path) -> bytes:
+    """With its scaling and colour order folded into the first layer."""
+    graph = streamline(MESH.read(models))
+    first = graph.model.buffers[graph.body.tensors[graph.body.operators[0].inputs[1]].buffer]
+    weights = np.frombuffer(first.data, "<f4").reshape(-1, 3)[:, ::-1] / np.float32(255)
+    first.data = weights.ravel().view(np.uint8)
+    return graph.finish()
