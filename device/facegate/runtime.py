@@ -20,12 +20,17 @@ else:
 class Network:
     """A TFLite model with one float32 input and float32 outputs. Not safe across threads."""
 
-    def __init__(self, model: bytes, *, threads: int = 1) -> None:
-        self._interpreter = _start(model, num_threads=threads)
+    def __init__(self, model: bytes, *, threads: int = 1, shape: Sequence[int] = ()) -> None:
+        self._model, self._threads = model, threads
+        self._interpreter = _start(model, shape, num_threads=threads)
         (source,) = self._interpreter.get_input_details()
         self.shape: tuple[int, ...] = tuple(source["shape"].tolist())
         self._input = self._interpreter.tensor(source["index"])
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def resized(self, shape: Sequence[int]) -> "Network":
+        """A convolutional network again, for inputs of another size."""
+        return Network(self._model, threads=self._threads, shape=shape)
 
     def __call__(self, *batch: Floats | Image) -> list[Floats]:
         """Run on one array for each place in the batch, and return a copy of each output."""
@@ -50,10 +55,12 @@ def trace(
         yield [interpreter.get_tensor(index) for index in tensors]
 
 
-def _start(model: bytes, **options: Any) -> Any:
+def _start(model: bytes, shape: Sequence[int] = (), **options: Any) -> Any:
     try:
         with without_banner():
             interpreter = Interpreter(model_content=model, **options)
+            if shape:
+                interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
         raise BundleError(

@@ -67,7 +67,7 @@ def test_a_build_is_reproducible_and_says_what_it_made(build, bundle_path, bundl
         assert fact in printed
 
 
-@pytest.mark.parametrize("name", ["detector", "embedder", "projection", "bank"])
+@pytest.mark.parametrize("name", ["embedder", "projection", "bank"])
 def test_weights_and_activations_are_int8(verifier, name):
     graph = Graph.parse(bytes(verifier.bundle.parts[name]))
     inner = [

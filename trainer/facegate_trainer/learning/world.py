@@ -13,6 +13,7 @@ COMPONENTS = 16
 # A component with fewer people than this would say too much about each of them.
 FEWEST_IN_COMPONENT = 25
 
+_FITS = 3  # Mixtures from different starts are pooled: any one may fit some kind of face badly.
 _FEWEST_REPEATS = 10
 _PRIOR_PEOPLE = 10  # How many people's worth of the pooled covariance steadies each component's.
 _SITE_SHARE = 0.3  # Of the synthetic people, when the world is adapted to a site.
@@ -32,27 +33,14 @@ class World:
 
     @classmethod
     def fit(cls, people: People) -> Self:
-        from sklearn.mixture import GaussianMixture
-
         if len(people.vectors) < people.count + _FEWEST_REPEATS:
             raise TrainingError(
                 "a world model must see how one person's photos differ, and too few of these "
                 "people have more than one: add several photos of each"
             )
         means = people.means.astype(np.float64)
-        floor = 1e-2 * means.var(axis=0).mean()
-        count = min(COMPONENTS, max(people.count // (4 * FEWEST_IN_COMPONENT), 1))
-        while True:
-            mixture = GaussianMixture(count, reg_covar=floor, max_iter=200, random_state=0).fit(
-                means
-            )
-            sizes = mixture.weights_ * people.count
-            if count == 1 or sizes.min() >= FEWEST_IN_COMPONENT:
-                break
-            count -= 1
-        own = mixture.covariances_ - floor * np.eye(means.shape[1])
-        share = (sizes / (sizes + _PRIOR_PEOPLE))[:, None, None]
-        between = share * own + (1 - share) * np.tensordot(mixture.weights_, own, 1)
+        fits = [_mixture(means, seed) for seed in range(_FITS)]
+        sizes, centres, between = map(np.concatenate, zip(*fits, strict=True))
         # Fewer people than dimensions differ in only some directions. Others would differ in all
         # those in which one person's photos do.
         within = people.within_covariance()
@@ -62,7 +50,7 @@ class World:
         weights = np.sqrt(sizes) / np.sqrt(sizes).sum()
         fields = (
             weights,
-            mixture.means_,
+            centres,
             _root(between),
             _root(within),
         )
@@ -106,6 +94,24 @@ class World:
         labels = np.arange(count).repeat(each)
         vectors = self.faces(count, random)[labels] + _with_covariance(noise, self.within)
         return People(vectors.astype(np.float32), labels)
+
+
+def _mixture(means: Floats, seed: int) -> tuple[Floats, Floats, Floats]:
+    """Each component's number of people, mean and covariance."""
+    from sklearn.mixture import GaussianMixture
+
+    floor = 1e-2 * means.var(axis=0).mean()
+    most = min(COMPONENTS, max(len(means) // (4 * FEWEST_IN_COMPONENT), 1))
+    for count in range(most, 0, -1):
+        mixture = GaussianMixture(count, reg_covar=floor, max_iter=200, random_state=seed).fit(
+            means
+        )
+        sizes = mixture.weights_ * len(means)
+        if sizes.min() >= FEWEST_IN_COMPONENT:
+            break
+    own = mixture.covariances_ - floor * np.eye(means.shape[1])
+    share = (sizes / (sizes + _PRIOR_PEOPLE))[:, None, None]
+    return sizes, mixture.means_, share * own + (1 - share) * np.tensordot(mixture.weights_, own, 1)
 
 
 def _with_covariance(vectors: Floats, root: Floats) -> Floats:

@@ -3,6 +3,7 @@
 Dynamic quantisation is closer to float, but tflite-runtime 2.14 answers it with zeros.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
@@ -47,11 +48,17 @@ def _best_range(values: Floats) -> tuple[float, float]:
 
 
 def quantise(model: bytes, ranges: Ranges) -> bytes:
+    """An operator whose output has no range stays in float."""
     from litert_quantizer import qtyping, quantizer, recipe
 
     job = quantizer.Quantizer(bytearray(model), recipe.static_wi8_ai8())
     for edge in (qtyping.TFLOperationName.INPUT, qtyping.TFLOperationName.OUTPUT):
         job.update_quantization_recipe(".*", edge, algorithm_key="no_quantize")
+    body = Graph.parse(model).body
+    made = (body.tensors[operator.outputs[0]].name.decode() for operator in body.operators)
+    if exact := "|".join(re.escape(name) for name in made if name not in ranges):
+        anything = qtyping.TFLOperationName.ALL_SUPPORTED
+        job.update_quantization_recipe(f"^({exact});?$", anything, algorithm_key="no_quantize")
     limits = {
         name: {"min": np.array(low, np.float32), "max": np.array(high, np.float32)}
         for name, (low, high) in ranges.items()

@@ -1,4 +1,4 @@
-"""Changes to a publisher's TFLite file that keep its function and let it be quantised."""
+"""Changes to a publisher's TFLite file that keep its function, for int8 or for speed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,13 +15,25 @@ _TAKE_AN_ACTIVATION = (Op.ADD, Op.CONV_2D, Op.DEPTHWISE_CONV_2D)
 def streamline(model: bytes) -> Graph:
     graph = Graph.parse(model)
     graph.model.metadata = None
-    _widen_weights(graph)
+    _restore_float32(graph)
     _fuse_prelus(graph)
     _fuse_relus(graph)
     return graph
 
 
-def _widen_weights(graph: Graph) -> None:
+def widen_prelus(graph: Graph) -> Graph:
+    """Repeat each PReLU's slopes along a row, which XNNPACK then takes in one call, where it
+    would otherwise make a call for each pixel."""
+    for operator in graph.body.operators:
+        if graph.kind(operator) == Op.PRELU:
+            width, channels = graph.tensor(operator.inputs[0]).shape[2:]
+            slopes = graph.body.tensors[operator.inputs[1]]
+            buffer = graph.model.buffers[slopes.buffer]
+            slopes.shape, buffer.data = [1, width, channels], np.tile(buffer.data, width)
+    return graph
+
+
+def _restore_float32(graph: Graph) -> None:
     """Store float16 weights as float32, which is all that the quantiser takes."""
     for operator in list(graph.body.operators):
         if graph.kind(operator) != Op.DEQUANTIZE:

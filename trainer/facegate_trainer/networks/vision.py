@@ -1,25 +1,26 @@
 """The networks that find a face and check that it is live, ready for a bundle.
 
-Only the detector is int8. In int8 the spoof check refuses more live faces, and the mesh is hardly
-faster, because XNNPACK has no int8 PReLU.
+Only the detector is in int8. In int8 the spoof check refuses more live faces, and the mesh is
+hardly faster, because XNNPACK has no int8 PReLU.
 """
 
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from facegate.arrays import Image
-from facegate.vision.detector import letterbox
+from facegate.vision.detector import SIZE, letterbox
 from facegate_trainer.networks import minifasnet
-from facegate_trainer.networks.quantise import Ranges, observe, quantise
-from facegate_trainer.networks.rewriting import streamline
+from facegate_trainer.networks.graph import Graph
+from facegate_trainer.networks.quantise import Ranges, input_name, observe, quantise
+from facegate_trainer.networks.rewriting import streamline, widen_prelus
 from facegate_trainer.networks.sources import DETECTOR, LIVENESS, MESH, ModelError
 from facegate_trainer.packing import Packed, pack_network, ripples
 from facegate_trainer.world_file import WorldFile
 
-# Background anchors give logits in the minus hundreds, which would leave int8 no steps near zero.
-_LOGITS = (-8.0, 8.0)
+_COARSEST = 8  # Cells across the detector's last grid.
 
 
 def pack_finder(models: Path, ranges: Ranges | None = None) -> Packed:
@@ -30,11 +31,16 @@ def pack_finder(models: Path, ranges: Ranges | None = None) -> Packed:
 
 
 def observe_detector(models: Path, frames: Iterable[Image]) -> Ranges:
-    ranges = observe(float_detector(models), (letterbox(frame)[None] for frame in frames))
-    # The face boxes come from a few anchors among hundreds, so the usual clipping would cut them.
-    widened = {name: (1.3 * low, 1.3 * high) for name, (low, high) in ranges.items()}
-    logits = {name: _LOGITS for name in ranges if name.startswith("classificator")}
-    return {**ranges, **{name: widened[name] for name in ranges if "regressor" in name}, **logits}
+    """Of the layers before the last grid. Those after it are little work, and in int8 their rare
+    large values would put a face's box out by a twentieth."""
+    model = float_detector(models)
+    ranges = observe(model, (letterbox(frame, least=SIZE)[None] for frame in frames))
+    graph = Graph.parse(model)
+    made = (graph.body.tensors[operator.outputs[0]] for operator in graph.body.operators)
+    early = takewhile(lambda tensor: tensor.shape[1] > _COARSEST, made)
+    return {
+        name: ranges[name] for name in (input_name(model), *(each.name.decode() for each in early))
+    }
 
 
 def pack_spoof_check(models: Path) -> Packed:
@@ -45,7 +51,9 @@ def pack_spoof_check(models: Path) -> Packed:
             f"the spoof check's weights are needed. {error}\n"
             "For a trial in which a photograph will open the door, build with --no-liveness"
         ) from None
-    return pack_network("liveness", minifasnet.rebuild(weights), ripples(0, 255))
+    return pack_network(
+        "liveness", widen_prelus(Graph.parse(minifasnet.rebuild(weights))).finish(), ripples(0, 255)
+    )
 
 
 def float_detector(models: Path) -> bytes:
@@ -58,4 +66,4 @@ def _mesh(models: Path) -> bytes:
     first = graph.model.buffers[graph.body.tensors[graph.body.operators[0].inputs[1]].buffer]
     weights = np.frombuffer(first.data, "<f4").reshape(-1, 3)[:, ::-1] / np.float32(255)
     first.data = weights.ravel().view(np.uint8)
-    return graph.finish()
+    return widen_prelus(graph).finish()
