@@ -107,6 +107,10 @@ def test_a_site_build_is_personal_and_never_loosens_a_threshold(build, crowd, ve
     assert tells_apart(bundle, faces)
 
 
+def test_people_who_were_trained_on_may_not_set_the_threshold(build, crowd):
+    assert "other people" in build("--no-liveness", "--photos", crowd, "--impostors", crowd)[1]
+
+
 @pytest.fixture
 def described(models, tmp_path):
     (tmp_path / "network.tflite").write_bytes(dlib_resnet.rebuild(EMBEDDER.read(models)))

@@ -72,6 +72,8 @@ def build(
 def _check(recipe: Recipe, sources: Sources, prior: WorldFile) -> None:
     if sources.embedder and not isinstance(recipe.representation, EmbeddingSettings):
         raise TrainingError(f"the recipe `{recipe.name}` works on pixels: leave out --embedder")
+    if sources.photos and sources.impostors and sources.photos.samefile(sources.impostors):
+        raise TrainingError("--impostors must be other people than --photos: leave it out")
     if sources.photos:
         return
     if sources.embedder:
@@ -109,23 +111,28 @@ def _fit(
     prior: WorldFile | None,
 ) -> tuple[Trained, Calibration]:
     """`prior` is the world model that describes this representation, if there is one."""
-    source: World | People
     if faces and strangers and recipe.people == "synthetic" and not prior:
-        source, calibration = fit_world(recipe, step, parts, faces, strangers)
-        return train(recipe, step, source), calibration
+        world, calibration = fit_world(recipe, step, parts, faces, strangers)
+        return train(recipe, step, world), calibration
     if faces and not strangers:
         faces, strangers = split(faces)
-    if faces and (recipe.people == "photos" or not prior):
-        source = faces.people if recipe.people == "photos" else World.fit(faces.people)
-    elif prior:
-        source = prior.world.adapted(faces.people) if faces else prior.world
-    trained = train(recipe, step, source)
+    trained = train(recipe, step, _teachers(recipe, faces, prior))
     shipped = prior.findings.calibration if prior and recipe == prior.findings.recipe else None
     if not strangers:
         assert shipped, "_check refuses a build with nothing to set its thresholds on"
         return trained, shipped
     measured = calibrate_on(trained, parts, strangers, faces if recipe.people == "photos" else None)
     return trained, no_looser_than(shipped, measured) if shipped else measured
+
+
+def _teachers(recipe: Recipe, faces: Faces | None, prior: WorldFile | None) -> World | People:
+    """Whom the head learns from."""
+    if faces is None:
+        assert prior, "_check refuses another network with no photos"
+        return prior.world
+    if recipe.people == "photos":
+        return faces.people
+    return prior.world.adapted(faces.people) if prior else World.fit(faces.people)
 
 
 def _score_error(trained: Trained, representation: Packed, people: People) -> float:

@@ -63,11 +63,12 @@ def own_embedder(path: Path) -> Embedder:
         raise ModelError(
             f"{file} is damaged, or the runtime cannot load it: export it again"
         ) from None
+    scaling = described.colours, described.mean, described.std
     options = {
         "points": [_mesh_points(name, path) for name in described.points],
         "targets": [list(target) for target in described.points.values()],
         "unit": described.unit_length,
-        "weights": hashlib.sha256(model).hexdigest(),
+        "weights": hashlib.sha256(data + msgspec.json.encode(scaling)).hexdigest(),
     }
     return Embedder(Step("embedding", options), model, quantised)
 
