@@ -136,7 +136,8 @@ def main():
     lfw, muct = (sample_all(path, DATA / name) for name in ("lfw", "muct"))
     on_lfw(Bundle.read(path), lfw, muct)
     if not embedder:
-        show("ORL, shipped bundle", claims(Verifier.load(path), sample_all(path, DATA / "orl")))
+        for name in ("orl", "nuaa/live"):
+            show(name.upper(), claims(Verifier.load(path), sample_all(path, DATA / name)))
         on_muct(path, lfw, muct)
 
 
