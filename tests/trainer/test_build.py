@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from ai_edge_litert.schema_py_generated import TensorType
+from threadpoolctl import threadpool_limits
 
 from facegate import Verifier, read_image
 from facegate.errors import BundleError
@@ -60,7 +61,8 @@ def tells_apart(bundle, faces):
 
 
 def test_a_build_is_reproducible_and_says_what_it_made(build, bundle_path, bundle_key):
-    bundle, printed = build("--no-liveness", "--key", bundle_key)
+    with threadpool_limits(2):  # The first was built on one thread.
+        bundle, printed = build("--no-liveness", "--key", bundle_key)
     assert bundle.data == bundle_path.read_bytes()
     assert not bundle.personal
     for fact in ("Quantisation to int8", "1 in 10,000", "no spoof check"):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from facegate.matching.bundle import Manifest, Step
 from facegate.matching.calibration import Calibration
@@ -56,14 +57,16 @@ def build(
         read_people(find_photos(folder), finder, step, parts) if folder else None
         for folder in (sources.photos, sources.impostors)
     )
-    trained, calibration = _fit(
-        recipe, step, parts, faces, strangers, None if sources.embedder else prior
-    )
-    people = faces.people if faces else prior.world.people(200, 4, np.random.default_rng(1))
+    # Sums come out differently on more threads, and matrices this small gain nothing from them.
+    with threadpool_limits(1):
+        described = None if sources.embedder else prior
+        trained, calibration = _fit(recipe, step, parts, faces, strangers, described)
+        people = faces.people if faces else prior.world.people(200, 4, np.random.default_rng(1))
+        score_error = _score_error(trained, parts, people)
     notes = {
         "recipe": msgspec.to_builtins(recipe),
         "embedder_error": embedder_error,
-        "score_error": _score_error(trained, parts, people),
+        "score_error": score_error,
     }
     manifest = Manifest(recipe.name, trained.design, calibration, faces is not None, notes)
     return manifest, vision | parts | trained.int8
