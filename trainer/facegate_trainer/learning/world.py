@@ -89,8 +89,8 @@ class World:
 
     def people(self, count: int, each: int, random: np.random.Generator) -> People:
         """Synthetic people with `each` pictures each."""
-        noise = random.standard_normal((count, each, len(self.within)))
-        noise = (noise - noise.mean(axis=1, keepdims=True)).reshape(count * each, -1)
+        drawn = random.standard_normal((count, each, len(self.within)))
+        noise = (drawn - drawn.mean(axis=1, keepdims=True)).reshape(count * each, -1)
         labels = np.arange(count).repeat(each)
         vectors = self.faces(count, random)[labels] + _with_covariance(noise, self.within)
         return People(vectors.astype(np.float32), labels)

@@ -74,4 +74,7 @@ class Pixels:
     def _crop(self, grey: Image, matrix: Floats) -> Floats:
         equalised = cv2.equalizeHist(align.crop(grey, matrix, self._size))
         crop = equalised.astype(np.float32) / 127.5 - 1
-        return cv2.GaussianBlur(crop, (3, 3), self._smoothing) if self._smoothing else crop
+        levels: Floats = (
+            cv2.GaussianBlur(crop, (3, 3), self._smoothing) if self._smoothing else crop
+        )
+        return levels
