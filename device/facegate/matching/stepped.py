@@ -16,7 +16,7 @@ def stepped_threshold(genuine: Floats, impostor: Floats, step: float) -> float:
     """
     # Only the steps that accept a further distance change the total, so only they are visited.
     own, others = (np.sort(np.ceil(distances / step)) for distances in (genuine, impostor))
-    starts = np.unique(np.append(own[np.isfinite(own)], 0))
+    starts = np.unique(np.append(own[np.isfinite(own)], [0.0]))
     accepted = np.searchsorted(others, starts, side="right")
     total = accepted / len(others) - np.searchsorted(own, starts, side="right") / max(len(own), 1)
     tied = np.flatnonzero(total <= total.min() + 1e-12)

@@ -65,7 +65,7 @@ class World:
         between = trust * np.cov(means.T) + (1 - trust) * usual
         return replace(
             self,
-            weights=np.append(self.weights * (1 - _SITE_SHARE), _SITE_SHARE),
+            weights=np.append(self.weights * (1 - _SITE_SHARE), [_SITE_SHARE]),
             means=np.vstack([self.means, means.mean(axis=0)]),
             between=np.concatenate([self.between, _root(between)[None]]),
         )
