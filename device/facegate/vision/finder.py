@@ -27,31 +27,33 @@ class FaceFinder:
         `last` is the face in the frame before. If it is still there, the detector is spared.
         """
         laps = laps or Laps()
-        face = None
-        if last is not None:
-            face = self._mesh.fit(frame, last.box, roll(last.eyes))
-            laps.end("mesh")
-        if not (last and face and last.box.near(face.box)) or quality.placement_refusal(
-            frame, face
-        ):
-            face = self._detect(frame, laps)
+        face = self._follow(frame, last, laps) if last else None
+        face = face or self._detect(frame, laps)
         inspection = quality.Inspection(frame, face)
         laps.end("quality")
         if refusal := inspection.probe_refusal():
             raise FaceError(refusal)
         return face, inspection
 
+    def _follow(self, frame: Image, last: Face, laps: Laps) -> Face | None:
+        """The face where `last` was, unless it has moved far or is no longer usable."""
+        face = self._mesh.fit(frame, last.box, roll(last.eyes))
+        laps.end("mesh")
+        held = last.box.near(face.box) and quality.placement_refusal(frame, face) is None
+        return face if held else None
+
     def _detect(self, frame: Image, laps: Laps) -> Face:
         found = self._detector.nearest(frame)
         laps.end("detect")
-        refusal: Refusal | None = Refusal.NO_FACE
+        refusal = Refusal.NO_FACE
         if found is not None:
             face = self._mesh.fit(frame, *found)
             laps.end("mesh")
-            if (refusal := quality.placement_refusal(frame, face)) is None:
+            if (misplaced := quality.placement_refusal(frame, face)) is None:
                 return face
+            refusal = misplaced
         dark = max(cv2.mean(frame[::8, ::8])) < quality.DARK
-        raise FaceError(Refusal.TOO_DARK if dark or refusal is None else refusal)
+        raise FaceError(Refusal.TOO_DARK if dark else refusal)
 
 
 def as_frame(image: object) -> Image:
