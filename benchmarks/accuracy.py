@@ -18,14 +18,14 @@ from benchmarks.degrading import CONDITIONS
 from facegate import Verifier
 from facegate.matching.bundle import Bundle
 from facegate.matching.sample import PackedSample
-from facegate_trainer.building import Sources, build
-from facegate_trainer.fitting import Faces, calibrate_on
+from facegate_trainer.dataset.split import Faces, calibrate_on
+from facegate_trainer.learning.head import train
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.thresholds import extend
 from facegate_trainer.learning.world import World
+from facegate_trainer.pipeline.bundle import Sources, build
+from facegate_trainer.pipeline.world import far_calibration
 from facegate_trainer.recipe import load_recipe
-from facegate_trainer.surveying import far_calibration
-from facegate_trainer.training import train
 from scripts.fixtures import MODELS
 
 LFW_FOLDS = 5

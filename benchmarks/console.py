@@ -21,10 +21,10 @@ from facegate.daemon.client import DoorClient
 from facegate.matching.bundle import Bundle
 from facegate.matching.template import Template
 from facegate.signing import site_key
-from facegate.web.admins import Admins
+from facegate.web.auth.admins import Admins
 from facegate.web.kiosk.tokens import Tokens
 from facegate.web.wording import today
-from facegate_trainer.building import build
+from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe
 from scripts.fixtures import FACES, MODELS
 from tests.support.command import Facegate

@@ -15,11 +15,11 @@ from benchmarks.degrading import CONDITIONS
 from facegate import FaceError, Verifier, read_image
 from facegate.files import write_atomic
 from facegate.matching.bundle import Bundle
+from facegate.matching.extractor import load_finder
 from facegate.matching.rules import stack
-from facegate.matching.sampler import load_finder
 from facegate.signing import site_key
-from facegate_trainer.building import build
-from facegate_trainer.photos import find_photos
+from facegate_trainer.dataset.photos import find_photos
+from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe
 from scripts.fixtures import BUILD, MODELS
 

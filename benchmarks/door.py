@@ -18,11 +18,11 @@ CARD = "1"
 def serve(state, config):
     """For each line of input: present the card, and print when the relay rose and fell."""
     from facegate.daemon.config import load_config
-    from facegate.daemon.messages import Event
-    from facegate.daemon.service import Door, simulated_parts
-    from facegate.daemon.session import in_background
+    from facegate.daemon.door.process import DoorProcess, simulated_parts
+    from facegate.daemon.ipc.control_messages import Event
+    from facegate.daemon.temporary import in_background
 
-    door = Door(Path(state), load_config(Path(config)), simulated_parts)
+    door = DoorProcess(Path(state), load_config(Path(config)), simulated_parts)
     with in_background(door), door.news.listen(60) as news:
         print("ready", flush=True)
         for _ in sys.stdin:
@@ -112,10 +112,10 @@ def prepare(folder):
 def decision_seconds(states, photo):
     """For each state, the median of all that a decision does with the roster and the log."""
     from facegate import read_image
-    from facegate.access.events import LookUp
-    from facegate.daemon.config import Config, FaceSettings
-    from facegate.daemon.judge import Judge
-    from facegate.daemon.records import look_up
+    from facegate.access.messages import LookUp
+    from facegate.daemon.config import DoorConfig, FaceSettings
+    from facegate.daemon.door.lookup import look_up
+    from facegate.daemon.recognition.decision import Decider
     from facegate.people import Roster
 
     def decide(roster, judge):
@@ -127,8 +127,8 @@ def decision_seconds(states, photo):
         return time.thread_time() - started
 
     with Roster.open(states[0]) as small, Roster.open(states[1]) as large:
-        config = Config(face=FaceSettings(liveness=False))
-        doors = [(roster, Judge(roster, config)) for roster in (small, large)]
+        config = DoorConfig(face=FaceSettings(liveness=False))
+        doors = [(roster, Decider(roster, config)) for roster in (small, large)]
         samples = [doors[0][1].verifier.sample(read_image(photo))] * 5
         rounds = [[decide(*door) for door in doors] for _ in range(300)]
     return [percentile(seconds, 0.5) for seconds in zip(*rounds, strict=True)]

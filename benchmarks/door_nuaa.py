@@ -12,10 +12,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from facegate import FaceError, Verifier, read_image
-from facegate.daemon.config import Config
-from facegate.daemon.scenario import Scenario, Step
-from facegate.daemon.simulation import Simulation
+from facegate.daemon.config import DoorConfig
 from facegate.people.enrolment import Enroller
+from facegate.simulation.runner import Simulation
+from facegate.simulation.scenario import Scenario, ScenarioStep
 from scripts import fixtures
 from tests.support.state import new_roster
 
@@ -27,8 +27,8 @@ def outcome(roster, frames, folder):
     recording = Path(tempfile.mkdtemp(dir=folder))
     for frame in frames:
         (recording / frame.name).symlink_to(frame)
-    scenario = Scenario((Step(0, str(recording), card="1"),))
-    events = (event for _, event in Simulation(roster, Config(), scenario).run())
+    scenario = Scenario((ScenarioStep(0, str(recording), card="1"),))
+    events = (event for _, event in Simulation(roster, DoorConfig(), scenario).run())
     return next(e.reason or e.event for e in events if e.event in ("granted", "denied"))
 
 

@@ -9,11 +9,11 @@ import psutil
 
 from benchmarks.commands import build
 from facegate import Verifier, read_image
-from facegate.fleet import stick
-from facegate.fleet.door import Door
-from facegate.fleet.hub import Hub
-from facegate.fleet.registry import Registry
-from facegate.fleet.status import site_status
+from facegate.fleet.door.sync import DoorSync
+from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.status import site_status
+from facegate.fleet.hub.sync import Hub
+from facegate.fleet.transport import usb
 from facegate.vault import LogFilter
 from scripts import fixtures
 from tests.support.broker import Fleet, Tap
@@ -106,9 +106,9 @@ def at_rest(fleet):
 def by_stick(fleet):
     node = fleet.pair()
     hub, door = Hub(fleet.roster), Registry(fleet.roster).get(node.id)
-    show("Write a stick", seconds(lambda: stick.load(hub, fleet.folder, door, time.time())), "s")
-    show("  its size", stick.roster_file(fleet.folder, door.id).stat().st_size / 1e6, "MB")
-    show("Apply it", seconds(lambda: stick.visit(Door(node.roster), fleet.folder, None)), "s")
+    show("Write a stick", seconds(lambda: usb.load(hub, fleet.folder, door, time.time())), "s")
+    show("  its size", usb.roster_file(fleet.folder, door.id).stat().st_size / 1e6, "MB")
+    show("Apply it", seconds(lambda: usb.visit(DoorSync(node.roster), fleet.folder, None)), "s")
 
 
 def run(folder):

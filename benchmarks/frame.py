@@ -23,7 +23,7 @@ from benchmarks.databases import DATA, PEERS, default_bundle
 from benchmarks.narrow import narrow_if_asked
 from facegate import Verifier, read_image
 from facegate.vision.photos import list_photos
-from facegate_trainer.networks.graph import Graph, Op
+from facegate_trainer.tflite.graph import Graph, Op
 from scripts.fixtures import FACES
 from tests.support.faces import scene
 

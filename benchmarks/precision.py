@@ -15,8 +15,8 @@ from facegate import FaceError, Verifier, read_image
 from facegate.runtime import Network
 from facegate.vision.liveness import LIVE, SpoofCheck, surroundings
 from facegate_trainer.networks.embedder import default_embedder
-from facegate_trainer.networks.quantise import input_name, observe, quantise
 from facegate_trainer.networks.vision import float_detector
+from facegate_trainer.tflite.quantise import input_name, observe, quantise
 from scripts.fixtures import MODELS
 
 

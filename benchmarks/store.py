@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 from statistics import median
 
+from facegate.admin.audit_export import lines
+from facegate.admin.people_import import import_people
+from facegate.admin.reject_trends import rising_retries
+from facegate.admin.subject_export import dossier
 from facegate.people import Roster
-from facegate.people.dossier import dossier
-from facegate.people.importing import import_people
-from facegate.people.journal import lines
-from facegate.people.retries import rising_retries
 from facegate.vault import LogFilter
 from tests.support.state import FIRST_CARD, fill_log, fill_people, name, new_roster
 

@@ -4,7 +4,7 @@
     flask --app examples/time_clock.py run --port 8000
     facegate kiosk screen --app http://127.0.0.1:8000/    # open the link that this prints
 
-`who_is_here` is all that an application needs. docs/kiosk.md explains it.
+`who_is_here` is all that an application needs. docs/guide/kiosk.md explains it.
 """
 
 import json

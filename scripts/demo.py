@@ -12,11 +12,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from facegate.cli.event_text import describe
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
-from facegate.daemon.narration import describe
-from facegate.daemon.service import Door, simulated_parts
-from facegate.daemon.session import in_background
+from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.temporary import in_background
 from facegate.people import Roster
 from scripts.fixtures import FACES, MODELS
 from tests.support.door import Stage
@@ -54,7 +54,7 @@ def main():
 
         Path("door.toml").write_text(CONFIG)
         stage = Stage(Path(folder))
-        door = Door(Path("state"), load_config(Path("door.toml")), simulated_parts)
+        door = DoorProcess(Path("state"), load_config(Path("door.toml")), simulated_parts)
         with in_background(door), Roster.open(Path("state")) as roster:
             story(Visitors(door, stage, roster))
 

@@ -16,22 +16,23 @@ from urllib.request import Request, urlopen
 
 import jwt
 
-from facegate.daemon.config import Config
-from facegate.daemon.messages import Gathered
-from facegate.daemon.service import Door
-from facegate.daemon.session import in_background
+from facegate.admin import bundle_install
+from facegate.daemon.config import DoorConfig
+from facegate.daemon.door.process import DoorProcess
+from facegate.daemon.ipc.control_messages import Gathered
+from facegate.daemon.temporary import in_background
 from facegate.errors import FaceError, FacegateError
 from facegate.hardware.settings import CameraSettings
 from facegate.matching.bundle import Bundle
-from facegate.people import Roster, bundles
+from facegate.people import Roster
 from facegate.signing import site_key
 from facegate.vault import Vault
 from facegate.web.app import create_app
+from facegate.web.context import AppContext
 from facegate.web.server import on_loopback
-from facegate.web.site import Site
 from facegate.web.wording import sentence
-from facegate_trainer.building import build
 from facegate_trainer.networks.sources import fetch
+from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe
 from scripts.fixtures import MODELS
 
@@ -60,14 +61,16 @@ def main():
 def start(stack, folder, camera):
     manifest, parts = build(load_recipe("default"), MODELS, liveness=True)
     roster = stack.enter_context(Roster(Vault.create(folder / "state")))
-    bundles.install(roster, Bundle.sign(manifest, parts, site_key(folder / "key")), actor=ACTOR)
-    config = Config(camera=CameraSettings(source=camera, loop=True))
-    status = stack.enter_context(in_background(Door(roster.vault.state, config))).status()
+    bundle_install.install(
+        roster, Bundle.sign(manifest, parts, site_key(folder / "key")), actor=ACTOR
+    )
+    config = DoorConfig(camera=CameraSettings(source=camera, loop=True))
+    status = stack.enter_context(in_background(DoorProcess(roster.vault.state, config))).status()
     if not status.camera_ok:
         raise FacegateError(
             f"{status.alarms.get('camera')}. On a Mac, let the terminal use the camera"
         )
-    site = Site(roster)
+    site = AppContext(roster)
     return site, stack.enter_context(on_loopback(create_app(site), 0))
 
 

@@ -76,7 +76,7 @@ def verifier(bundle_path):
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """Face databases that may not be redistributed. docs/accuracy.md gives their layout."""
+    """Face databases that may not be redistributed. See docs/research/accuracy.md."""
     folder = Path(os.environ.get("FACEGATE_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
         pytest.skip("FACEGATE_DATA names no folder of face databases")

@@ -27,7 +27,7 @@ _ENCRYPTED = Kind(b"FGTRIAL\0", "encrypted trial export")
 Features: TypeAlias = dict[str, list[bytes]]
 
 
-class _Line(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):
+class _ExportLine(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):
     pass
 
 
@@ -35,7 +35,7 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-class Header(_Line, frozen=True, kw_only=True):
+class Header(_ExportLine, frozen=True, kw_only=True):
     format: int = VERSION
     door: str
     bundle: str  # Its ID. An export holds the attempts of one bundle, since scores belong to it.
@@ -46,7 +46,7 @@ class Header(_Line, frozen=True, kw_only=True):
     calibration: Calibration
 
 
-class Attempt(_Line, frozen=True, kw_only=True):
+class TrialAttempt(_ExportLine, frozen=True, kw_only=True, tag="attempt"):
     time: datetime
     claimed: str  # An opaque ID.
     kind: Literal["genuine", "impostor", "spoof"] = "genuine"  # The tester's mark.
@@ -62,7 +62,7 @@ class Attempt(_Line, frozen=True, kw_only=True):
     features: Features = {}
 
 
-class Enrolment(_Line, frozen=True, kw_only=True):
+class Enrolment(_ExportLine, frozen=True, kw_only=True):
     person: str
     features: Features
 
@@ -70,7 +70,7 @@ class Enrolment(_Line, frozen=True, kw_only=True):
 def write_export(
     path: Path,
     header: Header,
-    records: Iterable[Attempt | Enrolment],
+    records: Iterable[TrialAttempt | Enrolment],
     passphrase: str | None = None,
 ) -> None:
     lines = (msgspec.json.encode(record) + b"\n" for record in chain([header], records))
@@ -84,14 +84,14 @@ def write_export(
 
 def read_export(
     path: Path, passphrase: Callable[[], str]
-) -> tuple[Header, list[Attempt], list[Enrolment]]:
+) -> tuple[Header, list[TrialAttempt], list[Enrolment]]:
     """`passphrase` is called only if the export is encrypted."""
     data = read_limited(path, SIZE_LIMIT, "a trial export").removeprefix(b"\xef\xbb\xbf")
     if data.startswith(_ENCRYPTED.magic):
         data = b"".join(read_archive(path, _ENCRYPTED, passphrase()))
     lines = ((number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip())
     number, line = next(lines, (1, b""))
-    decoder = msgspec.json.Decoder(Attempt | Enrolment)
+    decoder = msgspec.json.Decoder(TrialAttempt | Enrolment)
     records = []
     try:
         if (version := msgspec.json.decode(line, type=_Versioned).format) != VERSION:
@@ -103,5 +103,5 @@ def read_export(
         raise FacegateError(
             f"{path}, line {number}, is not part of a trial export ({error}): export it again"
         ) from None
-    attempts = [record for record in records if isinstance(record, Attempt)]
+    attempts = [record for record in records if isinstance(record, TrialAttempt)]
     return header, attempts, [record for record in records if isinstance(record, Enrolment)]

@@ -12,19 +12,19 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from msgspec.structs import replace
 
-from facegate.access import events as ev
-from facegate.access.doorway import FIRE_PULSE
-from facegate.access.member import Member
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
+from facegate.access.door_monitor import FIRE_PULSE
 from facegate.access.reasons import FAILURES, Alarm
 from facegate.access.rules import Mode
 from tests.support.policy import MONDAY_NOON, Bench
 
 PEOPLE = (
-    Member(id="alice", has_pin=True),
-    Member(id="slow", has_pin=True, long_unlock=True),
-    Member(id="exempt", has_pin=True, face_exempt=True, has_face=False),
-    Member(id="expired", has_pin=True, valid_until=date(2026, 12, 31)),
-    Member(id="faceless", has_pin=True, has_face=False),
+    Cardholder(id="alice", has_pin=True),
+    Cardholder(id="slow", has_pin=True, long_unlock=True),
+    Cardholder(id="exempt", has_pin=True, face_exempt=True, has_face=False),
+    Cardholder(id="expired", has_pin=True, valid_until=date(2026, 12, 31)),
+    Cardholder(id="faceless", has_pin=True, has_face=False),
 )
 PINS = {member.id: f"{number}000" for number, member in enumerate(PEOPLE)}
 DAY = 86_400
@@ -59,7 +59,7 @@ class AnyOrder(RuleBasedStateMachine):
             earned = max(earned, FIRE_PULSE)
         self.allowed_until = max(self.allowed_until, now + earned)
         for action in actions:
-            if isinstance(action, ev.LookUp | ev.Watch):
+            if isinstance(action, ev.LookUp | ev.StartCapture):
                 self.questions = [*self.questions[-2:], action]
             elif isinstance(action, ev.Unlock):
                 self.pulse_ends = now + action.seconds
@@ -104,7 +104,7 @@ class AnyOrder(RuleBasedStateMachine):
 
     @rule(person=names)
     def check(self, person):
-        self.send(ev.Check(1, person, "kiosk"))
+        self.send(ev.VerifyRequest(1, person, "kiosk"))
 
     @precondition(lambda self: self.questions)
     @rule(which=st.integers(1, 3), face=names)
@@ -114,9 +114,9 @@ class AnyOrder(RuleBasedStateMachine):
             self.send(self.bench.answer(question))
         elif face != "stranger" and question.person in (None, face):
             self.present(face, "face")
-            self.send(ev.Verdict(question.attempt, face))
+            self.send(ev.FaceResult(question.attempt, face))
         else:
-            self.send(ev.Verdict(question.attempt, reason="no_match"))
+            self.send(ev.FaceResult(question.attempt, reason="no_match"))
 
     @rule(person=members, visits=st.lists(VISITS, min_size=1, max_size=6))
     def visit(self, person, visits):
@@ -133,7 +133,7 @@ class AnyOrder(RuleBasedStateMachine):
                 self.pin("stranger" if amiss == "pin" else person)
                 self.reply(ev.LookUp, person)
             self.suspend(person, amiss == "suspended")
-            self.reply(ev.Watch, "stranger" if amiss == "face" else person)
+            self.reply(ev.StartCapture, "stranger" if amiss == "face" else person)
             self.reply(ev.LookUp, person)
             self.suspend(person, False)
 

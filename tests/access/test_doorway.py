@@ -1,7 +1,7 @@
 import pytest
 
-from facegate.access import events as ev
-from facegate.access.member import Member
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
 from facegate.access.reasons import Alarm
 from tests.support.policy import Bench
 
@@ -41,7 +41,7 @@ def test_it_relocks_when_the_door_closes():
 
 
 def test_a_longer_unlock_is_not_cut_short_by_the_next_person():
-    door = closed(Member(id="alice", long_unlock=True))
+    door = closed(Cardholder(id="alice", long_unlock=True))
     door.attempt("alice", "alice")
     door.wait(1)
     door.attempt("bob", "bob")

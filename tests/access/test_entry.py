@@ -1,15 +1,15 @@
 import pytest
 from msgspec.structs import replace
 
-from facegate.access import events as ev
-from facegate.access.member import Member
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
 from facegate.access.reasons import Alarm, Denial, explain
 from facegate.access.rules import Mode
 from facegate.errors import Refusal
 from tests.support.policy import Bench
 
-ALICE = Member(id="alice", has_pin=True)
-EXEMPT = Member(id="erin", has_pin=True, has_face=False, face_exempt=True)
+ALICE = Cardholder(id="alice", has_pin=True)
+EXEMPT = Cardholder(id="erin", has_pin=True, has_face=False, face_exempt=True)
 PINS = {"alice": "1111", "erin": "2222"}
 
 
@@ -24,18 +24,18 @@ def test_a_card_and_its_holders_face_unlock_once():
     door.face("alice")
     door.wait(60)
     assert door.relay == [(0, 5), (5, None)]
-    assert door.of(ev.Record) == [ev.Record("granted", "alice", detail={"factors": "card+face"})]
+    assert door.of(ev.Audit) == [ev.Audit("granted", "alice", detail={"factors": "card+face"})]
 
 
 @pytest.mark.parametrize(
     ("member", "face", "reason"),
     [
-        (Member(id="x"), "bob", "no_match"),
-        (Member(id="x", has_face=False), "x", "not_enrolled"),
-        (Member(id="x", suspended=True), "x", "suspended"),
-        (Member(id="x", of_this_door=False), "x", "wrong_door"),
-        (Member(id="x", face_exempt=True), "x", "no_pin"),
-        (Member(id="y"), "y", "unknown_card"),
+        (Cardholder(id="x"), "bob", "no_match"),
+        (Cardholder(id="x", has_face=False), "x", "not_enrolled"),
+        (Cardholder(id="x", suspended=True), "x", "suspended"),
+        (Cardholder(id="x", of_this_door=False), "x", "wrong_door"),
+        (Cardholder(id="x", face_exempt=True), "x", "no_pin"),
+        (Cardholder(id="y"), "y", "unknown_card"),
     ],
 )
 def test_denials(member, face, reason):
@@ -53,7 +53,7 @@ def test_pin_and_face():
     assert door.outcome == "unknown_pin"
     door.pin("1111")
     door.face("alice")
-    assert door.of(ev.Record)[-1].detail == {"factors": "pin+face"}
+    assert door.of(ev.Audit)[-1].detail == {"factors": "pin+face"}
     assert door.relay == [(0, 5)]
 
 
@@ -68,7 +68,7 @@ def test_a_card_does_not_spare_the_pin(mode):
     door.pin("1111")
     assert door.relay == []
     door.face("alice")
-    assert door.of(ev.Record)[-1].detail == {"factors": "card+pin+face"}
+    assert door.of(ev.Audit)[-1].detail == {"factors": "card+pin+face"}
 
 
 @pytest.mark.parametrize("mode", [Mode.CARD_FACE, Mode.CARD_PIN_FACE, Mode.FACE])
@@ -91,7 +91,11 @@ def test_someone_who_declines_biometrics_needs_both_card_and_pin(mode):
     assert (door.outcome, door.relay) == ("wrong_pin", [])
     door.card("erin")
     door.pin("2222")
-    assert (door.outcome, door.of(ev.Watch), door.of(ev.Learn)) == ("accepted", [], [])
+    assert (door.outcome, door.of(ev.StartCapture), door.of(ev.AdaptTemplate)) == (
+        "accepted",
+        [],
+        [],
+    )
 
 
 def test_star_and_a_pause_both_clear_half_a_pin():
@@ -129,7 +133,7 @@ def test_face_alone_opens_once_for_a_visit_and_teaches_nothing():
     door.send(ev.FaceInView(2))
     door.face("alice")
     assert door.logged == ["granted", "granted"]
-    assert door.of(ev.Learn) == []
+    assert door.of(ev.AdaptTemplate) == []
 
 
 @pytest.mark.parametrize(
@@ -157,7 +161,7 @@ def test_a_change_in_mid_attempt_denies(change, reason):
     door.card("alice")
     door.members["alice"] = change and replace(ALICE, **change)
     door.face("alice")
-    assert (door.outcome, door.relay, door.of(ev.Learn)) == (reason, [], [])
+    assert (door.outcome, door.relay, door.of(ev.AdaptTemplate)) == (reason, [], [])
 
 
 def test_a_verdict_decides_only_its_own_attempt_and_only_once():
@@ -165,11 +169,11 @@ def test_a_verdict_decides_only_its_own_attempt_and_only_once():
     door.card("alice")
     first = door.watching
     door.card("bob")
-    door.send(ev.Verdict(first.attempt, "alice"))
-    assert door.of(ev.StopWatching) == [ev.StopWatching(first.attempt)]
+    door.send(ev.FaceResult(first.attempt, "alice"))
+    assert door.of(ev.StopCapture) == [ev.StopCapture(first.attempt)]
     second = door.watching
     door.face("stranger")
-    door.send(ev.Verdict(second.attempt, "bob"))
+    door.send(ev.FaceResult(second.attempt, "bob"))
     assert [each.reason for each in door.of(ev.Decided)] == ["interrupted", "no_match"]
     assert door.relay == []
 
@@ -177,7 +181,7 @@ def test_a_verdict_decides_only_its_own_attempt_and_only_once():
 def test_a_verdict_for_someone_else_opens_nothing():
     door = bench()
     door.card("alice")
-    door.send(ev.Verdict(door.watching.attempt, "bob"))
+    door.send(ev.FaceResult(door.watching.attempt, "bob"))
     assert door.relay == []
 
 
@@ -211,32 +215,32 @@ def test_a_dead_camera_denies_at_once_but_not_the_exempt():
 def test_unreadable_records_deny():
     door = bench()
     [request] = door.policy.step(0, ev.Card("alice"))
-    door.send(ev.Found(request.attempt, None, unreadable=True))
+    door.send(ev.LookUpResult(request.attempt, None, unreadable=True))
     assert door.outcome == "storage_fault"
 
 
 def test_a_check_verifies_without_unlocking():
     door = bench(Mode.CARD_PIN_FACE)
-    door.send(ev.Check(7, "alice", "kiosk:till"))
+    door.send(ev.VerifyRequest(7, "alice", "kiosk:till"))
     door.face("alice")
     assert door.of(ev.Decided) == [ev.Decided(1, "alice", None, ticket=7)]
-    assert [(each.event, each.actor) for each in door.of(ev.Record)] == [("verified", "kiosk:till")]
+    assert [(each.event, each.actor) for each in door.of(ev.Audit)] == [("verified", "kiosk:till")]
     assert door.relay == []
 
 
 def test_a_check_never_passes_without_a_face():
     door = bench()
-    door.send(ev.Check(1, "erin", "kiosk"))
+    door.send(ev.VerifyRequest(1, "erin", "kiosk"))
     door.pin("2222")
     assert [each.reason for each in door.of(ev.Decided)] == ["not_enrolled", "card_needed"]
 
 
 def test_someone_at_the_door_comes_before_a_check():
     door = bench()
-    door.send(ev.Check(1, "bob", "kiosk"))
+    door.send(ev.VerifyRequest(1, "bob", "kiosk"))
     door.card("alice")
-    door.send(ev.Check(2, "bob", "kiosk"))
-    door.send(ev.CancelCheck(2))
+    door.send(ev.VerifyRequest(2, "bob", "kiosk"))
+    door.send(ev.CancelVerify(2))
     door.face("alice")
     outcomes = [(each.ticket, each.reason) for each in door.of(ev.Decided)]
     assert outcomes == [(1, "interrupted"), (2, "busy"), (None, None)]

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from facegate.access import events as ev
-from facegate.access.member import Member
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
 from facegate.access.rules import Mode
 from facegate.errors import Refusal
 from tests.support.policy import MONDAY_NOON, Bench
@@ -54,14 +54,16 @@ def test_the_wait_doubles_to_an_hour_and_the_fiftieth_failure_needs_an_administr
     assert waits == [0] * 4 + [60, 120, 240, 480, 960, 1920] + [3600] * 39 + [math.inf]
     door.wait(1e7)
     assert door.attempt("alice", "alice") == "locked_out"
-    door.send(ev.Forgiven("alice"))
+    door.send(ev.LockoutCleared("alice"))
     assert door.attempt("alice", "alice") == "accepted"
 
 
 def test_wrong_pins_and_checks_share_the_count():
-    door = Bench(Member(id="alice", has_pin=True), pins={"alice": "1111"}, mode=Mode.CARD_PIN_FACE)
+    door = Bench(
+        Cardholder(id="alice", has_pin=True), pins={"alice": "1111"}, mode=Mode.CARD_PIN_FACE
+    )
     for ticket in range(3):
-        door.send(ev.Check(ticket, "alice", "kiosk"))
+        door.send(ev.VerifyRequest(ticket, "alice", "kiosk"))
         door.face("stranger")
     for _ in range(2):
         door.card("alice")
@@ -111,7 +113,7 @@ def test_unknown_cards_hold_nobody_up():
 
 
 def test_guessing_pins_is_slow_and_delays_others_by_seconds_at_most():
-    door = Bench(Member(id="alice", has_pin=True), pins={"alice": "1111"}, mode=Mode.PIN_FACE)
+    door = Bench(Cardholder(id="alice", has_pin=True), pins={"alice": "1111"}, mode=Mode.PIN_FACE)
     for guess in range(600):
         door.pin(f"9{guess:03}")
         door.wait(0.1)
@@ -141,7 +143,7 @@ def test_many_strangers_pause_face_alone_for_a_fixed_time_and_cards_still_work()
         door.send(ev.FaceInView(track))
         door.face("stranger")
         door.wait(1)
-    assert len(door.of(ev.Watch)) <= 5 + 120 / 30
+    assert len(door.of(ev.StartCapture)) <= 5 + 120 / 30
     assert door.attempt("bob", "bob") == "accepted"
     door.send(ev.FaceInView(999))
     while door.watching is None:

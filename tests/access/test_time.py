@@ -3,13 +3,13 @@ from datetime import date, datetime
 
 import pytest
 
-from facegate.access import events as ev
-from facegate.access.member import Member
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
 from facegate.schedule import Schedule
 from tests.support.policy import MONDAY_NOON, Bench
 
-EXPIRED = Member(id="alice", valid_until=date(2026, 12, 31))
-CURRENT = Member(id="alice", valid_until=date(2027, 12, 31))
+EXPIRED = Cardholder(id="alice", valid_until=date(2026, 12, 31))
+CURRENT = Cardholder(id="alice", valid_until=date(2027, 12, 31))
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def outcome(member, utc):
 )
 def test_schedules_hold_in_local_time(hours, utc, expected):
     schedule = Schedule.parse("hours", hours, [date(2027, 1, 1)])
-    assert outcome(Member(id="alice", schedule=schedule), utc) == expected
+    assert outcome(Cardholder(id="alice", schedule=schedule), utc) == expected
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_schedules_hold_in_local_time(hours, utc, expected):
     ],
 )
 def test_validity_includes_both_local_days(utc, expected):
-    member = Member(id="alice", valid_from=date(2027, 6, 1), valid_until=date(2027, 6, 2))
+    member = Cardholder(id="alice", valid_from=date(2027, 6, 1), valid_until=date(2027, 6, 2))
     assert outcome(member, utc) == expected
 
 
@@ -86,7 +86,7 @@ def test_an_administrator_may_set_the_clock_back():
 
 
 def test_hours_that_end_in_mid_attempt_deny():
-    member = Member(id="alice", schedule=Schedule.parse("day", "Daily 08:00-12:00"))
+    member = Cardholder(id="alice", schedule=Schedule.parse("day", "Daily 08:00-12:00"))
     door = Bench(member, start=datetime.fromisoformat("2027-01-04 11:59:59Z").timestamp())
     door.card("alice")
     door.wait(2)

@@ -8,8 +8,8 @@ import pytest
 from facegate import read_image
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
-from facegate.daemon.service import Door, simulated_parts
-from facegate.daemon.session import in_background
+from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.temporary import in_background
 from facegate.people import Roster
 from facegate.people.enrolment import Enroller
 from tests.support.door import Stage
@@ -71,7 +71,7 @@ def start(state, door_toml, tmp_path):
 
     def start(*lines, clock=None):
         stack.close()
-        door = Door(state, load_config(door_toml(*lines)), simulated_parts, clock)
+        door = DoorProcess(state, load_config(door_toml(*lines)), simulated_parts, clock)
         stack.enter_context(in_background(door))
         client = DoorClient(state)
         events = client.events()

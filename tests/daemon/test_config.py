@@ -4,7 +4,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from facegate.daemon.config import Config, load_config
+from facegate.daemon.config import DoorConfig, load_config
 from facegate.errors import FacegateError
 from facegate.hardware.settings import RelaySettings, WiegandSettings
 
@@ -18,12 +18,16 @@ def load(tmp_path, text):
 
 
 def test_the_shipped_file_is_the_defaults_with_a_relay_and_a_reader():
-    assert load_config(SHIPPED) == Config(relay=RelaySettings(), readers=(WiegandSettings(),))
+    assert load_config(SHIPPED) == DoorConfig(relay=RelaySettings(), readers=(WiegandSettings(),))
 
 
 def test_its_comments_are_valid_and_show_the_real_defaults(tmp_path):
     config = load(tmp_path, re.sub(r"^# (\w+ = |\[\[)", r"\1", SHIPPED.read_text(), flags=re.M))
-    assert (config.rules, config.face, len(config.readers)) == (Config().rules, Config().face, 3)
+    assert (config.rules, config.face, len(config.readers)) == (
+        DoorConfig().rules,
+        DoorConfig().face,
+        3,
+    )
 
 
 def test_it_mentions_every_key():

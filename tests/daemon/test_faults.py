@@ -5,16 +5,16 @@ import time
 
 import pytest
 
-from facegate.access import events as ev
-from facegate.daemon import chores, journal
-from facegate.daemon.config import Config
-from facegate.daemon.controller import Controller, Ports
-from facegate.daemon.messages import Event
-from facegate.daemon.records import Remembered
+from facegate.access import messages as ev
+from facegate.daemon.config import DoorConfig
+from facegate.daemon.door import audit_writer, periodic
+from facegate.daemon.door.controller import Controller, Ports
+from facegate.daemon.door.lookup import SavedState
+from facegate.daemon.ipc.control_messages import Event
 from facegate.hardware.events import HardwareError, PartStatus
 from facegate.hardware.signals import Signal
 from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
-from facegate.people.settings import Settings
+from facegate.people.retention import Retention
 from facegate.vault import VaultError
 from tests.support.waiting import wait_until
 
@@ -22,7 +22,7 @@ from tests.support.waiting import wait_until
 def controller(relay, light):
     news = []
     ports = Ports(relay, [light], news.append, news.append, lambda _: None, news.append)
-    return Controller(Config(), ports, 0, ev.ClockReading(2e9, True), Remembered()), news
+    return Controller(DoorConfig(), ports, 0, ev.ClockReading(2e9, True), SavedState()), news
 
 
 def test_a_relay_that_fails_raises_an_alarm_until_it_works(monkeypatch):
@@ -43,7 +43,7 @@ def test_the_light_follows_the_door():
     door, _ = controller(None, light)
     door.step(0, ev.Lockdown(True, "admin"))
     door.step(1, ev.Card("1"))
-    door.step(1, ev.Found(1, None))
+    door.step(1, ev.LookUpResult(1, None))
     door.step(2)
     assert light.history[-1][1] is Signal.DENIED
     door.step(door.due)
@@ -64,8 +64,8 @@ def test_a_long_outage_keeps_the_newest_entries_and_counts_the_rest(roster, monk
         extend(entries)
 
     monkeypatch.setattr(log, "extend", flaky)
-    monkeypatch.setattr(journal, "BACKLOG", 3)
-    writer = journal.Journal(roster.vault, (), faults.append)
+    monkeypatch.setattr(audit_writer, "BACKLOG", 3)
+    writer = audit_writer.AuditWriter(roster.vault, (), faults.append)
     for number in range(10):
         writer.keep(Event(number, "exit"))
     wait_until(lambda: faults)
@@ -78,7 +78,7 @@ def test_a_long_outage_keeps_the_newest_entries_and_counts_the_rest(roster, monk
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_nothing_is_deleted_for_age_unless_the_clock_is_trusted(roster, trusted):
-    roster.configure(Settings(template_days=1), actor="test")
+    roster.configure(Retention(template_days=1), actor="test")
     later = time.time() + 2 * 86_400
-    chores.keep_up(roster, lambda: later if trusted else None, lambda _: None).close()
+    periodic.run_retention(roster, lambda: later if trusted else None, lambda _: None).close()
     wait_until(lambda: roster.named("alice").has_template is not trusted)

@@ -16,13 +16,13 @@ import pytest
 
 from facegate import FaceError, read_image
 from facegate.cli.main import main
-from facegate.daemon import wire
 from facegate.daemon.client import DoorClient, DoorError, DoorUnavailable
-from facegate.daemon.config import Config
-from facegate.daemon.messages import Failure, Reply
-from facegate.daemon.server import MOST_CLIENTS
-from facegate.daemon.service import Door
-from facegate.daemon.session import door_session
+from facegate.daemon.config import DoorConfig
+from facegate.daemon.door.process import DoorProcess
+from facegate.daemon.ipc import framing
+from facegate.daemon.ipc.control_messages import Failure, Reply
+from facegate.daemon.ipc.server import MOST_CLIENTS
+from facegate.daemon.temporary import door_session
 from facegate.hardware.clock import SystemClock
 from facegate.hardware.events import Input, InputChange
 from facegate.hardware.settings import CameraSettings
@@ -137,7 +137,7 @@ def test_neither_a_busy_store_nor_clients_hold_up_the_door(start, roster, state,
         stack.enter_context(roster.vault.log_database.transaction())
         for _ in range(MOST_CLIENTS):
             silent = stack.enter_context(socket.socket(socket.AF_UNIX))
-            with wire.address(state / wire.DOOR_SOCKET) as address:
+            with framing.address(state / framing.DOOR_SOCKET) as address:
                 silent.connect(address)
         assert rig.present("1234") == "granted"
         rig.until("relay_off")
@@ -211,12 +211,12 @@ def test_a_card_is_read_for_enrolment(start):
 
 @pytest.mark.parametrize("request_", [b"\xff\xff\xff\xff", b"\0\0\0\1\xc1", b"\0\0\0\1\x80"])
 def test_nonsense_on_the_socket_is_refused(state, request_):
-    config = Config(camera=CameraSettings(source=str(state / "no camera")))
-    with Door(state, config), socket.socket(socket.AF_UNIX) as channel:
-        with wire.address(state / wire.DOOR_SOCKET) as address:
+    config = DoorConfig(camera=CameraSettings(source=str(state / "no camera")))
+    with DoorProcess(state, config), socket.socket(socket.AF_UNIX) as channel:
+        with framing.address(state / framing.DOOR_SOCKET) as address:
             channel.connect(address)
         channel.sendall(request_)
-        assert isinstance(wire.receive(channel, Reply), Failure)
+        assert isinstance(framing.receive(channel, Reply), Failure)
 
 
 def test_a_session_stands_in_for_a_door_however_long_the_path(state, site, tmp_path):
@@ -238,7 +238,7 @@ def test_run_tells_systemd_and_leaves_nothing_behind(state, door_toml, tmp_path)
     client = DoorClient(state)
     with ExitStack() as stack:
         systemd = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
-        address = stack.enter_context(wire.address(tmp_path / "notify"))
+        address = stack.enter_context(framing.address(tmp_path / "notify"))
         systemd.bind(address)
         systemd.settimeout(90)
         for ending in signal.SIGKILL, signal.SIGTERM:
@@ -251,7 +251,10 @@ def test_run_tells_systemd_and_leaves_nothing_behind(state, door_toml, tmp_path)
             wait_until(lambda: client.status().camera_ok)
             assert {stat.S_IMODE(path.stat().st_mode) for path in state.iterdir()} == {0o600}
             assert not any("numpy" in each for each in mapped(daemon.pid))
-            with pytest.raises(DoorError, match="already running"), Door(state, Config()):
+            with (
+                pytest.raises(DoorError, match="already running"),
+                DoorProcess(state, DoorConfig()),
+            ):
                 pass
             [vision] = psutil.Process(daemon.pid).children()
             daemon.send_signal(ending)

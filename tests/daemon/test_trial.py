@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from facegate.admin import trial_store
+from facegate.admin.trial_store import TrialStore
 from facegate.cli.main import main
-from facegate.daemon import trial
 from facegate.daemon.client import DoorError
-from facegate.daemon.trial import TrialBook
-from facegate.trial_format import Attempt, Header, read_export
+from facegate.trial_format import Header, TrialAttempt, read_export
 from tests.support.waiting import wait_until
 
 PASSPHRASE = "correct horse battery"
@@ -31,7 +31,7 @@ def command(state, capsys, monkeypatch):
 
 @pytest.fixture
 def book(roster):
-    return TrialBook(roster)
+    return TrialStore(roster)
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def add(book, verifier):
     )
 
     def add(claimed, seconds=3600):
-        attempt = Attempt(
+        attempt = TrialAttempt(
             time=datetime.now(UTC), claimed=claimed, outcome="denied", seconds=1, features=FEATURES
         )
         book.add(header, attempt, time.time() + seconds)
@@ -122,7 +122,7 @@ def test_shadow_mode_needs_no_reader_and_takes_any_bundle(start, roster, book, c
 def test_features_need_the_consent_of_whoever_stood_there(roster, book, add):
     alice, bob = (roster.named(name).id for name in ("alice", "bob"))
     book.consent(alice, True, actor="test")
-    for claimed in alice, alice, alice, bob, trial.ANYONE:
+    for claimed in alice, alice, alice, bob, trial_store.ANYONE:
         add(claimed)
     assert stored_features(roster) == [1, 2, 3]
     book.mark(1, "impostor", bob, actor="test")
@@ -146,8 +146,8 @@ def test_features_expire_and_go_with_their_owner(roster, book, add):
 
 
 def test_a_trial_is_bounded_and_can_be_cleared(roster, book, add, command, monkeypatch):
-    monkeypatch.setattr(trial, "MOST_ATTEMPTS", 4)
-    monkeypatch.setattr(trial, "MOST_WITH_FEATURES", 2)
+    monkeypatch.setattr(trial_store, "MOST_ATTEMPTS", 4)
+    monkeypatch.setattr(trial_store, "MOST_WITH_FEATURES", 2)
     book.consent(alice := roster.named("alice").id, True, actor="test")
     for _ in range(9):
         add(alice)
@@ -158,10 +158,13 @@ def test_a_trial_is_bounded_and_can_be_cleared(roster, book, add, command, monke
 
 def test_an_unknown_face_is_exported_only_once_marked(roster, book, add, command):
     for _ in range(3):
-        add(trial.ANYONE)
+        add(trial_store.ANYONE)
     command("mark", "genuine", 1, "--by", "alice")
     command("mark", "spoof", 2)
     assert "no attempt 9" in command("mark", "spoof", 3, 9, status=2)
     export = book.export(None, features=False)
-    assert [each.claimed for each in export.records] == [roster.named("alice").id, trial.ANYONE]
+    assert [each.claimed for each in export.records] == [
+        roster.named("alice").id,
+        trial_store.ANYONE,
+    ]
     assert export.left_out == 1

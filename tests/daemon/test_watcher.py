@@ -7,13 +7,13 @@ import msgspec
 import pytest
 
 from facegate import Verifier, read_image
-from facegate.access import events as ev
+from facegate.access import messages as ev
 from facegate.access.rules import Rules
-from facegate.daemon.config import Config, FaceSettings
-from facegate.daemon.watcher import Watcher
+from facegate.admin import bundle_install
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.bundle import Bundle
 from facegate.matching.tracker import Tracker
-from facegate.people import bundles
 from facegate.people.enrolment import Enroller
 from facegate.signing import site_key
 from tests.support.faces import scene
@@ -25,15 +25,15 @@ YAWS = {"look": 0, "turn_back": 0, "turn_left": 20, "turn_right": -20}
 
 def watch(roster, config, learn=None):
     reports = []
-    watcher = Watcher(roster, config, reports.append, learn)
+    watcher = Recogniser(roster, config, reports.append, learn)
 
     def attempt(name, frames):
         if watcher.stale:
             watcher.refresh()
-        watcher.obey(ev.Watch(1, roster.named(name).id, 0), 0)
+        watcher.obey(ev.StartCapture(1, roster.named(name).id, 0), 0)
         for frame in frames:
             watcher.see(frame, 0)
-            if isinstance(reports[-1], ev.Verdict):
+            if isinstance(reports[-1], ev.FaceResult):
                 return reports.pop().reason or "match"
         return None
 
@@ -45,15 +45,15 @@ def frames(photo):
 
 
 def test_a_new_bundle_is_taken_up_and_a_weaker_one_admits_nobody(roster, cast, bundle_key):
-    rig, old = watch(roster, Config(face=PLAIN)), roster.bundles.current()
+    rig, old = watch(roster, DoorConfig(face=PLAIN)), roster.bundles.current()
     assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
     calibration = msgspec.structs.replace(old.calibration, best_rate=0.01)
     manifest = msgspec.structs.replace(old.manifest, calibration=calibration)
     weak = Bundle.sign(manifest, {k: bytes(v) for k, v in old.parts.items()}, site_key(bundle_key))
-    bundles.install(roster, weak, actor="test")
+    bundle_install.install(roster, weak, actor="test")
     assert rig.attempt("alice", frames(cast["alice"][3])) == "bundle_refused"
     assert "measured to 1 in 100 " in rig.reports[-1].problem
-    bundles.rollback(roster, actor="test")
+    bundle_install.rollback(roster, actor="test")
     assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
     assert rig.reports[-1].problem is None
 
@@ -68,7 +68,10 @@ def test_a_new_bundle_is_taken_up_and_a_weaker_one_admits_nobody(roster, cast, b
 )
 def test_the_challenge_holds_the_identity(roster, cast, monkeypatch, turner, one_track, outcome):
     """A photograph cannot turn, so the pose alone is staged. `one_track` fools the tracker too."""
-    rig, observe = watch(roster, Config(face=PLAIN, rules=Rules(challenge=True))), Tracker.observe
+    rig, observe = (
+        watch(roster, DoorConfig(face=PLAIN, rules=Rules(challenge=True))),
+        Tracker.observe,
+    )
 
     def prompt():
         return getattr(rig.reports[-1], "prompt", "look")
@@ -91,14 +94,14 @@ def test_only_an_accepted_attempt_teaches(roster, verifier, cast, monkeypatch, l
         verifier.enrol([verifier.sample(scene(cast["alice"][0]))]),
     )
     monkeypatch.setattr(Verifier, "adapt", lambda *_: taught)
-    config = Config(face=FaceSettings(liveness=False, learn=learn)).in_trial(trial)
+    config = DoorConfig(face=FaceSettings(liveness=False, learn=learn)).in_trial(trial)
     rig = watch(roster, config, roster.adapt)
     assert rig.attempt("alice", frames(cast["stranger"][3])) == "no_match"
-    rig.watcher.obey(ev.Learn(1), 0)
+    rig.watcher.obey(ev.AdaptTemplate(1), 0)
     assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
-    rig.watcher.obey(ev.Learn(2), 0)
+    rig.watcher.obey(ev.AdaptTemplate(2), 0)
     assert roster.template(alice) == before
-    rig.watcher.obey(ev.Learn(1), 0)
+    rig.watcher.obey(ev.AdaptTemplate(1), 0)
     assert roster.template(alice) == (taught.to_bytes() if learn and not trial else before)
 
 
@@ -111,5 +114,5 @@ def test_a_live_person_passes_and_their_print_does_not(tmp_path, live_bundle_pat
     with new_roster(tmp_path / "live", verifier.bundle) as roster:
         samples = [verifier.sample(frame) for frame in live[::11]]
         Enroller(roster, verifier).enrol("dan", samples, actor="test")
-        assert watch(roster, Config()).attempt("dan", printed) == "not_live"
-        assert watch(roster, Config()).attempt("dan", live[1:]) == "match"
+        assert watch(roster, DoorConfig()).attempt("dan", printed) == "not_live"
+        assert watch(roster, DoorConfig()).attempt("dan", live[1:]) == "match"

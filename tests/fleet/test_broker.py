@@ -9,10 +9,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facegate.fleet import FleetError, channel
-from facegate.fleet.channel import Code, Rejected
-from facegate.fleet.joining import join
-from facegate.fleet.messages import PAGE_BYTES, Head, Message, head_topic
+from facegate.fleet import FleetError
+from facegate.fleet.door.pairing import join
+from facegate.fleet.protocol import channel
+from facegate.fleet.protocol.channel import PairingCode, Rejected
+from facegate.fleet.protocol.messages import PAGE_BYTES, Publication, SyncHeader, head_topic
 from facegate.schedule import Schedule
 from tests.support.fleet import Site, held
 
@@ -51,15 +52,17 @@ def test_any_changed_byte_of_a_head_is_refused_even_before_pairing_is_complete(s
         for damaged in head[:place] + bytes([head[place] ^ 1]) + head[place + 1 :], head[:place]:
             if damaged:
                 with pytest.raises(Rejected):
-                    door.peer.receive(Message(topic, damaged))
+                    door.peer.receive(Publication(topic, damaged))
     assert door.peer.state.channel is None
 
 
 def test_a_door_obeys_no_other_hub_no_other_doors_head_and_no_other_signer(site, front):
     back, topic = site.pair("back"), head_topic(front.peer.id)
     site.settle()
-    key, order = Ed25519PrivateKey.generate(), Head(2**60, 0, "front", unpaired=True)
-    guess = channel.offer(Code.of(front.peer.id, bytes(32)), key.public_key().public_bytes_raw())
+    key, order = Ed25519PrivateKey.generate(), SyncHeader(2**60, 0, "front", unpaired=True)
+    guess = channel.offer(
+        PairingCode.of(front.peer.id, bytes(32)), key.public_key().public_bytes_raw()
+    )
     forgeries = (
         guess.seal_head(order, key),
         site.retained[head_topic(back.peer.id)],
@@ -67,7 +70,7 @@ def test_a_door_obeys_no_other_hub_no_other_doors_head_and_no_other_signer(site,
     )
     for forgery in forgeries:
         with pytest.raises(Rejected):
-            front.peer.receive(Message(topic, forgery))
+            front.peer.receive(Publication(topic, forgery))
     assert site.agrees("front")
 
 
@@ -165,22 +168,22 @@ def test_a_hub_whose_clock_has_gone_back_is_still_heard(site, front):
 
 
 def test_stray_reports_are_complained_of(site, front):
-    site.publish(Message("up/0123456789", b"hello"))
-    site.publish(Message(f"up/{front.peer.id}", b"\x02 from the future"))
+    site.publish(Publication("up/0123456789", b"hello"))
+    site.publish(Publication(f"up/{front.peer.id}", b"\x02 from the future"))
     site.settle()
     assert "unknown door" in site.complaints[0]
     assert "upgrade" in site.complaints[1]
 
 
 def test_a_code_is_read_however_it_is_typed_and_a_slip_is_caught():
-    code = Code.of("0123456789", bytes(range(32)))
+    code = PairingCode.of("0123456789", bytes(range(32)))
     text = str(code)
     for typed in text.lower(), text.replace("-", " "), f" {text}\n", text.replace("O", "0"):
-        assert Code.parse(typed) == code
+        assert PairingCode.parse(typed) == code
     slips = [text[:n] + ("B" if c == "A" else "A") + text[n + 1 :] for n, c in enumerate(text)]
     for typed in *slips, text[:-1], "", "é", text * 2:
         with pytest.raises(FleetError, match="mistyped"):
-            Code.parse(typed)
+            PairingCode.parse(typed)
 
 
 _STEPS = ["enrol", "remove", "edit", "regroup", "door", "hub", "restart", "away", "replay", "lose"]

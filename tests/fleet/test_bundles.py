@@ -8,9 +8,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
 from facegate import Verifier, read_image
-from facegate.fleet import installer
+from facegate.admin import bundle_install
+from facegate.fleet.door import receive_bundle
 from facegate.matching.bundle import Bundle
-from facegate.people import bundles
 from facegate.people.enrolment import Enroller
 from facegate.signing import site_key
 from tests.support.fleet import Site
@@ -23,7 +23,7 @@ def samples(verifier, faces):
 
 @pytest.fixture
 def site(tmp_path, verifier, samples):
-    site = Site(tmp_path, verifier.bundle, installer.install)
+    site = Site(tmp_path, verifier.bundle, receive_bundle.install)
     Enroller(site.roster, verifier).enrol("Alice", samples[0][:3], actor="test")
     yield site
     site.close()
@@ -42,14 +42,14 @@ def recognises(door, name, sample):
 def test_doors_follow_an_update_and_a_rollback_sent_once_for_all(site, samples, bundle_key):
     doors, first = [site.pair("front"), site.pair("back")], site.roster.bundles.current()
     site.settle()
-    bundles.install(site.roster, retrained(first, site_key(bundle_key)), actor="test")
+    bundle_install.install(site.roster, retrained(first, site_key(bundle_key)), actor="test")
     assert site.settle() < 1.1 * len(first.data)
     for door in doors:
         assert door.roster.bundles.current_id == site.roster.bundles.current_id != first.id
         assert recognises(door, "Alice", samples[0][3])
     assert not any(topic.startswith("bundle/") for topic in site.retained)
 
-    bundles.rollback(site.roster, actor="test")
+    bundle_install.rollback(site.roster, actor="test")
     site.settle()
     assert doors[0].roster.bundles.current_id == first.id
     assert site.agrees("front")
@@ -59,7 +59,7 @@ def test_a_door_refuses_another_signer_until_its_own_root_agrees(site, samples):
     door = site.pair("front")
     site.settle()
     other = retrained(site.roster.bundles.current(), Ed25519PrivateKey.generate())
-    bundles.install(site.roster, other, actor="test", repin=True)
+    bundle_install.install(site.roster, other, actor="test", repin=True)
     Enroller(site.roster).enrol("Bob", samples[1][:3], actor="test")
     site.settle()
     assert "--repin" in site.status("front").problem
@@ -67,7 +67,7 @@ def test_a_door_refuses_another_signer_until_its_own_root_agrees(site, samples):
     assert not door.roster.named("Bob").has_template
     assert site.settle() == 0
 
-    bundles.install(door.roster, other, actor="test", repin=True)
+    bundle_install.install(door.roster, other, actor="test", repin=True)
     site.settle()
     assert recognises(door, "Bob", samples[1][3])
     assert (site.status("front").current, site.status("front").problem) == (True, None)
@@ -90,12 +90,13 @@ def test_a_hub_with_a_damaged_bundle_still_removes_people(site):
 def test_the_agent_installs_a_bundle_without_ever_loading_numpy(site, bundle_path):
     script = """if True:
         import sys, pathlib
-        from facegate.fleet import agent, installer
+        from facegate.fleet import service
+        from facegate.fleet.door import receive_bundle
         from facegate.people import Roster
         roster = Roster.open(pathlib.Path(sys.argv[1]))
-        installer.install_in_child(roster, pathlib.Path(sys.argv[2]).read_bytes())
+        receive_bundle.install_in_child(roster, pathlib.Path(sys.argv[2]).read_bytes())
         print(roster.bundles.current_id, {"numpy", "cv2"} & set(sys.modules))
-        installer.install_in_child(roster, b"rubbish")
+        receive_bundle.install_in_child(roster, b"rubbish")
     """
     command = [sys.executable, "-c", script, site.pair("front").state, bundle_path]
     result = subprocess.run(command, capture_output=True, text=True)
@@ -116,7 +117,7 @@ def test_another_face_network_never_costs_a_door_its_own_peoples_faces(
         representation=replace(step, options=step.options | {"weights": "other"}),
     )
     other = Bundle.sign(replace(old.manifest, design=design), old.parts, site_key(bundle_key))
-    bundles.install(site.roster, other, actor="test", re_enrol=True)
+    bundle_install.install(site.roster, other, actor="test", re_enrol=True)
     site.settle()
 
     assert site.status("plain").current

@@ -5,14 +5,14 @@ import time
 
 import pytest
 
-from facegate.fleet import events
-from facegate.fleet.messages import Events, Logged, Mark
-from facegate.vault import Entry, LogFilter
+from facegate.fleet.protocol import log_sync
+from facegate.fleet.protocol.messages import Events, LogCursor, Logged
+from facegate.vault import LogEntry, LogFilter
 
 
 def happen(door, numbers, when=None):
     door.roster.vault.log.extend(
-        Entry("exit", details={"n": n}, time=when or time.time()) for n in numbers
+        LogEntry("exit", details={"n": n}, time=when or time.time()) for n in numbers
     )
 
 
@@ -24,8 +24,8 @@ def test_events_keep_their_time_and_person_and_gain_their_door(site, front):
     alice, visitor = site.roster.named("Alice"), front.roster.add({"name": "V"}, actor="test")
     front.roster.vault.log.extend(
         [
-            Entry("denied", alice.id, "door", {"reason": "no_match", "door": "back"}, 1.8e9),
-            Entry("denied", visitor.id, "door", {}, 1.8e9),
+            LogEntry("denied", alice.id, "door", {"reason": "no_match", "door": "back"}, 1.8e9),
+            LogEntry("denied", visitor.id, "door", {}, 1.8e9),
         ]
     )
     site.settle()
@@ -38,7 +38,7 @@ def test_events_keep_their_time_and_person_and_gain_their_door(site, front):
 
 
 def test_each_event_arrives_once_through_outages_losses_and_repeats(site, front):
-    total = 2 * events.BATCH + 50
+    total = 2 * log_sync.BATCH + 50
     site.disconnect(front)
     happen(front, range(total - 10))
     site.away.clear()
@@ -116,7 +116,7 @@ def test_a_door_cannot_put_escapes_or_impossible_times_into_the_hubs_log():
         Logged(1, math.nan, "exit", None, "door", {}, True),
         Logged(2, 5.0, "a\x1b[2J", None, "b\n", {"c\r": "d\x07"}, True),
     ]
-    gap, entry = events.merge(Mark(), Events(Mark(), False, entries), "front").entries
+    gap, entry = log_sync.merge(LogCursor(), Events(LogCursor(), False, entries), "front").entries
     assert gap.event == "events_missing"
     assert all(
         map(str.isprintable, (entry.event, entry.actor, *entry.details, *entry.details.values()))

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from facegate.access.reasons import Alarm
-from facegate.daemon.messages import Event, Status
+from facegate.daemon.ipc.control_messages import Event, Status
 from facegate.fleet.config import HomeAssistantSettings
-from facegate.fleet.home_assistant import Device
+from facegate.fleet.home_assistant.discovery import Device
 
 QUIET = Status(
     name="Front {{ door }}",

@@ -2,9 +2,10 @@
 
 import pytest
 
-from facegate.fleet import FleetError, recovery
-from facegate.fleet.joining import join
-from facegate.fleet.messages import Message
+from facegate.fleet import FleetError
+from facegate.fleet.door.pairing import join
+from facegate.fleet.hub import reconcile
+from facegate.fleet.protocol.messages import Publication
 from facegate.schedule import Schedule
 from tests.support.fleet import held
 from tests.support.state import fill_people
@@ -17,8 +18,8 @@ def keep(request):
 
 
 def resume(site):
-    plan = recovery.plan(site.roster)
-    recovery.resume(site.roster, plan, actor="test")
+    plan = reconcile.plan(site.roster)
+    reconcile.resume(site.roster, plan, actor="test")
     site.settle()
     return plan
 
@@ -161,14 +162,14 @@ def test_the_same_backup_can_be_restored_twice(site, front):
 
 def test_a_plan_that_has_changed_is_not_carried_out(site, front):
     with pytest.raises(FleetError, match="not on hold"):
-        recovery.plan(site.roster)
+        reconcile.plan(site.roster)
     restore = site.hub.back_up()
     change_after_the_backup(site)
     restore()
-    early = recovery.plan(site.roster)
+    early = reconcile.plan(site.roster)
     site.settle()
     with pytest.raises(FleetError, match="run this again"):
-        recovery.resume(site.roster, early, actor="test")
+        reconcile.resume(site.roster, early, actor="test")
 
 
 def test_a_restored_door_catches_up_and_does_not_put_the_hub_on_hold(site, front, keep):
@@ -196,7 +197,7 @@ def test_a_door_paired_afresh_with_a_restored_hub_still_refuses_the_removed(site
 def test_a_replayed_confirmation_does_not_hide_that_a_door_has_gone_back(site, front):
     restore = front.copy()
     change_after_the_backup(site)
-    confirmation = Message(*next(m for m in site.retained.items() if m[0].startswith("up/")))
+    confirmation = Publication(*next(m for m in site.retained.items() if m[0].startswith("up/")))
     restore()
     site.turn(front)
     site.disconnect(front)

@@ -4,10 +4,10 @@ from datetime import date
 
 import pytest
 
-from facegate.fleet.joining import join, leave
-from facegate.fleet.messages import PAGE_BYTES, SLOTS, Page
-from facegate.fleet.status import own_status, removal_note
-from facegate.people import PeopleError, Settings
+from facegate.fleet.door.pairing import join, leave
+from facegate.fleet.hub.status import own_status, removal_note
+from facegate.fleet.protocol.messages import PAGE_BYTES, SLOTS, Page
+from facegate.people import PeopleError, Retention
 from facegate.schedule import Schedule
 from tests.support.state import fill_people
 
@@ -209,11 +209,11 @@ def test_the_hub_owns_its_schedules_and_the_retention(site, front):
     )
     front.roster.schedules.set(own, actor="test")
     site.roster.schedules.set(nights, actor="test")
-    site.roster.configure(Settings(template_days=400, log_days=90, log_entries=9999), actor="test")
+    site.roster.configure(Retention(template_days=400, log_days=90, log_entries=9999), actor="test")
     assert not site.status("front").current
     edit(site.hub, "Bob", schedule="nights")
     site.settle()
-    assert front.roster.settings == Settings(template_days=400, log_days=90)
+    assert front.roster.settings == Retention(template_days=400, log_days=90)
 
     front.roster.schedules.set(Schedule.parse("nights", "daily 00:00-24:00"), actor="test")
     site.settle()

@@ -9,7 +9,7 @@ import pytest
 from facegate.hardware import clock
 from facegate.hardware.clock import Source, SystemClock
 from facegate.hardware.events import HardwareError
-from facegate.hardware.notify import Notifier
+from facegate.hardware.sd_notify import Notifier
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems trust their clock")
 

@@ -8,14 +8,14 @@ import pytest
 
 from facegate.cards import canonical
 from facegate.hardware.events import CardRead, HardwareError, KeyPress
-from facegate.hardware.readers import open_reader
+from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.settings import OsdpSettings
 from facegate.hardware.signals import Signal
 from tests.support.hardware import Heard
 from tests.support.waiting import wait_until
 
 osdp = pytest.importorskip("osdp")
-ours = pytest.importorskip("facegate.hardware.osdp")
+ours = pytest.importorskip("facegate.hardware.readers.osdp")
 
 KEY = bytes(range(16))
 CARD = int("1" + "01111011" + "0010100101101110" + "0" + "000000", 2).to_bytes(4)

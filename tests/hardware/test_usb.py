@@ -4,9 +4,9 @@ import os
 import pytest
 
 from facegate.hardware.events import CardRead, HardwareError, KeyPress, PartStatus
-from facegate.hardware.readers import open_reader
+from facegate.hardware.readers.opening import open_reader
+from facegate.hardware.readers.usb import INPUT_EVENT, WedgeDecoder
 from facegate.hardware.settings import UsbReaderSettings
-from facegate.hardware.usb import INPUT_EVENT, Typist
 from tests.support.hardware import Heard
 
 CODES = {**{str(n): n + 1 for n in range(1, 10)}, "0": 11, "\n": 28, "b": 48, "e": 18, "^": 42}
@@ -23,7 +23,7 @@ def keystrokes(text, start=0.0, pace=0.01):
 
 def typed(events, types="decimal"):
     heard = []
-    typist = Typist(UsbReaderSettings(device="", types=types), heard.append)
+    typist = WedgeDecoder(UsbReaderSettings(device="", types=types), heard.append)
     for event in events:
         typist.event(*event)
     typist.finish()

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from facegate.cards import canonical
 from facegate.hardware import gpio
 from facegate.hardware.events import CardRead, KeyPress
-from facegate.hardware.readers import open_reader
+from facegate.hardware.readers.opening import open_reader
+from facegate.hardware.readers.wiegand import Framer, decode
 from facegate.hardware.settings import WiegandSettings
-from facegate.hardware.wiegand import Framer, decode
 from tests.support.hardware import Heard, Lines
 
 # A 13.56 MHz reader sending one tag twice, captured at 20 kHz by the sigrok project

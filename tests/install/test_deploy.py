@@ -8,7 +8,7 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from facegate.install import deploy, otp, probation, release
+from facegate.install import deploy, otp, release, rollback
 from facegate.install.system import InstallError, System
 
 
@@ -58,8 +58,8 @@ class Pretended(System):
 @pytest.fixture
 def system(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
-    monkeypatch.setattr(probation, "_PROBATION", 0.01)
-    monkeypatch.setattr(probation, "_PATIENCE", 0.02)
+    monkeypatch.setattr(rollback, "_PROBATION", 0.01)
+    monkeypatch.setattr(rollback, "_PATIENCE", 0.02)
     return Pretended(tmp_path / "root")
 
 

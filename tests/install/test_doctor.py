@@ -10,8 +10,8 @@ import pytest
 
 from facegate.cli.main import main
 from facegate.daemon.config import load_config
-from facegate.daemon.service import Door, simulated_parts
-from facegate.daemon.session import in_background
+from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.temporary import in_background
 from facegate.hardware.events import PartStatus
 from facegate.install import doctor
 from tests.support.state import new_roster
@@ -105,7 +105,7 @@ def test_a_bundle_that_the_door_would_refuse(site):
 def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
     monkeypatch.setattr(doctor, "trying", None)
     site.configure('[[readers]]\ntype = "wiegand"\n')
-    with in_background(Door(site.state, load_config(site.config), simulated_parts)) as door:
+    with in_background(DoorProcess(site.state, load_config(site.config), simulated_parts)) as door:
         assert site.check("light").startswith("ok")
         site.config.write_text(site.config.read_text().replace("liveness = false", ""))
         assert "the spoof check is off" in site.check("bundle", quick=True)

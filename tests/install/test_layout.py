@@ -9,7 +9,7 @@ import pytest
 
 import facegate
 from facegate.cli.main import main
-from facegate.install import layout
+from facegate.install import system_files
 
 CONFIG_TXT = b"# Caf\xe9\r\ndtparam=audio=on\r\n[cm4]\r\notg_mode=1"
 
@@ -111,7 +111,7 @@ def test_a_link_in_the_root_cannot_lead_out_of_it(root, tmp_path_factory, capsys
 
 
 def test_no_unit_lets_the_door_reach_the_key_or_the_network():
-    unit = (layout.SHIPPED / "systemd/facegate.service").read_text().splitlines()
+    unit = (system_files.SHIPPED / "systemd/facegate.service").read_text().splitlines()
     assert {"DevicePolicy=closed", "IPAddressDeny=any"} <= set(unit)
     assert not [line for line in unit if line.startswith("DeviceAllow") and "vcio" in line]
 

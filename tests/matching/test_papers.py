@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facegate.matching.parts import Parts
-from facegate.matching.perceptron import back_propagate
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.representations.pixels import Pixels, patch
 from facegate.matching.rules import stack
 from facegate.matching.rules.client_mlp import ClientMlp
 from facegate.matching.rules.codeword import Codeword
 from facegate.matching.rules.kernel import Kernel
 from facegate.matching.rules.mean_l1 import MeanL1
-from facegate.matching.stepped import majority, stepped_threshold
-from facegate_trainer.packing import pack_arrays
+from facegate.matching.rules.perceptron import back_propagate
+from facegate.matching.rules.stepped_search import majority, stepped_threshold
+from facegate_trainer.tflite.pack import pack_arrays
 
 EYES = [[15, 10], [48, 10]]
 RANDOM = np.random.default_rng(0)
@@ -31,7 +31,7 @@ def outputs(person, count, seed=0):
 
 
 COHORT = np.concatenate([outputs(person, 4, seed=9)[:, 0] for person in range(6)])
-PARTS = Parts(
+PARTS = BundleParts(
     pack_arrays({"cohort": COHORT, "cohort.owners": OWNERS, "middle": np.zeros(64, "f4")})
 )
 
@@ -127,7 +127,7 @@ def test_the_kernel_rule_is_the_vote_of_equation_12():
 
 def test_a_stranger_to_the_bank_is_not_given_somebody_elses_codeword():
     book = np.sign(CENTRES[:6]).astype(np.int8)
-    rule = Codeword(Parts(pack_arrays({"codebook": book, "middle": np.zeros(64)})), scale=1)
+    rule = Codeword(BundleParts(pack_arrays({"codebook": book, "middle": np.zeros(64)})), scale=1)
     np.testing.assert_array_equal(rule.enrol(outputs(2, 1)), book[2])
     assert (rule.enrol(outputs(7, 3)) != book).sum(axis=1).min() >= 16
     probe = outputs(2, 1, seed=1)

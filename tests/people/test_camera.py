@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from facegate.daemon.config import load_config
-from facegate.daemon.service import Door, simulated_parts
-from facegate.daemon.session import in_background
+from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.temporary import in_background
 from tests.support.faces import write_frames
 
 
@@ -33,7 +33,7 @@ def test_a_running_door_gives_frames_and_a_presented_card(facegate, config, peop
             door.parts.readers[0].present("8071534")
 
     facegate.ok("enrol", "Bo", *people[1][:3])
-    with in_background(Door(facegate.state, load_config(config), simulated_parts)) as door:
+    with in_background(DoorProcess(facegate.state, load_config(config), simulated_parts)) as door:
         assert "turn your head" in facegate.ok("enrol", "Ada").err
         assert facegate.run("verify", "Bo").status == 1
         facegate.ok("people", "suspend", "Bo")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from facegate.vault import Entry, Lockout
+from facegate.vault import Lockout, LogEntry
 from tests.support.command import Facegate
 from tests.support.state import sql
 
@@ -68,7 +68,7 @@ def test_show_gives_all_that_is_held_on_that_person_alone(facegate, roster):
 
 def test_the_log_is_filtered_and_exported_with_names_as_text(facegate, roster):
     facegate.ok("people", "add", "=1+1")
-    roster.vault.log.extend([Entry("denied", roster.named("Ada").id, time=1_000_000_000)])
+    roster.vault.log.extend([LogEntry("denied", roster.named("Ada").id, time=1_000_000_000)])
     assert [e["event"] for e in facegate.log("--person", "ada")] == ["person_added", "denied"]
     assert [e["person"] for e in facegate.log("--until", "2020-01-01")] == ["Ada"]
     assert [e["sequence"] for e in facegate.log("--since", "2020-01-01", "--last", "1")] == [2]

@@ -4,10 +4,10 @@ from datetime import date
 
 import pytest
 
+from facegate.admin.people_csv import export_people
+from facegate.admin.people_import import SheetError, import_people
+from facegate.dates import parse_date
 from facegate.people import PeopleError
-from facegate.people.dates import parse_date
-from facegate.people.importing import SheetError, import_people
-from facegate.people.spreadsheet import export_people
 from facegate.schedule import Schedule
 from tests.support.state import new_roster
 

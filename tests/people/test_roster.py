@@ -3,12 +3,12 @@ from datetime import date
 
 import pytest
 
-from facegate.people import PeopleError, Roster, Settings, replica
-from facegate.people.retries import rising_retries
+from facegate.admin.reject_trends import rising_retries
+from facegate.people import PeopleError, Retention, Roster, replica
+from facegate.people.retention import DAY
 from facegate.people.roster import about
-from facegate.people.settings import DAY
 from facegate.schedule import Schedule
-from facegate.vault import Entry
+from facegate.vault import LogEntry
 from tests.support.state import fill_people, new_roster, on_disk
 
 ME = {"actor": "test"}
@@ -128,7 +128,7 @@ def test_removal_takes_other_layers_records_about_that_person_only(roster):
 
 
 def test_consent_can_be_required_and_withdrawing_it_erases_the_face(roster):
-    roster.configure(Settings(require_consent=True), **ME)
+    roster.configure(Retention(require_consent=True), **ME)
     with pytest.raises(PeopleError, match="consent"):
         enrol(roster, "Ada")
     bo = enrol(roster, "Bo", consent=date(2027, 1, 1))
@@ -138,7 +138,7 @@ def test_consent_can_be_required_and_withdrawing_it_erases_the_face(roster):
 
 def test_things_expire_only_by_a_trusted_clock(roster, monkeypatch):
     ada, later = enrol(roster, "Ada"), time.time() + 31 * DAY
-    roster.configure(Settings(template_days=30, log_days=30), **ME)
+    roster.configure(Retention(template_days=30, log_days=30), **ME)
     roster.maintain(later - 2 * DAY)
     assert roster.template(ada.id) == b"face"
     monkeypatch.setattr(time, "time", lambda: later)
@@ -188,7 +188,9 @@ def test_rising_retries_are_those_of_the_face_that_have_got_worse(roster):
     }
     for name, history in histories.items():
         person = roster.add({"name": name}, **ME)
-        roster.vault.log.extend(Entry(kinds[k][0], person.id, details=kinds[k][1]) for k in history)
+        roster.vault.log.extend(
+            LogEntry(kinds[k][0], person.id, details=kinds[k][1]) for k in history
+        )
     (trend,) = rising_retries(roster, time.time())
     assert (trend.person.name, trend.rate, trend.earlier) == ("Rising", 0.25, 0)
     assert rising_retries(roster, time.time() + 31 * DAY) == []
@@ -243,7 +245,7 @@ class TestRecordsOwnedElsewhere:
 
     def test_a_template_of_another_bundle_is_held_back(self, roster, hub, copy):
         ada = enrol(hub, "Ada")
-        assert not copy.put(replica.Record(ada, b"face", "another"))
+        assert not copy.put(replica.PersonRecord(ada, b"face", "another"))
         assert not roster.get(ada.id).has_template
         assert copy.put(replica.export(hub, ada.id))
         assert roster.template(ada.id) == b"face"

@@ -10,9 +10,9 @@ from contextlib import ExitStack, suppress
 
 from paho.mqtt import client as mqtt
 
-from facegate.fleet.joining import join
-from facegate.fleet.registry import Registry
-from facegate.fleet.status import site_status
+from facegate.fleet.door.pairing import join
+from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.status import site_status
 from tests.support.state import new_roster
 from tests.support.system import apt
 from tests.support.waiting import wait_until

@@ -7,15 +7,16 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from facegate.fleet.channel import Rejected
-from facegate.fleet.door import Door
-from facegate.fleet.hub import Hub
-from facegate.fleet.joining import join
-from facegate.fleet.messages import HEARTBEAT, Message, admits
-from facegate.fleet.registry import Registry
-from facegate.fleet.status import site_status
+from facegate.admin import backup
+from facegate.fleet.door.pairing import join
+from facegate.fleet.door.sync import DoorSync
+from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.status import site_status
+from facegate.fleet.hub.sync import Hub
+from facegate.fleet.protocol.channel import Rejected
+from facegate.fleet.protocol.messages import HEARTBEAT, Publication, admits
 from facegate.matching.bundle import Bundle
-from facegate.people import Roster, backup
+from facegate.people import Roster
 from facegate.vault import LogFilter
 from tests.support.state import new_roster
 
@@ -114,7 +115,9 @@ class Site:
         return next(each for each in site.doors if each.name == door) if door else site
 
     def pair(self, name, groups=None, **options):
-        door = Machine(self.folder / f"door{len(self._machines)}", lambda r: Door(r, self._install))
+        door = Machine(
+            self.folder / f"door{len(self._machines)}", lambda r: DoorSync(r, self._install)
+        )
         self._machines.append(door)
         self.registry.pair(name, join(door.roster, actor="test"), groups, actor="test", **options)
         door.restart()
@@ -196,7 +199,7 @@ class Site:
     def _subscribe(self, machine, prefix):
         topics = [t for t in self.retained if t.startswith(prefix) and self._follows(machine, t)]
         self._random.shuffle(topics)  # A broker sends retained messages in no set order.
-        machine.inbox += [Message(topic, self.retained[topic]) for topic in topics]
+        machine.inbox += [Publication(topic, self.retained[topic]) for topic in topics]
 
     def _follows(self, machine, topic):
         if machine is self.hub:

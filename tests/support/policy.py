@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from facegate.access import events as ev
-from facegate.access.member import Member
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
 from facegate.access.policy import Policy
 from facegate.access.rules import Rules
 
@@ -14,8 +14,8 @@ class Bench:
     """Each member's card is their ID, and their PIN is in `pins`."""
 
     def __init__(self, *members, pins=(), start=MONDAY_NOON, trusted=True, memory=(), **rules):
-        self.members = {member.id: member for member in (Member(id="bob"), *members)}
-        self.members.setdefault("alice", Member(id="alice"))
+        self.members = {member.id: member for member in (Cardholder(id="bob"), *members)}
+        self.members.setdefault("alice", Cardholder(id="alice"))
         self.pins = dict(pins)
         self.now = 0.0
         self.actions = []
@@ -27,7 +27,7 @@ class Bench:
     def send(self, event):
         for action in self.policy.step(self.now, event):
             self.actions.append((self.now, action))
-            if isinstance(action, ev.Watch):
+            if isinstance(action, ev.StartCapture):
                 self.watching = action
             elif isinstance(action, ev.LookUp):
                 self.send(self.answer(action))
@@ -36,7 +36,7 @@ class Bench:
         holders = [person for person, pin in self.pins.items() if pin == request.pin]
         person = request.person or request.card or next(iter(holders), None)
         pin_right = None if request.pin is None else person in holders
-        return ev.Found(request.attempt, self.members.get(person), pin_right)
+        return ev.LookUpResult(request.attempt, self.members.get(person), pin_right)
 
     def wait(self, seconds):
         end = self.now + seconds
@@ -58,7 +58,9 @@ class Bench:
         order, self.watching = self.watching, None
         if order:
             fits = person in self.members and order.person in (None, person)
-            self.send(ev.Verdict(order.attempt, person if fits else None, None if fits else reason))
+            self.send(
+                ev.FaceResult(order.attempt, person if fits else None, None if fits else reason)
+            )
 
     def attempt(self, card, face, reason="no_match"):
         self.card(card)
@@ -87,7 +89,7 @@ class Bench:
 
     @property
     def logged(self):
-        return [record.event for record in self.of(ev.Record)]
+        return [record.event for record in self.of(ev.Audit)]
 
     @property
     def alarms(self):

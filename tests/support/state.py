@@ -6,9 +6,10 @@ import time
 from contextlib import closing
 from itertools import islice, repeat
 
+from facegate.admin import bundle_install
 from facegate.matching.template import Template, as_stored
-from facegate.people import Person, Roster, bundles
-from facegate.vault import Entry, Vault
+from facegate.people import Person, Roster
+from facegate.vault import LogEntry, Vault
 
 FIRST_CARD = 10_000_000
 _GIVEN = ["Ada", "Björn", "Chloé", "Dev", "Eun-ji", "Femi", "Gus", "Hana", "Iñaki", "Jo", "Kofi"]
@@ -18,7 +19,7 @@ def new_roster(state, bundle=None):
     """A new state folder, with a bundle installed if one is given. Use it in a `with`."""
     roster = Roster(Vault.create(state))
     if bundle:
-        bundles.install(roster, bundle, actor="test")
+        bundle_install.install(roster, bundle, actor="test")
     return roster
 
 
@@ -56,8 +57,8 @@ def fill_log(roster, count, ids, days=365):
         when, person = start + number * days * 86_400 / count, rng.choice(ids)
         if rng.random() < 0.1:
             reason = rng.choice(("no_match", "too_dark", "outside_schedule"))
-            return Entry("denied", person, "door", {"reason": reason}, when)
-        return Entry("granted", person, "door", {"score": round(rng.uniform(0.6, 0.9), 3)}, when)
+            return LogEntry("denied", person, "door", {"reason": reason}, when)
+        return LogEntry("granted", person, "door", {"score": round(rng.uniform(0.6, 0.9), 3)}, when)
 
     entries = map(entry, range(count))
     while batch := list(islice(entries, 100_000)):

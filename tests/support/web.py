@@ -7,13 +7,13 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from facegate.daemon.config import Config, FaceSettings
-from facegate.daemon.service import Door, simulated_parts
-from facegate.daemon.session import in_background
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
 from facegate.web.app import create_app
+from facegate.web.context import AppContext
 from facegate.web.guard import session_cookie
-from facegate.web.site import Site
 
 PASSWORD = "plum kettle under snow"
 SCRIPT = {"X-Script": "1"}
@@ -24,7 +24,7 @@ class Console:
 
     def __init__(self, roster, user="maria"):
         self.roster = roster
-        self.site = Site(roster, ["door.example.org"])
+        self.site = AppContext(roster, ["door.example.org"])
         self.app = create_app(self.site)
         self.app.testing = True
         if self.site.admins.stamp(user) is None:
@@ -83,8 +83,8 @@ def photos(paths):
 def running_door(state, camera, **config):
     """The real daemon, with a simulated relay and reader, and no spoof check."""
     face, camera = FaceSettings(liveness=False), CameraSettings(source=str(camera), loop=True)
-    config = Config(name="Front door", face=face, camera=camera, **config)
-    return in_background(Door(state, config, simulated_parts))
+    config = DoorConfig(name="Front door", face=face, camera=camera, **config)
+    return in_background(DoorProcess(state, config, simulated_parts))
 
 
 @contextmanager

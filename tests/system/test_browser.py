@@ -23,7 +23,7 @@ from facegate.daemon.client import DoorClient
 from facegate.matching.bundle import Bundle
 from facegate.schedule import Schedule
 from facegate.vault import LogFilter
-from facegate.web.admins import Admins
+from facegate.web.auth.admins import Admins
 from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.state import new_roster, on_disk

@@ -10,16 +10,16 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from facegate import read_image
-from facegate.access import events as ev
-from facegate.daemon.config import Config, FaceSettings
-from facegate.daemon.controller import Controller, Ports
-from facegate.daemon.journal import Journal
-from facegate.daemon.records import look_up, recall
-from facegate.daemon.watcher import Watcher
+from facegate.access import messages as ev
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.door.audit_writer import AuditWriter
+from facegate.daemon.door.controller import Controller, Ports
+from facegate.daemon.door.lookup import load_state, look_up
+from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
 from facegate.matching.tracker import Tracker
 from facegate.people.enrolment import Enroller
-from facegate.people.settings import Settings
+from facegate.people.retention import Retention
 from tests.access.test_any_order import AnyOrder
 from tests.support.state import new_roster
 from tests.support.waiting import wait_until
@@ -38,14 +38,14 @@ def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkey
     member, stranger = ([verifier.sample(read_image(p)) for p in faces[n][:4]] for n in (2, 12))
     visits = itertools.cycle([("1", member), ("1", stranger), ("999", stranger), ("1", member)])
     with new_roster(tmp_path / "state", verifier.bundle) as roster:
-        roster.configure(Settings(log_entries=LOG_ENTRIES), actor="test")
+        roster.configure(Retention(log_entries=LOG_ENTRIES), actor="test")
         Enroller(roster, verifier).enrol(
             "alice", member[:3], actor="test", details={"cards": ["1"]}
         )
-        config, inbox, now, grants = Config(face=FaceSettings(liveness=False)), deque(), 0.0, 0
+        config, inbox, now, grants = DoorConfig(face=FaceSettings(liveness=False)), deque(), 0.0, 0
         journal, watcher = (
-            Journal(roster.vault, (), inbox.append),
-            Watcher(roster, config, inbox.append),
+            AuditWriter(roster.vault, (), inbox.append),
+            Recogniser(roster, config, inbox.append),
         )
         watcher.refresh()
         relay = SimulatedRelay(lambda: now)
@@ -58,7 +58,7 @@ def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkey
             announce=lambda _: None,
         )
         door = Controller(
-            config, ports, 0, ev.ClockReading(time.time(), True), recall(roster.vault)
+            config, ports, 0, ev.ClockReading(time.time(), True), load_state(roster.vault)
         )
         first, memory = roster.vault.log.last_sequence, []
         for attempt, (card, samples) in enumerate(itertools.islice(visits, ATTEMPTS), 1):

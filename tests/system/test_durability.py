@@ -14,9 +14,9 @@ import pytest
 from facegate import read_image
 from facegate.access.rules import Rules
 from facegate.daemon.client import DoorClient
-from facegate.daemon.config import Config, FaceSettings
-from facegate.daemon.service import Door, simulated_parts
-from facegate.daemon.session import in_background
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
 from facegate.people import Roster
 from facegate.people.enrolment import Enroller
@@ -187,10 +187,10 @@ def test_a_door_starts_and_works_on_a_full_disk(small_disk, tmp_path, bundle_pat
     facegate.ok("enrol", "Ada", *faces[1][:3], "--card", "1")
     fill_up(small_disk)
     camera = CameraSettings(source=str(stage.camera), loop=True)
-    config = Config(
+    config = DoorConfig(
         rules=Rules(unlock_seconds=0.5), face=FaceSettings(liveness=False), camera=camera
     )
-    with in_background(Door(state, config, simulated_parts)) as door:
+    with in_background(DoorProcess(state, config, simulated_parts)) as door:
         fill_up(small_disk)
         stage.show(faces[1][3], client)
         door.parts.readers[0].present("1")

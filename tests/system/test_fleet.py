@@ -12,10 +12,10 @@ import pytest
 from facegate import read_image
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
-from facegate.daemon.service import Door, simulated_parts
-from facegate.daemon.session import in_background
-from facegate.fleet.registry import Registry
-from facegate.fleet.status import site_status
+from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.temporary import in_background
+from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.status import site_status
 from facegate.people.enrolment import Enroller
 from facegate.vault import LogFilter
 from tests.support.broker import Fleet, Tap
@@ -26,7 +26,7 @@ from tests.support.system import apt
 from tests.support.waiting import wait_until
 
 DOORS, PEOPLE = 20, 10_000
-MANUAL = Path(__file__).parents[2] / "docs" / "fleet.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "guide" / "fleet.md"
 
 
 def enrol_alice(fleet, verifier, faces):
@@ -45,7 +45,7 @@ def daemon(node, photo):
         'rules.unlock_seconds = 2\ncamera = {source = "camera", loop = true, fps = 10}'
     )
     with in_background(
-        Door(node.state, load_config(folder / "door.toml"), simulated_parts)
+        DoorProcess(node.state, load_config(folder / "door.toml"), simulated_parts)
     ) as door:
         client = DoorClient(node.state)
         stage.show(photo, client)

@@ -10,9 +10,9 @@ from facegate.errors import BundleError
 from facegate.matching.bundle import Bundle
 from facegate_trainer.cli.main import main
 from facegate_trainer.networks import dlib_resnet
-from facegate_trainer.networks.graph import Graph, Op
 from facegate_trainer.networks.sources import DETECTOR, EMBEDDER, MESH
 from facegate_trainer.recipe import RECIPES
+from facegate_trainer.tflite.graph import Graph, Op
 
 DESCRIPTION = """
 file = "network.tflite"

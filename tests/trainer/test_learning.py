@@ -12,9 +12,9 @@ from facegate_trainer.learning.codebook import codebook
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.thresholds import fit_thresholds, supported_rate
 from facegate_trainer.learning.world import World
+from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks import minifasnet
 from facegate_trainer.recipe import load_recipe
-from facegate_trainer.world_file import WorldFile
 
 
 def test_the_shipped_world_was_measured_for_the_default_recipe():

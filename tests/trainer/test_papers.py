@@ -12,13 +12,13 @@ from facegate.errors import BundleError, FacegateError
 from facegate.runtime import Network
 from facegate_trainer.cli.main import main
 from facegate_trainer.learning.codebook import codebook
+from facegate_trainer.learning.head import train
 from facegate_trainer.learning.momentum_bank import train_with_momentum
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.projection import fit_projection
 from facegate_trainer.learning.thresholds import calibrate
-from facegate_trainer.networks.representing import representing
+from facegate_trainer.networks.representation import representing
 from facegate_trainer.recipe import RECIPES, MomentumBank, ProjectionSettings, load_recipe
-from facegate_trainer.training import train
 
 
 def people(count, each, width, seed=0):

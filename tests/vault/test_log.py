@@ -3,13 +3,13 @@ from unittest import mock
 
 import pytest
 
-from facegate.vault import Entry, LogFilter, TamperError, Vault, VaultError
+from facegate.vault import LogEntry, LogFilter, TamperError, Vault, VaultError
 from tests.support.state import sql
 
 
 def fill(vault, count=10):
     vault.log.extend(
-        Entry(("granted", "denied")[n % 2], f"p{n % 3}", details={"n": n}, time=n)
+        LogEntry(("granted", "denied")[n % 2], f"p{n % 3}", details={"n": n}, time=n)
         for n in range(1, count + 1)
     )
 
@@ -27,17 +27,17 @@ def test_pages_and_filters(vault):
     assert numbers(log.page(LogFilter(events=("denied", "granted"), since=3, until=6))) == [5, 4, 3]
     assert numbers(log.page(LogFilter(since=99))) == []
     assert numbers(log.entries(after=8)) == [9, 10]
-    assert log.page(limit=1) == [Entry("granted", "p1", "door", {"n": 10}, 10.0, 10)]
+    assert log.page(limit=1) == [LogEntry("granted", "p1", "door", {"n": 10}, 10.0, 10)]
 
 
 def test_a_hub_filters_by_door(vault):
     details = [{"door": "Lab"}, {"door": "Lab 2"}, {"note": '"door":"Lab"'}, {}]
-    vault.audit_entries(Entry("granted", details=each) for each in details)
+    vault.audit_entries(LogEntry("granted", details=each) for each in details)
     assert numbers(vault.log.page(LogFilter(door="Lab"))) == [1]
 
 
 def test_time_filters_hold_when_the_clock_has_jumped(vault):
-    vault.log.extend(Entry("granted", time=when) for when in (100, 0, 101, 500, 102))
+    vault.log.extend(LogEntry("granted", time=when) for when in (100, 0, 101, 500, 102))
     assert numbers(vault.log.entries(LogFilter(since=100, until=200))) == [1, 3, 5]
 
 
@@ -140,7 +140,7 @@ def test_the_log_is_bounded_and_verifies_after_pruning(vault):
 
 
 def test_pruning_for_age_spares_a_recent_entry_with_a_stale_clock(vault):
-    vault.log.extend(Entry("granted", time=when) for when in (10, 20, 100, 0, 110))
+    vault.log.extend(LogEntry("granted", time=when) for when in (10, 20, 100, 0, 110))
     assert vault.log.prune_older(50) == 2
     assert numbers(vault.log.entries()) == [3, 4, 5]
     assert vault.log.prune_older(500) == 3

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from benchmarks import degrading
 from facegate import FaceError, Verifier, read_image
 from facegate.errors import Refusal
-from facegate.matching.sampler import load_finder
+from facegate.matching.extractor import load_finder
 from facegate.vision import align
 from tests.support.faces import scene
 

@@ -1,7 +1,7 @@
 import pytest
 
 from facegate.matching.bundle import Bundle
-from facegate.web import admins
+from facegate.web.auth import admins
 from tests.support.state import new_roster
 from tests.support.web import Console
 

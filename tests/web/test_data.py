@@ -8,15 +8,15 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
+from facegate.admin.backup import restore
 from facegate.hardware.clock import SystemClock
 from facegate.matching.bundle import Bundle
 from facegate.people import Roster
-from facegate.people.backup import restore
 from facegate.signing import site_key
-from facegate.vault import Entry
+from facegate.vault import LogEntry
 from facegate.web import upkeep
-from facegate.web.credentials import WebError
-from facegate.web.site import Site
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import AppContext
 from tests.support.command import Facegate
 from tests.support.state import fill_log, sql
 from tests.support.web import PASSWORD, upload, words
@@ -76,8 +76,8 @@ def test_a_formula_stays_text_in_both_exports(console):
 def test_the_log_filters_and_pages(console):
     ada, ben = console.add("Ada Sample"), console.add("Ben Sample")
     noon = time.mktime((2020, 3, 4, 12, 0, 0, 0, 0, -1))
-    old = Entry("denied", ben.id, details={"reason": "no_match", "door": "Lab"}, time=noon)
-    console.roster.vault.log.extend([old, *[Entry("granted", ada.id)] * 60])
+    old = LogEntry("denied", ben.id, details={"reason": "no_match", "door": "Lab"}, time=noon)
+    console.roster.vault.log.extend([old, *[LogEntry("granted", ada.id)] * 60])
     newest = console.page("/log")
     assert "Ben Sample" not in newest
     older = console.client.get(newest.rpartition('href="')[2].partition('"')[0])
@@ -111,8 +111,8 @@ def test_a_worker_that_dies_is_reported(console):
 
 def test_rising_retries_are_named(console):
     ada, ben = console.add("Ada Sample"), console.add("Ben Sample")
-    denied = Entry("denied", ada.id, details={"reason": "no_match"})
-    entries = [Entry("granted", ada.id), Entry("granted", ben.id)] * 30 + [denied] * 8
+    denied = LogEntry("denied", ada.id, details={"reason": "no_match"})
+    entries = [LogEntry("granted", ada.id), LogEntry("granted", ben.id)] * 30 + [denied] * 8
     console.roster.vault.log.extend(entries)
     page = console.text("/health")
     assert "Ada Sample 8 of the last 20" in page
@@ -135,8 +135,8 @@ def test_a_downloaded_backup_restores_people_passwords_and_the_kiosks_key(workst
     restore(tmp_path / "copy", secret, tmp_path / "new", actor="test")
     with Roster.open(tmp_path / "new") as roster:
         assert roster.by_name("Ada Sample")
-        assert Site(roster).admins.check("maria", PASSWORD)
-        assert Site(roster).notary.public_pem() == key
+        assert AppContext(roster).admins.check("maria", PASSWORD)
+        assert AppContext(roster).notary.public_pem() == key
 
 
 def test_a_bundle_installs_and_rolls_back_but_not_from_a_stranger(workstation, bundle_key, faces):

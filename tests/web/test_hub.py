@@ -2,10 +2,10 @@
 
 import pytest
 
-from facegate.fleet.registry import Registry
+from facegate.admin.backup import back_up, restore
+from facegate.fleet.hub.registry import Registry
 from facegate.people import Roster
-from facegate.people.backup import back_up, restore
-from facegate.vault import Entry
+from facegate.vault import LogEntry
 from tests.support.command import Facegate
 from tests.support.web import PASSWORD, Console
 
@@ -44,7 +44,9 @@ def test_a_doors_groups_change_and_it_can_be_unpaired(console, door):
 
 
 def test_the_log_filters_by_door(console, door):
-    console.roster.vault.log.extend([Entry("exit", details={"door": door.name}), Entry("exit")])
+    console.roster.vault.log.extend(
+        [LogEntry("exit", details={"door": door.name}), LogEntry("exit")]
+    )
     assert console.page("/log", door=door.name).count("<strong>Exit button") == 1
 
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from facegate.schedule import Schedule
-from facegate.vault import Entry, Lockout
+from facegate.vault import Lockout, LogEntry
 from facegate.web.wording import today
 from tests.support.state import fill_people, name
 from tests.support.web import photos, upload
@@ -76,7 +76,7 @@ def test_search_groups_and_pages(console):
 def test_markup_in_a_name_stays_text_on_every_page(console):
     console.roster.schedules.set(Schedule.parse(MARKUP, "daily 08:00-09:00"), actor="test")
     person = console.add(MARKUP, groups=[MARKUP], schedule=MARKUP)
-    denial = Entry("denied", person.id, MARKUP, {"reason": "no_match", MARKUP: MARKUP})
+    denial = LogEntry("denied", person.id, MARKUP, {"reason": "no_match", MARKUP: MARKUP})
     console.roster.vault.log.extend([denial] * 5)
     console.post(f"/people/{person.id}/suspension")
     pages = ["/", "/people", "/schedules", "/log", "/health", "/people/new"]

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from facegate.web import admins, sessions
 from facegate.web.app import create_app
-from facegate.web.site import Site
-from facegate.web.throttle import Throttle
+from facegate.web.auth import admins, sessions
+from facegate.web.auth.throttle import SignInLimiter
+from facegate.web.context import AppContext
 from tests.support.command import Facegate
 from tests.support.state import new_roster, on_disk, sql
 from tests.support.web import PASSWORD, words
@@ -33,7 +33,7 @@ def set_up(client, code, user="admin", password=OTHER):
 
 def test_the_first_password_needs_a_code_from_the_command_line(tmp_path):
     with new_roster(tmp_path / "state") as roster:
-        client = create_app(Site(roster)).test_client()
+        client = create_app(AppContext(roster)).test_client()
         assert "Nobody has a password yet" in client.get("/", follow_redirects=True).text
         assert sign_in(client, "admin", "").status_code == 403
         assert set_up(client, "").status_code == 403
@@ -80,7 +80,7 @@ def test_guessing_is_limited_and_logged_without_what_was_typed(console):
 
 def test_an_address_waits_longer_each_time_and_nobody_else_does():
     clock = Clock()
-    throttle, waits = Throttle(clock), []
+    throttle, waits = SignInLimiter(clock), []
     for _ in range(12):
         waits.append(throttle.admit("192.0.2.7", "maria"))
         clock.now += waits[-1]
@@ -92,14 +92,14 @@ def test_an_address_waits_longer_each_time_and_nobody_else_does():
 
 
 def test_many_addresses_are_slowed_but_never_the_machine_itself():
-    throttle = Throttle(Clock())
+    throttle = SignInLimiter(Clock())
     assert sum(not throttle.admit(f"2001:db8::{n}", "ben") for n in range(30)) == 5
     assert sum(not throttle.admit(f"192.0.2.{n}", "maria") for n in range(30)) == 20
     assert throttle.admit("127.0.0.1", "maria") == 0
 
 
 def test_ones_own_password_buys_no_guesses_at_anothers():
-    throttle = Throttle(Clock())
+    throttle = SignInLimiter(Clock())
     for _ in range(4):
         assert throttle.admit("192.0.2.7", "maria") == 0
         assert throttle.admit("192.0.2.7", "ben") == 0

@@ -10,14 +10,14 @@ fail-safe lock (`doorway`), and an administrator. A lockdown stops the first and
 
 from collections.abc import Iterable
 
-from facegate.access import events as ev
-from facegate.access.doorway import Doorway
-from facegate.access.entry import Entry
-from facegate.access.limits import Lockouts
-from facegate.access.member import Member
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
+from facegate.access.context import PolicyContext
+from facegate.access.door_monitor import DoorMonitor
+from facegate.access.lockout import Lockouts
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Rules
-from facegate.access.situation import Situation
+from facegate.access.transaction import Transactions
 
 
 class Policy:
@@ -38,11 +38,11 @@ class Policy:
         fail_safe: bool = False,
     ) -> None:
         self._rules = rules
-        self.situation = Situation(now, lockdown)
+        self.situation = PolicyContext(now, lockdown)
         self.situation.read_clock(clock)
-        self.doorway = Doorway(rules, self.situation, fail_safe)
+        self.doorway = DoorMonitor(rules, self.situation, fail_safe)
         self._lockouts = Lockouts(rules, self.situation, failures)
-        self.entry = Entry(rules, self.situation, self._lockouts, self._admit)
+        self.entry = Transactions(rules, self.situation, self._lockouts, self._admit)
 
     @property
     def due(self) -> float:
@@ -72,14 +72,14 @@ class Policy:
                 situation.fault(event)
                 if event.alarm is Alarm.CAMERA and event.problem:
                     self.entry.lose_camera()
-            case ev.Forgiven():
+            case ev.LockoutCleared():
                 self._lockouts.clear(event.person)
             case ev.Lockdown():
                 self._lock_down(event)
             case ev.RemoteUnlock() if situation.lockdown:
-                situation.do(ev.Record("denied", reason=Denial.LOCKDOWN, actor=event.actor))
+                situation.do(ev.Audit("denied", reason=Denial.LOCKDOWN, actor=event.actor))
             case ev.RemoteUnlock():
-                situation.do(ev.Record("unlocked", actor=event.actor))
+                situation.do(ev.Audit("unlocked", actor=event.actor))
                 self.doorway.unlock(self._rules.unlock_seconds)
             case _:
                 self.entry.handle(event)
@@ -89,13 +89,13 @@ class Policy:
             return
         self.situation.lockdown = event.on
         self.situation.do(
-            ev.Record("lockdown" if event.on else "lockdown_lifted", actor=event.actor)
+            ev.Audit("lockdown" if event.on else "lockdown_lifted", actor=event.actor)
         )
         if event.on:
             self.entry.abandon(Denial.LOCKDOWN)
             self.doorway.secure()
 
-    def _admit(self, member: Member) -> None:
+    def _admit(self, member: Cardholder) -> None:
         rules = self._rules
         longer = rules.long_unlock_seconds if member.long_unlock else 0.0
         self.doorway.unlock(max(rules.unlock_seconds, longer))

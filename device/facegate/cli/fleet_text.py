@@ -3,9 +3,9 @@
 import time
 
 from facegate.cli.shared import count, print_table
-from facegate.fleet.recovery import Plan
-from facegate.fleet.registry import describe
-from facegate.fleet.status import OwnStatus, SiteStatus
+from facegate.fleet.hub.reconcile import Plan
+from facegate.fleet.hub.registry import describe
+from facegate.fleet.hub.status import OwnStatus, SiteStatus
 
 HOLD = (
     "ON HOLD: this hub has been restored, and may have forgotten changes. Only removals go out "

@@ -59,7 +59,7 @@ def add_detail_options(parser: argparse.ArgumentParser) -> None:
 def given_cards(args: argparse.Namespace) -> list[str]:
     if not args.present_card:
         return list(args.card)
-    from facegate.daemon.session import door_session
+    from facegate.daemon.temporary import door_session
 
     with door_session(args.state, args.config) as door:
         note("Hold the card to the reader.")
@@ -87,7 +87,7 @@ def given_details(args: argparse.Namespace, held_cards: Sequence[str] = ()) -> "
 
 
 def given_date(text: str) -> date:
-    from facegate.people.dates import parse_date
+    from facegate.dates import parse_date
 
     return datetime.now().astimezone().date() if text.lower() == "today" else parse_date(text)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
-    from facegate.daemon.messages import Progress
+    from facegate.daemon.ipc.control_messages import Progress
     from facegate.people import Roster
 
 T = TypeVar("T")
@@ -121,7 +121,7 @@ def add_config_option(parser: argparse.ArgumentParser) -> None:
 
 def follow(messages: "Iterable[Progress | T]") -> T:
     """Show the door's guidance as it changes, and return its last word."""
-    from facegate.daemon.messages import Progress
+    from facegate.daemon.ipc.control_messages import Progress
 
     shown = ""
     for message in messages:

@@ -5,9 +5,9 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from facegate.daemon import messages as m
-from facegate.daemon import wire
-from facegate.daemon.wire import DoorError, DoorUnavailable
+from facegate.daemon.ipc import control_messages as m
+from facegate.daemon.ipc import framing
+from facegate.daemon.ipc.framing import DoorError, DoorUnavailable
 from facegate.errors import FaceError
 
 if TYPE_CHECKING:
@@ -98,14 +98,14 @@ class DoorClient:
         self, request: m.DoorRequest | m.CameraRequest, patience: float = _PATIENCE
     ) -> Generator[m.Reply, None, None]:
         of_camera = isinstance(request, m.CameraRequest)
-        path = self.state / (wire.CAMERA_SOCKET if of_camera else wire.DOOR_SOCKET)
+        path = self.state / (framing.CAMERA_SOCKET if of_camera else framing.DOOR_SOCKET)
         try:
             with socket.socket(socket.AF_UNIX) as channel:
                 channel.settimeout(patience)
-                with wire.address(path) as address:
+                with framing.address(path) as address:
                     channel.connect(address)
-                wire.send(channel, request)
-                while not isinstance(reply := wire.receive(channel, m.Reply), m.Done):
+                framing.send(channel, request)
+                while not isinstance(reply := framing.receive(channel, m.Reply), m.Done):
                     if isinstance(reply, m.Failure):
                         raise _error(reply)
                     yield reply

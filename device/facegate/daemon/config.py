@@ -57,7 +57,7 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     feature_days: Annotated[float, Meta(gt=0, le=365)] = 30
 
 
-class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """With no relay and no readers, as by default, the door is a kiosk."""
 
     name: Annotated[str, Meta(min_length=1, max_length=100)] = field(
@@ -81,7 +81,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if not self.shadow:
             self.face.check(bundle)
 
-    def in_trial(self, mode: Literal["record", "shadow"] | None) -> "Config":
+    def in_trial(self, mode: Literal["record", "shadow"] | None) -> "DoorConfig":
         """In shadow there is no relay, and with no reader either the door goes by face alone."""
         config = replace(self, trial=replace(self.trial, mode=mode))
         if not config.shadow:
@@ -90,13 +90,13 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return replace(config, relay=None, rules=rules)
 
 
-def load_config(path: Path | None = None) -> Config:
+def load_config(path: Path | None = None) -> DoorConfig:
     """Without a path: the installed door's file if there is one, else the defaults."""
     if path is None:
         if not INSTALLED_CONFIG.exists():
-            return Config()
+            return DoorConfig()
         path = INSTALLED_CONFIG
-    config = read_toml(path, Config)
+    config = read_toml(path, DoorConfig)
     config = config.in_trial(config.trial.mode)
     try:
         check_wiring(config.relay, config.inputs, config.feedback, config.readers)

@@ -66,18 +66,18 @@ class HomeAssistantSettings(Struct, frozen=True, forbid_unknown_fields=True):
         _check_prefix(self.discovery_prefix)
 
 
-class Config(Struct, frozen=True, forbid_unknown_fields=True):
+class FleetConfig(Struct, frozen=True, forbid_unknown_fields=True):
     broker: BrokerSettings
     home_assistant: HomeAssistantSettings | None = None
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: Path | None) -> FleetConfig:
     path = path or INSTALLED
     if not path.exists():
         raise FleetError(
-            f"there is no {path}: write one that names the broker, as docs/fleet.md shows"
+            f"there is no {path}: write one that names the broker, as docs/guide/fleet.md shows"
         )
-    config = read_toml(path, Config)
+    config = read_toml(path, FleetConfig)
     broker = config.broker
     if broker.password and path.stat().st_mode & stat.S_IROTH:
         raise FleetError(f"{path} holds a password that every user can read: `chmod o-r` it")

@@ -4,9 +4,9 @@ import time
 
 from facegate.hardware import gpio
 from facegate.hardware.events import Sink
+from facegate.hardware.part_thread import PartThread
 from facegate.hardware.settings import FeedbackSettings
-from facegate.hardware.signals import PATTERNS, Feedback, Showing, Signal
-from facegate.hardware.worker import Worker
+from facegate.hardware.signals import PATTERNS, Feedback, Signal, SignalState
 
 _TICK = 0.05
 
@@ -25,17 +25,17 @@ def outputs(signal: Signal, elapsed: float) -> set[str]:
     return on
 
 
-class GpioFeedback(Showing):
+class GpioFeedback(SignalState):
     def __init__(self, settings: FeedbackSettings, sink: Sink) -> None:
         super().__init__()
         self._settings = settings
-        self._worker = Worker("light and buzzer", sink, self._play) if settings.lines else None
+        self._worker = PartThread("light and buzzer", sink, self._play) if settings.lines else None
 
     def close(self) -> None:
         if self._worker:
             self._worker.close()
 
-    def _play(self, worker: Worker) -> None:
+    def _play(self, worker: PartThread) -> None:
         wired = self._settings.lines
         with gpio.claim_outputs(wired.values(), active_low=self._settings.active_low) as lines:
             from gpiod.line import Value

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facegate.hardware.events import HardwareError
-from facegate.hardware.worker import WAKE_EVERY
+from facegate.hardware.part_thread import WAKE_EVERY
 
 if TYPE_CHECKING:
     from gpiod import LineRequest, LineSettings

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from facegate.hardware import gpio
 from facegate.hardware.events import Input, InputChange, Sink
+from facegate.hardware.part_thread import PartThread
 from facegate.hardware.settings import InputSettings
-from facegate.hardware.worker import Worker
 
 
 class Inputs(Protocol):
@@ -52,10 +52,10 @@ class Debouncer:
 
 def open_inputs(settings: InputSettings, sink: Sink) -> Inputs:
     """Watch the inputs that `settings` names. A fault arrives as a `PartStatus` of "inputs"."""
-    return Worker("inputs", sink, lambda worker: _watch(settings, sink, worker))
+    return PartThread("inputs", sink, lambda worker: _watch(settings, sink, worker))
 
 
-def _watch(settings: InputSettings, sink: Sink, worker: Worker) -> None:
+def _watch(settings: InputSettings, sink: Sink, worker: PartThread) -> None:
     names = {line: name for name, line in settings.lines.items()}
     if not names:
         worker.sleep(3600)

@@ -54,17 +54,17 @@ PATTERNS = {
 }
 
 
-class Standing(NamedTuple):
+class ActiveSignal(NamedTuple):
     signal: Signal
     since: float
 
 
-class Showing:
+class SignalState:
     """The signal that stands, handed from the door's thread to the thread that plays it."""
 
     def __init__(self) -> None:
-        self.standing = Standing(Signal.IDLE, time.monotonic())
+        self.standing = ActiveSignal(Signal.IDLE, time.monotonic())
 
     def show(self, signal: Signal) -> None:
         if signal is not self.standing.signal or PATTERNS[signal].lasts:
-            self.standing = Standing(signal, time.monotonic())
+            self.standing = ActiveSignal(signal, time.monotonic())

@@ -16,10 +16,10 @@ from msgspec import Struct
 from facegate import __version__
 from facegate.arrays import Image
 from facegate.daemon.client import DoorClient
-from facegate.daemon.config import Config
+from facegate.daemon.config import DoorConfig
 from facegate.errors import FaceError, FacegateError, Refusal
 from facegate.hardware import vitals
-from facegate.install import trying
+from facegate.install import hardware_check
 from facegate.matching.rules import stack
 from facegate.matching.verifier import Verifier
 from facegate.people import Roster
@@ -35,14 +35,14 @@ Round = Callable[[], Iterator[tuple[str, float]]]
 """Does the work once, and yields the seconds that each stage took."""
 
 
-class Stage(Struct, frozen=True):
+class StageTiming(Struct, frozen=True):
     name: str
     runs: int
     median_ms: float
     p95_ms: float
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class BenchReport(Struct, frozen=True, kw_only=True):
     """`source` is "photos", "camera" or "known inputs". None: not known on this machine."""
 
     version: str
@@ -52,7 +52,7 @@ class Report(Struct, frozen=True, kw_only=True):
     threads: int
     source: str
     notes: list[str]
-    stages: list[Stage]
+    stages: list[StageTiming]
     frames_per_second: float
     camera_frames_per_second: float | None
     peak_memory_mb: float
@@ -62,7 +62,7 @@ class Report(Struct, frozen=True, kw_only=True):
     throttling: vitals.Throttling | None
 
 
-def measure(state: Path, config: Config, photos: Sequence[Path], seconds: float) -> Report:
+def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: float) -> BenchReport:
     """On `photos`; else on a face at the camera; else on each network's known input."""
     with Roster.open(state, read_only=True) as roster:
         verifier = Verifier(roster.bundles.current(), threads=config.face.threads)
@@ -85,7 +85,7 @@ def measure(state: Path, config: Config, photos: Sequence[Path], seconds: float)
 
     one_round = _frames_round(verifier, frames) if frames else _networks_round(verifier)
     laps, degrees = _repeat(one_round, seconds)
-    return Report(
+    return BenchReport(
         version=__version__,
         machine=vitals.model(),
         recipe=verifier.bundle.recipe,
@@ -112,11 +112,11 @@ def _read(verifier: Verifier, places: Sequence[Path]) -> list[Image]:
         raise FacegateError(f"nothing to time in {', '.join(map(str, places))}: {error}") from None
 
 
-def _film(state: Path, config: Config) -> tuple[list[Image], float]:
+def _film(state: Path, config: DoorConfig) -> tuple[list[Image], float]:
     door = DoorClient(state)
     if door.running():
         return [door.frame() for _ in range(_MOST_FRAMES)], door.status().fps
-    return trying.film(config.camera, _MOST_FRAMES)
+    return hardware_check.film(config.camera, _MOST_FRAMES)
 
 
 def _with_faces(verifier: Verifier, frames: list[Image]) -> list[Image]:
@@ -185,9 +185,9 @@ def _repeat(one_round: Round, seconds: float) -> tuple[dict[str, list[float]], l
     return laps, [reading for reading in degrees if reading is not None]
 
 
-def _stage(name: str, seconds: list[float]) -> Stage:
+def _stage(name: str, seconds: list[float]) -> StageTiming:
     median, p95 = np.percentile(seconds, [50, 95]) * 1000
-    return Stage(name, len(seconds), round(float(median), 3), round(float(p95), 3))
+    return StageTiming(name, len(seconds), round(float(median), 3), round(float(p95), 3))
 
 
 def _peak_memory() -> float:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from facegate.install import probation, release
+from facegate.install import release, rollback
 from facegate.install.system import HOME, SERVICES, SETTINGS, STATE, InstallError, System, say
 
 
@@ -40,7 +40,7 @@ def upgrade(system: System, wheels: Path) -> None:
 
 def uninstall(system: System, *, purge: bool) -> None:
     """Remove the program. People, keys and door.toml go too only with `purge`."""
-    from facegate.install import layout
+    from facegate.install import system_files
 
     if system.has_os:
         system.check()
@@ -50,7 +50,7 @@ def uninstall(system: System, *, purge: bool) -> None:
                 if system.live:
                     system.attempt("systemctl", "stop", service)
                 system.attempt("systemctl", "disable", service)
-        layout.remove(system)
+        system_files.remove(system)
         for folder in (HOME, STATE, SETTINGS) if purge else (HOME,):
             if system.path(folder).exists():
                 shutil.rmtree(system.path(folder))
@@ -87,7 +87,7 @@ def _move(system: System, old: str | None, new: str) -> None:
     try:
         # A release that was built for the OS's previous version no longer runs.
         if old and old != new and old.endswith(system.os_release):
-            probation.replace(system, old, new)
+            rollback.replace(system, old, new)
             return
         release.activate(system, new)
         if system.live:

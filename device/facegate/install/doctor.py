@@ -13,15 +13,15 @@ from msgspec import Struct
 
 from facegate.access.reasons import Alarm
 from facegate.daemon.client import DoorClient, DoorError
-from facegate.daemon.config import Config, load_config
-from facegate.daemon.messages import Status
+from facegate.daemon.config import DoorConfig, load_config
+from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
 from facegate.hardware import vitals
 from facegate.hardware.clock import SystemClock
 from facegate.hardware.events import InputChange, PartStatus
-from facegate.hardware.readers import reader_name
+from facegate.hardware.readers.opening import reader_name
 from facegate.hardware.relay import KernelRelay, led_name
-from facegate.install import trying
+from facegate.install import hardware_check
 from facegate.people import Roster
 from facegate.vault import device_key
 
@@ -88,7 +88,9 @@ def _fault(name: str, problem: object, remedy: str = "") -> Check:
     return Check(name, Level.FAULT, finding, advice)
 
 
-def _stored(state: Path, settings: Config, status: Status | None, quick: bool) -> Iterator[Check]:
+def _stored(
+    state: Path, settings: DoorConfig, status: Status | None, quick: bool
+) -> Iterator[Check]:
     try:
         roster = Roster.open(state, read_only=True)
     except (FacegateError, OSError) as error:
@@ -117,7 +119,7 @@ def _ownership(state: Path) -> Check:
     return Check("state", Level.OK, f"{state} opens, and is private")
 
 
-def _bundle(roster: Roster, settings: Config, status: Status | None, quick: bool) -> Check:
+def _bundle(roster: Roster, settings: DoorConfig, status: Status | None, quick: bool) -> Check:
     if status and (problem := status.alarms.get(Alarm.BUNDLE)):
         return _fault("bundle", problem)
     if quick and not (status and status.bundle):
@@ -162,7 +164,7 @@ def _door(status: Status | None, root: Path) -> Check:
     return Check("door", Level.OK, f"version {status.version} is running, for {status.mode}")
 
 
-def _sight(state: Path, settings: Config, status: Status | None, quick: bool) -> list[Check]:
+def _sight(state: Path, settings: DoorConfig, status: Status | None, quick: bool) -> list[Check]:
     unlit = Check("light", Level.SKIPPED, "no frame was looked at")
     if status is None and quick:
         return [Check("camera", Level.SKIPPED, "no door is running"), unlit]
@@ -173,7 +175,9 @@ def _sight(state: Path, settings: Config, status: Status | None, quick: bool) ->
         if status:
             frames, fps = [] if quick else [DoorClient(state).frame()], status.fps
         else:
-            frames, fps = trying.film(settings.camera, 15)  # Exposure takes a moment to settle.
+            frames, fps = hardware_check.film(
+                settings.camera, 15
+            )  # Exposure takes a moment to settle.
     except FacegateError as error:
         return [_fault("camera", error), unlit]
     camera = Check("camera", Level.OK, f"{fps:.1f} frames a second")
@@ -197,7 +201,7 @@ def _light(frame: "Image") -> Check:
     return Check("light", Level.OK, finding)
 
 
-def _relay(state: Path, settings: Config, status: Status | None, root: Path) -> Check:
+def _relay(state: Path, settings: DoorConfig, status: Status | None, root: Path) -> Check:
     if settings.relay is None:
         return Check("relay", Level.SKIPPED, "door.toml names none")
     if status and (problem := status.alarms.get(Alarm.RELAY)):
@@ -215,13 +219,13 @@ def _relay(state: Path, settings: Config, status: Status | None, root: Path) -> 
     return Check("relay", Level.OK, finding)
 
 
-def _wired(settings: Config, status: Status | None, quick: bool) -> Iterator[Check]:
+def _wired(settings: DoorConfig, status: Status | None, quick: bool) -> Iterator[Check]:
     readers = [reader_name(reader) for reader in settings.readers]
     wires = [f"{name} on GPIO {n}" for name, n in settings.inputs.lines.items()]
     wires += [f"{name} on GPIO {n}" for name, n in settings.feedback.lines.items()]
     problems = dict(status.alarms) if status else {}
     if status is None and not quick:
-        for event in trying.listen(settings):
+        for event in hardware_check.listen(settings):
             if isinstance(event, PartStatus) and event.problem:
                 name = Alarm.READER if event.part in readers else Alarm.WIRING
                 problems[name] = f"{event.part}: {event.problem}"

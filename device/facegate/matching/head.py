@@ -6,7 +6,7 @@ import numpy as np
 
 from facegate.arrays import Floats, unit_length
 from facegate.matching.bundle import Design
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.representations import load_representation
 from facegate.matching.rules import load_rule
 
@@ -14,7 +14,7 @@ from facegate.matching.rules import load_rule
 class Encoder:
     """The PCA/LDA projection (ECOC paper, eq. 4), then the bank's outputs (eq. 6) if it has one."""
 
-    def __init__(self, parts: Parts, *, unit: bool) -> None:
+    def __init__(self, parts: BundleParts, *, unit: bool) -> None:
         self._projection = parts.network("projection")
         self._bank = parts.network("bank") if "bank" in parts else None
         self._unit = unit
@@ -32,7 +32,7 @@ class Encoder:
 
 
 class Head:
-    def __init__(self, design: Design, parts: Parts) -> None:
+    def __init__(self, design: Design, parts: BundleParts) -> None:
         self.representation = load_representation(design.representation, parts)
         self.rule = load_rule(design.rule, parts)
         self._encoder = Encoder(parts, unit=design.unit_length)

@@ -5,10 +5,10 @@ from itertools import count, cycle
 
 from facegate.arrays import Image
 from facegate.errors import FaceError, Refusal
+from facegate.matching.extractor import FeatureExtractor
 from facegate.matching.rules import Rule
 from facegate.matching.sample import Sample
-from facegate.matching.sampler import Sampler
-from facegate.vision import change
+from facegate.vision import motion
 from facegate.vision.face import Face
 from facegate.vision.finder import as_frame
 
@@ -24,11 +24,11 @@ _tracks = count(1)
 class Tracker:
     """`one_person` is the likeness below which two frames are taken to show different faces."""
 
-    def __init__(self, sampler: Sampler, rule: Rule, one_person: float) -> None:
+    def __init__(self, sampler: FeatureExtractor, rule: Rule, one_person: float) -> None:
         self._sampler = sampler
         self._rule = rule
         self._one_person = one_person
-        self._repeats = change.Repeats()
+        self._repeats = motion.Repeats()
         self.face: Face | None = None  # In the last frame.
         self._last: Sample | None = None  # The track's latest.
         self._empty: tuple[Image, Refusal] | None = None  # The doorway when last seen empty.
@@ -42,7 +42,7 @@ class Tracker:
         self._since_detection += 1
         if self._empty and self._since_detection < _LOOK_EVERY:
             doorway, reason = self._empty
-            if not change.moved(doorway, change.glance(frame)):
+            if not motion.moved(doorway, motion.glance(frame)):
                 return self._miss(reason)
         if self.face is None or self._since_detection >= _DETECT_EVERY:
             self.face, self._since_detection = None, 0
@@ -51,7 +51,7 @@ class Tracker:
         except FaceError as error:
             # Someone who was just here is probably still here, so keep looking for a while.
             empty = error.reason in _EMPTY and self._last is None
-            self.face, self._empty = None, (change.glance(frame), error.reason) if empty else None
+            self.face, self._empty = None, (motion.glance(frame), error.reason) if empty else None
             return self._miss(error.reason)
         sample = replace(sample, repeated=self._repeats(frame, sample.box))
         if sample.repeated and sample.live_probability is not None:

@@ -10,14 +10,14 @@ import numpy as np
 from facegate.arrays import Floats, Image
 from facegate.errors import BundleError, FaceError, Refusal
 from facegate.matching.bundle import Bundle
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import DEFAULT_RATE
+from facegate.matching.extractor import FeatureExtractor
 from facegate.matching.gallery import Gallery
 from facegate.matching.head import Head
 from facegate.matching.match import Match, decide
-from facegate.matching.parts import Parts
 from facegate.matching.rules import stack
 from facegate.matching.sample import PackedSample, Sample
-from facegate.matching.sampler import Sampler
 from facegate.matching.template import Template, as_stored
 from facegate.matching.tracker import Tracker
 from facegate.vision.finder import as_frame
@@ -51,7 +51,7 @@ class Verifier:
         self._leeway = self.threshold - bundle.calibration.estimate(
             false_accept_rate * _ANCHOR_RATE
         )
-        self.parts = Parts(bundle.parts, threads=threads)
+        self.parts = BundleParts(bundle.parts, threads=threads)
         self.head = Head(bundle.manifest.design, self.parts)
 
     @classmethod
@@ -67,9 +67,9 @@ class Verifier:
         return cls(Bundle.read(path, signer), threads=threads, false_accept_rate=false_accept_rate)
 
     @cached_property
-    def _sampler(self) -> Sampler:
+    def _sampler(self) -> FeatureExtractor:
         """Not loaded until a frame comes: work on templates needs none of its networks."""
-        return Sampler(self.parts, self.head)
+        return FeatureExtractor(self.parts, self.head)
 
     def sample(self, image: Image) -> Sample:
         """The nearest face in a B, G, R uint8 image. FaceError says why it is unusable."""

@@ -1,7 +1,7 @@
 """The one layer that changes people. Every change is audited with who made it."""
 
 from facegate.people.person import Details, PeopleError, Person
+from facegate.people.retention import Retention
 from facegate.people.roster import Roster
-from facegate.people.settings import Settings
 
-__all__ = ["Details", "PeopleError", "Person", "Roster", "Settings"]
+__all__ = ["Details", "PeopleError", "Person", "Retention", "Roster"]

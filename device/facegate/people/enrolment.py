@@ -34,7 +34,7 @@ class DuplicateFaceError(PeopleError):
 
 
 @dataclass
-class Shots:
+class PhotoSamples:
     """The usable photos' samples and labels, and why each of the others was left out."""
 
     samples: list[Sample] = field(default_factory=list)
@@ -56,11 +56,11 @@ def find_photos(places: Iterable[Path]) -> list[Photo]:
     return [(str(path), path) for path in dict.fromkeys(photos)]
 
 
-def sample_photos(verifier: Verifier, photos: Sequence[Photo], *, to_enrol: bool) -> Shots:
+def sample_photos(verifier: Verifier, photos: Sequence[Photo], *, to_enrol: bool) -> PhotoSamples:
     """Sample (label, file or bytes) pairs. FaceError, with each reason, if none is usable."""
     if not 0 < len(photos) <= MAX_PHOTOS:
         raise PeopleError(f"give 1 to {MAX_PHOTOS} photos of one person: three to ten is best")
-    shots = Shots()
+    shots = PhotoSamples()
     for label, source in photos:
         try:
             sample = verifier.sample(read_image(source))

@@ -7,7 +7,7 @@ from facegate.people.person import Person
 from facegate.people.roster import Roster
 
 
-class Record(msgspec.Struct, frozen=True):
+class PersonRecord(msgspec.Struct, frozen=True):
     """All that a door needs of one person. `bundle` is the ID of the template's bundle."""
 
     person: Person
@@ -15,13 +15,13 @@ class Record(msgspec.Struct, frozen=True):
     bundle: str | None
 
 
-def export(roster: Roster, person_id: str) -> Record | None:
+def export(roster: Roster, person_id: str) -> PersonRecord | None:
     """A person's record, from one snapshot, or None if they have been removed."""
     with roster.vault.snapshot():
         person = roster.get(person_id)
         if person is None:
             return None
-        return Record(person, roster.template(person_id), roster.bundles.current_id)
+        return PersonRecord(person, roster.template(person_id), roster.bundles.current_id)
 
 
 class Replica:
@@ -37,7 +37,7 @@ class Replica:
     def ids(self) -> set[str]:
         return {i for _, i, person in self._roster.changes() if person and self._owns(person)}
 
-    def put(self, record: Record) -> bool:
+    def put(self, record: PersonRecord) -> bool:
         """Add or replace a person. False if their template is for another bundle than ours.
 
         The rest of the record then applies all the same. Put it again once the bundles agree.

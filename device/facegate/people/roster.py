@@ -9,8 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from facegate.cards import CardError
-from facegate.people import lookups
-from facegate.people.directory import Directory, sort_key
+from facegate.people import index_keys
+from facegate.people.bundle_store import BundleStore
+from facegate.people.name_index import NameIndex, sort_key
 from facegate.people.person import (
     SWITCHES,
     Details,
@@ -23,15 +24,14 @@ from facegate.people.person import (
     new_id,
 )
 from facegate.people.pins import Pins
+from facegate.people.retention import DAY, Retention
 from facegate.people.schedules import Schedules
-from facegate.people.settings import DAY, Settings
-from facegate.people.shelf import Shelf
 from facegate.vault import Vault
 
 _decode = msgspec.msgpack.Decoder(Person).decode
 
 
-class Page(NamedTuple):
+class SearchPage(NamedTuple):
     people: list[Person]
     total: int
 
@@ -47,11 +47,11 @@ class Roster:
         self.vault = vault
         self.schedules = Schedules(vault)
         self.pins = Pins(vault)
-        self.bundles = Shelf(vault)
+        self.bundles = BundleStore(vault)
         self._people = vault.records("person")
         self._templates = vault.records("template")
         self._site = vault.records("site")
-        self._directory = Directory(self.changes)
+        self._directory = NameIndex(self.changes)
 
     @classmethod
     def open(cls, state: Path, *, read_only: bool = False) -> Self:
@@ -78,7 +78,7 @@ class Roster:
         raise PeopleError("that person has been removed")
 
     def by_name(self, name: str) -> Person | None:
-        return self._find(lookups.name(name))
+        return self._find(index_keys.name(name))
 
     def named(self, name: str) -> Person:
         """The person with this name or ID, or a PeopleError that suggests who was meant."""
@@ -90,13 +90,13 @@ class Roster:
 
     def by_card(self, card: str) -> Person | None:
         try:
-            return self._find(lookups.card(card))
+            return self._find(index_keys.card(card))
         except CardError:
             return None
 
     def by_pin(self, pin: str) -> Person | None:
         """Slow on purpose, like `check_pin`."""
-        return self._find(*map(lookups.pin, self.pins.candidates(pin)))
+        return self._find(*map(index_keys.pin, self.pins.candidates(pin)))
 
     def check_pin(self, person: Person, pin: str) -> bool:
         return person.pin_hash in self.pins.candidates(pin)
@@ -108,12 +108,12 @@ class Roster:
 
     def search(
         self, text: str = "", *, group: str | None = None, offset: int = 0, limit: int = 50
-    ) -> Page:
+    ) -> SearchPage:
         """People with every word of `text` in their name, or with that card, in name order."""
         ids = self._directory.search(text, group)
         if (holder := self.by_card(text)) and holder.id not in ids:
             ids.insert(0, holder.id)
-        return Page(list(filter(None, map(self.get, ids[offset : offset + limit]))), len(ids))
+        return SearchPage(list(filter(None, map(self.get, ids[offset : offset + limit]))), len(ids))
 
     def groups(self) -> list[str]:
         return self._directory.groups()
@@ -272,11 +272,11 @@ class Roster:
     # The site as a whole
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> Retention:
         data = self._site.get("settings")
-        return Settings() if data is None else msgspec.msgpack.decode(data, type=Settings)
+        return Retention() if data is None else msgspec.msgpack.decode(data, type=Retention)
 
-    def configure(self, settings: Settings, *, actor: str) -> None:
+    def configure(self, settings: Retention, *, actor: str) -> None:
         with self.vault.transaction():
             self._site.put("settings", msgspec.msgpack.encode(settings))
             self.vault.audit("settings_changed", actor=actor, **msgspec.structs.asdict(settings))
@@ -314,7 +314,7 @@ class Roster:
         return self._templates.get(person_id)
 
     def store(self, person: Person, template: bytes | None = None) -> None:
-        self._people.put(person.id, msgspec.msgpack.encode(person), lookups.every(person))
+        self._people.put(person.id, msgspec.msgpack.encode(person), index_keys.every(person))
         if template is not None:
             self._templates.put(person.id, template)
         elif not person.has_template:
@@ -343,10 +343,10 @@ class Roster:
         return person
 
     def _check_unique(self, before: Person, person: Person) -> None:
-        held = lookups.unique(before)
-        for lookup in lookups.unique(person):
+        held = index_keys.unique(before)
+        for lookup in index_keys.unique(person):
             if lookup not in held and (other := self._find(lookup)):
-                raise lookups.clash(lookup, other)
+                raise index_keys.clash(lookup, other)
 
     def _find(self, *keys: str) -> Person | None:
         found = [_decode(data) for key in keys for data in self._people.find(key)]

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from facegate.people import lookups
+from facegate.people import index_keys
 from facegate.people.person import PeopleError, clean_name, fold, new_id
 from facegate.schedule import Schedule
 from facegate.vault import Vault
@@ -47,7 +47,7 @@ class Schedules:
         """Remove a schedule that nobody has."""
         with self._vault.transaction():
             name = self.named(name).name
-            if holders := len(self._vault.records("person").names(lookups.schedule(name))):
+            if holders := len(self._vault.records("person").names(index_keys.schedule(name))):
                 raise PeopleError(
                     f"{holders} of the people have the schedule {name!r}: give them another first"
                 )

@@ -1,9 +1,9 @@
 """The state folder: sealed records, the audit log and lockouts, safe across processes."""
 
+from facegate.vault.audit_log import LogEntry, LogFilter
 from facegate.vault.lockouts import Lockout
-from facegate.vault.log import Entry, LogFilter
 from facegate.vault.records import Records
 from facegate.vault.sealing import TamperError, VaultError
 from facegate.vault.vault import Vault
 
-__all__ = ["Entry", "Lockout", "LogFilter", "Records", "TamperError", "Vault", "VaultError"]
+__all__ = ["Lockout", "LogEntry", "LogFilter", "Records", "TamperError", "Vault", "VaultError"]

@@ -15,7 +15,7 @@ class Lockout(msgspec.Struct, frozen=True):
     last: float | None = None
 
 
-class Lockouts:
+class LockoutStore:
     """Keyed by a person's ID, or by any other label that is not personal data."""
 
     def __init__(self, database: Database, sealer: Sealer) -> None:

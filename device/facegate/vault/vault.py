@@ -18,11 +18,11 @@ from typing import Any, Self
 
 import msgspec
 
-from facegate.vault import device_key, folder, lockouts, log, records
+from facegate.vault import audit_log, device_key, folder, lockouts, records
+from facegate.vault.audit_log import AuditLog, Detail, Ends, Link, LogEntry
 from facegate.vault.database import Database
 from facegate.vault.device_key import WrappedKey
-from facegate.vault.lockouts import Lockouts
-from facegate.vault.log import AuditLog, Detail, Ends, Entry, Link
+from facegate.vault.lockouts import LockoutStore
 from facegate.vault.records import Records
 from facegate.vault.sealing import Sealer, TamperError, VaultError, new_key
 
@@ -36,7 +36,7 @@ class Vault:
     """Use `create` or `open`. One vault may be shared by threads, and its folder by processes."""
 
     log: AuditLog
-    lockouts: Lockouts
+    lockouts: LockoutStore
     _sealer: Sealer
 
     def __init__(self, state: Path, *, read_only: bool = False, alone: bool = False) -> None:
@@ -44,7 +44,7 @@ class Vault:
         self._read_only = read_only
         self._hold: int | None = folder.hold(state, alone=alone)
         self.people_database = Database(state / PEOPLE_FILE, read_only=read_only)
-        self.log_database = Database(state / LOG_FILE, read_only=read_only, remedy=log.REMEDY)
+        self.log_database = Database(state / LOG_FILE, read_only=read_only, remedy=audit_log.REMEDY)
         self._local = threading.local()
 
     @classmethod
@@ -116,7 +116,7 @@ class Vault:
         outermost = not self.people_database.in_transaction
         if outermost:
             self._local.entries = []
-        entries: list[Entry] = self._local.entries
+        entries: list[LogEntry] = self._local.entries
         mark = len(entries)
         try:
             with self.people_database.transaction():
@@ -135,9 +135,9 @@ class Vault:
         self, event: str, *, person: str | None = None, actor: str, **details: Detail
     ) -> None:
         """Log a change, if and only if the transaction around this call commits."""
-        self.audit_entries([Entry(event, person, actor, details)])
+        self.audit_entries([LogEntry(event, person, actor, details)])
 
-    def audit_entries(self, entries: Iterable[Entry]) -> None:
+    def audit_entries(self, entries: Iterable[LogEntry]) -> None:
         with self.transaction():
             self._local.entries.extend(entries)
 
@@ -145,9 +145,9 @@ class Vault:
         """The log's length, or TamperError. `quick` looks only for entries lost from its end."""
         witness, ends = self.witness, self.log.ends()
         if not self.log.holds(witness):
-            raise log.broken(f"entry {witness.sequence} has been deleted or replaced")
+            raise audit_log.broken(f"entry {witness.sequence} has been deleted or replaced")
         if not self.log.holds(ends.head):
-            raise log.broken("its last entries have been deleted")
+            raise audit_log.broken("its last entries have been deleted")
         return ends.head.sequence - ends.base.sequence if quick else self.log.verify()
 
     def restart_log(self, *, actor: str) -> Path:
@@ -229,14 +229,14 @@ class Vault:
         if key is None:
             raise TamperError("the audit log's key has been deleted: restore a backup")
         self.log = AuditLog(self.log_database, Sealer(key))
-        self.lockouts = Lockouts(self.log_database, Sealer(key))
+        self.lockouts = LockoutStore(self.log_database, Sealer(key))
         # A damaged log fails where it is used. It must not keep people from being managed.
         with suppress(TamperError):
             if not self.log_database.exists():
-                with self.log_database.creating([*log.SCHEMA, *lockouts.SCHEMA]):
+                with self.log_database.creating([*audit_log.SCHEMA, *lockouts.SCHEMA]):
                     self.log.set_ends(Ends())
 
-    def _post(self, entries: list[Entry]) -> None:
+    def _post(self, entries: list[LogEntry]) -> None:
         batch = self.revision + 1
         self._set_meta("revision", batch)
         sealed = self._sealer.seal(msgspec.msgpack.encode(entries), f"outbox {batch}")
@@ -259,7 +259,7 @@ class Vault:
         if (logged := self.log.ends().delivered) > self.revision:
             with self.people_database.transaction():
                 self._set_meta("revision", max(logged, self.revision))
-                self._post([Entry("older_people_file_found", actor="facegate")])
+                self._post([LogEntry("older_people_file_found", actor="facegate")])
         outbox = self.people_database.run("SELECT * FROM outbox ORDER BY batch")
         for batch, sealed in outbox:
             try:
@@ -267,7 +267,7 @@ class Vault:
             except TamperError:  # It must not keep later changes out of the log.
                 self.log.append("damaged_entries_found", actor="facegate")
             else:
-                self.log.extend(msgspec.msgpack.decode(plain, type=list[Entry]), batch=batch)
+                self.log.extend(msgspec.msgpack.decode(plain, type=list[LogEntry]), batch=batch)
         if outbox or self.log.ends().head != self.witness:
             with self.people_database.transaction():
                 for batch, _ in outbox:

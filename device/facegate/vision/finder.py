@@ -8,8 +8,8 @@ from facegate.errors import FaceError, Refusal
 from facegate.vision import quality
 from facegate.vision.detector import Detector
 from facegate.vision.face import Face, roll
-from facegate.vision.laps import Laps
 from facegate.vision.mesh import Mesh
+from facegate.vision.stopwatch import Stopwatch
 
 _LONGEST_SIDE = 16_384
 
@@ -20,29 +20,29 @@ class FaceFinder:
         self._mesh = mesh
 
     def find(
-        self, frame: Image, last: Face | None = None, laps: Laps | None = None
-    ) -> tuple[Face, quality.Inspection]:
+        self, frame: Image, last: Face | None = None, laps: Stopwatch | None = None
+    ) -> tuple[Face, quality.QualityAssessment]:
         """The nearest face, if it passes the gates for a probe. FaceError says why not.
 
         `last` is the face in the frame before. If it is still there, the detector is spared.
         """
-        laps = laps or Laps()
+        laps = laps or Stopwatch()
         face = self._follow(frame, last, laps) if last else None
         face = face or self._detect(frame, laps)
-        inspection = quality.Inspection(frame, face)
+        inspection = quality.QualityAssessment(frame, face)
         laps.end("quality")
         if refusal := inspection.probe_refusal():
             raise FaceError(refusal)
         return face, inspection
 
-    def _follow(self, frame: Image, last: Face, laps: Laps) -> Face | None:
+    def _follow(self, frame: Image, last: Face, laps: Stopwatch) -> Face | None:
         """The face where `last` was, unless it has moved far or is no longer usable."""
         face = self._mesh.fit(frame, last.box, roll(last.eyes))
         laps.end("mesh")
         held = last.box.near(face.box) and quality.placement_refusal(frame, face) is None
         return face if held else None
 
-    def _detect(self, frame: Image, laps: Laps) -> Face:
+    def _detect(self, frame: Image, laps: Stopwatch) -> Face:
         found = self._detector.nearest(frame)
         laps.end("detect")
         refusal = Refusal.NO_FACE

@@ -65,7 +65,7 @@ def placement_refusal(frame: Image, face: Face) -> Refusal | None:
     return None
 
 
-class Inspection:
+class QualityAssessment:
     """A face's grey, aligned middle. Most frames need only the probe's gates, so the rest of its
     quality is measured when asked for."""
 

@@ -7,17 +7,17 @@ from flask import Flask, Response, g, jsonify, make_response, render_template, r
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
+from facegate.admin.audit_export import ERASED
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
-from facegate.people.journal import ERASED
 from facegate.vault import VaultError
 from facegate.web import guard, views, wording
-from facegate.web.admins import SHORTEST_PASSWORD
+from facegate.web.auth.admins import SHORTEST_PASSWORD
+from facegate.web.context import AppContext, session
 from facegate.web.kiosk import api, page
-from facegate.web.site import Site, session
 
 
-def create_app(site: Site) -> Flask:
+def create_app(site: AppContext) -> Flask:
     app = Flask(__name__)
     app.extensions["facegate"] = site
     app.config.update(MAX_CONTENT_LENGTH=guard.FORM_BYTES, MAX_FORM_PARTS=50)

@@ -8,17 +8,17 @@ from flask import Response, abort, redirect, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.admin.audit_export import LogLine, lines
+from facegate.dates import parse_date
 from facegate.people import Person
-from facegate.people.dates import parse_date
-from facegate.people.journal import Line, lines
 from facegate.vault import LogFilter, TamperError
-from facegate.web.credentials import WebError
-from facegate.web.site import session, site
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import session, site
 from facegate.web.wording import today
 
 
 class Latest(NamedTuple):
-    lines: list[Line]
+    lines: list[LogLine]
     problem: str | None = None
 
 

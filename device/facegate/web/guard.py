@@ -15,7 +15,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
-from facegate.web.site import site
+from facegate.web.context import site
 
 View = TypeVar("View", bound=Callable[..., object])
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
 
 _WAIT_SECONDS = 20
 
@@ -40,7 +40,7 @@ class Jobs:
     ) -> Generator[Any]:
         if not turn.acquire(timeout=_WAIT_SECONDS):
             raise WebError("the console is busy with a long job, such as an import: try again soon")
-        command = [sys.executable, "-P", "-m", "facegate.web.worker"]
+        command = [sys.executable, "-P", "-m", "facegate.web.jobs_child"]
         try:
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
                 try:

@@ -11,7 +11,7 @@ from cheroot import server, wsgi
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Flask
 
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
 
 _THREADS = 16
 _HEADER_BYTES = 32 * 1024

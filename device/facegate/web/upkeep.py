@@ -7,9 +7,9 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+from facegate.admin.expiry import apply_retention
 from facegate.errors import FacegateError
-from facegate.fleet.retention import apply_retention
-from facegate.web.site import Site
+from facegate.web.context import AppContext
 
 BACKUP_FOLDER = ".backup-"
 TIDY_SECONDS = 3600
@@ -30,13 +30,13 @@ def stay_small() -> None:
         connection.execute(f"PRAGMA soft_heap_limit = {_SQLITE_BYTES}")  # For the whole process.
 
 
-def sweep(site: Site) -> None:
+def sweep(site: AppContext) -> None:
     """Call before serving. Deletes any backup that a power cut left behind."""
     for folder in site.vault.state.glob(f"{BACKUP_FOLDER}*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def tidy(site: Site) -> None:
+def tidy(site: AppContext) -> None:
     """Apply retention, where there is no door to do it."""
     try:
         if not site.door.running():

@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from facegate.people.journal import Line
+from facegate.admin.audit_export import LogLine
 from facegate.people.person import Person
 from facegate.schedule import within_dates
 
@@ -60,11 +60,11 @@ def spoken(factors: str) -> str:
     return factors.replace("+", " and ").replace("pin", "PIN")
 
 
-def tone(line: Line) -> str:
+def tone(line: LogLine) -> str:
     return _TONES.get(line.event, "plain") if line.intact else "bad"
 
 
-def particulars(line: Line) -> str:
+def particulars(line: LogLine) -> str:
     """Why, the other details, where, and who did it."""
     if not line.intact:
         return line.summary

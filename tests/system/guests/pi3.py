@@ -10,7 +10,7 @@ from pathlib import Path
 
 from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
-from facegate.hardware.readers import open_reader
+from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.relay import open_relay
 from facegate.hardware.settings import (
     FeedbackSettings,

@@ -12,10 +12,10 @@ from facegate.matching.bundle import Step
 from facegate.matching.representations.pixels import Pixels
 from facegate.matching.rules.cohort import Cohort
 from facegate_trainer.learning.cohorts import MOST_IMPOSTORS
+from facegate_trainer.learning.head import inputs_of
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.projection import fit_projection
 from facegate_trainer.recipe import ProjectionSettings
-from facegate_trainer.training import inputs_of
 
 _SPREAD = 32  # The squared distance between two typical people, over the variance of a Gaussian.
 

@@ -17,10 +17,10 @@ from facegate.matching.rules.cohort import means
 from facegate.matching.rules.mean_l1 import MeanL1
 from facegate.matching.template import as_stored
 from facegate_trainer.errors import TrainingError
-from facegate_trainer.evaluation.experiment import EvaluationError, Experiment
-from facegate_trainer.evaluation.reading import Seen, Sight
-from facegate_trainer.evaluation.results import Chooser, Scored
-from facegate_trainer.evaluation.searches import Searches
+from facegate_trainer.evaluation.features import Seen, Sight
+from facegate_trainer.evaluation.metrics.results import Chooser, Scored
+from facegate_trainer.evaluation.metrics.searches import Searches
+from facegate_trainer.evaluation.protocols.experiment import EvaluationError, Experiment
 from facegate_trainer.evaluation.systems import Learning, Matcher, System
 from facegate_trainer.learning.people import People
 from facegate_trainer.progress import announce, progress

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facegate.matching.bundle import Bundle, Step
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import DEFAULT_RATE, Calibration, one_in
 from facegate.matching.head import Head
-from facegate.matching.parts import Parts
 from facegate_trainer.evaluation.baselines import BASELINES, FRONT_END, BaselineHead
+from facegate_trainer.learning.head import train
 from facegate_trainer.learning.people import People
-from facegate_trainer.networks.representing import representing
-from facegate_trainer.packing import Packed
+from facegate_trainer.learning.world_file import WorldFile
+from facegate_trainer.networks.representation import representing
 from facegate_trainer.recipe import KernelSettings, MeanL1Settings, Recipe, load_recipe
-from facegate_trainer.training import train
-from facegate_trainer.world_file import WorldFile
+from facegate_trainer.tflite.pack import Packed
 
 INT8, FLOAT = "int8", "float"
 
@@ -54,7 +54,7 @@ def from_bundle(path: Path) -> System:
         name=path.name,
         step=design.representation,
         networks={INT8: {name: bytes(part) for name, part in bundle.parts.items()}},
-        fit=lambda _: {INT8: Head(design, Parts(bundle.parts))},
+        fit=lambda _: {INT8: Head(design, BundleParts(bundle.parts))},
         bundle=bundle,
         threshold=_calibrated(bundle.calibration),
         caution=(
@@ -73,8 +73,8 @@ def from_recipe(recipe: Recipe, models: Path) -> System:
         else:
             trained = train(recipe, form.step, faces.training(), faces.strangers())
         return {
-            INT8: Head(trained.design, Parts(form.int8 | trained.int8)),
-            FLOAT: Head(trained.design, Parts(form.float32 | trained.float32)),
+            INT8: Head(trained.design, BundleParts(form.int8 | trained.int8)),
+            FLOAT: Head(trained.design, BundleParts(form.float32 | trained.float32)),
         }
 
     system = System(recipe.name, form.step, {INT8: form.int8, FLOAT: form.float32}, fit)

@@ -6,9 +6,9 @@ import numpy as np
 
 from facegate.arrays import Floats, Integers
 from facegate_trainer.learning.people import People
-from facegate_trainer.networks.graph import Graph
 from facegate_trainer.progress import progress
 from facegate_trainer.recipe import AdamBank
+from facegate_trainer.tflite.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from facegate.matching.bundle import Step
 from facegate.matching.head import Encoder
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.world import World
-from facegate_trainer.packing import Packed, pack_arrays
 from facegate_trainer.recipe import LogKernelSettings
+from facegate_trainer.tflite.pack import Packed, pack_arrays
 
 _REACH = 0.1
 _SHARE = 0.5

@@ -10,7 +10,6 @@ from facegate.matching.bundle import Step
 from facegate.matching.rules.mean_l1 import l1
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.learning.people import People
-from facegate_trainer.packing import Packed, pack_arrays
 from facegate_trainer.recipe import (
     ClientMlpSettings,
     CodewordSettings,
@@ -18,6 +17,7 @@ from facegate_trainer.recipe import (
     MeanL1Settings,
     PaperRule,
 )
+from facegate_trainer.tflite.pack import Packed, pack_arrays
 
 MOST_IMPOSTORS = 1024  # Vectors in a cohort. Enrolment takes time in proportion.
 

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from facegate.arrays import Integers
-from facegate.matching.perceptron import Perceptrons, back_propagate
+from facegate.matching.rules.perceptron import Perceptrons, back_propagate
 from facegate_trainer.learning.bank import Bank
 from facegate_trainer.learning.people import People
 from facegate_trainer.progress import progress

@@ -8,8 +8,8 @@ import scipy.linalg
 from facegate.arrays import Floats
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.learning.people import People
-from facegate_trainer.networks.graph import Graph
 from facegate_trainer.recipe import ProjectionSettings
+from facegate_trainer.tflite.graph import Graph
 
 
 @dataclass(frozen=True)

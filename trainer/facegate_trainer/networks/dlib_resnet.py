@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate_trainer.networks.graph import Graph, Tensor
+from facegate_trainer.tflite.graph import Graph, Tensor
 
 SIZE = 150
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from facegate.matching.bundle import Step
 from facegate_trainer.networks import dlib_resnet
-from facegate_trainer.networks.quantise import Ranges, quantise
 from facegate_trainer.networks.sources import EMBEDDER
-from facegate_trainer.packing import Packed, pack_network, ripples
+from facegate_trainer.tflite.pack import Packed, pack_network, ripples
+from facegate_trainer.tflite.quantise import Ranges, quantise
 
 # Where mesh points lie, on average over LFW, in dlib's crop. Aligning on the eyelids, nose and
 # upper lip, as dlib does with its own landmarks, jitters less than aligning on five points.

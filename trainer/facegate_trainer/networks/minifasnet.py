@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate_trainer.networks.graph import Graph, Tensor
+from facegate_trainer.tflite.graph import Graph, Tensor
 
 SIZE = 80
 

@@ -15,9 +15,9 @@ from facegate.matching.bundle import Step
 from facegate.runtime import Network
 from facegate.vision import face
 from facegate_trainer.networks.embedder import Embedder
-from facegate_trainer.networks.graph import Graph, Op, Tensor
-from facegate_trainer.networks.rewriting import streamline
 from facegate_trainer.networks.sources import ModelError
+from facegate_trainer.tflite.graph import Graph, Op, Tensor
+from facegate_trainer.tflite.rewrite import streamline
 
 _SIZE_LIMIT = 400 * 2**20
 _MESH_POINTS = 468

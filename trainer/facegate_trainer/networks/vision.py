@@ -12,13 +12,13 @@ import numpy as np
 
 from facegate.arrays import Image
 from facegate.vision.detector import SIZE, letterbox
+from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks import minifasnet
-from facegate_trainer.networks.graph import Graph
-from facegate_trainer.networks.quantise import Ranges, input_name, observe, quantise
-from facegate_trainer.networks.rewriting import streamline, widen_prelus
 from facegate_trainer.networks.sources import DETECTOR, LIVENESS, MESH, ModelError
-from facegate_trainer.packing import Packed, pack_network, ripples
-from facegate_trainer.world_file import WorldFile
+from facegate_trainer.tflite.graph import Graph
+from facegate_trainer.tflite.pack import Packed, pack_network, ripples
+from facegate_trainer.tflite.quantise import Ranges, input_name, observe, quantise
+from facegate_trainer.tflite.rewrite import streamline, widen_prelus
 
 _COARSEST = 8  # Cells across the detector's last grid.
 

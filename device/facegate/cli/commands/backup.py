@@ -35,7 +35,7 @@ def register(commands: Commands) -> None:
 
 
 def _back_up(args: argparse.Namespace) -> int:
-    from facegate.people.backup import back_up
+    from facegate.admin.backup import back_up
 
     with open_roster(args) as roster:
         summary = back_up(roster, args.file, passphrase(args, new=True), actor=actor())
@@ -45,8 +45,8 @@ def _back_up(args: argparse.Namespace) -> int:
 
 
 def _restore(args: argparse.Namespace) -> int:
-    from facegate.people.backup import restore, summarise
-    from facegate.people.journal import local_time
+    from facegate.admin.audit_export import local_time
+    from facegate.admin.backup import restore, summarise
     from facegate.vault.vault import PEOPLE_FILE
 
     if (args.state / PEOPLE_FILE).exists() and not args.replace:

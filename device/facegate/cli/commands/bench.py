@@ -9,7 +9,7 @@ from facegate.cli.shared import add_config_option, count, note, print_json
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
-    from facegate.install.bench import Report
+    from facegate.install.bench import BenchReport
 
 _LONGEST = 3600
 
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _print(report: "Report") -> None:
+def _print(report: "BenchReport") -> None:
     spoof_check = "with" if report.spoof_check else "without"
     print(f"{report.machine}, facegate {report.version}, {count(report.threads, 'thread')}")
     print(f"Recipe {report.recipe}, {spoof_check} a spoof check, timed on {report.source}\n")

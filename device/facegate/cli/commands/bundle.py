@@ -41,8 +41,8 @@ def _show(args: argparse.Namespace) -> int:
 
 
 def _change(args: argparse.Namespace) -> int:
+    from facegate.admin.bundle_install import install, rollback
     from facegate.matching.bundle import Bundle
-    from facegate.people.bundles import install, rollback
 
     with open_roster(args) as roster:
         if args.file:

@@ -61,11 +61,11 @@ def _serve(args: argparse.Namespace) -> int:
     import socket
     import threading
 
-    from facegate.hardware.notify import Notifier
+    from facegate.hardware.sd_notify import Notifier
     from facegate.web import upkeep
     from facegate.web.app import create_app
+    from facegate.web.context import AppContext
     from facegate.web.server import on_loopback
-    from facegate.web.site import Site
 
     if (args.cert or args.key or args.name) and not args.listen:
         raise FacegateError("--cert, --key and --name are for the network: add --listen 0.0.0.0")
@@ -76,7 +76,7 @@ def _serve(args: argparse.Namespace) -> int:
     names = [_ascii(name) for name in (*args.name, *own)]
     with open_roster(args) as roster, ExitStack() as servers:
         roster.search()  # Reads every name now, rather than during the first request.
-        site = Site(roster, names, args.config)
+        site = AppContext(roster, names, args.config)
         upkeep.sweep(site)
         app = create_app(site)
         print(f"The console is at {servers.enter_context(on_loopback(app, args.port))}/")
@@ -123,7 +123,7 @@ def _code(args: argparse.Namespace) -> int:
 
 
 def _print_code(vault: "Vault", user: str) -> None:
-    from facegate.web.admins import CODE_MINUTES, Admins
+    from facegate.web.auth.admins import CODE_MINUTES, Admins
 
     code = Admins(vault).issue_code(user, actor=actor())
     note(f"To set the password of {user}, enter this in the console within {CODE_MINUTES} minutes:")

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _from_camera(args: argparse.Namespace, verifier: "Verifier") -> list["Sample"]:
-    from facegate.daemon.session import door_session
+    from facegate.daemon.temporary import door_session
 
     with door_session(args.state, args.config) as door:
         gathered = follow(door.gather())

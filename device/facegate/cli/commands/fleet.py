@@ -81,7 +81,7 @@ def _listed(text: str) -> list[str]:
 
 
 def _join(args: argparse.Namespace) -> int:
-    from facegate.fleet.joining import join
+    from facegate.fleet.door.pairing import join
     from facegate.people import Roster
     from facegate.vault import Vault
 
@@ -95,10 +95,10 @@ def _join(args: argparse.Namespace) -> int:
 
 
 def _pair(args: argparse.Namespace) -> int:
-    from facegate.fleet.channel import Code
-    from facegate.fleet.registry import Registry, describe
+    from facegate.fleet.hub.registry import Registry, describe
+    from facegate.fleet.protocol.channel import PairingCode
 
-    code = Code.parse(args.code)
+    code = PairingCode.parse(args.code)
     with open_roster(args) as roster:
         registry = Registry(roster)
         door = registry.pair(args.name, code, args.groups, actor=actor(), replacing=args.replace)
@@ -108,7 +108,7 @@ def _pair(args: argparse.Namespace) -> int:
 
 
 def _set(args: argparse.Namespace) -> int:
-    from facegate.fleet.registry import Registry, describe
+    from facegate.fleet.hub.registry import Registry, describe
 
     with open_roster(args) as roster:
         registry = Registry(roster)
@@ -130,7 +130,7 @@ def _check_groups(roster: "Roster", groups: tuple[str, ...] | None) -> None:
 
 
 def _unpair(args: argparse.Namespace) -> int:
-    from facegate.fleet.registry import Registry
+    from facegate.fleet.hub.registry import Registry
 
     with open_roster(args) as roster:
         door = Registry(roster).unpair(args.name, actor=actor())
@@ -143,7 +143,7 @@ def _unpair(args: argparse.Namespace) -> int:
 
 
 def _leave(args: argparse.Namespace) -> int:
-    from facegate.fleet.joining import leave
+    from facegate.fleet.door.pairing import leave
 
     with open_roster(args) as roster:
         erased = leave(roster, actor=actor())
@@ -152,7 +152,7 @@ def _leave(args: argparse.Namespace) -> int:
 
 
 def _usb(args: argparse.Namespace) -> int:
-    from facegate.fleet import stored
+    from facegate.fleet.protocol import stored
 
     if not args.folder.is_dir():
         raise FacegateError(f"{args.folder} is not a folder: mount the stick, and name its folder")
@@ -167,37 +167,37 @@ def _usb(args: argparse.Namespace) -> int:
 
 
 def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
+    from facegate.admin.expiry import apply_retention
     from facegate.cli.fleet_text import HOLD
-    from facegate.fleet import stick
-    from facegate.fleet.hub import Hub
-    from facegate.fleet.registry import Registry
-    from facegate.fleet.retention import apply_retention
+    from facegate.fleet.hub.registry import Registry
+    from facegate.fleet.hub.sync import Hub
+    from facegate.fleet.transport import usb
 
     apply_retention(roster)
     registry, hub = Registry(roster), Hub(roster)
     named = [registry.named(name) for name in names]
-    known = stick.doors_on(roster, folder)
+    known = usb.doors_on(roster, folder)
     if not (named or known):
         raise FacegateError(f"name the doors to write for: `facegate fleet usb {folder} DOOR...`")
     for door in known:
-        if stick.collect(hub, folder, door, time.time()):
+        if usb.collect(hub, folder, door, time.time()):
             print(f"{door.name}: read its receipt and events.")
     # A roster that is on the stick already is renewed, since it may hold someone now removed.
-    stale = [door for door in known if stick.roster_file(folder, door.id).exists()]
+    stale = [door for door in known if usb.roster_file(folder, door.id).exists()]
     for door in {door.id: door for door in (named or known) + stale}.values():
-        print(f"{door.name}: wrote {stick.load(hub, folder, door, time.time())}.")
+        print(f"{door.name}: wrote {usb.load(hub, folder, door, time.time())}.")
     if registry.on_hold(registry.paired()):
         note(HOLD)
 
 
 def _apply_stick(roster: "Roster", folder: Path) -> None:
     from facegate.daemon.client import DoorClient
-    from facegate.fleet import stick
-    from facegate.fleet.door import Door
+    from facegate.fleet.door.sync import DoorSync
+    from facegate.fleet.transport import usb
 
     daemon = DoorClient(roster.vault.state)
     alarms = tuple(sorted(daemon.status().alarms)) if daemon.running() else None
-    visit = stick.visit(Door(roster), folder, alarms)
+    visit = usb.visit(DoorSync(roster), folder, alarms)
     back = "Take the stick back to the hub, and run `facegate fleet usb` there"
     if visit.on_hold:
         raise FacegateError(f"the hub is on hold, so only its removals were applied. {back}")
@@ -210,21 +210,21 @@ def _apply_stick(roster: "Roster", folder: Path) -> None:
 
 def _resume(args: argparse.Namespace) -> int:
     from facegate.cli.fleet_text import print_plan
-    from facegate.fleet import recovery
+    from facegate.fleet.hub import reconcile
 
     with open_roster(args) as roster:
-        plan = recovery.plan(roster)
+        plan = reconcile.plan(roster)
         print_plan(plan)
         if not (args.yes or confirmed("Send this hub's roster to the doors?")):
             raise FacegateError("the hub stays on hold: answer yes, or add --yes")
-        recovery.resume(roster, plan, actor=actor())
+        reconcile.resume(roster, plan, actor=actor())
     print("Resumed. Any door that was paired after the backup must be paired again.")
     return 0
 
 
 def _status(args: argparse.Namespace) -> int:
     from facegate.cli.fleet_text import print_status
-    from facegate.fleet.status import own_status, site_status
+    from facegate.fleet.hub.status import own_status, site_status
 
     with open_roster(args) as roster:
         own, site = own_status(roster), site_status(roster)
@@ -239,14 +239,14 @@ def _run(args: argparse.Namespace) -> int:
     import logging
     import signal
 
-    from facegate.fleet.agent import Agent
     from facegate.fleet.config import load_config
-    from facegate.hardware.notify import Notifier
+    from facegate.fleet.service import FleetService
+    from facegate.hardware.sd_notify import Notifier
 
     logging.basicConfig(stream=sys.stderr, level=logging.INFO, format="%(message)s")
     notifier, config = Notifier(), load_config(args.config)
     with open_roster(args) as roster:
-        agent = Agent(roster, config)
+        agent = FleetService(roster, config)
         for stop in signal.SIGINT, signal.SIGTERM:
             signal.signal(stop, lambda *_: agent.stop())
         notifier.ready()

@@ -72,7 +72,7 @@ def _install(args: argparse.Namespace) -> int:
 
 def _write_files(system: "System") -> None:
     try:
-        from facegate.install import layout
+        from facegate.install import system_files
     except ImportError as error:
         raise FacegateError(
             f"{system.root} holds no system, and this Python lacks {error.name}: mount an image "
@@ -81,7 +81,7 @@ def _write_files(system: "System") -> None:
 
     if system.live:
         system.check()
-    layout.write(system)
+    system_files.write(system)
     if not system.has_os:
         print(f"{system.root} holds no system, so it has no user and no virtual environment.")
 

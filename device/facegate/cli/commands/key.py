@@ -48,7 +48,7 @@ def _describe(*, hardware_bound: bool) -> str:
 
 def _save(args: argparse.Namespace) -> int:
     from facegate.signing import site_key_path
-    from facegate.vault.recovery import save_recovery
+    from facegate.vault.signing_key_backup import save_recovery
 
     name = save_recovery(args.key or site_key_path(), args.file, passphrase(args, new=True))
     print(f"Saved signing key {name} to {args.file}. Keep it away from this machine.")
@@ -57,7 +57,7 @@ def _save(args: argparse.Namespace) -> int:
 
 def _recover(args: argparse.Namespace) -> int:
     from facegate.signing import site_key_path
-    from facegate.vault.recovery import recover
+    from facegate.vault.signing_key_backup import recover
 
     path = args.key or site_key_path()
     print(f"Signing key {recover(args.file, path, passphrase(args, new=False))} is at {path}.")

@@ -62,10 +62,10 @@ def _remove(args: argparse.Namespace) -> int:
 
 
 def _key(args: argparse.Namespace) -> int:
-    from facegate.web.kiosk.assertions import Notary
+    from facegate.web.kiosk.assertions import AssertionSigner
 
     with open_roster(args) as roster:
-        print(Notary(roster.vault).public_pem(), end="")
+        print(AssertionSigner(roster.vault).public_pem(), end="")
     return 0
 
 

@@ -12,8 +12,8 @@ from facegate.cli.shared import actor, count, note, open_roster, print_json
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
+    from facegate.admin.audit_export import LogLine
     from facegate.people import Roster
-    from facegate.people.journal import Line
     from facegate.vault import LogFilter
 
 _SHOWN = 50
@@ -59,8 +59,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print(roster: "Roster", args: argparse.Namespace) -> None:
-    from facegate.people import journal
-    from facegate.vault.log import broken
+    from facegate.admin import audit_export
+    from facegate.vault.audit_log import broken
 
     log, only, last = roster.vault.log, _filter(roster, args), args.last
     if last is None and sys.stdout.isatty() and not (args.json or args.csv):
@@ -69,15 +69,15 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
         raise FacegateError("--last needs a number of entries, 1 or more")
     altered = []
 
-    def read() -> Iterable["Line"]:
+    def read() -> Iterable["LogLine"]:
         entries = reversed(log.page(only, limit=last)) if last else log.entries(only)
-        for line in journal.lines(roster, entries):
+        for line in audit_export.lines(roster, entries):
             if not line.intact:
                 altered.append(line.sequence)
             yield line
 
     if args.csv:
-        journal.write_csv(sys.stdout, read())
+        audit_export.write_csv(sys.stdout, read())
     else:
         for line in read():
             (print_json if args.json else _print_line)(line)
@@ -86,7 +86,7 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
     roster.vault.verify_log(quick=True)
 
 
-def _print_line(line: "Line") -> None:
+def _print_line(line: "LogLine") -> None:
     when = line.time[:19].replace("T", " ")
     columns = f"{when}  {line.event:<17} {line.person or '-':<20} {line.actor:<12} {line.summary}"
     print(columns.rstrip())

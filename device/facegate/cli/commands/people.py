@@ -117,7 +117,7 @@ def _notes(person: "Person", failures: int) -> str:
 
 def _show(roster: "Roster", args: argparse.Namespace) -> None:
     """print all that is held on one person, as JSON"""
-    from facegate.people.dossier import dossier
+    from facegate.admin.subject_export import dossier
 
     person = roster.named(args.name)
     print(dossier(roster, person.id, actor=actor(), biometrics=args.biometrics).decode(), end="")
@@ -192,7 +192,7 @@ def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _remove(roster: "Roster", args: argparse.Namespace) -> None:
     """erase someone: face, cards, details, and their name in the log"""
-    from facegate.fleet.status import removal_note
+    from facegate.fleet.hub.status import removal_note
 
     person = roster.named(args.name)
     roster.remove(person.id, actor=actor())
@@ -203,7 +203,7 @@ def _remove(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _import(roster: "Roster", args: argparse.Namespace) -> None:
     """add and update people from a CSV file, all or nothing"""
-    from facegate.people.importing import import_people
+    from facegate.admin.people_import import import_people
 
     report = import_people(
         roster,
@@ -236,8 +236,8 @@ def _progress(done: int, total: int) -> None:
 
 def _export(roster: "Roster", args: argparse.Namespace) -> None:
     """write everyone as CSV, without faces or PINs"""
+    from facegate.admin.people_csv import export_people
     from facegate.files import write_atomic
-    from facegate.people.spreadsheet import export_people
 
     stream = io.StringIO(newline="")
     exported = export_people(roster, stream, actor=actor())

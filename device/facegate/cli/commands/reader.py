@@ -19,7 +19,7 @@ def register(commands: Commands) -> None:
 def _pair(args: argparse.Namespace) -> int:
     from facegate.daemon.client import DoorClient
     from facegate.daemon.config import load_config
-    from facegate.hardware.readers import pair_reader, reader_name
+    from facegate.hardware.readers.opening import pair_reader, reader_name
     from facegate.hardware.settings import OsdpSettings
 
     readers = [each for each in load_config(args.config).readers if isinstance(each, OsdpSettings)]

@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from facegate.daemon.config import load_config
-    from facegate.daemon.service import Door
+    from facegate.daemon.door.process import DoorProcess
     from facegate.people.roster import Roster
 
     config = load_config(args.config)
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         config = config.in_trial(args.trial)
     with Roster.open(args.state) as roster:
         config.check(roster.bundles.current())
-    with Door(args.state, config) as door, door.news.listen(60) as news:
+    with DoorProcess(args.state, config) as door, door.news.listen(60) as news:
         for stop in signal.SIGINT, signal.SIGTERM:
             signal.signal(stop, lambda *_: door.stop())
         # On a thread of its own, since a full pipe or a paused terminal would stop the door.
@@ -55,8 +55,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _print(news: Iterator[object]) -> None:
     """People go by their IDs here: the system's journal cannot erase a name."""
-    from facegate.daemon.messages import Event
-    from facegate.daemon.narration import describe
+    from facegate.cli.event_text import describe
+    from facegate.daemon.ipc.control_messages import Event
 
     with suppress(OSError):
         for event in news:

@@ -41,11 +41,11 @@ def run(args: argparse.Namespace) -> int:
 
     from msgspec.structs import asdict
 
-    from facegate.people import Settings
+    from facegate.people import Retention
 
     with open_roster(args) as roster:
         old = asdict(roster.settings)
-        settings = Settings(**{field: getattr(args, field, old[field]) for field in old})
+        settings = Retention(**{field: getattr(args, field, old[field]) for field in old})
         if settings != roster.settings:
             roster.configure(settings, actor=actor())
         if args.expire_now:

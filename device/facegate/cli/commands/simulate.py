@@ -21,11 +21,11 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from facegate.cli.event_text import describe
     from facegate.daemon.config import load_config
-    from facegate.daemon.narration import describe
-    from facegate.daemon.scenario import read_scenario
-    from facegate.daemon.simulation import Simulation
     from facegate.people.roster import Roster
+    from facegate.simulation.runner import Simulation
+    from facegate.simulation.scenario import read_scenario
 
     config, scenario = load_config(args.config), read_scenario(args.scenario)
     with Roster.open(args.state, read_only=True) as roster:

@@ -11,7 +11,7 @@ from facegate.cli.shared import actor, add_actions, count, open_roster
 from facegate.errors import FacegateError, Refusal
 
 if TYPE_CHECKING:
-    from facegate.daemon.trial import Kept
+    from facegate.admin.trial_store import TrialRecord
     from facegate.people import Roster
 
 _KINDS = ("genuine", "impostor", "spoof")
@@ -56,10 +56,10 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.daemon.trial import TrialBook
+    from facegate.admin.trial_store import TrialStore
 
     with open_roster(args, read_only=True) as roster:
-        attempts = sorted(TrialBook(roster).attempts(), key=lambda kept: kept.number)
+        attempts = sorted(TrialStore(roster).attempts(), key=lambda kept: kept.number)
         attempts = attempts if args.all else attempts[-20:]
         if args.json:
             shared.print_json(attempts)
@@ -69,14 +69,14 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _attempt(args: argparse.Namespace) -> int:
+    from facegate.admin.trial_store import TrialStore
     from facegate.daemon.client import DoorClient
-    from facegate.daemon.trial import TrialBook
 
     door = DoorClient(args.state)
     if door.status().trial is None:
         raise FacegateError("the door is not recording: run it with --trial or --shadow")
     with open_roster(args) as roster:
-        book, person, by = TrialBook(roster), roster.named(args.name), _by(roster, args)
+        book, person, by = TrialStore(roster), roster.named(args.name), _by(roster, args)
         before, asked = book.latest, time.time()
         outcome = shared.follow(door.check(person.id, actor(), staged=True))
         if not (outcome.judged or outcome.reason in tuple(Refusal)):
@@ -92,10 +92,10 @@ def _attempt(args: argparse.Namespace) -> int:
 
 
 def _mark(args: argparse.Namespace) -> int:
-    from facegate.daemon.trial import TrialBook
+    from facegate.admin.trial_store import TrialStore
 
     with open_roster(args) as roster:
-        book, by = TrialBook(roster), _by(roster, args)
+        book, by = TrialStore(roster), _by(roster, args)
         with roster.vault.transaction():
             numbers = args.numbers or [book.latest]
             marked = [book.mark(number, args.kind, by, actor=actor()) for number in numbers]
@@ -104,21 +104,21 @@ def _mark(args: argparse.Namespace) -> int:
 
 
 def _consent(args: argparse.Namespace) -> int:
-    from facegate.daemon.trial import TrialBook
+    from facegate.admin.trial_store import TrialStore
 
     with open_roster(args) as roster:
         person = roster.named(args.name)
-        TrialBook(roster).consent(person.id, not args.withdraw, actor=actor())
+        TrialStore(roster).consent(person.id, not args.withdraw, actor=actor())
     print(f"{person.name}'s features {'are deleted' if args.withdraw else 'will now be kept'}.")
     return 0
 
 
 def _export(args: argparse.Namespace) -> int:
-    from facegate.daemon.trial import TrialBook
+    from facegate.admin.trial_store import TrialStore
     from facegate.trial_format import write_export
 
     with open_roster(args) as roster:
-        export = TrialBook(roster).export(args.bundle, features=args.features)
+        export = TrialStore(roster).export(args.bundle, features=args.features)
         passphrase = shared.passphrase(args, new=True) if args.features else None
         write_export(args.file, export.header, export.records, passphrase)
         roster.vault.audit("trial_exported", actor=actor(), features=export.with_features)
@@ -130,12 +130,12 @@ def _export(args: argparse.Namespace) -> int:
 
 
 def _clear(args: argparse.Namespace) -> int:
-    from facegate.daemon.trial import TrialBook
+    from facegate.admin.trial_store import TrialStore
 
     with open_roster(args) as roster:
         if not (args.yes or shared.confirmed("Delete every attempt of the trial?")):
             raise FacegateError("nothing was deleted: answer yes, or use --yes")
-        print(f"Deleted {count(TrialBook(roster).clear(actor=actor()), 'attempt')}.")
+        print(f"Deleted {count(TrialStore(roster).clear(actor=actor()), 'attempt')}.")
     return 0
 
 
@@ -148,7 +148,7 @@ def _by(roster: "Roster", args: argparse.Namespace) -> str | None:
     return person.id if person else clean_name(args.by, "label")
 
 
-def _show(roster: "Roster", attempts: "list[Kept]") -> None:
+def _show(roster: "Roster", attempts: "list[TrialRecord]") -> None:
     def name(who: str | None) -> str:
         person = roster.get(who) if who else None
         return person.name if person else who or ""

@@ -84,7 +84,7 @@ def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dic
 
 
 def _camera(person: "Person", args: argparse.Namespace) -> dict[str, Any]:
-    from facegate.daemon.session import door_session
+    from facegate.daemon.temporary import door_session
 
     with door_session(args.state, args.config) as door:
         outcome = follow(door.check(person.id, actor()))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from facegate.errors import BundleError
 from facegate.matching.bundle import Step
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.representations.base import Representation
 from facegate.matching.representations.embedding import Embedding
 from facegate.matching.representations.pixels import Pixels
@@ -17,7 +17,7 @@ _KINDS: dict[str, Callable[..., Representation]] = {
 }
 
 
-def load_representation(step: Step, parts: Parts) -> Representation:
+def load_representation(step: Step, parts: BundleParts) -> Representation:
     if step.kind not in _KINDS:
         raise BundleError(f"the bundle needs the {step.kind} representation: upgrade facegate")
     return _KINDS[step.kind](parts, **step.options)

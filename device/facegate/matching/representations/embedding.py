@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facegate.arrays import Floats, Image, unit_length
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 from facegate.vision import align
 from facegate.vision.face import Face
 
@@ -20,7 +20,7 @@ class Embedding:
 
     def __init__(
         self,
-        parts: Parts,
+        parts: BundleParts,
         *,
         points: Sequence[Sequence[int]],
         targets: Sequence[Sequence[float]],

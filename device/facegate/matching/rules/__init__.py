@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from facegate.errors import BundleError
 from facegate.matching.bundle import Step
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.rules.base import Rule, stack
 from facegate.matching.rules.client_mlp import ClientMlp
 from facegate.matching.rules.codeword import Codeword
@@ -23,7 +23,7 @@ _KINDS: dict[str, Callable[..., Rule]] = {
 }
 
 
-def load_rule(step: Step, parts: Parts) -> Rule:
+def load_rule(step: Step, parts: BundleParts) -> Rule:
     if step.kind not in _KINDS:
         raise BundleError(f"the bundle needs the {step.kind} rule: upgrade facegate")
     return _KINDS[step.kind](parts, **step.options)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.matching.parts import Parts
-from facegate.matching.perceptron import Perceptrons, back_propagate
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.rules.cohort import Cohort, Correlated
+from facegate.matching.rules.perceptron import Perceptrons, back_propagate
 
 _BATCH = 256
 _HIDDEN_UNITS_AT_ONCE = 2**22
@@ -16,7 +16,14 @@ class ClientMlp(Correlated):
     itself is its tanh, which would hide the differences that a strict threshold depends on."""
 
     def __init__(
-        self, parts: Parts, *, scale: float, hidden: int, epochs: int, rate: float, momentum: float
+        self,
+        parts: BundleParts,
+        *,
+        scale: float,
+        hidden: int,
+        epochs: int,
+        rate: float,
+        momentum: float,
     ) -> None:
         super().__init__(parts)
         self._cohort = Cohort.load(parts)

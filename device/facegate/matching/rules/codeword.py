@@ -3,13 +3,13 @@
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.rules.cohort import Correlated
 from facegate.matching.rules.mean_l1 import l1
 
 
 class Codeword(Correlated):
-    def __init__(self, parts: Parts, *, scale: float) -> None:
+    def __init__(self, parts: BundleParts, *, scale: float) -> None:
         super().__init__(parts)
         self._codebook = parts.array("codebook").astype(np.float32)
         self._scale = scale

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from facegate.arrays import Floats, Integers, unit_length
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 
 _LEAST_SAME = 0.5
 
@@ -22,7 +22,7 @@ class Cohort:
         self._same = max(_LEAST_SAME, between.max()) if len(between) > 1 else np.inf
 
     @classmethod
-    def load(cls, parts: Parts) -> Self:
+    def load(cls, parts: BundleParts) -> Self:
         return cls(*map(parts.array, ("cohort", "cohort.owners", "middle")))
 
     def strangers(self, outputs: Floats) -> Integers:
@@ -39,7 +39,7 @@ class Cohort:
 class Correlated:
     """Gives a rule its quick `likeness`: normalised correlation about the training mean."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: BundleParts) -> None:
         self._middle = parts.array("middle")
 
     def prepare(self, encoded: Floats) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from facegate.arrays import Floats, Integers
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.rules.cohort import Cohort, Correlated
 from facegate.matching.rules.mean_l1 import l1, mean_l1
 
@@ -18,7 +18,9 @@ class Kernel(Correlated):
     reach, so it is at least 0 exactly when the vote on k ≥ 0.5 accepts.
     """
 
-    def __init__(self, parts: Parts, *, scale: float, width: float, centres: Sequence[int]) -> None:
+    def __init__(
+        self, parts: BundleParts, *, scale: float, width: float, centres: Sequence[int]
+    ) -> None:
         super().__init__(parts)
         self._cohort = Cohort.load(parts)
         self._width = scale * width

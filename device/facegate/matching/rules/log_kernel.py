@@ -13,13 +13,13 @@ leaves more of what sets a face apart from those that resemble it.
 import numpy as np
 
 from facegate.arrays import Floats, unit_length
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 
 
 class LogKernel:
     """`width` is τ. The neighbours are weighted by a kernel of width `reach`."""
 
-    def __init__(self, parts: Parts, *, width: float, reach: float, share: float) -> None:
+    def __init__(self, parts: BundleParts, *, width: float, reach: float, share: float) -> None:
         self._mean = parts.array("centres.mean")
         self._axes = parts.array("centres.axes").astype(np.float32)
         self._size = self._axes.shape[1]

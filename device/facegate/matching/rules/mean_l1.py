@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.matching.parts import Parts
+from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.rules.cohort import Cohort, Correlated, means
-from facegate.matching.stepped import majority, stepped_threshold
+from facegate.matching.rules.stepped_search import majority, stepped_threshold
 
 _BLOCK = 2**16  # Numbers compared at a time, which stay in the processor's cache.
 
@@ -48,7 +48,7 @@ class MeanL1(Correlated):
     searches between their enrolment photos and the cohort.
     """
 
-    def __init__(self, parts: Parts, *, scale: float, steps: Sequence[float] = ()) -> None:
+    def __init__(self, parts: BundleParts, *, scale: float, steps: Sequence[float] = ()) -> None:
         super().__init__(parts)
         self._scale = scale
         self._steps = steps

@@ -9,9 +9,9 @@ from flask import Blueprint, Response, abort, g, request
 
 from facegate.access.reasons import Denial, explain
 from facegate.daemon.client import DoorError, DoorUnavailable
-from facegate.daemon.messages import Outcome
+from facegate.daemon.ipc.control_messages import Outcome
 from facegate.people.person import MAX_NAME, Person
-from facegate.web.site import site
+from facegate.web.context import site
 from facegate.web.wording import sentence
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")

@@ -18,7 +18,7 @@ ISSUER = "facegate"
 LIFE_SECONDS = 60
 
 
-class Notary:
+class AssertionSigner:
     """Its key is made on first use and kept in the vault, so it survives a restore."""
 
     def __init__(self, vault: Vault) -> None:

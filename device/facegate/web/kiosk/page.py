@@ -4,8 +4,8 @@ import msgspec
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from facegate.web.context import site
 from facegate.web.guard import SCREEN_COOKIE
-from facegate.web.site import site
 
 routes = Blueprint("screen", __name__, url_prefix="/kiosk")
 

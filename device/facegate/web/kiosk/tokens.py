@@ -7,7 +7,7 @@ import secrets
 import msgspec
 
 from facegate.vault import Vault
-from facegate.web.credentials import WebError, clean_handle, digest, fold_handle
+from facegate.web.auth.credentials import WebError, clean_handle, digest, fold_handle
 
 # The origin goes into a content policy, so it may hold nothing but a host and a port.
 _PAGE = re.compile(r"(https?://[a-z0-9.-]{1,253}(?::\d{1,5})?)(?:[/?#][!-~]{0,2000})?", re.I | re.A)

@@ -3,10 +3,10 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.web.admins import CODE_MINUTES
-from facegate.web.credentials import WebError, fold_handle
+from facegate.web.auth.admins import CODE_MINUTES
+from facegate.web.auth.credentials import WebError, fold_handle
+from facegate.web.context import session, site
 from facegate.web.forms import done, download, field
-from facegate.web.site import session, site
 from facegate.web.views.account import confirm_password
 
 routes = Blueprint("access", __name__, url_prefix="/settings")

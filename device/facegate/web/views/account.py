@@ -8,11 +8,11 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden, TooManyRequests
 from werkzeug.wrappers import Response
 
-from facegate.web import admins
-from facegate.web.credentials import fold_handle
+from facegate.web.auth import admins
+from facegate.web.auth.credentials import fold_handle
+from facegate.web.context import session, site
 from facegate.web.forms import field, repeated_secret
 from facegate.web.guard import session_cookie
-from facegate.web.site import session, site
 from facegate.web.wording import count
 
 routes = Blueprint("account", __name__)

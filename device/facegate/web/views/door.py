@@ -3,10 +3,10 @@
 from flask import Blueprint, Response, redirect, render_template, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.status import site_status
+from facegate.fleet.hub.status import site_status
 from facegate.vault import LogFilter
+from facegate.web.context import session, site
 from facegate.web.forms import field, latest
-from facegate.web.site import session, site
 
 routes = Blueprint("door", __name__)
 

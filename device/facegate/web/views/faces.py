@@ -9,13 +9,13 @@ import msgspec
 from flask import Blueprint, Response, render_template, stream_with_context, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.daemon.messages import Gathered
+from facegate.daemon.ipc.control_messages import Gathered
 from facegate.errors import FacegateError
 from facegate.people import Details
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import session, site
 from facegate.web.forms import done, field, find_person, ticked, uploads
 from facegate.web.guard import upload
-from facegate.web.site import session, site
 from facegate.web.wording import sentence, today
 
 routes = Blueprint("faces", __name__, url_prefix="/people/<person_id>/face")

@@ -3,12 +3,12 @@
 from flask import Blueprint, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.registry import Registry, describe
-from facegate.fleet.status import DoorStatus, site_status
+from facegate.fleet.hub.registry import Registry, describe
+from facegate.fleet.hub.status import DoorStatus, site_status
 from facegate.people.person import fold
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import session, site
 from facegate.web.forms import done, field, groups_field
-from facegate.web.site import session, site
 
 routes = Blueprint("fleet", __name__, url_prefix="/doors/<door_id>")
 

@@ -5,14 +5,14 @@ import time
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.status import own_status
+from facegate.admin.reject_trends import rising_retries
+from facegate.fleet.hub.status import own_status
 from facegate.install import doctor
 from facegate.install.doctor import Check, Level
-from facegate.people.retries import rising_retries
 from facegate.vault import TamperError
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import session, site
 from facegate.web.forms import done, number_field
-from facegate.web.site import session, site
 
 routes = Blueprint("health", __name__, url_prefix="/health")
 

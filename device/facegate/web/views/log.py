@@ -5,12 +5,12 @@ from datetime import datetime, time, timedelta
 from flask import Blueprint, Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.registry import Registry
-from facegate.people.journal import lines
+from facegate.admin.audit_export import lines
+from facegate.fleet.hub.registry import Registry
 from facegate.vault import LogFilter
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import session, site
 from facegate.web.forms import date_field, done, download, field, number_field
-from facegate.web.site import session, site
 from facegate.web.wording import count
 
 routes = Blueprint("log", __name__, url_prefix="/log")

@@ -3,12 +3,13 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.status import site_status
+from facegate.admin.subject_export import dossier
+from facegate.fleet.hub.status import site_status
 from facegate.people import Details, Person
-from facegate.people.dossier import dossier
 from facegate.people.person import fold
 from facegate.vault import LogFilter
-from facegate.web.credentials import WebError, digest
+from facegate.web.auth.credentials import WebError, digest
+from facegate.web.context import session, site
 from facegate.web.forms import (
     date_field,
     done,
@@ -20,7 +21,6 @@ from facegate.web.forms import (
     number_field,
     ticked,
 )
-from facegate.web.site import session, site
 
 routes = Blueprint("people", __name__, url_prefix="/people")
 

@@ -5,11 +5,11 @@ import re
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.people.dates import parse_date
+from facegate.dates import parse_date
 from facegate.schedule import DAYS, HOLIDAY, Schedule
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import session, site
 from facegate.web.forms import done, field, ticked
-from facegate.web.site import session, site
 
 routes = Blueprint("schedules", __name__, url_prefix="/schedules")
 

@@ -7,10 +7,11 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
-from facegate.people.settings import Settings
+from facegate.people.retention import Retention
 from facegate.signing import fingerprint
 from facegate.vault import LogFilter
 from facegate.vault.archive import MIN_PASSPHRASE
+from facegate.web.context import session, site
 from facegate.web.forms import (
     done,
     download,
@@ -21,7 +22,6 @@ from facegate.web.forms import (
     ticked,
 )
 from facegate.web.guard import upload
-from facegate.web.site import session, site
 from facegate.web.upkeep import BACKUP_FOLDER
 from facegate.web.views.account import confirm_password
 from facegate.web.wording import count
@@ -46,7 +46,7 @@ def show() -> str:
 @routes.post("/retention")
 def set_retention() -> Redirect:
     roster = site().roster
-    settings = Settings(
+    settings = Retention(
         log_entries=roster.settings.log_entries,
         template_days=number_field("template_days"),
         log_days=number_field("log_days"),

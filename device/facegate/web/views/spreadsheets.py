@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 from flask import Blueprint, Response, render_template
 from werkzeug.datastructures import FileStorage
 
-from facegate.web.credentials import WebError
+from facegate.web.auth.credentials import WebError
+from facegate.web.context import session, site
 from facegate.web.forms import download, field, one_upload, ticked, uploads
 from facegate.web.guard import upload
-from facegate.web.site import session, site
 
 routes = Blueprint("spreadsheets", __name__, url_prefix="/people")
 

@@ -42,9 +42,9 @@ def run(args: argparse.Namespace) -> int:
     from facegate.files import write_atomic
     from facegate.matching.bundle import Bundle
     from facegate.signing import fingerprint, site_key, site_key_path
-    from facegate_trainer.building import Sources, build
+    from facegate_trainer.learning.world_file import SHIPPED
+    from facegate_trainer.pipeline.bundle import Sources, build
     from facegate_trainer.recipe import load_recipe
-    from facegate_trainer.world_file import SHIPPED
 
     if args.out.is_dir():
         raise FacegateError(f"{args.out} is a folder: give --out a file name, such as site.fgm")

@@ -13,8 +13,8 @@ from facegate.errors import FacegateError
 from facegate_trainer.cli.options import add_models
 
 if TYPE_CHECKING:
-    from facegate_trainer.evaluation.experiment import Experiment
-    from facegate_trainer.evaluation.figures import Result
+    from facegate_trainer.evaluation.metrics.result_types import Result
+    from facegate_trainer.evaluation.protocols.experiment import Experiment
     from facegate_trainer.evaluation.systems import System
 
 _OF_PHOTOS = ("banca", "pairs", "list", "labels", "eyes", "spoofs", "no_gates", "cache", "seed")
@@ -24,7 +24,8 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluate",
         help="measure error rates on photos, or on a door's trial",
-        description="Writes report.html, results.json and scores.csv. See docs/evaluation.md.",
+        description="Writes report.html, results.json and scores.csv. "
+        "See docs/research/evaluation.md.",
     )
     parser.add_argument(
         "photos", type=Path, metavar="PHOTOS", help="PHOTOS/<person>/<photo>, or a trial export"
@@ -73,8 +74,8 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate_trainer.evaluation.running import evaluate_photos, evaluate_trial
-    from facegate_trainer.evaluation.trial import verdict
+    from facegate_trainer.evaluation.run import evaluate_photos, evaluate_trial
+    from facegate_trainer.evaluation.trial.analysis import verdict
 
     if args.photos.is_file():
         if given := [name for name in _OF_PHOTOS if getattr(args, name)]:
@@ -100,12 +101,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _experiment(args: argparse.Namespace) -> "Experiment":
-    from facegate_trainer.evaluation.labels import with_eyes, with_labels
+    from facegate_trainer.dataset.photos import find_photos
     from facegate_trainer.evaluation.protocols.banca import banca
+    from facegate_trainer.evaluation.protocols.labels import with_eyes, with_labels
     from facegate_trainer.evaluation.protocols.lausanne import lausanne
     from facegate_trainer.evaluation.protocols.lists import listed
     from facegate_trainer.evaluation.protocols.pairs import pairs
-    from facegate_trainer.photos import find_photos
 
     experiment = listed(args.photos, args.list) if args.list else None
     photos = experiment.photos if experiment else find_photos(args.photos)
@@ -132,7 +133,7 @@ def _systems(args: argparse.Namespace, otherwise: list[str]) -> list["System"]:
 
 
 def _print(results: list["Result"]) -> None:
-    from facegate_trainer.evaluation.report import percent
+    from facegate_trainer.evaluation.report.page import percent
 
     width = max(len(result.name) for result in results)
     headings = ("EER", "in float", "FAR", "FRR", "unenrolled", "refused")

@@ -26,9 +26,9 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate_trainer.evaluation.databases import muct, orl
-    from facegate_trainer.evaluation.labels import with_eyes
-    from facegate_trainer.evaluation.reproduction import reproduce
+    from facegate_trainer.evaluation.papers.reproduction import reproduce
+    from facegate_trainer.evaluation.protocols.databases import muct, orl
+    from facegate_trainer.evaluation.protocols.labels import with_eyes
 
     if args.eyes and not args.muct:
         raise FacegateError("--eyes places the eyes in MUCT's photos: give --muct too")

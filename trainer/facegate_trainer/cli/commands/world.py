@@ -25,8 +25,8 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from facegate.files import write_atomic
+    from facegate_trainer.pipeline.world import survey
     from facegate_trainer.recipe import load_recipe
-    from facegate_trainer.surveying import survey
 
     surveyed = survey(load_recipe(args.recipe), args.models, args.photos, args.impostors)
     write_atomic(args.out, surveyed.to_bytes(), 0o644)

@@ -6,7 +6,8 @@ thresholds. Clients enrol under controlled conditions, and are tested under each
 
 from collections.abc import Sequence
 
-from facegate_trainer.evaluation.experiment import (
+from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.protocols.experiment import (
     Claims,
     Client,
     EvaluationError,
@@ -14,7 +15,6 @@ from facegate_trainer.evaluation.experiment import (
     by_person,
     shuffled,
 )
-from facegate_trainer.photos import Photo
 
 _GROUPS = ("g1", "g2")
 _ENROL, _WORLD = "enrol", "world"

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from facegate_trainer.evaluation.experiment import (
+from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.protocols.experiment import (
     Claims,
     Client,
     EvaluationError,
@@ -10,7 +11,6 @@ from facegate_trainer.evaluation.experiment import (
     by_person,
     shuffled,
 )
-from facegate_trainer.photos import Photo
 
 # XM2VTS has 200 clients, 25 evaluation impostors and 70 test impostors.
 _CLIENTS = 200 / 295

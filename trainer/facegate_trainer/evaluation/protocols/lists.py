@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from facegate.tables import Row, read_table
-from facegate_trainer.evaluation.experiment import (
+from facegate.csv_io import Row, read_table
+from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.protocols.experiment import (
     Claims,
     Client,
     EvaluationError,
     Experiment,
 )
-from facegate_trainer.evaluation.labels import IMAGE, PERSON, labels_of, posix
-from facegate_trainer.photos import Photo
+from facegate_trainer.evaluation.protocols.labels import IMAGE, PERSON, labels_of, posix
 
 _COLUMNS = {
     "image": IMAGE,

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from facegate.csv_io import TABLE_LIMIT
 from facegate.files import decode_text, read_limited
-from facegate.tables import TABLE_LIMIT
-from facegate_trainer.evaluation.experiment import (
+from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.protocols.experiment import (
     Claims,
     Client,
     EvaluationError,
     Experiment,
 )
-from facegate_trainer.photos import Photo
 
 _FOLDS = 10
 

@@ -1,0 +1,41 @@
+"""What the policy knows of a person."""
+
+from collections.abc import Hashable
+from datetime import date, datetime
+
+from msgspec import Struct
+
+from facegate.access.reasons import Denial
+from facegate.schedule import Schedule, within_dates
+
+
+class Cardholder(Struct, frozen=True, kw_only=True):
+    """`credentials` is any value that changes when the person's cards or PIN do."""
+
+    id: str
+    credentials: Hashable = None
+    has_face: bool = True
+    has_pin: bool = False
+    face_exempt: bool = False
+    suspended: bool = False
+    of_this_door: bool = True  # Whether one of their groups may use it.
+    long_unlock: bool = False
+    valid_from: date | None = None
+    valid_until: date | None = None
+    schedule: Schedule | None = None
+
+    def objection(self, local: datetime | None) -> Denial | None:
+        """Why this person may not enter at a local time. None is a time that nobody vouches for."""
+        if self.suspended:
+            return Denial.SUSPENDED
+        if not (self.valid_from or self.valid_until or self.schedule):
+            return None
+        if local is None:
+            return Denial.CLOCK_UNTRUSTED
+        if not within_dates(local.date(), self.valid_from, None):
+            return Denial.NOT_YET_VALID
+        if not within_dates(local.date(), None, self.valid_until):
+            return Denial.EXPIRED
+        if self.schedule and not self.schedule.allows(local):
+            return Denial.OUTSIDE_SCHEDULE
+        return None

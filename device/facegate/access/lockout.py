@@ -1,0 +1,89 @@
+"""Limits on failed attempts, after NIST SP 800-63B's rules for biometrics.
+
+A person's failures lock out only that person. Failures that belong to nobody, an unknown PIN or an
+unknown face at a face-only door, slow that way in by a fixed pause, which never grows: a passer-by
+cannot lock everyone out.
+"""
+
+import math
+from collections.abc import Iterable
+
+from facegate.access.context import PolicyContext
+from facegate.access.messages import Audit, SaveFailures
+from facegate.access.rules import Rules
+
+MOST_FAILURES = 50  # NIST's overall limit. Only an administrator lifts it.
+LONGEST_WAIT = 3600.0
+_FORGET_AFTER = 600.0
+
+
+class Lockouts:
+    """Consecutive failures for each person. Each past the limit doubles the wait."""
+
+    def __init__(
+        self, rules: Rules, situation: PolicyContext, saved: Iterable[SaveFailures] | None
+    ) -> None:
+        self._rules = rules
+        self._situation = situation
+        self._failures: dict[str, tuple[int, float]] = {}  # The count, and when the last was.
+        self._counting = saved is not None
+        for failures in saved or ():
+            # Unless both times can be believed, the wait starts again from now.
+            ago = 0.0
+            if situation.clock_trusted and failures.last is not None:
+                ago = max(situation.time - failures.last, 0.0)
+            self._failures[failures.person] = (failures.count, situation.now - ago)
+
+    def wait(self, person: str) -> float:
+        """Seconds until this person may try: zero if they may now, infinite if they are barred."""
+        count, last = self._failures.get(person, (0, 0.0))
+        if count >= MOST_FAILURES:
+            return math.inf
+        if count < self._rules.lockout_after:
+            return 0.0
+        wait = self._rules.lockout_seconds * 2.0 ** (count - self._rules.lockout_after)
+        return max(last + min(wait, LONGEST_WAIT) - self._situation.now, 0.0)
+
+    def fail(self, person: str) -> None:
+        if not self._counting:
+            return
+        situation = self._situation
+        count = self._failures.get(person, (0, 0.0))[0] + 1
+        self._failures[person] = (count, situation.now)
+        situation.do(
+            SaveFailures(person, count, situation.time if situation.clock_trusted else None)
+        )
+        if wait := self.wait(person):
+            seconds = round(wait) if math.isfinite(wait) else None
+            situation.do(
+                Audit("locked_out", person, detail={"failures": count, "seconds": seconds})
+            )
+
+    def clear(self, person: str) -> None:
+        if self._failures.pop(person, None):
+            self._situation.do(SaveFailures(person, 0))
+
+
+class Throttle:
+    """Consecutive failures that belong to nobody. Ten quiet minutes forget them."""
+
+    def __init__(self, allowed: int, pause: float) -> None:
+        self._allowed = allowed
+        self._pause = pause
+        self._count = 0
+        self._last = -math.inf
+
+    @property
+    def opens(self) -> float:
+        """When the next try may be judged."""
+        return self._last + self._pause if self._count >= self._allowed else -math.inf
+
+    def engaged(self, now: float) -> bool:
+        return self._count >= self._allowed and now < self._last + _FORGET_AFTER
+
+    def fail(self, now: float) -> None:
+        self._count = self._count + 1 if now < self._last + _FORGET_AFTER else 1
+        self._last = now
+
+    def clear(self) -> None:
+        self._count = 0

@@ -1,0 +1,200 @@
+"""What the policy hears (`Input`), and what it asks for in return (`Action`).
+
+Each attempt has a number. Answers carry it back, so a late answer decides no later attempt.
+"""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from facegate.access.cardholder import Cardholder
+from facegate.access.reasons import Alarm
+
+Detail = dict[str, str | int | float | bool | None]
+
+
+class Message(Struct, frozen=True, tag=True):
+    """Tagged with its name, so that it can pass between processes."""
+
+
+class Card(Message, frozen=True):
+    number: str
+
+
+class Key(Message, frozen=True):
+    """A digit, `#` to enter or `*` to clear."""
+
+    key: str
+
+
+class Switch(Message, frozen=True):
+    """A debounced input. Active means pressed, open, or signalling fire."""
+
+    name: Literal["exit", "door", "tamper", "fire"]
+    active: bool
+
+
+class FaceInView(Message, frozen=True):
+    """The tracked face that is now usable, if there is one."""
+
+    track: int | None
+
+
+class VerifyRequest(Message, frozen=True):
+    """An application asks whether this person is at the camera. It never unlocks."""
+
+    ticket: int
+    person: str
+    actor: str
+
+
+class CancelVerify(Message, frozen=True):
+    ticket: int
+
+
+class LookUpResult(Message, frozen=True):
+    """The answer to `LookUp`."""
+
+    attempt: int
+    member: Cardholder | None
+    pin_right: bool | None = None  # None if no PIN was given.
+    unreadable: bool = False
+
+
+class Guidance(Message, frozen=True):
+    """What the person at the camera should do: a `Refusal`, a `Turn` or "look"."""
+
+    attempt: int
+    prompt: str
+
+
+class FaceResult(Message, frozen=True):
+    """The one answer to `StartCapture`: who it is, or else why not."""
+
+    attempt: int
+    person: str | None = None
+    reason: str | None = None
+    score: float | None = None
+
+
+class LockoutCleared(Message, frozen=True):
+    """An administrator has cleared this person's failures."""
+
+    person: str
+
+
+class RemoteUnlock(Message, frozen=True):
+    actor: str
+
+
+class Lockdown(Message, frozen=True):
+    on: bool
+    actor: str
+
+
+class ClockReading(Message, frozen=True):
+    """The Unix time at monotonic zero. `actor` is the administrator who has just set it."""
+
+    epoch: float
+    trusted: bool
+    actor: str | None = None
+
+
+class Fault(Message, frozen=True):
+    """A part has failed, with the cause and the remedy, or works again (None)."""
+
+    alarm: Alarm
+    problem: str | None
+    part: str = ""  # An alarm stands until all of its parts work.
+
+
+EntryInput = (
+    Card | Key | FaceInView | VerifyRequest | CancelVerify | LookUpResult | Guidance | FaceResult
+)
+Input = EntryInput | Switch | LockoutCleared | RemoteUnlock | Lockdown | ClockReading | Fault
+
+
+class Unlock(Message, frozen=True):
+    """Unlock from now for this long, in place of any unlock under way."""
+
+    seconds: float
+
+
+class Lock(Message, frozen=True):
+    pass
+
+
+class LookUp(Message, frozen=True):
+    """Find someone by the first of these that is given. With a card, also check the PIN."""
+
+    attempt: int
+    person: str | None = None
+    card: str | None = None
+    pin: str | None = None
+
+
+class StartCapture(Message, frozen=True):
+    """Judge the face at the camera against one person, or against everyone (None)."""
+
+    attempt: int
+    person: str | None
+    since: float  # When the claim was complete: the card, or the end of the PIN.
+
+
+class StopCapture(Message, frozen=True):
+    attempt: int
+
+
+class AdaptTemplate(Message, frozen=True):
+    """This attempt was a claimed match that was accepted, so the template may follow it."""
+
+    attempt: int
+
+
+class SaveFailures(Message, frozen=True):
+    """`last` is the Unix time of the latest failure, or None if the clock was not trusted."""
+
+    person: str
+    count: int
+    last: float | None = None
+
+
+class Audit(Message, frozen=True):
+    """A line for the audit log."""
+
+    event: str
+    person: str | None = None
+    reason: str | None = None
+    actor: str = "door"
+    detail: Detail = field(default_factory=dict)
+
+
+class Prompt(Message, frozen=True):
+    """What the person should do now: "enter_pin", or a `Guidance` prompt."""
+
+    prompt: str
+    ticket: int | None = None
+
+
+class Decided(Message, frozen=True):
+    """An attempt is over: accepted if there is no reason. `wait` is any lockout now in force."""
+
+    attempt: int
+    person: str | None
+    reason: str | None
+    wait: float = 0.0
+    ticket: int | None = None
+
+
+Action = (
+    Unlock
+    | Lock
+    | LookUp
+    | StartCapture
+    | StopCapture
+    | AdaptTemplate
+    | SaveFailures
+    | Audit
+    | Prompt
+    | Decided
+)

@@ -1,0 +1,358 @@
+"""One attempt at a time, from a claim to a decision.
+
+    card, PIN or check -> LOOKING_UP -> [PIN -> LOOKING_UP] -> WATCHING -> CONFIRMING -> accepted
+    face alone --------------------------------------------------^
+
+Any stage can end in a denial, and each has a deadline. CONFIRMING reads the person again after the
+face has matched, so that someone removed or suspended in the meantime is denied.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import count
+
+from facegate.access import challenge
+from facegate.access import messages as ev
+from facegate.access.cardholder import Cardholder
+from facegate.access.context import PolicyContext
+from facegate.access.keypad import Keypad
+from facegate.access.lockout import Lockouts, Throttle
+from facegate.access.reasons import FAILURES, Alarm, Denial
+from facegate.access.rules import Mode, Rules
+from facegate.errors import Refusal
+
+PATIENCE = 5.0  # Seconds to wait for the records or the camera, beyond what they were given.
+PIN_PAUSE = 5.0
+FACE_PAUSE = 30.0
+TRIES_PER_FACE = 2  # So that one stranger who lingers does not start the pause.
+
+_GUESSING = "unknown PINs or faces keep being tried, so each try is slowed: look at the door"
+
+
+class _Stage(Enum):
+    SLOWED = auto()
+    LOOKING_UP = auto()
+    PIN = auto()
+    WATCHING = auto()
+    CONFIRMING = auto()
+
+
+@dataclass
+class _Transaction:
+    number: int
+    card: str | None = field(default=None, repr=False)
+    pin: str | None = field(default=None, repr=False)
+    check: ev.VerifyRequest | None = None
+    stage: _Stage = _Stage.LOOKING_UP
+    since: float = 0.0
+    deadline: float = math.inf
+    member: Cardholder | None = None
+    pin_right: bool = False
+    face_right: bool = False
+    prompt: str | None = None
+    challenged: bool = False
+    detail: ev.Detail = field(default_factory=dict)
+
+    @property
+    def claimed(self) -> bool:
+        return bool(self.card or self.pin or self.check)
+
+    @property
+    def ticket(self) -> int | None:
+        return self.check.ticket if self.check else None
+
+    @property
+    def factors(self) -> str:
+        used = {"card": self.card, "pin": self.pin_right, "face": self.face_right}
+        return "+".join(name for name, value in used.items() if value)
+
+
+class Transactions:
+    """`admit` is called for each person who may come in."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        situation: PolicyContext,
+        lockouts: Lockouts,
+        admit: Callable[[Cardholder], None],
+    ) -> None:
+        self._rules = rules
+        self._situation = situation
+        self._lockouts = lockouts
+        self._admit = admit
+        self._numbers = count(1)
+        self._attempt: _Transaction | None = None
+        self._keypad = Keypad()
+        self._pins = Throttle(rules.lockout_after, PIN_PAUSE)
+        self._faces = Throttle(rules.lockout_after, FACE_PAUSE)
+        self._in_view = False
+        self._track: int | None = None
+        self._tries = 0
+
+    @property
+    def prompt(self) -> str | None:
+        return self._attempt.prompt if self._attempt else None
+
+    @property
+    def due(self) -> float:
+        if self._attempt:
+            return self._attempt.deadline
+        return self._faces.opens if self._face_waiting else math.inf
+
+    def handle(self, event: ev.EntryInput) -> None:
+        attempt = self._attempt
+        match event:
+            case ev.Card():
+                self._card(event.number)
+            case ev.Key():
+                if pin := self._keypad.press(event.key, self._situation.now):
+                    self._pin(pin)
+            case ev.FaceInView():
+                self._in_view = event.track is not None
+                if self._in_view and event.track != self._track:
+                    self._track, self._tries = event.track, TRIES_PER_FACE
+            case ev.VerifyRequest():
+                self._check(event)
+            case ev.CancelVerify():
+                if attempt and attempt.ticket == event.ticket:
+                    self.abandon(Denial.INTERRUPTED)
+            case _ if attempt and attempt.number == event.attempt:
+                self._answer(attempt, event)
+
+    def tick(self) -> None:
+        now, attempt = self._situation.now, self._attempt
+        if attempt and now >= attempt.deadline:
+            if attempt.stage is _Stage.SLOWED:
+                self._look_up(attempt)
+            elif attempt.stage is _Stage.PIN:
+                self.abandon(Denial.PIN_TIMEOUT)
+            elif attempt.stage is _Stage.WATCHING:
+                self.abandon(Denial.CAMERA_FAULT)
+            else:
+                self.abandon(Denial.STORAGE_FAULT)
+        if self._attempt is None and self._face_waiting and now >= self._faces.opens:
+            self._tries -= 1
+            self._watch(self._begin(), None)
+        guessing = self._pins.engaged(now) or self._faces.engaged(now)
+        self._situation.alarm(Alarm.GUESSING, _GUESSING if guessing else None)
+
+    def abandon(self, reason: Denial) -> None:
+        """End any attempt under way."""
+        if not (attempt := self._attempt):
+            return
+        if attempt.stage is _Stage.WATCHING:
+            self._situation.do(ev.StopCapture(attempt.number))
+            # Walking away from an unwelcome order of turns must cost as much as failing it.
+            if attempt.challenged and reason is Denial.INTERRUPTED:
+                reason = Denial.CHALLENGE_FAILED
+        self._decide(attempt, reason)
+
+    def lose_camera(self) -> None:
+        self._in_view, self._track = False, None
+        if self._attempt and self._attempt.stage is _Stage.WATCHING:
+            self.abandon(Denial.CAMERA_FAULT)
+
+    @property
+    def _face_waiting(self) -> bool:
+        situation = self._situation
+        hindered = situation.lockdown or Alarm.CAMERA in situation.alarms
+        return self._rules.mode is Mode.FACE and self._in_view and self._tries > 0 and not hindered
+
+    def _begin(
+        self,
+        *,
+        card: str | None = None,
+        pin: str | None = None,
+        check: ev.VerifyRequest | None = None,
+    ) -> _Transaction:
+        self.abandon(Denial.INTERRUPTED)
+        self._attempt = _Transaction(
+            next(self._numbers), card, pin, check, since=self._situation.now
+        )
+        return self._attempt
+
+    def _card(self, card: str) -> None:
+        attempt = self._attempt
+        if attempt is None or attempt.card != card:
+            self._keypad.clear()
+            self._look_up(self._begin(card=card))
+        elif attempt.stage is _Stage.WATCHING and not attempt.challenged and attempt.member:
+            self._watch(attempt, attempt.member.id)  # The same card again asks for more time.
+
+    def _pin(self, pin: str) -> None:
+        attempt = self._attempt
+        if attempt and attempt.card:
+            if attempt.pin is None:
+                attempt.pin, attempt.since = pin, self._situation.now
+                if attempt.stage is _Stage.PIN:
+                    self._look_up(attempt)
+        elif self._rules.mode is not Mode.PIN_FACE:
+            self._decide(_Transaction(next(self._numbers), pin=pin), Denial.CARD_NEEDED)
+        elif self._situation.now < self._pins.opens:
+            attempt = self._begin(pin=pin)
+            attempt.stage, attempt.deadline = _Stage.SLOWED, self._pins.opens
+        else:
+            self._look_up(self._begin(pin=pin))
+
+    def _check(self, check: ev.VerifyRequest) -> None:
+        if self._attempt and self._attempt.claimed:
+            self._situation.do(ev.Decided(0, check.person, Denial.BUSY, ticket=check.ticket))
+        else:
+            self._look_up(self._begin(check=check))
+
+    def _look_up(self, attempt: _Transaction) -> None:
+        self._enter(attempt, _Stage.LOOKING_UP, PATIENCE)
+        person = attempt.check.person if attempt.check else None
+        self._situation.do(ev.LookUp(attempt.number, person, attempt.card, attempt.pin))
+
+    def _watch(self, attempt: _Transaction, person: str | None) -> None:
+        seconds = self._rules.face_seconds + challenge.LONGEST * self._rules.challenge
+        self._enter(attempt, _Stage.WATCHING, seconds + PATIENCE)
+        self._situation.do(ev.StartCapture(attempt.number, person, attempt.since))
+        self._show(attempt, "look")
+
+    def _enter(self, attempt: _Transaction, stage: _Stage, seconds: float) -> None:
+        attempt.stage, attempt.deadline = stage, self._situation.now + seconds
+
+    def _show(self, attempt: _Transaction, prompt: str) -> None:
+        if prompt != attempt.prompt:
+            attempt.prompt = prompt
+            self._situation.do(ev.Prompt(prompt, attempt.ticket))
+
+    def _answer(
+        self, attempt: _Transaction, event: ev.LookUpResult | ev.Guidance | ev.FaceResult
+    ) -> None:
+        if isinstance(event, ev.LookUpResult):
+            if attempt.stage is _Stage.LOOKING_UP:
+                self._found(attempt, event)
+            elif attempt.stage is _Stage.CONFIRMING:
+                self._decide(attempt, self._confirm(attempt, event))
+        elif attempt.stage is not _Stage.WATCHING:
+            return
+        elif isinstance(event, ev.Guidance):
+            attempt.challenged |= event.prompt in challenge.PROMPTS
+            self._show(attempt, event.prompt)
+        else:
+            self._verdict(attempt, event)
+
+    def _verdict(self, attempt: _Transaction, event: ev.FaceResult) -> None:
+        if event.score is not None:
+            attempt.detail["score"] = event.score
+        if event.reason or event.person is None:
+            self._decide(attempt, event.reason or Denial.NO_MATCH)
+        else:
+            attempt.face_right = True
+            self._enter(attempt, _Stage.CONFIRMING, PATIENCE)
+            self._situation.do(ev.LookUp(attempt.number, event.person))
+
+    def _found(self, attempt: _Transaction, found: ev.LookUpResult) -> None:
+        member = attempt.member = found.member
+        if member is None:
+            self._decide(attempt, Denial.STORAGE_FAULT if found.unreadable else _unknown(attempt))
+            return
+        attempt.pin_right = bool(found.pin_right)
+        faceless = member.face_exempt and not attempt.check
+        asks_pin = faceless or self._rules.mode in (Mode.PIN_FACE, Mode.CARD_PIN_FACE)
+        needs_pin = asks_pin and not attempt.check and not attempt.pin_right
+        if reason := self._objection(attempt, member) or _lack(
+            attempt, member, faceless, needs_pin
+        ):
+            self._decide(attempt, reason)
+        elif not needs_pin:
+            if faceless:
+                self._decide(attempt, None)
+            elif Alarm.CAMERA in self._situation.alarms:
+                self._decide(attempt, Denial.CAMERA_FAULT)
+            else:
+                self._watch(attempt, member.id)
+        elif found.pin_right is False:
+            self._decide(attempt, Denial.WRONG_PIN)
+        elif attempt.pin:  # It was typed while the card was being looked up.
+            self._look_up(attempt)
+        else:
+            self._enter(attempt, _Stage.PIN, self._rules.pin_seconds)
+            self._show(attempt, "enter_pin")
+
+    def _confirm(self, attempt: _Transaction, found: ev.LookUpResult) -> Denial | None:
+        before, member = attempt.member, found.member
+        if member is None:
+            return Denial.STORAGE_FAULT if found.unreadable else Denial.REVOKED
+        attempt.member = before or member
+        if before and (before.id, before.credentials) != (member.id, member.credentials):
+            return Denial.REVOKED
+        if not member.has_face:
+            return Denial.REVOKED
+        if member.face_exempt and not attempt.claimed:
+            return Denial.CARD_NEEDED
+        return self._objection(attempt, member)
+
+    def _objection(self, attempt: _Transaction, member: Cardholder) -> Denial | None:
+        if self._situation.lockdown:
+            return Denial.LOCKDOWN
+        if self._lockouts.wait(member.id):
+            return Denial.LOCKED_OUT
+        if not (member.of_this_door or attempt.check):
+            return Denial.WRONG_DOOR
+        return member.objection(self._situation.local_time)
+
+    def _decide(self, attempt: _Transaction, reason: str | None) -> None:
+        """The one place where an attempt ends."""
+        if attempt is self._attempt:
+            self._attempt = None
+        if not attempt.claimed and reason in (Refusal.NO_FACE, Denial.INTERRUPTED):
+            return  # Nobody asked to come in, and nobody was judged.
+        situation, member = self._situation, attempt.member
+        person = member.id if member else None
+        actor = attempt.check.actor if attempt.check else "door"
+        if reason is not None or member is None:
+            situation.do(ev.Audit("denied", person, reason, actor, attempt.detail))
+            self._count_failure(attempt, person, reason)
+        else:
+            event = "verified" if attempt.check else "granted"
+            detail = {"factors": attempt.factors, **attempt.detail}
+            situation.do(ev.Audit(event, person, None, actor, detail))
+            if not attempt.check:
+                self._admit(member)
+            self._count_success(attempt, member.id)
+        wait = self._lockouts.wait(person) if person else 0.0
+        situation.do(ev.Decided(attempt.number, person, reason, wait, attempt.ticket))
+
+    def _count_failure(self, attempt: _Transaction, person: str | None, reason: str | None) -> None:
+        if reason == Denial.UNKNOWN_PIN:
+            self._pins.fail(self._situation.now)
+        elif reason not in FAILURES:
+            return
+        elif person:
+            self._lockouts.fail(person)
+        elif not attempt.claimed:
+            self._faces.fail(self._situation.now)
+
+    def _count_success(self, attempt: _Transaction, person: str) -> None:
+        self._lockouts.clear(person)
+        self._tries = 0  # Someone who stays in view does not keep the door unlocked.
+        if not attempt.claimed:
+            self._faces.clear()
+        elif attempt.face_right:
+            self._situation.do(ev.AdaptTemplate(attempt.number))
+            if attempt.pin and not attempt.card:
+                self._pins.clear()
+
+
+def _unknown(attempt: _Transaction) -> Denial:
+    if attempt.check:
+        return Denial.UNKNOWN_PERSON
+    return Denial.UNKNOWN_CARD if attempt.card else Denial.UNKNOWN_PIN
+
+
+def _lack(
+    attempt: _Transaction, member: Cardholder, faceless: bool, needs_pin: bool
+) -> Denial | None:
+    """What this attempt needs and cannot have."""
+    if faceless and not attempt.card:
+        return Denial.CARD_NEEDED
+    if not faceless and not member.has_face:
+        return Denial.NOT_ENROLLED
+    return Denial.NO_PIN if needs_pin and not member.has_pin else None

@@ -1,0 +1,1 @@
+"""The operations that the commands, the console and the API all call."""

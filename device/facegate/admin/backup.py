@@ -1,0 +1,149 @@
+"""Backups: everything in a state folder, under a passphrase and free of the Pi's own keys."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from facegate.files import write_atomic
+from facegate.people.bundle_store import BUNDLE_FILE
+from facegate.people.roster import Roster
+from facegate.vault import Lockout, Vault, VaultError, folder
+from facegate.vault.archive import Kind, read_archive, write_archive
+from facegate.vault.audit_log import Ends, Link
+from facegate.vault.device_key import KEY_FILE
+from facegate.vault.records import Contents
+from facegate.vault.vault import LOG_FILE, PEOPLE_FILE
+
+T = TypeVar("T")
+
+_BACKUP = Kind(b"FGBACKUP", "backup")
+_ROWS = 500
+_CHUNK = 4 * 2**20
+
+
+class Summary(msgspec.Struct, tag="summary"):
+    """A backup's first piece. `made` is a Unix time."""
+
+    made: float
+    people: int
+    revision: int
+    witness: Link
+    log: Ends
+    lockouts: dict[str, Lockout]
+
+
+class _RecordBatch(msgspec.Struct, tag="records"):
+    space: str
+    rows: list[tuple[int, str, Contents | None]]
+
+
+class _Entries(msgspec.Struct, tag="entries"):
+    rows: list[tuple[Any, ...]]
+
+
+class _Chunk(msgspec.Struct, tag="chunk"):
+    file: str
+    data: bytes
+
+
+_Piece = _RecordBatch | _Entries | _Chunk
+_decode = msgspec.msgpack.Decoder(_Piece).decode
+
+
+def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summary:
+    """Write a backup of one moment. The door may keep running."""
+    vault = roster.vault
+    vault.audit("backup_started", actor=actor)
+    with vault.snapshot(), vault.log_database.transaction(write=False):
+        summary = Summary(
+            time.time(),
+            len(roster),
+            vault.revision,
+            vault.witness,
+            vault.log.ends(),
+            vault.lockouts.all(),
+        )
+        pieces = chain([summary], _pieces(roster))
+        write_archive(path, _BACKUP, passphrase, map(msgspec.msgpack.encode, pieces))
+    vault.tidy()
+    return summary
+
+
+def summarise(path: Path, passphrase: str) -> Summary:
+    with closing(read_archive(path, _BACKUP, passphrase)) as pieces:
+        return msgspec.msgpack.decode(next(pieces), type=Summary)
+
+
+def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
+    """Make `state` what the backup holds, under new keys, in place of anything that is there.
+
+    Nothing is replaced until the whole backup has been read and found sound.
+    """
+    folder.make_private(state)
+    hold = folder.hold(state, alone=True)
+    try:
+        stage = folder.make_stage(state)
+        with Vault.create(stage) as vault:
+            pieces = read_archive(path, _BACKUP, passphrase)
+            summary = msgspec.msgpack.decode(next(pieces), type=Summary)
+            _fill(vault, summary, map(_decode, pieces))
+            Roster(vault).mark_restored(made=summary.made, actor=actor)
+        _swap(stage, state)
+        os.fsync(hold)
+    finally:
+        folder.clear_stage(state)
+        os.close(hold)
+
+
+def _pieces(roster: Roster) -> Iterator[_Piece]:
+    vault = roster.vault
+    for space in vault.spaces():
+        yield from (_RecordBatch(space, rows) for rows in _batches(vault.records(space).read()))
+    yield from map(_Entries, _batches(vault.log.rows()))
+    for path in roster.bundles.files():
+        with path.open("rb") as stream:
+            while data := stream.read(_CHUNK):
+                yield _Chunk(path.name, data)
+
+
+def _fill(vault: Vault, summary: Summary, pieces: Iterable[_Piece]) -> None:
+    files: dict[str, list[bytes]] = {}
+    with vault.adopting(summary.revision, summary.witness, summary.log):
+        for piece in pieces:
+            match piece:
+                case _RecordBatch(space, rows):
+                    for row in rows:
+                        vault.records(space).write(*row)
+                case _Entries(rows):
+                    vault.log.write_rows(rows)
+                case _Chunk(file, data):
+                    files.setdefault(file, []).append(data)
+    for key, lockout in summary.lockouts.items():
+        vault.lockouts.set(key, lockout)
+    for file, chunks in files.items():
+        if not BUNDLE_FILE.fullmatch(file):
+            raise VaultError(f"the backup holds a strange file, {file!r}: use another backup")
+        write_atomic(vault.state / file, b"".join(chunks))
+
+
+def _swap(stage: Path, state: Path) -> None:
+    """people.db goes first and arrives last, so a power cut leaves no mixture that would open."""
+    for name in (PEOPLE_FILE, LOG_FILE, KEY_FILE):
+        for old in sorted(state.glob(f"{name}*")):
+            old.unlink()
+    for old in state.iterdir():
+        if BUNDLE_FILE.fullmatch(old.name):
+            old.unlink()
+    for new in sorted(stage.iterdir(), key=lambda path: path.name == PEOPLE_FILE):
+        new.replace(state / new.name)
+
+
+def _batches(rows: Iterator[T]) -> Iterator[list[T]]:
+    while batch := list(islice(rows, _ROWS)):
+        yield batch

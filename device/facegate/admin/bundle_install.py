@@ -1,0 +1,79 @@
+"""Changing the bundle. Templates change with it in one commit, so two models never meet."""
+
+from typing import NamedTuple
+
+from facegate.errors import BundleError
+from facegate.matching.bundle import Bundle
+from facegate.matching.verifier import Verifier
+from facegate.people.roster import Roster
+from facegate.signing import fingerprint
+
+
+class InstallResult(NamedTuple):
+    rebuilt: int
+    deleted: int
+
+
+def install(
+    roster: Roster, bundle: Bundle, *, actor: str, repin: bool = False, re_enrol: bool = False
+) -> InstallResult:
+    """Put a bundle to use and rebuild every template for it, or refuse and change nothing.
+
+    The first bundle pins its signer, and `repin` trusts another. Templates cannot be rebuilt for
+    another face network: `re_enrol` agrees to their deletion.
+    """
+    verifier = Verifier(bundle)  # This runs the bundle's self-checks on this machine.
+    with roster.vault.transaction():
+        old = roster.bundles.installed
+        if old and old.signer != bundle.signer:
+            _repin(roster, old.signer, bundle.signer, allowed=repin, actor=actor)
+        if old is None or old.current.id == bundle.id:
+            outcome = InstallResult(0, 0)
+        elif old.current.embedder == bundle.embedder:
+            outcome = InstallResult(_rebuild(roster, verifier), 0)
+        else:
+            outcome = InstallResult(0, _delete_templates(roster, allowed=re_enrol, actor=actor))
+        roster.bundles.put(bundle)
+        roster.vault.audit("bundle_installed", actor=actor, bundle=bundle.id, **outcome._asdict())
+    roster.bundles.sweep()
+    return outcome
+
+
+def rollback(roster: Roster, *, actor: str, re_enrol: bool = False) -> InstallResult:
+    """Go back to the bundle before this one, keeping everyone who has been enrolled since."""
+    previous = roster.bundles.previous()
+    if previous is None:
+        raise BundleError("no earlier bundle from the pinned signer is kept: install one by file")
+    return install(roster, previous, actor=actor, re_enrol=re_enrol)
+
+
+def _repin(roster: Roster, old: bytes, new: bytes, *, allowed: bool, actor: str) -> None:
+    if not allowed:
+        raise BundleError(
+            f"this bundle is signed by {fingerprint(new)}, not by the pinned key "
+            f"{fingerprint(old)}. Build it with the site's key or, if that key is lost, "
+            "trust the new one with `facegate bundle install --repin`"
+        )
+    roster.vault.audit("signer_pinned", actor=actor, old=fingerprint(old), new=fingerprint(new))
+
+
+def _rebuild(roster: Roster, verifier: Verifier) -> int:
+    # Listed first, since a rewritten record would come round again.
+    enrolled = [person for person in roster.all() if person.has_template]
+    for person in enrolled:
+        if (template := roster.stored_template(person.id)) is not None:
+            roster.store(person, verifier.rebuild(template).to_bytes())
+    return len(enrolled)
+
+
+def _delete_templates(roster: Roster, *, allowed: bool, actor: str) -> int:
+    enrolled = [person for person in roster.all() if person.has_template]
+    if enrolled and not allowed:
+        raise BundleError(
+            f"this bundle has another face network, so everyone ({len(enrolled)} enrolled) would "
+            "have to enrol again. Nothing has changed. To delete their templates and go on, make "
+            "a backup and use `facegate bundle install --re-enrol`"
+        )
+    for person in enrolled:
+        roster.delete_template(person.id, actor=actor, reason="new_network")
+    return len(enrolled)

@@ -1,0 +1,55 @@
+"""Whose retries are rising: the people to enrol again before they are locked out."""
+
+from typing import NamedTuple
+
+from facegate.errors import Refusal
+from facegate.people.person import Person
+from facegate.people.retention import DAY
+from facegate.people.roster import Roster
+from facegate.vault import LogFilter
+
+# The denials that come of the face, and not of cards, PINs or hours.
+_RETRIES = frozenset({"no_match", "face_changed", "challenge_failed", *Refusal})
+_LATEST, _EARLIER = 20, 60  # Attempts.
+_CANDIDATES = 50
+_WITHIN = 30 * DAY
+_LEAST_RETRIES = 3
+_LEAST_RISE = 0.15
+
+
+class Trend(NamedTuple):
+    """`retries` of their latest `attempts` failed. `earlier` is the share before, if known."""
+
+    person: Person
+    retries: int
+    attempts: int
+    earlier: float | None
+
+    @property
+    def rate(self) -> float:
+        return self.retries / self.attempts
+
+
+def rising_retries(roster: Roster, now: float) -> list[Trend]:
+    """Those denied within 30 days who now fail clearly more often than before, worst first."""
+    candidates = roster.vault.log.most_denied(_RETRIES, now - _WITHIN, limit=_CANDIDATES)
+    trends = [_trend(roster, person) for person in map(roster.get, candidates) if person]
+    rising = [
+        trend
+        for trend in trends
+        if trend.retries >= _LEAST_RETRIES and trend.rate >= (trend.earlier or 0) + _LEAST_RISE
+    ]
+    return sorted(rising, key=lambda trend: -trend.rate)
+
+
+def _trend(roster: Roster, person: Person) -> Trend:
+    only = LogFilter(person.id, ("granted", "verified", "denied", "reenrolled"))
+    failed = []
+    for entry in roster.vault.log.page(only, limit=_LATEST + _EARLIER):
+        if entry.event == "reenrolled":  # What came before says nothing of the new template.
+            break
+        if entry.event != "denied" or entry.details.get("reason") in _RETRIES:
+            failed.append(entry.event == "denied")
+    latest, earlier = failed[:_LATEST], failed[_LATEST:]
+    share = sum(earlier) / len(earlier) if len(earlier) >= _LATEST // 2 else None
+    return Trend(person, sum(latest), len(latest), share)

@@ -1,0 +1,29 @@
+"""All that is held on one person, for a request under data protection law."""
+
+import msgspec
+
+from facegate.admin.audit_export import lines, local_time
+from facegate.people.roster import Roster
+from facegate.vault import LogFilter
+
+
+def dossier(roster: Roster, person_id: str, *, actor: str, biometrics: bool = False) -> bytes:
+    """As JSON. Their template, and other layers' records, are only listed unless `biometrics`."""
+    vault, person = roster.vault, roster.require(person_id)
+    schedule = roster.schedules.get(person.schedule) if person.schedule else None
+    records = [("template", person.id)] * person.has_template + roster.attached(person.id)
+    held = {
+        "format": 1,
+        "person": person.summary() | {"enrolled": person.enrolled and local_time(person.enrolled)},
+        "hours": schedule and schedule.hours,
+        "failed_attempts": lockout.failures if (lockout := vault.lockouts.get(person.id)) else 0,
+        "retention": roster.settings,
+        "records": [
+            {"kind": space, "bytes": len(data)} | ({"base64": data} if biometrics else {})
+            for space, name in records
+            if (data := vault.records(space).get(name)) is not None
+        ],
+        "log": list(lines(roster, vault.log.entries(LogFilter(person.id)))),
+    }
+    vault.audit("person_exported", person=person.id, actor=actor, biometrics=biometrics)
+    return msgspec.json.format(msgspec.json.encode(held)) + b"\n"

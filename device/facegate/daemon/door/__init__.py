@@ -1,0 +1,1 @@
+"""The door process: it owns the relay, the inputs, the readers and the access policy."""

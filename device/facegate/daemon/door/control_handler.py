@@ -1,0 +1,139 @@
+"""Answers the control socket. This runs on the clients' threads, so it may wait."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from itertools import count
+
+from facegate.access import messages as ev
+from facegate.access.challenge import PROMPTS, Turn
+from facegate.access.reasons import FAILURES, Alarm, Denial, explain
+from facegate.daemon.door.controller import News
+from facegate.daemon.door.lookup import save_lockdown
+from facegate.daemon.door.periodic import read_clock
+from facegate.daemon.ipc import control_messages as m
+from facegate.daemon.ipc.framing import DoorError
+from facegate.daemon.ipc.server import Broadcast, Replies
+from facegate.errors import FacegateError
+from facegate.hardware.clock import Clock
+from facegate.hardware.events import CardRead
+from facegate.vault import Vault
+
+_QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
+_CAUSES: dict[str | None, str] = {
+    Denial.CAMERA_FAULT: Alarm.CAMERA,
+    Denial.BUNDLE_REFUSED: Alarm.BUNDLE,
+}
+
+
+class ControlHandler:
+    def __init__(
+        self,
+        vault: Vault,
+        clock: Clock,
+        news: Broadcast[News],
+        submit: Callable[[ev.Input], None],
+        status: Callable[[], m.Status],
+    ) -> None:
+        self._vault = vault
+        self._clock = clock
+        self._news = news
+        self._submit = submit
+        self._status = status
+        self._tickets = count(1)
+        self._saving = threading.Lock()
+
+    def handle(self, request: m.DoorRequest) -> Replies:
+        match request:
+            case m.Follow():
+                yield from self._follow()
+            case m.ReadCard():
+                yield from self._read_card(request.seconds)
+            case m.CheckPerson():
+                yield from self._check(request)
+            case m.Open():
+                yield self._unlock(request.actor)
+            case m.SetLockdown():
+                yield self._lock_down(request)
+            case m.TrustClock():
+                self._clock.set(time.time() if request.now is None else request.now)
+                self._submit(read_clock(self._clock, request.actor))
+                yield self._status()
+            case m.GetStatus():
+                yield self._status()
+
+    def _unlock(self, actor: str) -> m.Status:
+        if not self._status().has_relay:
+            raise DoorError("this door has no relay: add [relay] to its door.toml")
+        self._submit(ev.RemoteUnlock(actor))
+        status = self._status()
+        if status.lockdown:
+            raise DoorError("the door is locked down: lift that first (`facegate door release`)")
+        if problem := status.alarms.get(Alarm.RELAY):
+            raise DoorError(problem)
+        return status
+
+    def _lock_down(self, request: m.SetLockdown) -> m.Status:
+        self._submit(ev.Lockdown(request.on, request.actor))
+        try:
+            with self._saving:  # Whichever request saves last saves what is in force.
+                save_lockdown(self._vault, self._status().lockdown)
+        except FacegateError as error:
+            raise DoorError(f"that is done, but a restart would undo it: {error}") from None
+        return self._status()
+
+    def _follow(self) -> Replies:
+        with self._news.listen(1.0) as news:
+            yield m.Beat()
+            for item in news:
+                if item is None or isinstance(item, m.Event):
+                    yield item or m.Beat()
+
+    def _read_card(self, seconds: float) -> Replies:
+        if not self._status().has_reader:
+            raise DoorError("this door has no reader: type the number, or add one to door.toml")
+        deadline = time.monotonic() + seconds
+        with self._news.listen(0.25) as news:
+            for item in news:
+                if isinstance(item, CardRead):
+                    yield m.CardNumber(item.card)
+                    return
+                if time.monotonic() >= deadline:
+                    problem = self._status().alarms.get(Alarm.READER, "hold it to the reader")
+                    raise DoorError(f"no card was presented in {seconds:g} seconds: {problem}")
+                yield m.Beat()
+
+    def _check(self, request: m.CheckPerson) -> Replies:
+        if self._status().trial == "shadow" and not request.staged:
+            raise DoorError("the door is in shadow mode, which vouches for nobody: end the trial")
+        ticket = next(self._tickets)
+        with self._news.listen(_QUICK_BEAT) as news:
+            self._submit(ev.VerifyRequest(ticket, request.person, request.actor))
+            try:
+                for item in news:
+                    if isinstance(item, ev.Decided) and item.ticket == ticket:
+                        yield self._outcome(item)
+                        return
+                    if isinstance(item, ev.Prompt) and item.ticket == ticket:
+                        yield m.Progress(_guidance(item.prompt))
+                    elif item is None:
+                        yield m.Beat()
+            except GeneratorExit:
+                self._submit(ev.CancelVerify(ticket))
+                raise
+
+    def _outcome(self, decided: ev.Decided) -> m.Outcome:
+        if (reason := decided.reason) is None:
+            return m.Outcome(True, True, None, "verified")
+        message = explain(reason)
+        if cause := self._status().alarms.get(_CAUSES.get(reason, "")):
+            message = cause
+        retry_after = decided.wait if 0 < decided.wait < math.inf else None
+        return m.Outcome(False, reason in FAILURES, reason, message, retry_after)
+
+
+def _guidance(prompt: str) -> str:
+    if prompt == "look":
+        return "look at the camera"
+    return Turn(prompt).guidance if prompt in PROMPTS else explain(prompt)

@@ -1,0 +1,217 @@
+"""The door process. One thread owns the policy and the relay, and waits only for its queue."""
+
+import fcntl
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from facegate import __version__
+from facegate.access.messages import Audit, Detail
+from facegate.daemon.config import DoorConfig
+from facegate.daemon.door import periodic
+from facegate.daemon.door.audit_writer import AuditWriter
+from facegate.daemon.door.control_handler import ControlHandler
+from facegate.daemon.door.controller import Controller, Incoming, News, Ports
+from facegate.daemon.door.lookup import load_state
+from facegate.daemon.door.supervisor import Supervisor
+from facegate.daemon.ipc import framing
+from facegate.daemon.ipc.control_messages import DoorRequest, Status
+from facegate.daemon.ipc.server import Broadcast, Server
+from facegate.hardware.clock import Clock, SystemClock
+from facegate.hardware.events import HardwareError, Sink
+from facegate.hardware.feedback import open_feedback
+from facegate.hardware.inputs import open_inputs
+from facegate.hardware.readers.opening import open_reader
+from facegate.hardware.relay import Relay, open_relay
+from facegate.hardware.sd_notify import Notifier
+from facegate.hardware.signals import Feedback
+from facegate.hardware.simulated import SimulatedReader, SimulatedRelay
+from facegate.people.roster import Roster
+
+_BEAT_SECONDS = 1.0
+
+
+class Hardware(NamedTuple):
+    """The hardware, open."""
+
+    relay: Relay | None
+    readers: Sequence[Feedback]
+    lights: Sequence[Feedback] = ()
+
+
+OpenParts = Callable[[DoorConfig, Sink, ExitStack], Hardware]
+
+
+def open_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
+    """The hardware that door.toml names, to be closed by `stack`."""
+    relay = open_relay(config.relay) if config.relay else None
+    stack.enter_context(closing(open_inputs(config.inputs, sink)))
+    lights = stack.enter_context(closing(open_feedback(config.feedback, sink)))
+    readers = [stack.enter_context(closing(open_reader(each, sink))) for each in config.readers]
+    return Hardware(relay, readers, [lights])
+
+
+def simulated_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
+    """A relay and a reader for a machine that has neither."""
+    relay = None if config.shadow else SimulatedRelay(time.monotonic)
+    return Hardware(relay, [SimulatedReader(time.monotonic, sink)])
+
+
+class DoorProcess:
+    """Enter it to open everything, then `run` until someone calls `stop`. It ends locked."""
+
+    def __init__(
+        self,
+        state: Path,
+        config: DoorConfig,
+        parts: OpenParts = open_parts,
+        clock: Clock | None = None,
+    ) -> None:
+        self.config = config
+        self.news: Broadcast[News] = Broadcast(backlog=1000)
+        self._state = state
+        self._open_parts = parts
+        self._clock = clock or SystemClock(state)
+        self._notifier = Notifier()
+        self._queue: queue.SimpleQueue[Incoming | threading.Event | None] = queue.SimpleQueue()
+        self.post: Callable[[Incoming], None] = self._queue.put
+
+    def __enter__(self) -> Self:
+        config, clock, post = self.config, self._clock, self.post
+        with ExitStack() as stack:
+            roster = stack.enter_context(Roster.open(self._state))
+            stack.enter_context(_only_door(self._state))
+            past = load_state(roster.vault)
+            journal = AuditWriter(roster.vault, (each.person for each in past.failures), post)
+            stack.callback(journal.close)
+            clerk = stack.enter_context(closing(periodic.LookupWorker(roster, journal, post)))
+            self.parts = self._open_parts(config, post, stack)
+            self.vision = stack.enter_context(closing(Supervisor(self._state, config, post)))
+            lights = [*self.parts.lights, *self.parts.readers]
+            ports = Ports(
+                self.parts.relay,
+                lights,
+                clerk.look_up,
+                self.vision.order,
+                journal.keep,
+                self.news.publish,
+            )
+            self._started = clock.monotonic()
+            self._controller = Controller(
+                config, ports, self._started, periodic.read_clock(clock), past
+            )
+            stack.enter_context(closing(periodic.follow_clock(clock, post)))
+            stack.enter_context(closing(periodic.run_retention(roster, self._trusted_time, post)))
+            stack.enter_context(closing(periodic.watch_disk(self._state, post)))
+            control = ControlHandler(roster.vault, clock, self.news, self.submit, self.status)
+            server = Server(self._state / framing.DOOR_SOCKET, DoorRequest, control.handle)
+            stack.callback(server.close)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def run(self) -> None:
+        controller, monotonic = self._controller, self._clock.monotonic
+        controller.record(Audit("started", detail=self._summary()))
+        self._notifier.ready()
+        beat = monotonic()
+        try:
+            while self._turn(min(controller.due, beat) - monotonic()):
+                if monotonic() >= beat:
+                    beat = monotonic() + _BEAT_SECONDS
+                    self._notifier.alive()
+        finally:
+            if self.parts.relay:
+                with suppress(HardwareError):  # The kernel's timer ends the pulse in any case.
+                    self.parts.relay.lock()
+            self._notifier.stopping()
+            controller.record(Audit("stopped"))
+
+    def stop(self) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self._queue.put(None)
+
+    def submit(self, incoming: Incoming) -> None:
+        """Post, and wait until the door has acted. Never call this on the door's own thread."""
+        handled = threading.Event()
+        self.post(incoming)
+        self._queue.put(handled)
+        if not handled.wait(10):
+            raise framing.DoorUnavailable("the door is stopping: try again when it has restarted")
+
+    def status(self) -> Status:
+        """Read from outside the door's thread, so that asking costs the door nothing."""
+        policy, health = self._controller.policy, self.vision.health
+        elapsed = self._clock.monotonic() - policy.situation.now
+        return Status(
+            name=self.config.name,
+            version=__version__,
+            mode=self.config.rules.mode,
+            unlocked=policy.doorway.unlocked and self.parts.relay is not None,
+            door_open=policy.doorway.open,
+            lockdown=policy.situation.lockdown,
+            alarms={str(alarm): text for alarm, text in policy.situation.alarms.copy().items()},
+            clock_trusted=policy.situation.clock_trusted,
+            time=policy.situation.time + elapsed,
+            uptime=self._clock.monotonic() - self._started,
+            camera_ok=health.fps > 0,
+            fps=round(health.fps, 1),
+            bundle=health.bundle,
+            liveness=self.config.face.liveness,
+            has_relay=self.parts.relay is not None,
+            has_reader=bool(self.parts.readers),
+            trial=self.config.trial.mode,
+        )
+
+    def _turn(self, patience: float) -> bool:
+        """Handle one thing, or the passing of time. False once told to stop."""
+        try:
+            item = self._queue.get(timeout=max(patience, 0))
+        except queue.Empty:
+            self._controller.step(self._clock.monotonic())
+            return True
+        if isinstance(item, threading.Event):
+            item.set()
+        elif item is not None:
+            self._controller.step(self._clock.monotonic(), item)
+        return item is not None
+
+    def _trusted_time(self) -> float | None:
+        status = self.status()
+        return status.time if status.clock_trusted else None
+
+    def _summary(self) -> Detail:
+        """The settings that an auditor needs in order to judge the entries that follow."""
+        return {
+            "version": __version__,
+            "mode": self.config.rules.mode.value,
+            "liveness": self.config.face.liveness,
+            "false_accept_rate": self.config.face.false_accept_rate,
+            "relay": self.parts.relay is not None,
+            "trial": self.config.trial.mode,
+        }
+
+
+@contextmanager
+def _only_door(state: Path) -> Iterator[None]:
+    """Two doors on one folder would each allow a full share of failed attempts."""
+    descriptor = os.open(state / "door.lock", os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        if os.geteuid() == 0:
+            os.fchown(descriptor, state.stat().st_uid, state.stat().st_gid)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise framing.DoorError(
+                f"a door is already running on {state}: stop it first"
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The messages and sockets between the door process, the recognition process and clients."""

@@ -1,0 +1,147 @@
+"""What passes over the door's sockets. A connection carries one request, then its replies."""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from facegate.access.messages import Detail, Message
+from facegate.errors import Refusal
+
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Seconds = Annotated[float, Meta(gt=0, le=600)]
+
+
+class GetStatus(Message, frozen=True):
+    pass
+
+
+class Follow(Message, frozen=True):
+    pass
+
+
+class Open(Message, frozen=True):
+    actor: Name
+
+
+class SetLockdown(Message, frozen=True):
+    on: bool
+    actor: Name
+
+
+class TrustClock(Message, frozen=True):
+    actor: Name
+    now: float | None
+
+
+class ReadCard(Message, frozen=True):
+    seconds: Seconds
+
+
+class CheckPerson(Message, frozen=True):
+    person: Name
+    actor: Name
+    staged: bool
+
+
+DoorRequest = GetStatus | Follow | Open | SetLockdown | TrustClock | ReadCard | CheckPerson
+
+
+class GetPicture(Message, frozen=True):
+    jpeg: bool
+
+
+class Gather(Message, frozen=True):
+    seconds: Seconds
+
+
+CameraRequest = GetPicture | Gather
+
+
+class Status(Message, frozen=True, kw_only=True):
+    """`alarms` maps each alarm's name to what to do about it. `time` is the door's Unix time."""
+
+    name: str
+    version: str
+    mode: str
+    unlocked: bool
+    door_open: bool | None  # None if there is no contact.
+    lockdown: bool
+    alarms: dict[str, str]
+    clock_trusted: bool
+    time: float
+    uptime: float
+    camera_ok: bool
+    fps: float
+    bundle: str | None  # None until the vision process has loaded one.
+    liveness: bool
+    has_relay: bool
+    has_reader: bool
+    trial: str | None = None  # "record" or "shadow".
+
+
+class Event(Message, frozen=True):
+    """Something that has happened, at a Unix time. `person` is an ID."""
+
+    time: float
+    event: str
+    person: str | None = None
+    reason: str | None = None
+    actor: str = "door"
+    detail: Detail = field(default_factory=dict)
+
+
+class Progress(Message, frozen=True):
+    guidance: str
+    fraction: float = 0.0
+
+
+class Gathered(Message, frozen=True):
+    """Samples to enrol, for `Verifier.restore_sample`, and the ID of the bundle that took them."""
+
+    samples: list[bytes]
+    bundle: str
+
+
+class Outcome(Message, frozen=True):
+    """The end of a check. It holds no score, and `message` is fit to show to the person.
+
+    `judged` is false if no face was compared. `retry_after` is the seconds left of a lockout that
+    will end by itself.
+    """
+
+    accepted: bool
+    judged: bool
+    reason: str | None
+    message: str
+    retry_after: float | None = None
+
+
+class CardNumber(Message, frozen=True):
+    card: str
+
+
+class Picture(Message, frozen=True):
+    """A JPEG, or rows of B, G, R bytes."""
+
+    data: bytes
+    height: int
+    width: int
+
+
+class Beat(Message, frozen=True):
+    """Nothing yet. It lets each end notice that the other has gone."""
+
+
+class Done(Message, frozen=True):
+    pass
+
+
+class Failure(Message, frozen=True):
+    message: str
+    refusal: Refusal | None = None
+    unavailable: bool = False
+
+
+Reply = (
+    Status | Event | Progress | Gathered | Outcome | CardNumber | Picture | Beat | Done | Failure
+)

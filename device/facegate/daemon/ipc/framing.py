@@ -1,0 +1,66 @@
+"""Messages on Unix sockets: four bytes of length, then MessagePack."""
+
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from facegate.access.messages import Message
+from facegate.errors import FacegateError
+
+DOOR_SOCKET = "door.sock"
+CAMERA_SOCKET = "camera.sock"
+
+_LARGEST = 64 * 2**20
+_LONGEST_ADDRESS = 100  # Linux allows 107 bytes, and macOS 103.
+
+
+class DoorError(FacegateError):
+    """The door has refused, or could not do what was asked."""
+
+
+class DoorUnavailable(DoorError):
+    """No door is running on this state folder, or its camera is not."""
+
+
+def send(channel: socket.socket, message: Message) -> None:
+    body = msgspec.msgpack.encode(message)
+    channel.sendall(len(body).to_bytes(4) + body)
+
+
+def receive(channel: socket.socket, kind: Any, largest: int = _LARGEST) -> Any:
+    """One message of a type or union. ConnectionError if the other end has gone."""
+    size = int.from_bytes(_read(channel, 4))
+    if size > largest:
+        raise DoorError(f"a message of {size} bytes is over the limit of {largest}")
+    try:
+        return msgspec.msgpack.decode(_read(channel, size), type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise DoorError(f"a message to or from the door is not valid: {error}") from None
+
+
+def _read(channel: socket.socket, size: int) -> bytearray:
+    data = bytearray(size)
+    rest = memoryview(data)
+    while rest:
+        if not (count := channel.recv_into(rest)):
+            raise ConnectionError("the other end has closed")
+        rest = rest[count:]
+    return data
+
+
+@contextmanager
+def address(path: Path) -> Iterator[str]:
+    """A name for the socket at `path` that is short enough to bind or connect to."""
+    if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
+        yield str(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder) / "state"
+        link.symlink_to(path.parent.absolute())
+        yield str(link / path.name)

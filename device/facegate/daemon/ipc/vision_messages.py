@@ -1,0 +1,21 @@
+"""What the door process and the vision process say to each other."""
+
+from facegate.access import messages as ev
+from facegate.daemon.config import DoorConfig
+
+
+class Start(ev.Message, frozen=True):
+    state: bytes
+    config: DoorConfig
+
+
+class Health(ev.Message, frozen=True):
+    """A heartbeat. Unless the next comes `within` so many seconds, the process has hung."""
+
+    within: float
+    fps: float = 0.0  # Zero while no frames come.
+    bundle: str | None = None
+
+
+Order = ev.StartCapture | ev.StopCapture | ev.AdaptTemplate
+Report = ev.FaceInView | ev.Guidance | ev.FaceResult | ev.Fault

@@ -1,0 +1,97 @@
+"""Trial mode in the vision process: measures each attempt. No frame is kept."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from statistics import fmean
+from weakref import WeakKeyDictionary
+
+import cv2
+from msgspec.structs import asdict
+
+from facegate.access.messages import StartCapture
+from facegate.access.reasons import FAILURES
+from facegate.admin.trial_store import ANYONE
+from facegate.arrays import Floats, Image
+from facegate.daemon.config import DoorConfig
+from facegate.daemon.recognition.decision import Decision
+from facegate.errors import FaceError, Refusal
+from facegate.matching.representations.pixels import patch
+from facegate.matching.sample import Sample
+from facegate.matching.verifier import Verifier
+from facegate.people.retention import DAY
+from facegate.trial_format import Features, Header, TrialAttempt
+from facegate.vision.face import Face
+
+
+class TrialRecorder:
+    """`keep` takes the arguments of `TrialStore.add`, which decides whether features may stay."""
+
+    def __init__(
+        self, config: DoorConfig, keep: Callable[[Header, TrialAttempt, float], object]
+    ) -> None:
+        self._config = config
+        self._keep = keep
+        self._frame: Image | None = None
+        self._patches: WeakKeyDictionary[Sample, Floats] = WeakKeyDictionary()
+
+    def see(self, frame: Image, seen: Sample | FaceError, face: Face | None) -> None:
+        self._frame = frame
+        if isinstance(seen, Sample) and face:
+            self._patches[seen] = patch(frame, face.eyes)
+
+    def conclude(
+        self,
+        verifier: Verifier,
+        order: StartCapture,
+        samples: Sequence[Sample],
+        judgement: Decision,
+    ) -> None:
+        if order.person is None and judgement.reason is Refusal.NO_FACE:
+            return  # A passer-by.
+        bundle, seconds = verifier.bundle, max(time.monotonic() - order.since, 0)
+        header = Header(
+            door=self._config.name,
+            bundle=bundle.id,
+            recipe=bundle.recipe,
+            representation=bundle.manifest.design.representation,
+            threshold=verifier.threshold,
+            false_accept_rate=verifier.false_accept_rate,
+            calibration=bundle.calibration,
+        )
+        chances = [each.live_probability for each in samples if each.live_probability is not None]
+        judged = judgement.reason in FAILURES
+        attempt = TrialAttempt(
+            time=datetime.fromtimestamp(time.time() - seconds, UTC).astimezone(),
+            claimed=order.person or judgement.person or ANYONE,
+            outcome="granted" if judgement.person else "denied" if judged else "refused",
+            reason=judgement.reason,
+            score=judgement.score,
+            live_probability=fmean(chances) if chances else None,
+            seconds=seconds,
+            frames=len(samples),
+            quality=_means([asdict(each.quality) for each in samples]) or self._light(),
+            stages=_means([each.seconds for each in samples]),
+            features={} if judgement.score is None else self._features(header, samples),
+        )
+        self._keep(header, attempt, time.time() + self._config.trial.feature_days * DAY)
+
+    def _light(self) -> dict[str, float]:
+        """With no face to measure, the brightness of the whole picture."""
+        return {} if self._frame is None else {"brightness": fmean(cv2.mean(self._frame)[:3])}
+
+    def _features(self, header: Header, samples: Sequence[Sample]) -> Features:
+        """The door's own vectors, and the patches from which the papers' recipes start."""
+        vectors = {
+            "pixels": [self._patches[each] for each in samples],
+            header.representation.kind: [each.vector for each in samples],
+        }
+        return {
+            kind: [row.astype("<f2").tobytes() for row in rows] for kind, rows in vectors.items()
+        }
+
+
+def _means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
+    """A key that a row lacks, such as a stage that a tracked frame skipped, counts as zero."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    return {key: fmean(row.get(key, 0.0) for row in rows) for key in keys}

@@ -1,0 +1,103 @@
+"""What a door holds on its hub's behalf: people, schedules and retention, and whom it has lost."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from facegate.fleet.protocol.messages import Inventory, Page, SharedSettings, stamp
+from facegate.fleet.protocol.stored import Membership
+from facegate.people import PeopleError, Person, Roster
+from facegate.people.person import fold
+from facegate.people.replica import PersonRecord, Replica
+
+HUB = "hub"  # The owner of its records, and the actor of its changes.
+
+_ERASED = b"erased"
+_WITHDRAWN = b"withdrawn"
+
+
+class ReplicaWriter:
+    """Make changes inside the caller's transaction."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._replica = Replica(roster, HUB, actor=HUB)
+        self._gone = roster.vault.records("fleet-gone")
+
+    def erase(self, ids: Iterable[str]) -> None:
+        """Remove people for good: no later record brings them back."""
+        for person_id in ids:
+            if self._gone.get(person_id) != _ERASED:
+                self._replica.remove(person_id)
+                self._gone.put(person_id, _ERASED)
+
+    def withdraw(self, ids: Iterable[str]) -> None:
+        for person_id in ids:
+            if self._holds(person_id):
+                self._replica.remove(person_id)
+                self._gone.put(person_id, _WITHDRAWN)
+
+    def keep_only(self, ids: Iterable[str]) -> None:
+        for person_id in self._replica.ids().difference(ids):
+            self._replica.remove(person_id)
+
+    def amend(self, people: Iterable[Person]) -> None:
+        """Change the details of those who are here, unless that needs a new template."""
+        roster = self._roster
+        for person in people:
+            held = self._holds(person.id)
+            if held and person.enrolled in (held.enrolled, None):
+                template = roster.stored_template(person.id) if person.has_template else None
+                self._replica.put(PersonRecord(person, template, roster.bundles.current_id))
+
+    def apply(self, page: Page) -> bool:
+        """False if some templates were left out, being for another bundle."""
+        if page.keep is not None:
+            self.keep_only(page.keep)
+        self.withdraw(page.withdrawn)
+        fits = True
+        for record in page.records:
+            gone = self._gone.get(record.person.id)
+            if gone == _WITHDRAWN:
+                self._gone.delete(record.person.id)
+            if gone != _ERASED:
+                fits &= self._replica.put(record)
+        return fits
+
+    def conform(self, site: SharedSettings) -> None:
+        """Make the hub's schedules and retention ours, undoing any edit that was made here."""
+        roster = self._roster
+        roster.pins.trust(HUB, site.pin_key)
+        for schedule in site.schedules:
+            if roster.schedules.get(schedule.name) != schedule:
+                roster.schedules.set(schedule, actor=HUB)
+        settings = replace(
+            roster.settings, template_days=site.template_days, log_days=site.log_days
+        )
+        if settings != roster.settings:
+            roster.configure(settings, actor=HUB)
+
+    def retire(self, state: Membership, site: SharedSettings) -> tuple[str, ...]:
+        """Remove the schedules that the hub has dropped. Returns those that someone still has."""
+        had = [*state.retired, *(each.name for each in (state.site or site).schedules)]
+        dropped = {fold(name) for name in had} - {fold(each.name) for each in site.schedules}
+        for name in dropped:
+            with suppress(PeopleError):
+                self._roster.schedules.remove(name, actor=HUB)
+        return tuple(filter(self._roster.schedules.get, sorted(dropped)))
+
+    def inventory(self, state: Membership) -> Inventory:
+        people = (person for _, _, person in self._roster.changes() if person and person.owner)
+        gone = list(self._gone.items())
+        return Inventory(
+            stamps={person.id: stamp(person) for person in people},
+            erased=[person_id for person_id, how in gone if how == _ERASED],
+            withdrawn=[person_id for person_id, how in gone if how == _WITHDRAWN],
+            groups=state.groups,
+            schedules=state.site.schedules if state.site else (),
+        )
+
+    def _holds(self, person_id: str) -> Person | None:
+        person = self._roster.get(person_id)
+        return person if person and person.owner == HUB else None

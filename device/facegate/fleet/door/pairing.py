@@ -1,0 +1,48 @@
+"""A door's side of pairing."""
+
+from facegate.fleet import FleetError
+from facegate.fleet.door.apply import ReplicaWriter
+from facegate.fleet.protocol import stored
+from facegate.fleet.protocol.channel import PairingCode
+from facegate.fleet.protocol.stored import Membership
+from facegate.people import Roster
+from facegate.vault.sealing import new_key
+
+
+def join(roster: Roster, *, actor: str, again: bool = False) -> PairingCode:
+    """The code with which a hub can pair this door. It stays the same until one does.
+
+    With `again`, a paired door stops listening to its hub, and keeps its people meanwhile.
+    """
+    vault = roster.vault
+    with vault.transaction():
+        if stored.hub_state(vault):
+            raise FleetError(
+                "this machine is a hub, and its own door needs no pairing: "
+                "`facegate fleet set --here` says whom it admits"
+            )
+        state = stored.membership(vault)
+        if state and state.channel and not (again or state.unpaired):
+            raise FleetError(
+                f"this door is paired, as {state.name}. To pair it afresh, add --again: it then "
+                "hears nothing more until the hub has its new code"
+            )
+        private = state.private if state and not again else None
+        if private is None:
+            private = new_key()
+            stored.save(vault, Membership(private, site=state.site if state else None))
+            vault.audit("pairing_started", actor=actor)
+        return PairingCode.of(stored.machine_id(vault), private)
+
+
+def leave(roster: Roster, *, actor: str) -> int:
+    """Erase the hub's people, whom nothing would keep up to date, and return how many."""
+    vault = roster.vault
+    with vault.transaction():
+        if stored.membership(vault) is None:
+            raise FleetError("this door has no hub: there is nothing to leave")
+        before = len(roster)
+        ReplicaWriter(roster).keep_only(())
+        stored.forget_membership(vault)
+        vault.audit("hub_left", actor=actor)
+        return before - len(roster)

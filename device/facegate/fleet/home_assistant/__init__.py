@@ -1,0 +1,1 @@
+"""A door's state, published for Home Assistant. Nothing here can open a door."""

@@ -1,0 +1,79 @@
+"""Follows the door's daemon, if there is one, and tells Home Assistant. It only ever reads."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+from typing import Self
+
+from facegate.daemon.client import DoorClient, DoorError
+from facegate.daemon.ipc.control_messages import Event, Status
+from facegate.errors import FacegateError
+from facegate.fleet.home_assistant.discovery import Device
+from facegate.fleet.protocol.messages import Publication
+from facegate.fleet.transport.mqtt import MqttSession
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 5.0  # When nothing happens. An event prompts a look at once.
+
+
+class StatusPublisher:
+    """On a thread of its own, so that a long sync delays no alarm. Set `session` and `hub`."""
+
+    def __init__(self, state: Path, device: Device | None) -> None:
+        self.session: MqttSession | None = None
+        self.hub: bool | None = None
+        self._door = DoorClient(state)
+        self._device = device
+        self._status: Status | None = None
+        self._shown: tuple[MqttSession | None, list[Publication]] = None, []
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join(10)
+
+    @property
+    def alarms(self) -> tuple[str, ...] | None:
+        status = self._status
+        return None if status is None else tuple(sorted(status.alarms))
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._follow()
+            except DoorError:
+                pass
+            except FacegateError as error:
+                log.warning("Home Assistant has missed an event: %s", error)
+            self._status = None
+            self._show(None)
+            self._closing.wait(1)
+
+    def _follow(self) -> None:
+        looked = -_LOOK_EVERY
+        for event in self._door.events():
+            if self._closing.is_set():
+                return
+            if event or time.monotonic() > looked + _LOOK_EVERY:
+                self._status, looked = self._door.status(), time.monotonic()
+            self._show(event)
+
+    def _show(self, event: Event | None) -> None:
+        session, device = self.session, self._device
+        if session is None or device is None:
+            return
+        messages = device.retained(self._status, self.hub)
+        shown = self._shown[1] if self._shown[0] is session else []
+        for message in messages:
+            if message not in shown:
+                session.publish(*message)
+        self._shown = session, messages
+        if event and (news := device.event(event)):
+            session.publish(*news, retain=False)

@@ -1,0 +1,1 @@
+"""The hub's side of a site: it owns the roster, pairs doors and collects their logs."""

@@ -1,0 +1,57 @@
+"""Who changed when, held in memory so that one change costs the same on any size of roster."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from facegate.people import Roster, replica
+
+_REVISION = attrgetter("revision")
+_CACHED = 4096  # Doors that are filling together want the same records at about the same time.
+
+
+class Change(NamedTuple):
+    revision: int
+    person: str
+    groups: tuple[str, ...]
+
+
+class ChangeIndex:
+    """The last change of each person, in order of revision."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._live: dict[str, Change] = {}
+        self._changes: list[Change] = []  # Superseded ones are weeded out now and then.
+        self._erasures: list[Change] = []
+        self.revision = 0
+        self.record = lru_cache(_CACHED)(partial(replica.export, roster))
+
+    def update(self) -> None:
+        for revision, person_id, person in self._roster.changes(self.revision):
+            change = Change(revision, person_id, person.groups if person else ())
+            if person:
+                self._live[person_id] = change
+                self._changes.append(change)
+            else:
+                self._live.pop(person_id, None)
+                self._erasures.append(change)
+            self.revision = revision
+            self.record.cache_clear()
+        if len(self._changes) > 2 * len(self._live):
+            self._changes = list(filter(self.is_current, self._changes))
+
+    def is_current(self, change: Change) -> bool:
+        return self._live.get(change.person) is change
+
+    def after(self, revision: int, *, newest_first: bool = False) -> Iterator[Change]:
+        """The people who are here and have changed since a revision."""
+        places = range(bisect_right(self._changes, revision, key=_REVISION), len(self._changes))
+        changes = map(self._changes.__getitem__, reversed(places) if newest_first else places)
+        return filter(self.is_current, changes)
+
+    def erased_after(self, revision: int) -> list[str]:
+        start = bisect_right(self._erasures, revision, key=_REVISION)
+        return [change.person for change in self._erasures[start:]]

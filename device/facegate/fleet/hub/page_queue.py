@@ -1,0 +1,121 @@
+"""The pages that wait for one door."""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+from facegate.fleet.hub.change_index import Change, ChangeIndex
+from facegate.fleet.protocol.messages import (
+    PAGE_BYTES,
+    START,
+    Page,
+    PageRef,
+    Publication,
+    admits,
+    page_topic,
+)
+from facegate.fleet.protocol.stored import PairedDoor
+
+_RECORD_BYTES = 200  # Roughly, without the template.
+_ID_BYTES = 17
+
+
+class _QueuedPage(NamedTuple):
+    ref: PageRef
+    holds: list[Change]
+    full: bool
+
+
+class PageQueue:
+    """Its methods yield the messages that make the broker agree with it.
+
+    `dirty` is the slots that may hold anything at all, as after a new connection.
+    """
+
+    def __init__(self, catalogue: ChangeIndex, dirty: range) -> None:
+        self._catalogue = catalogue
+        self._parcels: list[_QueuedPage] = []
+        self._dirty = set(dirty)
+        self._stream = ""
+        self._checked = 0
+
+    def __len__(self) -> int:
+        return len(self._parcels)
+
+    @property
+    def pages(self) -> list[PageRef]:
+        return [parcel.ref for parcel in self._parcels]
+
+    def discard(self) -> None:
+        self._dirty.update(parcel.ref.slot for parcel in self._parcels)
+        self._parcels = []
+
+    def tidy(self, door: PairedDoor) -> Iterator[Publication]:
+        """Delete what the door has confirmed, and rebuild pages in which someone has changed."""
+        went_back = self._parcels and door.cursor < self._parcels[0].ref.after
+        if went_back or door.stream != self._stream:
+            self.discard()
+            self._stream = door.stream
+        while self._parcels and self._parcels[0].ref.through <= door.cursor:
+            self._dirty.add(self._parcels.pop(0).ref.slot)
+        while self._dirty:
+            yield Publication(page_topic(door.id, self._dirty.pop()), b"")
+        if self._checked != self._catalogue.revision:
+            for place, (ref, holds, _) in enumerate(self._parcels):
+                if not all(map(self._catalogue.is_current, holds)):
+                    self._parcels[place], message = self._pack(
+                        door, ref.slot, ref.after, ref.through
+                    )
+                    yield message
+            self._checked = self._catalogue.revision
+
+    def add(self, door: PairedDoor, limit: float) -> Publication | None:
+        """The next page, if there is more to send and it would not make more than `limit`."""
+        last = self._parcels[-1] if self._parcels else None
+        after = last.ref.through if last else door.cursor
+        if after != START and next(self._catalogue.after(after), None) is None:
+            return None
+        if last and not last.full:  # Or a few small changes would use every slot.
+            self._parcels[-1], message = self._pack(door, last.ref.slot, last.ref.after)
+            return message
+        if len(self._parcels) >= limit:
+            return None
+        used = {parcel.ref.slot for parcel in self._parcels}
+        parcel, message = self._pack(door, next(n for n in count() if n not in used), after)
+        self._parcels.append(parcel)
+        return message
+
+    def _pack(
+        self, door: PairedDoor, slot: int, after: int, through: int | None = None
+    ) -> tuple[_QueuedPage, Publication]:
+        if after == START:
+            members = (c.person for c in self._catalogue.after(0) if admits(door.groups, c.groups))
+            page, holds, end, full = Page(keep=list(members)), list[Change](), 0, True
+        else:
+            page, holds, end, full = self._gather(door, after, through)
+        sealed = door.channel.seal(page)
+        ref = PageRef(slot, after, end, hashlib.sha256(sealed).digest())
+        return _QueuedPage(ref, holds, full), Publication(page_topic(door.id, slot), sealed)
+
+    def _gather(
+        self, door: PairedDoor, after: int, through: int | None
+    ) -> tuple[Page, list[Change], int, bool]:
+        """A page, the changes whose records are in it, where it ends, and whether it is full."""
+        page, holds, size, end = Page(), [], 0, after
+        for change in self._catalogue.after(after):
+            if size >= PAGE_BYTES if through is None else change.revision > through:
+                break
+            end = change.revision
+            if not admits(door.groups, change.groups):
+                if change.revision >= door.restarted:  # The first page dealt with the rest.
+                    page.withdrawn.append(change.person)
+                    size += _ID_BYTES
+                continue
+            record = self._catalogue.record(change.person)
+            # Otherwise they have only just changed again, and the next edition has them.
+            if record and record.person.groups == change.groups:
+                page.records.append(record)
+                holds.append(change)
+                size += _RECORD_BYTES + len(record.template or b"")
+        return page, holds, through or end, size >= PAGE_BYTES

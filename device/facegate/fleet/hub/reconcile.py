@@ -1,0 +1,109 @@
+"""Bringing a hub that was restored from a backup back into line with doors that are ahead of it.
+
+Doors are trusted only as far as an administrator agrees, and never to add a person.
+"""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from facegate.fleet import FleetError
+from facegate.fleet.hub.registry import Registry
+from facegate.fleet.protocol import stored
+from facegate.fleet.protocol.messages import Groups, Inventory, admits, stamp
+from facegate.fleet.protocol.stored import PairedDoor, RestoreDiff
+from facegate.people import Person, Roster
+from facegate.schedule import Schedule
+
+
+def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDiff:
+    groups = _narrower(door.groups, inventory.groups)
+    erased, withdrawn = set(inventory.erased), set(inventory.withdrawn)
+    findings = RestoreDiff([], [], [], groups, [])
+    known = set()
+    for revision, person_id, person in roster.changes():
+        known.add(person_id)
+        if person is None:
+            continue
+        held = inventory.stamps.get(person_id)
+        left = person_id in withdrawn and admits(groups, person.groups)
+        reviewed = door.missed_review is not None and revision > door.missed_review
+        if person_id in erased:
+            findings.erased.append(person_id)
+        elif (left or held not in (None, stamp(person))) and not reviewed:
+            findings.changed.append(person_id)
+    findings.unknown.extend(inventory.stamps.keys() - known)
+    if door.missed_review is None:
+        ours = roster.schedules.get
+        findings.schedules.extend(s for s in inventory.schedules if ours(s.name) not in (None, s))
+    return findings
+
+
+class Plan(NamedTuple):
+    """What resuming would do. `groups` is for the doors whose groups would change."""
+
+    remove: list[Person]
+    suspend: list[Person]
+    unknown: int
+    groups: dict[str, Groups]
+    schedules: list[Schedule]
+    other_bundle: list[str]
+    compared: list[str]
+    unheard: list[str]
+
+
+def plan(roster: Roster) -> Plan:
+    registry = Registry(roster)
+    doors = registry.paired()
+    if not registry.on_hold(doors):
+        raise FleetError("this hub is not on hold: there is nothing to resume")
+    found = [(door, door.findings) for door in doors if door.findings]
+    erased = {person for _, findings in found for person in findings.erased}
+    changed = {person for _, findings in found for person in findings.changed} - erased
+    schedules = {s.name: s for _, findings in found for s in findings.schedules}
+    return Plan(
+        remove=_people(roster, erased),
+        suspend=[person for person in _people(roster, changed) if not person.suspended],
+        unknown=len({person for _, findings in found for person in findings.unknown}),
+        groups={door.name: f.groups for door, f in found if f.groups != door.groups},
+        schedules=list(schedules.values()),
+        other_bundle=[d.name for d, _ in found if d.condition.bundle != roster.bundles.current_id],
+        compared=[door.name for door in doors if door.surveyed],
+        unheard=[door.name for door in doors if not door.surveyed],
+    )
+
+
+def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
+    """Carry out a plan, and let the roster here replace that of each door that it covers."""
+    registry, vault = Registry(roster), roster.vault
+    with vault.transaction():
+        if plan(roster) != agreed:
+            raise FleetError("a door has reported more in the meantime: run this again")
+        revision = vault.revision
+        for person in agreed.remove:
+            roster.remove(person.id, actor=actor)
+        for person in agreed.suspend:
+            roster.update(person.id, actor=actor, suspended=True)
+        for schedule in agreed.schedules:
+            roster.schedules.set(schedule, actor=actor)
+        for door in registry.paired():
+            missed = None if door.surveyed else door.missed_review or revision
+            settled = replace(door, surveyed=None, findings=None, missed_review=missed)
+            if door.findings:
+                groups = door.findings.groups
+                registry.restart(replace(settled, groups=groups, replaces=door.surveyed))
+            else:
+                registry.put(settled)
+        stored.save(vault, replace(registry.state, restored=roster.restored))
+        removed, suspended = len(agreed.remove), len(agreed.suspend)
+        vault.audit("hub_resumed", actor=actor, removed=removed, suspended=suspended)
+
+
+def _people(roster: Roster, ids: set[str]) -> list[Person]:
+    return sorted(filter(None, map(roster.get, ids)), key=lambda person: person.name)
+
+
+def _narrower(ours: Groups, theirs: Groups) -> Groups:
+    if theirs is None:
+        return ours
+    return tuple(group for group in theirs if group.isprintable() and admits(ours, (group,)))

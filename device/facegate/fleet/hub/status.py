@@ -1,0 +1,129 @@
+"""How a hub's doors stand, from the vault alone, for the command line and the console."""
+
+import time
+from typing import Literal
+
+from msgspec import Struct
+
+from facegate.fleet.hub.registry import Registry
+from facegate.fleet.protocol import bundle_transfer, stored
+from facegate.fleet.protocol.messages import SILENCE, START, Groups
+from facegate.fleet.protocol.stored import PairedDoor
+from facegate.people import Roster
+from facegate.signing import fingerprint
+
+
+class DoorStatus(Struct, frozen=True):
+    name: str
+    id: str
+    groups: Groups
+    online: bool
+    heard: float | None  # The time of the last head that it has answered.
+    current: bool  # Whether it has confirmed every change.
+    summary: str
+    pending_removals: int
+    people: int
+    running: bool  # Whether its daemon was answering.
+    alarms: tuple[str, ...]
+    problem: str | None
+    events_missing: int
+
+
+class SiteStatus(Struct, frozen=True):
+    """`pending` is the IDs of removed people whom some door may still admit."""
+
+    on_hold: bool
+    own_groups: Groups
+    doors: list[DoorStatus]
+    pending: list[str]
+
+    @property
+    def pending_removals(self) -> int:
+        return len(self.pending)
+
+
+class OwnStatus(Struct, frozen=True):
+    id: str
+    role: Literal["alone", "hub", "joining", "door", "unpaired"]
+    summary: str
+    heard: float | None = None  # From its hub, noted every ten minutes.
+
+
+def own_status(roster: Roster) -> OwnStatus:
+    machine, state = stored.machine_id(roster.vault), stored.membership(roster.vault)
+    if hub := stored.hub_state(roster.vault):
+        return OwnStatus(machine, "hub", f"is a hub, with the key {fingerprint(hub.signer)}")
+    if state is None:
+        return OwnStatus(machine, "alone", "has no hub, and is no hub")
+    if state.channel is None:
+        return OwnStatus(machine, "joining", "is waiting to hear from a hub")
+    if state.unpaired:
+        return OwnStatus(machine, "unpaired", "has been unpaired by its hub")
+    key = state.channel.signer
+    summary = f"is paired as {state.name!r} with the hub that has the key {fingerprint(key)}"
+    return OwnStatus(machine, "door", summary, state.heard)
+
+
+def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
+    """None unless this machine is a hub."""
+    now = time.time() if now is None else now
+    with roster.vault.snapshot():
+        state = stored.hub_state(roster.vault)
+        if state is None:
+            return None
+        registry = Registry(roster)
+        doors = registry.paired()
+        removals = roster.removals(min(door.confirmed for door in doors)) if doors else []
+        site_sent = bundle_transfer.site_digest(roster, state) == state.site
+        lagging = {START: True} | {
+            cursor: any(person for _, _, person in roster.changes(cursor))
+            for cursor in {door.cursor for door in doors} - {START}
+        }
+        statuses = []
+        for door in doors:
+            pending = sum(revision > door.confirmed for revision, _ in removals)
+            shared = site_sent and door.confirmed >= state.site_revision
+            behind = lagging[door.cursor] or not shared
+            behind |= door.condition.bundle != roster.bundles.current_id
+            statuses.append(_status(door, pending, behind, now))
+        pending_ids = [person_id for _, person_id in removals]
+        return SiteStatus(registry.on_hold(doors), roster.door_groups, statuses, pending_ids)
+
+
+def removal_note(roster: Roster) -> str | None:
+    """What to tell someone who has just removed a person, if doors have yet to hear of it."""
+    site = site_status(roster)
+    if site is None or not site.pending:
+        return None
+    doors = sum(door.pending_removals > 0 for door in site.doors)
+    return (
+        f"The removal is pending at {doors} of {len(site.doors)} doors. "
+        "`facegate fleet status` shows when each has confirmed it."
+    )
+
+
+def _status(door: PairedDoor, pending: int, behind: bool, now: float) -> DoorStatus:
+    condition = door.condition
+    if door.heard is None:
+        summary = "has not answered yet"
+    elif door.findings:
+        summary = "ahead of this hub"
+    elif pending:
+        summary = f"{pending:,} removal{'s' * (pending > 1)} pending"
+    else:
+        summary = "changes pending" if behind else "up to date"
+    return DoorStatus(
+        name=door.name,
+        id=door.id,
+        groups=door.groups,
+        online=door.heard is not None and now - door.heard < SILENCE,
+        heard=door.heard,
+        current=summary == "up to date",
+        summary=summary,
+        pending_removals=pending,
+        people=condition.people,
+        running=condition.alarms is not None,
+        alarms=condition.alarms or (),
+        problem=condition.problem,
+        events_missing=door.events_missing,
+    )

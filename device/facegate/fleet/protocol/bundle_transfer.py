@@ -1,0 +1,84 @@
+"""What all doors share, and the bundle's journey to them in pieces."""
+
+import hashlib
+import hmac
+import logging
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from facegate.errors import BundleError
+from facegate.fleet.protocol.channel import seal, unseal
+from facegate.fleet.protocol.messages import (
+    PAGE_BYTES,
+    BundleRef,
+    Publication,
+    SharedSettings,
+    piece_topic,
+)
+from facegate.fleet.protocol.stored import HubState
+from facegate.people import Roster
+
+log = logging.getLogger(__name__)
+
+
+def site_of(roster: Roster, state: HubState, bundle: BundleRef | None) -> SharedSettings:
+    settings, schedules = roster.settings, tuple(roster.schedules.all())
+    return SharedSettings(
+        state.pin_key, schedules, settings.template_days, settings.log_days, bundle
+    )
+
+
+def site_digest(roster: Roster, state: HubState) -> bytes:
+    """Changes with the `SharedSettings`, and is made without reading the bundle."""
+    shared = site_of(roster, state, None), roster.bundles.current_id
+    return hashlib.sha256(msgspec.msgpack.encode(shared)).digest()
+
+
+def shipment_of(roster: Roster, state: HubState) -> BundleRef | None:
+    """None if the bundle cannot be read, since that must not hold up removals."""
+    try:
+        bundle = roster.bundles.current()
+    except BundleError as error:
+        log.warning(
+            "No bundle can be sent until this is mended and the service restarted: %s", error
+        )
+        return None
+    key = hmac.digest(state.signing_key, f"bundle {bundle.id}".encode(), "sha256")
+    return BundleRef(bundle.id, key, -(-len(bundle.data) // PAGE_BYTES))
+
+
+def pieces(roster: Roster, shipment: BundleRef) -> Iterator[Publication]:
+    bundle = roster.bundles.current()
+    if bundle.id == shipment.id:  # Or it has just been replaced, and its successor will be sent.
+        for number in range(shipment.pieces):
+            data = bundle.data[number * PAGE_BYTES : (number + 1) * PAGE_BYTES]
+            topic = piece_topic(number)
+            yield Publication(topic, seal(shipment.key, data, topic))
+
+
+def no_pieces(numbers: Iterable[int]) -> Iterator[Publication]:
+    return (Publication(piece_topic(number), b"") for number in numbers)
+
+
+class Download:
+    """The pieces of one bundle that a door has so far."""
+
+    def __init__(self, shipment: BundleRef) -> None:
+        self.shipment = shipment
+        self._topics = [piece_topic(number) for number in range(shipment.pieces)]
+        self._pieces: dict[str, bytes] = {}
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    @property
+    def missing(self) -> list[str]:
+        return [topic for topic in self._topics if topic not in self._pieces]
+
+    def add(self, message: Publication) -> None:
+        if message.payload and message.topic in self._topics:
+            self._pieces[message.topic] = unseal(self.shipment.key, message.payload, message.topic)
+
+    def whole(self) -> bytes:
+        return b"".join(self._pieces[topic] for topic in self._topics)

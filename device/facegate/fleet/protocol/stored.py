@@ -1,0 +1,126 @@
+"""What hubs and doors keep in their vaults, where backups take it too."""
+
+import secrets
+from typing import TypeVar
+
+import msgspec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from msgspec import Struct
+
+from facegate.fleet.protocol.channel import ID_BYTES, Channel
+from facegate.fleet.protocol.messages import (
+    START,
+    DoorHealth,
+    Groups,
+    LogCursor,
+    RosterVersion,
+    SharedSettings,
+)
+from facegate.schedule import Schedule
+from facegate.vault import Records, Vault
+
+T = TypeVar("T")
+
+
+class HubState(Struct, frozen=True):
+    signing_key: bytes
+    pin_key: bytes
+    restored: float | None  # The time of the last restore that has been reviewed.
+    edition: RosterVersion = RosterVersion("", 0)
+    lineage: dict[str, int] = {}
+    site: bytes = b""  # The digest of the edition's `SharedSettings`.
+    site_revision: int = 0
+    pieces: int = 0  # The most that any bundle has had, all of which may be on the broker.
+
+    @property
+    def key(self) -> Ed25519PrivateKey:
+        return Ed25519PrivateKey.from_private_bytes(self.signing_key)
+
+    @property
+    def signer(self) -> bytes:
+        return self.key.public_key().public_bytes_raw()
+
+
+class RestoreDiff(Struct, frozen=True):
+    """How a door that is ahead of a restored hub differs from it."""
+
+    erased: list[str]
+    changed: list[str]
+    unknown: list[str]
+    groups: Groups
+    schedules: list[Schedule]
+
+
+class PairedDoor(Struct, frozen=True, omit_defaults=True):
+    """The hub's record of one door."""
+
+    id: str
+    name: str
+    channel: Channel
+    code: bytes  # The digest of its pairing code, which is good for one pairing.
+    groups: Groups
+    confirmed: int  # It has applied every erasure up to this revision.
+    stream: str = ""
+    restarted: int = 0  # The revision at which the stream began.
+    cursor: int = START
+    unpaired: bool = False
+    latest: tuple[int, int] = (0, 0)  # The echo and number of its newest report.
+    heard: float | None = None
+    silent: bool = False
+    condition: DoorHealth = DoorHealth()
+    merged: LogCursor = LogCursor()
+    events_missing: int = 0
+    surveyed: RosterVersion | None = None
+    findings: RestoreDiff | None = None
+    replaces: RosterVersion | None = None
+    missed_review: int | None = None  # The revision of a review that it was not there for.
+
+
+class Membership(Struct, frozen=True, omit_defaults=True):
+    """A door's record of its hub. It has `private` until the first head, and then `channel`."""
+
+    private: bytes | None = None
+    channel: Channel | None = None
+    name: str = ""
+    unpaired: bool = False
+    heard: float | None = None
+    edition: RosterVersion | None = None
+    stream: str = ""
+    cursor: int = START
+    groups: Groups = ()
+    site: SharedSettings | None = None
+    retired: tuple[str, ...] = ()  # Schedules that the hub has dropped, and someone here still has.
+    embedder: str | None = None  # Of the bundle under which the last page was applied.
+    misfit: str | None = None  # The bundle in use when a page's templates did not fit it.
+
+
+def hub_state(vault: Vault) -> HubState | None:
+    return load(vault.records("fleet"), "hub", HubState)
+
+
+def membership(vault: Vault) -> Membership | None:
+    return load(vault.records("fleet"), "door", Membership)
+
+
+def save(vault: Vault, record: HubState | Membership) -> None:
+    name = "hub" if isinstance(record, HubState) else "door"
+    vault.records("fleet").put(name, msgspec.msgpack.encode(record))
+
+
+def forget_membership(vault: Vault) -> None:
+    vault.records("fleet").delete("door")
+
+
+def machine_id(vault: Vault) -> str:
+    """This machine's name in topics, made on first use. It outlives any pairing."""
+    records = vault.records("fleet")
+    if (known := records.get("id")) is None:
+        with vault.transaction():
+            known = records.get("id") or secrets.token_bytes(ID_BYTES)
+            records.put("id", known)
+    return known.hex()
+
+
+def load(records: Records, name: str, kind: type[T]) -> T | None:
+    data = records.get(name)
+    return None if data is None else msgspec.msgpack.decode(data, type=kind)

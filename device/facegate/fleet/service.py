@@ -1,0 +1,182 @@
+"""The service that carries a hub's or a door's messages over MQTT.
+
+It shares only the state folder with the door's daemon, which has no network and never waits for it.
+"""
+
+import logging
+import math
+import queue
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from facegate.admin.expiry import apply_retention
+from facegate.errors import FacegateError
+from facegate.fleet.config import FleetConfig
+from facegate.fleet.door import receive_bundle
+from facegate.fleet.door.sync import DoorSync
+from facegate.fleet.home_assistant.discovery import Device
+from facegate.fleet.home_assistant.publisher import StatusPublisher
+from facegate.fleet.hub.sync import Hub
+from facegate.fleet.protocol import stored
+from facegate.fleet.protocol.channel import Rejected
+from facegate.fleet.protocol.messages import (
+    SILENCE,
+    Publication,
+    door_topics,
+    piece_topic,
+    report_topic,
+)
+from facegate.fleet.transport.mqtt import Broker, MqttSession
+from facegate.people import Roster
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.2  # How soon a change in the state folder is noticed.
+_BUSY_TICK = 0.005
+_PAUSE_AFTER_FAULT = 2.0
+_LISTEN_FIRST = 0.5  # For retained reports, which may show that less is needed, or a hold.
+_HOUR = 3600
+_INBOX = 2048
+
+
+class FleetService:
+    """What this machine is, it reads from the vault as it goes: pairing needs no restart."""
+
+    def __init__(self, roster: Roster, config: FleetConfig) -> None:
+        self._roster = roster
+        self._prefix = config.broker.prefix + "/"
+        self._inbox: queue.Queue[MqttSession | Publication | None] = queue.Queue(_INBOX)
+        self._stopping = False
+        machine, shown = stored.machine_id(roster.vault), config.home_assistant
+        device = Device(roster, shown, config.broker.prefix, machine) if shown else None
+        self._watcher = StatusPublisher(roster.vault.state, device)
+        self._broker = Broker(config.broker, machine, device.will if device else None, self._post)
+        self._session: MqttSession | None = None
+        self._role: Hub | DoorSync | None = None
+        self._revision = -1
+        self._busy = False
+        self._fault: str | None = None
+        self._heard = self._maintained = -math.inf
+        self._complained: dict[str, float] = {}
+
+    def run(self) -> None:
+        """Until `stop`. No fault of the broker or the disk ends it."""
+        with self._broker, self._watcher:
+            while not self._stopping:
+                messages = self._collect()
+                try:
+                    self._turn(messages)
+                except (FacegateError, OSError) as error:
+                    self._recover(str(error))
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def _post(self, item: MqttSession | Publication | None) -> None:
+        # A flood is dropped, as the protocol allows of any message. A change of connection is not.
+        with suppress(queue.Full):
+            self._inbox.put(item, timeout=1 if isinstance(item, Publication) else None)
+
+    def _collect(self) -> list[Publication]:
+        messages, wait = [], _BUSY_TICK if self._busy and self._session else _TICK
+        with suppress(queue.Empty):
+            for _ in range(_INBOX):
+                item, wait = self._inbox.get(timeout=wait), 0
+                if isinstance(item, Publication):
+                    messages.append(
+                        Publication(item.topic.removeprefix(self._prefix), item.payload)
+                    )
+                else:
+                    self._session = self._watcher.session = item
+                    if self._role:
+                        self._role.reconnected()
+        return messages
+
+    def _turn(self, messages: list[Publication]) -> None:
+        if self._roster.vault.revision != self._revision:
+            self._find_role()
+        role, self._busy = self._role, False
+        if isinstance(role, Hub):
+            self._serve(role, messages)
+        elif role:
+            self._obey(role, messages)
+        else:
+            self._follow([])
+
+    def _find_role(self) -> None:
+        vault = self._roster.vault
+        revision = vault.revision
+        if stored.hub_state(vault):
+            self._role = self._role if isinstance(self._role, Hub) else Hub(self._roster)
+        elif stored.membership(vault):
+            self._role = self._role or DoorSync(self._roster, receive_bundle.install_in_child)
+        else:
+            self._role = self._watcher.hub = None
+        self._revision = revision
+
+    def _serve(self, hub: Hub, messages: list[Publication]) -> None:
+        self._follow([report_topic("+")])
+        for complaint in hub.receive(messages, time.time()):
+            self._complain(complaint)
+        session = self._session
+        if session and time.monotonic() > session.began + _LISTEN_FIRST:
+            try:
+                self._publish(hub.outgoing(time.time(), room=session.has_room()))
+            except (FacegateError, OSError):
+                hub.reconnected()  # It cannot know how much went out.
+                raise
+            self._busy = hub.busy
+        if time.monotonic() > self._maintained + _HOUR:
+            self._maintained = time.monotonic()
+            apply_retention(self._roster)
+
+    def _obey(self, door: DoorSync, messages: list[Publication]) -> None:
+        serial = door.head and door.head.serial
+        for message in messages:
+            try:
+                door.receive(message)
+            except Rejected as error:
+                self._complain(f"{message.topic!r} is ignored: {error}")
+        self._busy = door.advance()
+        if door.head and door.head.serial != serial:
+            self._fault = None
+            # The first head may be an old retained one, so only its own time can vouch for it.
+            age = 0 if serial else max(0, time.time() - door.head.time)
+            self._heard = time.monotonic() - age
+        self._watcher.hub = time.monotonic() < self._heard + SILENCE
+        self._follow([door_topics(door.id), *[piece_topic("+")] * door.wants_bundle])
+        self._publish(door.outgoing(self._watcher.alarms, self._fault))
+        if self._session and time.monotonic() > max(self._heard, self._session.began) + SILENCE:
+            self._complain(
+                "The hub is not heard: check that it is running and has paired this door, and that "
+                f"the broker lets this door read {self._prefix}{door_topics(door.id)}"
+            )
+        if door.problem:
+            self._complain(door.problem)
+
+    def _recover(self, problem: str) -> None:
+        self._complain(problem)
+        self._fault = problem  # It stands until a head has been obeyed.
+        if isinstance(self._role, DoorSync):
+            with suppress(FacegateError):
+                self._publish(self._role.outgoing(self._watcher.alarms, problem))
+        time.sleep(_PAUSE_AFTER_FAULT)
+
+    def _follow(self, topics: Iterable[str]) -> None:
+        if self._session:
+            self._session.follow({self._prefix + topic for topic in topics})
+
+    def _publish(self, messages: Iterable[Publication]) -> None:
+        if session := self._session:
+            for topic, payload in messages:
+                session.publish(self._prefix + topic, payload)
+
+    def _complain(self, problem: str) -> None:
+        """Each problem at most once an hour, and no more than a hundred."""
+        now = time.monotonic()
+        recent = {text: when for text, when in self._complained.items() if now < when + _HOUR}
+        if problem not in recent and len(recent) < 100:
+            recent[problem] = now
+            log.warning("%s", problem)
+        self._complained = recent

@@ -1,0 +1,1 @@
+"""Card readers and keypads: Wiegand, USB and OSDP."""

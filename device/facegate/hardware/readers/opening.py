@@ -1,0 +1,59 @@
+"""Card readers and keypads, whatever their wiring."""
+
+from importlib.util import find_spec
+
+from facegate.hardware.events import HardwareError, Sink
+from facegate.hardware.part_thread import PartThread
+from facegate.hardware.readers import usb, wiegand
+from facegate.hardware.settings import OsdpSettings, ReaderSettings, WiegandSettings
+from facegate.hardware.signals import Feedback, SignalState
+
+
+def reader_name(settings: ReaderSettings) -> str:
+    if isinstance(settings, WiegandSettings):
+        return f"Wiegand reader on GPIO {settings.d0} and {settings.d1}"
+    if isinstance(settings, OsdpSettings):
+        return f"OSDP reader on {settings.port}"
+    return f"USB reader {settings.device}"
+
+
+class _Reader(SignalState):
+    def __init__(self, settings: ReaderSettings, sink: Sink) -> None:
+        super().__init__()
+        self._settings = settings
+        self._sink = sink
+        self._worker = PartThread(reader_name(settings), sink, self._listen)
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _listen(self, worker: PartThread) -> None:
+        if isinstance(self._settings, WiegandSettings):
+            wiegand.listen(self._settings, self._sink, worker)
+        elif isinstance(self._settings, OsdpSettings):
+            _need_osdp()
+            from facegate.hardware.readers import osdp
+
+            osdp.listen(self._settings, self, self._sink, worker)
+        else:
+            usb.listen(self._settings, self._sink, worker)
+
+
+def open_reader(settings: ReaderSettings, sink: Sink) -> Feedback:
+    """Send a reader's cards and keys to `sink`. One with a light of its own shows signals too.
+
+    A reader that is missing or fails arrives as a `PartStatus`, and is tried until it works.
+    """
+    return _Reader(settings, sink)
+
+
+def pair_reader(settings: OsdpSettings) -> None:
+    _need_osdp()
+    from facegate.hardware.readers import osdp
+
+    osdp.pair(settings)
+
+
+def _need_osdp() -> None:
+    if not (find_spec("osdp") and find_spec("serial")):
+        raise HardwareError("OSDP's libraries are missing: install facegate with its `pi` extra")

@@ -1,0 +1,61 @@
+"""Try the camera and the wired parts directly, for when no door is running to be asked."""
+
+import queue
+import threading
+import time
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
+from facegate.daemon.config import DoorConfig
+from facegate.hardware.events import CameraError, Event
+from facegate.hardware.feedback import open_feedback
+from facegate.hardware.inputs import open_inputs
+from facegate.hardware.readers.opening import open_reader
+from facegate.hardware.settings import CameraSettings, OsdpSettings
+
+if TYPE_CHECKING:
+    from facegate.arrays import Image
+
+_CAMERA_PATIENCE = 60.0
+
+
+def film(settings: CameraSettings, count: int) -> tuple[list["Image"], float]:
+    """Up to `count` frames, and how many came each second. A hung driver is left behind."""
+    from facegate.hardware.camera import open_camera
+
+    frames: list[Image] = []
+    times: list[float] = []
+    outcome: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
+
+    def shoot() -> None:
+        try:
+            with closing(open_camera(settings)) as camera:
+                while len(frames) < count and (frame := camera.read()) is not None:
+                    frames.append(frame)
+                    times.append(time.monotonic())
+            outcome.put(None)
+        except Exception as error:
+            outcome.put(error)
+
+    threading.Thread(target=shoot, daemon=True).start()
+    try:
+        if error := outcome.get(timeout=_CAMERA_PATIENCE):
+            raise error
+    except queue.Empty:
+        raise CameraError("the camera's driver hangs: check its cable, and reboot") from None
+    return frames, (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else 0.0
+
+
+def listen(config: DoorConfig) -> list[Event]:
+    """What the inputs, light, buzzer and readers report when they are opened."""
+    events: list[Event] = []
+    if not (config.inputs.lines or config.feedback.lines or config.readers):
+        return events
+    with ExitStack() as stack:
+        stack.enter_context(closing(open_inputs(config.inputs, events.append)))
+        stack.enter_context(closing(open_feedback(config.feedback, events.append)))
+        for reader in config.readers:
+            stack.enter_context(closing(open_reader(reader, events.append)))
+        # An OSDP reader's silence takes a while to count as a fault.
+        time.sleep(10 if any(isinstance(each, OsdpSettings) for each in config.readers) else 1.5)
+    return events

@@ -1,0 +1,66 @@
+"""Names in order, for search. Names are sealed, so they can be sorted only in memory."""
+
+import threading
+import unicodedata
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
+
+from facegate.people.person import Person, fold
+
+Feed: TypeAlias = Callable[[int], Iterator[tuple[int, str, Person | None]]]
+
+
+class _IndexEntry(NamedTuple):
+    key: str
+    id: str
+    groups: tuple[str, ...]
+
+
+class NameIndex:
+    """The first search reads everyone. Later ones read only what has changed."""
+
+    def __init__(self, changes: Feed) -> None:
+        self._changes = changes
+        self._revision = 0
+        self._lines: dict[str, _IndexEntry] = {}
+        self._sorted: list[_IndexEntry] = []
+        self._lock = threading.Lock()
+
+    def search(self, text: str, group: str | None) -> list[str]:
+        """The IDs, in name order, of those whose names hold every word of `text`."""
+        lines = self._current()
+        for word in set(sort_key(text).split()):
+            lines = [line for line in lines if word in line.key]
+        if group is not None:
+            group = fold(group)
+            lines = [line for line in lines if group in line.groups]
+        return [line.id for line in lines]
+
+    def groups(self) -> list[str]:
+        return sorted({group for line in self._current() for group in line.groups})
+
+    def _current(self) -> list[_IndexEntry]:
+        with self._lock:
+            changed: dict[str, _IndexEntry | None] = {}
+            revision = self._revision
+            for revision, person_id, person in self._changes(self._revision):  # noqa: B007
+                line = (
+                    _IndexEntry(sort_key(person.name), person_id, person.groups) if person else None
+                )
+                if line != self._lines.get(person_id) or person_id in changed:
+                    changed[person_id] = line
+            if changed:
+                # What is kept is already in order, which makes this sort all but linear.
+                kept = [line for line in self._sorted if line.id not in changed]
+                self._sorted = sorted(kept + [line for line in changed.values() if line])
+                self._lines = {line.id: line for line in self._sorted}
+            self._revision = revision
+            return self._sorted
+
+
+def sort_key(name: str) -> str:
+    """A name without case or accents, so that `zoe` finds Zoë."""
+    if name.isascii():
+        return name.lower()
+    letters = unicodedata.normalize("NFKD", fold(name))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -1,0 +1,1 @@
+"""Runs the real door and recognition code on a scripted scenario, with simulated hardware."""

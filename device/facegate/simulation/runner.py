@@ -1,0 +1,182 @@
+"""The daemon's own controller and watcher, on simulated hardware and a simulated clock.
+
+Nothing here takes time or is written down: answers come at once, and the log goes nowhere.
+"""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from facegate.access import messages as ev
+from facegate.arrays import Image
+from facegate.daemon.config import DoorConfig
+from facegate.daemon.door.controller import Controller, Incoming, News, Ports
+from facegate.daemon.door.lookup import load_state, look_up
+from facegate.daemon.door.periodic import read_clock
+from facegate.daemon.ipc.control_messages import Event
+from facegate.daemon.recognition.recogniser import Recogniser
+from facegate.hardware.clock import Source
+from facegate.hardware.events import Input
+from facegate.hardware.recording import play
+from facegate.hardware.simulated import (
+    SimulatedClock,
+    SimulatedInputs,
+    SimulatedReader,
+    SimulatedRelay,
+)
+from facegate.people.roster import Roster
+from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep
+
+FPS = 15
+_PRESS = 0.15  # How long a finger stays on the exit button, beyond the debouncing.
+_AFTERWARDS = 300.0  # How long to follow a door that never comes to rest, as in a fire.
+_ACTOR = "scenario"
+
+
+class _ScenarioRun(Roster):
+    """Templates follow people as they do at a door, but only in memory."""
+
+    def __init__(self, roster: Roster) -> None:
+        super().__init__(roster.vault)
+        self._adapted: dict[str, bytes] = {}
+
+    def template(self, person_id: str) -> bytes | None:
+        return self._adapted.get(person_id) or super().template(person_id)
+
+    def follow(self, person_id: str, _: bytes, adapted: bytes) -> None:
+        self._adapted[person_id] = adapted
+
+
+class Simulation:
+    """It starts from the people, lockouts and lockdown that the state folder has now."""
+
+    def __init__(self, roster: Roster, config: DoorConfig, scenario: Scenario) -> None:
+        config.check(roster.bundles.current())
+        start = scenario.start.timestamp() if scenario.start else time.time()
+        self._clock = SimulatedClock(start, Source.NTP if scenario.clock_trusted else None)
+        self._steps = deque(scenario.step)
+        self._inbox: deque[Incoming] = deque()
+        self._events: list[tuple[float, Event]] = []
+        post, monotonic = self._inbox.append, self._clock.monotonic
+
+        self._reader = SimulatedReader(monotonic, post)
+        self._inputs = SimulatedInputs(config.inputs, self._clock, post)
+        self._press = config.inputs.debounce + _PRESS
+        self._returns: dict[Input, tuple[float, bool]] = {}
+
+        rehearsal = _ScenarioRun(roster)
+        self._watcher = Recogniser(rehearsal, config, post, rehearsal.follow)
+        self._watcher.refresh()
+        self._frames: Iterator[Image] | None = None
+        self._played: set[str] = set()
+        self._next_frame = 0.0
+        self._last_frame = -math.inf
+
+        ports = Ports(
+            None if config.shadow else SimulatedRelay(monotonic),
+            [self._reader],
+            look_up=lambda request: post(look_up(roster, request)),
+            order=lambda order: self._watcher.obey(order, monotonic()),
+            keep=lambda _: None,
+            announce=self._hear,
+        )
+        self._controller = Controller(
+            config, ports, 0, read_clock(self._clock), load_state(roster.vault)
+        )
+
+    def run(self) -> Iterator[tuple[float, Event]]:
+        """Each event, with its time in the scenario, until the door comes to rest."""
+        now, horizon = 0.0, _AFTERWARDS
+        while now <= horizon or self._steps:
+            self._clock.advance_to(now)
+            self._controller.step(now)
+            self._move_inputs(now)
+            while self._steps and self._steps[0].at <= now:
+                self._take(self._steps.popleft(), now)
+                horizon = now + _AFTERWARDS
+            if self._filming and now >= self._next_frame:
+                self._film(now)
+                horizon = max(horizon, self._last_frame + _AFTERWARDS)
+            yield from self._events
+            self._events.clear()
+            now = max(self._due(), now)
+
+    @property
+    def _filming(self) -> bool:
+        return self._frames is not None or self._watcher.busy
+
+    def _due(self) -> float:
+        return min(
+            self._controller.due,
+            self._steps[0].at if self._steps else math.inf,
+            self._next_frame if self._filming else math.inf,
+            self._inputs.due or math.inf,
+            *(at for at, _ in self._returns.values()),
+        )
+
+    def _take(self, step: ScenarioStep, now: float) -> None:
+        if step.camera:
+            self._point_camera(step.camera, now)
+        if step.clock:
+            self._clock.jump(step.clock.timestamp())
+            self._inbox.append(read_clock(self._clock))
+        if step.command:
+            self._command(step.command)
+        if step.input:
+            name, active = SWITCHES[step.input]
+            self._inputs.set(name, active)
+            self._returns.pop(name, None)
+            if step.hold is not None or name is Input.EXIT:
+                hold = self._press if step.hold is None else step.hold
+                self._returns[name] = (now + hold, not active)
+        if step.card is not None:
+            self._reader.present(str(step.card))
+        self._settle(now)
+        if step.pin is not None:
+            self._reader.press(f"{step.pin}#")
+            self._settle(now)
+
+    def _point_camera(self, recording: str, now: float) -> None:
+        # A recording played again stands for a new visit, and not for a camera stuck in a loop.
+        if recording in self._played or now > self._last_frame + 1:
+            self._watcher.cut()
+            self._played.clear()
+        self._played.add(recording)
+        self._frames, self._next_frame = play(Path(recording)), now
+
+    def _command(self, command: str) -> None:
+        if command == "trust-clock":
+            self._clock.set(self._clock.now())
+            self._inbox.append(read_clock(self._clock, _ACTOR))
+        elif command == "unlock":
+            self._inbox.append(ev.RemoteUnlock(_ACTOR))
+        else:
+            self._inbox.append(ev.Lockdown(command == "lockdown", _ACTOR))
+
+    def _move_inputs(self, now: float) -> None:
+        for name, (at, active) in list(self._returns.items()):
+            if at <= now:
+                del self._returns[name]
+                self._inputs.set(name, active)
+        self._inputs.settle()
+        self._settle(now)
+
+    def _film(self, now: float) -> None:
+        frame = next(self._frames, None) if self._frames else None
+        if frame is None:
+            self._frames = None
+        else:
+            self._last_frame = now
+        self._next_frame = now + 1 / FPS
+        self._watcher.see(frame, now)
+        self._settle(now)
+
+    def _settle(self, now: float) -> None:
+        while self._inbox:
+            self._controller.step(now, self._inbox.popleft())
+
+    def _hear(self, news: News) -> None:
+        if isinstance(news, Event):
+            self._events.append((self._clock.monotonic(), news))

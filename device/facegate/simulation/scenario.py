@@ -1,0 +1,90 @@
+"""A scenario file: what happens at a simulated door, and when."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from facegate.cards import canonical
+from facegate.errors import FacegateError
+from facegate.files import read_toml
+from facegate.hardware.events import Input
+from facegate.hardware.recording import play
+
+Seconds = Annotated[float, Meta(ge=0, le=31 * 24 * 3600)]
+
+SWITCHES = {
+    "exit": (Input.EXIT, True),
+    "door_open": (Input.DOOR, True),
+    "door_closed": (Input.DOOR, False),
+    "tamper": (Input.TAMPER, True),
+    "tamper_cleared": (Input.TAMPER, False),
+    "fire": (Input.FIRE, True),
+    "fire_cleared": (Input.FIRE, False),
+}
+_COMMANDS = ("unlock", "lockdown", "release", "trust-clock")
+
+
+class ScenarioStep(Struct, frozen=True, forbid_unknown_fields=True):
+    """Its parts take effect in the order of these fields."""
+
+    at: Seconds
+    camera: Annotated[str, Meta(min_length=1)] | None = None
+    clock: datetime | None = None
+    command: str | None = None
+    input: str | None = None
+    hold: Seconds | None = None  # How long until the input returns.
+    card: str | int | None = None
+    pin: str | int | None = None
+
+
+class Scenario(Struct, frozen=True, forbid_unknown_fields=True):
+    step: Annotated[tuple[ScenarioStep, ...], Meta(min_length=1)]
+    start: datetime | None = None
+    clock_trusted: bool = True
+
+
+def read_scenario(path: Path) -> Scenario:
+    """With its steps in order and its paths resolved. Any mistake shows before anything runs."""
+    scenario = read_toml(path, Scenario)
+    _check_time(scenario.start)
+    steps, recordings = [], set()
+    for number, step in enumerate(scenario.step, 1):
+        try:
+            _check(step)
+            if step.camera:
+                recording = path.parent / Path(step.camera).expanduser()
+                step = replace(step, camera=str(recording))
+                if recording not in recordings:
+                    recordings.add(recording)
+                    play(recording).close()
+        except FacegateError as error:
+            raise FacegateError(f"{path}: step number {number}: {error}") from None
+        steps.append(step)
+    return replace(scenario, step=tuple(sorted(steps, key=lambda step: step.at)))
+
+
+def _check(step: ScenarioStep) -> None:
+    if step == ScenarioStep(step.at):
+        raise FacegateError("it does nothing: give it a card, pin, input, camera, command or clock")
+    for key, value, choices in (
+        ("input", step.input, SWITCHES),
+        ("command", step.command, _COMMANDS),
+    ):
+        if value is not None and value not in choices:
+            raise FacegateError(f"there is no {key} {value!r}: use one of {', '.join(choices)}")
+    if step.hold is not None and step.input is None:
+        raise FacegateError("`hold` says how long an input lasts: add the `input`")
+    if step.card is not None:
+        canonical(str(step.card))
+    if step.pin is not None and not re.fullmatch(r"[0-9*]{1,32}#?", str(step.pin)):
+        raise FacegateError("a keypad has only digits, * to clear and # to enter: correct the pin")
+    _check_time(step.clock)
+
+
+def _check_time(moment: datetime | None) -> None:
+    if moment and not 1970 <= moment.year <= 2100:
+        raise FacegateError(f"a clock cannot read {moment}: give a year from 1970 to 2100")

@@ -1,0 +1,284 @@
+"""The audit log: a chain of MACs over entries that name people only by their opaque IDs.
+
+Each entry's MAC covers the one before it. The sealed `Ends` say where the chain starts, which
+pruning moves, and where it stops, so that cutting entries from either end shows.
+"""
+
+import time
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from facegate.vault.database import Database
+from facegate.vault.sealing import Sealer, TamperError
+
+SCHEMA = (
+    """CREATE TABLE entries (
+        sequence INTEGER PRIMARY KEY, time REAL NOT NULL, event TEXT NOT NULL,
+        person TEXT, actor TEXT NOT NULL, details TEXT NOT NULL, mac BLOB NOT NULL)""",
+    "CREATE INDEX entries_by_time ON entries (time)",
+    "CREATE INDEX entries_by_event ON entries (event)",
+    "CREATE INDEX entries_by_person ON entries (person) WHERE person IS NOT NULL",
+    "CREATE TABLE ends (sealed BLOB NOT NULL)",
+)
+DEFAULT_LIMIT = 2_000_000
+REMEDY = "`facegate log --restart` keeps it as evidence and starts a new one"
+_BATCH = 1000
+_LATEST_DENIALS = 20_000
+_ENDS = "audit log checkpoint"
+
+Detail: TypeAlias = str | int | float | bool | None
+
+
+class LogEntry(msgspec.Struct, frozen=True):
+    """One event, at a Unix time. `intact` is false if it is not what facegate wrote."""
+
+    event: str
+    person: str | None = None
+    actor: str = "door"
+    details: dict[str, Any] = {}
+    time: float = msgspec.field(default_factory=time.time)
+    sequence: int = 0
+    intact: bool = True
+
+
+class LogFilter(msgspec.Struct, frozen=True):
+    """Which entries to read. `since` is included and `until` is not."""
+
+    person: str | None = None
+    events: tuple[str, ...] = ()
+    since: float | None = None
+    until: float | None = None
+    door: str | None = None  # As in the details of an entry that came from another door.
+
+
+class Link(msgspec.Struct, frozen=True):
+    """A place in the chain."""
+
+    sequence: int = 0
+    mac: bytes = b""
+
+
+class Ends(msgspec.Struct, frozen=True):
+    """The last entry pruned, the last written, and the last batch taken from the vault's outbox."""
+
+    base: Link = Link()
+    head: Link = Link()
+    delivered: int = 0
+    limit: int = DEFAULT_LIMIT
+
+
+EVERYTHING = LogFilter()
+
+
+class AuditLog:
+    """Entries must hold no names, card numbers or PINs: erasing a person leaves them in place."""
+
+    def __init__(self, database: Database, sealer: Sealer) -> None:
+        self._database = database
+        self._sealer = sealer
+        self.written = False
+
+    def append(
+        self, event: str, *, person: str | None = None, actor: str = "door", **details: Detail
+    ) -> None:
+        """Write one entry durably. This waits for the disk: keep it off the relay's thread."""
+        self.extend([LogEntry(event, person, actor, details)])
+
+    def extend(self, entries: Iterable[LogEntry], *, batch: int | None = None) -> None:
+        """Write entries in one commit. A numbered batch is written once, however often given."""
+        with self._database.transaction():
+            ends = self.ends()
+            if batch is not None and batch <= ends.delivered:
+                return
+            head, rows = ends.head, []
+            for entry in entries:
+                details = msgspec.json.encode(entry.details).decode()
+                fields = (float(entry.time), entry.event, entry.person, entry.actor, details)
+                row = (head.sequence + 1, *fields)
+                head = Link(row[0], self._mac(head.mac, row))
+                rows.append((*row, head.mac))
+            self.write_rows(rows)
+            self.set_ends(replace(ends, head=head, delivered=batch or ends.delivered))
+            if head.sequence - ends.base.sequence > ends.limit:
+                # A little extra, so that not every entry pays for pruning.
+                self._prune(head.sequence - ends.limit + min(_BATCH, ends.limit // 100))
+        self.written = True
+
+    def page(
+        self, only: LogFilter = EVERYTHING, *, before: int | None = None, limit: int = 50
+    ) -> list[LogEntry]:
+        """The newest entries. For the next page, pass the last one's sequence as `before`."""
+        first, last = self._bounds(only)
+        last = last if before is None else min(last, before - 1)
+        return self._select(only, first, last, "DESC", limit)
+
+    def entries(self, only: LogFilter = EVERYTHING, *, after: int = 0) -> Iterator[LogEntry]:
+        """Every entry after a sequence number, oldest first."""
+        first, last = self._bounds(only)
+        first = max(first, after + 1)
+        while batch := self._select(only, first, last, "ASC", _BATCH):
+            yield from batch
+            first = batch[-1].sequence + 1
+
+    @property
+    def last_sequence(self) -> int:
+        return self.ends().head.sequence
+
+    def events(self) -> list[str]:
+        """The kinds of event that the log holds."""
+        return self._database.distinct("entries", "event")
+
+    def most_denied(self, reasons: Collection[str], since: float, *, limit: int) -> list[str]:
+        """Who was denied most often for these reasons, among the latest denials."""
+        rows = self._database.run(
+            f"""SELECT person FROM (
+                    SELECT * FROM entries WHERE event = 'denied' ORDER BY sequence DESC LIMIT ?)
+                WHERE person IS NOT NULL AND time >= ? AND json_valid(details)
+                    AND json_extract(details, '$.reason') IN ({_marks(reasons)})
+                GROUP BY person ORDER BY count(*) DESC LIMIT ?""",
+            *(_LATEST_DENIALS, since, *reasons, limit),
+        )
+        return [person for (person,) in rows]
+
+    def verify(self) -> int:
+        """Check the whole chain and return its length, or raise TamperError at the first break."""
+        with self._database.transaction(write=False):
+            ends = self.ends()
+            link = ends.base
+            if self._database.run("SELECT 1 FROM entries WHERE sequence <= ?", link.sequence):
+                raise broken("entries have been added before its start")
+            for *row, mac in self.rows():
+                if row[0] != link.sequence + 1:
+                    raise broken(f"entries {link.sequence + 1} to {row[0] - 1} are missing")
+                if mac != self._mac(link.mac, row):
+                    raise broken(f"entry {row[0]} has been changed")
+                link = Link(row[0], mac)
+        if link != ends.head:
+            raise broken(f"it stops at entry {link.sequence}, not at {ends.head.sequence}")
+        return link.sequence - ends.base.sequence
+
+    def holds(self, link: Link) -> bool:
+        """Whether a link that was once the head is still in the chain, or has been pruned."""
+        with self._database.transaction(write=False):
+            base = self.ends().base
+            return link.sequence <= base.sequence or self._link(link.sequence) == link
+
+    def prune_older(self, than: float) -> int:
+        """Drop entries up to the first one that is not old, and return how many."""
+        with self._database.transaction():
+            ends = self.ends()
+            kept = self._database.value(
+                "SELECT sequence FROM entries NOT INDEXED WHERE time >= ? ORDER BY 1 LIMIT 1", than
+            )
+            self._prune(ends.head.sequence if kept is None else kept - 1)
+            dropped = self.ends().base.sequence - ends.base.sequence
+        if dropped:
+            self._database.scrub()
+        return dropped
+
+    def set_limit(self, entries: int) -> None:
+        with self._database.transaction():
+            self.set_ends(replace(self.ends(), limit=entries))
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """The entries as stored, MACs included."""
+        after = 0
+        while rows := self._database.run(
+            "SELECT * FROM entries WHERE sequence > ? ORDER BY sequence LIMIT ?", after, _BATCH
+        ):
+            yield from rows
+            after = rows[-1][0]
+
+    def write_rows(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        # REPLACE, so that a forged row ahead of the head cannot stop the log.
+        self._database.run_many("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def ends(self) -> Ends:
+        sealed = self._database.value("SELECT sealed FROM ends")
+        try:
+            return msgspec.msgpack.decode(self._sealer.unseal(sealed, _ENDS), type=Ends)
+        except TamperError:
+            raise broken("its checkpoint has been changed") from None
+
+    def set_ends(self, ends: Ends) -> None:
+        sealed = self._sealer.seal(msgspec.msgpack.encode(ends), _ENDS)
+        self._database.run("REPLACE INTO ends (rowid, sealed) VALUES (1, ?)", sealed)
+
+    def _prune(self, through: int) -> None:
+        ends = self.ends()
+        rows = self._database.run(
+            "SELECT sequence, mac FROM entries WHERE sequence <= ? ORDER BY 1 DESC LIMIT 1", through
+        )
+        if rows and rows[0][0] > ends.base.sequence:
+            self._database.run("DELETE FROM entries WHERE sequence <= ?", through)
+            self.set_ends(replace(ends, base=Link(*rows[0])))
+
+    def _link(self, sequence: int) -> Link:
+        mac = self._database.value("SELECT mac FROM entries WHERE sequence = ?", sequence)
+        return Link(sequence, mac)
+
+    def _bounds(self, only: LogFilter) -> tuple[int, int]:
+        """The sequence numbers between which to look. A clock can jump, so times have no order."""
+        if only.since is None and only.until is None:
+            return 1, self._database.value("SELECT max(sequence) FROM entries") or 0
+        [(first, last)] = self._database.run(
+            "SELECT min(sequence), max(sequence) FROM entries WHERE time >= ? AND time < ?",
+            *_times(only),
+        )
+        return first or 1, last or 0
+
+    def _select(
+        self, only: LogFilter, first: int, last: int, order: str, limit: int
+    ) -> list[LogEntry]:
+        index, conditions = "NOT INDEXED", ""
+        values: list[object] = [*only.events]
+        if only.events:
+            index = "INDEXED BY entries_by_event"
+            conditions += f" AND event IN ({_marks(only.events)})"
+        if only.person:
+            index = "INDEXED BY entries_by_person"
+            conditions += " AND person = ?"
+            values.append(only.person)
+        if only.since is not None or only.until is not None:
+            conditions += " AND time >= ? AND time < ?"
+            values += _times(only)
+        if only.door:
+            conditions += " AND instr(details, ?)"  # Several times faster than parsing the JSON.
+            values.append(msgspec.json.encode({"door": only.door}).decode()[1:-1])
+        with self._database.transaction(write=False):
+            base = self.ends().base
+            rows = self._database.run(
+                f"""SELECT *, (SELECT mac FROM entries WHERE sequence = e.sequence - 1)
+                    FROM entries AS e {index}
+                    WHERE sequence BETWEEN ? AND ? {conditions}
+                    ORDER BY sequence {order} LIMIT ?""",
+                *(first, last, *values, limit),
+            )
+        return [self._entry(row, mac, previous or base.mac) for *row, mac, previous in rows]
+
+    def _entry(self, row: list[Any], mac: bytes, previous: bytes) -> LogEntry:
+        sequence, when, event, person, actor, details = row
+        if mac == self._mac(previous, row):
+            return LogEntry(event, person, actor, msgspec.json.decode(details), when, sequence)
+        return LogEntry(str(event), None, "unknown", {}, 0.0, sequence, intact=False)
+
+    def _mac(self, previous: bytes, row: Iterable[object]) -> bytes:
+        return self._sealer.tag(msgspec.msgpack.encode((previous, *row)))
+
+
+def broken(how: str) -> TamperError:
+    return TamperError(f"the audit log has been tampered with or damaged: {how}. {REMEDY}")
+
+
+def _times(only: LogFilter) -> tuple[float, float]:
+    return (
+        float("-inf") if only.since is None else only.since,
+        float("inf") if only.until is None else only.until,
+    )
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))

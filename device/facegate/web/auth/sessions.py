@@ -1,0 +1,64 @@
+"""Who is signed in. Sessions live in memory, so a restart signs everyone out."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from facegate.web.auth.admins import Admins, actor
+from facegate.web.auth.credentials import digest
+
+IDLE_SECONDS = 60 * 60
+LONGEST_SECONDS = 12 * 60 * 60
+_MOST = 200
+
+
+@dataclass
+class Session:
+    user: str
+    stamp: str | None
+    started: float
+    used: float
+    csrf: str = field(default_factory=secrets.token_urlsafe)
+    notices: list[str] = field(default_factory=list)  # For the next page.
+
+    @property
+    def actor(self) -> str:
+        return actor(self.user)
+
+
+class Sessions:
+    def __init__(self, admins: Admins, clock: Callable[[], float] = time.monotonic) -> None:
+        self._admins = admins
+        self._clock = clock
+        self._open: dict[str, Session] = {}
+        self._lock = threading.Lock()
+
+    def start(self, user: str) -> tuple[str, Session]:
+        """A new session, and the token for its cookie."""
+        token, now = secrets.token_urlsafe(), self._clock()
+        session = Session(user, self._admins.stamp(user), now, now)
+        with self._lock:
+            if len(self._open) >= _MOST:
+                del self._open[min(self._open, key=lambda key: self._open[key].used)]
+            self._open[digest(token)] = session
+        return token, session
+
+    def find(self, token: str, *, active: bool) -> Session | None:
+        """A page that refreshes itself is not `active`: it keeps nobody signed in."""
+        session, now = self._open.get(digest(token)), self._clock()
+        if session is None:
+            return None
+        expired = now - session.used > IDLE_SECONDS or now - session.started > LONGEST_SECONDS
+        stamp = self._admins.stamp(session.user)
+        if expired or stamp is None or stamp != session.stamp:
+            self.end(token)
+            return None
+        if active:
+            session.used = now
+        return session
+
+    def end(self, token: str) -> None:
+        with self._lock:
+            self._open.pop(digest(token), None)

@@ -1,0 +1,1 @@
+"""The two papers' experiments, repeated and set beside their published tables."""

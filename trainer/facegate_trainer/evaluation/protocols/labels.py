@@ -1,0 +1,98 @@
+"""What the user knows about each photo: labels to split results by, and where the eyes are."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from facegate.csv_io import Row, read_table
+from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.protocols.experiment import EvaluationError, by_person
+
+IMAGE = ("photo", "file", "filename", "path")
+PERSON = ("subject", "identity", "name")
+
+_EYES = ("left_x", "left_y", "right_x", "right_y")
+
+
+def posix(name: str) -> str:
+    return unicodedata.normalize("NFC", PurePosixPath(name.replace("\\", "/")).as_posix())
+
+
+def labels_of(row: Row) -> dict[str, str]:
+    return {heading.casefold(): cell for heading, cell in row.others.items() if cell}
+
+
+def with_labels(photos: Sequence[Photo], path: Path) -> list[Photo]:
+    """Apply a CSV file whose rows name an `image` or a `person`. Its other columns are labels."""
+    rows = read_table(path, {"image": IMAGE, "person": PERSON}, required=())
+    index, albums = _Index(photos, path), by_person(photos)
+    labels = [dict(photo.labels) for photo in photos]
+    for row in rows:
+        for number in index.find(row) if row["image"] else albums.get(row["person"], []):
+            labels[number] |= labels_of(row)
+    if labels == [photo.labels for photo in photos]:
+        raise EvaluationError(
+            f"{path} labels none of the photos. It needs an `image` or `person` column that "
+            f"matches them, such as `{photos[0].name}`, and a column for each label"
+        )
+    return [replace(photo, labels=own) for photo, own in zip(photos, labels, strict=True)]
+
+
+def with_eyes(photos: Sequence[Photo], path: Path) -> list[Photo]:
+    """Apply a CSV file of eye positions. Where one is missing or 0, the mesh places both."""
+    columns = {"image": IMAGE} | dict.fromkeys(_EYES, ())
+    index, placed = _Index(photos, path), list(photos)
+    for row in read_table(path, columns, required=tuple(columns)):
+        eyes = np.reshape([_coordinate(row, column, path) for column in _EYES], (2, 2))
+        if eyes.all() and (eyes[0] != eyes[1]).any():
+            # Databases differ over whose left is meant.
+            for number in index.find(row):
+                placed[number] = replace(photos[number], eyes=eyes[np.argsort(eyes[:, 0])])
+    if all(photo.eyes is None for photo in placed):
+        raise EvaluationError(
+            f"{path} places the eyes in none of the photos: name each as `{photos[0].name}` is"
+        )
+    return placed
+
+
+def _coordinate(row: Row, column: str, path: Path) -> float:
+    try:
+        value = float(row[column].replace(",", ".") or 0)
+    except ValueError:
+        value = math.nan
+    # 1,210 and 1.210 are likelier to be over a thousand than to be an eye on the very edge.
+    if not math.isfinite(value) or re.fullmatch(r"[1-9][.,]\d{3}", row[column]):
+        raise EvaluationError(
+            f"{path}, line {row.line}: {column} is `{row[column]}`, and must be a number of "
+            "pixels, with no thousands separator"
+        )
+    return value
+
+
+class _Index:
+    """Finds the photo that a row names, by its path or by its file's name alone."""
+
+    def __init__(self, photos: Sequence[Photo], source: Path) -> None:
+        self._photos, self._source = photos, source
+        self._numbers: dict[str, list[int]] = {}
+        for number, photo in enumerate(photos):
+            name = posix(photo.name).casefold()
+            for key in {name, PurePosixPath(name).name}:
+                self._numbers.setdefault(key, []).append(number)
+
+    def find(self, row: Row) -> list[int]:
+        """One photo, or none: a database's file may list more than the folder holds."""
+        found = self._numbers.get(posix(row["image"]).casefold(), [])
+        if len(found) > 1 and (person := row["person"]):
+            found = [number for number in found if self._photos[number].person == person]
+        if len(found) > 1:
+            raise EvaluationError(
+                f"{self._source}, line {row.line}: several photos are called {row['image']}. "
+                f"Put the folder in front, as in `{self._photos[found[0]].name}`"
+            )
+        return found

@@ -1,0 +1,1 @@
+"""What an evaluation writes: the page, its charts, and the data files."""

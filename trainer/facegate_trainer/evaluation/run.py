@@ -1,0 +1,135 @@
+"""A whole evaluation, of photos or of a door's trial, from its inputs to its files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facegate.trial_format import read_export
+from facegate.vision.photos import list_photos
+from facegate_trainer.dataset.photos import Photo, find_photos
+from facegate_trainer.evaluation.features import read_photos
+from facegate_trainer.evaluation.metrics.rates import Scores
+from facegate_trainer.evaluation.metrics.result_types import Result
+from facegate_trainer.evaluation.metrics.results import Scored, summarise
+from facegate_trainer.evaluation.metrics.spoofs import spoofing
+from facegate_trainer.evaluation.protocols.experiment import Experiment
+from facegate_trainer.evaluation.report import charts
+from facegate_trainer.evaluation.report.output import write_json, write_scores
+from facegate_trainer.evaluation.report.page import describe, write_report
+from facegate_trainer.evaluation.scoring import score
+from facegate_trainer.evaluation.systems import System
+from facegate_trainer.evaluation.trial.analysis import (
+    Comparison,
+    Trial,
+    compared,
+    judge_trial,
+    verdict,
+    waiting_times,
+)
+from facegate_trainer.evaluation.trial.replay import replay
+from facegate_trainer.progress import announce
+
+
+def evaluate_photos(
+    experiment: Experiment,
+    systems: Sequence[System],
+    *,
+    title: str,
+    out: Path,
+    models: Path,
+    spoofs: Sequence[Path] = (),
+    cache: Path | None = None,
+) -> list[Result]:
+    """`spoofs` are folders of attacks on the spoof check, one for each kind."""
+    attacks = {str(folder): _attacks(folder) for folder in spoofs}
+    photos = [*experiment.photos, *(photo for each in attacks.values() for photo in each)]
+    out.mkdir(parents=True, exist_ok=True)
+    sights = read_photos(photos, systems, models, liveness=bool(attacks), cache=cache)
+    scored = []
+    for system, sight in zip(systems, sights, strict=True):
+        real = {precision: seen[: len(experiment.photos)] for precision, seen in sight.items()}
+        scored.append(score(experiment, system, real))
+        if attacks:
+            chances = (seen.live_probability for seen in next(iter(sight.values())))
+            live, *fakes = (
+                [(photo.person, next(chances)) for photo in some]
+                for some in (experiment.photos, *attacks.values())
+            )
+            scored[-1] = replace(
+                scored[-1], spoof=spoofing(live, dict(zip(attacks, fakes, strict=True)))
+            )
+    results, shown = _publish(experiment, scored, out)
+    write_report(out / "report.html", title, **shown)
+    return results
+
+
+def evaluate_trial(
+    export: Path, systems: Sequence[System], out: Path, passphrase: Callable[[], str]
+) -> tuple[Trial, list[Result]]:
+    """The door's own figures, and those of any systems replayed on the features that it kept."""
+    header, attempts, enrolments = read_export(export, passphrase)
+    out.mkdir(parents=True, exist_ok=True)
+    results: list[Result] = []
+    shown: dict[str, Any] = {}
+    crossed: list[Comparison] = []
+    if systems:
+        experiment, sights = replay(export, header, attempts, enrolments, systems)
+        scored = [score(experiment, *each) for each in zip(systems, sights, strict=True)]
+        results, shown = _publish(experiment, scored, out)
+        for system, its in zip(systems, scored, strict=True):
+            if system.bundle is not None and system.bundle.id == header.bundle:
+                crossed = _crossed(experiment, its)
+    else:
+        write_json(out / "results.json", results)
+    trial = judge_trial(header, attempts, crossed)
+    write_json(out / "trial.json", trial)
+    genuine, staged = (
+        compared([each for each in attempts if each.kind == kind])
+        for kind in ("genuine", "impostor")
+    )
+    scores = Scores.of(
+        *(np.array([each.score for each in some]) for some in (genuine, staged + crossed))
+    )
+    waits = waiting_times(attempts)
+    write_report(
+        out / "report.html",
+        f"the trial at {header.door}",
+        trial=trial,
+        verdict=verdict(trial),
+        histogram=charts.histogram(scores, trial.recommendation.threshold) if genuine else None,
+        waiting=charts.waiting(waits) if waits else None,
+        **shown,
+    )
+    return trial, results
+
+
+def _publish(
+    experiment: Experiment, scored: Sequence[Scored], out: Path
+) -> tuple[list[Result], dict[str, Any]]:
+    """Write results.json and scores.csv, and return the results with what the report shows."""
+    announce("Working out the error rates")
+    results = summarise(experiment, scored)
+    announce("Writing the report")
+    write_json(out / "results.json", results)
+    write_scores(out / "scores.csv", experiment, scored)
+    return results, describe(experiment, scored, results)
+
+
+def _attacks(folder: Path) -> list[Photo]:
+    """A folder of people, or one of loose photos, which are then taken to be unrelated."""
+    loose = list_photos(folder) if folder.is_dir() else []
+    return [Photo(path, path.name) for path in loose] or find_photos(folder)
+
+
+def _crossed(experiment: Experiment, scored: Scored) -> list[Comparison]:
+    """The impostor comparisons that the replay added to those that testers staged."""
+    names = list(experiment.people)
+    members = [
+        at for at, photo in enumerate(experiment.photos) if photo.labels.get("kind") == "genuine"
+    ]
+    added = experiment.claims_by(members) & ~experiment.genuine
+    rows = zip(*experiment.pairs.where(added), scored.scores[added].tolist(), strict=True)
+    return [Comparison(names[actual], names[claimed], value) for actual, claimed, value in rows]

@@ -1,0 +1,148 @@
+"""Builds a bundle's contents from a recipe."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from facegate.matching.bundle import Manifest, Step
+from facegate.matching.bundle_parts import BundleParts
+from facegate.matching.calibration import Calibration
+from facegate.matching.head import Head
+from facegate.matching.rules import stack
+from facegate_trainer.dataset.photos import find_photos
+from facegate_trainer.dataset.split import Faces, calibrate_on, read_people, split
+from facegate_trainer.errors import TrainingError
+from facegate_trainer.learning.head import Trained, train
+from facegate_trainer.learning.people import People
+from facegate_trainer.learning.thresholds import no_looser_than
+from facegate_trainer.learning.world import World
+from facegate_trainer.learning.world_file import SHIPPED, WorldFile
+from facegate_trainer.networks.embedder import default_embedder
+from facegate_trainer.networks.own_embedder import own_embedder
+from facegate_trainer.networks.representation import representing
+from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
+from facegate_trainer.pipeline.world import fit_world, quantise_on
+from facegate_trainer.progress import announce
+from facegate_trainer.recipe import EmbeddingSettings, Recipe
+from facegate_trainer.tflite.pack import Packed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """What a build may draw on besides the pretrained networks."""
+
+    photos: Path | None = None
+    impostors: Path | None = None  # Other people, on whom to set the thresholds.
+    embedder: Path | None = None  # The description of the user's own network.
+    world: Path = SHIPPED
+
+
+def build(
+    recipe: Recipe,
+    models: Path,
+    *,
+    liveness: bool,
+    sources: Sources = Sources(),
+) -> tuple[Manifest, Packed]:
+    prior = WorldFile.read(sources.world)
+    _check(recipe, sources, prior)
+    announce("Rebuilding and quantising the networks")
+    finder = pack_finder(models, prior.findings.detector_ranges)
+    vision = finder | (pack_spoof_check(models) if liveness else {})
+    step, parts, embedder_error = _representation(recipe, models, finder, sources, prior)
+    faces, strangers = (
+        read_people(find_photos(folder), finder, step, parts) if folder else None
+        for folder in (sources.photos, sources.impostors)
+    )
+    # Sums come out differently on more threads, and matrices this small gain nothing from them.
+    with threadpool_limits(1):
+        described = None if sources.embedder else prior
+        trained, calibration = _fit(recipe, step, parts, faces, strangers, described)
+        people = faces.people if faces else prior.world.people(200, 4, np.random.default_rng(1))
+        score_error = _score_error(trained, parts, people)
+    notes = {
+        "recipe": msgspec.to_builtins(recipe),
+        "embedder_error": embedder_error,
+        "score_error": score_error,
+    }
+    manifest = Manifest(recipe.name, trained.design, calibration, faces is not None, notes)
+    return manifest, vision | parts | trained.int8
+
+
+def _check(recipe: Recipe, sources: Sources, prior: WorldFile) -> None:
+    if sources.embedder and not isinstance(recipe.representation, EmbeddingSettings):
+        raise TrainingError(f"the recipe `{recipe.name}` works on pixels: leave out --embedder")
+    if sources.photos and sources.impostors and sources.photos.samefile(sources.impostors):
+        raise TrainingError("--impostors must be other people than --photos: leave it out")
+    if sources.photos:
+        return
+    if sources.embedder:
+        raise TrainingError("another network needs --photos, to fit its world model and threshold")
+    if recipe.people == "photos":
+        raise TrainingError(f"the recipe `{recipe.name}` trains on real people: give --photos")
+    if recipe != prior.findings.recipe and not sources.impostors:
+        raise TrainingError(
+            "the world model's thresholds hold for its own recipe, unchanged: give --impostors or "
+            "--photos, on which to set this one's"
+        )
+
+
+def _representation(
+    recipe: Recipe, models: Path, finder: Packed, sources: Sources, prior: WorldFile
+) -> tuple[Step, Packed, float | None]:
+    """The step, its int8 network if it has one, and what int8 cost that network."""
+    if not isinstance(recipe.representation, EmbeddingSettings):
+        return representing(recipe, models).step, {}, None
+    if not (sources.embedder and sources.photos):
+        embedder = default_embedder(models)
+        return embedder.step, embedder.pack(prior.findings.ranges), prior.findings.embedder_error
+    embedder = own_embedder(sources.embedder)
+    if embedder.quantised:
+        return embedder.step, embedder.pack(None), None
+    return embedder.step, *quantise_on(embedder, finder, find_photos(sources.photos))[1:]
+
+
+def _fit(
+    recipe: Recipe,
+    step: Step,
+    parts: Packed,
+    faces: Faces | None,
+    strangers: Faces | None,
+    prior: WorldFile | None,
+) -> tuple[Trained, Calibration]:
+    """`prior` is the world model that describes this representation, if there is one."""
+    if faces and strangers and recipe.people == "synthetic" and not prior:
+        world, calibration = fit_world(recipe, step, parts, faces, strangers)
+        return train(recipe, step, world), calibration
+    if faces and not strangers:
+        faces, strangers = split(faces)
+    trained = train(recipe, step, _teachers(recipe, faces, prior))
+    shipped = prior.findings.calibration if prior and recipe == prior.findings.recipe else None
+    if not strangers:
+        assert shipped, "_check refuses a build with nothing to set its thresholds on"
+        return trained, shipped
+    measured = calibrate_on(trained, parts, strangers, faces if recipe.people == "photos" else None)
+    return trained, no_looser_than(shipped, measured) if shipped else measured
+
+
+def _teachers(recipe: Recipe, faces: Faces | None, prior: WorldFile | None) -> World | People:
+    """Whom the head learns from."""
+    if faces is None:
+        assert prior, "_check refuses another network with no photos"
+        return prior.world
+    if recipe.people == "photos":
+        return faces.people
+    return prior.world.adapted(faces.people) if prior else World.fit(faces.people)
+
+
+def _score_error(trained: Trained, representation: Packed, people: People) -> float:
+    """By how much int8 moves a score from the same vectors, as a share of the scores' spread."""
+    scores = []
+    for parts in (trained.float32, trained.int8):
+        head = Head(trained.design, BundleParts(representation | parts))
+        models = stack([head.model(people.vectors[rows[:3]]) for rows in people.members[:20]])
+        scores.append(head.rule.score(head.outputs(people.vectors[:500]), models))
+    return float(np.sqrt(np.mean((scores[0] - scores[1]) ** 2)) / scores[0].std())

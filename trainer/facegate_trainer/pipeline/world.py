@@ -1,0 +1,107 @@
+"""Measures networks on real faces, and makes a world file from them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facegate.arrays import Floats, Image
+from facegate.errors import FaceError
+from facegate.matching.bundle import Step
+from facegate.matching.bundle_parts import BundleParts
+from facegate.matching.calibration import Calibration
+from facegate.matching.extractor import load_finder
+from facegate.matching.representations.embedding import Alignment
+from facegate.runtime import Network
+from facegate.vision.photos import read_image
+from facegate_trainer.dataset.photos import Photo, find_photos
+from facegate_trainer.dataset.split import Faces, calibrate_on, read_people, split
+from facegate_trainer.errors import TrainingError
+from facegate_trainer.learning.head import train
+from facegate_trainer.learning.thresholds import extend
+from facegate_trainer.learning.world import FEWEST_IN_COMPONENT, World
+from facegate_trainer.learning.world_file import Findings, WorldFile
+from facegate_trainer.networks.embedder import Embedder, default_embedder
+from facegate_trainer.networks.vision import observe_detector, pack_finder
+from facegate_trainer.progress import progress
+from facegate_trainer.recipe import Recipe
+from facegate_trainer.tflite.pack import Packed
+from facegate_trainer.tflite.quantise import Ranges, input_name, observe
+
+_OBSERVED = 200
+
+
+def survey(recipe: Recipe, models: Path, photos: Path, impostors: Path) -> WorldFile:
+    """Fit the world on `photos`, and set the recipe's thresholds on the people in `impostors`."""
+    found, others = find_photos(photos), find_photos(impostors)
+    if len({photo.person for photo in found}) < FEWEST_IN_COMPONENT:
+        raise TrainingError(
+            f"a world model of under {FEWEST_IN_COMPONENT} people would give their faces away: "
+            f"add more people to {photos}"
+        )
+    detector_ranges = observe_detector(models, [*_some_frames(found), *_some_frames(others)])
+    finder, embedder = pack_finder(models, detector_ranges), default_embedder(models)
+    ranges, parts, error = quantise_on(embedder, finder, found)
+    many, strangers = (read_people(each, finder, embedder.step, parts) for each in (found, others))
+    world, calibration = fit_world(recipe, embedder.step, parts, many, strangers)
+    source = f"{many.people.count:,} people"
+    findings = Findings(dict(detector_ranges), dict(ranges), error, recipe, calibration, source)
+    return WorldFile(world, findings)
+
+
+def fit_world(
+    recipe: Recipe, step: Step, parts: Packed, many: Faces, strangers: Faces
+) -> tuple[World, Calibration]:
+    """The world of `many`, and thresholds from `strangers`, who share one camera."""
+    world = World.fit(many.people)
+    near = calibrate_on(train(recipe, step, world), parts, strangers)
+    return world, extend(near, far_calibration(recipe, step, parts, many))
+
+
+def far_calibration(recipe: Recipe, step: Step, parts: Packed, many: Faces) -> Calibration:
+    """People who share a camera are too few to measure the lowest rates. Those are measured on
+    half of `many`, under a world fitted on the other half."""
+    known, held = split(many)
+    return calibrate_on(train(recipe, step, World.fit(known.people)), parts, held)
+
+
+def quantise_on(
+    embedder: Embedder, finder: Packed, photos: Sequence[Photo]
+) -> tuple[Ranges, Packed, float]:
+    """Activation ranges on some of these faces, the int8 network, and how far it moves a face, as
+    a share of the distance between two people."""
+    exact = Network(embedder.model)
+    batches = _batches(embedder, exact.shape, finder, photos)
+    ranges = {**observe(embedder.model, progress(batches, "Measuring activations"))}
+    ranges[input_name(embedder.model)] = (0, 255)  # Then each pixel's value survives exactly.
+    parts = embedder.pack(ranges)
+    before, after = (
+        np.stack([network(*batch)[0][0].ravel() for batch in batches])
+        for network in (exact, Network(parts["embedder"]))
+    )
+    apart = np.linalg.norm(before - np.roll(before, len(before) // 2, axis=0), axis=1)
+    moved = np.linalg.norm(after - before, axis=1)
+    return ranges, parts, float(np.median(moved) / np.median(apart))
+
+
+def _some_frames(photos: Sequence[Photo]) -> Iterator[Image]:
+    for photo in photos[:: max(len(photos) // _OBSERVED, 1)]:
+        with suppress(FaceError):
+            yield read_image(photo.path)
+
+
+def _batches(
+    embedder: Embedder, shape: tuple[int, ...], finder: Packed, photos: Sequence[Photo]
+) -> list[Floats]:
+    options, faces = embedder.step.options, load_finder(BundleParts(finder))
+    alignment = Alignment(options["points"], options["targets"], (shape[2], shape[1]))
+    batches = []
+    for frame in _some_frames(photos):
+        with suppress(FaceError):
+            crop = alignment.crop(frame, faces.find(frame)[0])
+            batches.append(np.resize([crop, cv2.flip(crop, 1)], shape).astype(np.float32))
+    if len(batches) < 2:
+        raise TrainingError("no usable faces were found in the photos: check the folder")
+    return batches

@@ -1,0 +1,1 @@
+"""Building, rewriting, quantising and packing TFLite graphs."""
