@@ -40,7 +40,7 @@ test: lint models
 	$(BIN)/pytest -q -n 2
 
 test-system: setup models
-	$(BIN)/pytest -v tests/system
+	$(BIN)/pytest -v --timeout 1800 tests/system
 
 # face_recognition names dlib, which would be compiled: dlib-bin is the same library, ready built.
 .venv/peers.done: | $(BIN)/python
