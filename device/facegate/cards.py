@@ -30,10 +30,11 @@ def canonical(card: str) -> str:
         return str(int(parts[1]) << _NUMBER_BITS | int(parts[2]))
     if _ROUNDED.fullmatch(text):
         raise CardError(
-            f"a spreadsheet has rounded the card number to {card[:50]!r}: "
-            "format the column as text and enter the number again"
+            f"a spreadsheet has rounded the card number to {card[:50]!r}",
+            "format the column as text and enter the number again",
         )
     raise CardError(
-        f"{card[:50]!r} is not a card number: write it in decimal (0008071534), "
-        "as facility:number (123:10606) or in hexadecimal (0x7B296E)"
+        f"{card[:50]!r} is not a card number",
+        "write it in decimal (0008071534), as facility:number (123:10606) or in hexadecimal "
+        "(0x7B296E)",
     )

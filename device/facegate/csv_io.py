@@ -53,7 +53,7 @@ def read_table(
     delimiter, skipped, header = _find_header(text, known, required, name)
     keys = [known.get(_fold(heading)) for heading in header]
     if repeated := [key for key in columns if keys.count(key) > 1]:
-        raise TableError(f"{name} has two columns for `{repeated[0]}`: delete or rename one")
+        raise TableError(f"{name} has two columns for `{repeated[0]}`", "delete or rename one")
     rows = []
     try:
         for line, cells in islice(_records(text, delimiter, strict=True), skipped, None):
@@ -118,7 +118,8 @@ def _find_header(
                 best, most = (delimiter, count, cells), 2 * len(found) - unsplit
     if best is None:
         raise TableError(
-            f"{name} has no header row with {' and '.join(f'`{key}`' for key in required)} in its "
-            f"first {_TITLE_ROWS} rows: add one, and save it as CSV in UTF-8"
+            f"{name} has no header row with {' and '.join(f'`{key}`' for key in required)} in "
+            f"its first {_TITLE_ROWS} rows",
+            "add one, and save it as CSV in UTF-8",
         )
     return best

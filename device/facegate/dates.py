@@ -43,7 +43,9 @@ def parse_date(text: str, order: Order | None = None) -> date:
         if parts := _IN_WORDS[0].fullmatch(plain) or _IN_WORDS[1].fullmatch(plain):
             (month,) = (n for n, name in enumerate(_MONTHS, 1) if name.startswith(parts["month"]))
             return date(_year(parts["year"]), month, int(parts["day"]))
-    raise PeopleError(f"{text[:_MAX_TEXT]!r} is not a date, with no time: write it like 2027-01-31")
+    raise PeopleError(
+        f"{text[:_MAX_TEXT]!r} is not a date, with no time", "write it like 2027-01-31"
+    )
 
 
 def infer_order(texts: Iterable[str]) -> Order | None:
@@ -69,8 +71,8 @@ def _year_last(parts: re.Match[str], order: Order | None) -> date:
     # Wherever dates are written with dots, the day comes before the month.
     if order is None and not (len(parts[4]) == 4 and (parts[2] == "." or first == second)):
         raise PeopleError(
-            f"{parts[0]!r} can be read in two ways: write it like 2027-01-31, "
-            "or import with --date-order"
+            f"{parts[0]!r} can be read in two ways",
+            "write it like 2027-01-31, or import with --date-order",
         )
     day, month = (second, first) if order == "mdy" else (first, second)
     return date(_year(parts[4]), month, day)

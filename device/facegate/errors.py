@@ -4,7 +4,18 @@ from enum import StrEnum
 
 
 class FacegateError(Exception):
-    """Something that the user can put right. Commands print it without a traceback."""
+    """Something that the user can put right. Commands print it without a traceback.
+
+    `cause` says what is wrong. `remedy` says what to do, or is empty if the cause already does.
+    """
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.remedy}" if self.remedy else self.cause
 
 
 class BundleError(FacegateError):
@@ -33,35 +44,32 @@ class Refusal(StrEnum):
     @property
     def guidance(self) -> str:
         """What to tell the person in front of the camera."""
-        return _GUIDANCE[self]
+        return str(FaceError(self))
 
 
 _GUIDANCE = {
-    Refusal.UNREADABLE: "the image cannot be read",
-    Refusal.NO_FACE: "no face found: look at the camera",
-    Refusal.TOO_DARK: "too dark: add light on the face",
-    Refusal.TOO_FAR: "the face is too small: come closer",
-    Refusal.OFF_CENTRE: "the face is partly outside the picture: move to the middle",
-    Refusal.COVERED: "the face is not in full view: take off any mask and look at the camera",
-    Refusal.EYES_HIDDEN: "the eyes are hidden: take off dark glasses",
-    Refusal.TURNED: "the head is turned too far: face the camera",
-    Refusal.BLURRED: "the face is blurred: come closer, or clean and focus the lens",
-    Refusal.MOVING: "the face is smeared by movement: hold still",
-    Refusal.NOISY: "the picture is grainy: add light on the face",
-    Refusal.FROZEN: "the picture is not changing: check the camera",
-    Refusal.NOT_LIVE: "this looks like a picture of a face: stand in good light, an arm away",
-    Refusal.DIFFERENT_PEOPLE: "the pictures show different people: use pictures of one person",
-    Refusal.TOO_FEW: "too few usable pictures: look at the camera for longer",
+    Refusal.UNREADABLE: ("the image cannot be read", ""),
+    Refusal.NO_FACE: ("no face found", "look at the camera"),
+    Refusal.TOO_DARK: ("too dark", "add light on the face"),
+    Refusal.TOO_FAR: ("the face is too small", "come closer"),
+    Refusal.OFF_CENTRE: ("the face is partly outside the picture", "move to the middle"),
+    Refusal.COVERED: ("the face is not in full view", "take off any mask and look at the camera"),
+    Refusal.EYES_HIDDEN: ("the eyes are hidden", "take off dark glasses"),
+    Refusal.TURNED: ("the head is turned too far", "face the camera"),
+    Refusal.BLURRED: ("the face is blurred", "come closer, or clean and focus the lens"),
+    Refusal.MOVING: ("the face is smeared by movement", "hold still"),
+    Refusal.NOISY: ("the picture is grainy", "add light on the face"),
+    Refusal.FROZEN: ("the picture is not changing", "check the camera"),
+    Refusal.NOT_LIVE: ("this looks like a picture of a face", "stand in good light, an arm away"),
+    Refusal.DIFFERENT_PEOPLE: ("the pictures show different people", "use pictures of one person"),
+    Refusal.TOO_FEW: ("too few usable pictures", "look at the camera for longer"),
 }
 
 
 class FaceError(FacegateError):
     """A frame, or a set of them, is unusable. `reason` is for programs, the message for people."""
 
-    def __init__(self, reason: Refusal, message: str | None = None) -> None:
-        super().__init__(reason, message)
+    def __init__(self, reason: Refusal, cause: str | None = None, remedy: str = "") -> None:
+        super().__init__(*((cause, remedy) if cause else _GUIDANCE[reason]))
+        self.args = (reason, cause, remedy)  # What pickle passes to this constructor.
         self.reason = reason
-        self._message = message or reason.guidance
-
-    def __str__(self) -> str:
-        return self._message

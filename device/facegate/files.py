@@ -51,8 +51,8 @@ def read_limited(path: Path, limit: int, what: str) -> bytes:
         data = stream.read(limit + 1)
     if len(data) > limit:
         raise FacegateError(
-            f"{path} is over {limit / 2**20:g} MB, the limit for {what}: check that it is the "
-            "right file"
+            f"{path} is over {limit / 2**20:g} MB, the limit for {what}",
+            "check that it is the right file",
         )
     return data
 
@@ -64,7 +64,7 @@ def decode_text(data: bytes, source: object) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise FacegateError(
-            f"{source} is not UTF-8 text (line {line}): save it again as UTF-8"
+            f"{source} is not UTF-8 text (line {line})", "save it again as UTF-8"
         ) from None
 
 
@@ -78,7 +78,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
     except msgspec.DecodeError as error:
         raise FacegateError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
-        raise FacegateError(f"{path} nests too deeply: check that it is the right file") from None
+        raise FacegateError(f"{path} nests too deeply", "check that it is the right file") from None
 
 
 def _explain(message: str, kind: type) -> str:

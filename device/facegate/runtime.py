@@ -64,7 +64,7 @@ def _start(model: bytes, shape: Sequence[int] = (), **options: Any) -> Any:
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
         raise BundleError(
-            f"this TFLite runtime cannot load a network ({error}): upgrade ai-edge-litert"
+            f"this TFLite runtime cannot load a network ({error})", "upgrade ai-edge-litert"
         ) from None
     return interpreter
 

@@ -44,10 +44,10 @@ class Schedule(msgspec.Struct, frozen=True):
     def parse(cls, name: str, hours: str, holidays: Iterable[date] = ()) -> "Schedule":
         """Read hours such as `Mon-Fri 08:00-12:00 13:00-18:00; Sat,Sun 22:00-06:00`."""
         if len(hours) > _MAX_TEXT:
-            raise ScheduleError(f"the hours are longer than {_MAX_TEXT} characters: {_EXAMPLE}")
+            raise ScheduleError(f"the hours are longer than {_MAX_TEXT} characters", f"{_EXAMPLE}")
         clauses = [clause for clause in re.split(r"[;\n]", hours) if clause.strip()]
         if not clauses:
-            raise ScheduleError(f"the schedule has no hours: {_EXAMPLE}")
+            raise ScheduleError("the schedule has no hours", f"{_EXAMPLE}")
         periods = {period for clause in clauses for period in _periods(clause)}
         return cls(name, tuple(sorted(periods)), tuple(sorted(set(holidays))))
 
@@ -92,11 +92,11 @@ def _periods(clause: str) -> list[Period]:
         if hours := _HOURS.fullmatch(word):
             spans.append(_minutes(hours))
         elif spans:
-            raise ScheduleError(f"{word!r} follows the hours with no semicolon: {_EXAMPLE}")
+            raise ScheduleError(f"{word!r} follows the hours with no semicolon", f"{_EXAMPLE}")
         else:
             days += _days(word)
     if not (days and spans):
-        raise ScheduleError(f"{clause.strip()!r} needs both days and hours: {_EXAMPLE}")
+        raise ScheduleError(f"{clause.strip()!r} needs both days and hours", f"{_EXAMPLE}")
     return [Period(day, start, end) for day in days for start, end in spans]
 
 
@@ -114,16 +114,16 @@ def _day(word: str, names: tuple[str, ...]) -> int:
     for day, name in enumerate(names):
         if len(word) >= 2 and name.lower().startswith(word.lower()):
             return day
-    raise ScheduleError(f"{word!r} is neither a day nor a range of hours: {_EXAMPLE}")
+    raise ScheduleError(f"{word!r} is neither a day nor a range of hours", f"{_EXAMPLE}")
 
 
 def _minutes(hours: re.Match[str]) -> tuple[int, int]:
     start_hour, start_minute, end_hour, end_minute = map(int, hours.groups())
     start, end = start_hour * 60 + start_minute, end_hour * 60 + end_minute
     if max(start_minute, end_minute) > 59 or start >= _DAY_MINUTES or end > _DAY_MINUTES:
-        raise ScheduleError(f"{hours[0]!r} is not a range of hours: use 00:00 to 24:00")
+        raise ScheduleError(f"{hours[0]!r} is not a range of hours", "use 00:00 to 24:00")
     if start == end:
-        raise ScheduleError(f"{hours[0]!r} has no length: write 00:00-24:00 for a whole day")
+        raise ScheduleError(f"{hours[0]!r} has no length", "write 00:00-24:00 for a whole day")
     return start, end if end > start else end + _DAY_MINUTES
 
 

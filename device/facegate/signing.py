@@ -31,7 +31,9 @@ def site_key(path: Path | None = None) -> Ed25519PrivateKey:
         key = serialization.load_pem_private_key(pem, password=None)
         if isinstance(key, Ed25519PrivateKey):
             return key
-    raise FacegateError(f"{path} is not an Ed25519 signing key: restore it from its recovery file")
+    raise FacegateError(
+        f"{path} is not an Ed25519 signing key", "restore it from its recovery file"
+    )
 
 
 def save_site_key(key: Ed25519PrivateKey, path: Path) -> None:

@@ -77,7 +77,7 @@ def write_export(
     if passphrase is not None:
         write_archive(path, _ENCRYPTED, passphrase, lines)
     elif path.exists():
-        raise FacegateError(f"{path} exists: choose another name, or delete it first")
+        raise FacegateError(f"{path} exists", "choose another name, or delete it first")
     else:
         write_atomic(path, lines)
 
@@ -95,13 +95,13 @@ def read_export(
     records = []
     try:
         if (version := msgspec.json.decode(line, type=_Versioned).format) != VERSION:
-            raise FacegateError(f"{path} is a trial export of format {version}: upgrade facegate")
+            raise FacegateError(f"{path} is a trial export of format {version}", "upgrade facegate")
         header = msgspec.json.decode(line, type=Header)
         for number, line in lines:  # noqa: B007
             records.append(decoder.decode(line))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise FacegateError(
-            f"{path}, line {number}, is not part of a trial export ({error}): export it again"
+            f"{path}, line {number}, is not part of a trial export ({error})", "export it again"
         ) from None
     attempts = [record for record in records if isinstance(record, TrialAttempt)]
     return header, attempts, [record for record in records if isinstance(record, Enrolment)]

@@ -103,7 +103,7 @@ def test_a_bundle_that_the_door_would_refuse(site):
 
 
 def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
-    monkeypatch.setattr(doctor, "trying", None)
+    monkeypatch.setattr(doctor, "hardware_check", None)
     site.configure('[[readers]]\ntype = "wiegand"\n')
     with in_background(DoorProcess(site.state, load_config(site.config), simulated_parts)) as door:
         assert site.check("light").startswith("ok")

@@ -125,5 +125,5 @@ def load_recipe(name_or_file: str, others: Iterable[str] = ()) -> Recipe:
     path = shipped.get(name_or_file.lower(), Path(name_or_file))
     if not path.is_file():
         names = ", ".join([*sorted(shipped), *others])
-        raise TrainingError(f"there is no recipe or file `{name_or_file}`: choose from {names}")
+        raise TrainingError(f"there is no recipe or file `{name_or_file}`", f"choose from {names}")
     return read_toml(path, Recipe)

@@ -128,7 +128,7 @@ def _fill(vault: Vault, summary: Summary, pieces: Iterable[_Piece]) -> None:
         vault.lockouts.set(key, lockout)
     for file, chunks in files.items():
         if not BUNDLE_FILE.fullmatch(file):
-            raise VaultError(f"the backup holds a strange file, {file!r}: use another backup")
+            raise VaultError(f"the backup holds a strange file, {file!r}", "use another backup")
         write_atomic(vault.state / file, b"".join(chunks))
 
 

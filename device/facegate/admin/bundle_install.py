@@ -43,7 +43,7 @@ def rollback(roster: Roster, *, actor: str, re_enrol: bool = False) -> InstallRe
     """Go back to the bundle before this one, keeping everyone who has been enrolled since."""
     previous = roster.bundles.previous()
     if previous is None:
-        raise BundleError("no earlier bundle from the pinned signer is kept: install one by file")
+        raise BundleError("no earlier bundle from the pinned signer is kept", "install one by file")
     return install(roster, previous, actor=actor, re_enrol=re_enrol)
 
 

@@ -62,7 +62,7 @@ def read_people(source: Path | bytes, order: Order | None = None) -> Sheet:
     for row in rows:
         try:
             if "\0" in row["photos"]:
-                raise PeopleError("photos: the path has control characters: retype it")
+                raise PeopleError("photos: the path has control characters", "retype it")
             sheet.lines.append(SheetRow(row.line, _details(row, order), row["photos"]))
         except FacegateError as error:
             sheet.problems.append((row.line, str(error)))

@@ -84,7 +84,7 @@ def import_people(
 def _confined(folder: Path | None) -> Callable[[str], Path]:
     def locate(photos: str) -> Path:
         if folder is None or not (folder / photos).resolve().is_relative_to(folder.resolve()):
-            raise PeopleError(f"{photos!r} was not uploaded with the file: upload it too")
+            raise PeopleError(f"{photos!r} was not uploaded with the file", "upload it too")
         return folder / photos
 
     return locate
@@ -107,8 +107,8 @@ class _Import:
                 first = names.get(fold(line.details["name"]))
                 if first and (first.details, first.photos) != (line.details, line.photos):
                     raise PeopleError(
-                        f"{line.details['name']} is also on line {first.number}: "
-                        "keep one row, or add something to tell two people apart"
+                        f"{line.details['name']} is also on line {first.number}",
+                        "keep one row, or add something to tell two people apart",
                     )
                 if not first:
                     self._claim_cards(line)

@@ -85,13 +85,13 @@ class TrialStore:
         """Say what an attempt really was. `by` is who stood there: an ID, or any label."""
         with self._vault.transaction():
             if (kept := self.get(number)) is None:
-                raise FacegateError(f"there is no attempt {number}: see `facegate trial list`")
+                raise FacegateError(f"there is no attempt {number}", "see `facegate trial list`")
             attempt = replace(kept.attempt, kind=kind, actor=by)
             if attempt.claimed == ANYONE and kind == "genuine" and by:
                 # The best score of all is not this person's score.
                 attempt = replace(attempt, claimed=by, score=None)
             elif kind == "genuine" and by not in (None, attempt.claimed):
-                raise FacegateError(f"attempt {number} claimed someone else: mark it `impostor`")
+                raise FacegateError(f"attempt {number} claimed someone else", "mark it `impostor`")
             self._vault.audit("trial_marked", actor=actor, attempt=number, kind=kind)
             return self._put(replace(kept, attempt=attempt), self._read_features(kept))
 
@@ -130,11 +130,11 @@ class TrialStore:
         """
         everything = sorted(self.attempts(), key=lambda kept: kept.number)
         if not everything:
-            raise FacegateError("no attempt has been recorded: see `facegate run --trial`")
+            raise FacegateError("no attempt has been recorded", "see `facegate run --trial`")
         bundle = bundle or everything[-1].bundle
         if (header := self._headers.get(bundle)) is None:
             known = ", ".join(sorted({kept.bundle for kept in everything}))
-            raise FacegateError(f"no attempt used the bundle {bundle}: choose from {known}")
+            raise FacegateError(f"no attempt used the bundle {bundle}", f"choose from {known}")
         chosen = [
             kept if features and (kept.expires or 0) > time.time() else replace(kept, expires=None)
             for kept in everything

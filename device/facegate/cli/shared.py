@@ -104,9 +104,9 @@ def ask_secret(what: str, *, new: bool) -> str:
             return input().removesuffix("\r")
         secret = getpass(f"{'New' if new else 'The'} {what}: ")
         if new and getpass("Again: ") != secret:
-            raise FacegateError(f"the two {what}s differ: try again")
+            raise FacegateError(f"the two {what}s differ", "try again")
     except EOFError:
-        raise FacegateError(f"no {what} was given: type it, or pipe it in") from None
+        raise FacegateError(f"no {what} was given", "type it, or pipe it in") from None
     return secret
 
 
@@ -130,4 +130,4 @@ def follow(messages: "Iterable[Progress | T]") -> T:
         if message.guidance != shown:
             note(f"{message.fraction:4.0%}  {message.guidance}")
             shown = message.guidance
-    raise FacegateError("the door stopped before it had finished: try again")
+    raise FacegateError("the door stopped before it had finished", "try again")

@@ -110,15 +110,15 @@ class DoorClient:
                         raise _error(reply)
                     yield reply
         except PermissionError:
-            raise DoorError(f"{self.state} belongs to another user: run this with sudo") from None
+            raise DoorError(f"{self.state} belongs to another user", "run this with sudo") from None
         except (TimeoutError, BlockingIOError):
-            raise DoorUnavailable("the door is not answering: try again in a moment") from None
+            raise DoorUnavailable("the door is not answering", "try again in a moment") from None
         except OSError:
             if of_camera and self.running():
-                raise DoorUnavailable("the camera is starting: try again in a moment") from None
+                raise DoorUnavailable("the camera is starting", "try again in a moment") from None
             raise DoorUnavailable(
-                f"no door is running on {self.state}: start it with `facegate run`, or "
-                "`sudo systemctl start facegate`"
+                f"no door is running on {self.state}",
+                "start it with `facegate run`, or `sudo systemctl start facegate`",
             ) from None
 
 

@@ -37,16 +37,17 @@ class FaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         """Refuse a bundle that is weaker than these settings ask for."""
         if self.liveness and not bundle.liveness:
             raise BundleError(
-                "the bundle has no spoof check, so a photograph would pass: install one that has, "
-                "or accept that with `liveness = false` under [face] in door.toml"
+                "the bundle has no spoof check, so a photograph would pass",
+                "install one that has, or accept that with `liveness = false` under [face] in "
+                "door.toml",
             )
         try:
             bundle.calibration.threshold(self.false_accept_rate)
         except BundleError:
             raise BundleError(
                 f"the bundle was measured to {one_in(bundle.calibration.best_rate)} false accepts, "
-                f"and this door asks for {one_in(self.false_accept_rate)}: install a better one, "
-                "or raise `false_accept_rate` under [face] in door.toml"
+                f"and this door asks for {one_in(self.false_accept_rate)}",
+                "install a better one, or raise `false_accept_rate` under [face] in door.toml",
             ) from None
 
 

@@ -75,12 +75,12 @@ def load_config(path: Path | None) -> FleetConfig:
     path = path or INSTALLED
     if not path.exists():
         raise FleetError(
-            f"there is no {path}: write one that names the broker, as docs/guide/fleet.md shows"
+            f"there is no {path}", "write one that names the broker, as docs/guide/fleet.md shows"
         )
     config = read_toml(path, FleetConfig)
     broker = config.broker
     if broker.password and path.stat().st_mode & stat.S_IROTH:
-        raise FleetError(f"{path} holds a password that every user can read: `chmod o-r` it")
+        raise FleetError(f"{path} holds a password that every user can read", "`chmod o-r` it")
     if broker.ca_file:
         broker = replace(broker, ca_file=str(path.parent / broker.ca_file))
     return replace(config, broker=broker)

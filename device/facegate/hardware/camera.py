@@ -33,8 +33,9 @@ class PiCamera:
         modules = _ribbon_cameras()
         if settings.index >= len(modules):
             raise CameraError(
-                f"there is no Pi camera {settings.index} ({len(modules)} found): with the power "
-                "off, reseat the ribbon cable, then see `rpicam-hello --list-cameras`"
+                f"there is no Pi camera {settings.index} ({len(modules)} found)",
+                "with the power off, reseat the ribbon cable, then see `rpicam-hello "
+                "--list-cameras`",
             )
         from picamera2 import Picamera2
 
@@ -56,8 +57,8 @@ class PiCamera:
         except RuntimeError as error:
             self.close()
             raise CameraError(
-                f"the Pi camera did not start ({error}): stop any other program that uses it, "
-                "and check [camera] in door.toml"
+                f"the Pi camera did not start ({error})",
+                "stop any other program that uses it, and check [camera] in door.toml",
             ) from error
 
     def read(self, timeout: float = 2.0) -> Image:
@@ -66,7 +67,7 @@ class PiCamera:
             with self._camera.captured_request(wait=wait) as request:
                 return cast(Image, request.make_array("main"))
         except TimeoutError:
-            raise CameraError("the Pi camera sends no frames: reseat its ribbon cable") from None
+            raise CameraError("the Pi camera sends no frames", "reseat its ribbon cable") from None
 
     def close(self) -> None:
         if self._camera is not None:
@@ -82,8 +83,9 @@ class UsbCamera:
         self._capture = cv2.VideoCapture(device, backend)
         if not self._capture.isOpened():
             raise CameraError(
-                f"cannot open {self._name}: plug it in, stop any other program that uses it, and "
-                "check that you may use it (on Linux, the group video)"
+                f"cannot open {self._name}",
+                "plug it in, stop any other program that uses it, and check that you may use it "
+                "(on Linux, the group video)",
             )
         self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
         self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
@@ -94,7 +96,7 @@ class UsbCamera:
     def read(self, timeout: float = 2.0) -> Image:
         delivered, frame = self._capture.read()
         if not delivered:
-            raise CameraError(f"{self._name} sends no frames: check its cable")
+            raise CameraError(f"{self._name} sends no frames", "check its cable")
         if frame.ndim == 2:  # OpenCV 4.11 gives one long row when the device itself sends B, G, R.
             frame = frame.reshape(int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), -1, 3)
         return cast(Image, frame)
@@ -141,7 +143,7 @@ def _ribbon_cameras() -> list[int]:
         from picamera2 import Picamera2
     except (ImportError, ValueError) as error:  # ValueError: built against another numpy.
         raise CameraError(
-            f"picamera2 does not load ({error}): `sudo facegate install` sets it up"
+            f"picamera2 does not load ({error})", "`sudo facegate install` sets it up"
         ) from error
     return [
         camera["Num"] for camera in Picamera2.global_camera_info() if "/usb" not in camera["Id"]
@@ -155,7 +157,7 @@ def _webcam(index: int, links: Path = Path("/dev/v4l/by-id")) -> int | str:
     webcams = sorted(links.glob("*-video-index0"))
     if index >= len(webcams):
         raise CameraError(
-            f"there is no camera {index} ({len(webcams)} found): plug one in, or set `source` "
-            "under [camera] in door.toml"
+            f"there is no camera {index} ({len(webcams)} found)",
+            "plug one in, or set `source` under [camera] in door.toml",
         )
     return str(webcams[index])

@@ -58,7 +58,7 @@ class _Anchor(msgspec.Struct, frozen=True):
 
 def check_time(now: float) -> None:
     if not EARLIEST <= now <= LATEST:
-        raise HardwareError("that time cannot be right: give one between 2026 and 2100")
+        raise HardwareError("that time cannot be right", "give one between 2026 and 2100")
 
 
 class SystemClock:
@@ -90,7 +90,7 @@ class SystemClock:
     def set(self, now: float) -> None:
         check_time(now)
         if _kernel_synchronised() and abs(now - time.time()) > _BATTERY_TOLERANCE:
-            raise HardwareError("NTP is keeping the time, and disagrees: check the time you gave")
+            raise HardwareError("NTP is keeping the time, and disagrees", "check the time you gave")
         self._keep(Source.ADMINISTRATOR, now)
 
     def _look(self) -> None:

@@ -61,9 +61,11 @@ def _header_chip() -> str:
                 if chip.get_info().label.startswith("pinctrl-"):
                     return str(path)
         except PermissionError:
-            raise HardwareError(f"may not open {path}: join the group gpio, or use sudo") from None
+            raise HardwareError(
+                f"may not open {path}", "join the group gpio, or use sudo"
+            ) from None
     raise HardwareError(
-        "this machine has no Raspberry Pi GPIO header: take the GPIO settings out of door.toml"
+        "this machine has no Raspberry Pi GPIO header", "take the GPIO settings out of door.toml"
     )
 
 
@@ -79,5 +81,5 @@ def _request(chip: str, lines: Mapping[int, "LineSettings"]) -> "LineRequest":
             raise
         numbers = " or ".join(map(str, lines))
         raise HardwareError(
-            f"GPIO {numbers} is in use: `gpioinfo` shows by what; stop that, or use another line"
+            f"GPIO {numbers} is in use", "`gpioinfo` shows by what; stop that, or use another line"
         ) from None

@@ -25,11 +25,11 @@ def play(path: Path) -> Generator[Image, None, None]:
         capture = cv2.VideoCapture(str(path.resolve()))
         delivered, first = capture.read()
         if not delivered:
-            raise CameraError(f"{path} is not a video that OpenCV can read: convert it to MP4")
+            raise CameraError(f"{path} is not a video that OpenCV can read", "convert it to MP4")
         return _video_frames(capture, cast(Image, first))
     photos = list_photos(path)
     if not photos:
-        raise CameraError(f"{path} holds no images: fill it with one image for each frame")
+        raise CameraError(f"{path} holds no images", "fill it with one image for each frame")
     return (read_image(photo) for photo in photos)
 
 

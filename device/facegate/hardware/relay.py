@@ -42,12 +42,12 @@ class KernelRelay:
         self._folder = leds / led_name(settings)
         if not self._folder.is_dir():
             raise HardwareError(
-                f"the kernel has no relay on GPIO {settings.gpio}: "
-                "run `sudo facegate install`, then reboot"
+                f"the kernel has no relay on GPIO {settings.gpio}",
+                "run `sudo facegate install`, then reboot",
             )
         if not (self._folder / "activate").exists():
             raise HardwareError(
-                "the relay has no kernel timer: run `sudo modprobe ledtrig-transient`, or reboot"
+                "the relay has no kernel timer", "run `sudo modprobe ledtrig-transient`, or reboot"
             )
 
     @property
@@ -70,8 +70,8 @@ class KernelRelay:
             (self._folder / attribute).write_text(f"{value}\n")
         except OSError as error:
             raise HardwareError(
-                f"cannot drive the relay ({error.filename}: {error.strerror}): "
-                "run `sudo facegate doctor`"
+                f"cannot drive the relay ({error.filename}: {error.strerror})",
+                "run `sudo facegate doctor`",
             ) from error
 
 

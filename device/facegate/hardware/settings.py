@@ -112,4 +112,4 @@ def check_wiring(
     taken: dict[int, str] = {}
     for job, gpio in jobs:
         if taken.setdefault(gpio, job) != job:
-            raise HardwareError(f"GPIO {gpio} is both {taken[gpio]} and {job}: move one of them")
+            raise HardwareError(f"GPIO {gpio} is both {taken[gpio]} and {job}", "move one of them")

@@ -18,8 +18,9 @@ def install(system: System, source: Path | None) -> None:
             new = release.build(system, source, offline=offline)
         if new is None:
             raise InstallError(
-                "facegate is not installed yet: run install.sh in a checkout, or name a checkout, "
-                "a wheel or a folder of wheels with --from"
+                "facegate is not installed yet",
+                "run install.sh in a checkout, or name a checkout, a wheel or a folder of wheels "
+                "with --from",
             )
         _move(system, old, new)
         system.run("systemctl", "enable", "facegate-key", "facegate", "facegate-fleet")
@@ -29,7 +30,9 @@ def upgrade(system: System, wheels: Path) -> None:
     """Move to the release in `wheels`, with no network."""
     system.check()
     if (old := release.current(system)) is None:
-        raise InstallError(f"facegate is not installed yet: run `facegate install --from {wheels}`")
+        raise InstallError(
+            "facegate is not installed yet", f"run `facegate install --from {wheels}`"
+        )
     with system.exclusive():
         new = release.build(system, wheels, offline=True)
         if new == old:
@@ -75,7 +78,7 @@ def _add_packages(system: System, *, offline: bool) -> None:
         for package in missing:
             system.attempt(*apt, "install", "--yes", "--no-install-recommends", package)
     if lacks("python3-venv"):
-        raise InstallError("python3-venv is missing: run `sudo apt install python3-venv`")
+        raise InstallError("python3-venv is missing", "run `sudo apt install python3-venv`")
     if lacks("python3-picamera2"):
         say(
             "Only a USB camera will work until you run "

@@ -42,7 +42,7 @@ def film(settings: CameraSettings, count: int) -> tuple[list["Image"], float]:
         if error := outcome.get(timeout=_CAMERA_PATIENCE):
             raise error
     except queue.Empty:
-        raise CameraError("the camera's driver hangs: check its cable, and reboot") from None
+        raise CameraError("the camera's driver hangs", "check its cable, and reboot") from None
     return frames, (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else 0.0
 
 

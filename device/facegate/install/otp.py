@@ -18,12 +18,12 @@ Type "{CONSENT}" to go on: """
 def program(system: System, ask: Callable[[str], str]) -> None:
     """Make the key, if there is none and the person types their consent."""
     if not system.live:
-        raise InstallError("the key is in the Pi's chip: run --program-key there, without --root")
+        raise InstallError("the key is in the Pi's chip", "run --program-key there, without --root")
     system.check()
     if system.attempt(_TOOL, "get-num-otp-keys").returncode:
         raise InstallError(
-            f"`{_TOOL}` is missing or the firmware lacks its service: run `sudo apt full-upgrade` "
-            "and `sudo rpi-eeprom-update -a`, reboot, and try again"
+            f"`{_TOOL}` is missing or the firmware lacks its service",
+            "run `sudo apt full-upgrade` and `sudo rpi-eeprom-update -a`, reboot, and try again",
         )
     if system.attempt(_TOOL, "pubkey", *_KEY, "--out", "/dev/null").returncode == 0:
         print("This Pi already has a key, and it is unchanged.")
@@ -34,5 +34,5 @@ def program(system: System, ask: Callable[[str], str]) -> None:
     # A mere start would join one under way, which may have found the key still blank.
     system.run("systemctl", "restart", "facegate-key")
     if system.attempt("systemctl", "is-active", "facegate-key").returncode:
-        raise InstallError("the key gives no secret: see `journalctl -u facegate-key`")
+        raise InstallError("the key gives no secret", "see `journalctl -u facegate-key`")
     print("A new vault will be bound to it. To bind one that exists, run `facegate key rotate`.")

@@ -95,7 +95,9 @@ def remove_others(system: System) -> None:
 def _staged(system: System, source: Path, *, offline: bool) -> Iterator[Path]:
     """facegate's wheel, with any that came beside it, where the system's own pip can see them."""
     if not source.exists():
-        raise InstallError(f"{source} does not exist: name a checkout, a wheel or a folder of them")
+        raise InstallError(
+            f"{source} does not exist", "name a checkout, a wheel or a folder of them"
+        )
     staging = system.path(_STAGING)
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
@@ -104,7 +106,7 @@ def _staged(system: System, source: Path, *, offline: bool) -> Iterator[Path]:
             for wheel in [source] if source.is_file() else source.glob("[!.]*.whl"):
                 shutil.copyfile(wheel, staging / wheel.name)
         elif offline:
-            raise InstallError(f"{source} is a checkout: run its install.sh, or give wheels")
+            raise InstallError(f"{source} is a checkout", "run its install.sh, or give wheels")
         else:
             _build_wheel(system, source)
         wheels = list(staging.glob(_WHEEL))
@@ -134,9 +136,9 @@ def _pins(wheel: Path, os_release: str) -> bytes:
         with zipfile.ZipFile(wheel) as archive:
             return archive.read(f"facegate/install/shipped/firmware_config/pins-{os_release}.txt")
     except zipfile.BadZipFile:
-        raise InstallError(f"{wheel.name} is damaged: copy it again") from None
+        raise InstallError(f"{wheel.name} is damaged", "copy it again") from None
     except KeyError:
-        raise InstallError(f"{wheel.name} does not support {os_release}: use another") from None
+        raise InstallError(f"{wheel.name} does not support {os_release}", "use another") from None
 
 
 def _make_environment(system: System, folder: str) -> None:

@@ -47,7 +47,9 @@ class System:
         """Where a path of that system is on this one."""
         path = self.root / inside.lstrip("/")
         if not path.parent.resolve().is_relative_to(self.root):
-            raise InstallError(f"a link takes {path} outside {self.root}: make that link relative")
+            raise InstallError(
+                f"a link takes {path} outside {self.root}", "make that link relative"
+            )
         return path
 
     def check(self) -> None:
@@ -59,13 +61,15 @@ class System:
             )
         if self.os_release not in OS_RELEASES:
             raise InstallError(
-                f"the system's release is {self.os_release}: use Raspberry Pi OS Bookworm or Trixie"
+                f"the system's release is {self.os_release}",
+                "use Raspberry Pi OS Bookworm or Trixie",
             )
         if os.geteuid() != 0:
-            raise InstallError("only root can change the system: run this again with sudo")
+            raise InstallError("only root can change the system", "run this again with sudo")
         if self.run("getconf", "LONG_BIT").strip() != "64":
             raise InstallError(
-                "the system is 32-bit, and LiteRT is not built for that: use 64-bit Raspberry Pi OS"
+                "the system is 32-bit, and LiteRT is not built for that",
+                "use 64-bit Raspberry Pi OS",
             )
 
     def run(self, *command: str) -> str:
@@ -106,7 +110,9 @@ class System:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise InstallError("another install or upgrade is under way: wait for it") from None
+                raise InstallError(
+                    "another install or upgrade is under way", "wait for it"
+                ) from None
             yield
         finally:
             os.close(descriptor)

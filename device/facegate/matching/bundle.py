@@ -85,12 +85,12 @@ class Bundle:
         """Check the signature, and that it is `signer`'s if one is given."""
         start = _HEADER.size + _SIGNATURE_SIZE
         if len(data) < start + _LENGTH.size or not data.startswith(_MAGIC):
-            raise BundleError(f"{name} is not a bundle: `facegate-trainer build` makes one")
+            raise BundleError(f"{name} is not a bundle", "`facegate-trainer build` makes one")
         _, version, untrusted_signer = _HEADER.unpack_from(data)
         if version != VERSION:
             raise BundleError(
-                f"{name} has format {version}, and this facegate reads format {VERSION}: "
-                "upgrade facegate, or copy the bundle again"
+                f"{name} has format {version}, and this facegate reads format {VERSION}",
+                "upgrade facegate, or copy the bundle again",
             )
         body = memoryview(data)[start:]
         digest = _digest([data[: _HEADER.size], body])
@@ -106,7 +106,8 @@ class Bundle:
 
             raise BundleError(
                 f"{name} is signed by {fingerprint(untrusted_signer)}, not by the trusted key "
-                f"{fingerprint(signer)}: build it with the site's key"
+                f"{fingerprint(signer)}",
+                "build it with the site's key",
             )
         manifest, parts = _unpack(body, name)
         return cls(manifest, untrusted_signer, digest[:16].hex(), parts, data)
@@ -154,11 +155,11 @@ def _unpack(body: memoryview, name: str) -> tuple[Manifest, dict[str, memoryview
     try:
         index = msgspec.json.decode(body[_LENGTH.size : offset], type=_Index)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise BundleError(f"{name} has an unreadable index ({error}): build it again") from None
+        raise BundleError(f"{name} has an unreadable index ({error})", "build it again") from None
     parts = {}
     for part, length in index.parts.items():
         parts[part] = body[offset : offset + length]
         offset += length
     if offset != len(body):
-        raise BundleError(f"{name} is not as long as its index says: build it again")
+        raise BundleError(f"{name} is not as long as its index says", "build it again")
     return index.manifest, parts

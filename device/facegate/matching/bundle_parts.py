@@ -36,14 +36,14 @@ class BundleParts:
         error = np.linalg.norm(answer(network, self.array(f"{name}.question")) - known)
         if not error <= _TOLERANCE * np.linalg.norm(known):
             raise BundleError(
-                f"this TFLite runtime gives wrong answers for the {name} network: install "
-                "ai-edge-litert, or build the bundle again"
+                f"this TFLite runtime gives wrong answers for the {name} network",
+                "install ai-edge-litert, or build the bundle again",
             )
         return network
 
     def _bytes(self, name: str) -> bytes:
         if name not in self._parts:
-            raise BundleError(f"the bundle has no {name}: build it again")
+            raise BundleError(f"the bundle has no {name}", "build it again")
         return bytes(self._parts[name])
 
 

@@ -34,7 +34,8 @@ class Calibration(msgspec.Struct, frozen=True):
         if rate < self.best_rate * (1 - 1e-9):
             raise BundleError(
                 f"this bundle is calibrated to {one_in(self.best_rate)} false accepts, not "
-                f"{one_in(rate)}: ask for less, or build it from photos of more people"
+                f"{one_in(rate)}",
+                "ask for less, or build it from photos of more people",
             )
         return self.estimate(rate)
 

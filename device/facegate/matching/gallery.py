@@ -80,8 +80,8 @@ class Gallery:
         if len(self) > most:
             raise BundleError(
                 f"face alone holds {one_in(rate)} false accepts for at most {most} people with "
-                f"this bundle, and {len(self)} are enrolled: use cards or PINs, or calibrate the "
-                "bundle on more people"
+                f"this bundle, and {len(self)} are enrolled",
+                "use cards or PINs, or calibrate the bundle on more people",
             )
         return calibration.threshold(rate / max(len(self), 1))
 

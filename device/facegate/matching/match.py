@@ -26,7 +26,7 @@ def decide(samples: Sequence[Sample], score: float, threshold: float, *, livenes
         chances = [each.live_probability for each in samples if each.live_probability is not None]
         if len(chances) < len(samples):
             raise BundleError(
-                "this bundle has no spoof check: build one that has, or pass liveness=False"
+                "this bundle has no spoof check", "build one that has, or pass liveness=False"
             )
         live = sum(chances) / len(chances) > LIVE
     one_face = len({sample.track for sample in samples}) == 1

@@ -62,7 +62,7 @@ class PackedSample(msgspec.Struct, frozen=True):
         try:
             return msgspec.msgpack.decode(data, type=PackedSample)
         except msgspec.DecodeError as error:
-            raise BundleError(f"not a face sample ({error}): capture it again") from None
+            raise BundleError(f"not a face sample ({error})", "capture it again") from None
 
     @property
     def vector(self) -> Floats:

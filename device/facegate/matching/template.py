@@ -53,9 +53,9 @@ class Template:
             model = np.frombuffer(packed.model, _STORED)
             followed = np.frombuffer(packed.followed, _STORED) if packed.followed else None
         except (msgspec.DecodeError, ValueError) as error:
-            raise BundleError(f"not a template ({error}): enrol the person again") from None
+            raise BundleError(f"not a template ({error})", "enrol the person again") from None
         if packed.version != VERSION:
-            raise BundleError(f"a template has format {packed.version}: upgrade facegate")
+            raise BundleError(f"a template has format {packed.version}", "upgrade facegate")
         return cls(packed.bundle, packed.embedder, packed.enrolled, vectors, model, followed)
 
 

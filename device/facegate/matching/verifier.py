@@ -155,7 +155,7 @@ class Verifier:
         if old.bundle == self.bundle.id:
             return old
         if old.embedder != self.bundle.embedder:
-            raise BundleError("this bundle has another embedder: people must enrol again for it")
+            raise BundleError("this bundle has another embedder", "people must enrol again for it")
         return self._template(*np.split(old.vectors, [old.enrolled]))
 
     def restore_sample(self, data: bytes) -> Sample:
@@ -169,7 +169,7 @@ class Verifier:
 
     def _own(self, template: Template) -> Template:
         if template.bundle != self.bundle.id:
-            raise BundleError("this template was made under another bundle: rebuild it first")
+            raise BundleError("this template was made under another bundle", "rebuild it first")
         return template
 
     def _template(self, enrolled: Floats, learnt: Floats | None = None) -> Template:

@@ -62,7 +62,7 @@ class BundleStore:
         """The bundle in use, checked against the pinned signer."""
         if installed := self.installed:
             return self._read(installed.current, installed.signer)
-        raise BundleError(f"{self._vault.state} has no bundle: run `facegate init site.fgm`")
+        raise BundleError(f"{self._vault.state} has no bundle", "run `facegate init site.fgm`")
 
     def previous(self) -> "Bundle | None":
         installed = self.installed
@@ -109,7 +109,7 @@ class BundleStore:
             bundle = None
         if bundle is None or bundle.id != slot.id:
             raise BundleError(
-                f"{path} is missing, damaged or not the bundle that was installed: "
-                "install it again with `facegate bundle install`"
+                f"{path} is missing, damaged or not the bundle that was installed",
+                "install it again with `facegate bundle install`",
             )
         return bundle

@@ -117,8 +117,9 @@ class Enroller:
             roster.require_own(person)
             if mode == "new" and roster.template(person.id):
                 raise PeopleError(
-                    f"{person.name} is already enrolled: add to their enrolment (--add), replace "
-                    "it (--replace), or use another name for another person"
+                    f"{person.name} is already enrolled",
+                    "add to their enrolment (--add), replace it (--replace), or use another name "
+                    "for another person",
                 )
         after = roster.edited(person or Person("", ""), details if person else _new(name, details))
         roster.require_consent(after)

@@ -100,7 +100,9 @@ def clean_name(text: str, what: str = "name") -> str:
     if len(name) > MAX_NAME or not any(map(str.isalnum, name)):
         raise PeopleError(f"a {what} needs 1 to {MAX_NAME} characters, with a letter or a digit")
     if any(unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_CONTROLS for c in name):
-        raise PeopleError(f"the {what} {name!r} has control characters or is not UTF-8: retype it")
+        raise PeopleError(
+            f"the {what} {name!r} has control characters or is not UTF-8", "retype it"
+        )
     return unicodedata.normalize("NFC", name)
 
 
@@ -115,7 +117,7 @@ def fold(name: str) -> str:
 
 def clean_cards(cards: Sequence[str]) -> tuple[str, ...]:
     if len(cards) > MAX_CARDS:
-        raise PeopleError(f"a person may hold at most {MAX_CARDS} cards: revoke some")
+        raise PeopleError(f"a person may hold at most {MAX_CARDS} cards", "revoke some")
     unique: dict[str, str] = {}
     for card in cards:
         unique.setdefault(canonical(card), "".join(card.split()))

@@ -86,7 +86,7 @@ class Roster:
             return person
         near = " or ".join(repr(person.name) for person in self.search(name, limit=3).people)
         remedy = f"did you mean {near}?" if near else "`facegate people list` shows who is here"
-        raise PeopleError(f"nobody is called {name!r}: {remedy}")
+        raise PeopleError(f"nobody is called {name!r}", f"{remedy}")
 
     def by_card(self, card: str) -> Person | None:
         try:
@@ -192,8 +192,8 @@ class Roster:
         after = replace(person, **fields)
         if after.valid_from and after.valid_until and after.valid_from > after.valid_until:
             raise PeopleError(
-                f"valid from {after.valid_from} is after valid until {after.valid_until}: "
-                "correct one of the dates"
+                f"valid from {after.valid_from} is after valid until {after.valid_until}",
+                "correct one of the dates",
             )
         self._check_unique(person, after)
         return after
@@ -213,14 +213,14 @@ class Roster:
     def require_own(self, person: Person) -> None:
         if person.owner is not None:
             raise PeopleError(
-                f"{person.name} comes from the site's roster: change them there. "
-                "Here they can only be suspended"
+                f"{person.name} comes from the site's roster",
+                "change them there. Here they can only be suspended",
             )
 
     def require_consent(self, person: Person) -> None:
         if person.consent is None and self.settings.require_consent:
             raise PeopleError(
-                f"this site keeps no face without consent: record the date of {person.name}'s"
+                "this site keeps no face without consent", f"record the date of {person.name}'s"
             )
 
     # Templates
@@ -244,7 +244,7 @@ class Roster:
             person = self.require(person_id)
             self.require_own(person)
             if bundle_id != self.bundles.current_id:
-                raise PeopleError("the bundle was replaced during this enrolment: enrol again")
+                raise PeopleError("the bundle was replaced during this enrolment", "enrol again")
             self.require_consent(person)
             event = "reenrolled" if person.has_template else "enrolled"
             person = replace(person, enrolled=time.time())

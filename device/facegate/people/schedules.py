@@ -25,8 +25,8 @@ class Schedules:
             return schedule
         names = ", ".join(schedule.name for schedule in self.all()) or "none"
         raise PeopleError(
-            f"there is no schedule called {name!r} (there are: {names}): "
-            "add it with `facegate schedules set`"
+            f"there is no schedule called {name!r} (there are: {names})",
+            "add it with `facegate schedules set`",
         )
 
     def all(self) -> list[Schedule]:
@@ -49,7 +49,7 @@ class Schedules:
             name = self.named(name).name
             if holders := len(self._vault.records("person").names(index_keys.schedule(name))):
                 raise PeopleError(
-                    f"{holders} of the people have the schedule {name!r}: give them another first"
+                    f"{holders} of the people have the schedule {name!r}", "give them another first"
                 )
             self._records.delete(self._record(name) or "")
             self._vault.audit("schedule_removed", actor=actor, schedule=name)

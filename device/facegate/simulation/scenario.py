@@ -69,22 +69,26 @@ def read_scenario(path: Path) -> Scenario:
 
 def _check(step: ScenarioStep) -> None:
     if step == ScenarioStep(step.at):
-        raise FacegateError("it does nothing: give it a card, pin, input, camera, command or clock")
+        raise FacegateError(
+            "it does nothing", "give it a card, pin, input, camera, command or clock"
+        )
     for key, value, choices in (
         ("input", step.input, SWITCHES),
         ("command", step.command, _COMMANDS),
     ):
         if value is not None and value not in choices:
-            raise FacegateError(f"there is no {key} {value!r}: use one of {', '.join(choices)}")
+            raise FacegateError(f"there is no {key} {value!r}", f"use one of {', '.join(choices)}")
     if step.hold is not None and step.input is None:
-        raise FacegateError("`hold` says how long an input lasts: add the `input`")
+        raise FacegateError("`hold` says how long an input lasts", "add the `input`")
     if step.card is not None:
         canonical(str(step.card))
     if step.pin is not None and not re.fullmatch(r"[0-9*]{1,32}#?", str(step.pin)):
-        raise FacegateError("a keypad has only digits, * to clear and # to enter: correct the pin")
+        raise FacegateError(
+            "a keypad has only digits, * to clear and # to enter", "correct the pin"
+        )
     _check_time(step.clock)
 
 
 def _check_time(moment: datetime | None) -> None:
     if moment and not 1970 <= moment.year <= 2100:
-        raise FacegateError(f"a clock cannot read {moment}: give a year from 1970 to 2100")
+        raise FacegateError(f"a clock cannot read {moment}", "give a year from 1970 to 2100")

@@ -33,10 +33,10 @@ def write_archive(path: Path, kind: Kind, passphrase: str, pieces: Iterable[byte
     """Write the file whole, durably and for its owner alone, or leave what was there."""
     if len(passphrase) < MIN_PASSPHRASE:
         raise VaultError(
-            f"a passphrase needs at least {MIN_PASSPHRASE} characters: use several random words"
+            f"a passphrase needs at least {MIN_PASSPHRASE} characters", "use several random words"
         )
     if path.exists() and not _starts_with(path, kind.magic):
-        raise VaultError(f"{path} exists and is not a {kind.name}: choose another name")
+        raise VaultError(f"{path} exists and is not a {kind.name}", "choose another name")
     salt = os.urandom(16)
     sealer = _sealer(passphrase, salt)
 
@@ -54,11 +54,11 @@ def read_archive(path: Path, kind: Kind, passphrase: str) -> Generator[bytes, No
     with path.open("rb") as stream:
         header = stream.read(_HEADER.size)
         if len(header) < _HEADER.size or not header.startswith(kind.magic):
-            raise VaultError(f"{path} is not a facegate {kind.name}: check the path")
+            raise VaultError(f"{path} is not a facegate {kind.name}", "check the path")
         _, version, salt = _HEADER.unpack(header)
         if version != _VERSION:
             raise VaultError(
-                f"{path} has format {version}, from a newer facegate: upgrade facegate"
+                f"{path} has format {version}, from a newer facegate", "upgrade facegate"
             )
         sealer = _sealer(passphrase, salt)
         for number in count():

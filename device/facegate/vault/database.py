@@ -58,7 +58,7 @@ class Database:
         """Whether `creating` has finished. A format from a later release is refused."""
         version = self.value("PRAGMA user_version") if self.path.exists() else 0
         if version > FORMAT:
-            raise VaultError(f"{self.path} was written by a newer facegate: upgrade facegate")
+            raise VaultError(f"{self.path} was written by a newer facegate", "upgrade facegate")
         return bool(version)
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
@@ -173,9 +173,11 @@ class Database:
     def _explain(self, error: sqlite3.DatabaseError) -> VaultError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _NO_SPACE:
-            return VaultError(f"{self.path}: the disk is full or failing ({error}): free space")
+            return VaultError(f"{self.path}: the disk is full or failing ({error})", "free space")
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            return VaultError(f"{self.path} is busy with a long change: try again when it is over")
+            return VaultError(
+                f"{self.path} is busy with a long change", "try again when it is over"
+            )
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
-            return VaultError(f"{self.path}: {error}: check the disk, or run this with sudo")
-        return TamperError(f"{self.path} is damaged ({error}): {self._remedy}")
+            return VaultError(f"{self.path}: {error}", "check the disk, or run this with sudo")
+        return TamperError(f"{self.path} is damaged ({error})", f"{self._remedy}")

@@ -61,7 +61,9 @@ def _hardware_secret() -> bytes:
     except (FileNotFoundError, PermissionError):
         return b""
     if len(secret) != KEY_BYTES:
-        raise VaultError(f"{HARDWARE_SECRET} is no key: run `sudo systemctl restart facegate-key`")
+        raise VaultError(
+            f"{HARDWARE_SECRET} is no key", "run `sudo systemctl restart facegate-key`"
+        )
     return secret
 
 

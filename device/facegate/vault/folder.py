@@ -19,7 +19,7 @@ def make_private(folder: Path) -> None:
     """Make the folder, or take an existing one, for its owner alone."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.stat().st_mode & stat.S_ISVTX:
-        raise VaultError(f"{folder} is shared between users: give --state a folder of its own")
+        raise VaultError(f"{folder} is shared between users", "give --state a folder of its own")
     folder.chmod(0o700)
 
 

@@ -59,7 +59,7 @@ class Records:
         )
         found = [self._unseal(name, sealed) for name, sealed in rows]
         if any(lookup not in contents.lookups for contents in found):
-            raise TamperError(f"the {self._space} index has been changed: restore a backup")
+            raise TamperError(f"the {self._space} index has been changed", "restore a backup")
         return [contents.value for contents in found]
 
     def names(self, lookup: str) -> list[str]:

@@ -43,7 +43,7 @@ class Sealer:
             return self._cipher.decrypt(nonce, body, purpose.encode())
         except (InvalidTag, TypeError, ValueError):  # The last two: too short, or not bytes.
             raise TamperError(
-                f"the stored {purpose} has been changed or damaged: restore a backup"
+                f"the stored {purpose} has been changed or damaged", "restore a backup"
             ) from None
 
     def tag(self, message: bytes) -> bytes:

@@ -14,7 +14,9 @@ _RECOVERY = Kind(b"FGSIGNER", "recovery file")
 def save_recovery(key_path: Path, path: Path, passphrase: str) -> str:
     """Write the key at `key_path` under a passphrase, and return its fingerprint."""
     if not key_path.exists():
-        raise VaultError(f"there is no signing key at {key_path}: run this where you build bundles")
+        raise VaultError(
+            f"there is no signing key at {key_path}", "run this where you build bundles"
+        )
     key = site_key(key_path)
     write_archive(path, _RECOVERY, passphrase, [key.private_bytes_raw()])
     return _fingerprint(key)
@@ -27,7 +29,7 @@ def recover(path: Path, key_path: Path, passphrase: str) -> str:
     if not key_path.exists():
         save_site_key(key, key_path)
     elif _fingerprint(site_key(key_path)) != _fingerprint(key):
-        raise VaultError(f"{key_path} holds another signing key: move it away first")
+        raise VaultError(f"{key_path} holds another signing key", "move it away first")
     return _fingerprint(key)
 
 

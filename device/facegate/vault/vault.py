@@ -52,7 +52,7 @@ class Vault:
         folder.make_private(state)
         with cls(state, alone=True) as vault:
             if vault.people_database.exists():
-                raise VaultError(f"{state} is already set up: use another --state for a new one")
+                raise VaultError(f"{state} is already set up", "use another --state for a new one")
             data_key = new_key()
             vault._sealer = Sealer(data_key)
             with vault.people_database.creating([*records.SCHEMA, _OUTBOX]):
@@ -67,9 +67,9 @@ class Vault:
     def open(cls, state: Path, *, read_only: bool = False, alone: bool = False) -> "Vault":
         """Open a state folder. `alone` fails while any other process has it open."""
         if state.is_dir() and not os.access(state, os.R_OK | os.X_OK):
-            raise VaultError(f"{state} belongs to another user: run this with sudo")
+            raise VaultError(f"{state} belongs to another user", "run this with sudo")
         if not cls.exists(state):
-            raise VaultError(f"{state} is not set up: run `facegate init site.fgm` first")
+            raise VaultError(f"{state} is not set up", "run `facegate init site.fgm` first")
         vault = cls(state, read_only=read_only, alone=alone)
         try:
             vault._sealer = Sealer(device_key.unwrap(state, vault._wrapped_key()))
@@ -227,7 +227,7 @@ class Vault:
         """Attach log.db. A lost one is started afresh, and the witness then shows the loss."""
         key = self.records("secret").get("log")
         if key is None:
-            raise TamperError("the audit log's key has been deleted: restore a backup")
+            raise TamperError("the audit log's key has been deleted", "restore a backup")
         self.log = AuditLog(self.log_database, Sealer(key))
         self.lockouts = LockoutStore(self.log_database, Sealer(key))
         # A damaged log fails where it is used. It must not keep people from being managed.
@@ -300,7 +300,7 @@ class Vault:
         try:
             return msgspec.msgpack.decode(self._meta("key"), type=WrappedKey)
         except (msgspec.DecodeError, TypeError, UnicodeError):
-            raise TamperError("the stored data key is damaged: restore a backup") from None
+            raise TamperError("the stored data key is damaged", "restore a backup") from None
 
     def _store_key(self, data_key: bytes) -> None:
         self._set_meta("key", msgspec.msgpack.encode(device_key.wrap(self.state, data_key)))

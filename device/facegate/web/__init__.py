@@ -6,6 +6,6 @@ from facegate.errors import FacegateError
 
 if not all(map(find_spec, ("cheroot", "flask", "jwt"))):
     raise FacegateError(
-        "the console and the kiosk need more libraries: run `pip install '.[console]'` in "
-        "facegate's source folder"
+        "the console and the kiosk need more libraries",
+        "run `pip install '.[console]'` in facegate's source folder",
     )

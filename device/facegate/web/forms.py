@@ -42,7 +42,7 @@ def number_field(name: str) -> int | None:
     if not (text := field(name)):
         return None
     if not (text.isdecimal() and len(text) < 16):
-        raise WebError(f"{text[:20]!r} is not a whole number: correct it")
+        raise WebError(f"{text[:20]!r} is not a whole number", "correct it")
     return int(text)
 
 
@@ -50,7 +50,7 @@ def repeated_secret(name: str) -> str:
     """A new password or passphrase, which was typed twice."""
     secret = request.form.get(name, "")
     if secret != request.form.get("again"):
-        raise WebError(f"the two {name}s differ: type them again")
+        raise WebError(f"the two {name}s differ", "type them again")
     return secret
 
 

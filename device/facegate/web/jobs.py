@@ -39,7 +39,9 @@ class Jobs:
         self, turn: threading.Lock, job: str, arguments: dict[str, object]
     ) -> Generator[Any]:
         if not turn.acquire(timeout=_WAIT_SECONDS):
-            raise WebError("the console is busy with a long job, such as an import: try again soon")
+            raise WebError(
+                "the console is busy with a long job, such as an import", "try again soon"
+            )
         command = [sys.executable, "-P", "-m", "facegate.web.jobs_child"]
         try:
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
@@ -61,8 +63,8 @@ def _converse(child: "subprocess.Popen[bytes]", order: object) -> Iterator[Any]:
             kind, value = pickle.load(child.stdout)
         except (EOFError, pickle.UnpicklingError):
             raise WebError(
-                "the job stopped before it finished, perhaps for want of memory: "
-                "try again with fewer or smaller files"
+                "the job stopped before it finished, perhaps for want of memory",
+                "try again with fewer or smaller files",
             ) from None
         if kind == "failed":
             raise WebError(value)

@@ -45,7 +45,7 @@ def enrol(
     elif source.bundle == enroller.verifier.bundle.id:
         shots = PhotoSamples([enroller.verifier.restore_sample(data) for data in source.samples])
     else:
-        raise WebError("the bundle was replaced during this enrolment: enrol again")
+        raise WebError("the bundle was replaced during this enrolment", "enrol again")
     enroller.enrol(
         person_id,
         shots.samples,

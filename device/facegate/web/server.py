@@ -38,8 +38,8 @@ def on_network(app: Flask, host: str, port: int, certificate: Certificate) -> It
         listener.ssl_adapter = _LateHandshake(str(certificate.chain), str(certificate.key))
     except OSError as error:
         raise WebError(
-            f"cannot use {certificate.chain} and {certificate.key} ({error.strerror}): "
-            "give a PEM certificate and its unencrypted key"
+            f"cannot use {certificate.chain} and {certificate.key} ({error.strerror})",
+            "give a PEM certificate and its unencrypted key",
         ) from None
     listener.ConnectionClass = _TlsConnection
     with _serving(listener) as bound:

@@ -53,7 +53,7 @@ def find_photos(folder: Path) -> list[Photo]:
     """Every photo under FOLDER/<person>/, at any depth."""
     if not folder.is_dir():
         raise TrainingError(
-            f"{folder} is not a folder: give one that holds a folder for each person"
+            f"{folder} is not a folder", "give one that holds a folder for each person"
         )
     photos = [
         Photo(path, _text(person.name), _text(path.relative_to(folder).as_posix()))
@@ -63,7 +63,7 @@ def find_photos(folder: Path) -> list[Photo]:
         for path in list_photos(place)
     ]
     if not photos:
-        raise TrainingError(f"{folder} has no photos: lay them out as {folder}/<person>/<photo>")
+        raise TrainingError(f"{folder} has no photos", f"lay them out as {folder}/<person>/<photo>")
     return photos
 
 
@@ -94,7 +94,7 @@ def usable(
     """The faces that were found, in one representation, and which of them are fit to enrol."""
     found = [pair for pair in zip(photos, readings, strict=True) if pair[1].refusal is None]
     if not found:
-        raise TrainingError("no usable face was found in any photo: check the folder")
+        raise TrainingError("no usable face was found in any photo", "check the folder")
     vectors = np.stack([reading.vectors[name] for _, reading in found])
     people = People.of(vectors, np.array([photo.person for photo, _ in found]))
     return people, np.array([reading.enrolment_refusal is None for _, reading in found])

@@ -65,7 +65,7 @@ def _vision(system: System, models: Path, *, liveness: bool) -> Packed:
     if system.bundle is None:
         return pack_finder(models) | (pack_spoof_check(models) if liveness else {})
     if liveness and not system.bundle.liveness:
-        raise EvaluationError(f"{system.name} has no spoof check to measure: leave out --spoofs")
+        raise EvaluationError(f"{system.name} has no spoof check to measure", "leave out --spoofs")
     names = ("detector", "mesh", "liveness") if liveness else ("detector", "mesh")
     return {
         name: bytes(part) for name, part in system.bundle.parts.items() if name.startswith(names)
@@ -124,7 +124,7 @@ class _Cache:
         try:
             return msgspec.msgpack.decode(path.read_bytes(), type=dict[bytes, _Entry])
         except msgspec.DecodeError:
-            raise EvaluationError(f"the cache file {path} is damaged: delete it") from None
+            raise EvaluationError(f"the cache file {path} is damaged", "delete it") from None
 
     @staticmethod
     def _mark(photo: Photo) -> bytes:

@@ -62,7 +62,7 @@ def score(experiment: Experiment, system: System, sight: Sight) -> Scored:
 
 def _training(experiment: Experiment, seen: Sequence[Seen]) -> People:
     if (people := _people(experiment, seen, experiment.training)) is None:
-        raise TrainingError("the protocol leaves it no usable photos to learn from: add people")
+        raise TrainingError("the protocol leaves it no usable photos to learn from", "add people")
     return people
 
 
@@ -136,8 +136,8 @@ class _Run:
         if not models:
             reason = self._unenrolled[0].replace("_", " ")
             raise EvaluationError(
-                f"nobody could enrol ({experiment.clients[0].person}: {reason}): check that the "
-                "photos show faces, or try --no-gates"
+                f"nobody could enrol ({experiment.clients[0].person}: {reason})",
+                "check that the photos show faces, or try --no-gates",
             )
         return models
 
@@ -179,6 +179,6 @@ class _Run:
         scores = self._matcher.rule.score(self._matcher.outputs(np.concatenate(frames)), models)
         if not np.isfinite(scores).all():
             raise EvaluationError(
-                f"{self._system.name} gives scores that are not numbers: lower its learning rate"
+                f"{self._system.name} gives scores that are not numbers", "lower its learning rate"
             )
         return means(scores, np.repeat(np.arange(len(frames)), list(map(len, frames))))

@@ -22,8 +22,8 @@ def codebook(words: int, bits: int, random: np.random.Generator) -> Integers:
         raise TrainingError(f"a codeword's length must be one of {list(_PRIMITIVE)}, not {bits}")
     if words > bits:
         raise TrainingError(
-            f"{bits} bits give at most {bits} equidistant codewords, and there are {words} people: "
-            "lengthen the code in the recipe, or train on fewer people"
+            f"{bits} bits give at most {bits} equidistant codewords, and there are {words} people",
+            "lengthen the code in the recipe, or train on fewer people",
         )
     sequence = _maximal_sequence(bits)
     produced = np.stack([np.roll(sequence, shift) for shift in range(bits)])

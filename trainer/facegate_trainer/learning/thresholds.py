@@ -56,7 +56,8 @@ def calibrate(
     if enrolled < FEWEST_PEOPLE:
         raise TrainingError(
             f"setting a threshold needs {FEWEST_PEOPLE} or more people with a photo fit to enrol, "
-            f"besides those trained on, and there are {enrolled}: add photos of more people"
+            f"besides those trained on, and there are {enrolled}",
+            "add photos of more people",
         )
     best = supported_rate(int(math.sqrt(enrolled * len(set(unseen.labels.tolist())))))
     pairings = [(unseen, unseen)]

@@ -36,7 +36,8 @@ class World:
         if len(people.vectors) < people.count + _FEWEST_REPEATS:
             raise TrainingError(
                 "a world model must see how one person's photos differ, and too few of these "
-                "people have more than one: add several photos of each"
+                "people have more than one",
+                "add several photos of each",
             )
         means = people.means.astype(np.float64)
         fits = [_mixture(means, seed) for seed in range(_FITS)]

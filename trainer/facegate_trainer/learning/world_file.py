@@ -40,7 +40,7 @@ class WorldFile:
             return cls(World(**arrays), findings)
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, msgspec.DecodeError):
             raise TrainingError(
-                f"{path} is not a world model: `facegate-trainer world` makes one"
+                f"{path} is not a world model", "`facegate-trainer world` makes one"
             ) from None
 
     def to_bytes(self) -> bytes:

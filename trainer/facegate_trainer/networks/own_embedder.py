@@ -53,7 +53,7 @@ def own_embedder(path: Path) -> Embedder:
     file = path.parent / described.file
     data = read_limited(file, _SIZE_LIMIT, "a network")
     if data[4:8] != b"TFL3":
-        raise ModelError(f"{file} is not a TFLite model: convert the network to one")
+        raise ModelError(f"{file} is not a TFLite model", "convert the network to one")
     try:
         graph = streamline(data)
         quantised = any(each.type == schema.TensorType.INT8 for each in graph.body.tensors)
@@ -61,7 +61,7 @@ def own_embedder(path: Path) -> Embedder:
         Network(model)
     except (struct.error, IndexError, TypeError, ValueError, BundleError):
         raise ModelError(
-            f"{file} is damaged, or the runtime cannot load it: export it again"
+            f"{file} is damaged, or the runtime cannot load it", "export it again"
         ) from None
     scaling = described.colours, described.mean, described.std
     options = {
@@ -78,8 +78,9 @@ def _mesh_points(name: str, path: Path) -> list[int]:
         return [int(name)]
     if name not in _LANDMARKS:
         raise ModelError(
-            f"{path}: `{name}` is not a landmark. Use {', '.join(_LANDMARKS)}, or the number of a "
-            f"point of MediaPipe's face mesh, below {_MESH_POINTS}"
+            f"{path}",
+            f"`{name}` is not a landmark. Use {', '.join(_LANDMARKS)}, or the number of a point of "
+            f"MediaPipe's face mesh, below {_MESH_POINTS}",
         )
     return _LANDMARKS[name]
 
@@ -93,7 +94,8 @@ def _taking_frames(graph: Graph, described: Description, path: Path) -> bytes:
     if len(body.inputs) != 1 or not (planar or old.shape[1:] == (height, width, 3)):
         raise ModelError(
             f"{path}: size is {width} by {height}, but the network takes {list(old.shape)}. It "
-            "must take one batch of colour images: correct `size`"
+            "must take one batch of colour images",
+            "correct `size`",
         )
     operators, body.operators = body.operators, []
     order = np.eye(3)[::-1] if described.colours == "rgb" else np.eye(3)

@@ -33,11 +33,11 @@ class Source:
         path = models / self.file
         remedy = f"run `facegate-trainer fetch --models {models}`, or get it from {self.origin}"
         if not path.is_file():
-            raise ModelError(f"{self.file} is not in {models}: {remedy}")
+            raise ModelError(f"{self.file} is not in {models}", f"{remedy}")
         with path.open("rb") as stream:
             data = stream.read(_SIZE_LIMIT)
         if not self.matches(data):
-            raise ModelError(f"{path} is damaged or is another version: {remedy}")
+            raise ModelError(f"{path} is damaged or is another version", f"{remedy}")
         return data
 
     def matches(self, data: bytes) -> bool:

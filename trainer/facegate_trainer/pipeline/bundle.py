@@ -74,19 +74,19 @@ def build(
 
 def _check(recipe: Recipe, sources: Sources, prior: WorldFile) -> None:
     if sources.embedder and not isinstance(recipe.representation, EmbeddingSettings):
-        raise TrainingError(f"the recipe `{recipe.name}` works on pixels: leave out --embedder")
+        raise TrainingError(f"the recipe `{recipe.name}` works on pixels", "leave out --embedder")
     if sources.photos and sources.impostors and sources.photos.samefile(sources.impostors):
-        raise TrainingError("--impostors must be other people than --photos: leave it out")
+        raise TrainingError("--impostors must be other people than --photos", "leave it out")
     if sources.photos:
         return
     if sources.embedder:
         raise TrainingError("another network needs --photos, to fit its world model and threshold")
     if recipe.people == "photos":
-        raise TrainingError(f"the recipe `{recipe.name}` trains on real people: give --photos")
+        raise TrainingError(f"the recipe `{recipe.name}` trains on real people", "give --photos")
     if recipe != prior.findings.recipe and not sources.impostors:
         raise TrainingError(
-            "the world model's thresholds hold for its own recipe, unchanged: give --impostors or "
-            "--photos, on which to set this one's"
+            "the world model's thresholds hold for its own recipe, unchanged",
+            "give --impostors or --photos, on which to set this one's",
         )
 
 

@@ -38,8 +38,8 @@ def survey(recipe: Recipe, models: Path, photos: Path, impostors: Path) -> World
     found, others = find_photos(photos), find_photos(impostors)
     if len({photo.person for photo in found}) < FEWEST_IN_COMPONENT:
         raise TrainingError(
-            f"a world model of under {FEWEST_IN_COMPONENT} people would give their faces away: "
-            f"add more people to {photos}"
+            f"a world model of under {FEWEST_IN_COMPONENT} people would give their faces away",
+            f"add more people to {photos}",
         )
     detector_ranges = observe_detector(models, [*_some_frames(found), *_some_frames(others)])
     finder, embedder = pack_finder(models, detector_ranges), default_embedder(models)
@@ -103,5 +103,5 @@ def _batches(
             crop = alignment.crop(frame, faces.find(frame)[0])
             batches.append(np.resize([crop, cv2.flip(crop, 1)], shape).astype(np.float32))
     if len(batches) < 2:
-        raise TrainingError("no usable faces were found in the photos: check the folder")
+        raise TrainingError("no usable faces were found in the photos", "check the folder")
     return batches

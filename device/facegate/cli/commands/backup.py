@@ -51,7 +51,7 @@ def _restore(args: argparse.Namespace) -> int:
 
     if (args.state / PEOPLE_FILE).exists() and not args.replace:
         raise FacegateError(
-            f"{args.state} is already set up: add --replace to discard its people and its log"
+            f"{args.state} is already set up", "add --replace to discard its people and its log"
         )
     secret = passphrase(args, new=False)
     summary = summarise(args.file, secret)
@@ -61,7 +61,7 @@ def _restore(args: argparse.Namespace) -> int:
         "Anyone removed or suspended since then will be let in again, as will cards revoked since."
     )
     if not (args.yes or confirmed("Restore it?")):
-        raise FacegateError("nothing was restored: answer yes, or add --yes")
+        raise FacegateError("nothing was restored", "answer yes, or add --yes")
     restore(args.file, secret, args.state, actor=actor())
     print(f"Restored {args.state}. Check `facegate people list` before you start the door.")
     return 0

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     from facegate.install.bench import measure
 
     if not 0 < args.seconds <= _LONGEST:
-        raise FacegateError(f"--seconds is {args.seconds:g}: give more than 0, up to {_LONGEST}")
+        raise FacegateError(f"--seconds is {args.seconds:g}", f"give more than 0, up to {_LONGEST}")
     config = load_config(args.config)
     note(f"Timing for {args.seconds:g} s." + ("" if args.photos else " Look at the camera."))
     report = measure(args.state, config, args.photos, args.seconds)

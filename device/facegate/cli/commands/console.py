@@ -68,7 +68,7 @@ def _serve(args: argparse.Namespace) -> int:
     from facegate.web.server import on_loopback
 
     if (args.cert or args.key or args.name) and not args.listen:
-        raise FacegateError("--cert, --key and --name are for the network: add --listen 0.0.0.0")
+        raise FacegateError("--cert, --key and --name are for the network", "add --listen 0.0.0.0")
     upkeep.stay_small()
     notifier, stopped = Notifier(), threading.Event()
     machine = socket.gethostname()
@@ -108,7 +108,7 @@ def _serve_network(
     host, port = args.listen
     hosts = names if host in ("0.0.0.0", "::") else [host, *names]
     if args.key and not args.cert:
-        raise FacegateError("--key needs --cert: give both, or neither for a self-signed one")
+        raise FacegateError("--key needs --cert", "give both, or neither for a self-signed one")
     chain = args.cert or tls.own_certificate(args.state, hosts)
     port = servers.enter_context(on_network(app, host, port, Certificate(chain, args.key or chain)))
     shown = f"[{hosts[0]}]" if ":" in hosts[0] else hosts[0]
@@ -153,5 +153,5 @@ def _ascii(host: str) -> str:
         return host.encode("idna").decode().lower()
     except UnicodeError:
         raise FacegateError(
-            f"{host!r} is not a host name: write it like door.example.org"
+            f"{host!r} is not a host name", "write it like door.example.org"
         ) from None

@@ -75,5 +75,5 @@ def _from_camera(args: argparse.Namespace, verifier: "Verifier") -> list["Sample
     with door_session(args.state, args.config) as door:
         gathered = follow(door.gather())
     if gathered.bundle != verifier.bundle.id:
-        raise BundleError("the door is changing to another bundle: enrol again in a moment")
+        raise BundleError("the door is changing to another bundle", "enrol again in a moment")
     return [verifier.restore_sample(sample) for sample in gathered.samples]

@@ -155,12 +155,14 @@ def _usb(args: argparse.Namespace) -> int:
     from facegate.fleet.protocol import stored
 
     if not args.folder.is_dir():
-        raise FacegateError(f"{args.folder} is not a folder: mount the stick, and name its folder")
+        raise FacegateError(
+            f"{args.folder} is not a folder", "mount the stick, and name its folder"
+        )
     with open_roster(args) as roster:
         if stored.hub_state(roster.vault):
             _load_stick(roster, args.folder, args.doors)
         elif args.doors:
-            raise FacegateError("this machine is not a hub: on a door, name only the folder")
+            raise FacegateError("this machine is not a hub", "on a door, name only the folder")
         else:
             _apply_stick(roster, args.folder)
     return 0
@@ -178,7 +180,7 @@ def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
     named = [registry.named(name) for name in names]
     known = usb.doors_on(roster, folder)
     if not (named or known):
-        raise FacegateError(f"name the doors to write for: `facegate fleet usb {folder} DOOR...`")
+        raise FacegateError("name the doors to write for", f"`facegate fleet usb {folder} DOOR...`")
     for door in known:
         if usb.collect(hub, folder, door, time.time()):
             print(f"{door.name}: read its receipt and events.")
@@ -216,7 +218,7 @@ def _resume(args: argparse.Namespace) -> int:
         plan = reconcile.plan(roster)
         print_plan(plan)
         if not (args.yes or confirmed("Send this hub's roster to the doors?")):
-            raise FacegateError("the hub stays on hold: answer yes, or add --yes")
+            raise FacegateError("the hub stays on hold", "answer yes, or add --yes")
         reconcile.resume(roster, plan, actor=actor())
     print("Resumed. Any door that was paired after the backup must be paired again.")
     return 0

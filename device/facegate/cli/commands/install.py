@@ -75,8 +75,8 @@ def _write_files(system: "System") -> None:
         from facegate.install import system_files
     except ImportError as error:
         raise FacegateError(
-            f"{system.root} holds no system, and this Python lacks {error.name}: mount an image "
-            "there, or run an installed `facegate install` to see the files alone"
+            f"{system.root} holds no system, and this Python lacks {error.name}",
+            "mount an image there, or run an installed `facegate install` to see the files alone",
         ) from None
 
     if system.live:

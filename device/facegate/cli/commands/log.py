@@ -115,7 +115,7 @@ def _midnight(day: str | None, days_later: int) -> float | None:
     try:
         return datetime.combine(given_date(day) + timedelta(days_later), time()).timestamp()
     except (OverflowError, ValueError):
-        raise FacegateError(f"{day} is too far from today: check the year") from None
+        raise FacegateError(f"{day} is too far from today", "check the year") from None
 
 
 def _restart(args: argparse.Namespace) -> None:
@@ -127,4 +127,6 @@ def _restart(args: argparse.Namespace) -> None:
         except TamperError:
             print(f"Started a new log. The damaged one is {vault.restart_log(actor=actor())}.")
         else:
-            raise FacegateError("the log verifies, so it stays: `facegate settings` limits its age")
+            raise FacegateError(
+                "the log verifies, so it stays", "`facegate settings` limits its age"
+            )

@@ -24,10 +24,10 @@ def _pair(args: argparse.Namespace) -> int:
 
     readers = [each for each in load_config(args.config).readers if isinstance(each, OsdpSettings)]
     if not readers:
-        raise FacegateError('door.toml has no OSDP reader: add [[readers]] with type = "osdp"')
+        raise FacegateError("door.toml has no OSDP reader", 'add [[readers]] with type = "osdp"')
     if DoorClient(args.state).running():
         raise FacegateError(
-            "the door is using the reader: run `sudo systemctl stop facegate` first"
+            "the door is using the reader", "run `sudo systemctl stop facegate` first"
         )
     for reader in readers:
         pair_reader(reader)

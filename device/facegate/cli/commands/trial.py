@@ -74,7 +74,7 @@ def _attempt(args: argparse.Namespace) -> int:
 
     door = DoorClient(args.state)
     if door.status().trial is None:
-        raise FacegateError("the door is not recording: run it with --trial or --shadow")
+        raise FacegateError("the door is not recording", "run it with --trial or --shadow")
     with open_roster(args) as roster:
         book, person, by = TrialStore(roster), roster.named(args.name), _by(roster, args)
         before, asked = book.latest, time.time()
@@ -88,7 +88,7 @@ def _attempt(args: argparse.Namespace) -> int:
                     _show(roster, [book.mark(kept.number, args.kind, by, actor=actor())])
                     return 0
             time.sleep(0.05)
-    raise FacegateError("the door could not save the attempt: see `facegate door status`")
+    raise FacegateError("the door could not save the attempt", "see `facegate door status`")
 
 
 def _mark(args: argparse.Namespace) -> int:
@@ -134,7 +134,7 @@ def _clear(args: argparse.Namespace) -> int:
 
     with open_roster(args) as roster:
         if not (args.yes or shared.confirmed("Delete every attempt of the trial?")):
-            raise FacegateError("nothing was deleted: answer yes, or use --yes")
+            raise FacegateError("nothing was deleted", "answer yes, or use --yes")
         print(f"Deleted {count(TrialStore(roster).clear(actor=actor()), 'attempt')}.")
     return 0
 

@@ -56,7 +56,7 @@ def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dic
 
     stored = roster.template(person.id)
     if stored is None:
-        raise FacegateError(f"{person.name} has no face enrolled, or it has expired: enrol them")
+        raise FacegateError(f"{person.name} has no face enrolled, or it has expired", "enrol them")
     rate = None
     if args.config:
         from facegate.daemon.config import load_config

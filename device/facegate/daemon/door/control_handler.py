@@ -65,11 +65,11 @@ class ControlHandler:
 
     def _unlock(self, actor: str) -> m.Status:
         if not self._status().has_relay:
-            raise DoorError("this door has no relay: add [relay] to its door.toml")
+            raise DoorError("this door has no relay", "add [relay] to its door.toml")
         self._submit(ev.RemoteUnlock(actor))
         status = self._status()
         if status.lockdown:
-            raise DoorError("the door is locked down: lift that first (`facegate door release`)")
+            raise DoorError("the door is locked down", "lift that first (`facegate door release`)")
         if problem := status.alarms.get(Alarm.RELAY):
             raise DoorError(problem)
         return status
@@ -92,7 +92,7 @@ class ControlHandler:
 
     def _read_card(self, seconds: float) -> Replies:
         if not self._status().has_reader:
-            raise DoorError("this door has no reader: type the number, or add one to door.toml")
+            raise DoorError("this door has no reader", "type the number, or add one to door.toml")
         deadline = time.monotonic() + seconds
         with self._news.listen(0.25) as news:
             for item in news:
@@ -106,7 +106,7 @@ class ControlHandler:
 
     def _check(self, request: m.CheckPerson) -> Replies:
         if self._status().trial == "shadow" and not request.staged:
-            raise DoorError("the door is in shadow mode, which vouches for nobody: end the trial")
+            raise DoorError("the door is in shadow mode, which vouches for nobody", "end the trial")
         ticket = next(self._tickets)
         with self._news.listen(_QUICK_BEAT) as news:
             self._submit(ev.VerifyRequest(ticket, request.person, request.actor))

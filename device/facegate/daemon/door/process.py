@@ -144,7 +144,7 @@ class DoorProcess:
         self.post(incoming)
         self._queue.put(handled)
         if not handled.wait(10):
-            raise framing.DoorUnavailable("the door is stopping: try again when it has restarted")
+            raise framing.DoorUnavailable("the door is stopping", "try again when it has restarted")
 
     def status(self) -> Status:
         """Read from outside the door's thread, so that asking costs the door nothing."""
@@ -210,7 +210,7 @@ def _only_door(state: Path) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise framing.DoorError(
-                f"a door is already running on {state}: stop it first"
+                f"a door is already running on {state}", "stop it first"
             ) from None
         yield
     finally:

@@ -53,12 +53,12 @@ class CameraHandler:
     def _gather(self, sights: Iterator[FrameResult], seconds: float) -> Replies:
         verifier = next(sights).verifier
         if verifier is None:
-            raise DoorError("the bundle does not load: `facegate door status` says why")
+            raise DoorError("the bundle does not load", "`facegate door status` says why")
         gathering = Gathering(verifier, self._liveness)
         deadline = time.monotonic() + seconds
         for sight in sights:
             if sight.verifier is not verifier:
-                raise DoorError("the bundle was replaced during this enrolment: enrol again")
+                raise DoorError("the bundle was replaced during this enrolment", "enrol again")
             yield m.Progress(gathering.add(sight.seen), gathering.progress)
             if gathering.complete or sight.frame is None or time.monotonic() >= deadline:
                 break
@@ -67,6 +67,6 @@ class CameraHandler:
 
 def _picture(frame: Image | None, jpeg: bool) -> m.Picture:
     if frame is None:
-        raise DoorUnavailable("the recording has ended: set `loop = true` under [camera]")
+        raise DoorUnavailable("the recording has ended", "set `loop = true` under [camera]")
     data = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 75])[1] if jpeg else frame
     return m.Picture(data.tobytes(), *frame.shape[:2])

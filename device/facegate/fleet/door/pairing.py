@@ -18,8 +18,8 @@ def join(roster: Roster, *, actor: str, again: bool = False) -> PairingCode:
     with vault.transaction():
         if stored.hub_state(vault):
             raise FleetError(
-                "this machine is a hub, and its own door needs no pairing: "
-                "`facegate fleet set --here` says whom it admits"
+                "this machine is a hub, and its own door needs no pairing",
+                "`facegate fleet set --here` says whom it admits",
             )
         state = stored.membership(vault)
         if state and state.channel and not (again or state.unpaired):

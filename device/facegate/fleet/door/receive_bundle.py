@@ -26,7 +26,9 @@ def install_in_child(roster: Roster, data: bytes) -> None:
     if child.returncode == _REFUSED:
         raise BundleError(child.stdout.decode(errors="replace"))
     if child.returncode:
-        raise BundleError(f"installing it failed with status {child.returncode}: check the memory")
+        raise BundleError(
+            f"installing it failed with status {child.returncode}", "check the memory"
+        )
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ class DoorSync:
     def state(self) -> Membership:
         if state := stored.membership(self._vault):
             return state
-        raise FleetError("this door has no hub: run `facegate fleet join` first")
+        raise FleetError("this door has no hub", "run `facegate fleet join` first")
 
     @property
     def wants_bundle(self) -> bool:

@@ -78,7 +78,7 @@ def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
     registry, vault = Registry(roster), roster.vault
     with vault.transaction():
         if plan(roster) != agreed:
-            raise FleetError("a door has reported more in the meantime: run this again")
+            raise FleetError("a door has reported more in the meantime", "run this again")
         revision = vault.revision
         for person in agreed.remove:
             roster.remove(person.id, actor=actor)

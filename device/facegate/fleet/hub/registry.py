@@ -31,7 +31,7 @@ class Registry:
     def state(self) -> HubState:
         if state := stored.hub_state(self._vault):
             return state
-        raise FleetError("this machine has no doors: pair one with `facegate fleet pair`")
+        raise FleetError("this machine has no doors", "pair one with `facegate fleet pair`")
 
     def all(self) -> list[PairedDoor]:
         """Unpaired doors too, since they are still to be told."""
@@ -46,7 +46,7 @@ class Registry:
     def named(self, name: str) -> PairedDoor:
         if door := self._find(name):
             return door
-        raise FleetError(f"no door is called {name!r}: `facegate fleet status` lists them")
+        raise FleetError(f"no door is called {name!r}", "`facegate fleet status` lists them")
 
     def put(self, door: PairedDoor) -> None:
         lookups = [] if door.unpaired else [_name(door)]
@@ -80,8 +80,8 @@ class Registry:
             if namesake and namesake.id != code.door:
                 if not replacing:
                     raise FleetError(
-                        f"a door is already called {namesake.name}: choose another name or, if "
-                        "this one takes its place, add --replace"
+                        f"a door is already called {namesake.name}",
+                        "choose another name or, if this one takes its place, add --replace",
                     )
                 self.unpair(name, actor=actor)
             channel = offer(code, self.state.signer)
@@ -131,15 +131,16 @@ class Registry:
         if self._vault.log.page(LogFilter(events=("granted",)), limit=1):
             raise FleetError(
                 "this machine is a door too, and will hold the people of every door. First say "
-                "whom it admits: `facegate fleet set --here --groups GROUP,...` or `--everyone`"
+                "whom it admits",
+                "`facegate fleet set --here --groups GROUP,...` or `--everyone`",
             )
         self.set_own_groups((), actor=actor)
 
     def _create(self) -> None:
         if stored.membership(self._vault):
             raise FleetError(
-                "this door takes its people from a hub: run this there, or first run "
-                "`facegate fleet leave` here"
+                "this door takes its people from a hub",
+                "run this there, or first run `facegate fleet leave` here",
             )
         state = HubState(new_key(), self._roster.pins.own_key(), self._roster.restored)
         stored.save(self._vault, state)

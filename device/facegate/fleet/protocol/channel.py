@@ -93,8 +93,8 @@ class PairingCode(NamedTuple):
         code = cls(data[:ID_BYTES].hex(), data[ID_BYTES:-_CHECK])
         if len(code.public) != _KEY or code.digest[:_CHECK] != data[-_CHECK:]:
             raise FleetError(
-                "that pairing code is mistyped or cut short: `facegate fleet join` on the door "
-                "shows it again"
+                "that pairing code is mistyped or cut short",
+                "`facegate fleet join` on the door shows it again",
             )
         return code
 
@@ -127,7 +127,7 @@ def seal(key: bytes, plain: bytes, purpose: str) -> bytes:
 
 def unseal(key: bytes, sealed: bytes, purpose: str) -> bytes:
     if sealed[:1] > _FORMAT:
-        raise Rejected("it is damaged, or from a newer facegate: upgrade this one")
+        raise Rejected("it is damaged, or from a newer facegate", "upgrade this one")
     try:
         return Sealer(key).unseal(sealed.removeprefix(_FORMAT), purpose)
     except TamperError:
@@ -150,4 +150,4 @@ def _decode(body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Rejected(f"it cannot be read ({error}): upgrade both ends") from None
+        raise Rejected(f"it cannot be read ({error})", "upgrade both ends") from None

@@ -20,7 +20,7 @@ try:
     from paho.mqtt.properties import Properties
     from paho.mqtt.reasoncodes import ReasonCode
 except ModuleNotFoundError:
-    raise FleetError("MQTT needs another package: pip install 'facegate[fleet]'") from None
+    raise FleetError("MQTT needs another package", "pip install 'facegate[fleet]'") from None
 
 log = logging.getLogger(__name__)
 
@@ -184,6 +184,6 @@ def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=settings.ca_file)
     except OSError as error:
         raise FleetError(
-            f"{settings.ca_file} is not a readable PEM certificate ({error.strerror}): "
-            "copy the broker's ca.crt there"
+            f"{settings.ca_file} is not a readable PEM certificate ({error.strerror})",
+            "copy the broker's ca.crt there",
         ) from None

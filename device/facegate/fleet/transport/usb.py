@@ -80,8 +80,8 @@ def visit(door: DoorSync, folder: Path, alarms: Alarms) -> Visit:
     path = roster_file(folder, door.id)
     if not path.exists():
         raise FleetError(
-            f"{folder} has no {path.name}, the file for this door: on the hub, run "
-            f"`facegate fleet usb FOLDER {door.state.name or 'DOOR'}`"
+            f"{folder} has no {path.name}, the file for this door",
+            f"on the hub, run `facegate fleet usb FOLDER {door.state.name or 'DOOR'}`",
         )
     with _opened(path, "write it again on the hub") as stick:
         door.receive(Publication(head_topic(door.id), stick.read(head_topic(door.id))))
@@ -103,7 +103,7 @@ class _Stick:
         if stream.read(len(_MAGIC)) != _MAGIC or size < len(_MAGIC) + 1 + _OFFSET.size:
             raise Rejected("it is not a file of facegate's")
         if stream.read(1) != _FORMAT:
-            raise Rejected("it is from a newer facegate: upgrade this one")
+            raise Rejected("it is from a newer facegate", "upgrade this one")
         self._end = size - _OFFSET.size
         stream.seek(self._end)
         (start,) = _OFFSET.unpack(stream.read())
@@ -134,7 +134,7 @@ def _opened(path: Path, remedy: str) -> Iterator[_Stick]:
         try:
             yield _Stick(stream)
         except Rejected as error:
-            raise FleetError(f"{path} cannot be used ({error}): {remedy}") from None
+            raise FleetError(f"{path} cannot be used ({error})", f"{remedy}") from None
 
 
 def _write(path: Path, messages: Iterable[Publication]) -> None:

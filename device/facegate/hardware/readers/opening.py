@@ -56,4 +56,4 @@ def pair_reader(settings: OsdpSettings) -> None:
 
 def _need_osdp() -> None:
     if not (find_spec("osdp") and find_spec("serial")):
-        raise HardwareError("OSDP's libraries are missing: install facegate with its `pi` extra")
+        raise HardwareError("OSDP's libraries are missing", "install facegate with its `pi` extra")

@@ -60,8 +60,9 @@ def listen(settings: OsdpSettings, showing: SignalState, sink: Sink, worker: Par
                 shown = None
                 if time.monotonic() > heard + _PATIENCE:
                     raise HardwareError(
-                        f"no secure answer from address {address}: check its power, the A and B "
-                        "wires, `address` and `baud`; a new one needs `sudo facegate reader pair`"
+                        f"no secure answer from address {address}",
+                        "check its power, the A and B wires, `address` and `baud`; a new one needs "
+                        "`sudo facegate reader pair`",
                     )
                 continue
             heard = time.monotonic()
@@ -91,8 +92,8 @@ def pair(settings: OsdpSettings, seconds: float = 20) -> None:
                 case events.Notification(active=True, scbk_d=False):
                     return
     raise HardwareError(
-        f"the reader at address {settings.address} did not take the key: check its wiring, and "
-        "put it in install mode as its manual says"
+        f"the reader at address {settings.address} did not take the key",
+        "check its wiring, and put it in install mode as its manual says",
     )
 
 
@@ -115,13 +116,13 @@ def _read_key(settings: OsdpSettings) -> bytes:
     try:
         key = bytes.fromhex(Path(settings.key_file).read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
-        raise HardwareError("it has no key yet: run `sudo facegate reader pair`") from None
+        raise HardwareError("it has no key yet", "run `sudo facegate reader pair`") from None
     except ValueError:
         key = b""
     if len(key) != _KEY_BYTES or key == _INSTALL_KEY:
         raise HardwareError(
-            f"{settings.key_file} must hold a secret key of 32 hexadecimal digits: "
-            "delete it, and run `sudo facegate reader pair`"
+            f"{settings.key_file} must hold a secret key of 32 hexadecimal digits",
+            "delete it, and run `sudo facegate reader pair`",
         )
     return key
 

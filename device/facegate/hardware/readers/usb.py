@@ -59,8 +59,8 @@ class WedgeDecoder:
             self._sink(CardRead(canonical("0x" + typed if self._types == "hex" else typed)))
         except CardError:
             raise HardwareError(
-                f"it typed something that is not a {self._types} card number: "
-                "check `types` in door.toml"
+                f"it typed something that is not a {self._types} card number",
+                "check `types` in door.toml",
             ) from None
 
 
@@ -76,7 +76,7 @@ def listen(settings: UsbReaderSettings, sink: Sink, worker: PartThread) -> None:
                 typist.finish()
                 continue
             if not (data := os.read(device, 64 * INPUT_EVENT.size)):
-                raise HardwareError("it has gone: plug it in again")
+                raise HardwareError("it has gone", "plug it in again")
             for seconds, microseconds, *event in INPUT_EVENT.iter_unpack(data):
                 typist.event(seconds + microseconds / 1e6, *event)
     finally:

@@ -19,5 +19,5 @@ _KINDS: dict[str, Callable[..., Representation]] = {
 
 def load_representation(step: Step, parts: BundleParts) -> Representation:
     if step.kind not in _KINDS:
-        raise BundleError(f"the bundle needs the {step.kind} representation: upgrade facegate")
+        raise BundleError(f"the bundle needs the {step.kind} representation", "upgrade facegate")
     return _KINDS[step.kind](parts, **step.options)

@@ -25,5 +25,5 @@ _KINDS: dict[str, Callable[..., Rule]] = {
 
 def load_rule(step: Step, parts: BundleParts) -> Rule:
     if step.kind not in _KINDS:
-        raise BundleError(f"the bundle needs the {step.kind} rule: upgrade facegate")
+        raise BundleError(f"the bundle needs the {step.kind} rule", "upgrade facegate")
     return _KINDS[step.kind](parts, **step.options)

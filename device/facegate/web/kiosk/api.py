@@ -96,7 +96,7 @@ def _guide(person: Person) -> Outcome:
             if isinstance(step, Outcome):
                 return step
             site().screen.show("checking", sentence(step.guidance), step.fraction)
-    raise DoorUnavailable("the door stopped during the check: try again")
+    raise DoorUnavailable("the door stopped during the check", "try again")
 
 
 def _actor() -> str:

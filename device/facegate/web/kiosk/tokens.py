@@ -44,7 +44,7 @@ class Tokens:
         name, token = clean_handle(name, "an application's name"), _new_token()
         with self._vault.transaction():
             if self._applications.get(name) is not None:
-                raise WebError(f"{name} already has a token: remove it first, to issue another")
+                raise WebError(f"{name} already has a token", "remove it first, to issue another")
             record = msgspec.msgpack.encode(_Application(name))
             self._applications.put(name, record, [digest(token)])
             self._vault.audit("application_added", actor=actor, application=name)
@@ -53,7 +53,7 @@ class Tokens:
     def remove(self, name: str, *, actor: str) -> None:
         with self._vault.transaction():
             if (name := fold_handle(name)) not in self.applications():
-                raise WebError(f"there is no application called {name!r}: check the list")
+                raise WebError(f"there is no application called {name!r}", "check the list")
             self._applications.delete(name)
             self._vault.audit("application_removed", actor=actor, application=name)
 

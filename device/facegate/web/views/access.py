@@ -32,7 +32,7 @@ def invite() -> str:
 @routes.post("/administrators/remove")
 def remove_admin() -> Redirect:
     if field("user") == session().user:
-        raise WebError("you cannot remove yourself: ask another administrator")
+        raise WebError("you cannot remove yourself", "ask another administrator")
     site().admins.remove(field("user"), actor=session().actor)
     return done("Removed, and signed out everywhere.", ".admins")
 

@@ -42,7 +42,7 @@ def checks() -> str:
 @routes.post("/clock")
 def set_clock() -> Redirect:
     if (milliseconds := number_field("now")) is None:
-        raise WebError("the browser did not send its time: turn on JavaScript")
+        raise WebError("the browser did not send its time", "turn on JavaScript")
     site().door.trust_clock(session().actor, milliseconds / 1000)
     return done("The door's clock is set.", ".show")
 

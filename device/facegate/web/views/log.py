@@ -72,8 +72,8 @@ def _person() -> str | None:
         return people[0].id
     if total:
         names = ", ".join(person.name for person in people)
-        raise WebError(f"{total:,} people match, such as {names}: type more of the name")
-    raise WebError("nobody has that name: check the spelling")
+        raise WebError(f"{total:,} people match, such as {names}", "type more of the name")
+    raise WebError("nobody has that name", "check the spelling")
 
 
 def _midnight(name: str, days_later: int) -> float | None:
@@ -82,4 +82,4 @@ def _midnight(name: str, days_later: int) -> float | None:
     try:
         return datetime.combine(day + timedelta(days_later), time()).timestamp()
     except (OverflowError, ValueError):
-        raise WebError(f"{day} is too far from today: check the year") from None
+        raise WebError(f"{day} is too far from today", "check the year") from None

@@ -78,7 +78,7 @@ def show(person_id: str) -> str:
 def edit(person_id: str) -> Redirect:
     with site().vault.transaction():
         if field("version") != _version(find_person(person_id)):
-            raise WebError("someone changed these details meanwhile: reload the page to see how")
+            raise WebError("someone changed these details meanwhile", "reload the page to see how")
         return _update(person_id, "Saved.", _details())
 
 
@@ -101,7 +101,7 @@ def revoke_card(person_id: str) -> Redirect:
     with site().vault.transaction():
         held = find_person(person_id).cards
         if field("card") not in held:
-            raise WebError("they no longer hold that card: reload the page")
+            raise WebError("they no longer hold that card", "reload the page")
         cards = [card for card in held if card != field("card")]
         return _update(person_id, "Card revoked.", {"cards": cards})
 

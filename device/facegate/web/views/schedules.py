@@ -26,7 +26,7 @@ def index() -> str:
 def save() -> Redirect:
     schedules = site().roster.schedules
     if ticked("new") and schedules.get(field("name")):
-        raise WebError("there is a schedule with that name: edit it, or choose another name")
+        raise WebError("there is a schedule with that name", "edit it, or choose another name")
     holidays = [parse_date(day) for day in re.split(r"[;\n]", field("holidays")) if day.strip()]
     schedule = Schedule.parse(field("name"), field("hours"), holidays)
     schedules.set(schedule, actor=session().actor)

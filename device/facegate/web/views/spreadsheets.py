@@ -69,5 +69,5 @@ def _relative(file: FileStorage) -> PurePosixPath:
     path = PurePosixPath(file.filename or "")
     odd = path.is_absolute() or ".." in path.parts or "\0" in str(path)
     if odd or not 0 < len(path.parts) <= _DEEPEST:
-        raise WebError(f"the file name {str(path)[:100]!r} cannot be used: rename the file")
+        raise WebError(f"the file name {str(path)[:100]!r} cannot be used", "rename the file")
     return path

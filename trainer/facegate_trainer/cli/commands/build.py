@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from facegate_trainer.recipe import load_recipe
 
     if args.out.is_dir():
-        raise FacegateError(f"{args.out} is a folder: give --out a file name, such as site.fgm")
+        raise FacegateError(f"{args.out} is a folder", "give --out a file name, such as site.fgm")
     args.out.parent.mkdir(parents=True, exist_ok=True)
     sources = Sources(
         photos=args.photos,

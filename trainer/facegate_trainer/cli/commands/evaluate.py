@@ -80,7 +80,9 @@ def run(args: argparse.Namespace) -> int:
     if args.photos.is_file():
         if given := [name for name in _OF_PHOTOS if getattr(args, name)]:
             option = given[0].replace("_", "-")
-            raise FacegateError(f"--{option} is for a folder of photos, not a trial: leave it out")
+            raise FacegateError(
+                f"--{option} is for a folder of photos, not a trial", "leave it out"
+            )
         passphrase = partial(ask_secret, "passphrase", new=False)
         trial, results = evaluate_trial(args.photos, _systems(args, []), args.out, passphrase)
         print(verdict(trial))

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     from facegate_trainer.evaluation.protocols.labels import with_eyes
 
     if args.eyes and not args.muct:
-        raise FacegateError("--eyes places the eyes in MUCT's photos: give --muct too")
+        raise FacegateError("--eyes places the eyes in MUCT's photos", "give --muct too")
     databases = {}
     if args.muct:
         photos = muct(args.muct)

@@ -99,8 +99,8 @@ class _Judge:
             if not self._has_both(self.valid & (self.experiment.claims.group == number)):
                 raise EvaluationError(
                     f"{self.system.name} could not enrol enough clients to judge the group "
-                    f"`{name}` ({_commonest(self.system.unenrolled)}): use clearer photos, or "
-                    "--no-gates"
+                    f"`{name}` ({_commonest(self.system.unenrolled)})",
+                    "use clearer photos, or --no-gates",
                 )
         self._own = self.system.own or Chooser(
             "the equal-error point of held-out claims",

@@ -40,7 +40,7 @@ def banca(photos: Sequence[Photo], seed: int = 0) -> Experiment:
                 clients.append(Client(person, enrolment))
         if not roll:
             raise EvaluationError(
-                f"nobody in {name} can enrol: give some photos the session `1` or `{_ENROL}`"
+                f"nobody in {name} can enrol", f"give some photos the session `1` or `{_ENROL}`"
             )
         for probe in (each for person in members for each in albums[person]):
             if (role := _role(photos[probe])) in _CONFIGURATIONS:

@@ -91,7 +91,7 @@ class Experiment:
             kinds = self.genuine[self.claims.group == number]
             if kinds.all() or not kinds.any():
                 missing = "impostor" if kinds.any() else "genuine"
-                raise EvaluationError(f"the group `{name}` has no {missing} claims: add some")
+                raise EvaluationError(f"the group `{name}` has no {missing} claims", "add some")
 
     @cached_property
     def people(self) -> dict[str, int]:

@@ -55,7 +55,7 @@ def with_eyes(photos: Sequence[Photo], path: Path) -> list[Photo]:
                 placed[number] = replace(photos[number], eyes=eyes[np.argsort(eyes[:, 0])])
     if all(photo.eyes is None for photo in placed):
         raise EvaluationError(
-            f"{path} places the eyes in none of the photos: name each as `{photos[0].name}` is"
+            f"{path} places the eyes in none of the photos", f"name each as `{photos[0].name}` is"
         )
     return placed
 

@@ -59,8 +59,9 @@ def _choose_clients(order: Sequence[str], albums: dict[str, list[int]]) -> list[
     chosen = (able if len(able) >= max(2, len(barely) / 4) else barely)[: max(wanted, 0)]
     if len(chosen) < 2:
         raise EvaluationError(
-            "an evaluation needs at least four people, two of them with two photos or more. "
-            f"Here {len(barely)} of {len(order)} have two: add photos, one folder for each person"
+            "an evaluation needs at least four people, two of them with two photos or more. Here "
+            f"{len(barely)} of {len(order)} have two",
+            "add photos, one folder for each person",
         )
     return sorted(chosen)
 

@@ -81,7 +81,7 @@ def _photos(folder: Path, path: Path, rows: list[Row]) -> tuple[list[Photo], dic
     for row in rows:
         name, place = posix(row["image"]), f"{path}, line {row.line}"
         if not row["person"]:
-            raise EvaluationError(f"{place}: say which `person` the image shows")
+            raise EvaluationError(f"{place}", "say which `person` the image shows")
         if not (folder / name).is_file():
             raise EvaluationError(f"{place}: there is no image `{name}` in {folder}")
         photo = photos.setdefault(name, Photo(folder / name, row["person"], name, labels_of(row)))

@@ -67,7 +67,7 @@ def judge_trial(
 ) -> Trial:
     """`replayed` are further impostor comparisons under the door's own bundle."""
     if not attempts:
-        raise EvaluationError("the export holds no attempts: use the door in trial mode first")
+        raise EvaluationError("the export holds no attempts", "use the door in trial mode first")
     genuine, impostors, spoofs = (
         [each for each in attempts if each.kind == kind]
         for kind in ("genuine", "impostor", "spoof")

@@ -99,7 +99,9 @@ def _vectors(path: Path, kept: Sequence[Features], kind: str) -> Sequence[Seen]:
     sizes = {len(frame) for features in kept for frame in features[kind]}
     size = 2 * PATCH[0] * PATCH[1] if kind == "pixels" else max(sizes)
     if sizes != {size} or size % 2 or not size:
-        raise EvaluationError(f"the {kind} features in {path} are damaged: export the trial again")
+        raise EvaluationError(
+            f"the {kind} features in {path} are damaged", "export the trial again"
+        )
     return [
         Seen(np.frombuffer(b"".join(each[kind]), "<f2").reshape(-1, size // 2)) for each in kept
     ]
