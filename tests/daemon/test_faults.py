@@ -11,7 +11,8 @@ from facegate.daemon.door import audit_writer, periodic
 from facegate.daemon.door.controller import Controller, Ports
 from facegate.daemon.door.lookup import SavedState
 from facegate.daemon.ipc.control_messages import Event
-from facegate.hardware.events import HardwareError, PartStatus
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import PartKind, PartStatus
 from facegate.hardware.signals import Signal
 from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
 from facegate.people.retention import Retention
@@ -48,7 +49,7 @@ def test_the_light_follows_the_door():
     assert light.history[-1][1] is Signal.DENIED
     door.step(door.due)
     door.step(4, ev.Switch("tamper", True))
-    door.step(5, PartStatus("USB reader", "unplugged"))
+    door.step(5, PartStatus("USB reader", HardwareError("unplugged"), PartKind.READER))
     shown = [signal for _, signal in light.history]
     assert shown == [Signal.LOCKDOWN, Signal.DENIED, Signal.LOCKDOWN, Signal.ALARM]
     assert door.policy.situation.alarms["reader"] == "USB reader: unplugged"

@@ -9,7 +9,7 @@ import pytest
 from facegate import read_image
 from facegate.hardware import camera
 from facegate.hardware.camera import open_camera
-from facegate.hardware.events import CameraError
+from facegate.hardware.errors import CameraError
 from facegate.hardware.recording import play
 from facegate.hardware.settings import CameraSettings
 from tests.support.hardware import picamera2_module

@@ -8,7 +8,7 @@ import pytest
 
 from facegate.hardware import clock
 from facegate.hardware.clock import Source, SystemClock
-from facegate.hardware.events import HardwareError
+from facegate.hardware.errors import HardwareError
 from facegate.hardware.sd_notify import Notifier
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems trust their clock")
@@ -34,7 +34,7 @@ def machine(tmp_path, monkeypatch):
     machine = Machine(tmp_path)
     monkeypatch.setattr(time, "time", lambda: machine.time)
     monkeypatch.setattr(clock, "_kernel_synchronised", lambda: machine.synchronised)
-    monkeypatch.setattr(clock, "_LOOK_EVERY", 0)
+    monkeypatch.setattr(clock, "_CHECK_EVERY", 0)
     return machine
 
 

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from facegate.hardware import gpio
-from facegate.hardware.events import HardwareError, Input, InputChange, PartStatus
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import Input, InputChange, PartKind, PartStatus
 from facegate.hardware.inputs import open_inputs
 from facegate.hardware.settings import (
     FeedbackSettings,
@@ -61,7 +62,8 @@ def wired(monkeypatch):
 
     monkeypatch.setattr(gpio, "claim_inputs", claim)
     inputs = open_inputs(InputSettings(exit=17, door=22), sink)
-    assert [sink.next(), sink.next()] == [PartStatus("inputs", "busy"), PartStatus("inputs", None)]
+    assert sink.next().problem.cause == "busy"
+    assert sink.next() == PartStatus("inputs", None, PartKind.WIRING)
     assert sink.next() == InputChange(Input.DOOR, False)
     assert claims[1] == {17: True, 22: False}  # A cut wire opens the door's contact, not the lock.
     yield lines, sink

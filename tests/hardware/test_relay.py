@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from facegate.hardware.events import HardwareError
+from facegate.hardware.errors import HardwareError
 from facegate.hardware.feedback import outputs
 from facegate.hardware.relay import KernelRelay
 from facegate.hardware.settings import RelaySettings

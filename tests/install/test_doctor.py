@@ -12,7 +12,8 @@ from facegate.cli.main import main
 from facegate.daemon.config import load_config
 from facegate.daemon.door.process import DoorProcess, simulated_parts
 from facegate.daemon.temporary import in_background
-from facegate.hardware.events import PartStatus
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import PartKind, PartStatus
 from facegate.install import doctor
 from tests.support.state import new_roster
 
@@ -109,7 +110,8 @@ def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
         assert site.check("light").startswith("ok")
         site.config.write_text(site.config.read_text().replace("liveness = false", ""))
         assert "the spoof check is off" in site.check("bundle", quick=True)
-        door.submit(PartStatus("Wiegand reader", "it is broken: mend it"))
+        broken = HardwareError("it is broken", "mend it")
+        door.submit(PartStatus("Wiegand reader", broken, PartKind.READER))
         assert "it is broken -> mend it" in site.check("reader")
 
 

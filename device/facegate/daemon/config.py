@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from facegate.access.rules import Mode, Rules
 from facegate.errors import BundleError
 from facegate.files import read_toml
-from facegate.hardware.events import HardwareError
+from facegate.hardware.errors import HardwareError
 from facegate.hardware.settings import (
     CameraSettings,
     FeedbackSettings,

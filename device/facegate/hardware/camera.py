@@ -11,12 +11,12 @@ from typing import Any, Protocol, cast
 import cv2
 
 from facegate.arrays import Image
-from facegate.hardware.events import CameraError
+from facegate.hardware.errors import CameraError
 from facegate.hardware.recording import RecordedCamera
 from facegate.hardware.settings import CameraSettings
 
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_FIRST_FRAME = 10.0  # Seconds: a sensor that has just been powered is slow to deliver.
+_FIRST_FRAME_TIMEOUT = 10.0  # Seconds: a sensor that has just been powered is slow to deliver.
 
 
 class Camera(Protocol):
@@ -40,7 +40,7 @@ class PiCamera:
         from picamera2 import Picamera2
 
         self._camera: Any = None
-        self._patience = _FIRST_FRAME
+        self._first_timeout = _FIRST_FRAME_TIMEOUT
         try:
             tuning = Picamera2.load_tuning_file(settings.tuning) if settings.tuning else None
             self._camera = Picamera2(modules[settings.index], tuning=tuning)
@@ -62,7 +62,7 @@ class PiCamera:
             ) from error
 
     def read(self, timeout: float = 2.0) -> Image:
-        wait, self._patience = float(max(timeout, self._patience)), 0.0
+        wait, self._first_timeout = float(max(timeout, self._first_timeout)), 0.0
         try:
             with self._camera.captured_request(wait=wait) as request:
                 return cast(Image, request.make_array("main"))

@@ -1,4 +1,4 @@
-"""The time, and whether to believe it.
+"""The door's clock, which knows whether its time can be trusted.
 
 Most Pis have no clock battery, so after a power cut the system's time looks plausible and is
 stale. We believe it once NTP, a battery clock or an administrator has vouched for it since boot,
@@ -17,19 +17,21 @@ from typing import Protocol
 import msgspec
 
 from facegate.files import write_atomic
-from facegate.hardware.events import HardwareError
+from facegate.hardware.errors import HardwareError
 
 EARLIEST = 1_767_225_600.0  # 2026-01-01: no earlier reading can be right.
 LATEST = 4_102_444_800.0  # 2100-01-01
 
 _TIME_ERROR = 5  # From adjtimex: not synchronised.
-_LOOK_EVERY = 1.0
+_CHECK_EVERY = 1.0
 _BATTERY_TOLERANCE = 60.0
 
 _log = logging.getLogger(__name__)
 
 
 class Source(StrEnum):
+    """What has vouched for the time."""
+
     NTP = "ntp"
     BATTERY = "battery"
     ADMINISTRATOR = "administrator"
@@ -51,6 +53,8 @@ class Clock(Protocol):
 
 
 class _Anchor(msgspec.Struct, frozen=True):
+    """The Unix time at which this boot began, and who vouched for it."""
+
     boot: str
     source: Source
     booted_at: float
@@ -69,7 +73,7 @@ class SystemClock:
         self._root = root
         self._boot = _boot_id(root)
         self._anchor: _Anchor | None = None
-        self._looked = -_LOOK_EVERY
+        self._checked = -_CHECK_EVERY
         # The file matters only within one boot, so one that is stale or torn says nothing.
         with suppress(OSError, msgspec.DecodeError):
             kept = msgspec.json.decode(self._file.read_bytes() if self._file else b"", type=_Anchor)
@@ -79,36 +83,36 @@ class SystemClock:
         return time.monotonic()
 
     def now(self) -> float:
-        self._look()
+        self._check_sources()
         return self._anchor.booted_at + _uptime() if self._anchor else time.time()
 
     @property
     def source(self) -> Source | None:
-        self._look()
+        self._check_sources()
         return self._anchor.source if self._anchor else None
 
     def set(self, now: float) -> None:
         check_time(now)
         if _kernel_synchronised() and abs(now - time.time()) > _BATTERY_TOLERANCE:
             raise HardwareError("NTP is keeping the time, and disagrees", "check the time you gave")
-        self._keep(Source.ADMINISTRATOR, now)
+        self._anchor_to(Source.ADMINISTRATOR, now)
 
-    def _look(self) -> None:
-        if time.monotonic() < self._looked + _LOOK_EVERY:
+    def _check_sources(self) -> None:
+        if time.monotonic() < self._checked + _CHECK_EVERY:
             return
-        self._looked = time.monotonic()
+        self._checked = time.monotonic()
         if not EARLIEST <= (now := time.time()) <= LATEST:
             return
         if sys.platform != "linux":
-            self._keep(Source.BATTERY, now)  # A workstation.
+            self._anchor_to(Source.BATTERY, now)  # A workstation.
         elif _kernel_synchronised():
-            self._keep(Source.NTP, now)
+            self._anchor_to(Source.NTP, now)
         elif self._anchor is None:
             # The kernel forgets some hours after the network goes; timesyncd's mark stays.
             if (self._root / "run/systemd/timesync/synchronized").exists():
-                self._keep(Source.NTP, now)
+                self._anchor_to(Source.NTP, now)
             elif self._battery_agrees(now):
-                self._keep(Source.BATTERY, now)
+                self._anchor_to(Source.BATTERY, now)
 
     def _battery_agrees(self, now: float) -> bool:
         """A Pi 5 with no battery has a clock too, but it starts from 1970."""
@@ -118,7 +122,7 @@ class SystemClock:
                     return True
         return False
 
-    def _keep(self, source: Source, now: float) -> None:
+    def _anchor_to(self, source: Source, now: float) -> None:
         old, new = self._anchor, _Anchor(self._boot, source, now - _uptime())
         if old and old.source is source and abs(old.booted_at - new.booted_at) < 1:
             return

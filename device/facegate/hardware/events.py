@@ -1,18 +1,10 @@
-"""What the hardware reports, and how it fails."""
+"""The events that switches, readers and other parts send to the door process."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from facegate.errors import FacegateError
-
-
-class HardwareError(FacegateError):
-    """A part is missing, busy or not answering."""
-
-
-class CameraError(HardwareError):
-    """The camera cannot be opened, or has stopped sending frames."""
+from facegate.hardware.errors import HardwareError
 
 
 class Input(StrEnum):
@@ -44,12 +36,20 @@ class KeyPress:
     key: str = field(repr=False)
 
 
+class PartKind(StrEnum):
+    """What sort of part has failed. Each value is also the name of the alarm that it raises."""
+
+    READER = "reader"
+    WIRING = "wiring"
+
+
 @dataclass(frozen=True, slots=True)
 class PartStatus:
-    """A part has stopped working, with the cause and the remedy, or works again (None)."""
+    """The part so named has stopped working, or works again (`problem` is None)."""
 
     part: str
-    problem: str | None
+    problem: HardwareError | None
+    kind: PartKind
 
 
 Event = InputChange | CardRead | KeyPress | PartStatus

@@ -3,7 +3,7 @@
 import time
 
 from facegate.hardware import gpio
-from facegate.hardware.events import Sink
+from facegate.hardware.events import PartKind, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.settings import FeedbackSettings
 from facegate.hardware.signals import PATTERNS, Feedback, Signal, SignalState
@@ -26,16 +26,20 @@ def outputs(signal: Signal, elapsed: float) -> set[str]:
 
 
 class GpioFeedback(SignalState):
+    """A light and buzzer on GPIO lines, driven from a thread of their own."""
+
     def __init__(self, settings: FeedbackSettings, sink: Sink) -> None:
         super().__init__()
         self._settings = settings
-        self._worker = PartThread("light and buzzer", sink, self._play) if settings.lines else None
+        self._thread: PartThread | None = None
+        if settings.lines:
+            self._thread = PartThread("light and buzzer", PartKind.WIRING, sink, self._play)
 
     def close(self) -> None:
-        if self._worker:
-            self._worker.close()
+        if self._thread:
+            self._thread.close()
 
-    def _play(self, worker: PartThread) -> None:
+    def _play(self, thread: PartThread) -> None:
         wired = self._settings.lines
         with gpio.claim_outputs(wired.values(), active_low=self._settings.active_low) as lines:
             from gpiod.line import Value
@@ -43,16 +47,16 @@ class GpioFeedback(SignalState):
             def drive(on: set[str]) -> None:
                 lines.set_values({line: Value(int(name in on)) for name, line in wired.items()})
 
-            worker.report(None)
+            thread.report(None)
             driven: set[str] = set()
-            while not worker.stopping:
-                signal, since = self.standing
+            while not thread.stopping:
+                signal, since = self.active
                 if (on := outputs(signal, time.monotonic() - since)) != driven:
                     drive(driven := on)
-                worker.sleep(_TICK)
+                thread.sleep(_TICK)
             drive(set())
 
 
 def open_feedback(settings: FeedbackSettings, sink: Sink) -> Feedback:
-    """A fault arrives as a `PartStatus`: a dead light must not stop the door."""
+    """Open the light and buzzer. A fault arrives as a `PartStatus`, and never stops the door."""
     return GpioFeedback(settings, sink)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facegate.hardware.events import HardwareError
+from facegate.hardware.errors import HardwareError
 from facegate.hardware.part_thread import WAKE_EVERY
 
 if TYPE_CHECKING:

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from facegate.hardware import gpio
-from facegate.hardware.events import Input, InputChange, Sink
+from facegate.hardware.events import Input, InputChange, PartKind, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.settings import InputSettings
 
 
 class Inputs(Protocol):
+    """Open inputs, which send their changes to a sink until closed."""
+
     def close(self) -> None: ...
 
 
@@ -52,22 +54,24 @@ class Debouncer:
 
 def open_inputs(settings: InputSettings, sink: Sink) -> Inputs:
     """Watch the inputs that `settings` names. A fault arrives as a `PartStatus` of "inputs"."""
-    return PartThread("inputs", sink, lambda worker: _watch(settings, sink, worker))
+    return PartThread(
+        "inputs", PartKind.WIRING, sink, lambda thread: _watch(settings, sink, thread)
+    )
 
 
-def _watch(settings: InputSettings, sink: Sink, worker: PartThread) -> None:
+def _watch(settings: InputSettings, sink: Sink, thread: PartThread) -> None:
     names = {line: name for name, line in settings.lines.items()}
     if not names:
-        worker.sleep(3600)
+        thread.sleep(3600)
         return
     low = {
         line: (name is Input.EXIT) != (name in settings.inverted) for line, name in names.items()
     }
     with gpio.claim_inputs(low, both_edges=True) as lines:
-        worker.report(None)
+        thread.report(None)
         levels = {name: bool(lines.get_value(line).value) for line, name in names.items()}
         debouncer = Debouncer(levels, settings.debounce, time.monotonic(), sink)
-        while not worker.stopping:
+        while not thread.stopping:
             if quiet := gpio.quiet_until(lines, debouncer.due):
                 debouncer.settle(quiet)
                 continue

@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from facegate.hardware.events import HardwareError, PartStatus, Sink
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import PartKind, PartStatus, Sink
 
 WAKE_EVERY = 0.25  # The longest that a part's loop may wait before it looks at `stopping`.
 _RETRY_AFTER = 1.0
@@ -15,10 +16,13 @@ class PartThread:
     The sink hears a `PartStatus` for each change, and nothing while a part has always worked.
     """
 
-    def __init__(self, part: str, sink: Sink, serve: Callable[["PartThread"], None]) -> None:
+    def __init__(
+        self, part: str, kind: PartKind, sink: Sink, serve: Callable[["PartThread"], None]
+    ) -> None:
         self._part = part
+        self._kind = kind
         self._sink = sink
-        self._problem: str | None = None
+        self._reported = ""
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(serve,), name=part, daemon=True)
         self._thread.start()
@@ -30,10 +34,10 @@ class PartThread:
     def sleep(self, seconds: float) -> None:
         self._stop.wait(seconds)
 
-    def report(self, problem: str | None) -> None:
-        if problem != self._problem:
-            self._problem = problem
-            self._sink(PartStatus(self._part, problem))
+    def report(self, problem: HardwareError | None) -> None:
+        if (text := str(problem or "")) != self._reported:
+            self._reported = text
+            self._sink(PartStatus(self._part, problem, self._kind))
 
     def close(self) -> None:
         self._stop.set()
@@ -44,9 +48,10 @@ class PartThread:
             try:
                 serve(self)
             except HardwareError as error:
-                self.report(str(error))
+                self.report(error)
             except OSError as error:
-                self.report(f"{error.strerror or error}: check its cable and its settings")
+                cause = str(error.strerror or error)
+                self.report(HardwareError(cause, "check its cable and its settings"))
             except Exception as error:  # A dead thread would be a silently dead exit button.
-                self.report(f"failed with {error!r}: please report this")
+                self.report(HardwareError(f"failed with {error!r}", "please report this"))
             self.sleep(_RETRY_AFTER)

@@ -8,7 +8,7 @@ from typing import cast
 import cv2
 
 from facegate.arrays import Image
-from facegate.hardware.events import CameraError
+from facegate.hardware.errors import CameraError
 from facegate.vision.photos import list_photos, read_image
 
 _VIDEOS = {".avi", ".h264", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpg", ".webm"}

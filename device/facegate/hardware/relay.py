@@ -8,14 +8,16 @@ import math
 from pathlib import Path
 from typing import Protocol
 
-from facegate.hardware.events import HardwareError
+from facegate.hardware.errors import HardwareError
 from facegate.hardware.settings import RelaySettings
 
 LEDS = Path("/sys/class/leds")
-LONGEST_PULSE = 120.0
+MAX_PULSE_SECONDS = 120.0
 
 
 class Relay(Protocol):
+    """The output that releases the lock, for a limited time."""
+
     @property
     def unlocked(self) -> bool: ...
 
@@ -26,17 +28,20 @@ class Relay(Protocol):
 
 
 def led_name(settings: RelaySettings) -> str:
-    """The name holds the GPIO, so a door.toml that disagrees with config.txt drives nothing."""
+    """The kernel's name for the relay.
+
+    It holds the GPIO, so a door.toml that disagrees with config.txt drives nothing.
+    """
     return f"facegate-relay-{settings.gpio}"
 
 
 def check_pulse(seconds: float) -> None:
-    if not 0 < seconds <= LONGEST_PULSE:
-        raise HardwareError(f"an unlock lasts up to {LONGEST_PULSE:g} seconds, not {seconds:g}")
+    if not 0 < seconds <= MAX_PULSE_SECONDS:
+        raise HardwareError(f"an unlock lasts up to {MAX_PULSE_SECONDS:g} seconds, not {seconds:g}")
 
 
 class KernelRelay:
-    """Making one leaves the pin alone."""
+    """A relay on the kernel's `transient` LED trigger. Creating one does not touch the pin."""
 
     def __init__(self, settings: RelaySettings, leds: Path = LEDS) -> None:
         self._folder = leds / led_name(settings)

@@ -6,7 +6,10 @@ from contextlib import suppress
 
 
 class Notifier:
-    """Does nothing outside systemd. Make it before starting children, who must not speak for us."""
+    """Sends notifications to systemd, if it started this process.
+
+    Make it before starting child processes, so that they do not inherit the socket's address.
+    """
 
     def __init__(self) -> None:
         address = os.environ.pop("NOTIFY_SOCKET", "")
@@ -18,9 +21,6 @@ class Notifier:
     def alive(self) -> None:
         """Call about once a second from the loop that the watchdog is to guard."""
         self._send("WATCHDOG=1")
-
-    def status(self, text: str) -> None:
-        self._send("STATUS=" + " ".join(text.split()))
 
     def stopping(self) -> None:
         self._send("STOPPING=1")

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from facegate.hardware.events import HardwareError, Input
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import Input
 
 Gpio = Annotated[int, Meta(ge=2, le=27)]  # 0 and 1 belong to the HAT's identity chip.
 

@@ -1,4 +1,4 @@
-"""What the light and the buzzer tell a person who has no screen."""
+"""The signals of the light and buzzer, and the pattern of flashes and beeps for each."""
 
 import time
 from enum import StrEnum
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 
 class Signal(StrEnum):
-    """Each stands until the next. DENIED and LOCKED_OUT give way to IDLE by themselves."""
+    """What to show. Each lasts until the next; DENIED and LOCKED_OUT end by themselves."""
 
     IDLE = "idle"
     ENTER_PIN = "enter_pin"
@@ -22,14 +22,16 @@ class Signal(StrEnum):
 
 
 class Feedback(Protocol):
+    """Anything that shows signals: a wired light and buzzer, or a reader that has its own."""
+
     def show(self, signal: Signal) -> None:
-        """Never blocks. Showing the signal that already stands changes nothing."""
+        """Never blocks. Showing the signal that is already active changes nothing."""
 
     def close(self) -> None: ...
 
 
 class Pattern(NamedTuple):
-    """Times are in tenths of a second, as OSDP counts them."""
+    """How a signal looks and sounds. Times are in tenths of a second, as OSDP counts them."""
 
     colour: Literal["black", "green", "red", "amber"]
     lit: int = 1
@@ -60,11 +62,11 @@ class ActiveSignal(NamedTuple):
 
 
 class SignalState:
-    """The signal that stands, handed from the door's thread to the thread that plays it."""
+    """The active signal, handed from the door's thread to the thread that plays it."""
 
     def __init__(self) -> None:
-        self.standing = ActiveSignal(Signal.IDLE, time.monotonic())
+        self.active = ActiveSignal(Signal.IDLE, time.monotonic())
 
     def show(self, signal: Signal) -> None:
-        if signal is not self.standing.signal or PATTERNS[signal].lasts:
-            self.standing = ActiveSignal(signal, time.monotonic())
+        if signal is not self.active.signal or PATTERNS[signal].lasts:
+            self.active = ActiveSignal(signal, time.monotonic())

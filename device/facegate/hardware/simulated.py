@@ -1,6 +1,6 @@
-"""Twins of the hardware that run on any machine and remember what they were told, and when.
+"""Simulated hardware, which runs on any machine and records what it was told, and when.
 
-The camera's twin is `recording`, apart because it needs OpenCV.
+The simulated camera is in `recording`, apart because it needs OpenCV.
 """
 
 from collections import deque
@@ -18,7 +18,7 @@ _HISTORY = 10_000  # Entries kept, so that a long run's memory stays flat.
 
 
 class SimulatedClock:
-    """Time passes only when told to."""
+    """A clock that moves only when told to."""
 
     def __init__(self, now: float, source: Source | None = Source.NTP) -> None:
         self.source = source
@@ -45,7 +45,7 @@ class SimulatedClock:
 
 
 class SimulatedRelay:
-    """Like the kernel's timer, it ends each pulse whether or not anyone is looking."""
+    """A relay that ends each pulse by itself, as the kernel's timer does."""
 
     def __init__(self, monotonic: Callable[[], float]) -> None:
         self._monotonic = monotonic
@@ -106,13 +106,15 @@ class SimulatedInputs:
 
 
 class SimulatedFeedback:
+    """A light and buzzer that keep a history of their signals."""
+
     def __init__(self, monotonic: Callable[[], float]) -> None:
         self._monotonic = monotonic
         self.history: deque[tuple[float, Signal]] = deque(maxlen=_HISTORY)
 
     def show(self, signal: Signal) -> None:
-        standing = self.history[-1][1] if self.history else Signal.IDLE
-        if signal is not standing or PATTERNS[signal].lasts:
+        active = self.history[-1][1] if self.history else Signal.IDLE
+        if signal is not active or PATTERNS[signal].lasts:
             self.history.append((self._monotonic(), signal))
 
     def close(self) -> None:
@@ -120,6 +122,8 @@ class SimulatedFeedback:
 
 
 class SimulatedReader(SimulatedFeedback):
+    """A reader with a keypad and a light."""
+
     def __init__(self, monotonic: Callable[[], float], sink: Sink) -> None:
         super().__init__(monotonic)
         self._sink = sink

@@ -116,7 +116,7 @@ def _film(state: Path, config: DoorConfig) -> tuple[list[Image], float]:
     door = DoorClient(state)
     if door.running():
         return [door.frame() for _ in range(_MOST_FRAMES)], door.status().fps
-    return hardware_check.film(config.camera, _MOST_FRAMES)
+    return hardware_check.capture_frames(config.camera, _MOST_FRAMES)
 
 
 def _with_faces(verifier: Verifier, frames: list[Image]) -> list[Image]:

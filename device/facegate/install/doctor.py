@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from facegate.arrays import Image
 
 _SLOW_CAMERA = 8.0  # Frames a second. An attempt takes five.
+_SETTLING_FRAMES = 15  # Exposure takes a moment to settle.
 _DIM = 50  # Mean grey level of the frame's middle.
 _GLARE = 0.25  # The share of the frame that is burnt out.
 _HOT = 80.0  # °C, where the firmware starts to throttle.
@@ -175,9 +176,7 @@ def _sight(state: Path, settings: DoorConfig, status: Status | None, quick: bool
         if status:
             frames, fps = [] if quick else [DoorClient(state).frame()], status.fps
         else:
-            frames, fps = hardware_check.film(
-                settings.camera, 15
-            )  # Exposure takes a moment to settle.
+            frames, fps = hardware_check.capture_frames(settings.camera, _SETTLING_FRAMES)
     except FacegateError as error:
         return [_fault("camera", error), unlit]
     camera = Check("camera", Level.OK, f"{fps:.1f} frames a second")
@@ -227,8 +226,7 @@ def _wired(settings: DoorConfig, status: Status | None, quick: bool) -> Iterator
     if status is None and not quick:
         for event in hardware_check.listen(settings):
             if isinstance(event, PartStatus) and event.problem:
-                name = Alarm.READER if event.part in readers else Alarm.WIRING
-                problems[name] = f"{event.part}: {event.problem}"
+                problems[event.kind] = f"{event.part}: {event.problem}"
             elif isinstance(event, InputChange) and event.active:
                 wires.append(f"{event.input} reads as active")
     for name, parts in ((Alarm.READER, readers), (Alarm.WIRING, wires)):

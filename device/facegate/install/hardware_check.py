@@ -7,7 +7,8 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from facegate.daemon.config import DoorConfig
-from facegate.hardware.events import CameraError, Event
+from facegate.hardware.errors import CameraError
+from facegate.hardware.events import Event
 from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
 from facegate.hardware.readers.opening import open_reader
@@ -16,10 +17,10 @@ from facegate.hardware.settings import CameraSettings, OsdpSettings
 if TYPE_CHECKING:
     from facegate.arrays import Image
 
-_CAMERA_PATIENCE = 60.0
+_CAMERA_TIMEOUT = 60.0
 
 
-def film(settings: CameraSettings, count: int) -> tuple[list["Image"], float]:
+def capture_frames(settings: CameraSettings, count: int) -> tuple[list["Image"], float]:
     """Up to `count` frames, and how many came each second. A hung driver is left behind."""
     from facegate.hardware.camera import open_camera
 
@@ -27,7 +28,7 @@ def film(settings: CameraSettings, count: int) -> tuple[list["Image"], float]:
     times: list[float] = []
     outcome: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 
-    def shoot() -> None:
+    def capture() -> None:
         try:
             with closing(open_camera(settings)) as camera:
                 while len(frames) < count and (frame := camera.read()) is not None:
@@ -37,9 +38,9 @@ def film(settings: CameraSettings, count: int) -> tuple[list["Image"], float]:
         except Exception as error:
             outcome.put(error)
 
-    threading.Thread(target=shoot, daemon=True).start()
+    threading.Thread(target=capture, daemon=True).start()
     try:
-        if error := outcome.get(timeout=_CAMERA_PATIENCE):
+        if error := outcome.get(timeout=_CAMERA_TIMEOUT):
             raise error
     except queue.Empty:
         raise CameraError("the camera's driver hangs", "check its cable, and reboot") from None

@@ -13,6 +13,7 @@ from facegate.daemon.door.lookup import SavedState
 from facegate.daemon.ipc.control_messages import Event
 from facegate.daemon.ipc.vision_messages import Order
 from facegate.hardware import events as hardware
+from facegate.hardware.errors import HardwareError
 from facegate.hardware.relay import Relay
 from facegate.hardware.signals import PATTERNS, Feedback, Signal
 
@@ -109,7 +110,7 @@ class Controller:
                 relay.pulse(action.seconds)
             else:
                 relay.lock()
-        except hardware.HardwareError as error:
+        except HardwareError as error:
             return ev.Fault(Alarm.RELAY, str(error))
         if (on := isinstance(action, ev.Unlock)) != self._relay_on:
             self._relay_on = on
@@ -157,8 +158,7 @@ def _translate(incoming: Incoming | None) -> ev.Input | None:
             return ev.Key(incoming.key)
         case hardware.InputChange():
             return ev.Switch(incoming.input.value, incoming.active)
-        case hardware.PartStatus(part, problem):
-            alarm = Alarm.READER if "reader" in part else Alarm.WIRING
-            return ev.Fault(alarm, problem and f"{part}: {problem}", part)
+        case hardware.PartStatus(part, problem, kind):
+            return ev.Fault(Alarm(kind), f"{part}: {problem}" if problem else None, part)
         case _:
             return incoming

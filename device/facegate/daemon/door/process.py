@@ -23,7 +23,8 @@ from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import DoorRequest, Status
 from facegate.daemon.ipc.server import Broadcast, Server
 from facegate.hardware.clock import Clock, SystemClock
-from facegate.hardware.events import HardwareError, Sink
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import Sink
 from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
 from facegate.hardware.readers.opening import open_reader

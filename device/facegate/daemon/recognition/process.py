@@ -27,7 +27,7 @@ from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import FaceError, FacegateError
 from facegate.hardware.camera import Camera, open_camera
-from facegate.hardware.events import CameraError
+from facegate.hardware.errors import CameraError
 from facegate.people.roster import Roster
 
 _BEAT_SECONDS = 1.0

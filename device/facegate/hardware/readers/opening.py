@@ -2,7 +2,8 @@
 
 from importlib.util import find_spec
 
-from facegate.hardware.events import HardwareError, Sink
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import PartKind, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.readers import usb, wiegand
 from facegate.hardware.settings import OsdpSettings, ReaderSettings, WiegandSettings
@@ -22,21 +23,21 @@ class _Reader(SignalState):
         super().__init__()
         self._settings = settings
         self._sink = sink
-        self._worker = PartThread(reader_name(settings), sink, self._listen)
+        self._thread = PartThread(reader_name(settings), PartKind.READER, sink, self._listen)
 
     def close(self) -> None:
-        self._worker.close()
+        self._thread.close()
 
-    def _listen(self, worker: PartThread) -> None:
+    def _listen(self, thread: PartThread) -> None:
         if isinstance(self._settings, WiegandSettings):
-            wiegand.listen(self._settings, self._sink, worker)
+            wiegand.listen(self._settings, self._sink, thread)
         elif isinstance(self._settings, OsdpSettings):
             _need_osdp()
             from facegate.hardware.readers import osdp
 
-            osdp.listen(self._settings, self, self._sink, worker)
+            osdp.listen(self._settings, self, self._sink, thread)
         else:
-            usb.listen(self._settings, self._sink, worker)
+            usb.listen(self._settings, self._sink, thread)
 
 
 def open_reader(settings: ReaderSettings, sink: Sink) -> Feedback:

@@ -10,7 +10,8 @@ from osdp import Channel, ControlPanel, LibFlag, LogLevel, PDInfo, commands, enu
 from serial import Serial
 
 from facegate.files import write_atomic
-from facegate.hardware.events import CardRead, HardwareError, KeyPress, Sink
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import CardRead, KeyPress, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.readers import wiegand
 from facegate.hardware.settings import OsdpSettings
@@ -19,8 +20,9 @@ from facegate.hardware.signals import PATTERNS, Pattern, SignalState
 _KEY_BYTES = 16
 _INSTALL_KEY = bytes(range(0x30, 0x40))  # Published in the standard.
 _KEYS = {ord(key): key for key in "0123456789*#"} | {0x7F: "*", 0x0D: "#"}
-_POLL = 0.05
-_PATIENCE = 8.0  # Seconds. After that, libosdp itself would wait for minutes before it tried again.
+_POLL_SECONDS = 0.05
+_ANSWER_TIMEOUT = 8.0  # Seconds. Later, libosdp itself would wait minutes before trying again.
+_TAMPERED = HardwareError("its tamper switch is open", "inspect it")
 
 
 class _Port(Channel):
@@ -48,17 +50,17 @@ class _Port(Channel):
         self.read(4096)
 
 
-def listen(settings: OsdpSettings, showing: SignalState, sink: Sink, worker: PartThread) -> None:
+def listen(settings: OsdpSettings, signals: SignalState, sink: Sink, thread: PartThread) -> None:
     address, shown, tampered = settings.address, None, False
     with _panel(settings, _read_key(settings), LibFlag.EnforceSecure) as (panel, port):
         heard = time.monotonic()
-        while not worker.stopping:
-            event = panel.get_event(address, timeout=_POLL)
+        while not thread.stopping:
+            event = panel.get_event(address, timeout=_POLL_SECONDS)
             if port.failure:
                 raise port.failure
             if not panel.is_sc_active(address):
                 shown = None
-                if time.monotonic() > heard + _PATIENCE:
+                if time.monotonic() > heard + _ANSWER_TIMEOUT:
                     raise HardwareError(
                         f"no secure answer from address {address}",
                         "check its power, the A and B wires, `address` and `baud`; a new one needs "
@@ -68,12 +70,12 @@ def listen(settings: OsdpSettings, showing: SignalState, sink: Sink, worker: Par
             heard = time.monotonic()
             if isinstance(event, events.Status) and event.type == enums.StatusReportType.Local:
                 tampered = any(event.report[:1])
-            worker.report("its tamper switch is open: inspect it" if tampered else None)
+            thread.report(_TAMPERED if tampered else None)
             for read in _translate(event):
                 sink(read)
-            if shown != (standing := showing.standing):
-                shown = standing
-                _show(panel, address, PATTERNS[standing.signal])
+            if shown != (active := signals.active):
+                shown = active
+                _show(panel, address, PATTERNS[active.signal])
 
 
 def pair(settings: OsdpSettings, seconds: float = 20) -> None:
@@ -88,7 +90,7 @@ def pair(settings: OsdpSettings, seconds: float = 20) -> None:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             # libosdp falls back on the install key, sets ours, and connects again with that.
-            match panel.get_event(settings.address, timeout=_POLL):
+            match panel.get_event(settings.address, timeout=_POLL_SECONDS):
                 case events.Notification(active=True, scbk_d=False):
                     return
     raise HardwareError(

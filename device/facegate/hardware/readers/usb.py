@@ -6,7 +6,8 @@ import select
 import struct
 
 from facegate.cards import CardError, canonical
-from facegate.hardware.events import CardRead, HardwareError, KeyPress, Sink
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import CardRead, KeyPress, Sink
 from facegate.hardware.part_thread import WAKE_EVERY, PartThread
 from facegate.hardware.settings import UsbReaderSettings
 
@@ -64,20 +65,20 @@ class WedgeDecoder:
             ) from None
 
 
-def listen(settings: UsbReaderSettings, sink: Sink, worker: PartThread) -> None:
-    typist = WedgeDecoder(settings, sink)
+def listen(settings: UsbReaderSettings, sink: Sink, thread: PartThread) -> None:
+    decoder = WedgeDecoder(settings, sink)
     device = os.open(settings.device, os.O_RDONLY | os.O_NONBLOCK)
     try:
         # Otherwise cards and PINs would also be typed at the Pi's login prompt.
         fcntl.ioctl(device, _EVIOCGRAB, 1)
-        worker.report(None)
-        while not worker.stopping:
+        thread.report(None)
+        while not thread.stopping:
             if not select.select([device], [], [], max(WAKE_EVERY, _CARD_GAP))[0]:
-                typist.finish()
+                decoder.finish()
                 continue
             if not (data := os.read(device, 64 * INPUT_EVENT.size)):
                 raise HardwareError("it has gone", "plug it in again")
             for seconds, microseconds, *event in INPUT_EVENT.iter_unpack(data):
-                typist.event(seconds + microseconds / 1e6, *event)
+                decoder.event(seconds + microseconds / 1e6, *event)
     finally:
         os.close(device)

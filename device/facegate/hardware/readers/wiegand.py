@@ -72,12 +72,12 @@ class Framer:
         self._bits, self._spoilt = "", False
 
 
-def listen(settings: WiegandSettings, sink: Sink, worker: PartThread) -> None:
+def listen(settings: WiegandSettings, sink: Sink, thread: PartThread) -> None:
     bits = {settings.d0: "0", settings.d1: "1"}
     with gpio.claim_inputs(dict.fromkeys(bits, not settings.inverted), both_edges=False) as lines:
-        worker.report(None)
+        thread.report(None)
         framer = Framer(sink)
-        while not worker.stopping:
+        while not thread.stopping:
             if quiet := gpio.quiet_until(lines, framer.due):
                 framer.settle(quiet)
                 continue

@@ -7,7 +7,8 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from facegate.cards import canonical
-from facegate.hardware.events import CardRead, HardwareError, KeyPress
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import CardRead, KeyPress
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.settings import OsdpSettings
 from facegate.hardware.signals import Signal
@@ -100,7 +101,7 @@ def test_cards_keys_signals_and_tamper_cross_the_secure_channel(bench):
     assert command(device, osdp.commands.Buzzer).rep_count == 3
 
     device.submit_event(osdp.events.Status(type=osdp.StatusReportType.Local, report=b"\1\0"))
-    wait_until(lambda: "tamper" in (bench.sink.next().problem or ""))
+    wait_until(lambda: "tamper" in str(bench.sink.next().problem))
 
 
 @pytest.mark.parametrize(
@@ -109,12 +110,12 @@ def test_cards_keys_signals_and_tamper_cross_the_secure_channel(bench):
     ids=["plain text", "another key", "install mode"],
 )
 def test_a_reader_without_our_key_is_never_heard_or_given_it(bench, monkeypatch, key, flags):
-    monkeypatch.setattr(ours, "_PATIENCE", 1.5)
+    monkeypatch.setattr(ours, "_ANSWER_TIMEOUT", 1.5)
     bench.key_file.write_text(KEY.hex())
     device = bench.peripheral(key, *flags)
     device.submit_event(osdp.events.CardRead(data=CARD, bits=26))
     bench.reader()
-    assert "no secure answer" in bench.sink.next().problem
+    assert "no secure answer" in str(bench.sink.next().problem)
     assert bench.sink.empty()
     assert not any(isinstance(got, osdp.commands.Keyset) for got in device.command_queue.queue)
 
@@ -136,4 +137,4 @@ def test_a_missing_bad_or_public_key_is_refused(bench, text):
     if text:
         bench.key_file.write_text(text)
     bench.reader()
-    assert "facegate reader pair" in bench.sink.next().problem
+    assert "facegate reader pair" in str(bench.sink.next().problem)

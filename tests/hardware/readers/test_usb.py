@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from facegate.hardware.events import CardRead, HardwareError, KeyPress, PartStatus
+from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import CardRead, KeyPress, PartKind, PartStatus
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.readers.usb import INPUT_EVENT, WedgeDecoder
 from facegate.hardware.settings import UsbReaderSettings
@@ -23,10 +24,10 @@ def keystrokes(text, start=0.0, pace=0.01):
 
 def typed(events, types="decimal"):
     heard = []
-    typist = WedgeDecoder(UsbReaderSettings(device="", types=types), heard.append)
+    decoder = WedgeDecoder(UsbReaderSettings(device="", types=types), heard.append)
     for event in events:
-        typist.event(*event)
-    typist.finish()
+        decoder.event(*event)
+    decoder.finish()
     return heard
 
 
@@ -59,12 +60,12 @@ def test_a_reader_is_found_when_plugged_in_and_missed_when_pulled_out(tmp_path, 
     device, sink, grabs = tmp_path / "event0", Heard(), []
     monkeypatch.setattr(fcntl, "ioctl", lambda _, *request: grabs.append(request))
     reader = open_reader(UsbReaderSettings(device=str(device)), sink)
-    assert "No such file" in sink.next().problem
+    assert "No such file" in str(sink.next().problem)
     os.mkfifo(device)
     with device.open("wb", buffering=0) as stream:
-        assert sink.next() == PartStatus(f"USB reader {device}", None)
+        assert sink.next() == PartStatus(f"USB reader {device}", None, PartKind.READER)
         stream.write(b"".join(INPUT_EVENT.pack(1, 0, *e[1:]) for e in keystrokes("1234\n")))
         assert sink.next() == CardRead("1234")
-    assert "plug it in" in sink.next().problem
+    assert "plug it in" in str(sink.next().problem)
     reader.close()
     assert grabs[0] == (0x40044590, 1)
