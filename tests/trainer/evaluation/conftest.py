@@ -1,8 +1,23 @@
 import json
+import shutil
 
 import pytest
 
 from facegate_trainer.cli.main import main
+
+NAMES = ["=1+1", "<img src=x onerror=alert(1)>", 'Zoë, "Z"', "김민준"]
+
+
+@pytest.fixture
+def few(tmp_path, faces):
+    """Eight people, of four photos each, with awkward names."""
+    folder = tmp_path / "few"
+    for number, photos in enumerate(faces[1:9]):
+        person = folder / (NAMES[number] if number < len(NAMES) else f"p{number}")
+        person.mkdir(parents=True)
+        for place, photo in enumerate(photos[:4], start=1):
+            shutil.copy(photo, person / f"{person.name}_{place:04}.png")
+    return folder
 
 
 @pytest.fixture

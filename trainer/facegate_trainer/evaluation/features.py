@@ -14,22 +14,22 @@ from facegate.errors import Refusal
 from facegate.files import write_atomic
 from facegate.matching.bundle import Step
 from facegate_trainer.dataset.photos import Photo, Reading, read_faces
-from facegate_trainer.evaluation.protocols.experiment import EvaluationError
-from facegate_trainer.evaluation.systems import System
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.systems.system import System
 from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
 from facegate_trainer.tflite.pack import Packed
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
-    """One photo, or one attempt of several frames, as one system sees it."""
+class Acquired:
+    """One system's features for one photo or attempt, or the reason that there are none."""
 
     vectors: Floats | None  # (frames, d), or None if it was refused.
     refusal: Refusal | None = None  # Why it has no vectors, or else why it may not enrol.
     live_probability: float | None = None
 
 
-Sight = dict[str, Sequence[Seen]]  # Of every photo, for each of a system's precisions.
+Acquisitions = dict[str, Sequence[Acquired]]  # Of every photo, for each of a system's precisions.
 
 
 def read_photos(
@@ -39,7 +39,7 @@ def read_photos(
     *,
     liveness: bool = False,
     cache: Path | None = None,
-) -> list[Sight]:
+) -> list[Acquisitions]:
     visions = [_vision(system, models, liveness=liveness) for system in systems]
     keys = [
         {
@@ -48,7 +48,7 @@ def read_photos(
         }
         for system, vision in zip(systems, visions, strict=True)
     ]
-    seen: dict[str, Sequence[Seen]] = {}
+    seen: dict[str, Sequence[Acquired]] = {}
     for vision in visions:
         wanted = {
             key: (system.step, system.networks[precision])
@@ -73,21 +73,21 @@ def _vision(system: System, models: Path, *, liveness: bool) -> Packed:
 
 
 def _key(step: Step, parts: Packed) -> str:
-    """Names all that a vector depends on. Every crop of pixels starts from the same patch."""
+    """A hash of all that a vector depends on. Every crop of pixels starts from the same patch."""
     recipe = (__version__, step.kind if step.kind == "pixels" else step, parts)
     return hashlib.sha256(msgspec.msgpack.encode(recipe, order="sorted")).hexdigest()[:32]
 
 
 def _read(
     photos: Sequence[Photo], vision: Packed, wanted: Mapping[str, tuple[Step, Packed]]
-) -> dict[str, Sequence[Seen]]:
+) -> dict[str, Sequence[Acquired]]:
     readings = read_faces(photos, vision, wanted)
-    return {key: [_seen(reading, key) for reading in readings] for key in wanted}
+    return {key: [_acquired(reading, key) for reading in readings] for key in wanted}
 
 
-def _seen(reading: Reading, key: str) -> Seen:
+def _acquired(reading: Reading, key: str) -> Acquired:
     vectors = reading.vectors[key][None] if key in reading.vectors else None
-    return Seen(vectors, reading.enrolment_refusal, reading.live_probability)
+    return Acquired(vectors, reading.enrolment_refusal, reading.live_probability)
 
 
 class _Entry(msgspec.Struct, array_like=True):
@@ -98,7 +98,7 @@ class _Entry(msgspec.Struct, array_like=True):
 
 
 class _Cache:
-    """A file for each representation. It holds biometric data, and under `pixels` small faces."""
+    """Features on disk, in a file for each representation. Under `pixels` they are small faces."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -106,16 +106,18 @@ class _Cache:
 
     def read(
         self, photos: Sequence[Photo], vision: Packed, wanted: Mapping[str, tuple[Step, Packed]]
-    ) -> dict[str, Sequence[Seen]]:
-        marks = [self._mark(photo) for photo in photos]
+    ) -> dict[str, Sequence[Acquired]]:
+        digests = [self._digest(photo) for photo in photos]
         kept = {key: self._load(key) for key in wanted}
-        stale = {key: wanted[key] for key in wanted if not kept[key].keys() >= set(marks)}
-        new = [at for at, mark in enumerate(marks) if any(mark not in kept[key] for key in stale)]
+        stale = {key: wanted[key] for key in wanted if not kept[key].keys() >= set(digests)}
+        new = [
+            at for at, digest in enumerate(digests) if any(digest not in kept[key] for key in stale)
+        ]
         if new:
             for key, fresh in _read([photos[at] for at in new], vision, stale).items():
-                kept[key] |= {marks[at]: _pack(each) for at, each in zip(new, fresh, strict=True)}
+                kept[key] |= {digests[at]: _pack(each) for at, each in zip(new, fresh, strict=True)}
                 write_atomic(self._folder / f"{key}.features", msgspec.msgpack.encode(kept[key]))
-        return {key: [_unpack(kept[key][mark]) for mark in marks] for key in wanted}
+        return {key: [_unpack(kept[key][digest]) for digest in digests] for key in wanted}
 
     def _load(self, key: str) -> dict[bytes, _Entry]:
         path = self._folder / f"{key}.features"
@@ -127,13 +129,13 @@ class _Cache:
             raise EvaluationError(f"the cache file {path} is damaged", "delete it") from None
 
     @staticmethod
-    def _mark(photo: Photo) -> bytes:
+    def _digest(photo: Photo) -> bytes:
         with photo.path.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").digest()
         return digest if photo.eyes is None else digest + photo.eyes.tobytes()
 
 
-def _pack(seen: Seen) -> _Entry:
+def _pack(seen: Acquired) -> _Entry:
     if seen.vectors is None:
         return _Entry(None, False, seen.refusal, seen.live_probability)
     half = seen.vectors.dtype == np.float16
@@ -141,8 +143,8 @@ def _pack(seen: Seen) -> _Entry:
     return _Entry(data, half, seen.refusal, seen.live_probability)
 
 
-def _unpack(entry: _Entry) -> Seen:
+def _unpack(entry: _Entry) -> Acquired:
     vectors = (
         np.frombuffer(entry.data, "<f2" if entry.half else "<f4")[None] if entry.data else None
     )
-    return Seen(vectors, entry.refusal, entry.live_probability)
+    return Acquired(vectors, entry.refusal, entry.live_probability)

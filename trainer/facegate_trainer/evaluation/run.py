@@ -12,20 +12,21 @@ from facegate.vision.photos import list_photos
 from facegate_trainer.dataset.photos import Photo, find_photos
 from facegate_trainer.evaluation.features import read_photos
 from facegate_trainer.evaluation.metrics.rates import Scores
-from facegate_trainer.evaluation.metrics.result_types import Result
-from facegate_trainer.evaluation.metrics.results import Scored, summarise
 from facegate_trainer.evaluation.metrics.spoofs import spoofing
 from facegate_trainer.evaluation.protocols.experiment import Experiment
 from facegate_trainer.evaluation.report import charts
 from facegate_trainer.evaluation.report.output import write_json, write_scores
 from facegate_trainer.evaluation.report.page import describe, write_report
+from facegate_trainer.evaluation.results.figures import Result
+from facegate_trainer.evaluation.results.scored import Scored
+from facegate_trainer.evaluation.results.summary import summarise
 from facegate_trainer.evaluation.scoring import score
-from facegate_trainer.evaluation.systems import System
+from facegate_trainer.evaluation.systems.system import System
 from facegate_trainer.evaluation.trial.analysis import (
     Comparison,
     Trial,
+    analyse_trial,
     compared,
-    judge_trial,
     verdict,
     waiting_times,
 )
@@ -47,19 +48,21 @@ def evaluate_photos(
     attacks = {str(folder): _attacks(folder) for folder in spoofs}
     photos = [*experiment.photos, *(photo for each in attacks.values() for photo in each)]
     out.mkdir(parents=True, exist_ok=True)
-    sights = read_photos(photos, systems, models, liveness=bool(attacks), cache=cache)
+    by_system = read_photos(photos, systems, models, liveness=bool(attacks), cache=cache)
     scored = []
-    for system, sight in zip(systems, sights, strict=True):
-        real = {precision: seen[: len(experiment.photos)] for precision, seen in sight.items()}
+    for system, acquisitions in zip(systems, by_system, strict=True):
+        real = {
+            precision: seen[: len(experiment.photos)] for precision, seen in acquisitions.items()
+        }
         scored.append(score(experiment, system, real))
         if attacks:
-            chances = (seen.live_probability for seen in next(iter(sight.values())))
-            live, *fakes = (
-                [(photo.person, next(chances)) for photo in some]
+            probabilities = (seen.live_probability for seen in next(iter(acquisitions.values())))
+            live, *attacked = (
+                [(photo.person, next(probabilities)) for photo in some]
                 for some in (experiment.photos, *attacks.values())
             )
             scored[-1] = replace(
-                scored[-1], spoof=spoofing(live, dict(zip(attacks, fakes, strict=True)))
+                scored[-1], spoof=spoofing(live, dict(zip(attacks, attacked, strict=True)))
             )
     results, shown = _publish(experiment, scored, out)
     write_report(out / "report.html", title, **shown)
@@ -76,15 +79,15 @@ def evaluate_trial(
     shown: dict[str, Any] = {}
     crossed: list[Comparison] = []
     if systems:
-        experiment, sights = replay(export, header, attempts, enrolments, systems)
-        scored = [score(experiment, *each) for each in zip(systems, sights, strict=True)]
+        experiment, by_system = replay(export, header, attempts, enrolments, systems)
+        scored = [score(experiment, *each) for each in zip(systems, by_system, strict=True)]
         results, shown = _publish(experiment, scored, out)
         for system, its in zip(systems, scored, strict=True):
             if system.bundle is not None and system.bundle.id == header.bundle:
                 crossed = _crossed(experiment, its)
     else:
         write_json(out / "results.json", results)
-    trial = judge_trial(header, attempts, crossed)
+    trial = analyse_trial(header, attempts, crossed)
     write_json(out / "trial.json", trial)
     genuine, staged = (
         compared([each for each in attempts if each.kind == kind])

@@ -17,11 +17,12 @@ from facegate.matching.rules.cohort import means
 from facegate.matching.rules.mean_l1 import MeanL1
 from facegate.matching.template import as_stored
 from facegate_trainer.errors import TrainingError
-from facegate_trainer.evaluation.features import Seen, Sight
-from facegate_trainer.evaluation.metrics.results import Chooser, Scored
-from facegate_trainer.evaluation.metrics.searches import Searches
-from facegate_trainer.evaluation.protocols.experiment import EvaluationError, Experiment
-from facegate_trainer.evaluation.systems import Learning, Matcher, System
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.features import Acquired, Acquisitions
+from facegate_trainer.evaluation.protocols.experiment import Experiment
+from facegate_trainer.evaluation.results.scored import Scored, ThresholdRule
+from facegate_trainer.evaluation.results.searches import Searches
+from facegate_trainer.evaluation.systems.system import Matcher, System, TrainingFaces
 from facegate_trainer.learning.people import People
 from facegate_trainer.progress import announce, progress
 
@@ -31,21 +32,23 @@ _WORTH_CROSSING = 4  # Every probe meets every client if that is at most this mu
 _Pace = Callable[[Iterable[Any], str], Iterable[Any]]  # Goes through the items of a named stage.
 
 
-def score(experiment: Experiment, system: System, sight: Sight) -> Scored:
-    main = next(iter(sight.values()))
-    learning = Learning(partial(_training, experiment, main), partial(_strangers, experiment, main))
+def score(experiment: Experiment, system: System, acquisitions: Acquisitions) -> Scored:
+    main = next(iter(acquisitions.values()))
+    learning = TrainingFaces(
+        partial(_training, experiment, main), partial(_impostors, experiment, main)
+    )
     announce(f"Preparing {system.name}")
     try:
         matchers = system.fit(learning)
     except TrainingError as error:
-        raise TrainingError(f"cannot train {system.name}: {error}") from None
+        raise TrainingError(f"cannot train {system.name}: {error.cause}", error.remedy) from None
 
     def run(precision: str, pace: _Pace) -> Scored:
-        return _Run(experiment, system, matchers[precision], sight[precision], pace).scored(
-            precision
-        )
+        return _Scoring(
+            experiment, system, matchers[precision], acquisitions[precision], pace
+        ).scored(precision)
 
-    first, *others = sight
+    first, *others = acquisitions
     abandoned = Event()
 
     def quietly(items: Iterable[Any], _: str) -> Iterable[Any]:
@@ -60,17 +63,19 @@ def score(experiment: Experiment, system: System, sight: Sight) -> Scored:
             abandoned.set()
 
 
-def _training(experiment: Experiment, seen: Sequence[Seen]) -> People:
+def _training(experiment: Experiment, seen: Sequence[Acquired]) -> People:
     if (people := _people(experiment, seen, experiment.training)) is None:
         raise TrainingError("the protocol leaves it no usable photos to learn from", "add people")
     return people
 
 
-def _strangers(experiment: Experiment, seen: Sequence[Seen]) -> People | None:
+def _impostors(experiment: Experiment, seen: Sequence[Acquired]) -> People | None:
     return _people(experiment, seen, sorted({*experiment.impostors} - {*experiment.training}))
 
 
-def _people(experiment: Experiment, seen: Sequence[Seen], photos: Sequence[int]) -> People | None:
+def _people(
+    experiment: Experiment, seen: Sequence[Acquired], photos: Sequence[int]
+) -> People | None:
     found = {photo: vectors for photo in photos if (vectors := seen[photo].vectors) is not None}
     if not found:
         return None
@@ -78,17 +83,19 @@ def _people(experiment: Experiment, seen: Sequence[Seen], photos: Sequence[int])
     return People.of(np.concatenate(list(found.values())), owners)
 
 
-class _Run:
+class _Scoring:
+    """Enrols the clients and scores the claims, with one matcher."""
+
     def __init__(
         self,
         experiment: Experiment,
         system: System,
         matcher: Matcher,
-        seen: Sequence[Seen],
+        seen: Sequence[Acquired],
         pace: _Pace,
     ) -> None:
         self._experiment, self._system = experiment, system
-        self._matcher, self._seen, self._pace = matcher, seen, pace
+        self._matcher, self._acquired, self._pace = matcher, seen, pace
         self._vectors = {
             at: each.vectors for at, each in enumerate(seen) if each.vectors is not None
         }
@@ -97,16 +104,18 @@ class _Run:
     def scored(self, precision: str) -> Scored:
         system, models = self._system, self._enrol()
         scores, identification = self._score(models)
-        own: Chooser | None = None
-        others: list[Chooser] = []
+        own: ThresholdRule | None = None
+        others: list[ThresholdRule] = []
         if system.threshold is not None:
             source, value = system.threshold
-            own = Chooser(source, lambda _: value)
+            own = ThresholdRule(source, lambda _: value)
         elif system.steps and isinstance(rule := self._matcher.rule, MeanL1):
             spreads = {client: rule.spread(model) for client, model in models.items()}
-            own, others = Searches(self._experiment, scores, spreads, system.steps).choosers()
+            own, others = Searches(
+                self._experiment, scores, spreads, system.steps
+            ).threshold_rules()
         refused = {
-            at: str(each.refusal) for at, each in enumerate(self._seen) if each.vectors is None
+            at: str(each.refusal) for at, each in enumerate(self._acquired) if each.vectors is None
         }
         return Scored(
             name=system.name,
@@ -127,12 +136,13 @@ class _Run:
             fit = [
                 self._vectors[photo]
                 for photo in client.enrolment
-                if photo in self._vectors and not (experiment.gated and self._seen[photo].refusal)
+                if photo in self._vectors
+                and not (experiment.gated and self._acquired[photo].refusal)
             ]
             if fit:
                 models[number] = as_stored(self._matcher.model(as_stored(np.concatenate(fit))))
             else:
-                self._unenrolled[number] = str(self._seen[client.enrolment[0]].refusal)
+                self._unenrolled[number] = str(self._acquired[client.enrolment[0]].refusal)
         if not models:
             reason = self._unenrolled[0].replace("_", " ")
             raise EvaluationError(

@@ -13,9 +13,9 @@ from facegate.errors import FacegateError
 from facegate_trainer.cli.options import add_models
 
 if TYPE_CHECKING:
-    from facegate_trainer.evaluation.metrics.result_types import Result
     from facegate_trainer.evaluation.protocols.experiment import Experiment
-    from facegate_trainer.evaluation.systems import System
+    from facegate_trainer.evaluation.results.figures import Result
+    from facegate_trainer.evaluation.systems.system import System
 
 _OF_PHOTOS = ("banca", "pairs", "list", "labels", "eyes", "spoofs", "no_gates", "cache", "seed")
 
@@ -122,7 +122,7 @@ def _experiment(args: argparse.Namespace) -> "Experiment":
 
 
 def _systems(args: argparse.Namespace, otherwise: list[str]) -> list["System"]:
-    from facegate_trainer.evaluation.systems import from_bundle, load_system
+    from facegate_trainer.evaluation.systems.recipes import from_bundle, load_system
 
     systems = []
     names: Counter[str] = Counter()

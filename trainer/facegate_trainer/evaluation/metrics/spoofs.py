@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from facegate.vision.liveness import LIVE
+from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.metrics.intervals import Share, share
-from facegate_trainer.evaluation.protocols.experiment import EvaluationError
 
 # Who is shown, and the probability that they are live; None if no face could be judged.
 Presentations = Sequence[tuple[str, float | None]]
@@ -27,12 +27,16 @@ class Spoofing(msgspec.Struct):
 
 def spoofing(live: Presentations, attacks: Mapping[str, Presentations]) -> Spoofing:
     real = _presented("the people's photos", live, truly_live=True)
-    fakes = {name: _presented(name, each, truly_live=False) for name, each in attacks.items()}
-    return Spoofing(max(each.wrong.rate for each in fakes.values()), real.wrong.rate, real, fakes)
+    attacked = {name: _presented(name, each, truly_live=False) for name, each in attacks.items()}
+    return Spoofing(
+        max(each.wrong.rate for each in attacked.values()), real.wrong.rate, real, attacked
+    )
 
 
 def _presented(name: str, shown: Presentations, *, truly_live: bool) -> Presented:
-    judged = [(person, chance > LIVE) for person, chance in shown if chance is not None]
+    judged = [
+        (person, probability > LIVE) for person, probability in shown if probability is not None
+    ]
     if not judged:
         raise EvaluationError(f"no face was found in {name}, so the spoof check cannot be measured")
     people, passed = zip(*judged, strict=True)

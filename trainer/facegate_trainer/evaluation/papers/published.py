@@ -63,27 +63,31 @@ WEIGHTED: dict[str, tuple[float, float, float]] = {
 }
 
 
-class Claim(NamedTuple):
+class Hypothesis(NamedTuple):
+    """A paper's claim that one system makes fewer errors than another."""
+
     words: str
     better: str
     worse: str
     condition: str | None = None
 
 
-ECOC_CLAIMS = (
-    Claim("The bank beats the same rule in LDA space", "ecoc-2001", "lda-2001"),
-    Claim("It beats the Euclidean distance", "ecoc-2001", "lda-euclidean"),
-    Claim("It beats normalised correlation", "ecoc-2001", "lda-correlation"),
-    Claim("It beats the gradient metric", "ecoc-2001", "lda-gradient"),
-    Claim("The kernel rule is a little better than mean L1", "ecoc-2001-kernel", "ecoc-2001"),
-    Claim("In LDA space, mean L1 beats Euclidean", "lda-2001", "lda-euclidean"),
-    Claim("Normalised correlation beats Euclidean", "lda-correlation", "lda-euclidean"),
-    Claim("The gradient metric beats normalised correlation", "lda-gradient", "lda-correlation"),
+ECOC_HYPOTHESES = (
+    Hypothesis("The bank beats the same rule in LDA space", "ecoc-2001", "lda-2001"),
+    Hypothesis("It beats the Euclidean distance", "ecoc-2001", "lda-euclidean"),
+    Hypothesis("It beats normalised correlation", "ecoc-2001", "lda-correlation"),
+    Hypothesis("It beats the gradient metric", "ecoc-2001", "lda-gradient"),
+    Hypothesis("The kernel rule is a little better than mean L1", "ecoc-2001-kernel", "ecoc-2001"),
+    Hypothesis("In LDA space, mean L1 beats Euclidean", "lda-2001", "lda-euclidean"),
+    Hypothesis("Normalised correlation beats Euclidean", "lda-correlation", "lda-euclidean"),
+    Hypothesis(
+        "The gradient metric beats normalised correlation", "lda-gradient", "lda-correlation"
+    ),
 )
-SYMMETRY_CLAIMS = (
-    Claim("The symmetric sample helps on P", "lda-mlp-symmetric", "lda-mlp"),
+SYMMETRY_HYPOTHESES = (
+    Hypothesis("The symmetric sample helps on P", "lda-mlp-symmetric", "lda-mlp"),
     *(
-        Claim(
+        Hypothesis(
             f"LDA/MLP+ beats {name} on {condition or 'P'}", "lda-mlp-symmetric", system, condition
         )
         for name, system in (("ORG/SVM", "org-svm"), ("LDA/SVM", "lda-svm"))

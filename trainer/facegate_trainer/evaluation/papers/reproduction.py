@@ -8,22 +8,23 @@ from pathlib import Path
 import msgspec
 
 from facegate_trainer.dataset.photos import Photo
-from facegate_trainer.evaluation.metrics.result_types import Point, Result
-from facegate_trainer.evaluation.metrics.results import COST_RATIOS
-from facegate_trainer.evaluation.metrics.searches import (
+from facegate_trainer.evaluation.papers import published
+from facegate_trainer.evaluation.papers.published import Errors, Hypothesis
+from facegate_trainer.evaluation.protocols.banca import banca
+from facegate_trainer.evaluation.protocols.lausanne import lausanne
+from facegate_trainer.evaluation.report.page import percent
+from facegate_trainer.evaluation.results.figures import Point, Result
+from facegate_trainer.evaluation.results.searches import (
     BOTH,
     EVALUATION,
     GLOBAL,
     PER_CLIENT,
     search_name,
 )
-from facegate_trainer.evaluation.papers import published
-from facegate_trainer.evaluation.papers.published import Claim, Errors
-from facegate_trainer.evaluation.protocols.banca import banca
-from facegate_trainer.evaluation.protocols.lausanne import lausanne
-from facegate_trainer.evaluation.report.page import percent
+from facegate_trainer.evaluation.results.summary import COST_RATIOS
 from facegate_trainer.evaluation.run import evaluate_photos
-from facegate_trainer.evaluation.systems import System, from_recipe, load_system
+from facegate_trainer.evaluation.systems.recipes import from_recipe, load_system
+from facegate_trainer.evaluation.systems.system import System
 from facegate_trainer.recipe import KernelSettings, load_recipe
 
 Runs = Mapping[str, Mapping[str, Result]]  # By database, then by system.
@@ -71,7 +72,7 @@ def _single_kernels(models: Path) -> Iterator[System]:
 
 def _ecoc_paper(runs: Runs) -> Iterator[str]:
     yield "## The ECOC paper"
-    yield _claims(published.ECOC_CLAIMS, runs)
+    yield _claims(published.ECOC_HYPOTHESES, runs)
     yield _equal_errors(runs)
     scopes = [(name, scope) for name in runs for scope in (PER_CLIENT, GLOBAL)]
     for title, theirs, system, seeds in (
@@ -113,7 +114,7 @@ def _ecoc_paper(runs: Runs) -> Iterator[str]:
 
 def _symmetry_paper(runs: Runs) -> Iterator[str]:
     yield "## The symmetric-transformation paper"
-    yield _claims(published.SYMMETRY_CLAIMS, runs)
+    yield _claims(published.SYMMETRY_HYPOTHESES, runs)
     yield _equal_errors(runs)
     rows = (
         [f"`{system}`", condition, _theirs(errors)]
@@ -138,12 +139,12 @@ def _symmetry_paper(runs: Runs) -> Iterator[str]:
     yield _table(title, ["Configuration", "BANCA", *runs], rows)
 
 
-def _claims(claims: Sequence[Claim], runs: Runs) -> str:
+def _claims(claims: Sequence[Hypothesis], runs: Runs) -> str:
     rows = ([claim.words, *(verdict(claim, run) for run in runs.values())] for claim in claims)
     return _table("Claims (EER against EER)", ["Claim", *runs], rows)
 
 
-def verdict(claim: Claim, run: Mapping[str, Result]) -> str:
+def verdict(claim: Hypothesis, run: Mapping[str, Result]) -> str:
     """Held or reversed if the 95% interval of the difference leaves out zero, and else open."""
     better, worse = (run[name] for name in (claim.better, claim.worse))
     if claim.condition is None:

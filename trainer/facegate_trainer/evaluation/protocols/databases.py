@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from facegate_trainer.dataset.photos import Photo, find_photos
-from facegate_trainer.evaluation.protocols.experiment import EvaluationError, by_person
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.protocols.experiment import by_person
 
 # i000qa-fn.jpg is person 000 under lighting q, at camera a, and female.
 _MUCT = re.compile(r"i\d{3}(?P<lighting>[q-z])(?P<camera>[a-e])-(?P<sex>[fm]).")
@@ -19,9 +20,9 @@ def muct(folder: Path) -> list[Photo]:
     """
     photos = find_photos(folder)
     labelled = []
-    for album in by_person(photos).values():
+    for own_photos in by_person(photos).values():
         first = None
-        for photo in (photos[number] for number in album):
+        for photo in (photos[number] for number in own_photos):
             if (name := _MUCT.fullmatch(photo.path.stem)) is None:
                 raise EvaluationError(
                     f"{photo.path} is not named as MUCT's photos are, such as 000/i000qa-fn.jpg"
@@ -42,8 +43,9 @@ def orl(folder: Path) -> list[Photo]:
     photos = find_photos(folder)
     return [
         replace(
-            photos[number], labels={"session": "enrol" if 2 * place < len(album) else "controlled"}
+            photos[number],
+            labels={"session": "enrol" if 2 * place < len(own_photos) else "controlled"},
         )
-        for album in by_person(photos).values()
-        for place, number in enumerate(album)
+        for own_photos in by_person(photos).values()
+        for place, number in enumerate(own_photos)
     ]

@@ -8,15 +8,11 @@ from typing import Self
 import numpy as np
 
 from facegate.arrays import Integers
-from facegate.errors import FacegateError
 from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.metrics.intervals import Pairs
 
-MOST_CLAIMS = 50_000_000
-
-
-class EvaluationError(FacegateError):
-    """The photos or lists cannot support the evaluation that was asked for."""
+MAX_CLAIMS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -64,10 +60,10 @@ class Claims:
 
 
 def _limit(claims: int) -> None:
-    if claims > MOST_CLAIMS:
+    if claims > MAX_CLAIMS:
         raise EvaluationError(
-            f"these photos make over {MOST_CLAIMS:,} claims, which is the limit: evaluate fewer "
-            "people at a time, or choose the claims with --list or --pairs"
+            f"these photos make over {MAX_CLAIMS:,} claims, which is the limit",
+            "evaluate fewer people at a time, or choose the claims with --list or --pairs",
         )
 
 
@@ -128,10 +124,10 @@ class Experiment:
 
 def by_person(photos: Sequence[Photo]) -> dict[str, list[int]]:
     """Each person's photos, in order."""
-    albums: dict[str, list[int]] = {}
+    photos_of: dict[str, list[int]] = {}
     for number, photo in enumerate(photos):
-        albums.setdefault(photo.person, []).append(number)
-    return albums
+        photos_of.setdefault(photo.person, []).append(number)
+    return photos_of
 
 
 def shuffled(people: Iterable[str], seed: int) -> list[str]:

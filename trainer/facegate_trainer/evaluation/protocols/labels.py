@@ -11,7 +11,8 @@ import numpy as np
 
 from facegate.csv_io import Row, read_table
 from facegate_trainer.dataset.photos import Photo
-from facegate_trainer.evaluation.protocols.experiment import EvaluationError, by_person
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.protocols.experiment import by_person
 
 IMAGE = ("photo", "file", "filename", "path")
 PERSON = ("subject", "identity", "name")
@@ -30,15 +31,16 @@ def labels_of(row: Row) -> dict[str, str]:
 def with_labels(photos: Sequence[Photo], path: Path) -> list[Photo]:
     """Apply a CSV file whose rows name an `image` or a `person`. Its other columns are labels."""
     rows = read_table(path, {"image": IMAGE, "person": PERSON}, required=())
-    index, albums = _Index(photos, path), by_person(photos)
+    index, photos_of = _Index(photos, path), by_person(photos)
     labels = [dict(photo.labels) for photo in photos]
     for row in rows:
-        for number in index.find(row) if row["image"] else albums.get(row["person"], []):
+        for number in index.find(row) if row["image"] else photos_of.get(row["person"], []):
             labels[number] |= labels_of(row)
     if labels == [photo.labels for photo in photos]:
         raise EvaluationError(
-            f"{path} labels none of the photos. It needs an `image` or `person` column that "
-            f"matches them, such as `{photos[0].name}`, and a column for each label"
+            f"{path} labels none of the photos",
+            "give it an `image` or `person` column that matches them, such as "
+            f"`{photos[0].name}`, and a column for each label",
         )
     return [replace(photo, labels=own) for photo, own in zip(photos, labels, strict=True)]
 
@@ -92,7 +94,7 @@ class _Index:
             found = [number for number in found if self._photos[number].person == person]
         if len(found) > 1:
             raise EvaluationError(
-                f"{self._source}, line {row.line}: several photos are called {row['image']}. "
-                f"Put the folder in front, as in `{self._photos[found[0]].name}`"
+                f"{self._source}, line {row.line}: several photos are called {row['image']}",
+                f"put the folder in front, as in `{self._photos[found[0]].name}`",
             )
         return found

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.protocols.experiment import (
     Claims,
     Client,
-    EvaluationError,
     Experiment,
     by_person,
     shuffled,
@@ -20,19 +20,19 @@ _EVALUATION, _TEST = 0, 1
 
 def lausanne(photos: Sequence[Photo], seed: int = 0) -> Experiment:
     """Clients train, enrol and claim themselves. Each impostor's photos claim every client."""
-    albums = by_person(photos)
-    order = shuffled(albums, seed)
-    chosen = _choose_clients(order, albums)
-    others = shuffled(albums.keys() - set(chosen), seed)
+    photos_of = by_person(photos)
+    order = shuffled(photos_of, seed)
+    chosen = _choose_clients(order, photos_of)
+    others = shuffled(photos_of.keys() - set(chosen), seed)
     cut = max(1, round(len(others) * _EVALUATION_IMPOSTORS))
     evaluation, test = (
-        [photo for person in people for photo in albums[person]]
+        [photo for person in people for photo in photos_of[person]]
         for people in (others[:cut], others[cut:])
     )
 
     clients, claims = [], []
     for number, person in enumerate(chosen):
-        training, *probes = _split(albums[person], number)
+        training, *probes = _split(photos_of[person], number)
         clients.append(Client(person, training))
         claims += [Claims.crossed([number], own, group) for group, own in enumerate(probes)]
     everyone = range(len(clients))
@@ -52,10 +52,10 @@ def lausanne(photos: Sequence[Photo], seed: int = 0) -> Experiment:
     )
 
 
-def _choose_clients(order: Sequence[str], albums: dict[str, list[int]]) -> list[str]:
+def _choose_clients(order: Sequence[str], photos_of: dict[str, list[int]]) -> list[str]:
     """Those with three photos or more, unless they are few: then those with two."""
     wanted = min(round(len(order) * _CLIENTS), len(order) - 2)
-    able, barely = ([each for each in order if len(albums[each]) >= least] for least in (3, 2))
+    able, barely = ([each for each in order if len(photos_of[each]) >= least] for least in (3, 2))
     chosen = (able if len(able) >= max(2, len(barely) / 4) else barely)[: max(wanted, 0)]
     if len(chosen) < 2:
         raise EvaluationError(
@@ -66,13 +66,17 @@ def _choose_clients(order: Sequence[str], albums: dict[str, list[int]]) -> list[
     return sorted(chosen)
 
 
-def _split(album: list[int], number: int) -> tuple[list[int], list[int], list[int]]:
+def _split(own_photos: list[int], number: int) -> tuple[list[int], list[int], list[int]]:
     """Training, evaluation and test photos.
 
     Of eight, this takes what configuration I does: the last session's two shots are the test, and
     the earlier sessions' first shots train.
     """
-    if len(album) < 4:  # One photo to spare, which clients give to each set in turn.
-        return (album[:-1], album[-1:], []) if number % 2 else (album[:-1], [], album[-1:])
-    cut = len(album) - max(1, len(album) // 4)
-    return album[:cut:2], album[1:cut:2], album[cut:]
+    if len(own_photos) < 4:  # One photo to spare, which clients give to each set in turn.
+        return (
+            (own_photos[:-1], own_photos[-1:], [])
+            if number % 2
+            else (own_photos[:-1], [], own_photos[-1:])
+        )
+    cut = len(own_photos) - max(1, len(own_photos) // 4)
+    return own_photos[:cut:2], own_photos[1:cut:2], own_photos[cut:]

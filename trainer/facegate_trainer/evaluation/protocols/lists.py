@@ -4,12 +4,8 @@ from pathlib import Path
 
 from facegate.csv_io import Row, read_table
 from facegate_trainer.dataset.photos import Photo
-from facegate_trainer.evaluation.protocols.experiment import (
-    Claims,
-    Client,
-    EvaluationError,
-    Experiment,
-)
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
 from facegate_trainer.evaluation.protocols.labels import IMAGE, PERSON, labels_of, posix
 
 _COLUMNS = {
@@ -41,13 +37,14 @@ def listed(folder: Path, path: Path) -> Experiment:
     if seen := set(numbers["probe"]) & {*numbers["train"], *numbers["enrol"]}:
         raise EvaluationError(
             f"{path}: {photos[min(seen)].name} is a probe and also trains or enrols, which would "
-            "flatter the results. Give it one role"
+            "flatter the results",
+            "give it one role",
         )
 
     enrolments: dict[str, list[int]] = {}
     for photo in dict.fromkeys(numbers["enrol"]):
         enrolments.setdefault(photos[photo].person, []).append(photo)
-    roll = {person: number for number, person in enumerate(enrolments)}
+    client_numbers = {person: number for number, person in enumerate(enrolments)}
     groups = list(dict.fromkeys(row["group"].casefold() for row in uses["probe"]))
     tested = [number for number, name in enumerate(groups) if name not in _DEVELOPMENT]
     if len(groups) < 2 or not tested or "" in groups:
@@ -59,7 +56,7 @@ def listed(folder: Path, path: Path) -> Experiment:
     conditions: dict[str, list[int]] = {}
     for row, probe in zip(uses["probe"], numbers["probe"], strict=True):
         group = groups.index(row["group"].casefold())
-        claims.append(Claims.crossed(_claimed(row, roll, path), [probe], group))
+        claims.append(Claims.crossed(_claimed(row, client_numbers, path), [probe], group))
         if row["condition"]:
             conditions.setdefault(row["condition"], []).append(probe)
     return Experiment(
@@ -81,7 +78,7 @@ def _photos(folder: Path, path: Path, rows: list[Row]) -> tuple[list[Photo], dic
     for row in rows:
         name, place = posix(row["image"]), f"{path}, line {row.line}"
         if not row["person"]:
-            raise EvaluationError(f"{place}", "say which `person` the image shows")
+            raise EvaluationError(f"{place} names nobody", "say which `person` the image shows")
         if not (folder / name).is_file():
             raise EvaluationError(f"{place}: there is no image `{name}` in {folder}")
         photo = photos.setdefault(name, Photo(folder / name, row["person"], name, labels_of(row)))
@@ -90,11 +87,11 @@ def _photos(folder: Path, path: Path, rows: list[Row]) -> tuple[list[Photo], dic
     return list(photos.values()), {name: number for number, name in enumerate(photos)}
 
 
-def _claimed(row: Row, roll: dict[str, int], path: Path) -> list[int]:
+def _claimed(row: Row, client_numbers: dict[str, int], path: Path) -> list[int]:
     """Unless told otherwise, a client claims to be themself and anyone else to be every client."""
-    name = row["claims"] or (row["person"] if row["person"] in roll else "*")
+    name = row["claims"] or (row["person"] if row["person"] in client_numbers else "*")
     if name == "*":
-        return list(roll.values())
-    if name not in roll:
+        return list(client_numbers.values())
+    if name not in client_numbers:
         raise EvaluationError(f"{path}, line {row.line}: {name} is claimed, but has no `enrol` row")
-    return [roll[name]]
+    return [client_numbers[name]]

@@ -6,12 +6,8 @@ from pathlib import Path, PurePosixPath
 from facegate.csv_io import TABLE_LIMIT
 from facegate.files import decode_text, read_limited
 from facegate_trainer.dataset.photos import Photo
-from facegate_trainer.evaluation.protocols.experiment import (
-    Claims,
-    Client,
-    EvaluationError,
-    Experiment,
-)
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
 
 _FOLDS = 10
 
@@ -32,7 +28,7 @@ def pairs(photos: Sequence[Photo], path: Path) -> Experiment:
 
     firsts = [find(line, *cells[:2]) for line, cells in lines]
     seconds = [find(line, *cells[2:]) for line, cells in lines]
-    roll = {photo: number for number, photo in enumerate(dict.fromkeys(firsts))}
+    client_numbers = {photo: number for number, photo in enumerate(dict.fromkeys(firsts))}
     if folds == 1:  # One block of each kind, which is dealt out so that every fold has both.
         folds = min(_FOLDS, max(2, len(lines) // 2))
         shares = [slice(fold, None, folds) for fold in range(folds)]
@@ -46,9 +42,9 @@ def pairs(photos: Sequence[Photo], path: Path) -> Experiment:
         photos=photos,
         training=world,
         impostors=world,
-        clients=[Client(photos[photo].person, [photo]) for photo in roll],
+        clients=[Client(photos[photo].person, [photo]) for photo in client_numbers],
         claims=Claims.joined(
-            Claims.paired([roll[photo] for photo in firsts[share]], seconds[share], fold)
+            Claims.paired([client_numbers[photo] for photo in firsts[share]], seconds[share], fold)
             for fold, share in enumerate(shares)
         ),
         groups=[f"fold {fold + 1}" for fold in range(folds)],

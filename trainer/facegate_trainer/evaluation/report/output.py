@@ -11,8 +11,8 @@ import numpy as np
 
 from facegate.csv_io import write_table
 from facegate.files import write_atomic
-from facegate_trainer.evaluation.metrics.results import Scored
 from facegate_trainer.evaluation.protocols.experiment import Experiment
+from facegate_trainer.evaluation.results.scored import Scored
 
 _ROWS_AT_ONCE = 50_000
 

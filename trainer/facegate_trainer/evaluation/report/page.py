@@ -16,10 +16,11 @@ from facegate.files import write_atomic
 from facegate.matching.calibration import one_in
 from facegate.vision.photos import read_image
 from facegate_trainer.dataset.photos import Photo
-from facegate_trainer.evaluation.metrics.result_types import Result
-from facegate_trainer.evaluation.metrics.results import Scored, tested_scores
 from facegate_trainer.evaluation.protocols.experiment import Experiment
 from facegate_trainer.evaluation.report import charts
+from facegate_trainer.evaluation.results.figures import Result
+from facegate_trainer.evaluation.results.scored import Scored
+from facegate_trainer.evaluation.results.summary import tested_scores
 
 _WORST = 6
 _CANDIDATES = 5_000

@@ -1,4 +1,4 @@
-"""What a door's trial shows: how it served people, and which threshold the evidence supports."""
+"""A field trial's error rates and waiting times, and the threshold that they support."""
 
 import math
 from collections import Counter
@@ -11,9 +11,9 @@ import numpy as np
 from facegate.arrays import Floats
 from facegate.matching.calibration import one_in
 from facegate.trial_format import Header, TrialAttempt
+from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.metrics.intervals import Share, share
 from facegate_trainer.evaluation.metrics.rates import Scores
-from facegate_trainer.evaluation.protocols.experiment import EvaluationError
 
 _UNNAMED = "an unnamed tester"
 _RETRY_SECONDS = 30  # Attempts on one identity that are this close are one visit.
@@ -62,7 +62,7 @@ def actual(attempt: TrialAttempt) -> str:
     return attempt.actor if attempt.actor and attempt.actor != attempt.claimed else _UNNAMED
 
 
-def judge_trial(
+def analyse_trial(
     header: Header, attempts: Sequence[TrialAttempt], replayed: Sequence[Comparison]
 ) -> Trial:
     """`replayed` are further impostor comparisons under the door's own bundle."""

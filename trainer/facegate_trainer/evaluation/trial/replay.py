@@ -8,14 +8,10 @@ import numpy as np
 from facegate.matching.representations.pixels import PATCH
 from facegate.trial_format import Enrolment, Features, Header, TrialAttempt
 from facegate_trainer.dataset.photos import Photo
-from facegate_trainer.evaluation.features import Seen, Sight
-from facegate_trainer.evaluation.protocols.experiment import (
-    Claims,
-    Client,
-    EvaluationError,
-    Experiment,
-)
-from facegate_trainer.evaluation.systems import System
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.features import Acquired, Acquisitions
+from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
+from facegate_trainer.evaluation.systems.system import System
 from facegate_trainer.evaluation.trial.analysis import actual
 
 
@@ -25,7 +21,7 @@ def replay(
     attempts: Sequence[TrialAttempt],
     enrolments: Sequence[Enrolment],
     systems: Sequence[System],
-) -> tuple[Experiment, list[Sight]]:
+) -> tuple[Experiment, list[Acquisitions]]:
     """Each attempt makes the claim that it made, and each genuine one claims everyone else too.
 
     Someone whose enrolment was not kept in every representation that is needed is enrolled from
@@ -55,22 +51,24 @@ def replay(
     genuine = [attempt for attempt in probes if attempt.kind == "genuine"]
     if len(enrolled) < 2 or len(genuine) < 2:
         raise EvaluationError(
-            f"{path} has too few kept features ({' and '.join(sorted(kinds))}) to replay. It needs "
-            "them for two or more people who consented, with further attempts by them"
+            f"{path} has too few kept features ({' and '.join(sorted(kinds))}) to replay",
+            "keep them for two or more people who consent, with further attempts by each",
         )
 
-    roll = {person: number for number, person in enumerate(enrolled)}
+    client_numbers = {person: number for number, person in enumerate(enrolled)}
     middle = genuine[len(genuine) // 2]
     later = next(place for place, attempt in enumerate(probes) if attempt is middle)
     claims = [
         Claims.crossed(
-            range(len(roll)) if attempt.kind == "genuine" else [roll[attempt.claimed]],
-            [len(roll) + place],
+            range(len(client_numbers))
+            if attempt.kind == "genuine"
+            else [client_numbers[attempt.claimed]],
+            [len(client_numbers) + place],
             int(place >= later),
         )
         for place, attempt in enumerate(probes)
     ]
-    photos = [Photo(path, person, person) for person in roll] + [
+    photos = [Photo(path, person, person) for person in client_numbers] + [
         Photo(
             path,
             actual(each),
@@ -82,9 +80,9 @@ def replay(
     experiment = Experiment(
         protocol="replay",
         photos=photos,
-        training=range(len(roll)),
+        training=range(len(client_numbers)),
         impostors=(),
-        clients=[Client(person, [number]) for person, number in roll.items()],
+        clients=[Client(person, [number]) for person, number in client_numbers.items()],
         claims=Claims.joined(claims),
         groups=("the earlier attempts", "the later attempts"),
         tested=(0, 1),
@@ -95,7 +93,7 @@ def replay(
     return experiment, [dict.fromkeys(each.networks, seen[each.step.kind]) for each in systems]
 
 
-def _vectors(path: Path, kept: Sequence[Features], kind: str) -> Sequence[Seen]:
+def _vectors(path: Path, kept: Sequence[Features], kind: str) -> Sequence[Acquired]:
     sizes = {len(frame) for features in kept for frame in features[kind]}
     size = 2 * PATCH[0] * PATCH[1] if kind == "pixels" else max(sizes)
     if sizes != {size} or size % 2 or not size:
@@ -103,5 +101,5 @@ def _vectors(path: Path, kept: Sequence[Features], kind: str) -> Sequence[Seen]:
             f"the {kind} features in {path} are damaged", "export the trial again"
         )
     return [
-        Seen(np.frombuffer(b"".join(each[kind]), "<f2").reshape(-1, size // 2)) for each in kept
+        Acquired(np.frombuffer(b"".join(each[kind]), "<f2").reshape(-1, size // 2)) for each in kept
     ]

@@ -7,8 +7,8 @@ import numpy as np
 
 from facegate.arrays import Floats
 from facegate.matching.rules.stepped_search import majority, stepped_threshold
-from facegate_trainer.evaluation.metrics.results import Chooser
 from facegate_trainer.evaluation.protocols.experiment import Experiment
+from facegate_trainer.evaluation.results.scored import ThresholdRule
 
 GLOBAL, PER_CLIENT = "global", "per client"
 EVALUATION, BOTH = "evaluation seeds", "evaluation and training seeds"
@@ -34,7 +34,7 @@ class Searches:
         self._steps = steps
         self._found = cache(self._search)
 
-    def choosers(self) -> tuple[Chooser, list[Chooser]]:
+    def threshold_rules(self) -> tuple[ThresholdRule, list[ThresholdRule]]:
         """The one that the paper settles on, and all of them."""
         experiment = self._experiment
         # A client's own threshold needs claims on that client outside the tested groups.
@@ -42,13 +42,15 @@ class Searches:
             (GLOBAL, PER_CLIENT) if len(experiment.tested) < len(experiment.groups) else (GLOBAL,)
         )
         forms = [
-            Chooser(search_name(scope, seeds, step), partial(self._choose, scope, seeds, step))
+            ThresholdRule(
+                search_name(scope, seeds, step), partial(self._choose, scope, seeds, step)
+            )
             for scope in scopes
             for seeds in (EVALUATION, BOTH)
             for step in (*self._steps, None)
         ]
         own = partial(self._choose, GLOBAL, BOTH, None)
-        return Chooser(f"the stepped search ({search_name(GLOBAL, BOTH, None)})", own), forms
+        return ThresholdRule(f"the stepped search ({search_name(GLOBAL, BOTH, None)})", own), forms
 
     def _choose(self, scope: str, seeds: str, step: float | None, group: int) -> Floats:
         found = self._found(scope, seeds, group)

@@ -1,4 +1,4 @@
-"""What the papers compare themselves with. These run in float, and only in an evaluation."""
+"""The baselines of the two papers. They run in float, and only in an evaluation."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -135,7 +135,7 @@ BASELINES = {
 
 
 class BaselineHead:
-    """Stands in for `facegate.matching.head.Head`."""
+    """A baseline's matcher: the crop, LDA if it has that, and its score."""
 
     def __init__(
         self, baseline: Baseline, step: Step, settings: ProjectionSettings, people: People

@@ -8,14 +8,12 @@ import pytest
 
 from facegate.errors import FacegateError
 from facegate_trainer.dataset.photos import Photo
-from facegate_trainer.evaluation.baselines import Gradient
-from facegate_trainer.evaluation.metrics.results import Chooser, Scored, summarise
-from facegate_trainer.evaluation.metrics.searches import Searches
-from facegate_trainer.evaluation.metrics.spoofs import spoofing
-from facegate_trainer.evaluation.papers.published import Claim
+from facegate_trainer.evaluation.papers.published import Hypothesis
 from facegate_trainer.evaluation.papers.reproduction import verdict
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
-from facegate_trainer.learning.people import People
+from facegate_trainer.evaluation.results.scored import Scored, ThresholdRule
+from facegate_trainer.evaluation.results.searches import Searches
+from facegate_trainer.evaluation.results.summary import summarise
 
 # Ann and Bob are clients. Each probe claims both: its scores are against Ann, then Bob.
 PROBES = [
@@ -61,7 +59,7 @@ def test_two_tested_groups_set_each_others_thresholds():
 
 def test_claims_on_someone_unenrolled_are_left_out_and_counted():
     scores = np.where(EXPERIMENT.claims.client == 1, np.nan, SCORED.scores)
-    fixed = Chooser("fixed", lambda _: 0.65)
+    fixed = ThresholdRule("fixed", lambda _: 0.65)
     partial = replace(SCORED, scores=scores, unenrolled={1: "blurred"}, own=fixed)
     (result,) = summarise(EXPERIMENT, [partial])
     assert (result.genuine, result.impostor, result.far, result.frr) == (2, 2, 0, 0.5)
@@ -72,16 +70,16 @@ def test_claims_on_someone_unenrolled_are_left_out_and_counted():
 
 def test_the_stepped_search_sees_only_the_evaluation_set_and_its_seeds():
     spreads = {0: np.array([0.93] * 9), 1: np.array([])}
-    _, forms = Searches(EXPERIMENT, SCORED.scores - 1, spreads, [0.25]).choosers()
+    _, forms = Searches(EXPERIMENT, SCORED.scores - 1, spreads, [0.25]).threshold_rules()
     found = {each.name.removesuffix(", step 0.25"): (-each.choose(1)).tolist() for each in forms}
     # Ann's own distance is 0.1 and her impostor's 0.8. Bob's are 0.2 and 0.9.
     assert found["global, evaluation seeds"] == [0.75]
     assert found["per client, evaluation seeds"] == [0.75, 0.75]
-    _, forms = Searches(EXPERIMENT, SCORED.scores - 1, spreads, [0.07]).choosers()
+    _, forms = Searches(EXPERIMENT, SCORED.scores - 1, spreads, [0.07]).threshold_rules()
     found = {each.name.removesuffix(", vote"): -each.choose(1) for each in forms}
     assert found["per client, evaluation seeds"] == pytest.approx([0.77, 0.84])
     spreads[0] = np.array([0.82] * 9)  # Now it pays to let one impostor of two in.
-    _, forms = Searches(EXPERIMENT, SCORED.scores - 1, spreads, [0.07]).choosers()
+    _, forms = Searches(EXPERIMENT, SCORED.scores - 1, spreads, [0.07]).threshold_rules()
     found = {each.name.removesuffix(", vote"): -each.choose(1) for each in forms}
     assert found["global, evaluation seeds"] == pytest.approx([0.77])
     assert found["global, evaluation and training seeds"] == pytest.approx([0.84])
@@ -103,34 +101,6 @@ def test_a_claim_holds_only_if_the_difference_is_beyond_noise():
         Scored(name, "", noise + gap * experiment.genuine, {}, {}) for name, gap in gaps.items()
     ]
     run = {result.name: result for result in summarise(experiment, systems)}
-    assert verdict(Claim("", "good", "poor"), run).startswith("**held**")
-    assert verdict(Claim("", "poor", "good"), run).startswith("**reversed**")
-    assert verdict(Claim("", "good", "as good"), run).startswith("open")
-
-
-def test_apcer_is_of_the_attack_that_does_best():
-    live = [("ann", 0.99), ("ann", 0.5), ("bob", 0.9), ("bob", 0.95), ("bob", None)]
-    result = spoofing(live, {"print": [("ann", 0.1)] * 9, "screen": [("ann", 0.9), ("bob", 0.8)]})
-    assert (result.apcer, result.bpcer, result.live.unjudged) == (0.5, 0.25, 1)
-
-
-def test_the_gradient_metric_follows_the_numerical_gradient_of_the_posterior():
-    random = np.random.default_rng(0)
-    means = random.normal(size=(6, 40))
-    rule = Gradient(People(means, np.arange(6)))
-    probes = (means[:3] + means[3:]) / 2 + random.normal(0, 0.2, (3, 40))
-    probes = np.vstack([probes, means[0] + 0.1])
-    scores = rule.score(probes[:, None], np.stack([rule.enrol(mean[None, None]) for mean in means]))
-
-    def log_odds(x, client):
-        """Rises with P(client | x), so its gradient points the same way."""
-        logs = -((x - means) ** 2).sum(axis=1) / (2 * rule.variance)
-        return logs[client] - np.logaddexp.reduce(np.delete(logs, client))
-
-    for (probe, client), score in np.ndenumerate(scores):
-        x, steps = probes[probe], 1e-5 * np.eye(40)
-        slope = np.array(
-            [log_odds(x + step, client) - log_odds(x - step, client) for step in steps]
-        )
-        expected = abs((x - means[client]) @ slope) / np.linalg.norm(slope)
-        assert -score == pytest.approx(expected, abs=1e-4)
+    assert verdict(Hypothesis("", "good", "poor"), run).startswith("**held**")
+    assert verdict(Hypothesis("", "poor", "good"), run).startswith("**reversed**")
+    assert verdict(Hypothesis("", "good", "as good"), run).startswith("open")

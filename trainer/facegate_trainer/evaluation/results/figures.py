@@ -7,6 +7,8 @@ from facegate_trainer.evaluation.metrics.spoofs import Spoofing
 
 
 class Point(msgspec.Struct):
+    """An operating point: the error rates at a threshold."""
+
     far: float
     frr: float
     hter: float
@@ -23,6 +25,8 @@ class Criterion(msgspec.Struct):
 
 
 class Decision(msgspec.Struct):
+    """The error rates under one form of the stepped search."""
+
     name: str
     development: Point  # On the claims that set the thresholds.
     test: Point

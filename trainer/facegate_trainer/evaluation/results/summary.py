@@ -9,56 +9,25 @@ import numpy as np
 
 from facegate.arrays import Floats, Integers
 from facegate.matching.calibration import one_in
+from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.metrics.intervals import Bootstrap, spread
 from facegate_trainer.evaluation.metrics.rates import Scores, weighted_error
-from facegate_trainer.evaluation.metrics.result_types import (
-    Criterion,
-    Decision,
-    Part,
-    Point,
-    Result,
-)
-from facegate_trainer.evaluation.metrics.spoofs import Spoofing
-from facegate_trainer.evaluation.protocols.experiment import EvaluationError, Experiment
+from facegate_trainer.evaluation.protocols.experiment import Experiment
+from facegate_trainer.evaluation.results.figures import Criterion, Decision, Part, Point, Result
+from facegate_trainer.evaluation.results.scored import Scored, ThresholdRule
 
 COST_RATIOS = (0.1, 1.0, 10.0)
 _TARGET_RATES = (1e-2, 1e-3, 1e-4)
-_MOST_VALUES = 50  # A label with more is something like a date or a serial number.
-
-
-@dataclass(frozen=True)
-class Chooser:
-    """A way to set thresholds. Given a group, `choose` returns one threshold for everyone or one
-    for each client, without looking at that group's claims."""
-
-    name: str
-    choose: Callable[[int], float | Floats]
-
-
-@dataclass(frozen=True)
-class Scored:
-    """What one system made of an experiment."""
-
-    name: str
-    precision: str
-    scores: Floats  # For each claim. Minus infinity: probe refused. NaN: client not enrolled.
-    refused: Mapping[int, str]  # Why, by photo.
-    unenrolled: Mapping[int, str]  # Why, by client.
-    own: Chooser | None = None  # How the system itself decides. None: at the equal-error point.
-    others: Sequence[Chooser] = ()
-    identification: float | None = None
-    unquantised: "Scored | None" = None
-    spoof: Spoofing | None = None
-    caution: str | None = None
+_MAX_LABEL_VALUES = 50  # A label with more is something like a date or a serial number.
 
 
 def summarise(experiment: Experiment, systems: Sequence[Scored]) -> list[Result]:
     bootstrap = Bootstrap(len(experiment.people))
     results, draws = [], {}
     for system in systems:
-        judge = _Judge(experiment, system, bootstrap)
-        draws[system.name] = judge.draws()
-        results.append(judge.result())
+        summary = _Summary(experiment, system, bootstrap)
+        draws[system.name] = summary.draws()
+        results.append(summary.result())
     for result in results:
         for condition, own in draws[result.name].items():
             part = result if condition is None else result.conditions[condition]
@@ -83,8 +52,8 @@ def _split(experiment: Experiment, scores: Floats, chosen: Integers) -> Scores:
 
 
 @dataclass
-class _Judge:
-    """Every `chosen` is a mask over the experiment's claims."""
+class _Summary:
+    """Works out one system's figures. Every `chosen` is a mask over the experiment's claims."""
 
     experiment: Experiment
     system: Scored
@@ -102,7 +71,7 @@ class _Judge:
                     f"`{name}` ({_commonest(self.system.unenrolled)})",
                     "use clearer photos, or --no-gates",
                 )
-        self._own = self.system.own or Chooser(
+        self._own = self.system.own or ThresholdRule(
             "the equal-error point of held-out claims",
             lambda group: self._scores(self._outside(group)).equal_error_threshold(),
         )
@@ -140,7 +109,7 @@ class _Judge:
             unquantised=self._unquantised(),
             spoof=system.spoof,
             criteria=self._criteria(self.valid, experiment.tested),
-            decisions=[self._decision(chooser) for chooser in system.others],
+            decisions=[self._decision(threshold_rule) for threshold_rule in system.others],
             groups=self._groups(self.valid),
             conditions=dict(self._conditions()),
             labels=self._labels(),
@@ -161,7 +130,7 @@ class _Judge:
     def _unquantised(self) -> Part | None:
         if self.system.unquantised is None:
             return None
-        twin = _Judge(self.experiment, self.system.unquantised, self.bootstrap)
+        twin = _Summary(self.experiment, self.system.unquantised, self.bootstrap)
         return twin._part(twin.test)
 
     def _conditions(self) -> Iterator[tuple[str, Part]]:
@@ -195,7 +164,7 @@ class _Judge:
                 if (chosen := self.test & self.experiment.claims_by(values[value])).any()
             }
             for label, values in holders.items()
-            if len(values) <= _MOST_VALUES and label != "claims"
+            if len(values) <= _MAX_LABEL_VALUES and label != "claims"
         }
 
     def _part(self, chosen: Integers, criteria: Sequence[Criterion] = ()) -> Part:
@@ -248,18 +217,18 @@ class _Judge:
             for name, rule, ratio in rules
         ]
 
-    def _decision(self, chooser: Chooser) -> Decision:
-        accepted, _, development = self._decide(chooser)
-        return Decision(chooser.name, development, self._point(accepted, self.test))
+    def _decision(self, threshold_rule: ThresholdRule) -> Decision:
+        accepted, _, development = self._decide(threshold_rule)
+        return Decision(threshold_rule.name, development, self._point(accepted, self.test))
 
-    def _decide(self, chooser: Chooser) -> tuple[Integers, float | None, Point]:
+    def _decide(self, threshold_rule: ThresholdRule) -> tuple[Integers, float | None, Point]:
         """Each claim's verdict, the threshold if there is just one, and the errors where it was
         set. A group that is not tested is judged at the thresholds that it set itself."""
         claims, scores = self.experiment.claims, self.system.scores
         accepted = np.zeros(len(claims), bool)
         used, held_out = [], []
         for group in self.experiment.tested:
-            used.append(np.broadcast_to(chooser.choose(group), len(self.experiment.clients)))
+            used.append(np.broadcast_to(threshold_rule.choose(group), len(self.experiment.clients)))
             verdicts = np.isfinite(scores) & (scores >= used[-1].astype(np.float64)[claims.client])
             np.copyto(accepted, verdicts, where=(claims.group == group) | ~self.experiment.in_test)
             point = self._point(verdicts, self._outside(group))

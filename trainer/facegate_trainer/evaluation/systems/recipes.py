@@ -1,44 +1,18 @@
-"""The things that can be evaluated: bundles, recipes and the papers' baselines."""
+"""Bundles, recipes and the papers' baselines, as systems to evaluate."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from facegate.matching.bundle import Bundle, Step
+from facegate.matching.bundle import Bundle
 from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import DEFAULT_RATE, Calibration, one_in
 from facegate.matching.head import Head
-from facegate_trainer.evaluation.baselines import BASELINES, FRONT_END, BaselineHead
+from facegate_trainer.evaluation.systems.baselines import BASELINES, FRONT_END, BaselineHead
+from facegate_trainer.evaluation.systems.system import FLOAT, INT8, Matcher, System, TrainingFaces
 from facegate_trainer.learning.head import train
-from facegate_trainer.learning.people import People
 from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks.representation import representing
 from facegate_trainer.recipe import KernelSettings, MeanL1Settings, Recipe, load_recipe
-from facegate_trainer.tflite.pack import Packed
-
-INT8, FLOAT = "int8", "float"
-
-Matcher = Head | BaselineHead
-
-
-class Learning(NamedTuple):
-    """The faces that the protocol lets a system learn from. Each raises if there are none."""
-
-    training: Callable[[], People]
-    strangers: Callable[[], People | None]
-
-
-@dataclass(frozen=True)
-class System:
-    name: str
-    step: Step
-    networks: dict[str, Packed]  # The representation's, for each precision. The first is the main.
-    fit: Callable[[Learning], dict[str, Matcher]]  # For each precision.
-    bundle: Bundle | None = None  # Which finds faces with its own networks.
-    threshold: tuple[str, float] | None = None  # Where a fixed one comes from, and its value.
-    steps: tuple[float, ...] = ()  # Of the stepped search, if that sets its threshold.
-    caution: str | None = None
 
 
 def load_system(name_or_file: str, models: Path) -> System:
@@ -67,11 +41,11 @@ def from_bundle(path: Path) -> System:
 def from_recipe(recipe: Recipe, models: Path) -> System:
     form = representing(recipe, models)
 
-    def fit(faces: Learning) -> dict[str, Matcher]:
+    def fit(faces: TrainingFaces) -> dict[str, Matcher]:
         if recipe.people == "synthetic":
             trained = train(recipe, form.step, WorldFile.read().world)
         else:
-            trained = train(recipe, form.step, faces.training(), faces.strangers())
+            trained = train(recipe, form.step, faces.training(), faces.impostors())
         return {
             INT8: Head(trained.design, BundleParts(form.int8 | trained.int8)),
             FLOAT: Head(trained.design, BundleParts(form.float32 | trained.float32)),
@@ -102,7 +76,7 @@ def _baseline(name: str, models: Path) -> System:
     recipe = load_recipe(FRONT_END)
     step = representing(recipe, models).step
 
-    def fit(faces: Learning) -> dict[str, Matcher]:
+    def fit(faces: TrainingFaces) -> dict[str, Matcher]:
         return {FLOAT: BaselineHead(BASELINES[name], step, recipe.projection, faces.training())}
 
     return System(name, step, {FLOAT: {}}, fit)

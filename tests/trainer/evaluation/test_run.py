@@ -11,20 +11,6 @@ from sklearn.metrics import roc_curve
 
 from facegate import read_image
 
-NAMES = ["=1+1", "<img src=x onerror=alert(1)>", 'Zoë, "Z"', "김민준"]
-
-
-@pytest.fixture
-def few(tmp_path, faces):
-    """Eight people, of four photos each, with awkward names."""
-    folder = tmp_path / "few"
-    for number, photos in enumerate(faces[1:9]):
-        person = folder / (NAMES[number] if number < len(NAMES) else f"p{number}")
-        person.mkdir(parents=True)
-        for place, photo in enumerate(photos[:4], start=1):
-            shutil.copy(photo, person / f"{person.name}_{place:04}.png")
-    return folder
-
 
 def rows(tmp_path):
     with (tmp_path / "out" / "scores.csv").open(encoding="utf-8", newline="") as stream:
@@ -85,7 +71,12 @@ def test_the_report_stands_alone_and_names_stay_text(evaluate, few, bundle_path,
     assert page.count("data:image/jpeg") >= 12
     assert "&lt;img src=x" in page
     assert not re.search("<img src=x|<i>|<b>team", page)
-    assert {row["person"] for row in rows(tmp_path)} >= {"'=1+1", *NAMES[1:]}
+    assert {row["person"] for row in rows(tmp_path)} >= {
+        "'=1+1",
+        "<img src=x onerror=alert(1)>",
+        'Zoë, "Z"',
+        "김민준",
+    }
     assert {path.stat().st_mode & 0o777 for path in (tmp_path / "out").iterdir()} == {0o600}
 
 

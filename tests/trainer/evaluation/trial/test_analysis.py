@@ -9,7 +9,7 @@ from facegate import read_image
 from facegate.matching.extractor import load_finder
 from facegate.matching.representations.pixels import patch
 from facegate.trial_format import Enrolment, Header, TrialAttempt, write_export
-from facegate_trainer.evaluation.trial.analysis import Comparison, judge_trial, verdict
+from facegate_trainer.evaluation.trial.analysis import Comparison, analyse_trial, verdict
 
 START = datetime(2027, 3, 1, 9, tzinfo=UTC)
 
@@ -43,7 +43,7 @@ def test_retries_count_towards_the_time_to_open(header):
         attempt(900, "bob", score=0.8),
         attempt(950, "bob", "denied", kind="spoof", reason="not_live"),
     ]
-    trial = judge_trial(header, attempts, [])
+    trial = analyse_trial(header, attempts, [])
     assert (trial.seconds_to_open["median"], trial.seconds_to_open["longest"]) == (0.5, 8.5)
     assert (trial.turned_away.rate, trial.visits_failed.rate) == (2 / 5, 1 / 4)
     assert trial.reasons == {"too_dark": 1, "no_match": 1}
@@ -56,7 +56,7 @@ def test_retries_count_towards_the_time_to_open(header):
 def test_a_few_impostors_can_raise_the_threshold_but_never_lower_it(header):
     def judged(score):
         staged = [attempt(at, "ann", "denied", kind="impostor", score=score) for at in range(5000)]
-        return judge_trial(header, staged, [])
+        return analyse_trial(header, staged, [])
 
     advice = judged(-1.0).recommendation
     assert (advice.threshold, advice.proven, advice.pairs) == (header.threshold, False, 1)
@@ -73,7 +73,7 @@ def test_enough_different_people_prove_a_threshold(header):
     random = np.random.default_rng(0)
     pairs = [(a, b) for a in range(150) for b in range(a)]
     compared = [Comparison(str(a), str(b), random.normal(0, 0.05)) for a, b in pairs]
-    trial = judge_trial(header, [attempt(0, "0", score=0.9)], compared)
+    trial = analyse_trial(header, [attempt(0, "0", score=0.9)], compared)
     advice = trial.recommendation
     assert advice.proven
     assert 3.09 * 0.05 < advice.threshold < header.threshold  # Past the true 1 in 1,000.

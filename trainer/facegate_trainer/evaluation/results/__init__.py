@@ -1,0 +1,1 @@
+"""From the scores of an experiment's claims to the figures in results.json."""

@@ -1,0 +1,1 @@
+"""What can be evaluated: bundles, recipes, baselines and face networks."""
