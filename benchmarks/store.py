@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from facegate.admin.audit_export import lines
+from facegate.admin.log import lines
 from facegate.admin.people_import import import_people
 from facegate.admin.reject_trends import rising_retries
 from facegate.admin.subject_export import dossier

@@ -16,7 +16,7 @@ from urllib.request import Request, urlopen
 
 import jwt
 
-from facegate.admin import bundle_install
+from facegate.admin import bundles
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.ipc.control_messages import Gathered
@@ -61,9 +61,7 @@ def main():
 def start(stack, folder, camera):
     manifest, parts = build(load_recipe("default"), MODELS, liveness=True)
     roster = stack.enter_context(Roster(Vault.create(folder / "state")))
-    bundle_install.install(
-        roster, Bundle.sign(manifest, parts, site_key(folder / "key")), actor=ACTOR
-    )
+    bundles.install(roster, Bundle.sign(manifest, parts, site_key(folder / "key")), actor=ACTOR)
     config = DoorConfig(camera=CameraSettings(source=camera, loop=True))
     status = stack.enter_context(in_background(DoorProcess(roster.vault.state, config))).status()
     if not status.camera_ok:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from typing import Literal, TypeAlias
 
-from facegate.people.person import PeopleError
+from facegate.errors import FacegateError, Remedy
 
 Order: TypeAlias = Literal["dmy", "mdy"]
 
@@ -32,6 +32,22 @@ _MAX_TEXT = 60
 _LAST_CENTURY = 69  # As in POSIX: the year 69 is 1969, and 68 is 2068.
 
 
+class DateError(FacegateError):
+    """Text that is not a date, or a date that cannot be used."""
+
+
+def today() -> date:
+    return datetime.now().astimezone().date()
+
+
+def midnight(day: date, days_later: int = 0) -> float:
+    """The Unix time at which a local day starts."""
+    try:
+        return datetime.combine(day + timedelta(days_later), time()).timestamp()
+    except (OverflowError, ValueError):
+        raise DateError(f"{day} is too far from today", "check the year") from None
+
+
 def parse_date(text: str, order: Order | None = None) -> date:
     """`order` settles dates such as 01/02/2027."""
     plain = _plain(text)
@@ -43,9 +59,7 @@ def parse_date(text: str, order: Order | None = None) -> date:
         if parts := _IN_WORDS[0].fullmatch(plain) or _IN_WORDS[1].fullmatch(plain):
             (month,) = (n for n, name in enumerate(_MONTHS, 1) if name.startswith(parts["month"]))
             return date(_year(parts["year"]), month, int(parts["day"]))
-    raise PeopleError(
-        f"{text[:_MAX_TEXT]!r} is not a date, with no time", "write it like 2027-01-31"
-    )
+    raise DateError(f"{text[:_MAX_TEXT]!r} is not a date, with no time", "write it like 2027-01-31")
 
 
 def infer_order(texts: Iterable[str]) -> Order | None:
@@ -70,10 +84,7 @@ def _year_last(parts: re.Match[str], order: Order | None) -> date:
     order = order or _evident_order(parts)
     # Wherever dates are written with dots, the day comes before the month.
     if order is None and not (len(parts[4]) == 4 and (parts[2] == "." or first == second)):
-        raise PeopleError(
-            f"{parts[0]!r} can be read in two ways",
-            "write it like 2027-01-31, or import with --date-order",
-        )
+        raise DateError(f"{parts[0]!r} can be read in two ways", Remedy.DATE_ORDER)
     day, month = (second, first) if order == "mdy" else (first, second)
     return date(_year(parts[4]), month, day)
 

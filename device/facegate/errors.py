@@ -3,6 +3,24 @@
 from enum import StrEnum
 
 
+class Remedy(StrEnum):
+    """Remedies that name a command's option. Other interfaces look up their own words for each."""
+
+    DATE_ORDER = "write it like 2027-01-31, or import with --date-order"
+    ALLOW_DUPLICATE = (
+        "if they are twins or look-alikes, allow the duplicate (--allow-duplicate). The door may "
+        "then take one for the other"
+    )
+    ADD_OR_REPLACE = (
+        "add to their enrolment (--add), replace it (--replace), or use another name for another "
+        "person"
+    )
+    RE_ENROL = (
+        "to delete their templates and go on, make a backup and use "
+        "`facegate bundle install --re-enrol`"
+    )
+
+
 class FacegateError(Exception):
     """Something that the user can put right. Commands print it without a traceback.
 

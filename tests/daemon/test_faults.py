@@ -79,7 +79,7 @@ def test_a_long_outage_keeps_the_newest_entries_and_counts_the_rest(roster, monk
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_nothing_is_deleted_for_age_unless_the_clock_is_trusted(roster, trusted):
-    roster.configure(Retention(template_days=1), actor="test")
+    roster.site.configure(Retention(template_days=1), actor="test")
     later = time.time() + 2 * 86_400
     periodic.run_retention(roster, lambda: later if trusted else None, lambda _: None).close()
     wait_until(lambda: roster.named("alice").has_template is not trusted)

@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from facegate import FaceError, read_image
+from facegate.admin import lockouts
 from facegate.cli.main import main
 from facegate.daemon.client import DoorClient, DoorError, DoorUnavailable
 from facegate.daemon.config import DoorConfig
@@ -49,7 +50,7 @@ def test_a_lockout_survives_a_restart_until_it_is_cleared(start, roster, cast):
     rig = start("rules.lockout_seconds = 3600")
     rig.show(cast["alice"][3])
     assert rig.present("1234") == "locked_out"
-    roster.clear_lockout(roster.named("alice").id, actor="test")
+    lockouts.clear(roster, roster.named("alice").id, actor="test")
     assert rig.present("1234") == "granted"
     rig.stop()
 

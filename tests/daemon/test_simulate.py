@@ -199,7 +199,7 @@ def test_the_clock_and_schedules(simulate, roster):
 
 
 def test_a_hub_admits_only_its_own_doors_groups(simulate, roster):
-    roster.set_door_groups(["lab"], actor="test")
+    roster.site.set_door_groups(["lab"], actor="test")
     assert outcomes(simulate(visit(0, "alice"))) == ["wrong_door"]
 
 

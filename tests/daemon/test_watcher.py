@@ -9,7 +9,7 @@ import pytest
 from facegate import Verifier, read_image
 from facegate.access import messages as ev
 from facegate.access.rules import Rules
-from facegate.admin import bundle_install
+from facegate.admin import bundles
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.bundle import Bundle
@@ -50,10 +50,10 @@ def test_a_new_bundle_is_taken_up_and_a_weaker_one_admits_nobody(roster, cast, b
     calibration = msgspec.structs.replace(old.calibration, best_rate=0.01)
     manifest = msgspec.structs.replace(old.manifest, calibration=calibration)
     weak = Bundle.sign(manifest, {k: bytes(v) for k, v in old.parts.items()}, site_key(bundle_key))
-    bundle_install.install(roster, weak, actor="test")
+    bundles.install(roster, weak, actor="test")
     assert rig.attempt("alice", frames(cast["alice"][3])) == "bundle_refused"
     assert "measured to 1 in 100 " in rig.reports[-1].problem
-    bundle_install.rollback(roster, actor="test")
+    bundles.rollback(roster, actor="test")
     assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
     assert rig.reports[-1].problem is None
 

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
 from facegate import Verifier, read_image
-from facegate.admin import bundle_install
+from facegate.admin import bundles
 from facegate.fleet.door import receive_bundle
 from facegate.matching.bundle import Bundle
 from facegate.people.enrolment import Enroller
@@ -42,14 +42,14 @@ def recognises(door, name, sample):
 def test_doors_follow_an_update_and_a_rollback_sent_once_for_all(site, samples, bundle_key):
     doors, first = [site.pair("front"), site.pair("back")], site.roster.bundles.current()
     site.settle()
-    bundle_install.install(site.roster, retrained(first, site_key(bundle_key)), actor="test")
+    bundles.install(site.roster, retrained(first, site_key(bundle_key)), actor="test")
     assert site.settle() < 1.1 * len(first.data)
     for door in doors:
         assert door.roster.bundles.current_id == site.roster.bundles.current_id != first.id
         assert recognises(door, "Alice", samples[0][3])
     assert not any(topic.startswith("bundle/") for topic in site.retained)
 
-    bundle_install.rollback(site.roster, actor="test")
+    bundles.rollback(site.roster, actor="test")
     site.settle()
     assert doors[0].roster.bundles.current_id == first.id
     assert site.agrees("front")
@@ -59,7 +59,7 @@ def test_a_door_refuses_another_signer_until_its_own_root_agrees(site, samples):
     door = site.pair("front")
     site.settle()
     other = retrained(site.roster.bundles.current(), Ed25519PrivateKey.generate())
-    bundle_install.install(site.roster, other, actor="test", repin=True)
+    bundles.install(site.roster, other, actor="test", repin=True)
     Enroller(site.roster).enrol("Bob", samples[1][:3], actor="test")
     site.settle()
     assert "--repin" in site.status("front").problem
@@ -67,7 +67,7 @@ def test_a_door_refuses_another_signer_until_its_own_root_agrees(site, samples):
     assert not door.roster.named("Bob").has_template
     assert site.settle() == 0
 
-    bundle_install.install(door.roster, other, actor="test", repin=True)
+    bundles.install(door.roster, other, actor="test", repin=True)
     site.settle()
     assert recognises(door, "Bob", samples[1][3])
     assert (site.status("front").current, site.status("front").problem) == (True, None)
@@ -117,7 +117,7 @@ def test_another_face_network_never_costs_a_door_its_own_peoples_faces(
         representation=replace(step, options=step.options | {"weights": "other"}),
     )
     other = Bundle.sign(replace(old.manifest, design=design), old.parts, site_key(bundle_key))
-    bundle_install.install(site.roster, other, actor="test", re_enrol=True)
+    bundles.install(site.roster, other, actor="test", re_enrol=True)
     site.settle()
 
     assert site.status("plain").current

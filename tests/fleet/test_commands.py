@@ -151,9 +151,9 @@ def test_mistakes_in_pairing_say_what_to_do(hub, door, stick, tmp_path):
 
 def test_a_hub_does_not_admit_every_doors_people_to_its_own(hub, door):
     with Roster.open(hub.state) as roster:
-        assert not any(map(roster.admits, roster.all()))
+        assert not any(map(roster.site.admits, roster.all()))
         hub.ok("fleet", "set", "--here", "--groups", "lab")
-        assert [person.name for person in roster.all() if roster.admits(person)] == ["Bob"]
+        assert [person.name for person in roster.all() if roster.site.admits(person)] == ["Bob"]
 
 
 def test_a_working_door_must_choose_its_groups_before_it_becomes_a_hub(hub, tmp_path):
@@ -163,4 +163,4 @@ def test_a_working_door_must_choose_its_groups_before_it_becomes_a_hub(hub, tmp_
         assert "--here" in hub.refused(*pair)
         hub.ok("fleet", "set", "--here", "--everyone")
         hub.ok(*pair)
-        assert all(map(roster.admits, roster.all()))
+        assert all(map(roster.site.admits, roster.all()))

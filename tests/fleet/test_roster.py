@@ -209,11 +209,13 @@ def test_the_hub_owns_its_schedules_and_the_retention(site, front):
     )
     front.roster.schedules.set(own, actor="test")
     site.roster.schedules.set(nights, actor="test")
-    site.roster.configure(Retention(template_days=400, log_days=90, log_entries=9999), actor="test")
+    site.roster.site.configure(
+        Retention(template_days=400, log_days=90, log_entries=9999), actor="test"
+    )
     assert not site.status("front").current
     edit(site.hub, "Bob", schedule="nights")
     site.settle()
-    assert front.roster.settings == Retention(template_days=400, log_days=90)
+    assert front.roster.site.settings == Retention(template_days=400, log_days=90)
 
     front.roster.schedules.set(Schedule.parse("nights", "daily 00:00-24:00"), actor="test")
     site.settle()

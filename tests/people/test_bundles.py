@@ -129,7 +129,7 @@ def test_a_backup_restores_everything_on_a_machine_without_the_old_key(facegate,
     new.ok("log", "--verify")
     with Roster.open(new.state) as roster:
         assert roster.by_pin("2468").schedule == roster.schedules.all()[0].name
-        assert roster.restored is not None
+        assert roster.site.restored is not None
 
 
 def test_a_restore_replaces_a_folder_only_when_told_to_and_from_a_sound_backup(facegate, tmp_path):

@@ -4,9 +4,10 @@ from datetime import date
 import pytest
 
 from facegate.admin.reject_trends import rising_retries
+from facegate.admin.settings import expire
 from facegate.people import PeopleError, Retention, Roster, replica
 from facegate.people.retention import DAY
-from facegate.people.roster import about
+from facegate.people.store import about
 from facegate.schedule import Schedule
 from facegate.vault import LogEntry
 from tests.support.state import fill_people, new_roster, on_disk
@@ -111,7 +112,7 @@ def test_an_adapted_template_never_outlives_a_removal_or_a_new_enrolment(roster)
     assert roster.template(ada.id) == b"second"
     roster.remove(ada.id, **ME)
     assert not roster.adapt(ada.id, b"second", b"stale")
-    assert list(roster.templates()) == []
+    assert list(roster.store.templates()) == []
 
 
 def test_a_template_of_a_replaced_bundle_is_refused(roster):
@@ -128,25 +129,25 @@ def test_removal_takes_other_layers_records_about_that_person_only(roster):
 
 
 def test_consent_can_be_required_and_withdrawing_it_erases_the_face(roster):
-    roster.configure(Retention(require_consent=True), **ME)
+    roster.site.configure(Retention(require_consent=True), **ME)
     with pytest.raises(PeopleError, match="consent"):
         enrol(roster, "Ada")
     bo = enrol(roster, "Bo", consent=date(2027, 1, 1))
     assert not roster.update(bo.id, consent=None, **ME).has_template
-    assert list(roster.templates()) == []
+    assert list(roster.store.templates()) == []
 
 
 def test_things_expire_only_by_a_trusted_clock(roster, monkeypatch):
     ada, later = enrol(roster, "Ada"), time.time() + 31 * DAY
-    roster.configure(Retention(template_days=30, log_days=30), **ME)
-    roster.maintain(later - 2 * DAY)
+    roster.site.configure(Retention(template_days=30, log_days=30), **ME)
+    expire(roster, later - 2 * DAY)
     assert roster.template(ada.id) == b"face"
     monkeypatch.setattr(time, "time", lambda: later)
-    roster.maintain(None)
+    expire(roster, None)
     assert roster.template(ada.id) is None
-    assert (len(list(roster.templates())), roster.vault.verify_log()) == (1, 3)
-    roster.maintain(later)
-    assert list(roster.templates()) == []
+    assert (len(list(roster.store.templates())), roster.vault.verify_log()) == (1, 3)
+    expire(roster, later)
+    assert list(roster.store.templates()) == []
     assert not roster.get(ada.id).has_template
     assert "enrolled" not in roster.vault.log.events()
     assert roster.vault.verify_log() > 0
@@ -154,10 +155,10 @@ def test_things_expire_only_by_a_trusted_clock(roster, monkeypatch):
 
 def test_a_door_can_be_limited_to_groups(roster):
     people = [roster.add({"name": group, "groups": [group]}, **ME) for group in ("Lab", "Shop")]
-    roster.set_door_groups(["LAB"], **ME)
-    assert list(map(roster.admits, people)) == [True, False]
-    roster.set_door_groups(None, **ME)
-    assert all(map(roster.admits, people))
+    roster.site.set_door_groups(["LAB"], **ME)
+    assert list(map(roster.site.admits, people)) == [True, False]
+    roster.site.set_door_groups(None, **ME)
+    assert all(map(roster.site.admits, people))
 
 
 def test_a_schedule_in_use_stays(roster):
@@ -227,7 +228,7 @@ class TestRecordsOwnedElsewhere:
         copy.put(replica.export(hub, ada.id))
         assert roster.by_name("Ada King").suspended
         copy.remove(ada.id)
-        assert (len(roster), list(roster.templates())) == (0, [])
+        assert (len(roster), list(roster.store.templates())) == (0, [])
         copy.put(replica.export(hub, ada.id))
         assert roster.get(ada.id).suspended
         assert not roster.update(ada.id, suspended=False, **ME).suspended

@@ -34,7 +34,7 @@ def held(roster, groups=None):
     return {
         person.id: (
             replace(person, owner=None, suspended_here=person.suspended, suspended_by_owner=False),
-            roster.stored_template(person.id),
+            roster.store.template(person.id),
         )
         for person in roster.all()
         if admits(groups, person.groups)

@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from itertools import islice, repeat
 
-from facegate.admin import bundle_install
+from facegate.admin import bundles
 from facegate.matching.template import Template, as_stored
 from facegate.people import Person, Roster
 from facegate.vault import LogEntry, Vault
@@ -19,7 +19,7 @@ def new_roster(state, bundle=None):
     """A new state folder, with a bundle installed if one is given. Use it in a `with`."""
     roster = Roster(Vault.create(state))
     if bundle:
-        bundle_install.install(roster, bundle, actor="test")
+        bundles.install(roster, bundle, actor="test")
     return roster
 
 
@@ -45,7 +45,7 @@ def fill_people(roster, count, like=None):
                 groups=(f"group{number % 20}",),
                 enrolled=now if like else None,
             )
-            roster.store(person, next(templates))
+            roster.store.put(person, next(templates))
     return ids
 
 

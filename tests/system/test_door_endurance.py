@@ -11,6 +11,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from facegate import read_image
 from facegate.access import messages as ev
+from facegate.admin.settings import expire
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.controller import Controller, Ports
@@ -38,7 +39,7 @@ def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkey
     member, stranger = ([verifier.sample(read_image(p)) for p in faces[n][:4]] for n in (2, 12))
     visits = itertools.cycle([("1", member), ("1", stranger), ("999", stranger), ("1", member)])
     with new_roster(tmp_path / "state", verifier.bundle) as roster:
-        roster.configure(Retention(log_entries=LOG_ENTRIES), actor="test")
+        roster.site.configure(Retention(log_entries=LOG_ENTRIES), actor="test")
         Enroller(roster, verifier).enrol(
             "alice", member[:3], actor="test", details={"cards": ["1"]}
         )
@@ -72,7 +73,7 @@ def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkey
                 gc.collect()
                 memory.append(psutil.Process().memory_info().rss)
         journal.close()
-        roster.maintain(None)
+        expire(roster, None)
         assert grants == ATTEMPTS // 2
         # Twenty bytes kept for each attempt would break this.
         assert memory[-1] - memory[len(memory) // 4] < 1.5e6

@@ -103,7 +103,7 @@ def test_no_acknowledged_change_is_lost_in_500_kills(tmp_path, verifier, faces):
             events = [entry.event for entry in roster.vault.log.entries(after=seen)]
             assert (cards, [e for e in events if e != "duplicate_allowed"]) in expected[-2:]
             assert all(roster.by_card(person.cards[0]) == person for person in people)
-            assert dict(roster.templates()).keys() == {person.id for person in people}
+            assert dict(roster.store.templates()).keys() == {person.id for person in people}
             seen = roster.vault.verify_log()
             database = roster.vault.people_database
             assert database.value("PRAGMA integrity_check") == "ok"

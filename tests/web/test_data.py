@@ -121,7 +121,10 @@ def test_rising_retries_are_named(console):
 
 def test_retention(console):
     console.post("/settings/retention", template_days="365", log_days="")
-    assert (console.roster.settings.template_days, console.roster.settings.log_days) == (365, None)
+    assert (console.roster.site.settings.template_days, console.roster.site.settings.log_days) == (
+        365,
+        None,
+    )
     assert "for ever" in console.refusal("/settings/retention", log_days="0")
 
 
@@ -157,8 +160,8 @@ def test_a_bundle_installs_and_rolls_back_but_not_from_a_stranger(workstation, b
 
 def test_a_console_with_no_door_applies_retention(console):
     ada = replace(console.add("Ada Sample"), enrolled=time.time() - 3 * 86_400)
-    console.roster.store(ada, b"template")
+    console.roster.store.put(ada, b"template")
     console.post("/settings/retention", template_days="2")
     SystemClock(console.roster.vault.state).set(time.time())
     upkeep.tidy(console.site)
-    assert not list(console.roster.templates())
+    assert not list(console.roster.store.templates())

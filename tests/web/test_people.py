@@ -91,7 +91,7 @@ def test_markup_in_a_name_stays_text_on_every_page(console):
 
 def test_a_record_from_the_sites_roster_can_only_be_suspended(console):
     person = replace(console.add("Ada Sample", cards=["7"]), owner="hub")
-    console.roster.store(person)
+    console.roster.store.put(person)
     here = f"/people/{person.id}"
     assert "From the site's roster" in console.text("/people")
     page = console.text(here)
@@ -147,7 +147,7 @@ def test_enrolment_from_photos_with_consent_and_the_duplicate_check(workstation,
 
     console.post(f"/people/{ada.id}/consent", withdraw="")
     console.post(f"/people/{twin.id}/face/delete")
-    assert not list(roster.templates())
+    assert not list(roster.store.templates())
 
 
 @pytest.mark.parametrize("path", ["/door/unlock", "/door/lockdown", "/people/read-card"])

@@ -93,7 +93,7 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
             pieces = read_archive(path, _BACKUP, passphrase)
             summary = msgspec.msgpack.decode(next(pieces), type=Summary)
             _fill(vault, summary, map(_decode, pieces))
-            Roster(vault).mark_restored(made=summary.made, actor=actor)
+            Roster(vault).site.mark_restored(made=summary.made, actor=actor)
         _swap(stage, state)
         os.fsync(hold)
     finally:

@@ -130,7 +130,7 @@ class _Import:
         from facegate.people.enrolment import DuplicateFaceError, find_photos, sample_photos
 
         verifier = Verifier(self._roster.bundles.current())
-        gallery = verifier.gallery(self._roster.templates())
+        gallery = verifier.gallery(self._roster.store.templates())
         newcomers: set[str] = set()  # In the gallery under their names, having no IDs yet.
         for done, line in enumerate(lines, 1):
             with self._blaming(line):

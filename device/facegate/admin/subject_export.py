@@ -2,7 +2,7 @@
 
 import msgspec
 
-from facegate.admin.audit_export import lines, local_time
+from facegate.admin.log import lines, local_time
 from facegate.people.roster import Roster
 from facegate.vault import LogFilter
 
@@ -11,13 +11,13 @@ def dossier(roster: Roster, person_id: str, *, actor: str, biometrics: bool = Fa
     """As JSON. Their template, and other layers' records, are only listed unless `biometrics`."""
     vault, person = roster.vault, roster.require(person_id)
     schedule = roster.schedules.get(person.schedule) if person.schedule else None
-    records = [("template", person.id)] * person.has_template + roster.attached(person.id)
+    records = [("template", person.id)] * person.has_template + roster.store.attached(person.id)
     held = {
         "format": 1,
         "person": person.summary() | {"enrolled": person.enrolled and local_time(person.enrolled)},
         "hours": schedule and schedule.hours,
         "failed_attempts": lockout.failures if (lockout := vault.lockouts.get(person.id)) else 0,
-        "retention": roster.settings,
+        "retention": roster.site.settings,
         "records": [
             {"kind": space, "bytes": len(data)} | ({"base64": data} if biometrics else {})
             for space, name in records

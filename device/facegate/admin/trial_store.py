@@ -11,7 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from facegate.errors import FacegateError
-from facegate.people.roster import Roster, about
+from facegate.people.roster import Roster
+from facegate.people.store import about
 from facegate.trial_format import Enrolment, Features, Header, TrialAttempt
 
 Kind: TypeAlias = Literal["genuine", "impostor", "spoof"]

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from facegate.admin.expiry import apply_retention
+from facegate.admin.settings import apply_retention
 from facegate.errors import FacegateError
 from facegate.fleet.config import FleetConfig
 from facegate.fleet.door import receive_bundle

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from facegate.access.reasons import Alarm
+from facegate.admin import keys, log
 from facegate.daemon.client import DoorClient, DoorError
 from facegate.daemon.config import DoorConfig, load_config
 from facegate.daemon.ipc.control_messages import Status
@@ -100,12 +101,12 @@ def _stored(
     with roster:
         yield _ownership(state)
         try:
-            entries = roster.vault.verify_log(quick=True)
+            entries = log.verify(roster, quick=True)
             yield Check("log", Level.OK, f"none of its entries ({entries:,}) is lost from the end")
         except FacegateError as error:
             yield _fault("log", error)
         yield _bundle(roster, settings, status, quick)
-        yield _key(bound=roster.vault.hardware_bound)
+        yield _key(bound=keys.hardware_bound(roster))
 
 
 def _ownership(state: Path) -> Check:

@@ -41,7 +41,7 @@ class Installed(msgspec.Struct, frozen=True):
 
 
 class BundleStore:
-    """To change the bundle, use `people.bundles`, which takes care of the templates."""
+    """To change the bundle, use `admin.bundles`, which takes care of the templates."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault

@@ -4,18 +4,17 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
-from facegate.errors import FaceError, Refusal
-from facegate.matching.gallery import Gallery
+from facegate.errors import FaceError, Refusal, Remedy
 from facegate.matching.sample import Sample
 from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
+from facegate.people.gallery_cache import GalleryCache
 from facegate.people.person import Details, PeopleError, Person
-from facegate.people.roster import Roster
+from facegate.people.roster import Mode, Roster
 from facegate.vision.photos import list_photos, read_image
 
-Mode: TypeAlias = Literal["new", "add", "replace"]
 Photo: TypeAlias = tuple[str, Path | bytes]
 
 MAX_PHOTOS = 2000
@@ -26,10 +25,7 @@ class DuplicateFaceError(PeopleError):
     """This face is already enrolled, as `other`."""
 
     def __init__(self, other: str) -> None:
-        super().__init__(
-            f"this face is already enrolled as {other}. If they are twins or look-alikes, allow "
-            "the duplicate (--allow-duplicate): the door may then take one for the other"
-        )
+        super().__init__(f"this face is already enrolled as {other}", Remedy.ALLOW_DUPLICATE)
         self.other = other
 
 
@@ -77,53 +73,14 @@ def sample_photos(verifier: Verifier, photos: Sequence[Photo], *, to_enrol: bool
     return shots
 
 
-class LiveGallery:
-    """Everyone's template in memory. The first use reads them all, and later ones the changes."""
-
-    def __init__(self, roster: Roster, verifier: Verifier) -> None:
-        self._roster = roster
-        self._verifier = verifier
-        self._gallery: Gallery | None = None
-        self._revision = 0
-
-    def current(self) -> Gallery:
-        roster, revision = self._roster, self._roster.vault.revision
-        if self._gallery is None:
-            self._gallery = self._verifier.gallery(roster.templates())
-        else:
-            for _, person_id, _ in roster.changes(self._revision):
-                if template := roster.stored_template(person_id):
-                    self._gallery.add(person_id, self._verifier.template(template))
-                else:
-                    self._gallery.remove(person_id)
-        self._revision = revision
-        return self._gallery
-
-
 class Enroller:
     """Keep one for as long as the bundle stays the same: it remembers everyone's templates."""
 
     def __init__(self, roster: Roster, verifier: Verifier | None = None) -> None:
         self.roster = roster
         self.verifier = verifier or Verifier(roster.bundles.current())
-        self._everyone = LiveGallery(roster, self.verifier)
+        self._everyone = GalleryCache(roster, self.verifier)
         self._lock = threading.Lock()
-
-    def check(self, name: str, mode: Mode, details: Details) -> Person | None:
-        """Who is being enrolled, if they are here already. Fails before anyone poses in vain."""
-        roster = self.roster
-        person = roster.by_name(name) if mode == "new" else roster.named(name)
-        if person:
-            roster.require_own(person)
-            if mode == "new" and roster.template(person.id):
-                raise PeopleError(
-                    f"{person.name} is already enrolled",
-                    "add to their enrolment (--add), replace it (--replace), or use another name "
-                    "for another person",
-                )
-        after = roster.edited(person or Person("", ""), details if person else _new(name, details))
-        roster.require_consent(after)
-        return person
 
     def enrol(
         self,
@@ -141,7 +98,7 @@ class Enroller:
         with self._lock:
             self._everyone.current()  # The slow first reading, before other writers must wait.
             with roster.vault.transaction():
-                person = self.check(name, mode, details)
+                person = roster.check_enrolment(name, mode, details)
                 template = self._template(person if mode == "add" else None, samples, labels)
                 twin = self._everyone.current().duplicate(template, person.id if person else None)
                 if twin and not allow_duplicate:
@@ -149,7 +106,7 @@ class Enroller:
                 if person:
                     roster.update(person.id, actor=actor, **details)
                 else:
-                    person = roster.add(_new(name, details), actor=actor)
+                    person = roster.add(details | {"name": name}, actor=actor)
                 return store_face(roster, person, template, twin=twin, actor=actor)
 
     def _template(
@@ -169,7 +126,3 @@ def store_face(
     return roster.set_template(
         person.id, template.to_bytes(), bundle_id=template.bundle, actor=actor
     )
-
-
-def _new(name: str, details: Details) -> Details:
-    return details | {"name": name}

@@ -60,7 +60,8 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
         return [
             key
             for key in Details.__annotations__
-            if getattr(self, stored.get(key, key)) != getattr(before, stored.get(key, key))
+            if key != "add_cards"
+            and getattr(self, stored.get(key, key)) != getattr(before, stored.get(key, key))
         ]
 
     def summary(self) -> dict[str, Any]:
@@ -78,7 +79,8 @@ class Details(TypedDict, total=False):
     """What may be set on a person. What is left out stays as it is, and None clears."""
 
     name: str
-    cards: Sequence[str]
+    cards: Sequence[str]  # In place of all that they hold.
+    add_cards: Sequence[str]  # Beside those that they hold when the change is made.
     pin: str | None
     suspended: bool
     face_exempt: bool
@@ -88,6 +90,11 @@ class Details(TypedDict, total=False):
     long_unlock: bool
     groups: Sequence[str]
     consent: date | None
+
+
+def admits(door: Sequence[str] | None, groups: Sequence[str]) -> bool:
+    """Whether a door's groups include any of a person's. None stands for everyone."""
+    return door is None or not set(door).isdisjoint(groups)
 
 
 def new_id() -> str:
@@ -108,9 +115,7 @@ def clean_name(text: str, what: str = "name") -> str:
 
 def fold(name: str) -> str:
     """The form in which two names are the same name."""
-    if (
-        not name.isascii()
-    ):  # Drop what cannot be seen, and bytes of a command line that are no text.
+    if not name.isascii():  # Drop invisible characters, and a command line's undecodable bytes.
         name = "".join(c for c in name if unicodedata.category(c) not in ("Cf", "Cs"))
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
@@ -130,5 +135,5 @@ def clean_groups(groups: Sequence[str]) -> tuple[str, ...]:
         raise PeopleError(f"a person may be in at most {MAX_GROUPS} groups")
     names = {fold(clean_name(group, "group name")) for group in groups}
     if any(mark in name for name in names for mark in ",;"):
-        raise PeopleError("a group name cannot hold a comma or a semicolon: they separate groups")
+        raise PeopleError("a group name cannot hold a comma or a semicolon", "they separate groups")
     return tuple(sorted(names))

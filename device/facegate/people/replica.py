@@ -35,7 +35,7 @@ class Replica:
         self._suspended = roster.vault.records("suspended")
 
     def ids(self) -> set[str]:
-        return {i for _, i, person in self._roster.changes() if person and self._owns(person)}
+        return {i for _, i, person in self._roster.store.changes() if person and self._owns(person)}
 
     def put(self, record: PersonRecord) -> bool:
         """Add or replace a person. False if their template is for another bundle than ours.
@@ -58,7 +58,7 @@ class Replica:
                 enrolled=person.enrolled if record.template and (fits or known) else None,
             )
             if person != before:
-                roster.store(person, template)
+                roster.store.put(person, template)
                 self._suspended.delete(person.id)
                 roster.vault.audit("person_synced", person=person.id, actor=self._actor)
         return fits
@@ -70,7 +70,7 @@ class Replica:
             if person and self._owns(person):
                 if person.suspended_here:
                     self._suspended.put(person_id, b"")
-                self._roster.erase(person_id)
+                self._roster.store.remove(person_id)
                 self._roster.vault.audit("person_removed", person=person_id, actor=self._actor)
 
     def _owns(self, person: Person) -> bool:

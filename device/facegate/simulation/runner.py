@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from facegate.access import messages as ev
+from facegate.admin.door_store import DoorStore
 from facegate.arrays import Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Incoming, News, Ports
@@ -83,7 +84,7 @@ class Simulation:
             announce=self._hear,
         )
         self._controller = Controller(
-            config, ports, 0, read_clock(self._clock), load_state(roster.vault)
+            config, ports, 0, read_clock(self._clock), load_state(DoorStore(roster))
         )
 
     def run(self) -> Iterator[tuple[float, Event]]:

@@ -7,7 +7,7 @@ from flask import Flask, Response, g, jsonify, make_response, render_template, r
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from facegate.admin.audit_export import ERASED
+from facegate.admin.log import REMOVED
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.vault import VaultError
@@ -23,7 +23,7 @@ def create_app(site: AppContext) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=guard.FORM_BYTES, MAX_FORM_PARTS=50)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.tests["erased"] = lambda name: name == ERASED
+    app.jinja_env.tests["erased"] = lambda name: name == REMOVED
     app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=SHORTEST_PASSWORD)
     app.before_request(guard.check_request)
     app.after_request(guard.protect)

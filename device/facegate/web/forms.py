@@ -8,7 +8,7 @@ from flask import Response, abort, redirect, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin.audit_export import LogLine, lines
+from facegate.admin.log import LogLine, lines
 from facegate.dates import parse_date
 from facegate.people import Person
 from facegate.vault import LogFilter, TamperError

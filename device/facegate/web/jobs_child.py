@@ -13,7 +13,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from facegate.admin import audit_export
+from facegate.admin import log as audit_export
 from facegate.admin.people_csv import export_people
 from facegate.errors import FacegateError
 from facegate.people import Details, Roster
@@ -72,7 +72,7 @@ def change_bundle(
     roster: Roster, *, data: bytes | None, re_enrol: bool, actor: str
 ) -> tuple[int, int]:
     """Install a bundle, or with none roll back. Only root may trust a new signer."""
-    from facegate.admin.bundle_install import install, rollback
+    from facegate.admin.bundles import install, rollback
     from facegate.matching.bundle import Bundle
 
     if data is None:

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from facegate.admin.expiry import apply_retention
+from facegate.admin.settings import apply_retention
 from facegate.errors import FacegateError
 from facegate.web.context import AppContext
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from facegate.admin.audit_export import LogLine
+from facegate.admin.log import LogLine
 from facegate.people.person import Person
 from facegate.schedule import within_dates
 

@@ -45,8 +45,8 @@ def _back_up(args: argparse.Namespace) -> int:
 
 
 def _restore(args: argparse.Namespace) -> int:
-    from facegate.admin.audit_export import local_time
     from facegate.admin.backup import restore, summarise
+    from facegate.admin.log import local_time
     from facegate.vault.vault import PEOPLE_FILE
 
     if (args.state / PEOPLE_FILE).exists() and not args.replace:

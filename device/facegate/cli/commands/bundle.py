@@ -41,7 +41,7 @@ def _show(args: argparse.Namespace) -> int:
 
 
 def _change(args: argparse.Namespace) -> int:
-    from facegate.admin.bundle_install import install, rollback
+    from facegate.admin.bundles import install, rollback
     from facegate.matching.bundle import Bundle
 
     with open_roster(args) as roster:

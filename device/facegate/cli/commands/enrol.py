@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         photos, enroller = find_photos(args.photos), Enroller(roster)
         known = roster.by_name(args.name)
         details = given_details(args, known.cards if known else ())
-        enroller.check(args.name, args.mode, details)
+        roster.check_enrolment(args.name, args.mode, details)
         if photos:
             shots = sample_photos(enroller.verifier, photos, to_enrol=True)
             for problem in shots.skipped:

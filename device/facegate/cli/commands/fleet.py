@@ -114,7 +114,7 @@ def _set(args: argparse.Namespace) -> int:
         registry = Registry(roster)
         if args.here:
             registry.set_own_groups(args.groups, actor=actor())
-            name, groups = "This hub's own door", roster.door_groups
+            name, groups = "This hub's own door", roster.site.door_groups
         else:
             registry.set_groups(args.name, args.groups, actor=actor())
             door = registry.named(args.name)
@@ -169,7 +169,7 @@ def _usb(args: argparse.Namespace) -> int:
 
 
 def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
-    from facegate.admin.expiry import apply_retention
+    from facegate.admin.settings import apply_retention
     from facegate.cli.fleet_text import HOLD
     from facegate.fleet.hub.registry import Registry
     from facegate.fleet.hub.sync import Hub
@@ -197,7 +197,7 @@ def _apply_stick(roster: "Roster", folder: Path) -> None:
     from facegate.fleet.door.sync import DoorSync
     from facegate.fleet.transport import usb
 
-    daemon = DoorClient(roster.vault.state)
+    daemon = DoorClient(roster.state)
     alarms = tuple(sorted(daemon.status().alarms)) if daemon.running() else None
     visit = usb.visit(DoorSync(roster), folder, alarms)
     back = "Take the stick back to the hub, and run `facegate fleet usb` there"

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.admin import bundle_install
+    from facegate.admin import bundles
     from facegate.matching.bundle import Bundle
     from facegate.people import Roster
     from facegate.signing import fingerprint
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
                 f"{args.state} is already set up with another bundle. To change it and keep "
                 f"everyone, run `facegate bundle install {args.bundle}`"
             )
-        bundle_install.install(roster, bundle, actor=actor())
+        bundles.install(roster, bundle, actor=actor())
     print(f"Set up {args.state}. It trusts bundles signed by {fingerprint(bundle.signer)}.")
     if not bundle.liveness:
         note("This bundle has no spoof check: a photograph of a member passes it.")

@@ -12,7 +12,7 @@ from facegate.cli.shared import actor, count, note, open_roster, print_json
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
-    from facegate.admin.audit_export import LogLine
+    from facegate.admin.log import LogLine
     from facegate.people import Roster
     from facegate.vault import LogFilter
 
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print(roster: "Roster", args: argparse.Namespace) -> None:
-    from facegate.admin import audit_export
+    from facegate.admin import log as audit_export
     from facegate.vault.audit_log import broken
 
     log, only, last = roster.vault.log, _filter(roster, args), args.last

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from facegate.admin import lockouts
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import add_card_options, add_detail_options, given_cards, given_details
 from facegate.cli.shared import (
@@ -186,7 +187,7 @@ def _revoke_card(roster: "Roster", args: argparse.Namespace) -> None:
 def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
     """forget someone's failed attempts"""
     person = roster.named(args.name)
-    roster.clear_lockout(person.id, actor=actor())
+    lockouts.clear(roster, person.id, actor=actor())
     print(f"{person.name} may try again.")
 
 

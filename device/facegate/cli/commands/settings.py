@@ -2,6 +2,7 @@
 
 import argparse
 
+from facegate.admin.settings import expire
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import actor, open_roster
 
@@ -44,12 +45,12 @@ def run(args: argparse.Namespace) -> int:
     from facegate.people import Retention
 
     with open_roster(args) as roster:
-        old = asdict(roster.settings)
+        old = asdict(roster.site.settings)
         settings = Retention(**{field: getattr(args, field, old[field]) for field in old})
-        if settings != roster.settings:
-            roster.configure(settings, actor=actor())
+        if settings != roster.site.settings:
+            roster.site.configure(settings, actor=actor())
         if args.expire_now:
-            roster.maintain(time.time(), actor=actor())
+            expire(roster, time.time(), actor=actor())
     for field, value in asdict(settings).items():
         shown = ("no", "yes")[value] if isinstance(value, bool) else value or "never"
         print(f"{field.replace('_', '-'):<16} {shown}")

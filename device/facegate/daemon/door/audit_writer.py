@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterable
 
 from facegate.access.messages import Fault, SaveFailures
 from facegate.access.reasons import Alarm
+from facegate.admin.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Event
 from facegate.errors import FacegateError
-from facegate.vault import Vault
 from facegate.vault.audit_log import LogEntry
 from facegate.vault.lockouts import Lockout
 
@@ -21,8 +21,10 @@ _RETRY_SECONDS = 1.0
 class AuditWriter:
     """`saved` is who has failures in the vault already."""
 
-    def __init__(self, vault: Vault, saved: Iterable[str], post: Callable[[Fault], None]) -> None:
-        self._vault = vault
+    def __init__(
+        self, store: DoorStore, saved: Iterable[str], post: Callable[[Fault], None]
+    ) -> None:
+        self._store = store
         self._post = post
         self._saved = set(saved)
         self._changed = threading.Condition()  # Never held across a write.
@@ -44,7 +46,7 @@ class AuditWriter:
 
     def forgiven(self, person: str) -> bool:
         """Whether an administrator has cleared failures that were saved. True once for each."""
-        if person in self._saved and self._vault.lockouts.get(person) is None:
+        if person in self._saved and self._store.lockout(person) is None:
             self._saved.discard(person)
             return True
         return False
@@ -95,12 +97,6 @@ class AuditWriter:
                 {"reason": str(event.reason), **event.detail} if event.reason else event.detail
             )
             entries.append(LogEntry(event.event, event.person, event.actor, details, event.time))
-        with self._vault.log_database.transaction():
-            for each in failures:
-                if each.count:
-                    self._vault.lockouts.set(each.person, Lockout(each.count, each.last))
-                else:
-                    self._saved.discard(each.person)
-                    self._vault.lockouts.clear(each.person)
-            self._vault.log.extend(entries)
+        self._saved.difference_update(each.person for each in failures if not each.count)
+        self._store.record(entries, {f.person: Lockout(f.count, f.last) for f in failures})
         self._saved.update(each.person for each in failures if each.count)

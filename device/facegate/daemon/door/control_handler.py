@@ -9,8 +9,8 @@ from itertools import count
 from facegate.access import messages as ev
 from facegate.access.challenge import PROMPTS, Turn
 from facegate.access.reasons import FAILURES, Alarm, Denial, explain
+from facegate.admin.door_store import DoorStore
 from facegate.daemon.door.controller import News
-from facegate.daemon.door.lookup import save_lockdown
 from facegate.daemon.door.periodic import read_clock
 from facegate.daemon.ipc import control_messages as m
 from facegate.daemon.ipc.framing import DoorError
@@ -18,7 +18,6 @@ from facegate.daemon.ipc.server import Broadcast, Replies
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.hardware.events import CardRead
-from facegate.vault import Vault
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
 _CAUSES: dict[str | None, str] = {
@@ -30,13 +29,13 @@ _CAUSES: dict[str | None, str] = {
 class ControlHandler:
     def __init__(
         self,
-        vault: Vault,
+        store: DoorStore,
         clock: Clock,
         news: Broadcast[News],
         submit: Callable[[ev.Input], None],
         status: Callable[[], m.Status],
     ) -> None:
-        self._vault = vault
+        self._store = store
         self._clock = clock
         self._news = news
         self._submit = submit
@@ -78,7 +77,7 @@ class ControlHandler:
         self._submit(ev.Lockdown(request.on, request.actor))
         try:
             with self._saving:  # Whichever request saves last saves what is in force.
-                save_lockdown(self._vault, self._status().lockdown)
+                self._store.save_lockdown(self._status().lockdown)
         except FacegateError as error:
             raise DoorError(f"that is done, but a restart would undo it: {error}") from None
         return self._status()

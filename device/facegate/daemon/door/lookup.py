@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from facegate.access.cardholder import Cardholder
 from facegate.access.messages import LookUp, LookUpResult, SaveFailures
+from facegate.admin.door_store import DoorStore
 from facegate.people.person import Person
 from facegate.people.roster import Roster
 from facegate.schedule import Schedule
-from facegate.vault import Vault
-
-_SPACE, _LOCKDOWN = "door", "lockdown"
 
 
 class SavedState(NamedTuple):
@@ -21,16 +19,12 @@ class SavedState(NamedTuple):
     lockdown: bool = False
 
 
-def load_state(vault: Vault) -> SavedState:
+def load_state(store: DoorStore) -> SavedState:
     failures = [
         SaveFailures(person, lockout.failures, lockout.last)
-        for person, lockout in vault.lockouts.all().items()
+        for person, lockout in store.lockouts().items()
     ]
-    return SavedState(failures, vault.records(_SPACE).get(_LOCKDOWN) == b"on")
-
-
-def save_lockdown(vault: Vault, on: bool) -> None:
-    vault.records(_SPACE).put(_LOCKDOWN, b"on" if on else b"off")
+    return SavedState(failures, store.lockdown)
 
 
 def look_up(roster: Roster, request: LookUp) -> LookUpResult:
@@ -53,11 +47,12 @@ def _member(roster: Roster, person: Person) -> Cardholder:
     return Cardholder(
         id=person.id,
         credentials=(person.cards, person.pin_hash),
-        has_face=person.has_template and not roster.settings.template_expired(person, time.time()),
+        has_face=person.has_template
+        and not roster.site.settings.template_expired(person, time.time()),
         has_pin=person.has_pin,
         face_exempt=person.face_exempt,
         suspended=person.suspended,
-        of_this_door=roster.admits(person),
+        of_this_door=roster.site.admits(person),
         long_unlock=person.long_unlock,
         valid_from=person.valid_from,
         valid_until=person.valid_until,

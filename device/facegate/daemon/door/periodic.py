@@ -8,6 +8,7 @@ from pathlib import Path
 
 from facegate.access import messages as ev
 from facegate.access.reasons import Alarm
+from facegate.admin.settings import expire
 from facegate.admin.trial_store import TrialStore
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.lookup import look_up
@@ -105,7 +106,7 @@ def run_retention(
     def work() -> None:
         problem = None
         try:
-            roster.maintain(now := trusted_time())
+            expire(roster, now := trusted_time())
             if now is not None:
                 TrialStore(roster).expire(now)
         except (FacegateError, OSError) as error:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 from facegate import __version__
 from facegate.access.messages import Audit, Detail
+from facegate.admin.door_store import DoorStore
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door import periodic
 from facegate.daemon.door.audit_writer import AuditWriter
@@ -87,8 +88,8 @@ class DoorProcess:
         with ExitStack() as stack:
             roster = stack.enter_context(Roster.open(self._state))
             stack.enter_context(_only_door(self._state))
-            past = load_state(roster.vault)
-            journal = AuditWriter(roster.vault, (each.person for each in past.failures), post)
+            past = load_state(store := DoorStore(roster))
+            journal = AuditWriter(store, (each.person for each in past.failures), post)
             stack.callback(journal.close)
             clerk = stack.enter_context(closing(periodic.LookupWorker(roster, journal, post)))
             self.parts = self._open_parts(config, post, stack)
@@ -109,7 +110,7 @@ class DoorProcess:
             stack.enter_context(closing(periodic.follow_clock(clock, post)))
             stack.enter_context(closing(periodic.run_retention(roster, self._trusted_time, post)))
             stack.enter_context(closing(periodic.watch_disk(self._state, post)))
-            control = ControlHandler(roster.vault, clock, self.news, self.submit, self.status)
+            control = ControlHandler(store, clock, self.news, self.submit, self.status)
             server = Server(self._state / framing.DOOR_SOCKET, DoorRequest, control.handle)
             stack.callback(server.close)
             self._stack = stack.pop_all()

@@ -11,7 +11,7 @@ from facegate.errors import BundleError
 from facegate.matching.match import Match
 from facegate.matching.sample import Sample
 from facegate.matching.verifier import Verifier
-from facegate.people.enrolment import LiveGallery
+from facegate.people.gallery_cache import GalleryCache
 from facegate.people.roster import Roster
 
 # A turned head scores lower. It need only show that nobody else did the turning: the frontal frames
@@ -50,7 +50,7 @@ class Decider:
         self._shadow = config.shadow
         rate = max(config.face.false_accept_rate, bundle.calibration.best_rate)
         self.verifier = Verifier(bundle, threads=config.face.threads, false_accept_rate=rate)
-        self._everyone = LiveGallery(roster, self.verifier)
+        self._everyone = GalleryCache(roster, self.verifier)
         self._face_alone = config.rules.mode is Mode.FACE
 
     @property
@@ -95,7 +95,7 @@ class Decider:
             bundle = self.verifier.bundle
             if (rate := bundle.calibration.best_rate * len(gallery)) >= 1:
                 return str(error)
-            self._everyone = LiveGallery(self._roster, Verifier(bundle, false_accept_rate=rate))
+            self._everyone = GalleryCache(self._roster, Verifier(bundle, false_accept_rate=rate))
         return None
 
 

@@ -56,11 +56,11 @@ class Recogniser:
     @property
     def stale(self) -> bool:
         """Whether the vault has changed, so that `refresh` has work to do."""
-        return self._roster.vault.revision != self._revision
+        return self._roster.revision != self._revision
 
     def refresh(self) -> None:
         """Take up a new bundle, and changes to the people."""
-        self._revision = self._roster.vault.revision
+        self._revision = self._roster.revision
         try:
             if not self.judge or self.judge.verifier.bundle.id != self._roster.bundles.current_id:
                 self._conclude(Decision(None, Denial.INTERRUPTED))

@@ -48,7 +48,7 @@ class ReplicaWriter:
         for person in people:
             held = self._holds(person.id)
             if held and person.enrolled in (held.enrolled, None):
-                template = roster.stored_template(person.id) if person.has_template else None
+                template = roster.store.template(person.id) if person.has_template else None
                 self._replica.put(PersonRecord(person, template, roster.bundles.current_id))
 
     def apply(self, page: Page) -> bool:
@@ -73,10 +73,10 @@ class ReplicaWriter:
             if roster.schedules.get(schedule.name) != schedule:
                 roster.schedules.set(schedule, actor=HUB)
         settings = replace(
-            roster.settings, template_days=site.template_days, log_days=site.log_days
+            roster.site.settings, template_days=site.template_days, log_days=site.log_days
         )
-        if settings != roster.settings:
-            roster.configure(settings, actor=HUB)
+        if settings != roster.site.settings:
+            roster.site.configure(settings, actor=HUB)
 
     def retire(self, state: Membership, site: SharedSettings) -> tuple[str, ...]:
         """Remove the schedules that the hub has dropped. Returns those that someone still has."""
@@ -88,7 +88,9 @@ class ReplicaWriter:
         return tuple(filter(self._roster.schedules.get, sorted(dropped)))
 
     def inventory(self, state: Membership) -> Inventory:
-        people = (person for _, _, person in self._roster.changes() if person and person.owner)
+        people = (
+            person for _, _, person in self._roster.store.changes() if person and person.owner
+        )
         gone = list(self._gone.items())
         return Inventory(
             stamps={person.id: stamp(person) for person in people},

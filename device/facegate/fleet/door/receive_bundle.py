@@ -14,10 +14,10 @@ _REFUSED = 2
 
 def install(roster: Roster, data: bytes) -> None:
     """The signer that this door has pinned still holds, and its own people keep their faces."""
-    from facegate.admin import bundle_install
+    from facegate.admin import bundles
 
     own = any(person.has_template and not person.owner for person in roster.all())
-    bundle_install.install(roster, Bundle.parse(data), actor=HUB, re_enrol=not own)
+    bundles.install(roster, Bundle.parse(data), actor=HUB, re_enrol=not own)
 
 
 def install_in_child(roster: Roster, data: bytes) -> None:

@@ -30,7 +30,7 @@ class ChangeIndex:
         self.record = lru_cache(_CACHED)(partial(replica.export, roster))
 
     def update(self) -> None:
-        for revision, person_id, person in self._roster.changes(self.revision):
+        for revision, person_id, person in self._roster.store.changes(self.revision):
             change = Change(revision, person_id, person.groups if person else ())
             if person:
                 self._live[person_id] = change

@@ -12,10 +12,10 @@ from facegate.fleet.protocol.messages import (
     Page,
     PageRef,
     Publication,
-    admits,
     page_topic,
 )
 from facegate.fleet.protocol.stored import PairedDoor
+from facegate.people.person import admits
 
 _RECORD_BYTES = 200  # Roughly, without the template.
 _ID_BYTES = 17

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import stored
-from facegate.fleet.protocol.messages import Groups, Inventory, admits, stamp
+from facegate.fleet.protocol.messages import Groups, Inventory, stamp
 from facegate.fleet.protocol.stored import PairedDoor, RestoreDiff
 from facegate.people import Person, Roster
+from facegate.people.person import admits
 from facegate.schedule import Schedule
 
 
@@ -21,7 +22,7 @@ def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDi
     erased, withdrawn = set(inventory.erased), set(inventory.withdrawn)
     findings = RestoreDiff([], [], [], groups, [])
     known = set()
-    for revision, person_id, person in roster.changes():
+    for revision, person_id, person in roster.store.changes():
         known.add(person_id)
         if person is None:
             continue
@@ -94,7 +95,7 @@ def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
                 registry.restart(replace(settled, groups=groups, replaces=door.surveyed))
             else:
                 registry.put(settled)
-        stored.save(vault, replace(registry.state, restored=roster.restored))
+        stored.save(vault, replace(registry.state, restored=roster.site.restored))
         removed, suspended = len(agreed.remove), len(agreed.suspend)
         vault.audit("hub_resumed", actor=actor, removed=removed, suspended=suspended)
 

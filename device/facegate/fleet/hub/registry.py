@@ -108,7 +108,7 @@ class Registry:
         with self._vault.transaction():
             if stored.hub_state(self._vault) is None:
                 self._create()
-            self._roster.set_door_groups(_clean(groups), actor=actor)
+            self._roster.site.set_door_groups(_clean(groups), actor=actor)
 
     def unpair(self, name: str, *, actor: str) -> PairedDoor:
         """Send a door nothing more but an order to erase its people, and stop listening to it."""
@@ -120,7 +120,7 @@ class Registry:
 
     def on_hold(self, doors: Sequence[PairedDoor]) -> bool:
         """Whether the roster here may be older than one that the doors have had."""
-        restored = self._roster.restored != self.state.restored
+        restored = self._roster.site.restored != self.state.restored
         return restored or any(door.findings for door in doors)
 
     def _find(self, name: str) -> PairedDoor | None:
@@ -142,7 +142,7 @@ class Registry:
                 "this door takes its people from a hub",
                 "run this there, or first run `facegate fleet leave` here",
             )
-        state = HubState(new_key(), self._roster.pins.own_key(), self._roster.restored)
+        state = HubState(new_key(), self._roster.pins.own_key(), self._roster.site.restored)
         stored.save(self._vault, state)
 
 

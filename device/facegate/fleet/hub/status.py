@@ -73,10 +73,10 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
             return None
         registry = Registry(roster)
         doors = registry.paired()
-        removals = roster.removals(min(door.confirmed for door in doors)) if doors else []
+        removals = roster.store.removals(min(door.confirmed for door in doors)) if doors else []
         site_sent = bundle_transfer.site_digest(roster, state) == state.site
         lagging = {START: True} | {
-            cursor: any(person for _, _, person in roster.changes(cursor))
+            cursor: any(person for _, _, person in roster.store.changes(cursor))
             for cursor in {door.cursor for door in doors} - {START}
         }
         statuses = []
@@ -87,7 +87,7 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
             behind |= door.condition.bundle != roster.bundles.current_id
             statuses.append(_status(door, pending, behind, now))
         pending_ids = [person_id for _, person_id in removals]
-        return SiteStatus(registry.on_hold(doors), roster.door_groups, statuses, pending_ids)
+        return SiteStatus(registry.on_hold(doors), roster.site.door_groups, statuses, pending_ids)
 
 
 def removal_note(roster: Roster) -> str | None:

@@ -26,12 +26,12 @@ from facegate.fleet.protocol.messages import (
     RosterVersion,
     SyncHeader,
     Update,
-    admits,
     head_topic,
     report_topic,
 )
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
+from facegate.people.person import admits
 
 _RECENT = 64
 _BURST_BYTES = 2**20  # Of new pages at a time, so that a removal never queues behind many.

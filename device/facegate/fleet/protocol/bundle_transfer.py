@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def site_of(roster: Roster, state: HubState, bundle: BundleRef | None) -> SharedSettings:
-    settings, schedules = roster.settings, tuple(roster.schedules.all())
+    settings, schedules = roster.site.settings, tuple(roster.schedules.all())
     return SharedSettings(
         state.pin_key, schedules, settings.template_days, settings.log_days, bundle
     )

@@ -202,7 +202,3 @@ class Report(Struct, frozen=True, omit_defaults=True):
     condition: DoorHealth
     events: Events | None = None
     inventory: Inventory | None = None
-
-
-def admits(door: Groups, person: tuple[str, ...]) -> bool:
-    return door is None or any(group in door for group in person)

@@ -32,7 +32,7 @@ def show(person_id: str) -> str:
         "face.html",
         person=person,
         status=site().door_status(),
-        consent_needed=site().roster.settings.require_consent,
+        consent_needed=site().roster.site.settings.require_consent,
         most=MOST_PHOTOS,
         megabytes=MEGABYTES,
     )

@@ -5,7 +5,7 @@ from datetime import datetime, time, timedelta
 from flask import Blueprint, Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin.audit_export import lines
+from facegate.admin.log import lines
 from facegate.fleet.hub.registry import Registry
 from facegate.vault import LogFilter
 from facegate.web.auth.credentials import WebError

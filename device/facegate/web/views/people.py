@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.admin import lockouts
 from facegate.admin.subject_export import dossier
 from facegate.fleet.hub.status import site_status
 from facegate.people import Details, Person
@@ -66,7 +67,7 @@ def show(person_id: str) -> str:
     return render_template(
         "person.html",
         version=_version(person),
-        admitted=roster.admits(person),
+        admitted=roster.site.admits(person),
         usable_face=roster.template(person.id) is not None,
         lockout=None if events.problem else roster.vault.lockouts.get(person.id),
         latest=events,
@@ -130,7 +131,7 @@ def set_consent(person_id: str) -> Redirect:
 @routes.post("/<person_id>/lockout")
 def clear_lockout(person_id: str) -> Redirect:
     person = find_person(person_id)
-    site().roster.clear_lockout(person.id, actor=session().actor)
+    lockouts.clear(site().roster, person.id, actor=session().actor)
     return _back(person, "Their failed attempts are forgotten.")
 
 

@@ -36,7 +36,7 @@ def show() -> str:
     backups = latest(LogFilter(events=("backup_started",)), 1).lines
     return render_template(
         "settings.html",
-        settings=site().roster.settings,
+        settings=site().roster.site.settings,
         last_backup=backups[0].time if backups else None,
         shortest_passphrase=MIN_PASSPHRASE,
         megabytes=BUNDLE_MEGABYTES,
@@ -47,12 +47,12 @@ def show() -> str:
 def set_retention() -> Redirect:
     roster = site().roster
     settings = Retention(
-        log_entries=roster.settings.log_entries,
+        log_entries=roster.site.settings.log_entries,
         template_days=number_field("template_days"),
         log_days=number_field("log_days"),
         require_consent=ticked("require_consent"),
     )
-    roster.configure(settings, actor=session().actor)
+    roster.site.configure(settings, actor=session().actor)
     return done("Saved.", ".show")
 
 

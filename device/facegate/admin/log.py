@@ -1,0 +1,131 @@
+"""Reading, exporting and verifying the audit log. Lines have names for IDs, and local times."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TextIO
+
+import msgspec
+
+from facegate.admin.operation import operation
+from facegate.csv_io import write_table
+from facegate.dates import midnight
+from facegate.errors import FacegateError
+from facegate.people.person import clean_name
+from facegate.people.roster import Roster
+from facegate.vault import LogEntry, LogFilter, TamperError, Vault
+
+REMOVED = "(erased)"
+
+
+class LogLine(msgspec.Struct, frozen=True):
+    sequence: int
+    time: str  # ISO 8601, with the offset from UTC.
+    event: str
+    person: str | None
+    person_id: str | None
+    actor: str
+    details: dict[str, Any]
+    intact: bool
+
+    @property
+    def summary(self) -> str:
+        """The details, on one line."""
+        if not self.intact:
+            return "ALTERED: this entry is not what facegate wrote"
+        return " ".join(
+            f"{key}={value:.3g}"
+            if isinstance(value, float) and abs(value) < 1
+            else f"{key}={value}"
+            for key, value in self.details.items()
+            if value is not None
+        )
+
+
+def select(
+    person_id: str | None = None,
+    events: Iterable[str] = (),
+    since: date | None = None,
+    until: date | None = None,
+    door: str | None = None,
+) -> LogFilter:
+    """The filter for what was typed. Days are local, and both ends are included."""
+    return LogFilter(
+        person_id,
+        tuple(clean_name(event, "kind of event").lower() for event in events),
+        midnight(since) if since else None,
+        midnight(until, 1) if until else None,
+        clean_name(door, "door name") if door else None,
+    )
+
+
+def kinds(roster: Roster) -> list[str]:
+    """The kinds of event that the log holds."""
+    return roster.vault.log.events()
+
+
+def page(roster: Roster, only: LogFilter, limit: int, before: int | None = None) -> list[LogLine]:
+    """The latest lines, newest first. `before` is a line's `sequence`."""
+    return list(lines(roster, roster.vault.log.page(only, before=before, limit=limit)))
+
+
+def read(roster: Roster, only: LogFilter, last: int | None = None) -> Iterator[LogLine]:
+    """The lines, or the `last` of them, oldest first."""
+    log = roster.vault.log
+    return lines(roster, reversed(log.page(only, limit=last)) if last else log.entries(only))
+
+
+def verify(roster: Roster, *, quick: bool = False) -> int:
+    """The log's length, or TamperError. `quick` looks only for entries lost from its end."""
+    return roster.vault.verify_log(quick=quick)
+
+
+def append(roster: Roster, event: str, *, actor: str, **details: str | None) -> None:
+    """Log something that changed no record, such as a sign-in."""
+    roster.vault.log.append(event, person=None, actor=actor, **details)
+
+
+@operation("log.export", locked=False)
+def export(roster: Roster, stream: TextIO, only: LogFilter, *, actor: str) -> None:
+    """Write the lines as CSV. The export is logged first, in case it is abandoned part-way."""
+    end = roster.vault.log.ends().head.sequence
+    roster.vault.audit("log_exported", actor=actor)
+    write_csv(stream, (x for x in read(roster, only) if x.sequence <= end or not x.intact))
+
+
+@operation("log.restart", locked=False)
+def restart(state: Path, *, actor: str) -> Path:
+    """Set a damaged log aside and start a new one. Returns where the damaged one is."""
+    with Vault.open(state, alone=True) as vault:
+        try:
+            vault.verify_log()
+        except TamperError:
+            return vault.restart_log(actor=actor)
+    raise FacegateError("the log verifies, so it stays", "`facegate settings` limits its age")
+
+
+def lines(roster: Roster, entries: Iterable[LogEntry]) -> Iterator[LogLine]:
+    @lru_cache(maxsize=100_000)
+    def name(person_id: str) -> str:
+        person = roster.get(person_id)
+        return person.name if person else REMOVED
+
+    for e in entries:
+        person = name(e.person) if e.person else None
+        when = local_time(e.time)
+        yield LogLine(e.sequence, when, e.event, person, e.person, e.actor, e.details, e.intact)
+
+
+def write_csv(stream: TextIO, log: Iterable[LogLine]) -> None:
+    header = ("sequence", "time", "event", "person", "actor", "details")
+    write_table(
+        stream, header, ((x.sequence, x.time, x.event, x.person, x.actor, x.summary) for x in log)
+    )
+
+
+def local_time(when: float) -> str:
+    """ISO 8601, to the second. This takes half the time that `datetime` does."""
+    text = time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(when))
+    return f"{text[:-2]}:{text[-2:]}"

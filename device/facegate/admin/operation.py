@@ -1,0 +1,43 @@
+"""What makes a function an operation: a stable name, an actor and one transaction.
+
+    @operation("cards.add")
+    def add(roster: Roster, person_id: str, card: str, *, actor: str) -> Person: ...
+
+An operation takes the change to make, not the outcome, and reads the record inside its
+transaction. It writes its audit entry there too, and returns a typed result. `actor` says who
+asks, as `cli:USER`, `console:USER` or `kiosk:APPLICATION`.
+"""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
+from typing import ParamSpec, TypeVar, cast
+
+from facegate.people import Roster
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+OPERATIONS: dict[str, Callable[..., object]] = {}  # By name, from the modules imported so far.
+
+
+def operation(name: str, *, locked: bool = True) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Declare an operation. Every call of one passes through `run` below.
+
+    One that is not `locked` opens its own transaction, so that slow work holds up no other writer.
+    It may take the state folder's path in place of a roster.
+    """
+
+    def declare(function: Callable[P, T]) -> Callable[P, T]:
+        if name in OPERATIONS or "actor" not in function.__annotations__:
+            raise TypeError(f"the operation {name} needs a name of its own, and an `actor`")
+
+        @wraps(function)
+        def run(*args: P.args, **kwargs: P.kwargs) -> T:
+            with cast(Roster, args[0]).vault.transaction() if locked else nullcontext():
+                return function(*args, **kwargs)
+
+        OPERATIONS[name] = run
+        return run
+
+    return declare

@@ -1,0 +1,59 @@
+"""What is set for the whole state folder: retention, its own door's groups, its last restore."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from facegate.people.person import Person, admits, clean_groups
+from facegate.people.retention import Retention
+from facegate.vault import Vault
+
+
+class SiteStore:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._records = vault.records("site")
+
+    @property
+    def settings(self) -> Retention:
+        data = self._records.get("settings")
+        return Retention() if data is None else msgspec.msgpack.decode(data, type=Retention)
+
+    def configure(self, settings: Retention, *, actor: str) -> None:
+        with self._vault.transaction():
+            self._records.put("settings", msgspec.msgpack.encode(settings))
+            self._vault.audit("settings_changed", actor=actor, **msgspec.structs.asdict(settings))
+        self._vault.log.set_limit(settings.log_entries)
+
+    @property
+    def restored(self) -> float | None:
+        """When this state was last restored from a backup, in Unix time."""
+        data = self._records.get("restored")
+        return None if data is None else msgspec.msgpack.decode(data, type=float)
+
+    def mark_restored(self, *, made: float, actor: str) -> None:
+        with self._vault.transaction():
+            self._records.put("restored", msgspec.msgpack.encode(time.time()))
+            self._vault.audit("restored", actor=actor, made=round(made))
+
+    @property
+    def door_groups(self) -> tuple[str, ...] | None:
+        """The groups that may use this machine's own door. None: everyone whom it holds."""
+        data = self._records.get("door-groups")
+        return None if data is None else tuple(msgspec.msgpack.decode(data))
+
+    def admits(self, person: Person) -> bool:
+        """Whether their groups include this door. A site's hub holds people whose groups do not."""
+        return admits(self.door_groups, person.groups)
+
+    def set_door_groups(self, groups: Sequence[str] | None, *, actor: str) -> None:
+        names = None if groups is None else clean_groups(groups)
+        with self._vault.transaction():
+            if names is None:
+                self._records.delete("door-groups")
+            else:
+                self._records.put("door-groups", msgspec.msgpack.encode(names))
+            self._vault.audit(
+                "door_groups_set", actor=actor, groups=names if names is None else ",".join(names)
+            )

@@ -1,0 +1,77 @@
+"""Stored people and templates, with no checks and no audit entries.
+
+Only `people` and `admin` write here, inside a transaction that has both.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from facegate.people import index_keys
+from facegate.people.person import Person
+from facegate.vault import Vault
+
+_decode = msgspec.msgpack.Decoder(Person).decode
+
+
+class PersonStore:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._people = vault.records("person")
+        self._templates = vault.records("template")
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def get(self, person_id: str) -> Person | None:
+        data = self._people.get(person_id)
+        return None if data is None else _decode(data)
+
+    def find(self, *keys: str) -> Person | None:
+        """The person filed under any of these `index_keys`."""
+        found = [_decode(data) for key in keys for data in self._people.find(key)]
+        # A record from the site's roster can clash with one made here. The site's wins.
+        return min(found, key=lambda person: person.owner is None, default=None)
+
+    def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
+        """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
+
+        A change to someone's template counts as a change to them.
+        """
+        for revision, person_id, data in self._people.changes(since):
+            yield revision, person_id, None if data is None else _decode(data)
+
+    def removals(self, since: int = 0) -> list[tuple[int, str]]:
+        """(revision, ID) of each removal after a `Roster.revision`."""
+        return self._people.tombstones(since)
+
+    def template(self, person_id: str) -> bytes | None:
+        """Their template, even if it has expired."""
+        return self._templates.get(person_id)
+
+    def templates(self) -> Iterator[tuple[str, bytes]]:
+        """Every stored (ID, template)."""
+        return self._templates.items()
+
+    def put(self, person: Person, template: bytes | None = None) -> None:
+        self._people.put(person.id, msgspec.msgpack.encode(person), index_keys.every(person))
+        if template is not None:
+            self._templates.put(person.id, template)
+        elif not person.has_template:
+            self._templates.delete(person.id)
+
+    def remove(self, person_id: str) -> None:
+        self._people.delete(person_id, tombstone=True)
+        self._templates.delete(person_id)
+        for space, name in self.attached(person_id):
+            self._vault.records(space).delete(name)
+
+    def attached(self, person_id: str) -> list[tuple[str, str]]:
+        """The (space, name) of each record that another layer has filed `about` a person."""
+        vault, lookup = self._vault, about(person_id)
+        return [(space, n) for space in vault.spaces() for n in vault.records(space).names(lookup)]
+
+
+def about(person_id: str) -> str:
+    """An index key for other layers. Its records are exported and removed with the person."""
+    return f"about:{person_id}"
