@@ -1,0 +1,102 @@
+"""Espressif's MobileFaceNets (MIT licence), rebuilt as TFLite with their own weights and scales.
+
+The 1×1 convolutions and the dense layer, which are nine tenths of the work, run in int8. XNNPACK
+has no int8 PReLU, and spelling one as an int8 multiply and add is slower than going to float and
+back. Each wider filter lies between two PReLUs, so it stays in float too: that saves a round trip,
+and halves the rounding error.
+"""
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from facegate.arrays import Floats
+from facegate_trainer.networks.espdl import EspdlModel, Node, read_espdl
+from facegate_trainer.tflite.fixed_point import (
+    as_float,
+    as_int8,
+    is_float,
+    set_filter_scale,
+    set_scale,
+)
+from facegate_trainer.tflite.graph import Graph, Op, Tensor
+from facegate_trainer.tflite.rewrite import widen_prelus
+
+SIZE = 112
+
+_MID_GREY = 127.5
+_EITHER_PRECISION = ("Add", "Concat")  # These give int8 when they are given it.
+
+
+def rebuild(data: bytes, *, int8: bool) -> bytes:
+    """(1, 112, 112, 3) B, G, R from 0 to 255 in; (1, 512) out."""
+    return _Translator(read_espdl(data), int8).to_tflite()
+
+
+class _Translator:
+    def __init__(self, model: EspdlModel, int8: bool) -> None:
+        self._model, self._int8 = model, int8
+        self._graph = Graph()
+        self._tensors: dict[str, Tensor] = {}
+
+    def to_tflite(self) -> bytes:
+        graph, (first, *others) = self._graph, self._model.nodes
+        x = graph.add(graph.input(1, SIZE, SIZE, 3), graph.constant([-_MID_GREY]))
+        weights, bias = self._constants(first)
+        x = self._wide_filter(first, x, weights[..., ::-1] / _MID_GREY, bias)
+        self._tensors[first.output] = x
+        for node in others:
+            x = self._tensors[node.output] = self._translate(node)
+            given = self._tensors[node.inputs[0]]
+            if node.operator in _EITHER_PRECISION and not is_float(graph, given):
+                set_scale(graph, x, self._model.scales[node.output])
+        x = as_float(graph, x)
+        return widen_prelus(graph).finish(graph.reshape(x, 1, x.shape[-1]))
+
+    def _translate(self, node: Node) -> Tensor:
+        graph, x = self._graph, self._tensors[node.inputs[0]]
+        match node.operator:
+            case "Conv":
+                weights, bias = self._constants(node)
+                if weights.shape[1] == 1:
+                    return self._pointwise(node, x, weights, bias)
+                return self._wide_filter(node, as_float(graph, x), weights, bias)
+            case "PRelu":
+                return graph.prelu(as_float(graph, x), *self._constants(node))
+            case "Add":
+                return graph.add(x, self._tensors[node.inputs[1]])
+            case "Concat":
+                pieces = [self._tensors[name] for name in node.inputs]
+                shape = (*x.shape[:3], sum(piece.shape[3] for piece in pieces))
+                return graph.op(Op.CONCATENATION, pieces, shape, schema.ConcatenationOptionsT(3))
+            case "Gemm":
+                # Its inputs run channel first. Reordering the weights spares moving the image.
+                weights, bias = self._constants(node)
+                weights = weights.reshape(len(bias), x.shape[3], -1).swapaxes(1, 2)
+                x = graph.reshape(x, 1, 1, 1, weights[0].size)
+                return self._pointwise(node, x, weights.reshape(len(bias), 1, 1, -1), bias)
+        assert node.operator in ("Transpose", "Flatten"), "the hash fixes the file's operators"
+        return x
+
+    def _pointwise(self, node: Node, x: Tensor, weights: Floats, bias: Floats) -> Tensor:
+        graph, scales = self._graph, self._model.scales
+        if not self._int8:
+            return graph.conv(x, weights, bias)
+        x = graph.conv(as_int8(graph, x, scales[node.inputs[0]]), weights, bias)
+        set_filter_scale(graph, scales[node.inputs[1]])
+        set_scale(graph, x, scales[node.output])
+        return x
+
+    def _wide_filter(self, node: Node, x: Tensor, weights: Floats, bias: Floats) -> Tensor:
+        graph = self._graph
+        stride, padded = node.attributes["strides"][0], any(node.attributes["pads"])
+        if padded and stride > 1:  # TFLite's SAME would pad after the image, and not before.
+            x = graph.pad(x, [(0, 0), (1, 0), (1, 0), (0, 0)])
+        same = padded and stride == 1
+        if node.attributes["group"] == [1]:
+            return graph.conv(x, weights, bias, stride=stride, same=same)
+        return graph.depthwise(
+            x, np.moveaxis(weights[..., 0], 0, -1), bias, stride=stride, same=same
+        )
+
+    def _constants(self, node: Node) -> list[Floats]:
+        return [self._model.constants[name] for name in node.inputs[1:]]
