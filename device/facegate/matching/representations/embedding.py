@@ -1,4 +1,4 @@
-"""A pretrained network's output, averaged over the aligned face and its mirror."""
+"""A pretrained network's output for the aligned face."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,8 @@ class Embedding:
     """The mean of the mesh points in each of `points` is aligned to its place in `targets`.
 
     `weights` is the hash of the network as published. It is not needed to run: it ties stored
-    vectors to the network that made them.
+    vectors to the network that made them. With `mirror`, the outputs for the face and for its
+    mirror image are averaged.
     """
 
     def __init__(
@@ -26,22 +27,22 @@ class Embedding:
         targets: Sequence[Sequence[float]],
         unit: bool,
         weights: str,
+        mirror: bool = True,
     ) -> None:
         self._network = parts.network("embedder")
         self._alignment = Alignment(
             points, targets, (self._network.shape[2], self._network.shape[1])
         )
-        self._unit = unit
+        self._unit, self._mirror = unit, mirror
 
-    def represent(self, frame: Image, face: Face) -> Floats:
+    def represent(self, frame: Image, face: Face, *, mirrored: bool | None = None) -> Floats:
         crop = self._alignment.crop(frame, face)
-        return self._mean(crop, cv2.flip(crop, 1))
+        if self._mirror and mirrored is None:
+            return self._mean(crop, cv2.flip(crop, 1))
+        return self._mean(cv2.flip(crop, 1) if self._mirror and mirrored else crop)
 
     def represent_half(self, frame: Image, face: Face, *, mirrored: bool) -> Floats:
-        """From the face or its mirror alone. Consecutive frames take turns, so that an attempt
-        still sees both, for half the work."""
-        crop = self._alignment.crop(frame, face)
-        return self._mean(cv2.flip(crop, 1) if mirrored else crop)
+        return self.represent(frame, face, mirrored=mirrored)
 
     def _mean(self, *crops: Image) -> Floats:
         if self._network.shape[0] == 1:
