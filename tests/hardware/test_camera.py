@@ -1,4 +1,5 @@
 import sys
+import time
 from unittest.mock import Mock
 
 import cv2
@@ -12,7 +13,7 @@ from facegate.hardware.camera import open_camera
 from facegate.hardware.errors import CameraError
 from facegate.hardware.recording import play
 from facegate.hardware.settings import CameraSettings
-from tests.support.hardware import picamera2_module
+from tests.support.picamera2 import picamera2_module
 
 RGB = np.full((48, 64, 3), (200, 120, 30), np.uint8)
 RGB[:16, :16] = 0
@@ -61,6 +62,41 @@ def test_the_pi_camera_is_the_one_on_the_ribbon_and_gives_no_stale_frame(picamer
     assert "imx708" in used.id
     assert (used.tuning, used.config["queue"]) == ({"name": "imx708_noir.json"}, False)
     assert used.closed
+
+
+@pytest.mark.parametrize(
+    ("sensor", "width", "size"),
+    [
+        ("imx219", 640, (1640, 1232)),
+        ("imx219", 1920, (3280, 2464)),
+        ("imx708", 640, (2304, 1296)),
+        ("ov5647", 640, (640, 480)),
+        ("ov5647", 1280, (1296, 972)),
+    ],
+)
+def test_a_pi_camera_shows_its_whole_view(monkeypatch, sensor, width, size):
+    module = picamera2_module(RGB, sensor=sensor)
+    monkeypatch.setitem(sys.modules, "picamera2", module)
+    open_camera(CameraSettings(width=width, height=width * 3 // 4))
+    assert module.Picamera2.opened[0].config["sensor"] == {"output_size": size, "bit_depth": 10}
+
+
+def test_exposures_are_short_and_frames_come_at_the_rate_asked_for(picamera2):
+    opened, began = open_camera(CameraSettings(fps=15, rotation=90)), time.monotonic()
+    for _ in range(3):
+        opened.read()
+    assert time.monotonic() - began > 2 * 1.4 / 30  # Every other frame of the sensor is skipped.
+    assert began < opened.captured_at <= time.monotonic() - 0.02
+    assert opened.compensate(1.5)
+    controls = picamera2.opened[0].config["controls"]
+    assert controls == {"FrameRate": 30, "AeExposureMode": 1, "ExposureValue": 1.5}
+
+
+def test_with_only_a_webcam_auto_leaves_it_to_opencv(monkeypatch, webcam):
+    module = picamera2_module(RGB, ["/base/scb/pcie/usb@0-1.1"])
+    monkeypatch.setitem(sys.modules, "picamera2", module)
+    monkeypatch.setattr(camera, "_webcam", lambda _: "/dev/video0")
+    assert isinstance(open_camera(CameraSettings()), camera.UsbCamera)
 
 
 def test_a_pi_camera_that_fails_says_what_to_do(picamera2):

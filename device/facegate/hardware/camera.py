@@ -4,74 +4,36 @@ A driver can hang for good, even in `close`, so open one only in a process that 
 """
 
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 import cv2
 
 from facegate.arrays import Image
 from facegate.hardware.errors import CameraError
+from facegate.hardware.pi_camera import NoPiCamera, PiCamera
 from facegate.hardware.recording import RecordedCamera
 from facegate.hardware.settings import CameraSettings
 
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_FIRST_FRAME_TIMEOUT = 10.0  # Seconds: a sensor that has just been powered is slow to deliver.
+_BUFFERS = 2  # Few keep frames fresh. With only one, a webcam's driver drops every other frame.
 
 
 class Camera(Protocol):
+    """A source of frames."""
+
+    captured_at: float
+    """When the frame that `read` last returned was taken, on `time.monotonic`'s clock."""
+
     def read(self, timeout: float = 2.0) -> Image | None:
         """The next frame, or None when a recording has ended. After a CameraError, reopen it."""
 
+    def compensate(self, stops: float) -> bool:
+        """Expose this much more than the camera's own metering would. False if it cannot."""
+
     def close(self) -> None: ...
-
-
-class PiCamera:
-    """A camera on the ribbon cable, through picamera2."""
-
-    def __init__(self, settings: CameraSettings) -> None:
-        modules = _ribbon_cameras()
-        if settings.index >= len(modules):
-            raise CameraError(
-                f"there is no Pi camera {settings.index} ({len(modules)} found)",
-                "with the power off, reseat the ribbon cable, then see `rpicam-hello "
-                "--list-cameras`",
-            )
-        from picamera2 import Picamera2
-
-        self._camera: Any = None
-        self._first_timeout = _FIRST_FRAME_TIMEOUT
-        try:
-            tuning = Picamera2.load_tuning_file(settings.tuning) if settings.tuning else None
-            self._camera = Picamera2(modules[settings.index], tuning=tuning)
-            self._camera.configure(
-                self._camera.create_video_configuration(
-                    # libcamera names formats by the word, so "RGB888" is B, G, R in memory.
-                    main={"size": (settings.width, settings.height), "format": "RGB888"},
-                    controls={"FrameRate": settings.fps},
-                    buffer_count=4,
-                    queue=False,  # A frame from before the request may show someone else.
-                )
-            )
-            self._camera.start()
-        except RuntimeError as error:
-            self.close()
-            raise CameraError(
-                f"the Pi camera did not start ({error})",
-                "stop any other program that uses it, and check [camera] in door.toml",
-            ) from error
-
-    def read(self, timeout: float = 2.0) -> Image:
-        wait, self._first_timeout = float(max(timeout, self._first_timeout)), 0.0
-        try:
-            with self._camera.captured_request(wait=wait) as request:
-                return cast(Image, request.make_array("main"))
-        except TimeoutError:
-            raise CameraError("the Pi camera sends no frames", "reseat its ribbon cable") from None
-
-    def close(self) -> None:
-        if self._camera is not None:
-            self._camera.close()
 
 
 class UsbCamera:
@@ -79,6 +41,8 @@ class UsbCamera:
 
     def __init__(self, device: int | str, settings: CameraSettings) -> None:
         self._name = f"camera {device}"
+        self._queued_seconds = _BUFFERS / settings.fps
+        self.captured_at = 0.0
         backend = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
         self._capture = cv2.VideoCapture(device, backend)
         if not self._capture.isOpened():
@@ -90,29 +54,42 @@ class UsbCamera:
         self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
         self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
         self._capture.set(cv2.CAP_PROP_FPS, settings.fps)
-        # Few buffers keep frames fresh; with only one, the driver drops every other frame.
-        self._capture.set(cv2.CAP_PROP_BUFFERSIZE, 2)
+        self._capture.set(cv2.CAP_PROP_BUFFERSIZE, _BUFFERS)
 
     def read(self, timeout: float = 2.0) -> Image:
         delivered, frame = self._capture.read()
         if not delivered:
             raise CameraError(f"{self._name} sends no frames", "check its cable")
+        # V4L2 stamps each buffer on the monotonic clock. Elsewhere, allow for a full queue.
+        now, stamp = time.monotonic(), self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        stamped = sys.platform == "linux" and 0 < stamp <= now
+        self.captured_at = stamp if stamped else now - self._queued_seconds
         if frame.ndim == 2:  # OpenCV 4.11 gives one long row when the device itself sends B, G, R.
             frame = frame.reshape(int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), -1, 3)
         return cast(Image, frame)
+
+    def compensate(self, stops: float) -> bool:
+        return False  # USB video has no control for it.
 
     def close(self) -> None:
         self._capture.release()
 
 
 class _Rotated:
+    """A camera that is mounted on its side or upside down."""
+
     def __init__(self, camera: Camera, degrees: int) -> None:
         self._camera = camera
         self._code = _ROTATIONS[degrees]
+        self.captured_at = 0.0
 
     def read(self, timeout: float = 2.0) -> Image | None:
         frame = self._camera.read(timeout)
+        self.captured_at = self._camera.captured_at
         return None if frame is None else cast(Image, cv2.rotate(frame, self._code))
+
+    def compensate(self, stops: float) -> bool:
+        return self._camera.compensate(stops)
 
     def close(self) -> None:
         self._camera.close()
@@ -120,38 +97,26 @@ class _Rotated:
 
 def open_camera(settings: CameraSettings) -> Camera:
     """The camera that `settings` names. "auto" prefers one on the ribbon cable."""
-    source = settings.source
-    if source == "auto":
-        source = "usb"
-        with suppress(CameraError):
-            source = "picamera" if _ribbon_cameras() else source
-    camera: Camera
-    if source == "picamera":
-        camera = PiCamera(settings)
-    elif source == "usb":
-        camera = UsbCamera(_webcam(settings.index), settings)
-    elif source.startswith(("/dev/video", "/dev/v4l/")):
-        camera = UsbCamera(source, settings)
-    else:
-        camera = RecordedCamera(Path(source), settings.fps, loop=settings.loop)
+    camera = _open_source(settings)
     return _Rotated(camera, settings.rotation) if settings.rotation else camera
 
 
-def _ribbon_cameras() -> list[int]:
-    """picamera2's numbers for them. It lists webcams too, but gives their MJPEG as R, G, B."""
-    try:
-        from picamera2 import Picamera2
-    except (ImportError, ValueError) as error:  # ValueError: built against another numpy.
-        raise CameraError(
-            f"picamera2 does not load ({error})", "`sudo facegate install` sets it up"
-        ) from error
-    return [
-        camera["Num"] for camera in Picamera2.global_camera_info() if "/usb" not in camera["Id"]
-    ]
+def _open_source(settings: CameraSettings) -> Camera:
+    source = settings.source
+    if source == "auto":
+        with suppress(NoPiCamera):
+            return PiCamera(settings)
+    if source == "picamera":
+        return PiCamera(settings)
+    if source in ("auto", "usb"):
+        return UsbCamera(_webcam(settings.index), settings)
+    if source.startswith(("/dev/video", "/dev/v4l/")):
+        return UsbCamera(source, settings)
+    return RecordedCamera(Path(source), settings.fps, loop=settings.loop)
 
 
 def _webcam(index: int, links: Path = Path("/dev/v4l/by-id")) -> int | str:
-    """On Linux a replugged webcam gets a new number, and a Pi's codecs have numbers too."""
+    """A webcam's device. On Linux that is a name: numbers change, and codecs have them too."""
     if sys.platform != "linux":
         return index
     webcams = sorted(links.glob("*-video-index0"))

@@ -9,6 +9,7 @@ import cv2
 
 from facegate.arrays import Image
 from facegate.hardware.errors import CameraError
+from facegate.hardware.settings import CAMERA_SOURCES, refuse_network_camera
 from facegate.vision.photos import list_photos, read_image
 
 _VIDEOS = {".avi", ".h264", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpg", ".webm"}
@@ -17,10 +18,8 @@ _VIDEOS = {".avi", ".h264", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", "
 def play(path: Path) -> Generator[Image, None, None]:
     """Each frame once, with no pacing. A missing or empty recording is refused at once."""
     if not path.exists():
-        raise CameraError(
-            f'{path} does not exist: a camera is "auto", "picamera", "usb", or the path of a '
-            "video, an image or a folder of frames"
-        )
+        refuse_network_camera(str(path))
+        raise CameraError(f"{path} does not exist", CAMERA_SOURCES)
     if path.is_file() and path.suffix.lower() in _VIDEOS:
         capture = cv2.VideoCapture(str(path.resolve()))
         delivered, first = capture.read()
@@ -41,7 +40,7 @@ class RecordedCamera:
         self._period = 1 / fps
         self._loop = loop
         self._frames = play(path)
-        self._due = time.monotonic()
+        self._due = self.captured_at = time.monotonic()
 
     def read(self, timeout: float = 2.0) -> Image | None:
         frame = next(self._frames, None)
@@ -50,8 +49,12 @@ class RecordedCamera:
             frame = next(self._frames)
         now = time.monotonic()
         time.sleep(max(self._due - now, 0))
-        self._due = max(self._due, now) + self._period
+        self.captured_at = max(self._due, now)
+        self._due = self.captured_at + self._period
         return frame
+
+    def compensate(self, stops: float) -> bool:
+        return False
 
     def close(self) -> None:
         self._frames.close()

@@ -1,14 +1,22 @@
 """The hardware's tables in door.toml. GPIO numbers are Broadcom's, not the header's pin numbers."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-from facegate.hardware.errors import HardwareError
+from facegate.hardware.errors import CameraError, HardwareError
 from facegate.hardware.events import Input
+from facegate.hardware.phrases import PHRASES
 
 Gpio = Annotated[int, Meta(ge=2, le=27)]  # 0 and 1 belong to the HAT's identity chip.
+
+CAMERA_SOURCES = (
+    'a camera is "auto", "picamera", "usb", or the path of a video, an image or a folder of frames'
+)
+_SERIAL_GPIOS = (14, 15)  # The firmware drives one high for seconds at boot, and pulls one up.
+_ADDRESS = re.compile(r"[a-z0-9]:/|:[^/]*@", re.IGNORECASE)  # A Path turns "://" into ":/".
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -16,7 +24,7 @@ class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class RelaySettings(_Table, frozen=True, kw_only=True):
-    """The coil is energised only to unlock, whatever the lock.
+    """The lock's relay. Its coil is energised only to unlock, whatever the lock.
 
     A fail-secure strike is wired through the normally open contact and a fail-safe magnet through
     the normally closed one, so a Pi that is off, booting or crashed opens neither.
@@ -25,6 +33,21 @@ class RelaySettings(_Table, frozen=True, kw_only=True):
     # GPIO 0 to 8 are pulled up at power-on, which would unlock the door at every boot.
     gpio: Annotated[int, Meta(ge=9, le=27)] = 27
     lock: Literal["fail-secure", "fail-safe"] = "fail-secure"
+    # Keys that other tables have, here only so that they are refused with the right reason.
+    active_low: bool = False
+    inverted: bool = False
+
+    def __post_init__(self) -> None:
+        if self.gpio in _SERIAL_GPIOS:
+            raise HardwareError(
+                f"GPIO {self.gpio} goes high while the Pi boots, which would unlock the door",
+                "move the relay to another of GPIO 9 to 27",
+            )
+        if self.active_low or self.inverted:
+            raise HardwareError(
+                "an active-low relay module would hold the door open while the Pi is off or boots",
+                "fit an active-high one, and take `active_low` or `inverted` out of [relay]",
+            )
 
 
 class InputSettings(_Table, frozen=True, kw_only=True):
@@ -60,7 +83,24 @@ class FeedbackSettings(_Table, frozen=True, kw_only=True):
         return {name: gpio for name, gpio in outputs.items() if gpio is not None}
 
 
+class SpeakerSettings(_Table, frozen=True, kw_only=True):
+    """A loudspeaker for spoken prompts. Phrases are named as in `phrases.PHRASES`."""
+
+    device: str = "default"  # As `aplay -L` lists it.
+    voice: str = "en"  # As `espeak-ng --voices` lists it.
+    phrases: dict[str, Annotated[str, Meta(max_length=100)]] = field(default_factory=dict)
+    recordings: str | None = None  # A folder of NAME.wav, played in place of those phrases.
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(self.phrases.keys() - PHRASES.keys()):
+            raise HardwareError(
+                f"the speaker has no phrase `{unknown[0]}`", f"the names are {', '.join(PHRASES)}"
+            )
+
+
 class WiegandSettings(_Table, frozen=True, kw_only=True, tag="wiegand"):
+    """A Wiegand reader's two data lines."""
+
     d0: Gpio = 23
     d1: Gpio = 24
     inverted: bool = False  # For an opto-coupler or transistor that turns the pulses over.
@@ -74,6 +114,8 @@ class UsbReaderSettings(_Table, frozen=True, kw_only=True, tag="usb"):
 
 
 class OsdpSettings(_Table, frozen=True, kw_only=True, tag="osdp"):
+    """An OSDP reader on a serial port."""
+
     port: str = "/dev/ttyUSB0"
     address: Annotated[int, Meta(ge=0, le=126)] = 0
     baud: Literal[9600, 19200, 38400, 57600, 115200, 230400] = 9600
@@ -95,6 +137,15 @@ class CameraSettings(_Table, frozen=True, kw_only=True):
     rotation: Literal[0, 90, 180, 270] = 0  # Clockwise, to set the picture upright.
     tuning: str | None = None  # Such as "imx708_noir.json", for a module with no infrared filter.
     loop: bool = False  # Play a recording for ever.
+
+    def __post_init__(self) -> None:
+        refuse_network_camera(self.source)
+
+
+def refuse_network_camera(source: str) -> None:
+    """Refuse an address such as rtsp://…, without repeating it, since it may hold a password."""
+    if _ADDRESS.search(source):
+        raise CameraError("network cameras are not supported", CAMERA_SOURCES)
 
 
 def check_wiring(
