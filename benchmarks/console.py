@@ -17,13 +17,12 @@ import psutil
 import requests
 
 from facegate.access.rules import Rules
+from facegate.admin import administrators, kiosk
 from facegate.daemon.client import DoorClient
+from facegate.dates import today
 from facegate.matching.bundle import Bundle
 from facegate.matching.template import Template
 from facegate.signing import site_key
-from facegate.web.auth.admins import Admins
-from facegate.web.kiosk.tokens import Tokens
-from facegate.web.wording import today
 from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe
 from scripts.fixtures import FACES, MODELS
@@ -147,13 +146,13 @@ def measure(folder, bundle, people, events):
         member = roster.named("Member").id
         like = Template.parse(roster.template(member))
         fill_log(roster, events, fill_people(roster, people, like))
-        Admins(roster.vault).set_password("admin", PASSWORD)
+        administrators.set_password(roster, "admin", PASSWORD, actor="test")
         with (
             running_door(state, stage.camera, rules=Rules(unlock_seconds=UNLOCK_SECONDS)),
             console_process(state) as (process, url),
             requests.Session() as web,
         ):
-            web.headers["Authorization"] = f"Bearer {Tokens(roster.vault).add('a', actor='bench')}"
+            web.headers["Authorization"] = f"Bearer {kiosk.add(roster, 'a', actor='bench')}"
             form, paths = {"user": "admin", "password": PASSWORD}, pages(people, member)
             yield "Sign in, then Overview", timed(lambda: web.post(f"{url}/sign-in", form))
             for name, path in paths.items():

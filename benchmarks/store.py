@@ -9,7 +9,7 @@ from statistics import median
 from facegate.admin.log import lines
 from facegate.admin.people_import import import_people
 from facegate.admin.reject_trends import rising_retries
-from facegate.admin.subject_export import dossier
+from facegate.admin.subject_export import export_subject
 from facegate.people import Roster
 from facegate.vault import LogFilter
 from tests.support.state import FIRST_CARD, fill_log, fill_people, name, new_roster
@@ -63,7 +63,7 @@ def in_the_console(roster, ids):
     }.items():
         report(f"A page of the log: {what}", lambda only=only: list(lines(roster, log.page(only))))
     report("Whose retries are rising", lambda: rising_retries(roster, now))
-    report("All that is held on one person", lambda: dossier(roster, ids[7], actor=""))
+    report("All that is held on one person", lambda: export_subject(roster, ids[7], actor=""))
     report("Log one event", lambda: log.append("granted", person=ids[7]), 50)
     report("Store an adapted template", lambda: roster.adapt(ids[7], TEMPLATE, TEMPLATE), 50)
     report("Erase one person", lambda: roster.remove(ids.pop(), actor=""))

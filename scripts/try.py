@@ -16,7 +16,7 @@ from urllib.request import Request, urlopen
 
 import jwt
 
-from facegate.admin import bundles
+from facegate.admin import administrators, bundles, faces, kiosk
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.ipc.control_messages import Gathered
@@ -73,8 +73,8 @@ def start(stack, folder, camera):
 
 
 def visit(site, url):
-    screen = url + site.tokens.screen_link(None, actor=ACTOR)
-    code = site.admins.issue_code("admin", actor=ACTOR)
+    screen = url + kiosk.screen_link(site.roster, None, actor=ACTOR)
+    code = administrators.issue_code(site.roster, "admin", actor=ACTOR)
     print(
         f"\nThe kiosk's screen is opening in your browser. Keep it beside this window.\n  {screen}"
     )
@@ -84,7 +84,7 @@ def visit(site, url):
     input("\n1. Sit an arm's length from the camera, in good light. Press Enter to enrol. ")
     while not enrol(site, person):
         input("   Press Enter to try again. ")
-    token = site.tokens.add("try", actor=ACTOR)
+    token = kiosk.add(site.roster, "try", actor=ACTOR)
     input("\n2. Look at the camera, and press Enter to be checked. ")
     check(site, url, token)
     input("\n3. Hold up a photo of yourself, with your own face out of view, and press Enter. ")
@@ -98,8 +98,7 @@ def enrol(site, person):
     try:
         for step in site.door.gather():
             if isinstance(step, Gathered):
-                options = {"add": False, "details": {}, "allow_duplicate": False, "actor": ACTOR}
-                site.jobs.run("enrol", person_id=person.id, source=step, **options)
+                site.jobs.run(faces.enrol, person.id, step, mode="replace", actor=ACTOR)
             else:
                 site.screen.show("checking", sentence(step.guidance), step.fraction)
     except FaceError as error:
@@ -119,7 +118,7 @@ def check(site, url, token):
         answer = json.load(response)
     if answer["verified"]:
         claims = jwt.decode(
-            answer["assertion"], site.notary.public_pem(), ["ES256"], audience="try"
+            answer["assertion"], site.assertions.public_pem(), ["ES256"], audience="try"
         )
         print(f"   Accepted. The signed assertion says: {json.dumps(claims)}")
     else:

@@ -6,7 +6,7 @@ import pytest
 
 from facegate.admin.people_csv import export_people
 from facegate.admin.people_import import SheetError, import_people
-from facegate.dates import parse_date
+from facegate.dates import DateError, parse_date
 from facegate.people import PeopleError
 from facegate.schedule import Schedule
 from tests.support.state import new_roster
@@ -43,7 +43,7 @@ def test_dates_as_people_write_them(text):
     "text", ["01/02/2027", "27-01-31", "2027-02-30", "2027-01-31 17:00", "46418", "soon"]
 )
 def test_unclear_dates_are_refused(text):
-    with pytest.raises(PeopleError, match="2027-01-31"):
+    with pytest.raises(DateError, match="2027-01-31"):
         parse_date(text)
 
 

@@ -14,9 +14,10 @@ from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import Rejected
-from facegate.fleet.protocol.messages import HEARTBEAT, Publication, admits
+from facegate.fleet.protocol.messages import HEARTBEAT, Publication
 from facegate.matching.bundle import Bundle
 from facegate.people import Roster
+from facegate.people.person import admits
 from facegate.vault import LogFilter
 from tests.support.state import new_roster
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+from facegate.admin import administrators
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.process import DoorProcess, simulated_parts
 from facegate.daemon.temporary import in_background
@@ -27,8 +28,10 @@ class Console:
         self.site = AppContext(roster, ["door.example.org"])
         self.app = create_app(self.site)
         self.app.testing = True
-        if self.site.admins.stamp(user) is None:
-            self.site.admins.set_password(user, PASSWORD)
+        if administrators.stamp(self.roster, user) is None:
+            administrators.set_password(
+                self.roster, user, PASSWORD, actor=administrators.actor_of(user)
+            )
         token, self.session = self.site.sessions.start(user)
         self.client = self.stranger()
         with self.app.test_request_context():

@@ -19,11 +19,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from facegate.access.rules import Rules
+from facegate.admin import administrators
 from facegate.daemon.client import DoorClient
 from facegate.matching.bundle import Bundle
 from facegate.schedule import Schedule
 from facegate.vault import LogFilter
-from facegate.web.auth.admins import Admins
 from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.state import new_roster, on_disk
@@ -127,7 +127,7 @@ def inspect(page, axe):
 
 @pytest.fixture
 def signed_in(site, page):
-    Admins(site.roster.vault).set_password("admin", PASSWORD)
+    administrators.set_password(site.roster, "admin", PASSWORD, actor="test")
     page.goto(site.url)
     page.get_by_label("User name").fill("admin")
     page.get_by_label("Password").fill(PASSWORD)

@@ -1,7 +1,7 @@
 import pytest
 
+from facegate.admin import administrators
 from facegate.matching.bundle import Bundle
-from facegate.web.auth import admins
 from tests.support.state import new_roster
 from tests.support.web import Console
 
@@ -9,8 +9,8 @@ from tests.support.web import Console
 @pytest.fixture(scope="module", autouse=True)
 def _quick_passwords():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(admins, "_METHOD", "scrypt:1024:8:1")
-        patch.setattr(admins, "_NOBODY", "scrypt:1024:8:1$salt$0")
+        patch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
+        patch.setattr(administrators, "_NOBODY", "scrypt:1024:8:1$salt$0")
         yield
 
 

@@ -8,6 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
+from facegate.admin import administrators, log
 from facegate.admin.backup import restore
 from facegate.hardware.clock import SystemClock
 from facegate.matching.bundle import Bundle
@@ -15,8 +16,8 @@ from facegate.people import Roster
 from facegate.signing import site_key
 from facegate.vault import LogEntry
 from facegate.web import upkeep
-from facegate.web.auth.credentials import WebError
 from facegate.web.context import AppContext
+from facegate.web.errors import WebError
 from tests.support.command import Facegate
 from tests.support.state import fill_log, sql
 from tests.support.web import PASSWORD, upload, words
@@ -106,7 +107,7 @@ def test_an_abandoned_download_frees_the_worker(console):
 
 def test_a_worker_that_dies_is_reported(console):
     with pytest.raises(WebError, match="stopped before it finished"):
-        console.site.jobs.run("verify_log", unexpected=1)
+        console.site.jobs.run(log.verify, unexpected=1)
 
 
 def test_rising_retries_are_named(console):
@@ -131,15 +132,15 @@ def test_retention(console):
 def test_a_downloaded_backup_restores_people_passwords_and_the_kiosks_key(workstation, tmp_path):
     console, secret = workstation, "five words nobody will guess"
     console.add("Ada Sample")
-    key, form = console.site.notary.public_pem(), {"passphrase": secret, "again": secret}
+    key, form = console.site.assertions.public_pem(), {"passphrase": secret, "again": secret}
     console.refusal("/settings/backup", 403, current="guess", **form)
     (tmp_path / "copy").write_bytes(console.post("/settings/backup", current=PASSWORD, **form).data)
     assert not list(console.roster.vault.state.glob(".backup*"))
     restore(tmp_path / "copy", secret, tmp_path / "new", actor="test")
     with Roster.open(tmp_path / "new") as roster:
         assert roster.by_name("Ada Sample")
-        assert AppContext(roster).admins.check("maria", PASSWORD)
-        assert AppContext(roster).notary.public_pem() == key
+        assert administrators.check(roster, "maria", PASSWORD)
+        assert AppContext(roster).assertions.public_pem() == key
 
 
 def test_a_bundle_installs_and_rolls_back_but_not_from_a_stranger(workstation, bundle_key, faces):

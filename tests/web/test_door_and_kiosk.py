@@ -12,6 +12,7 @@ import jwt
 import pytest
 
 from facegate.access.rules import Rules
+from facegate.admin import kiosk
 from facegate.matching.bundle import Bundle
 from facegate.web.kiosk import screen as screens
 from tests.support.command import Facegate
@@ -183,7 +184,7 @@ def test_enrolment_at_the_camera_streams_guidance(site, faces):
     ],
 )
 def test_a_malformed_question_is_explained(console, question):
-    ask = asker(console, console.site.tokens.add("canteen", actor="test"))
+    ask = asker(console, kiosk.add(console.roster, "canteen", actor="test"))
     assert "Send JSON like" in ask(400, **question)["error"]
     for body in (b"", b"\xff", b"[" * 100_000, b'{"person": "\xff"}'):
         assert ask.client.post("/api/v1/checks", data=body).status_code == 400
@@ -203,7 +204,7 @@ def test_tokens_are_hashed_and_revocable_and_no_door_is_no_assertion(console):
 
 
 def test_the_description_lists_every_route(console):
-    described = asker(console, console.site.tokens.add("a", actor="test")).description["paths"]
+    described = asker(console, kiosk.add(console.roster, "a", actor="test")).description["paths"]
     served = {rule.rule for rule in console.app.url_map.iter_rules() if "/api/" in rule.rule}
     assert served == {f"/api/v1{path}" for path in described}
 
@@ -212,7 +213,7 @@ def test_the_screen_frames_its_application_and_nothing_else(console):
     cli, browser = Facegate(console.roster.vault.state), console.stranger()
     for bad in ("javascript:alert(1)", "http://a; script-src *", "http://*", "localhost:8000"):
         assert "in full" in cli.refused("kiosk", "screen", "--app", bad)
-    link = console.site.tokens.screen_link('http://127.0.0.1:8000/?a="b"', actor="test")
+    link = kiosk.screen_link(console.roster, 'http://127.0.0.1:8000/?a="b"', actor="test")
     page = browser.get(link, follow_redirects=True)
     assert page.headers["Content-Security-Policy"].endswith("frame-src http://127.0.0.1:8000")
     assert 'src="http://127.0.0.1:8000/?a=&#34;b&#34;"' in page.text

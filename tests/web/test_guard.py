@@ -2,6 +2,7 @@
 
 import pytest
 
+from facegate.admin import kiosk
 from facegate.web.guard import FORM_BYTES
 from tests.support.web import SCRIPT, upload
 
@@ -39,8 +40,8 @@ def test_every_route_but_sign_in_refuses_a_stranger(console):
 
 
 def test_each_credential_opens_only_its_own_routes(console):
-    token = console.site.tokens.add("canteen", actor="test")
-    screen = console.site.tokens.screen_link(None, actor="test").partition("=")[2]
+    token = kiosk.add(console.roster, "canteen", actor="test")
+    screen = kiosk.screen_link(console.roster, None, actor="test").partition("=")[2]
     application, browser = console.stranger(), console.stranger()
     application.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
     browser.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {screen}"

@@ -6,9 +6,9 @@ from datetime import date
 import pytest
 from msgspec.structs import replace
 
+from facegate.dates import today
 from facegate.schedule import Schedule
 from facegate.vault import Lockout, LogEntry
-from facegate.web.wording import today
 from tests.support.state import fill_people, name
 from tests.support.web import photos, upload
 

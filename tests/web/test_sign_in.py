@@ -4,8 +4,9 @@ import time
 
 import pytest
 
+from facegate.admin import administrators
 from facegate.web.app import create_app
-from facegate.web.auth import admins, sessions
+from facegate.web.auth import sessions
 from facegate.web.auth.throttle import SignInLimiter
 from facegate.web.context import AppContext
 from tests.support.command import Facegate
@@ -45,16 +46,16 @@ def test_the_first_password_needs_a_code_from_the_command_line(tmp_path):
         assert OTHER.encode() not in on_disk(roster.vault.state)
 
 
-@pytest.mark.parametrize("shift", [admins.CODE_MINUTES * 60 + 1, -60])
+@pytest.mark.parametrize("shift", [administrators.CODE_MINUTES * 60 + 1, -60])
 def test_a_code_dies_with_age_or_a_clock_set_back(console, monkeypatch, shift):
-    code, now = console.site.admins.issue_code("admin", actor="test"), time.time()
+    code, now = administrators.issue_code(console.roster, "admin", actor="test"), time.time()
     monkeypatch.setattr(time, "time", lambda: now + shift)
     assert set_up(console.stranger(), code).status_code == 403
 
 
 @pytest.mark.parametrize("weak", ["short", "a" * 20, "password12345678", "adminadmin12", "x" * 300])
 def test_a_weak_password_is_refused_and_the_code_stays_good(console, weak):
-    code = console.site.admins.issue_code("admin", actor="test")
+    code = administrators.issue_code(console.roster, "admin", actor="test")
     assert set_up(console.stranger(), code, password=weak).status_code == 400
     assert set_up(console.stranger(), code).status_code == 303
 
@@ -110,10 +111,10 @@ def test_ones_own_password_buys_no_guesses_at_anothers():
 
 def test_a_session_ends_when_idle_and_in_the_end_anyway(console):
     clock = Clock()
-    open_now = sessions.Sessions(console.site.admins, clock)
+    open_now = sessions.Sessions(console.roster, clock)
     (watching, _), (working, _) = open_now.start("maria"), open_now.start("maria")
     step = sessions.IDLE_SECONDS * 0.6
-    while (now := clock.now + step) < sessions.LONGEST_SECONDS:
+    while (now := clock.now + step) < sessions.MAX_SECONDS:
         clock.now = now
         assert open_now.find(working, active=True)
         assert bool(open_now.find(watching, active=False)) == (now < sessions.IDLE_SECONDS)

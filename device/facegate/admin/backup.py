@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from facegate.admin.operation import operation
 from facegate.files import write_atomic
 from facegate.people.bundle_store import BUNDLE_FILE
 from facegate.people.roster import Roster
@@ -56,6 +57,7 @@ _Piece = _RecordBatch | _Entries | _Chunk
 _decode = msgspec.msgpack.Decoder(_Piece).decode
 
 
+@operation("backup.create", locked=False)
 def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summary:
     """Write a backup of one moment. The door may keep running."""
     vault = roster.vault
@@ -80,6 +82,7 @@ def summarise(path: Path, passphrase: str) -> Summary:
         return msgspec.msgpack.decode(next(pieces), type=Summary)
 
 
+@operation("backup.restore", locked=False)
 def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
     """Make `state` what the backup holds, under new keys, in place of anything that is there.
 

@@ -1,27 +1,56 @@
 """Changing the bundle. Templates change with it in one commit, so two models never meet."""
 
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from facegate.errors import BundleError
-from facegate.matching.bundle import Bundle
-from facegate.matching.verifier import Verifier
+from facegate.admin.operation import operation
+from facegate.errors import BundleError, Remedy
 from facegate.people.roster import Roster
 from facegate.signing import fingerprint
 
+if TYPE_CHECKING:
+    from facegate.matching.bundle import Bundle
+    from facegate.matching.verifier import Verifier
+
 
 class InstallResult(NamedTuple):
+    """How many templates were rebuilt, and how many deleted."""
+
     rebuilt: int
     deleted: int
 
 
+@operation("bundles.set_up", locked=False)
+def set_up(state: Path, bundle: "Bundle", *, actor: str) -> None:
+    """Make a state folder, with its keys and its first bundle."""
+    with Roster.open(state, create=True) as roster:
+        if roster.bundles.current_id not in (None, bundle.id):
+            raise BundleError(
+                f"{state} is already set up with another bundle",
+                "to change it and keep everyone, run `facegate bundle install`",
+            )
+        install(roster, bundle, actor=actor)
+
+
+@operation("bundles.install", locked=False)
 def install(
-    roster: Roster, bundle: Bundle, *, actor: str, repin: bool = False, re_enrol: bool = False
+    roster: Roster,
+    bundle: "Bundle | bytes",
+    *,
+    actor: str,
+    repin: bool = False,
+    re_enrol: bool = False,
 ) -> InstallResult:
     """Put a bundle to use and rebuild every template for it, or refuse and change nothing.
 
     The first bundle pins its signer, and `repin` trusts another. Templates cannot be rebuilt for
     another face network: `re_enrol` agrees to their deletion.
     """
+    from facegate.matching.bundle import Bundle
+    from facegate.matching.verifier import Verifier
+
+    if isinstance(bundle, bytes):
+        bundle = Bundle.parse(bundle, name="this file")
     verifier = Verifier(bundle)  # This runs the bundle's self-checks on this machine.
     with roster.vault.transaction():
         old = roster.bundles.installed
@@ -39,6 +68,7 @@ def install(
     return outcome
 
 
+@operation("bundles.rollback", locked=False)
 def rollback(roster: Roster, *, actor: str, re_enrol: bool = False) -> InstallResult:
     """Go back to the bundle before this one, keeping everyone who has been enrolled since."""
     previous = roster.bundles.previous()
@@ -51,13 +81,14 @@ def _repin(roster: Roster, old: bytes, new: bytes, *, allowed: bool, actor: str)
     if not allowed:
         raise BundleError(
             f"this bundle is signed by {fingerprint(new)}, not by the pinned key "
-            f"{fingerprint(old)}. Build it with the site's key or, if that key is lost, "
-            "trust the new one with `facegate bundle install --repin`"
+            f"{fingerprint(old)}",
+            "build it with the site's key or, if that key is lost, trust the new one with "
+            "`facegate bundle install --repin`",
         )
     roster.vault.audit("signer_pinned", actor=actor, old=fingerprint(old), new=fingerprint(new))
 
 
-def _rebuild(roster: Roster, verifier: Verifier) -> int:
+def _rebuild(roster: Roster, verifier: "Verifier") -> int:
     # Listed first, since a rewritten record would come round again.
     enrolled = [person for person in roster.all() if person.has_template]
     for person in enrolled:
@@ -71,8 +102,8 @@ def _delete_templates(roster: Roster, *, allowed: bool, actor: str) -> int:
     if enrolled and not allowed:
         raise BundleError(
             f"this bundle has another face network, so everyone ({len(enrolled)} enrolled) would "
-            "have to enrol again. Nothing has changed. To delete their templates and go on, make "
-            "a backup and use `facegate bundle install --re-enrol`"
+            "have to enrol again. Nothing has changed",
+            Remedy.RE_ENROL,
         )
     for person in enrolled:
         roster.delete_template(person.id, actor=actor, reason="new_network")

@@ -11,9 +11,10 @@ asks, as `cli:USER`, `console:USER` or `kiosk:APPLICATION`.
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import wraps
-from typing import ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, ParamSpec, TypeVar, cast
 
-from facegate.people import Roster
+if TYPE_CHECKING:
+    from facegate.people import Roster
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,7 +35,7 @@ def operation(name: str, *, locked: bool = True) -> Callable[[Callable[P, T]], C
 
         @wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> T:
-            with cast(Roster, args[0]).vault.transaction() if locked else nullcontext():
+            with cast("Roster", args[0]).vault.transaction() if locked else nullcontext():
                 return function(*args, **kwargs)
 
         OPERATIONS[name] = run

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, cast
 
+from facegate.admin.operation import operation
 from facegate.csv_io import Row, read_table, write_table
 from facegate.dates import Order, infer_order, parse_date
 from facegate.errors import FacegateError
@@ -51,7 +52,7 @@ class SheetRow(NamedTuple):
 
 class Sheet(NamedTuple):
     lines: list[SheetRow]
-    problems: list[tuple[int, str]]
+    problems: list[tuple[int, PeopleError]]
     ignored: list[str]  # Headings that mean nothing to facegate.
 
 
@@ -65,10 +66,11 @@ def read_people(source: Path | bytes, order: Order | None = None) -> Sheet:
                 raise PeopleError("photos: the path has control characters", "retype it")
             sheet.lines.append(SheetRow(row.line, _details(row, order), row["photos"]))
         except FacegateError as error:
-            sheet.problems.append((row.line, str(error)))
+            sheet.problems.append((row.line, PeopleError(error.cause, error.remedy)))
     return sheet
 
 
+@operation("people.export", locked=False)
 def export_people(roster: Roster, stream: TextIO, *, actor: str) -> int:
     """Write everyone as CSV that `import` reads back, without faces or PINs. Returns how many."""
     people = roster.all()
@@ -99,7 +101,7 @@ def _details(row: Row, order: Order | None) -> Details:
             try:
                 details[field] = cleared if cell.lower() == _CLEAR else parse(cell)
             except FacegateError as error:
-                raise PeopleError(f"{column}: {error}") from None
+                raise PeopleError(f"{column}: {error.cause}", error.remedy) from None
 
     read("card", "cards", _cards, ())
     read("groups", "groups", lambda cell: _split(cell, "[;,\n]"), ())

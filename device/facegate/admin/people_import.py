@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from facegate.admin.operation import operation
 from facegate.admin.people_csv import SheetRow, read_people
 from facegate.cards import canonical
 from facegate.dates import Order
@@ -21,14 +22,16 @@ _SHOWN = 50
 
 
 class SheetError(PeopleError):
-    """Nothing was imported. `problems` has each (line, what is wrong)."""
+    """Nothing was imported. `errors` has each (line, error), and `problems` the same as text."""
 
-    def __init__(self, problems: list[tuple[int, str]]) -> None:
-        self.problems = sorted(problems)
+    def __init__(self, errors: list[tuple[int, PeopleError]]) -> None:
+        self.errors = sorted(errors, key=lambda pair: pair[0])
+        self.problems = [(number, str(error)) for number, error in self.errors]
         lines = [f"  line {number}: {problem}" for number, problem in self.problems[:_SHOWN]]
-        if len(problems) > _SHOWN:
-            lines.append(f"  and {len(problems) - _SHOWN} more")
+        if len(errors) > _SHOWN:
+            lines.append(f"  and {len(errors) - _SHOWN} more")
         super().__init__("\n".join(["nothing was imported. Correct these and try again:", *lines]))
+        self.args = (errors,)  # What pickle passes to this constructor.
 
 
 @dataclass
@@ -46,6 +49,7 @@ class _DryRun(Exception):
     """Rolls the import back."""
 
 
+@operation("people.import", locked=False)
 def import_people(
     roster: Roster,
     source: Path | bytes,
@@ -91,7 +95,7 @@ def _confined(folder: Path | None) -> Callable[[str], Path]:
 
 
 class _Import:
-    def __init__(self, roster: Roster, actor: str, problems: list[tuple[int, str]]) -> None:
+    def __init__(self, roster: Roster, actor: str, problems: list[tuple[int, PeopleError]]) -> None:
         self.report = ImportReport()
         self.problems = problems
         self._roster = roster
@@ -103,7 +107,7 @@ class _Import:
         """The lines, less those that repeat a name or a card."""
         names: dict[str, SheetRow] = {}
         for line in lines:
-            with self._blaming(line):
+            with self._noting_errors(line):
                 first = names.get(fold(line.details["name"]))
                 if first and (first.details, first.photos) != (line.details, line.photos):
                     raise PeopleError(
@@ -133,11 +137,11 @@ class _Import:
         gallery = verifier.gallery(self._roster.store.templates())
         newcomers: set[str] = set()  # In the gallery under their names, having no IDs yet.
         for done, line in enumerate(lines, 1):
-            with self._blaming(line):
+            with self._noting_errors(line):
                 photos = find_photos([locate(line.photos.replace("\\", "/"))])
-                shots = sample_photos(verifier, photos, to_enrol=True)
-                self.report.notes += [f"line {line.number}: left out {s}" for s in shots.skipped]
-                template = verifier.enrol(shots.samples, shots.labels)
+                taken = sample_photos(verifier, photos, to_enrol=True)
+                self.report.notes += [f"line {line.number}: left out {s}" for s in taken.skipped]
+                template = verifier.enrol(taken.samples, taken.labels)
                 if (twin := gallery.duplicate(template)) and twin not in newcomers:
                     twin = self._roster.require(twin).name
                 if twin and not allow_duplicates:
@@ -154,12 +158,12 @@ class _Import:
             holder = self._roster.by_card(card)
             name = fold(holder.name) if holder else None
             if holder and name in listed and name != fold(line.details["name"]):
-                with self._blaming(line):
+                with self._noting_errors(line):
                     kept = [other for other in holder.cards if canonical(other) != card]
                     self._update(holder, SheetRow(line.number, {"cards": kept}, ""))
 
     def apply(self, line: SheetRow) -> None:
-        with self._blaming(line):
+        with self._noting_errors(line):
             if person := self._roster.by_name(line.details["name"]):
                 person = self._update(person, line)
                 if person.name not in self.report.changed and line.number not in self._faces:
@@ -200,10 +204,12 @@ class _Import:
                 )
 
     @contextmanager
-    def _blaming(self, line: SheetRow) -> Iterator[None]:
+    def _noting_errors(self, line: SheetRow) -> Iterator[None]:
         try:
             yield
         except VaultError:
             raise
-        except (FacegateError, OSError) as error:
-            self.problems.append((line.number, str(error)))
+        except FacegateError as error:
+            self.problems.append((line.number, PeopleError(error.cause, error.remedy)))
+        except OSError as error:
+            self.problems.append((line.number, PeopleError(str(error))))

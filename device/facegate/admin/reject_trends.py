@@ -11,10 +11,10 @@ from facegate.vault import LogFilter
 # The denials that come of the face, and not of cards, PINs or hours.
 _RETRIES = frozenset({"no_match", "face_changed", "challenge_failed", *Refusal})
 _LATEST, _EARLIER = 20, 60  # Attempts.
-_CANDIDATES = 50
-_WITHIN = 30 * DAY
-_LEAST_RETRIES = 3
-_LEAST_RISE = 0.15
+_MAX_CANDIDATES = 50
+_WINDOW_SECONDS = 30 * DAY
+_MIN_RETRIES = 3
+_MIN_RISE = 0.15
 
 
 class Trend(NamedTuple):
@@ -32,12 +32,14 @@ class Trend(NamedTuple):
 
 def rising_retries(roster: Roster, now: float) -> list[Trend]:
     """Those denied within 30 days who now fail clearly more often than before, worst first."""
-    candidates = roster.vault.log.most_denied(_RETRIES, now - _WITHIN, limit=_CANDIDATES)
+    candidates = roster.vault.log.most_denied(
+        _RETRIES, now - _WINDOW_SECONDS, limit=_MAX_CANDIDATES
+    )
     trends = [_trend(roster, person) for person in map(roster.get, candidates) if person]
     rising = [
         trend
         for trend in trends
-        if trend.retries >= _LEAST_RETRIES and trend.rate >= (trend.earlier or 0) + _LEAST_RISE
+        if trend.retries >= _MIN_RETRIES and trend.rate >= (trend.earlier or 0) + _MIN_RISE
     ]
     return sorted(rising, key=lambda trend: -trend.rate)
 

@@ -2,12 +2,17 @@
 
 import msgspec
 
+from facegate.admin.lockouts import failures_of
 from facegate.admin.log import lines, local_time
+from facegate.admin.operation import operation
 from facegate.people.roster import Roster
 from facegate.vault import LogFilter
 
 
-def dossier(roster: Roster, person_id: str, *, actor: str, biometrics: bool = False) -> bytes:
+@operation("people.export_subject", locked=False)
+def export_subject(
+    roster: Roster, person_id: str, *, actor: str, biometrics: bool = False
+) -> bytes:
     """As JSON. Their template, and other layers' records, are only listed unless `biometrics`."""
     vault, person = roster.vault, roster.require(person_id)
     schedule = roster.schedules.get(person.schedule) if person.schedule else None
@@ -16,7 +21,7 @@ def dossier(roster: Roster, person_id: str, *, actor: str, biometrics: bool = Fa
         "format": 1,
         "person": person.summary() | {"enrolled": person.enrolled and local_time(person.enrolled)},
         "hours": schedule and schedule.hours,
-        "failed_attempts": lockout.failures if (lockout := vault.lockouts.get(person.id)) else 0,
+        "failed_attempts": failures_of(roster, person.id),
         "retention": roster.site.settings,
         "records": [
             {"kind": space, "bytes": len(data)} | ({"base64": data} if biometrics else {})

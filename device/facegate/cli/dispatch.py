@@ -5,7 +5,7 @@ import io
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import TypeAlias
@@ -21,13 +21,21 @@ _PIPE_CLOSED = 141
 
 
 def dispatch(
-    parser: argparse.ArgumentParser, package: ModuleType, argv: Sequence[str] | None
+    parser: argparse.ArgumentParser,
+    package: ModuleType,
+    argv: Sequence[str] | None,
+    groups: Mapping[str, str] | None = None,
 ) -> int:
-    """Run the command that `argv` names, from the modules of `package`."""
+    """Run the command that `argv` names, from the modules of `package`.
+
+    `groups` gives each heading of `--help` its commands, separated by spaces.
+    """
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(package.__path__):
         import_module(f"{package.__name__}.{module.name}").register(commands)
+    if groups:
+        _group(parser, commands, groups)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Names print whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     args = parser.parse_args(argv)
@@ -49,3 +57,12 @@ def dispatch(
         return status
     print(f"{parser.prog}: {problem}", file=sys.stderr)
     return _FAILED
+
+
+def _group(parser: argparse.ArgumentParser, commands: Commands, groups: Mapping[str, str]) -> None:
+    """Move commands' lines of help under headings, for which argparse has no public means."""
+    lines = {line.dest: line for line in commands._choices_actions}
+    for title, names in groups.items():
+        parser.add_argument_group(title)._group_actions.extend(map(lines.pop, names.split()))
+    commands._choices_actions[:] = lines.values()
+    commands.help = "one of those below, each with its own --help"

@@ -2,10 +2,11 @@
 
 import time
 
-from facegate.cli.shared import count, print_table
+from facegate.cli.shared import print_table
 from facegate.fleet.hub.reconcile import Plan
 from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import OwnStatus, SiteStatus
+from facegate.text import count
 
 HOLD = (
     "ON HOLD: this hub has been restored, and may have forgotten changes. Only removals go out "

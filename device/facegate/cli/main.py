@@ -10,6 +10,13 @@ from facegate.cli import commands
 from facegate.cli.dispatch import dispatch
 
 _INSTALLED_STATE = Path("/var/lib/facegate")
+_GROUPS = {
+    "setting up": "init install upgrade uninstall reader bundle",
+    "people": "enrol verify people schedules settings",
+    "running a door": "run door console kiosk fleet",
+    "records and keys": "log backup restore key",
+    "checking and measuring": "doctor simulate bench trial",
+}
 
 
 def default_state() -> Path:
@@ -34,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="DIR",
         help="the folder of people, keys and the log (default: %(default)s)",
     )
-    return dispatch(parser, commands, argv)
+    return dispatch(parser, commands, argv, _GROUPS)
 
 
 def program() -> int:

@@ -1,8 +1,7 @@
 """The arguments that give photos, cards and dates, and set a person's details."""
 
 import argparse
-from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -66,7 +65,7 @@ def given_cards(args: argparse.Namespace) -> list[str]:
         return [*args.card, door.read_card()]
 
 
-def given_details(args: argparse.Namespace, held_cards: Sequence[str] = ()) -> "Details":
+def given_details(args: argparse.Namespace) -> "Details":
     """The details that the options set. Cards are added to those already held."""
     details: dict[str, Any] = {}
     for field in _DATES:
@@ -82,14 +81,14 @@ def given_details(args: argparse.Namespace, held_cards: Sequence[str] = ()) -> "
     if args.pin is not None:
         details["pin"] = ask_secret("PIN", new=True) if args.pin else None
     if cards := given_cards(args):
-        details["cards"] = [*held_cards, *cards]
+        details["add_cards"] = cards
     return cast("Details", details)
 
 
 def given_date(text: str) -> date:
-    from facegate.dates import parse_date
+    from facegate.dates import parse_date, today
 
-    return datetime.now().astimezone().date() if text.lower() == "today" else parse_date(text)
+    return today() if text.lower() == "today" else parse_date(text)
 
 
 def is_none(text: str) -> bool:

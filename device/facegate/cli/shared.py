@@ -54,10 +54,6 @@ def note(text: object) -> None:
     print(text, file=sys.stderr)
 
 
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def print_json(value: object) -> None:
     import msgspec
 

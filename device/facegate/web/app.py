@@ -7,12 +7,12 @@ from flask import Flask, Response, g, jsonify, make_response, render_template, r
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
+from facegate.admin.administrators import MIN_PASSWORD
 from facegate.admin.log import REMOVED
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.vault import VaultError
 from facegate.web import guard, views, wording
-from facegate.web.auth.admins import SHORTEST_PASSWORD
 from facegate.web.context import AppContext, session
 from facegate.web.kiosk import api, page
 
@@ -23,8 +23,8 @@ def create_app(site: AppContext) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=guard.FORM_BYTES, MAX_FORM_PARTS=50)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.tests["erased"] = lambda name: name == REMOVED
-    app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=SHORTEST_PASSWORD)
+    app.jinja_env.tests["removed"] = lambda name: name == REMOVED
+    app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=MIN_PASSWORD)
     app.before_request(guard.check_request)
     app.after_request(guard.protect)
     app.after_request(_hand_over_redirect)
@@ -64,7 +64,7 @@ def _http_error(error: HTTPException) -> Response:
 
 def _our_error(error: FacegateError) -> Response:
     unavailable = isinstance(error, DoorUnavailable | VaultError)
-    return _problem(wording.sentence(str(error)), 503 if unavailable else 400)
+    return _problem(wording.sentence(error), 503 if unavailable else 400)
 
 
 def _system_error(error: OSError) -> Response:

@@ -5,36 +5,33 @@ from pathlib import Path
 
 from flask import current_app, g
 
+from facegate.admin import log
 from facegate.daemon.client import DoorClient, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Status
 from facegate.people.roster import Roster
 from facegate.vault import VaultError
-from facegate.web.auth.admins import Admins
 from facegate.web.auth.sessions import Session, Sessions
 from facegate.web.auth.throttle import SignInLimiter
 from facegate.web.jobs import Jobs
 from facegate.web.kiosk.assertions import AssertionSigner
 from facegate.web.kiosk.screen import Screen
-from facegate.web.kiosk.tokens import Tokens
 
 
 class AppContext:
-    """`names` are the host names by which it may be reached over TLS. `config` is for doctor."""
+    """One console's state. `names` are its host names over TLS, and `config` is for doctor."""
 
     def __init__(
         self, roster: Roster, names: Iterable[str] = (), config: Path | None = None
     ) -> None:
         self.roster = roster
-        self.vault = roster.vault
+        self.state = roster.state
         self.names = frozenset(name.lower() for name in names)
         self.config = config
-        self.door = DoorClient(self.vault.state)
-        self.jobs = Jobs(self.vault.state)
-        self.admins = Admins(self.vault)
-        self.sessions = Sessions(self.admins)
+        self.door = DoorClient(self.state)
+        self.jobs = Jobs(self.state)
+        self.sessions = Sessions(roster)
         self.throttle = SignInLimiter()
-        self.tokens = Tokens(self.vault)
-        self.notary = AssertionSigner(self.vault)
+        self.assertions = AssertionSigner(roster)
         self.screen = Screen()
 
     def door_status(self) -> Status | None:
@@ -47,7 +44,7 @@ class AppContext:
     def note(self, event: str, actor: str, **details: str | None) -> None:
         """Log a sign-in. A full disk or a damaged log must not keep anyone from a lockdown."""
         try:
-            self.vault.log.append(event, person=None, actor=actor, **details)
+            log.append(self.roster, event, actor=actor, **details)
         except VaultError as error:
             current_app.logger.error("%s by %s is not in the log: %s", event, actor, error)
 
@@ -57,7 +54,12 @@ def site() -> AppContext:
     return current
 
 
+def actor() -> str:
+    """Who is making this request, for an operation."""
+    return session().actor
+
+
 def session() -> Session:
-    """The signed-in administrator's."""
+    """The signed-in administrator's session."""
     current: Session = g.session
     return current

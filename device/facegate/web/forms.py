@@ -1,4 +1,4 @@
-"""What the pages share: reading forms, and answering them."""
+"""Reading the fields of a form, and building the response to it."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -8,13 +8,13 @@ from flask import Response, abort, redirect, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin.log import LogLine, lines
-from facegate.dates import parse_date
+from facegate.admin import log
+from facegate.admin.log import LogLine
+from facegate.dates import parse_date, today
 from facegate.people import Person
 from facegate.vault import LogFilter, TamperError
-from facegate.web.auth.credentials import WebError
 from facegate.web.context import session, site
-from facegate.web.wording import today
+from facegate.web.errors import WebError
 
 
 class Latest(NamedTuple):
@@ -72,7 +72,7 @@ def find_person(person_id: str) -> Person:
 def latest(only: LogFilter, limit: int) -> Latest:
     """A damaged log is reported in its place on the page: the rest must still work."""
     try:
-        return Latest(list(lines(site().roster, site().vault.log.page(only, limit=limit))))
+        return Latest(log.page(site().roster, only, limit))
     except TamperError as error:
         return Latest([], str(error))
 

@@ -15,6 +15,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
+from facegate.admin import kiosk
 from facegate.web.context import site
 
 View = TypeVar("View", bound=Callable[..., object])
@@ -75,7 +76,7 @@ def check_request() -> BaseResponse | None:
     if request.endpoint in OPEN_ENDPOINTS:
         return None
     if request.blueprint == "screen":
-        g.screen = site().tokens.screen(request.cookies.get(SCREEN_COOKIE, ""))
+        g.screen = kiosk.screen(site().roster, request.cookies.get(SCREEN_COOKIE, ""))
         if not (g.screen or g.session):
             abort(403, "This screen is not connected. Open a screen link from the console.")
         return None
@@ -120,7 +121,7 @@ def _check_origin() -> None:
 def _check_application() -> None:
     given = request.authorization
     token = given.token if given and given.type == "bearer" else None
-    g.application = site().tokens.application(token or "")
+    g.application = kiosk.application(site().roster, token or "")
     if g.application is None:
         raise Unauthorized(
             "Send `Authorization: Bearer TOKEN`, with a token from `facegate kiosk add`.",

@@ -1,19 +1,23 @@
 """Heavy work, done in a child process that then exits.
 
 The networks, numpy and a whole roster therefore never stay in the console's memory, and a photo
-that crashes a decoder takes nothing else with it. `worker` is the other end.
+that crashes a decoder takes nothing else with it. `jobs_child` is the other end.
 """
 
 import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar, cast
 
-from facegate.web.auth.credentials import WebError
+from facegate.people import Roster
+from facegate.web.errors import WebError
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _WAIT_SECONDS = 20
 
@@ -25,19 +29,25 @@ class Jobs:
         self._working = threading.Lock()
         self._exporting = threading.Lock()
 
-    def run(self, job: str, **arguments: object) -> Any:
-        """What the function `job` of `worker` returns."""
-        (result,) = self._results(self._working, job, arguments)
-        return result
+    def run(
+        self, job: Callable[Concatenate[Roster, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Call an operation. Its arguments and result must pickle, and need no numpy."""
+        (result,) = self._results(self._working, (job, False, args, kwargs))
+        return cast(T, result)
 
-    def stream(self, job: str, **arguments: object) -> Iterator[bytes]:
-        """What a job writes. A failure to start is raised here, before any response is sent."""
-        results = self._results(self._exporting, job, arguments)
+    def stream(
+        self,
+        job: Callable[Concatenate[Roster, TextIO, P], object],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Iterator[bytes]:
+        """What an operation writes. A failure to start is raised before any response is sent."""
+        results = self._results(self._exporting, (job, True, args, kwargs))
         return _resumed(next(results), results)
 
-    def _results(
-        self, turn: threading.Lock, job: str, arguments: dict[str, object]
-    ) -> Generator[Any]:
+    def _results(self, turn: threading.Lock, order: tuple[object, ...]) -> Generator[Any]:
         if not turn.acquire(timeout=_WAIT_SECONDS):
             raise WebError(
                 "the console is busy with a long job, such as an import", "try again soon"
@@ -46,14 +56,14 @@ class Jobs:
         try:
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
                 try:
-                    yield from _converse(child, (self._state, job, arguments))
+                    yield from _replies(child, (self._state, *order))
                 finally:
                     child.kill()
         finally:
             turn.release()
 
 
-def _converse(child: "subprocess.Popen[bytes]", order: object) -> Iterator[Any]:
+def _replies(child: "subprocess.Popen[bytes]", order: object) -> Iterator[Any]:
     assert child.stdin
     assert child.stdout
     with suppress(BrokenPipeError), child.stdin:
@@ -67,7 +77,7 @@ def _converse(child: "subprocess.Popen[bytes]", order: object) -> Iterator[Any]:
                 "try again with fewer or smaller files",
             ) from None
         if kind == "failed":
-            raise WebError(value)
+            raise value
         yield value
         if kind == "done":
             return

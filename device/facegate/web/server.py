@@ -11,7 +11,7 @@ from cheroot import server, wsgi
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Flask
 
-from facegate.web.auth.credentials import WebError
+from facegate.web.errors import WebError
 
 _THREADS = 16
 _HEADER_BYTES = 32 * 1024
@@ -62,8 +62,8 @@ def _serving(listener: wsgi.Server) -> Iterator[int]:
         listener.prepare()
     except OSError:
         raise WebError(
-            f"cannot listen on {host}, port {port}: it is in use, perhaps by another console, "
-            "or it is not this machine's. Choose another"
+            f"cannot listen on {host}, port {port}",
+            "it is in use, perhaps by another console, or it is not this machine's. Choose another",
         ) from None
     thread = threading.Thread(target=listener.serve)
     thread.start()

@@ -32,7 +32,7 @@ def stay_small() -> None:
 
 def sweep(site: AppContext) -> None:
     """Call before serving. Deletes any backup that a power cut left behind."""
-    for folder in site.vault.state.glob(f"{BACKUP_FOLDER}*"):
+    for folder in site.state.glob(f"{BACKUP_FOLDER}*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 

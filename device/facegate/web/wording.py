@@ -1,6 +1,5 @@
 """Events, times and messages, as an office manager would say them."""
 
-import re
 from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
@@ -8,8 +7,11 @@ from typing import Any
 from markupsafe import Markup
 
 from facegate.admin.log import LogLine
+from facegate.dates import today
+from facegate.errors import FacegateError, Remedy
 from facegate.people.person import Person
 from facegate.schedule import within_dates
+from facegate.text import count
 
 # Other names read well enough with spaces for their underscores.
 _PHRASES = {
@@ -42,11 +44,15 @@ _TONES = {
     **dict.fromkeys(("denied", "sign_in_failed", "duplicate_allowed"), "warn"),
     **dict.fromkeys(("alarm", "locked_out", "lockdown"), "bad"),
 }
-# Each of these options is a control on the form.
-_OPTION = re.compile(r" \(--[a-z-]+\)")
-_INSTEAD = {
-    "use `facegate bundle install --re-enrol`": "tick the box above",
-    "import with --date-order": "choose below how to read it",
+# In place of the command line's options, the form's controls.
+_REMEDIES = {
+    Remedy.DATE_ORDER: "write it like 2027-01-31, or choose below how to read it",
+    Remedy.ALLOW_DUPLICATE: (
+        "if they are twins or look-alikes, allow the duplicate. The door may then take one for "
+        "the other"
+    ),
+    Remedy.ADD_OR_REPLACE: "add to their enrolment, replace it, or use another name",
+    Remedy.RE_ENROL: "to delete their templates and go on, make a backup and tick the box above",
 }
 
 
@@ -80,7 +86,7 @@ def particulars(line: LogLine) -> str:
         ", ".join(changed) if line.event != "person_added" else "",
         *(f"{key.replace('_', ' ')}: {_value(value)}" for key, value in details.items()),
         door and f"at {door}",
-        _doer(line.actor),
+        _by_whom(line.actor),
     ]
     return " · ".join(filter(None, parts))
 
@@ -98,11 +104,16 @@ def standing(person: Person) -> tuple[str, str]:
     return ("good", "Enrolled") if person.has_template else ("warn", "No face yet")
 
 
-def sentence(message: str) -> str:
-    """Our messages are written for a terminal. A file's name is not capitalised."""
-    for command, control in _INSTEAD.items():
-        message = message.replace(command, control)
-    message = _OPTION.sub("", message)
+def explained(problem: str | FacegateError) -> str:
+    """An error's cause, with the remedy that suits the console."""
+    if isinstance(problem, FacegateError) and isinstance(problem.remedy, Remedy):
+        return f"{problem.cause}: {_REMEDIES[problem.remedy]}"
+    return str(problem)
+
+
+def sentence(problem: str | FacegateError) -> str:
+    """A message with a capital and a full stop. A file's name is not capitalised."""
+    message = explained(problem)
     start = message[:1].upper() if message.partition(" ")[0].rstrip(":,").isalpha() else message[:1]
     return start + message[1:] + ("" if message.endswith((".", "?", "!")) else ".")
 
@@ -123,10 +134,6 @@ def in_full(when: float) -> str:
     return f"{_local(when):%H:%M:%S %Z} on {day(when)}"
 
 
-def today() -> date:
-    return datetime.now().astimezone().date()
-
-
 def paired(values: list[str], phrased: bool = False) -> list[tuple[str, str]]:
     """(value, label) for each option of a menu, in the labels' order."""
     pairs = [(value, phrase(value) if phrased else value) for value in values]
@@ -138,17 +145,13 @@ def day(when: date | float | str) -> str:
     return f"{value.day} {value:%b %Y}"
 
 
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def _local(when: float | str) -> datetime:
     if isinstance(when, str):
         return datetime.fromisoformat(when)
     return datetime.fromtimestamp(when).astimezone()
 
 
-def _doer(actor: str) -> str:
+def _by_whom(actor: str) -> str:
     way, _, who = actor.partition(":")
     if not who:
         return "" if way in ("door", "console") else f"by {way}"
@@ -165,7 +168,7 @@ FILTERS: dict[str, Callable[..., Any]] = {"counted": count} | {
     function.__name__: function
     for functions in (
         (phrase, spoken, tone, particulars, standing, paired),
-        (sentence, prose, moment, in_full, day),
+        (explained, sentence, prose, moment, in_full, day),
     )
     for function in functions
 }

@@ -5,15 +5,9 @@ import time
 from pathlib import Path
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import (
-    actor,
-    add_passphrase_option,
-    confirmed,
-    count,
-    open_roster,
-    passphrase,
-)
+from facegate.cli.shared import actor, add_passphrase_option, confirmed, open_roster, passphrase
 from facegate.errors import FacegateError
+from facegate.text import count
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import add_config_option, count, note, print_json
+from facegate.cli.shared import add_config_option, note, print_json
 from facegate.errors import FacegateError
+from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.install.bench import BenchReport

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, count, note, open_roster
+from facegate.cli.shared import actor, note, open_roster
+from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle

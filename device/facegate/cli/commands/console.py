@@ -14,7 +14,7 @@ from facegate.errors import FacegateError
 if TYPE_CHECKING:
     from flask import Flask
 
-    from facegate.vault import Vault
+    from facegate.people import Roster
 
 PORT = 8470
 _TLS_PORT = 8443
@@ -61,6 +61,7 @@ def _serve(args: argparse.Namespace) -> int:
     import socket
     import threading
 
+    from facegate.admin import administrators
     from facegate.hardware.sd_notify import Notifier
     from facegate.web import upkeep
     from facegate.web.app import create_app
@@ -82,10 +83,10 @@ def _serve(args: argparse.Namespace) -> int:
         print(f"The console is at {servers.enter_context(on_loopback(app, args.port))}/")
         if args.listen:
             _serve_network(servers, app, names, args)
-        if not site.admins.names():
+        if not administrators.names(site.roster):
             # A service's output goes to the journal, which is no place for a code.
             if sys.stdout.isatty():
-                _print_code(roster.vault, "admin")
+                _print_code(roster, "admin")
             else:
                 print("Nobody can sign in yet: `facegate console code` gives a one-time code.")
         for stop in (signal.SIGINT, signal.SIGTERM):
@@ -118,14 +119,14 @@ def _serve_network(
 
 def _code(args: argparse.Namespace) -> int:
     with open_roster(args) as roster:
-        _print_code(roster.vault, args.user)
+        _print_code(roster, args.user)
     return 0
 
 
-def _print_code(vault: "Vault", user: str) -> None:
-    from facegate.web.auth.admins import CODE_MINUTES, Admins
+def _print_code(roster: "Roster", user: str) -> None:
+    from facegate.admin.administrators import CODE_MINUTES, issue_code
 
-    code = Admins(vault).issue_code(user, actor=actor())
+    code = issue_code(roster, user, actor=actor())
     note(f"To set the password of {user}, enter this in the console within {CODE_MINUTES} minutes:")
     print(code)
 

@@ -62,27 +62,34 @@ def _status(args: argparse.Namespace) -> int:
 
 
 def _unlock(args: argparse.Namespace) -> int:
-    _client(args).unlock(actor())
+    from facegate.daemon import operations
+
+    operations.unlock(args.state, actor=actor())
     print("Unlocked.")
     return 0
 
 
 def _lockdown(args: argparse.Namespace) -> int:
-    _client(args).lockdown(True, actor())
+    from facegate.daemon import operations
+
+    operations.lockdown(args.state, actor=actor())
     print("Locked down. Nobody is admitted until `facegate door release`.")
     return 0
 
 
 def _release(args: argparse.Namespace) -> int:
-    _client(args).lockdown(False, actor())
+    from facegate.daemon import operations
+
+    operations.release(args.state, actor=actor())
     print("The lockdown is over.")
     return 0
 
 
 def _trust_clock(args: argparse.Namespace) -> int:
-    door = _client(args)
-    door.trust_clock(actor(), args.time)
-    print(f"The door now trusts that it is {_local(door.status().time)}.")
+    from facegate.daemon import operations
+
+    operations.trust_clock(args.state, args.time, actor=actor())
+    print(f"The door now trusts that it is {_local(_client(args).status().time)}.")
     return 0
 
 

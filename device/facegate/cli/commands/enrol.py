@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import add_detail_options, add_photos_argument, given_details
-from facegate.cli.shared import actor, count, follow, note, open_roster
-from facegate.errors import BundleError
+from facegate.cli.shared import actor, follow, note, open_roster
+from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.matching.sample import Sample
-    from facegate.matching.verifier import Verifier
+    from facegate.daemon.ipc.control_messages import Gathered
 
 
 def register(commands: Commands) -> None:
@@ -36,30 +35,23 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.people.enrolment import Enroller, find_photos, sample_photos
+    from facegate.admin import faces
+    from facegate.people.enrolment import find_photos
 
     with open_roster(args) as roster:
-        photos, enroller = find_photos(args.photos), Enroller(roster)
-        known = roster.by_name(args.name)
-        details = given_details(args, known.cards if known else ())
+        photos, details = find_photos(args.photos), given_details(args)
         roster.check_enrolment(args.name, args.mode, details)
-        if photos:
-            shots = sample_photos(enroller.verifier, photos, to_enrol=True)
-            for problem in shots.skipped:
-                note(f"Left out {problem}")
-            samples, labels = shots.samples, shots.labels
-        else:
-            samples, labels = _from_camera(args, enroller.verifier), None
-        person = enroller.enrol(
+        person, samples, _ = faces.enrol(
+            roster,
             args.name,
-            samples,
+            photos or _from_camera(args),
             actor=actor(),
-            labels=labels,
             mode=args.mode,
             details=details,
             allow_duplicate=args.allow_duplicate,
+            on_left_out=lambda why: note(f"Left out {why}"),
         )
-    source = count(len(samples), "photo" if photos else "camera frame")
+    source = count(samples, "photo" if photos else "camera frame")
     cards = f", with card {', '.join(person.cards)}" if person.cards else ""
     print(
         f"Added {source} to {person.name}."
@@ -69,11 +61,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _from_camera(args: argparse.Namespace, verifier: "Verifier") -> list["Sample"]:
+def _from_camera(args: argparse.Namespace) -> "Gathered":
     from facegate.daemon.temporary import door_session
 
     with door_session(args.state, args.config) as door:
-        gathered = follow(door.gather())
-    if gathered.bundle != verifier.bundle.id:
-        raise BundleError("the door is changing to another bundle", "enrol again in a moment")
-    return [verifier.restore_sample(sample) for sample in gathered.samples]
+        return follow(door.gather())

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import is_none
-from facegate.cli.shared import actor, confirmed, count, note, open_roster, print_json
+from facegate.cli.shared import actor, confirmed, note, open_roster, print_json
 from facegate.errors import FacegateError
+from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.people import Roster
@@ -81,13 +82,11 @@ def _listed(text: str) -> list[str]:
 
 
 def _join(args: argparse.Namespace) -> int:
-    from facegate.fleet.door.pairing import join
+    from facegate.fleet import operations
     from facegate.people import Roster
-    from facegate.vault import Vault
 
-    vault = Vault.open(args.state) if Vault.exists(args.state) else Vault.create(args.state)
-    with Roster(vault) as roster:
-        code = join(roster, actor=actor(), again=args.again)
+    with Roster.open(args.state, create=True) as roster:
+        code = operations.join(roster, actor=actor(), again=args.again)
     note(f"This door's ID is {code.door}. Keep its code private until the hub has it:")
     print(code)
     note("On the hub, run: facegate fleet pair NAME CODE --groups GROUP,...")
@@ -95,29 +94,28 @@ def _join(args: argparse.Namespace) -> int:
 
 
 def _pair(args: argparse.Namespace) -> int:
-    from facegate.fleet.hub.registry import Registry, describe
-    from facegate.fleet.protocol.channel import PairingCode
+    from facegate.fleet import operations
+    from facegate.fleet.hub.registry import describe
 
-    code = PairingCode.parse(args.code)
     with open_roster(args) as roster:
-        registry = Registry(roster)
-        door = registry.pair(args.name, code, args.groups, actor=actor(), replacing=args.replace)
+        door = operations.pair(
+            roster, args.name, args.code, args.groups, actor=actor(), replacing=args.replace
+        )
         print(f"Paired {door.name} ({door.id}). It admits: {describe(door.groups)}.")
         _check_groups(roster, door.groups)
     return 0
 
 
 def _set(args: argparse.Namespace) -> int:
-    from facegate.fleet.hub.registry import Registry, describe
+    from facegate.fleet import operations
+    from facegate.fleet.hub.registry import describe
 
     with open_roster(args) as roster:
-        registry = Registry(roster)
         if args.here:
-            registry.set_own_groups(args.groups, actor=actor())
-            name, groups = "This hub's own door", roster.site.door_groups
+            name = "This hub's own door"
+            groups = operations.set_own_groups(roster, args.groups, actor=actor())
         else:
-            registry.set_groups(args.name, args.groups, actor=actor())
-            door = registry.named(args.name)
+            door = operations.set_groups(roster, args.name, args.groups, actor=actor())
             name, groups = door.name, door.groups
         print(f"{name} admits: {describe(groups)}.")
         _check_groups(roster, groups)
@@ -130,10 +128,10 @@ def _check_groups(roster: "Roster", groups: tuple[str, ...] | None) -> None:
 
 
 def _unpair(args: argparse.Namespace) -> int:
-    from facegate.fleet.hub.registry import Registry
+    from facegate.fleet import operations
 
     with open_roster(args) as roster:
-        door = Registry(roster).unpair(args.name, actor=actor())
+        door = operations.unpair(roster, args.name, actor=actor())
     print(f"Unpaired {door.name}. If it connects again, it erases its people.")
     note(
         f"If it was stolen, delete its account ({door.id}) on the broker, and change the PINs and "
@@ -143,23 +141,23 @@ def _unpair(args: argparse.Namespace) -> int:
 
 
 def _leave(args: argparse.Namespace) -> int:
-    from facegate.fleet.door.pairing import leave
+    from facegate.fleet import operations
 
     with open_roster(args) as roster:
-        erased = leave(roster, actor=actor())
-    print(f"Left the hub, and erased {count(erased, 'person', 'people')}. Unpair this door there.")
+        removed = operations.leave(roster, actor=actor())
+    print(f"Left the hub, and erased {count(removed, 'person', 'people')}. Unpair this door there.")
     return 0
 
 
 def _usb(args: argparse.Namespace) -> int:
-    from facegate.fleet.protocol import stored
+    from facegate.fleet.hub.status import own_status
 
     if not args.folder.is_dir():
         raise FacegateError(
             f"{args.folder} is not a folder", "mount the stick, and name its folder"
         )
     with open_roster(args) as roster:
-        if stored.hub_state(roster.vault):
+        if own_status(roster).role == "hub":
             _load_stick(roster, args.folder, args.doors)
         elif args.doors:
             raise FacegateError("this machine is not a hub", "on a door, name only the folder")
@@ -212,6 +210,7 @@ def _apply_stick(roster: "Roster", folder: Path) -> None:
 
 def _resume(args: argparse.Namespace) -> int:
     from facegate.cli.fleet_text import print_plan
+    from facegate.fleet import operations
     from facegate.fleet.hub import reconcile
 
     with open_roster(args) as roster:
@@ -219,7 +218,7 @@ def _resume(args: argparse.Namespace) -> int:
         print_plan(plan)
         if not (args.yes or confirmed("Send this hub's roster to the doors?")):
             raise FacegateError("the hub stays on hold", "answer yes, or add --yes")
-        reconcile.resume(roster, plan, actor=actor())
+        operations.resume(roster, plan, actor=actor())
     print("Resumed. Any door that was paired after the backup must be paired again.")
     return 0
 
@@ -248,9 +247,9 @@ def _run(args: argparse.Namespace) -> int:
     logging.basicConfig(stream=sys.stderr, level=logging.INFO, format="%(message)s")
     notifier, config = Notifier(), load_config(args.config)
     with open_roster(args) as roster:
-        agent = FleetService(roster, config)
+        service = FleetService(roster, config)
         for stop in signal.SIGINT, signal.SIGTERM:
-            signal.signal(stop, lambda *_: agent.stop())
+            signal.signal(stop, lambda *_: service.stop())
         notifier.ready()
-        agent.run()
+        service.run()
     return 0

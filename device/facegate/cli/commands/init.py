@@ -5,7 +5,6 @@ from pathlib import Path
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import actor, note
-from facegate.errors import FacegateError
 
 
 def register(commands: Commands) -> None:
@@ -17,19 +16,10 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     from facegate.admin import bundles
     from facegate.matching.bundle import Bundle
-    from facegate.people import Roster
     from facegate.signing import fingerprint
-    from facegate.vault import Vault
 
     bundle = Bundle.read(args.bundle)
-    vault = Vault.open(args.state) if Vault.exists(args.state) else Vault.create(args.state)
-    with Roster(vault) as roster:
-        if roster.bundles.current_id not in (None, bundle.id):
-            raise FacegateError(
-                f"{args.state} is already set up with another bundle. To change it and keep "
-                f"everyone, run `facegate bundle install {args.bundle}`"
-            )
-        bundles.install(roster, bundle, actor=actor())
+    bundles.set_up(args.state, bundle, actor=actor())
     print(f"Set up {args.state}. It trusts bundles signed by {fingerprint(bundle.signer)}.")
     if not bundle.liveness:
         note("This bundle has no spoof check: a photograph of a member passes it.")

@@ -26,17 +26,18 @@ def register(commands: Commands) -> None:
 
 
 def _show(args: argparse.Namespace) -> int:
+    from facegate.admin import keys
+
     with open_roster(args) as roster:
-        print(_describe(hardware_bound=roster.vault.hardware_bound))
+        print(_describe(hardware_bound=keys.hardware_bound(roster)))
     return 0
 
 
 def _rotate(args: argparse.Namespace) -> int:
-    from facegate.vault import Vault
+    from facegate.admin import keys
 
-    with Vault.open(args.state, alone=True) as vault:
-        vault.rotate_key(actor=actor())
-        print(f"Everything is under new keys. {_describe(hardware_bound=vault.hardware_bound)}")
+    bound = keys.rotate(args.state, actor=actor())
+    print(f"Everything is under new keys. {_describe(hardware_bound=bound)}")
     return 0
 
 

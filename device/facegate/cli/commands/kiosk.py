@@ -35,28 +35,28 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.web.kiosk.tokens import Tokens
+    from facegate.admin import kiosk
 
     with open_roster(args) as roster:
-        names = Tokens(roster.vault).applications()
+        names = kiosk.applications(roster)
     print("\n".join(names) or "No applications yet: `facegate kiosk add NAME` adds one.")
     return 0
 
 
 def _add(args: argparse.Namespace) -> int:
-    from facegate.web.kiosk.tokens import Tokens
+    from facegate.admin import kiosk
 
     with open_roster(args) as roster:
-        print(Tokens(roster.vault).add(args.name, actor=actor()))
+        print(kiosk.add(roster, args.name, actor=actor()))
     note("Keep this token secret. It cannot be shown again.")
     return 0
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.web.kiosk.tokens import Tokens
+    from facegate.admin import kiosk
 
     with open_roster(args) as roster:
-        Tokens(roster.vault).remove(args.name, actor=actor())
+        kiosk.remove(roster, args.name, actor=actor())
     print(f"Removed {args.name}.")
     return 0
 
@@ -65,20 +65,21 @@ def _key(args: argparse.Namespace) -> int:
     from facegate.web.kiosk.assertions import AssertionSigner
 
     with open_roster(args) as roster:
-        print(AssertionSigner(roster.vault).public_pem(), end="")
+        print(AssertionSigner(roster).public_pem(), end="")
     return 0
 
 
 def _screen(args: argparse.Namespace) -> int:
+    from facegate.admin import kiosk
     from facegate.files import write_atomic
-    from facegate.web.kiosk.tokens import Tokens
 
-    # One transaction, so that the old link stays good if the new one cannot be written.
-    with open_roster(args) as roster, roster.vault.transaction():
-        path = Tokens(roster.vault).screen_link(args.app, actor=actor())
-        link = f"http://127.0.0.1:{args.port}{path}"
+    def save(path: str) -> None:
         if args.out:
-            page = f'<!doctype html><meta http-equiv="refresh" content="0; url={link}">\n'
+            page = f'<!doctype html><meta http-equiv="refresh" content="0; url={origin}{path}">\n'
             write_atomic(args.out, page.encode())
+
+    origin = f"http://127.0.0.1:{args.port}"
+    with open_roster(args) as roster:
+        link = origin + kiosk.screen_link(roster, args.app, actor=actor(), deliver=save)
     print(f"Open {args.out} in the kiosk's browser." if args.out else link)
     return 0

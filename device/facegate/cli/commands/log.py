@@ -3,13 +3,13 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import given_date
-from facegate.cli.shared import actor, count, note, open_roster, print_json
+from facegate.cli.shared import actor, note, open_roster, print_json
 from facegate.errors import FacegateError
+from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.admin.log import LogLine
@@ -47,22 +47,24 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from facegate.admin import log
+
     if args.restart:
-        _restart(args)
+        print(f"Started a new log. The damaged one is {log.restart(args.state, actor=actor())}.")
         return 0
     with open_roster(args) as roster:
         if args.verify:
-            print(f"The log verifies: {count(roster.vault.verify_log(), 'entry', 'entries')}.")
+            print(f"The log verifies: {count(log.verify(roster), 'entry', 'entries')}.")
         else:
             _print(roster, args)
     return 0
 
 
 def _print(roster: "Roster", args: argparse.Namespace) -> None:
-    from facegate.admin import log as audit_export
+    from facegate.admin import log
     from facegate.vault.audit_log import broken
 
-    log, only, last = roster.vault.log, _filter(roster, args), args.last
+    only, last = _filter(roster, args), args.last
     if last is None and sys.stdout.isatty() and not (args.json or args.csv):
         last = _SHOWN
     if last is not None and not 0 < last < 2**63:
@@ -70,20 +72,19 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
     altered = []
 
     def read() -> Iterable["LogLine"]:
-        entries = reversed(log.page(only, limit=last)) if last else log.entries(only)
-        for line in audit_export.lines(roster, entries):
+        for line in log.read(roster, only, last):
             if not line.intact:
                 altered.append(line.sequence)
             yield line
 
     if args.csv:
-        audit_export.write_csv(sys.stdout, read())
+        log.write_csv(sys.stdout, read())
     else:
         for line in read():
             (print_json if args.json else _print_line)(line)
     if altered:
         raise broken(f"entry {altered[0]}, or the one before it, has been changed or deleted")
-    roster.vault.verify_log(quick=True)
+    log.verify(roster, quick=True)
 
 
 def _print_line(line: "LogLine") -> None:
@@ -93,40 +94,11 @@ def _print_line(line: "LogLine") -> None:
 
 
 def _filter(roster: "Roster", args: argparse.Namespace) -> "LogFilter":
-    from facegate.people.person import clean_name
-    from facegate.vault import LogFilter
+    from facegate.admin import log
 
-    known = roster.vault.log.events()
-    events = tuple(clean_name(event, "kind of event").lower() for event in args.event)
-    for event in set(events) - set(known):
+    since, until = (day and given_date(day) for day in (args.since, args.until))
+    person = roster.named(args.person).id if args.person else None
+    only, known = log.select(person, args.event, since, until, args.door), log.kinds(roster)
+    for event in set(only.events) - set(known):
         note(f"The log has no {event!r} entries. It has: {', '.join(known)}")
-    return LogFilter(
-        roster.named(args.person).id if args.person else None,
-        events,
-        _midnight(args.since, 0),
-        _midnight(args.until, 1),
-        args.door and clean_name(args.door, "door name"),
-    )
-
-
-def _midnight(day: str | None, days_later: int) -> float | None:
-    if day is None:
-        return None
-    try:
-        return datetime.combine(given_date(day) + timedelta(days_later), time()).timestamp()
-    except (OverflowError, ValueError):
-        raise FacegateError(f"{day} is too far from today", "check the year") from None
-
-
-def _restart(args: argparse.Namespace) -> None:
-    from facegate.vault import TamperError, Vault
-
-    with Vault.open(args.state, alone=True) as vault:
-        try:
-            vault.verify_log()
-        except TamperError:
-            print(f"Started a new log. The damaged one is {vault.restart_log(actor=actor())}.")
-        else:
-            raise FacegateError(
-                "the log verifies, so it stays", "`facegate settings` limits its age"
-            )
+    return only

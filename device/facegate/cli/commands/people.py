@@ -7,19 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facegate.admin import lockouts
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import add_card_options, add_detail_options, given_cards, given_details
-from facegate.cli.shared import (
-    actor,
-    add_config_option,
-    count,
-    note,
-    open_roster,
-    print_json,
-    print_table,
-)
+from facegate.cli.shared import actor, add_config_option, note, open_roster, print_json, print_table
 from facegate.errors import FacegateError
+from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.people import Person, Roster
@@ -82,12 +74,14 @@ def run(args: argparse.Namespace) -> int:
 
 def _list(roster: "Roster", args: argparse.Namespace) -> None:
     """list people"""
+    from facegate.admin import lockouts
+
     if args.search or args.group:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
     else:
         people = roster.all()
     try:
-        failures = {key: lockout.failures for key, lockout in roster.vault.lockouts.all().items()}
+        failures = lockouts.failures(roster)
     except FacegateError as error:
         note(f"Failed attempts are not shown: {error}")
         failures = {}
@@ -118,22 +112,29 @@ def _notes(person: "Person", failures: int) -> str:
 
 def _show(roster: "Roster", args: argparse.Namespace) -> None:
     """print all that is held on one person, as JSON"""
-    from facegate.admin.subject_export import dossier
+    from facegate.admin.subject_export import export_subject
 
     person = roster.named(args.name)
-    print(dossier(roster, person.id, actor=actor(), biometrics=args.biometrics).decode(), end="")
+    print(
+        export_subject(roster, person.id, actor=actor(), biometrics=args.biometrics).decode(),
+        end="",
+    )
 
 
 def _add(roster: "Roster", args: argparse.Namespace) -> None:
     """add someone without enrolling a face"""
-    person = roster.add(given_details(args) | {"name": args.name}, actor=actor())
+    from facegate.admin import people
+
+    person = people.add(roster, given_details(args) | {"name": args.name}, actor=actor())
     print(f"Added {person.name}.")
 
 
 def _edit(roster: "Roster", args: argparse.Namespace) -> None:
     """change someone's cards, PIN, dates, schedule, groups or exemptions"""
-    before = roster.named(args.name)
-    after = roster.update(before.id, actor=actor(), **given_details(args, before.cards))
+    from facegate.admin import people
+
+    person = roster.named(args.name)
+    before, after = people.update(roster, person.id, given_details(args), actor=actor())
     changed = ", ".join(after.changes_from(before))
     print(f"Changed {after.name}: {changed}." if changed else "Nothing changed.")
     if before.has_template and not after.has_template:
@@ -142,50 +143,53 @@ def _edit(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _rename(roster: "Roster", args: argparse.Namespace) -> None:
     """change someone's name"""
-    before = roster.named(args.name)
-    after = roster.update(before.id, actor=actor(), name=args.new_name)
+    from facegate.admin import people
+
+    person = roster.named(args.name)
+    before, after = people.update(roster, person.id, {"name": args.new_name}, actor=actor())
     print(f"{before.name} is now {after.name}.")
 
 
 def _suspend(roster: "Roster", args: argparse.Namespace) -> None:
     """deny someone entry, and keep their record"""
-    person = roster.update(roster.named(args.name).id, actor=actor(), suspended=True)
+    from facegate.admin import people
+
+    person = people.suspend(roster, roster.named(args.name).id, actor=actor())
     print(f"Suspended {person.name}.")
 
 
 def _resume(roster: "Roster", args: argparse.Namespace) -> None:
     """end a suspension"""
-    person = roster.update(roster.named(args.name).id, actor=actor(), suspended=False)
+    from facegate.admin import people
+
+    person = people.resume(roster, roster.named(args.name).id, actor=actor())
     print(f"{person.name} is no longer suspended.")
 
 
 def _replace_card(roster: "Roster", args: argparse.Namespace) -> None:
     """revoke someone's cards and give them a new one"""
+    from facegate.admin import cards
+
     person = roster.named(args.name)
-    if not (cards := given_cards(args)):
+    if not (new := given_cards(args)):
         raise FacegateError("give the new card with --card NUMBER or --present-card")
-    person = roster.update(person.id, actor=actor(), cards=cards)
+    person = cards.replace(roster, person.id, new, actor=actor())
     print(f"{person.name} now has only card {', '.join(person.cards)}.")
 
 
 def _revoke_card(roster: "Roster", args: argparse.Namespace) -> None:
     """take a card away from someone"""
-    from facegate.cards import canonical
+    from facegate.admin import cards
 
-    with roster.vault.transaction():
-        person = roster.named(args.name)
-        number = None if args.number is None else canonical(args.number)
-        revoked = [card for card in person.cards if number in (None, canonical(card))]
-        if not revoked:
-            raise FacegateError(
-                f"no such card: {person.name} has {', '.join(person.cards) or 'none'}"
-            )
-        roster.update(person.id, actor=actor(), cards=[c for c in person.cards if c not in revoked])
+    person = roster.named(args.name)
+    revoked = cards.revoke(roster, person.id, args.number, actor=actor())
     print(f"Revoked {person.name}'s card {', '.join(revoked)}.")
 
 
 def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
     """forget someone's failed attempts"""
+    from facegate.admin import lockouts
+
     person = roster.named(args.name)
     lockouts.clear(roster, person.id, actor=actor())
     print(f"{person.name} may try again.")
@@ -193,10 +197,11 @@ def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _remove(roster: "Roster", args: argparse.Namespace) -> None:
     """erase someone: face, cards, details, and their name in the log"""
+    from facegate.admin import people
     from facegate.fleet.hub.status import removal_note
 
     person = roster.named(args.name)
-    roster.remove(person.id, actor=actor())
+    people.remove(roster, person.id, actor=actor())
     print(f"Erased {person.name}. Backups made before now still hold them.")
     if pending := removal_note(roster):
         print(pending)

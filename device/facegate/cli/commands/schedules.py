@@ -38,21 +38,19 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _set(args: argparse.Namespace) -> int:
-    from facegate.schedule import Schedule
+    from facegate.admin import schedules
 
+    holidays = args.holidays and [given_date(day) for day in args.holidays if not is_none(day)]
     with open_roster(args) as roster:
-        if args.holidays:
-            holidays = tuple(given_date(day) for day in args.holidays if not is_none(day))
-        else:
-            holidays = old.holidays if (old := roster.schedules.get(args.name)) else ()
-        schedule = Schedule.parse(args.name, args.hours, holidays)
-        roster.schedules.set(schedule, actor=actor())
+        schedule = schedules.save(roster, args.name, args.hours, holidays, actor=actor())
     print(f"{schedule.name}: {schedule.hours}")
     return 0
 
 
 def _remove(args: argparse.Namespace) -> int:
+    from facegate.admin import schedules
+
     with open_roster(args) as roster:
-        roster.schedules.remove(args.name, actor=actor())
+        schedules.remove(roster, args.name, actor=actor())
     print(f"Removed {args.name}.")
     return 0

@@ -1,8 +1,8 @@
 """`facegate settings`: how long things are kept, and whether consent is required."""
 
 import argparse
+from typing import cast
 
-from facegate.admin.settings import expire
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import actor, open_roster
 
@@ -42,13 +42,13 @@ def run(args: argparse.Namespace) -> int:
 
     from msgspec.structs import asdict
 
-    from facegate.people import Retention
+    from facegate.admin.settings import Changes, change, expire
 
+    given = {
+        field: value for field, value in vars(args).items() if field in Changes.__annotations__
+    }
     with open_roster(args) as roster:
-        old = asdict(roster.site.settings)
-        settings = Retention(**{field: getattr(args, field, old[field]) for field in old})
-        if settings != roster.site.settings:
-            roster.site.configure(settings, actor=actor())
+        settings = change(roster, cast(Changes, given), actor=actor())
         if args.expire_now:
             expire(roster, time.time(), actor=actor())
     for field, value in asdict(settings).items():

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 
 from facegate.cli import shared
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, add_actions, count, open_roster
+from facegate.cli.shared import actor, add_actions, open_roster
 from facegate.errors import FacegateError, Refusal
+from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.admin.trial_store import TrialRecord
     from facegate.people import Roster
 
 _KINDS = ("genuine", "impostor", "spoof")
-_SAVED_WITHIN = 35  # Seconds: the door's record can wait for a long import.
+_SAVE_TIMEOUT = 35  # The door's record can wait for a long import.
 
 
 def register(commands: Commands) -> None:
@@ -69,6 +70,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _attempt(args: argparse.Namespace) -> int:
+    from facegate.admin import trial
     from facegate.admin.trial_store import TrialStore
     from facegate.daemon.client import DoorClient
 
@@ -76,52 +78,45 @@ def _attempt(args: argparse.Namespace) -> int:
     if door.status().trial is None:
         raise FacegateError("the door is not recording", "run it with --trial or --shadow")
     with open_roster(args) as roster:
-        book, person, by = TrialStore(roster), roster.named(args.name), _by(roster, args)
-        before, asked = book.latest, time.time()
+        store, person, by = TrialStore(roster), roster.named(args.name), _by(roster, args)
+        before, asked = store.latest, time.time()
         outcome = shared.follow(door.check(person.id, actor(), staged=True))
         if not (outcome.judged or outcome.reason in tuple(Refusal)):
             raise FacegateError(f"nothing was recorded: {outcome.message}")
-        deadline = time.monotonic() + _SAVED_WITHIN
+        deadline = time.monotonic() + _SAVE_TIMEOUT
         while time.monotonic() < deadline:
-            for kept in filter(None, map(book.get, range(before + 1, book.latest + 1))):
+            for kept in filter(None, map(store.get, range(before + 1, store.latest + 1))):
                 if kept.attempt.claimed == person.id and kept.attempt.time.timestamp() >= asked:
-                    _show(roster, [book.mark(kept.number, args.kind, by, actor=actor())])
+                    _show(roster, trial.mark(roster, [kept.number], args.kind, by, actor=actor()))
                     return 0
             time.sleep(0.05)
     raise FacegateError("the door could not save the attempt", "see `facegate door status`")
 
 
 def _mark(args: argparse.Namespace) -> int:
-    from facegate.admin.trial_store import TrialStore
+    from facegate.admin import trial
 
     with open_roster(args) as roster:
-        book, by = TrialStore(roster), _by(roster, args)
-        with roster.vault.transaction():
-            numbers = args.numbers or [book.latest]
-            marked = [book.mark(number, args.kind, by, actor=actor()) for number in numbers]
-        _show(roster, marked)
+        _show(roster, trial.mark(roster, args.numbers, args.kind, _by(roster, args), actor=actor()))
     return 0
 
 
 def _consent(args: argparse.Namespace) -> int:
-    from facegate.admin.trial_store import TrialStore
+    from facegate.admin import trial
 
     with open_roster(args) as roster:
         person = roster.named(args.name)
-        TrialStore(roster).consent(person.id, not args.withdraw, actor=actor())
+        trial.consent(roster, person.id, not args.withdraw, actor=actor())
     print(f"{person.name}'s features {'are deleted' if args.withdraw else 'will now be kept'}.")
     return 0
 
 
 def _export(args: argparse.Namespace) -> int:
-    from facegate.admin.trial_store import TrialStore
-    from facegate.trial_format import write_export
+    from facegate.admin import trial
 
     with open_roster(args) as roster:
-        export = TrialStore(roster).export(args.bundle, features=args.features)
         passphrase = shared.passphrase(args, new=True) if args.features else None
-        write_export(args.file, export.header, export.records, passphrase)
-        roster.vault.audit("trial_exported", actor=actor(), features=export.with_features)
+        export = trial.export(roster, args.file, args.bundle, passphrase, actor=actor())
     attempts = count(export.attempts, "attempt")
     print(f"Wrote {attempts} to {args.file}, {export.with_features:,} with features.")
     if export.left_out:
@@ -130,12 +125,12 @@ def _export(args: argparse.Namespace) -> int:
 
 
 def _clear(args: argparse.Namespace) -> int:
-    from facegate.admin.trial_store import TrialStore
+    from facegate.admin import trial
 
     with open_roster(args) as roster:
         if not (args.yes or shared.confirmed("Delete every attempt of the trial?")):
             raise FacegateError("nothing was deleted", "answer yes, or use --yes")
-        print(f"Deleted {count(TrialStore(roster).clear(actor=actor()), 'attempt')}.")
+        print(f"Deleted {count(trial.clear(roster, actor=actor()), 'attempt')}.")
     return 0
 
 

@@ -50,35 +50,28 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dict[str, Any]:
+    from facegate.admin import faces
     from facegate.matching.calibration import one_in
-    from facegate.matching.verifier import Verifier
-    from facegate.people.enrolment import find_photos, sample_photos
+    from facegate.people.enrolment import find_photos
 
-    stored = roster.template(person.id)
-    if stored is None:
-        raise FacegateError(f"{person.name} has no face enrolled, or it has expired", "enrol them")
     rate = None
     if args.config:
         from facegate.daemon.config import load_config
 
         rate = load_config(args.config).face.false_accept_rate
-    verifier = Verifier(roster.bundles.current(), false_accept_rate=rate)
-    shots = sample_photos(verifier, find_photos(args.photos), to_enrol=False)
-    for problem in shots.skipped:
-        note(f"Left out {problem}")
-    match = verifier.match(shots.samples, verifier.template(stored), liveness=False)
-    roster.vault.log.append(
-        "photos_compared", person=person.id, actor=actor(), match=match.accepted, score=match.score
+    result = faces.compare(
+        roster,
+        person.id,
+        find_photos(args.photos),
+        actor=actor(),
+        false_accept_rate=rate,
+        on_left_out=lambda why: note(f"Left out {why}"),
     )
-    return {
+    return result._asdict() | {
         "judged": True,
-        "match": match.accepted,
-        "score": match.score,
-        "threshold": verifier.threshold,
-        "false_accept_rate": verifier.false_accept_rate,
         "liveness_checked": False,
-        "message": f"Score {match.score:.3f}, threshold {verifier.threshold:.3f} for "
-        f"{one_in(verifier.false_accept_rate)} false accepts. "
+        "message": f"Score {result.score:.3f}, threshold {result.threshold:.3f} for "
+        f"{one_in(result.false_accept_rate)} false accepts. "
         "Identity only: liveness is not checked on photos.",
     }
 

@@ -1,1 +1,1 @@
-"""Who may use the console: administrators, their passwords and sessions, and limits on guessing."""
+"""Signing in to the console: sessions, and limits on guessing."""

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from facegate.web.auth.admins import Admins, actor
-from facegate.web.auth.credentials import digest
+from facegate.admin import administrators
+from facegate.admin.credentials import digest
+from facegate.people import Roster
 
 IDLE_SECONDS = 60 * 60
-LONGEST_SECONDS = 12 * 60 * 60
-_MOST = 200
+MAX_SECONDS = 12 * 60 * 60
+_MAX_SESSIONS = 200
 
 
 @dataclass
@@ -25,12 +26,12 @@ class Session:
 
     @property
     def actor(self) -> str:
-        return actor(self.user)
+        return administrators.actor_of(self.user)
 
 
 class Sessions:
-    def __init__(self, admins: Admins, clock: Callable[[], float] = time.monotonic) -> None:
-        self._admins = admins
+    def __init__(self, roster: Roster, clock: Callable[[], float] = time.monotonic) -> None:
+        self._roster = roster
         self._clock = clock
         self._open: dict[str, Session] = {}
         self._lock = threading.Lock()
@@ -38,9 +39,9 @@ class Sessions:
     def start(self, user: str) -> tuple[str, Session]:
         """A new session, and the token for its cookie."""
         token, now = secrets.token_urlsafe(), self._clock()
-        session = Session(user, self._admins.stamp(user), now, now)
+        session = Session(user, administrators.stamp(self._roster, user), now, now)
         with self._lock:
-            if len(self._open) >= _MOST:
+            if len(self._open) >= _MAX_SESSIONS:
                 del self._open[min(self._open, key=lambda key: self._open[key].used)]
             self._open[digest(token)] = session
         return token, session
@@ -50,8 +51,8 @@ class Sessions:
         session, now = self._open.get(digest(token)), self._clock()
         if session is None:
             return None
-        expired = now - session.used > IDLE_SECONDS or now - session.started > LONGEST_SECONDS
-        stamp = self._admins.stamp(session.user)
+        expired = now - session.used > IDLE_SECONDS or now - session.started > MAX_SECONDS
+        stamp = administrators.stamp(self._roster, session.user)
         if expired or stamp is None or stamp != session.stamp:
             self.end(token)
             return None

@@ -11,18 +11,18 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-_FORGET_AFTER = 3600.0
-_FIRST_WAIT = 30.0
-_MOST_KEYS = 10_000
+_FORGET_SECONDS = 3600.0
+_FIRST_WAIT_SECONDS = 30.0
+_MAX_KEYS = 10_000
 
 
 class _Limit(NamedTuple):
     free: int
-    longest_wait: float
+    max_wait: float
 
 
 _ADDRESS = _Limit(5, 900.0)
-_USER = _Limit(20, _FIRST_WAIT)
+_USER = _Limit(20, _FIRST_WAIT_SECONDS)
 
 
 class SignInLimiter:
@@ -40,7 +40,7 @@ class SignInLimiter:
             for key in keys:
                 tries = self._tries.pop(key, {})
                 self._tries[key] = tries | {user: (tries.get(user, (0, now))[0] + 1, now)}
-            while len(self._tries) > _MOST_KEYS:
+            while len(self._tries) > _MAX_KEYS:
                 del self._tries[next(iter(self._tries))]
         return 0.0
 
@@ -54,11 +54,11 @@ class SignInLimiter:
         if not (tries := self._tries.get(key)):
             return 0.0
         limit, last = key[0], max(when for _, when in tries.values())
-        if now - last > _FORGET_AFTER:
+        if now - last > _FORGET_SECONDS:
             del self._tries[key]
             return 0.0
         over = sum(count for count, _ in tries.values()) - limit.free
-        wait = min(_FIRST_WAIT * 2.0 ** min(over, 10), limit.longest_wait) if over >= 0 else 0.0
+        wait = min(_FIRST_WAIT_SECONDS * 2.0 ** min(over, 10), limit.max_wait) if over >= 0 else 0.0
         return max(last + wait - now, 0.0)
 
 

@@ -8,6 +8,7 @@ import msgspec
 from flask import Blueprint, Response, abort, g, request
 
 from facegate.access.reasons import Denial, explain
+from facegate.admin import log
 from facegate.daemon.client import DoorError, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Outcome
 from facegate.people.person import MAX_NAME, Person
@@ -46,7 +47,7 @@ def check() -> dict[str, Any]:
     except BaseException as error:
         screen.show("refused", "The check is not working: ask an administrator.")
         if isinstance(error, DoorError):
-            abort(503, sentence(str(error)))
+            abort(503, sentence(error))
         raise
     finally:
         screen.in_use.release()
@@ -55,7 +56,7 @@ def check() -> dict[str, Any]:
 
 @routes.get("/keys")
 def keys() -> dict[str, Any]:
-    return site().notary.public_jwks()
+    return site().assertions.public_jwks()
 
 
 @routes.get("/openapi.json")
@@ -68,14 +69,14 @@ def _answer(question: Question) -> dict[str, Any]:
     person = _claimed(question)
     if person is None:
         reason = Denial.UNKNOWN_CARD if question.card else Denial.UNKNOWN_PERSON
-        site().vault.log.append("denied", actor=_actor(), reason=reason.value)
+        log.append(site().roster, "denied", actor=_actor(), reason=reason.value)
         return _refusal(reason)
     liveness = site().door.status().liveness
     outcome = _guide(person)
     if not outcome.accepted:
         # The door's own message may describe a fault, which is not for the public.
         return _refusal(outcome.reason or Denial.INTERRUPTED, outcome.retry_after)
-    assertion = site().notary.sign(
+    assertion = site().assertions.sign(
         person, audience=g.application, nonce=question.nonce, liveness=liveness
     )
     return {"verified": True, "message": f"Thank you, {person.name}.", "assertion": assertion}

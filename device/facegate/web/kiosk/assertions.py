@@ -9,9 +9,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
+from facegate.admin.kiosk import assertion_key
+from facegate.people import Roster
 from facegate.people.person import Person
 from facegate.signing import fingerprint
-from facegate.vault import Vault
 
 ALGORITHM = "ES256"  # Every JWT library has it.
 ISSUER = "facegate"
@@ -19,11 +20,8 @@ LIFE_SECONDS = 60
 
 
 class AssertionSigner:
-    """Its key is made on first use and kept in the vault, so it survives a restore."""
-
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
-        self._kiosk = vault.records("web-kiosk")
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
 
     def sign(self, person: Person, *, audience: str, nonce: str, liveness: bool) -> str:
         now, key = int(time.time()), self._key()
@@ -50,20 +48,15 @@ class AssertionSigner:
         return {"keys": [public | {"kid": _key_id(key), "alg": ALGORITHM, "use": "sig"}]}
 
     def _key(self) -> ec.EllipticCurvePrivateKey:
-        key = serialization.load_der_private_key(self._kiosk.get("key") or self._make(), None)
+        key = serialization.load_der_private_key(assertion_key(self._roster, _new_key), None)
         assert isinstance(key, ec.EllipticCurvePrivateKey)
         return key
 
-    def _make(self) -> bytes:
-        with self._vault.transaction():
-            if (data := self._kiosk.get("key")) is None:
-                data = ec.generate_private_key(ec.SECP256R1()).private_bytes(
-                    serialization.Encoding.DER,
-                    serialization.PrivateFormat.PKCS8,
-                    serialization.NoEncryption(),
-                )
-                self._kiosk.put("key", data)
-        return data
+
+def _new_key() -> bytes:
+    return ec.generate_private_key(ec.SECP256R1()).private_bytes(
+        serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
 
 
 def _public_pem(key: ec.EllipticCurvePrivateKey) -> bytes:

@@ -4,6 +4,7 @@ import msgspec
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from facegate.admin import kiosk
 from facegate.web.context import site
 from facegate.web.guard import SCREEN_COOKIE
 
@@ -17,7 +18,7 @@ _COOKIE_SECONDS = 400 * 24 * 3600  # The longest that browsers keep one.
 def enter() -> ResponseReturnValue:
     """The screen's sign-in: swaps the link's token for a cookie."""
     token = request.args.get("token", "")
-    if site().tokens.screen(token) is None:
+    if kiosk.screen(site().roster, token) is None:
         abort(403, "This screen link has been replaced. Make another in the console.")
     response = redirect(url_for(".show"), 303)
     response.set_cookie(

@@ -3,9 +3,11 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.web.auth.admins import CODE_MINUTES
-from facegate.web.auth.credentials import WebError, fold_handle
-from facegate.web.context import session, site
+from facegate.admin import administrators, kiosk
+from facegate.admin.administrators import CODE_MINUTES
+from facegate.admin.credentials import fold_handle
+from facegate.web.context import actor, session, site
+from facegate.web.errors import WebError
 from facegate.web.forms import done, download, field
 from facegate.web.views.account import confirm_password
 
@@ -14,14 +16,14 @@ routes = Blueprint("access", __name__, url_prefix="/settings")
 
 @routes.get("/administrators")
 def admins() -> str:
-    return render_template("admins.html", admins=site().admins.names())
+    return render_template("admins.html", admins=administrators.names(site().roster))
 
 
 @routes.post("/administrators")
 def invite() -> str:
     confirm_password()
     user = fold_handle(field("user"))
-    code = site().admins.issue_code(user, actor=session().actor)
+    code = administrators.issue_code(site().roster, user, actor=actor())
     return _reveal(
         f"One-time code for {user}",
         code,
@@ -33,36 +35,38 @@ def invite() -> str:
 def remove_admin() -> Redirect:
     if field("user") == session().user:
         raise WebError("you cannot remove yourself", "ask another administrator")
-    site().admins.remove(field("user"), actor=session().actor)
+    administrators.remove(site().roster, field("user"), actor=actor())
     return done("Removed, and signed out everywhere.", ".admins")
 
 
 @routes.get("/kiosk")
-def kiosk() -> str:
-    return render_template("applications.html", applications=site().tokens.applications())
+def applications() -> str:
+    return render_template("applications.html", applications=kiosk.applications(site().roster))
 
 
 @routes.post("/kiosk")
 def add_application() -> str:
-    token = site().tokens.add(field("name"), actor=session().actor)
+    token = kiosk.add(site().roster, field("name"), actor=actor())
     return _reveal(f"Token for {fold_handle(field('name'))}", token, "Give it to the developer.")
 
 
 @routes.post("/kiosk/remove")
 def remove_application() -> Redirect:
-    site().tokens.remove(field("name"), actor=session().actor)
-    return done("Removed. Its token no longer works.", ".kiosk")
+    kiosk.remove(site().roster, field("name"), actor=actor())
+    return done("Removed. Its token no longer works.", ".applications")
 
 
 @routes.post("/kiosk/screen")
 def connect_screen() -> str:
-    path = site().tokens.screen_link(field("page"), actor=session().actor)
+    path = kiosk.screen_link(site().roster, field("page"), actor=actor())
     return _reveal("Screen link", request.host_url[:-1] + path, "Open it in the kiosk's browser.")
 
 
 @routes.get("/kiosk/key")
 def public_key() -> Response:
-    return download(site().notary.public_pem().encode(), "kiosk", "pem", "application/x-pem-file")
+    return download(
+        site().assertions.public_pem().encode(), "kiosk", "pem", "application/x-pem-file"
+    )
 
 
 def _reveal(title: str, secret: str, advice: str) -> str:

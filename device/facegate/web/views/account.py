@@ -8,12 +8,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden, TooManyRequests
 from werkzeug.wrappers import Response
 
-from facegate.web.auth import admins
-from facegate.web.auth.credentials import fold_handle
+from facegate.admin import administrators
+from facegate.admin.credentials import fold_handle
+from facegate.text import count
 from facegate.web.context import session, site
 from facegate.web.forms import field, repeated_secret
 from facegate.web.guard import session_cookie
-from facegate.web.wording import count
 
 routes = Blueprint("account", __name__)
 
@@ -22,11 +22,15 @@ routes = Blueprint("account", __name__)
 def sign_in() -> ResponseReturnValue:
     if request.method == "POST":
         user, password = _user(), request.form.get("password", "")
-        _attempt(user, lambda: site().admins.check(user, password), "user name or password")
+        _attempt(
+            user,
+            lambda: administrators.check(site().roster, user, password),
+            "user name or password",
+        )
         return _welcome(user)
     if g.session:
         return redirect(url_for("door.show"), 303)
-    if not site().admins.names():
+    if not administrators.names(site().roster):
         return redirect(url_for(".set_up"), 303)
     return render_template("sign_in.html")
 
@@ -34,11 +38,16 @@ def sign_in() -> ResponseReturnValue:
 @routes.route("/set-up", methods=["GET", "POST"])
 def set_up() -> ResponseReturnValue:
     if request.method != "POST":
-        return render_template("set_up.html", first=not site().admins.names())
+        return render_template("set_up.html", first=not administrators.names(site().roster))
     user, password = _user(), repeated_secret("password")
-    admins.check_strength(user, password)
-    wrong = f"user name or code. A code works once, for {admins.CODE_MINUTES} minutes"
-    _attempt(user, lambda: site().admins.redeem(user, field("code"), password), wrong)
+    administrators.check_strength(user, password)
+    actor = administrators.actor_of(user)
+    wrong = f"user name or code. A code works once, for {administrators.CODE_MINUTES} minutes"
+    _attempt(
+        user,
+        lambda: administrators.redeem(site().roster, user, field("code"), password, actor=actor),
+        wrong,
+    )
     return _welcome(user)
 
 
@@ -54,14 +63,14 @@ def sign_out() -> Response:
 def change_password() -> Response:
     password = repeated_secret("password")
     confirm_password()
-    site().admins.set_password(session().user, password)
+    administrators.set_password(site().roster, session().user, password, actor=session().actor)
     return _welcome(session().user, "Your password has changed. Your other sessions have ended.")
 
 
 def confirm_password() -> None:
     """For what an unattended browser must not give away."""
     user, password = session().user, request.form.get("current", "")
-    _attempt(user, lambda: site().admins.check(user, password), "password")
+    _attempt(user, lambda: administrators.check(site().roster, user, password), "password")
 
 
 def _user() -> str:
@@ -75,7 +84,7 @@ def _attempt(user: str, check: Callable[[], bool], what: str) -> None:
         raise TooManyRequests(message, retry_after=wait)
     if not check():
         # An unknown name may be a password typed in the wrong box, so it is not logged.
-        known = user if site().admins.stamp(user) else None
+        known = user if administrators.stamp(site().roster, user) else None
         site().note("sign_in_failed", "console", user=known, address=address)
         raise Forbidden(f"Wrong {what}.")
     site().throttle.succeed(address, user)

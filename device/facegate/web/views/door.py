@@ -3,9 +3,10 @@
 from flask import Blueprint, Response, redirect, render_template, url_for
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.daemon import operations
 from facegate.fleet.hub.status import site_status
 from facegate.vault import LogFilter
-from facegate.web.context import session, site
+from facegate.web.context import actor, site
 from facegate.web.forms import field, latest
 
 routes = Blueprint("door", __name__)
@@ -27,13 +28,14 @@ def show() -> str:
 
 @routes.post("/door/unlock")
 def unlock() -> Redirect:
-    site().door.unlock(session().actor)
+    operations.unlock(site().state, actor=actor())
     return redirect(url_for(".show"), 303)
 
 
 @routes.post("/door/lockdown")
 def lockdown() -> Redirect:
-    site().door.lockdown(field("state") != "off", session().actor)
+    change = operations.release if field("state") == "off" else operations.lockdown
+    change(site().state, actor=actor())
     return redirect(url_for(".show"), 303)
 
 

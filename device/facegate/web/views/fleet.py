@@ -3,11 +3,12 @@
 from flask import Blueprint, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.hub.registry import Registry, describe
+from facegate.fleet import operations
+from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import DoorStatus, site_status
 from facegate.people.person import fold
-from facegate.web.auth.credentials import WebError
-from facegate.web.context import session, site
+from facegate.web.context import actor, site
+from facegate.web.errors import WebError
 from facegate.web.forms import done, field, groups_field
 
 routes = Blueprint("fleet", __name__, url_prefix="/doors/<door_id>")
@@ -20,11 +21,9 @@ def show(door_id: str) -> str:
 
 @routes.post("")
 def set_groups(door_id: str) -> Redirect:
-    door, registry = _find(door_id), Registry(site().roster)
     groups = None if field("admits") == "everyone" else groups_field()
-    registry.set_groups(door.name, groups, actor=session().actor)
-    admitted = describe(registry.named(door.name).groups)
-    return done(f"Once it has heard, {door.name} admits {admitted}.", "door.show")
+    door = operations.set_groups(site().roster, _find(door_id).name, groups, actor=actor())
+    return done(f"Once it has heard, {door.name} admits {describe(door.groups)}.", "door.show")
 
 
 @routes.post("/unpair")
@@ -32,7 +31,7 @@ def unpair(door_id: str) -> Redirect:
     door = _find(door_id)
     if fold(field("confirm")) != fold(door.name):
         raise WebError(f"to unpair it, type its name: {door.name}")
-    Registry(site().roster).unpair(door.name, actor=session().actor)
+    operations.unpair(site().roster, door.name, actor=actor())
     return done(
         f"Unpaired {door.name}. If it was stolen, delete its account ({door.id}) on the broker, "
         "and change the cards and PINs of the people whom it held.",

@@ -6,12 +6,13 @@ from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin.reject_trends import rising_retries
+from facegate.daemon import operations
 from facegate.fleet.hub.status import own_status
 from facegate.install import doctor
 from facegate.install.doctor import Check, Level
 from facegate.vault import TamperError
-from facegate.web.auth.credentials import WebError
-from facegate.web.context import session, site
+from facegate.web.context import actor, site
+from facegate.web.errors import WebError
 from facegate.web.forms import done, number_field
 
 routes = Blueprint("health", __name__, url_prefix="/health")
@@ -33,7 +34,7 @@ def show() -> str:
 @routes.get("/checks")
 def checks() -> str:
     """A part of the page that it fetches afterwards, so that a slow check hides no alarm."""
-    found = doctor.checks(site().vault.state, site().config, quick=True)
+    found = doctor.checks(site().state, site().config, quick=True)
     if own_status(site().roster).role == "hub" and not _expects_door(found):
         found = [check for check in found if check.name in _WITHOUT_DOOR]
     return render_template("checks.html", checks=sorted(found, key=lambda c: _ORDER.index(c.level)))
@@ -43,7 +44,7 @@ def checks() -> str:
 def set_clock() -> Redirect:
     if (milliseconds := number_field("now")) is None:
         raise WebError("the browser did not send its time", "turn on JavaScript")
-    site().door.trust_clock(session().actor, milliseconds / 1000)
+    operations.trust_clock(site().state, milliseconds / 1000, actor=actor())
     return done("The door's clock is set.", ".show")
 
 

@@ -1,17 +1,17 @@
 """Reading, exporting and verifying the audit log."""
 
-from datetime import datetime, time, timedelta
-
 from flask import Blueprint, Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin.log import lines
+from facegate.admin import log
+from facegate.dates import DateError
 from facegate.fleet.hub.registry import Registry
+from facegate.text import count
 from facegate.vault import LogFilter
-from facegate.web.auth.credentials import WebError
-from facegate.web.context import session, site
+from facegate.web.context import actor, site
+from facegate.web.errors import WebError
 from facegate.web.forms import date_field, done, download, field, number_field
-from facegate.web.wording import count
+from facegate.web.wording import explained
 
 routes = Blueprint("log", __name__, url_prefix="/log")
 
@@ -21,19 +21,18 @@ _FILTERS = ("person", "event", "door", "since", "until")
 
 @routes.get("")
 def index() -> str:
-    log, problem = site().vault.log, None
+    roster, problem = site().roster, None
     chosen = {name: field(name) for name in _FILTERS}
     try:
-        only = _filter()
-        entries = log.page(only, before=number_field("before"), limit=PAGE + 1)
-    except WebError as error:
-        entries, problem = [], str(error)
+        entries = log.page(roster, _filter(), PAGE + 1, number_field("before"))
+    except (WebError, DateError) as error:
+        entries, problem = [], explained(error)
     whose = site().roster.get(chosen["person"])
     return render_template(
         "log.html",
-        lines=list(lines(site().roster, entries[:PAGE])),
+        lines=entries[:PAGE],
         older=entries[PAGE - 1].sequence if len(entries) > PAGE else None,
-        events=log.events(),
+        events=log.kinds(roster),
         doors=[door.name for door in Registry(site().roster).paired()],
         chosen={name: value for name, value in chosen.items() if value},
         whose=whose.name if whose else chosen["person"],
@@ -43,21 +42,19 @@ def index() -> str:
 
 @routes.post("/export")
 def export() -> Response:
-    rows = site().jobs.stream("write_log", only=_filter())
-    site().vault.audit("log_exported", actor=session().actor)
+    rows = site().jobs.stream(log.export, _filter(), actor=actor())
     return download(rows, "log", "csv", "text/csv")
 
 
 @routes.post("/verify")
 def verify() -> Redirect:
-    entries = count(site().jobs.run("verify_log"), "entry", "entries")
+    entries = count(site().jobs.run(log.verify), "entry", "entries")
     return done(f"The log verifies: {entries}, none changed or missing.", ".index")
 
 
 def _filter() -> LogFilter:
-    events = (field("event"),) if field("event") else ()
-    since, until = _midnight("since", 0), _midnight("until", 1)
-    return LogFilter(_person(), events, since, until, door=field("door") or None)
+    events = [field("event")] if field("event") else []
+    return log.select(_person(), events, date_field("since"), date_field("until"), field("door"))
 
 
 def _person() -> str | None:
@@ -74,12 +71,3 @@ def _person() -> str | None:
         names = ", ".join(person.name for person in people)
         raise WebError(f"{total:,} people match, such as {names}", "type more of the name")
     raise WebError("nobody has that name", "check the spelling")
-
-
-def _midnight(name: str, days_later: int) -> float | None:
-    if (day := date_field(name)) is None:
-        return None
-    try:
-        return datetime.combine(day + timedelta(days_later), time()).timestamp()
-    except (OverflowError, ValueError):
-        raise WebError(f"{day} is too far from today", "check the year") from None

@@ -1,16 +1,16 @@
-"""Finding, adding, editing and erasing people."""
+"""Finding, adding, editing and removing people."""
 
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import lockouts
-from facegate.admin.subject_export import dossier
+from facegate.admin import cards, lockouts, people
+from facegate.admin.subject_export import export_subject
 from facegate.fleet.hub.status import site_status
 from facegate.people import Details, Person
 from facegate.people.person import fold
 from facegate.vault import LogFilter
-from facegate.web.auth.credentials import WebError, digest
-from facegate.web.context import session, site
+from facegate.web.context import actor, site
+from facegate.web.errors import WebError
 from facegate.web.forms import (
     date_field,
     done,
@@ -54,7 +54,7 @@ def new() -> str:
 @routes.post("/new")
 def add() -> Redirect:
     details = _details() | {"cards": [card] if (card := field("card")) else []}
-    person = site().roster.add(details, actor=session().actor)
+    person = people.add(site().roster, details, actor=actor())
     if person.face_exempt:
         return _back(person, f"Added {person.name}. They need a card and a PIN.")
     return done(f"Added {person.name}. Now enrol their face.", "faces.show", person_id=person.id)
@@ -66,10 +66,10 @@ def show(person_id: str) -> str:
     events = latest(LogFilter(person.id), _EVENTS)
     return render_template(
         "person.html",
-        version=_version(person),
+        version=people.version(person),
         admitted=roster.site.admits(person),
         usable_face=roster.template(person.id) is not None,
-        lockout=None if events.problem else roster.vault.lockouts.get(person.id),
+        failures=0 if events.problem else lockouts.failures_of(roster, person.id),
         latest=events,
         **_choices(person),
     )
@@ -77,34 +77,28 @@ def show(person_id: str) -> str:
 
 @routes.post("/<person_id>")
 def edit(person_id: str) -> Redirect:
-    with site().vault.transaction():
-        if field("version") != _version(find_person(person_id)):
-            raise WebError("someone changed these details meanwhile", "reload the page to see how")
-        return _update(person_id, "Saved.", _details())
+    return _update(person_id, "Saved.", _details(), seen=field("version"))
 
 
 @routes.post("/<person_id>/suspension")
 def suspend(person_id: str) -> Redirect:
     on = field("state") != "off"
-    notice = "Suspended: they cannot come in." if on else "They can come in again."
-    return _update(person_id, notice, {"suspended": on})
+    change = people.suspend if on else people.resume
+    person = change(site().roster, find_person(person_id).id, actor=actor())
+    return _back(person, "Suspended: they cannot come in." if on else "They can come in again.")
 
 
 @routes.post("/<person_id>/cards")
 def add_card(person_id: str) -> Redirect:
-    with site().vault.transaction():
-        cards = [*find_person(person_id).cards, field("card")]
-        return _update(person_id, "Card added.", {"cards": cards})
+    person = cards.add(site().roster, find_person(person_id).id, field("card"), actor=actor())
+    return _back(person, "Card added.")
 
 
 @routes.post("/<person_id>/cards/revoke")
 def revoke_card(person_id: str) -> Redirect:
-    with site().vault.transaction():
-        held = find_person(person_id).cards
-        if field("card") not in held:
-            raise WebError("they no longer hold that card", "reload the page")
-        cards = [card for card in held if card != field("card")]
-        return _update(person_id, "Card revoked.", {"cards": cards})
+    person = find_person(person_id)
+    cards.revoke(site().roster, person.id, field("card"), actor=actor())
+    return _back(person, "Card revoked.")
 
 
 @routes.post("/read-card")
@@ -131,23 +125,23 @@ def set_consent(person_id: str) -> Redirect:
 @routes.post("/<person_id>/lockout")
 def clear_lockout(person_id: str) -> Redirect:
     person = find_person(person_id)
-    lockouts.clear(site().roster, person.id, actor=session().actor)
+    lockouts.clear(site().roster, person.id, actor=actor())
     return _back(person, "Their failed attempts are forgotten.")
 
 
 @routes.post("/<person_id>/export")
 def export(person_id: str) -> Response:
     person = find_person(person_id)
-    held = dossier(site().roster, person.id, actor=session().actor)
+    held = export_subject(site().roster, person.id, actor=actor())
     return download(held, "person", "json", "application/json")
 
 
 @routes.post("/<person_id>/erase")
-def erase(person_id: str) -> Redirect:
+def remove(person_id: str) -> Redirect:
     person = find_person(person_id)
     if fold(field("confirm")) != fold(person.name):
         raise WebError(f"to erase them, type their name: {person.name}")
-    site().roster.remove(person.id, actor=session().actor)
+    people.remove(site().roster, person.id, actor=actor())
     notice = "Erased. Their entries in the log no longer name them."
     if (hub := site_status(site().roster)) and person.id in hub.pending:
         notice += " The removal is pending until each door confirms it: see the overview."
@@ -166,12 +160,6 @@ def _details() -> Details:
     }
 
 
-def _version(person: Person) -> str:
-    """Saving a stale form would silently undo someone else's change, such as an end date."""
-    shown = person.name, person.valid_from, person.valid_until, person.schedule, person.groups
-    return digest(repr((*shown, person.long_unlock, person.face_exempt)))
-
-
 def _choices(person: Person) -> dict[str, object]:
     names = [schedule.name for schedule in site().roster.schedules.all()]
     # Were their own schedule not offered, saving the form would lift it.
@@ -179,8 +167,9 @@ def _choices(person: Person) -> dict[str, object]:
     return {"person": person, "schedules": schedules, "status": site().door_status()}
 
 
-def _update(person_id: str, notice: str, details: Details) -> Redirect:
-    person = site().roster.update(find_person(person_id).id, actor=session().actor, **details)
+def _update(person_id: str, notice: str, details: Details, seen: str | None = None) -> Redirect:
+    person = find_person(person_id)
+    people.update(site().roster, person.id, details, seen=seen, actor=actor())
     return _back(person, notice)
 
 

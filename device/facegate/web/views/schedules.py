@@ -5,10 +5,10 @@ import re
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.admin import schedules
 from facegate.dates import parse_date
 from facegate.schedule import DAYS, HOLIDAY, Schedule
-from facegate.web.auth.credentials import WebError
-from facegate.web.context import session, site
+from facegate.web.context import actor, site
 from facegate.web.forms import done, field, ticked
 
 routes = Blueprint("schedules", __name__, url_prefix="/schedules")
@@ -24,18 +24,16 @@ def index() -> str:
 
 @routes.post("")
 def save() -> Redirect:
-    schedules = site().roster.schedules
-    if ticked("new") and schedules.get(field("name")):
-        raise WebError("there is a schedule with that name", "edit it, or choose another name")
     holidays = [parse_date(day) for day in re.split(r"[;\n]", field("holidays")) if day.strip()]
-    schedule = Schedule.parse(field("name"), field("hours"), holidays)
-    schedules.set(schedule, actor=session().actor)
+    schedule = schedules.save(
+        site().roster, field("name"), field("hours"), holidays, new=ticked("new"), actor=actor()
+    )
     return done(f"Saved {schedule.name}.", ".index")
 
 
 @routes.post("/remove")
 def remove() -> Redirect:
-    site().roster.schedules.remove(field("name"), actor=session().actor)
+    schedules.remove(site().roster, field("name"), actor=actor())
     return done("Schedule removed.", ".index")
 
 

@@ -7,11 +7,13 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
-from facegate.people.retention import Retention
+from facegate.admin import backup, settings
+from facegate.admin.bundles import install, rollback
 from facegate.signing import fingerprint
+from facegate.text import count
 from facegate.vault import LogFilter
 from facegate.vault.archive import MIN_PASSPHRASE
-from facegate.web.context import session, site
+from facegate.web.context import actor, site
 from facegate.web.forms import (
     done,
     download,
@@ -24,7 +26,6 @@ from facegate.web.forms import (
 from facegate.web.guard import upload
 from facegate.web.upkeep import BACKUP_FOLDER
 from facegate.web.views.account import confirm_password
-from facegate.web.wording import count
 
 routes = Blueprint("settings", __name__, url_prefix="/settings")
 
@@ -45,14 +46,12 @@ def show() -> str:
 
 @routes.post("/retention")
 def set_retention() -> Redirect:
-    roster = site().roster
-    settings = Retention(
-        log_entries=roster.site.settings.log_entries,
+    changes = settings.Changes(
         template_days=number_field("template_days"),
         log_days=number_field("log_days"),
         require_consent=ticked("require_consent"),
     )
-    roster.site.configure(settings, actor=session().actor)
+    settings.change(site().roster, changes, actor=actor())
     return done("Saved.", ".show")
 
 
@@ -61,9 +60,9 @@ def back_up() -> Response:
     passphrase = repeated_secret("passphrase")
     confirm_password()
     # On the disk, since it is encrypted and may be too large for a temporary folder in memory.
-    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().vault.state) as folder:
+    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().state) as folder:
         path = Path(folder, "backup")
-        site().jobs.run("back_up", path=path, passphrase=passphrase, actor=session().actor)
+        site().jobs.run(backup.back_up, path, passphrase, actor=actor())
         size, content = path.stat().st_size, wrap_file(request.environ, path.open("rb"), 2**16)
     response = download(content, "backup", "fgb", "application/octet-stream")
     response.content_length = size
@@ -73,26 +72,27 @@ def back_up() -> Response:
 @routes.get("/bundle")
 def bundles() -> str:
     """A part of the page that it fetches afterwards, since reading a bundle checks all of it."""
-    shelf = site().roster.bundles
-    kept = filter(None, (shelf.current(), shelf.previous()))
+    store = site().roster.bundles
+    kept = filter(None, (store.current(), store.previous()))
     return render_template("bundles.html", bundles=kept, fingerprint=fingerprint)
 
 
 @routes.post("/bundle")
 @upload(BUNDLE_MEGABYTES, 1)
 def install_bundle() -> Redirect:
-    return _change_bundle(one_upload("bundle", "a bundle file").read(), "Installed the bundle.")
+    """A new signer is never trusted from here: only root may do that."""
+    data = one_upload("bundle", "a bundle file").read()
+    result = site().jobs.run(install, data, re_enrol=ticked("re_enrol"), actor=actor())
+    return _changed("Installed the bundle.", *result)
 
 
 @routes.post("/bundle/rollback")
 def roll_back() -> Redirect:
-    return _change_bundle(None, "The earlier bundle is back in use.")
+    result = site().jobs.run(rollback, re_enrol=ticked("re_enrol"), actor=actor())
+    return _changed("The earlier bundle is back in use.", *result)
 
 
-def _change_bundle(data: bytes | None, notice: str) -> Redirect:
-    rebuilt, deleted = site().jobs.run(
-        "change_bundle", data=data, re_enrol=ticked("re_enrol"), actor=session().actor
-    )
+def _changed(notice: str, rebuilt: int, deleted: int) -> Redirect:
     if deleted:
         return done(f"{notice} {count(deleted, 'person', 'people')} must enrol again.", ".show")
     return done(f"{notice} {count(rebuilt, 'face')} carried over.", ".show")

@@ -8,8 +8,8 @@ from facegate.errors import FacegateError
 _HANDLE = re.compile(r"\w[\w.@-]{0,63}")
 
 
-class WebError(FacegateError):
-    """The console or the kiosk cannot do what was asked."""
+class CredentialError(FacegateError):
+    """An administrator, a password or a token cannot be set as asked."""
 
 
 def fold_handle(text: str) -> str:
@@ -19,7 +19,9 @@ def fold_handle(text: str) -> str:
 def clean_handle(text: str, what: str) -> str:
     """A name that is safe in the audit log, a URL and an assertion."""
     if not _HANDLE.fullmatch(handle := fold_handle(text)):
-        raise WebError(f"{what} is up to 64 letters and digits, with . _ - or @ but no spaces")
+        raise CredentialError(
+            f"{what} is up to 64 letters and digits, with . _ - or @ but no spaces"
+        )
     return handle
 
 

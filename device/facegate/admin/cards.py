@@ -1,0 +1,29 @@
+"""Giving people cards, and revoking them."""
+
+from collections.abc import Sequence
+
+from facegate.admin.operation import operation
+from facegate.cards import canonical
+from facegate.people import PeopleError, Person, Roster
+
+
+@operation("cards.add")
+def add(roster: Roster, person_id: str, card: str, *, actor: str) -> Person:
+    return roster.update(person_id, actor=actor, add_cards=[card])
+
+
+@operation("cards.replace")
+def replace(roster: Roster, person_id: str, cards: Sequence[str], *, actor: str) -> Person:
+    """Revoke every card that they hold, and give them these."""
+    return roster.update(person_id, actor=actor, cards=cards)
+
+
+@operation("cards.revoke")
+def revoke(roster: Roster, person_id: str, card: str | None, *, actor: str) -> list[str]:
+    """Revoke a card, however it is spelt, or with None all of theirs. Returns those revoked."""
+    person, number = roster.require(person_id), None if card is None else canonical(card)
+    revoked = [held for held in person.cards if number in (None, canonical(held))]
+    if not revoked:
+        raise PeopleError("no such card", f"{person.name} has {', '.join(person.cards) or 'none'}")
+    roster.update(person_id, actor=actor, cards=[c for c in person.cards if c not in revoked])
+    return revoked

@@ -1,0 +1,34 @@
+"""Saving and removing weekly schedules."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from facegate.admin.operation import operation
+from facegate.people import PeopleError, Roster
+from facegate.schedule import Schedule
+
+
+@operation("schedules.save")
+def save(
+    roster: Roster,
+    name: str,
+    hours: str,
+    holidays: Sequence[date] | None = None,
+    *,
+    actor: str,
+    new: bool = False,
+) -> Schedule:
+    """Add or change a schedule. None keeps its holidays, and `new` refuses a name in use."""
+    old = roster.schedules.get(name)
+    if new and old:
+        raise PeopleError("there is a schedule with that name", "edit it, or choose another name")
+    if holidays is None:
+        holidays = old.holidays if old else ()
+    schedule = Schedule.parse(name, hours, holidays)
+    roster.schedules.set(schedule, actor=actor)
+    return schedule
+
+
+@operation("schedules.remove")
+def remove(roster: Roster, name: str, *, actor: str) -> None:
+    roster.schedules.remove(name, actor=actor)
