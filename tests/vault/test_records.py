@@ -164,7 +164,7 @@ def test_a_read_only_opening_changes_no_file(state):
 
 def test_a_newer_format_is_refused(state):
     Vault.create(state).close()
-    sql(state / "people.db", "PRAGMA user_version = 2")
+    sql(state / "people.db", "PRAGMA user_version = 99")
     with pytest.raises(VaultError, match="newer facegate"):
         Vault.open(state)
 

@@ -18,12 +18,12 @@ from facegate.vault import Lockout, Vault, VaultError, folder
 from facegate.vault.archive import Kind, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
 from facegate.vault.device_key import KEY_FILE
+from facegate.vault.migrations import FIRST_FORMAT, latest_format
 from facegate.vault.records import Contents
 from facegate.vault.vault import LOG_FILE, PEOPLE_FILE
 
 T = TypeVar("T")
 
-_BACKUP = Kind(b"FGBACKUP", "backup")
 _ROWS = 500
 _CHUNK = 4 * 2**20
 
@@ -34,9 +34,10 @@ class Summary(msgspec.Struct, tag="summary"):
     made: float
     people: int
     revision: int
-    witness: Link
+    log_checkpoint: Link = msgspec.field(name="witness")
     log: Ends
     lockouts: dict[str, Lockout]
+    format: int = FIRST_FORMAT  # That of the folder, whose records are copied as they are stored.
 
 
 class _RecordBatch(msgspec.Struct, tag="records"):
@@ -67,18 +68,19 @@ def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summa
             time.time(),
             len(roster),
             vault.revision,
-            vault.witness,
+            vault.log_checkpoint,
             vault.log.ends(),
             vault.lockouts.all(),
+            vault.format,
         )
         pieces = chain([summary], _pieces(roster))
-        write_archive(path, _BACKUP, passphrase, map(msgspec.msgpack.encode, pieces))
+        write_archive(path, _kind(summary.format), passphrase, map(msgspec.msgpack.encode, pieces))
     vault.tidy()
     return summary
 
 
 def summarise(path: Path, passphrase: str) -> Summary:
-    with closing(read_archive(path, _BACKUP, passphrase)) as pieces:
+    with closing(read_archive(path, _kind(latest_format()), passphrase)) as pieces:
         return msgspec.msgpack.decode(next(pieces), type=Summary)
 
 
@@ -92,9 +94,10 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
     hold = folder.hold(state, alone=True)
     try:
         stage = folder.make_stage(state)
-        with Vault.create(stage) as vault:
-            pieces = read_archive(path, _BACKUP, passphrase)
-            summary = msgspec.msgpack.decode(next(pieces), type=Summary)
+        pieces = read_archive(path, _kind(latest_format()), passphrase)
+        summary = msgspec.msgpack.decode(next(pieces), type=Summary)
+        # The folder is rebuilt as it was, and then takes the same migration steps as any other.
+        with Vault.create(stage, format=summary.format) as vault:
             _fill(vault, summary, map(_decode, pieces))
             Roster(vault).site.mark_restored(made=summary.made, actor=actor)
         _swap(stage, state)
@@ -102,6 +105,10 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
     finally:
         folder.clear_stage(state)
         os.close(hold)
+
+
+def _kind(format: int) -> Kind:
+    return Kind(b"FGBACKUP", "backup", format)
 
 
 def _pieces(roster: Roster) -> Iterator[_Piece]:
@@ -117,7 +124,7 @@ def _pieces(roster: Roster) -> Iterator[_Piece]:
 
 def _fill(vault: Vault, summary: Summary, pieces: Iterable[_Piece]) -> None:
     files: dict[str, list[bytes]] = {}
-    with vault.adopting(summary.revision, summary.witness, summary.log):
+    with vault.adopting(summary.revision, summary.log_checkpoint, summary.log):
         for piece in pieces:
             match piece:
                 case _RecordBatch(space, rows):

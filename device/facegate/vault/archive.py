@@ -18,15 +18,17 @@ from facegate.files import write_atomic
 from facegate.vault.sealing import KEY_BYTES, Sealer, TamperError, VaultError
 
 MIN_PASSPHRASE = 12
-_VERSION = 1
 _HEADER = struct.Struct(">8sH16s")
 _LENGTH = struct.Struct(">I")
 _MAX_PIECE = 256 * 2**20
 
 
 class Kind(NamedTuple):
+    """A kind of archive. `format` is the one to write, or the latest that may be read."""
+
     magic: bytes
     name: str
+    format: int = 1
 
 
 def write_archive(path: Path, kind: Kind, passphrase: str, pieces: Iterable[bytes]) -> None:
@@ -38,10 +40,10 @@ def write_archive(path: Path, kind: Kind, passphrase: str, pieces: Iterable[byte
     if path.exists() and not _starts_with(path, kind.magic):
         raise VaultError(f"{path} exists and is not a {kind.name}", "choose another name")
     salt = os.urandom(16)
-    sealer = _sealer(passphrase, salt)
+    sealer = _sealer(passphrase, salt, kind.format)
 
     def chunks() -> Iterator[bytes]:
-        yield _HEADER.pack(kind.magic, _VERSION, salt)
+        yield _HEADER.pack(kind.magic, kind.format, salt)
         for number, piece in enumerate(chain(pieces, [b""])):
             sealed = sealer.seal(piece, f"{kind.name} {number}")
             yield _LENGTH.pack(len(sealed)) + sealed
@@ -56,21 +58,21 @@ def read_archive(path: Path, kind: Kind, passphrase: str) -> Generator[bytes, No
         if len(header) < _HEADER.size or not header.startswith(kind.magic):
             raise VaultError(f"{path} is not a facegate {kind.name}", "check the path")
         _, version, salt = _HEADER.unpack(header)
-        if version != _VERSION:
+        if version > kind.format:
             raise VaultError(
                 f"{path} has format {version}, from a newer facegate", "upgrade facegate"
             )
-        sealer = _sealer(passphrase, salt)
+        sealer = _sealer(passphrase, salt, version)
         for number in count():
             length = int.from_bytes(stream.read(_LENGTH.size))
             try:
                 piece = sealer.unseal(stream.read(min(length, _MAX_PIECE)), f"{kind.name} {number}")
             except TamperError:
-                raise TamperError(
-                    f"{path} is damaged or cut short: use another copy"
-                    if number
-                    else f"the passphrase is wrong, or {path} is damaged"
-                ) from None
+                if number:
+                    raise TamperError(
+                        f"{path} is damaged or cut short", "use another copy"
+                    ) from None
+                raise TamperError(f"the passphrase is wrong, or {path} is damaged") from None
             if not piece:
                 return
             yield piece
@@ -81,7 +83,9 @@ def _starts_with(path: Path, magic: bytes) -> bool:
         return magic.startswith(stream.read(len(magic)))
 
 
-def _sealer(passphrase: str, salt: bytes) -> Sealer:
+def _sealer(passphrase: str, salt: bytes, version: int) -> Sealer:
+    if version != 1:  # So that changing the header does not get it past an older release.
+        salt += version.to_bytes(2)
     secret = unicodedata.normalize("NFKC", passphrase).encode(errors="surrogateescape")
     # 64 MB, which a 512 MB Pi can spare beside a running door.
     key = hashlib.scrypt(secret, salt=salt, n=2**16, r=8, p=2, maxmem=2**27, dklen=KEY_BYTES)

@@ -74,7 +74,7 @@ EVERYTHING = LogFilter()
 
 
 class AuditLog:
-    """Entries must hold no names, card numbers or PINs: erasing a person leaves them in place."""
+    """The log. Entries outlast an erasure, so they must hold no names, card numbers or PINs."""
 
     def __init__(self, database: Database, sealer: Sealer) -> None:
         self._database = database
@@ -270,7 +270,7 @@ class AuditLog:
 
 
 def broken(how: str) -> TamperError:
-    return TamperError(f"the audit log has been tampered with or damaged: {how}. {REMEDY}")
+    return TamperError(f"the audit log has been tampered with or damaged: {how}", REMEDY)
 
 
 def _times(only: LogFilter) -> tuple[float, float]:

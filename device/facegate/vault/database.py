@@ -11,25 +11,25 @@ from typing import Any
 
 from facegate.files import write_atomic
 from facegate.vault.folder import spend_reserve
+from facegate.vault.migrations import FIRST_FORMAT, latest_format
 from facegate.vault.sealing import TamperError, VaultError
 
-FORMAT = 1
 PAGE_BYTES = 1024
 _WAIT_MS = 30_000
-_MOMENT_MS = 20
+_SHORT_WAIT_MS = 20
 _WAL_BYTES = 4 * 1024 * 1024
 _NO_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 class _Connection(sqlite3.Connection):
-    """Closes with the thread that used it."""
+    """A connection that closes when the thread that used it ends."""
 
     def __del__(self) -> None:
         self.close()
 
 
 class Database:
-    """Each thread has its own connection. In WAL mode, a reader never waits for a writer."""
+    """An SQLite file in WAL mode, where a reader never waits. Each thread has a connection."""
 
     def __init__(
         self, path: Path, *, read_only: bool = False, remedy: str = "restore a backup"
@@ -51,15 +51,23 @@ class Database:
         with self.transaction():
             for statement in schema:
                 self.run(statement)
-            self.run(f"PRAGMA user_version = {FORMAT}")
+            self.set_format(FIRST_FORMAT)
             yield
 
     def exists(self) -> bool:
-        """Whether `creating` has finished. A format from a later release is refused."""
-        version = self.value("PRAGMA user_version") if self.path.exists() else 0
-        if version > FORMAT:
+        """Whether `creating` has finished."""
+        return self.path.exists() and self.format > 0
+
+    @property
+    def format(self) -> int:
+        """The number of the last migration step taken. One from a later release is refused."""
+        number: int = self.value("PRAGMA user_version")
+        if number > latest_format():
             raise VaultError(f"{self.path} was written by a newer facegate", "upgrade facegate")
-        return bool(version)
+        return number
+
+    def set_format(self, number: int) -> None:
+        self.run(f"PRAGMA user_version = {number}")
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         """Run one statement to its end, so that no snapshot stays open, and return its rows."""
@@ -108,9 +116,9 @@ class Database:
             raise
 
     @contextmanager
-    def impatient(self) -> Iterator[None]:
+    def without_waiting(self) -> Iterator[None]:
         """Give up almost at once where another process holds a lock."""
-        self.run(f"PRAGMA busy_timeout = {_MOMENT_MS}")
+        self.run(f"PRAGMA busy_timeout = {_SHORT_WAIT_MS}")
         try:
             yield
         finally:
@@ -118,13 +126,13 @@ class Database:
 
     def scrub(self, *, wait: bool = False) -> bool:
         """Empty the WAL, which holds old copies of pages. False if a reader still needs them."""
-        # In short tries: SQLite shuts writers out while it waits, and will not wait for its like.
+        # In short tries: SQLite shuts writers out while it waits, and two checkpoints never queue.
         deadline = time.monotonic() + wait * _WAIT_MS / 1000
-        with self.impatient():
+        with self.without_waiting():
             while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
                 if time.monotonic() >= deadline:
                     return False
-                time.sleep(_MOMENT_MS / 1000)
+                time.sleep(_SHORT_WAIT_MS / 1000)
         return True
 
     def close(self) -> None:
@@ -180,4 +188,4 @@ class Database:
             )
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             return VaultError(f"{self.path}: {error}", "check the disk, or run this with sudo")
-        return TamperError(f"{self.path} is damaged ({error})", f"{self._remedy}")
+        return TamperError(f"{self.path} is damaged ({error})", self._remedy)

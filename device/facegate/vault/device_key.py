@@ -44,14 +44,14 @@ def settle(state: Path, wrapped: WrappedKey) -> None:
 def unwrap(state: Path, wrapped: WrappedKey) -> bytes:
     if wrapped.hardware_bound and not _hardware_secret():
         raise VaultError(
-            f"{state} is bound to a Pi's own key, and {HARDWARE_SECRET} cannot be read. On that "
-            "Pi, run `sudo systemctl restart facegate-key`. On another, restore a backup"
+            f"{state} is bound to a Pi's own key, and {HARDWARE_SECRET} cannot be read",
+            "on that Pi, run `sudo systemctl restart facegate-key`. On another, restore a backup",
         )
     if data_key := _open(wrapped, state / KEY_FILE) or _open(wrapped, state / _NEXT_KEY_FILE):
         return data_key
     cause = "it belongs to another Pi, or " if wrapped.hardware_bound else ""
     raise TamperError(
-        f"{state} does not open: {cause}its {KEY_FILE} is missing or changed. Restore a backup"
+        f"{state} does not open: {cause}its {KEY_FILE} is missing or changed", "restore a backup"
     )
 
 

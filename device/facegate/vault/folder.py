@@ -2,14 +2,23 @@
 
 import contextlib
 import fcntl
+import math
 import os
 import shutil
 import stat
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from facegate.files import write_atomic
+from facegate.vault.migrations import latest_format
 from facegate.vault.sealing import VaultError
 
+# Every release's installer, 0.1.0's included, locks this folder from start to end.
+INSTALL_HOME = Path("/opt/facegate")
+
+_IN_USE = "in-use-"
+_COMMIT_TIMEOUT = 2.0  # Seconds to wait for a migration's commit, which locks the folder.
 _STAGE = "restoring"
 _RESERVE = "reserve"
 _RESERVE_BYTES = 512 * 1024
@@ -37,19 +46,59 @@ def clear_stage(folder: Path) -> None:
     shutil.rmtree(folder / _STAGE, ignore_errors=True)
 
 
-def hold(folder: Path, *, alone: bool) -> int:
-    """Mark the folder as in use until the returned descriptor is closed or the process dies."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        raise VaultError(
-            f"{folder} is in use: stop the door, the console and any other facegate service first"
-            if alone
-            else f"{folder} is being set up, restored or given a new key: try again afterwards"
-        ) from None
+def hold(folder: Path, *, alone: bool, read_only: bool = False) -> int:
+    """Mark the folder as in use until the returned descriptor is closed or the process dies.
+
+    A process that shares it locks the file `in-use-N`, where N is the latest format that it knows.
+    So a migration can tell whether older code has the folder open. 0.1.0 locks the folder itself.
+    """
+    if alone:
+        if (descriptor := _lock_out(folder, below=math.inf)) is None:
+            raise VaultError(
+                f"{folder} is in use",
+                "stop the door, the console and any other facegate service first",
+            )
+        return descriptor
+    deadline = time.monotonic() + _COMMIT_TIMEOUT
+    while (descriptor := _lock(folder, fcntl.LOCK_SH)) is None:
+        if time.monotonic() > deadline:
+            raise VaultError(
+                f"{folder} is being set up, restored or given a new key", "try again afterwards"
+            )
+        time.sleep(0.01)
+    marker = folder / f"{_IN_USE}{latest_format()}"
+    with contextlib.suppress(OSError):  # The folder's lock serves too, but holds up migrations.
+        if not (read_only or marker.exists()):
+            write_atomic(marker, b"", replace=False)
+    with contextlib.suppress(OSError):
+        if (marked := _lock(marker, fcntl.LOCK_SH)) is not None:
+            os.close(descriptor)
+            return marked
     return descriptor
+
+
+@contextlib.contextmanager
+def excluding_older_code(folder: Path) -> Iterator[None]:
+    """Let no process open the folder meanwhile. VaultError if an older release has it open."""
+    if (descriptor := _lock_out(folder, below=latest_format())) is None:
+        raise VaultError(
+            f"an older facegate still has {folder} open", "restart facegate's services"
+        )
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def upgrade_under_way() -> bool:
+    """Whether an installer is running, and so may yet go back to the release before this one."""
+    try:
+        descriptor = _lock(INSTALL_HOME, fcntl.LOCK_SH)
+    except (FileNotFoundError, PermissionError):
+        return False
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is None
 
 
 def keep_reserve(folder: Path) -> None:
@@ -67,3 +116,28 @@ def keep_reserve(folder: Path) -> None:
 def spend_reserve(folder: Path) -> None:
     with contextlib.suppress(OSError):
         (folder / _RESERVE).unlink()
+
+
+def _lock_out(folder: Path, *, below: float) -> int | None:
+    """Lock the folder against openers. None if code that knows only a lower format has it open."""
+    if (descriptor := _lock(folder, fcntl.LOCK_EX)) is None:
+        return None
+    for marker in folder.glob(f"{_IN_USE}*"):
+        number = marker.name.removeprefix(_IN_USE)
+        if number.isdecimal() and int(number) < below:
+            if (unused := _lock(marker, fcntl.LOCK_EX)) is None:
+                os.close(descriptor)
+                return None
+            os.close(unused)
+    return descriptor
+
+
+def _lock(path: Path, kind: int) -> int | None:
+    """A descriptor that holds a `flock`, or None if another's lock is in the way."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor

@@ -1,4 +1,4 @@
-"""Counts of failed attempts, kept across restarts. What they mean is the door policy's affair."""
+"""Counts of failed attempts, kept across restarts. The door's policy interprets them."""
 
 import msgspec
 
@@ -16,7 +16,7 @@ class Lockout(msgspec.Struct, frozen=True):
 
 
 class LockoutStore:
-    """Keyed by a person's ID, or by any other label that is not personal data."""
+    """Stored lockouts, keyed by a person's ID or by a label that is not personal data."""
 
     def __init__(self, database: Database, sealer: Sealer) -> None:
         self._database = database

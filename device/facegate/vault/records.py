@@ -1,12 +1,15 @@
 """Sealed, named records, in spaces, with keyed look-ups and a feed of changes."""
 
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from facegate.vault.database import PAGE_BYTES, Database
-from facegate.vault.sealing import Sealer, TamperError
+from facegate.vault.migrations import FIRST_FORMAT, record_changes
+from facegate.vault.sealing import Sealer, TamperError, VaultError
 
 # `secure_delete` zeroes what is freed, but not the stale copies of a row's first bytes that SQLite
 # leaves when it rearranges a page. `padding` pushes all of `sealed` onto overflow pages, which are
@@ -25,11 +28,12 @@ SCHEMA = (
 _BATCH = 500
 
 
-class Contents(msgspec.Struct, frozen=True, array_like=True):
+class Contents(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     """What is sealed. The look-ups are inside, so that the index can be checked and rebuilt."""
 
     value: bytes
     lookups: tuple[str, ...]
+    format: int = FIRST_FORMAT  # That of the last migration step that changed its space.
 
 
 _decode = msgspec.msgpack.Decoder(Contents).decode
@@ -42,12 +46,13 @@ class Records:
         self._database = database
         self._sealer = sealer
         self._space = space
+        self._changes = record_changes(space)
 
     def get(self, name: str) -> bytes | None:
         sealed = self._database.value(
             "SELECT sealed FROM records WHERE space = ? AND name = ?", self._space, name
         )
-        return None if sealed is None else self._unseal(name, sealed).value
+        return None if sealed is None else self._latest(self._unseal(name, sealed))
 
     def find(self, lookup: str) -> list[bytes]:
         """The values of the records that were put with this look-up."""
@@ -60,7 +65,7 @@ class Records:
         found = [self._unseal(name, sealed) for name, sealed in rows]
         if any(lookup not in contents.lookups for contents in found):
             raise TamperError(f"the {self._space} index has been changed", "restore a backup")
-        return [contents.value for contents in found]
+        return [self._latest(contents) for contents in found]
 
     def names(self, lookup: str) -> list[str]:
         """The names of the records that were put with this look-up."""
@@ -69,10 +74,10 @@ class Records:
 
     def put(self, name: str, value: bytes, lookups: Sequence[str] = ()) -> None:
         with self._database.transaction():
-            self.write(self._next_revision(), name, Contents(value, tuple(lookups)))
+            self.write(self._next_revision(), name, self._to_store(value, tuple(lookups)))
 
     def delete(self, name: str, *, tombstone: bool = False) -> None:
-        """Erase a record, if there is one. Only a tombstone shows its going in `changes`."""
+        """Erase a record, if there is one. `changes` shows that only with `tombstone`."""
         with self._database.transaction():
             revision = self._next_revision()
             if self._remove(name):
@@ -87,7 +92,7 @@ class Records:
     def changes(self, since: int = 0) -> Iterator[tuple[int, str, bytes | None]]:
         """(revision, name, value or None if deleted) of each record changed after `since`."""
         for revision, name, contents in self.read(since):
-            yield revision, name, contents.value if contents else None
+            yield revision, name, self._latest(contents) if contents else None
 
     def tombstones(self, since: int = 0) -> list[tuple[int, str]]:
         """(revision, name) of each deletion after `since`. Quick, since nothing is unsealed."""
@@ -104,7 +109,7 @@ class Records:
         return count
 
     def read(self, since: int = 0) -> Iterator[tuple[int, str, Contents | None]]:
-        """Whole records, for copying. Read in batches, since a long read holds up erasure."""
+        """Records as stored, for copying. Read in batches, since a long read holds up erasure."""
         while rows := self._batch(since):
             for revision, name, sealed in rows:
                 yield revision, name, None if sealed is None else self._unseal(name, sealed)
@@ -128,6 +133,39 @@ class Records:
             "INSERT INTO lookups VALUES (?, ?, ?)",
             [(*key, self._tag(lookup)) for lookup in set(contents.lookups)],
         )
+
+    def convert_all(self) -> None:
+        """Rewrite each record in the folder's format, inside the caller's transaction."""
+        since, target = 0, self._database.format
+        while rows := self._batch(since):
+            for revision, name, sealed in rows:
+                with suppress(TamperError):  # A damaged record must not hold up the rest.
+                    if sealed is not None:
+                        self.write(revision, name, self._up(self._unseal(name, sealed), target))
+            since = rows[-1][0]
+
+    def _latest(self, contents: Contents) -> bytes:
+        """A record's value in the format that this code uses."""
+        return self._up(contents, math.inf).value if self._changes else contents.value
+
+    def _up(self, contents: Contents, target: float) -> Contents:
+        for number, change in self._changes:
+            if contents.format < number <= target:
+                value = change.up(msgspec.msgpack.decode(contents.value))
+                lookups = tuple(dict.fromkeys((*contents.lookups, *change.lookups(value))))
+                contents = Contents(msgspec.msgpack.encode(value), lookups, number)
+        return contents
+
+    def _to_store(self, value: bytes, lookups: tuple[str, ...]) -> Contents:
+        """A value in the folder's format, which an older release may still have to read."""
+        for number, change in reversed(self._changes):
+            if number <= self._database.format:
+                return Contents(value, lookups, number)
+            older = msgspec.msgpack.encode(change.down(msgspec.msgpack.decode(value)))
+            if change.up(msgspec.msgpack.decode(older)) != msgspec.msgpack.decode(value):
+                raise not_yet(f"this change to a {self._space} record")
+            value = older
+        return Contents(value, lookups)
 
     def _batch(self, since: int) -> list[Any]:
         return self._database.run(
@@ -155,3 +193,11 @@ class Records:
 
     def _tag(self, lookup: str) -> bytes:
         return self._sealer.tag(msgspec.msgpack.encode((self._space, lookup)))
+
+
+def not_yet(what: str) -> VaultError:
+    """The error for something that the folder cannot hold until it has been migrated."""
+    return VaultError(
+        f"{what} cannot be saved while the previous release may still use this state folder",
+        "let `facegate upgrade` finish, or restart any older facegate service, and try again",
+    )

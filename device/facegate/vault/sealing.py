@@ -26,7 +26,7 @@ def new_key() -> bytes:
 
 
 class Sealer:
-    """ChaCha20-Poly1305, which suits a Pi with no AES instructions, and a keyed hash."""
+    """Encrypts with ChaCha20-Poly1305, which is quick on a Pi, and makes keyed hashes."""
 
     def __init__(self, key: bytes) -> None:
         self._cipher = ChaCha20Poly1305(hmac.digest(key, b"seal", "sha256"))

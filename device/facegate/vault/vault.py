@@ -1,11 +1,11 @@
-"""The state folder, opened.
+"""An open state folder.
 
 Records live in people.db. The log and the lockouts live in log.db, so that a long change to people
 never holds up the door's log. Two things tie the files together:
 
 - A change and its audit entries commit at once, the entries into an outbox in people.db. They move
   to the log afterwards, or at the next opening if the process dies first.
-- people.db keeps a witness, a recent head of the log, which an older copy of log.db will not hold.
+- people.db keeps a checkpoint, a recent head of the log, which an older copy of log.db lacks.
 """
 
 import os
@@ -23,17 +23,18 @@ from facegate.vault.audit_log import AuditLog, Detail, Ends, Link, LogEntry
 from facegate.vault.database import Database
 from facegate.vault.device_key import WrappedKey
 from facegate.vault.lockouts import LockoutStore
+from facegate.vault.migrator import Migrator
 from facegate.vault.records import Records
 from facegate.vault.sealing import Sealer, TamperError, VaultError, new_key
 
 PEOPLE_FILE = "people.db"
 LOG_FILE = "log.db"
 _OUTBOX = "CREATE TABLE outbox (batch INTEGER PRIMARY KEY, sealed BLOB NOT NULL)"
-_WITNESS = "audit log witness"
+_CHECKPOINT_PURPOSE = "audit log witness"
 
 
 class Vault:
-    """Use `create` or `open`. One vault may be shared by threads, and its folder by processes."""
+    """A state folder, from `create` or `open`. Threads may share it, and processes the folder."""
 
     log: AuditLog
     lockouts: LockoutStore
@@ -42,13 +43,18 @@ class Vault:
     def __init__(self, state: Path, *, read_only: bool = False, alone: bool = False) -> None:
         self.state = state
         self._read_only = read_only
-        self._hold: int | None = folder.hold(state, alone=alone)
+        self._hold: int | None = folder.hold(state, alone=alone, read_only=read_only)
         self.people_database = Database(state / PEOPLE_FILE, read_only=read_only)
         self.log_database = Database(state / LOG_FILE, read_only=read_only, remedy=audit_log.REMEDY)
         self._local = threading.local()
+        self._migrator = Migrator(
+            self.people_database, self.log_database, self.records, alone=alone
+        )
+        self._migrated = read_only
 
     @classmethod
-    def create(cls, state: Path) -> "Vault":
+    def create(cls, state: Path, *, format: int | None = None) -> "Vault":
+        """Set up a folder. Given a `format`, it stays at that until its first `transaction`."""
         folder.make_private(state)
         with cls(state, alone=True) as vault:
             if vault.people_database.exists():
@@ -58,10 +64,13 @@ class Vault:
             with vault.people_database.creating([*records.SCHEMA, _OUTBOX]):
                 vault._store_key(data_key)
                 vault.records("secret").put("log", new_key())
-                vault._set_witness(Link())
+                vault._set_log_checkpoint(Link())
             device_key.settle(state, vault._wrapped_key())
             vault._open_log()
-        return cls.open(state)
+            if format:
+                for database in vault.people_database, vault.log_database:
+                    vault._migrator.advance(database, format)
+        return cls(state)._unlock(tidy=False) if format else cls.open(state)
 
     @classmethod
     def open(cls, state: Path, *, read_only: bool = False, alone: bool = False) -> "Vault":
@@ -70,16 +79,7 @@ class Vault:
             raise VaultError(f"{state} belongs to another user", "run this with sudo")
         if not cls.exists(state):
             raise VaultError(f"{state} is not set up", "run `facegate init site.fgm` first")
-        vault = cls(state, read_only=read_only, alone=alone)
-        try:
-            vault._sealer = Sealer(device_key.unwrap(state, vault._wrapped_key()))
-            vault._open_log()
-            if not read_only:
-                vault.tidy()
-        except BaseException:
-            vault.close()
-            raise
-        return vault
+        return cls(state, read_only=read_only, alone=alone)._unlock(tidy=not read_only)
 
     @staticmethod
     def exists(state: Path) -> bool:
@@ -102,6 +102,23 @@ class Vault:
         return revision
 
     @property
+    def format(self) -> int:
+        """The number of the last migration step that the records have been through."""
+        return self.people_database.format
+
+    def require_format(self, number: int, what: str) -> None:
+        """Call this in a transaction that stores `what`, if older code must not run beside it."""
+        if self.format < number:
+            raise records.not_yet(what)
+
+    def migrate(self) -> None:
+        """Bring the folder to the latest format, if it can be now. Otherwise it works as it is."""
+        if not (self._migrated or self.people_database.in_transaction):
+            with suppress(VaultError):
+                self._migrator.migrate()
+                self._migrated = True
+
+    @property
     def hardware_bound(self) -> bool:
         """Whether the folder opens only on this Pi."""
         return self._wrapped_key().hardware_bound
@@ -115,6 +132,7 @@ class Vault:
         """Commit record changes and their `audit` entries durably, or none of them. May nest."""
         outermost = not self.people_database.in_transaction
         if outermost:
+            self.migrate()
             self._local.entries = []
         entries: list[LogEntry] = self._local.entries
         mark = len(entries)
@@ -143,9 +161,9 @@ class Vault:
 
     def verify_log(self, *, quick: bool = False) -> int:
         """The log's length, or TamperError. `quick` looks only for entries lost from its end."""
-        witness, ends = self.witness, self.log.ends()
-        if not self.log.holds(witness):
-            raise audit_log.broken(f"entry {witness.sequence} has been deleted or replaced")
+        checkpoint, ends = self.log_checkpoint, self.log.ends()
+        if not self.log.holds(checkpoint):
+            raise audit_log.broken(f"entry {checkpoint.sequence} has been deleted or replaced")
         if not self.log.holds(ends.head):
             raise audit_log.broken("its last entries have been deleted")
         return ends.head.sequence - ends.base.sequence if quick else self.log.verify()
@@ -158,16 +176,19 @@ class Vault:
             with suppress(FileNotFoundError):
                 (self.state / f"{LOG_FILE}{suffix}").rename(f"{evidence}{suffix}")
         self._open_log()
+        self._migrated = False
+        self._migrator.add_tables()
         with self.transaction():
-            self._set_witness(self.log.ends().head)
+            self._set_log_checkpoint(self.log.ends().head)
             self.audit("log_restarted", actor=actor, evidence=evidence.name)
         return evidence
 
     def rotate_key(self, *, actor: str) -> None:
         """Reseal every record under new data and device keys. Open the vault `alone` for this."""
+        self.migrate()  # Now, while the records are under the key that is in use.
         self._deliver()
         device_key.settle(self.state, self._wrapped_key())
-        data_key, witness = new_key(), self.witness
+        data_key, checkpoint = new_key(), self.log_checkpoint
         old = {space: self.records(space) for space in self.spaces()}
         previous, self._sealer = self._sealer, Sealer(data_key)
         try:
@@ -176,7 +197,7 @@ class Vault:
                     for record in stale.read():
                         self.records(space).write(*record)
                 self._store_key(data_key)
-                self._set_witness(witness)
+                self._set_log_checkpoint(checkpoint)
                 self.audit("key_rotated", actor=actor, hardware_bound=self.hardware_bound)
         except BaseException:
             self._sealer = previous
@@ -185,21 +206,22 @@ class Vault:
         self.people_database.scrub()
 
     @contextmanager
-    def adopting(self, revision: int, witness: Link, ends: Ends) -> Iterator[None]:
+    def adopting(self, revision: int, checkpoint: Link, ends: Ends) -> Iterator[None]:
         """Turn a new vault into a copy of another, whose records and log rows the block writes."""
         with self.people_database.transaction(), self.log_database.transaction():
             self.people_database.run("DELETE FROM records")
             yield
             self._set_meta("revision", max(revision, ends.delivered))
-            self._set_witness(witness)
+            self._set_log_checkpoint(checkpoint)
             self._open_log()  # The log's key has come with the records.
             self.log.set_ends(ends)
 
     def tidy(self) -> None:
-        """Finish what a dead process left, and witness the log. Never waits, and never fails."""
+        """Finish what a dead process left, and checkpoint the log. Never waits or fails."""
         with suppress(VaultError):
             self._scrub(wait=False)
-        with suppress(VaultError), self.people_database.impatient():
+        with suppress(VaultError), self.people_database.without_waiting():
+            self.migrate()
             self._deliver()
         folder.clear_stage(self.state)
         folder.keep_reserve(self.state)
@@ -223,8 +245,21 @@ class Vault:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _unlock(self, *, tidy: bool) -> Self:
+        try:
+            self.people_database.exists()  # Again, in case a newer release has just migrated it.
+            self._sealer = Sealer(device_key.unwrap(self.state, self._wrapped_key()))
+            self._open_log()
+            self._migrator.add_tables()
+            if tidy:
+                self.tidy()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
     def _open_log(self) -> None:
-        """Attach log.db. A lost one is started afresh, and the witness then shows the loss."""
+        """Attach log.db. A lost one is started afresh, and the checkpoint then shows the loss."""
         key = self.records("secret").get("log")
         if key is None:
             raise TamperError("the audit log's key has been deleted", "restore a backup")
@@ -251,11 +286,12 @@ class Vault:
                 return
         raise VaultError(
             "the change is saved, but erased data stays on disk while a backup is running or the "
-            "disk is full: the next facegate command after that wipes it"
+            "disk is full",
+            "the next facegate command after that wipes it",
         )
 
     def _deliver(self) -> None:
-        """Move the outbox into the log, then witness the log's head."""
+        """Move the outbox into the log, then checkpoint the log's head."""
         if (logged := self.log.ends().delivered) > self.revision:
             with self.people_database.transaction():
                 self._set_meta("revision", max(logged, self.revision))
@@ -268,13 +304,13 @@ class Vault:
                 self.log.append("damaged_entries_found", actor="facegate")
             else:
                 self.log.extend(msgspec.msgpack.decode(plain, type=list[LogEntry]), batch=batch)
-        if outbox or self.log.ends().head != self.witness:
+        if outbox or self.log.ends().head != self.log_checkpoint:
             with self.people_database.transaction():
                 for batch, _ in outbox:
                     self.people_database.run("DELETE FROM outbox WHERE batch = ?", batch)
-                # A witness that the log no longer holds is evidence, and stays.
-                if self.log.holds(self.witness):
-                    self._set_witness(self.log.ends().head)
+                # A checkpoint that the log no longer holds is evidence, and stays.
+                if self.log.holds(self.log_checkpoint):
+                    self._set_log_checkpoint(self.log.ends().head)
 
     def _scrub(self, *, wait: bool) -> bool:
         """Wipe the WAL if a deletion has left old pages in it. False if a reader prevents that."""
@@ -282,19 +318,21 @@ class Vault:
             if not self.people_database.scrub(wait=wait):
                 return False
             # If another writer prevents this, the only cost is a second wiping.
-            with suppress(VaultError), self.people_database.impatient():
+            with suppress(VaultError), self.people_database.without_waiting():
                 self.people_database.run(
                     "UPDATE meta SET value = 0 WHERE name = 'unscrubbed' AND value = ?", revision
                 )
         return True
 
     @property
-    def witness(self) -> Link:
-        plain = self._sealer.unseal(self._meta("witness"), _WITNESS)
+    def log_checkpoint(self) -> Link:
+        plain = self._sealer.unseal(self._meta("witness"), _CHECKPOINT_PURPOSE)
         return msgspec.msgpack.decode(plain, type=Link)
 
-    def _set_witness(self, link: Link) -> None:
-        self._set_meta("witness", self._sealer.seal(msgspec.msgpack.encode(link), _WITNESS))
+    def _set_log_checkpoint(self, link: Link) -> None:
+        self._set_meta(
+            "witness", self._sealer.seal(msgspec.msgpack.encode(link), _CHECKPOINT_PURPOSE)
+        )
 
     def _wrapped_key(self) -> WrappedKey:
         try:

@@ -1,0 +1,61 @@
+"""The numbered steps by which stored data reaches the current format. `migrator` runs them.
+
+Step N takes a state folder or a backup from format N - 1 to N. Once a step is released it never
+changes. docs/reference/storage.md explains how to add one.
+
+A folder can stay at an older format for a while, so that the release before can still use it.
+Meanwhile it has the new tables, and its records are converted as they are read and written.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class TableChange(NamedTuple):
+    """A step's SQL for one database."""
+
+    # Run early and more than once, so `CREATE ... IF NOT EXISTS`. Older code must not mind them.
+    add: Sequence[str] = ()
+    # Run once, in the commit that changes the format. The code must work before and after them.
+    finish: Sequence[str] = ()
+
+
+class RecordChange(NamedTuple):
+    """A step's change to each record of one space, as plain decoded MessagePack."""
+
+    up: Callable[[Any], Any]
+    down: Callable[[Any], Any]  # A value that `up` would not give back is refused, not stored.
+    # More look-ups for a converted value. They find old records once the format has changed.
+    lookups: Callable[[Any], Iterable[str]] = lambda value: ()
+
+
+class Migration(NamedTuple):
+    """One step. `records` is keyed by space."""
+
+    format: int
+    people: TableChange = TableChange()
+    log: TableChange = TableChange()
+    records: Mapping[str, RecordChange] = {}
+
+
+FIRST_FORMAT = 1  # That of 0.1.0. New folders start here too, and take the same steps.
+RESTRICTIONS_FORMAT = 2
+
+MIGRATIONS = [
+    # 0.1.0 ignores fields that it does not know, so it must refuse a folder that may restrict
+    # someone with one.
+    Migration(RESTRICTIONS_FORMAT),
+]
+
+
+def latest_format() -> int:
+    return MIGRATIONS[-1].format
+
+
+def steps_after(number: int) -> list[Migration]:
+    return [step for step in MIGRATIONS if step.format > number]
+
+
+def record_changes(space: str) -> list[tuple[int, RecordChange]]:
+    """Every change to a space, oldest first, with the format that it belongs to."""
+    return [(step.format, step.records[space]) for step in MIGRATIONS if space in step.records]

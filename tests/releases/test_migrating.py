@@ -1,0 +1,64 @@
+"""Today's code leaves a release's folder usable by it for as long as needed, and no longer."""
+
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from facegate.vault import folder
+from tests.support.command import Facegate
+from tests.support.releases import PASSPHRASE, ReleasedFacegate
+
+# Each holds something open until its input ends.
+INSTALLER = "from facegate.install.system import System; held = System(path).exclusive()"
+SERVICE = "from facegate.people import Roster; held = Roster.open(path)"
+
+
+@contextmanager
+def running(release, program, path):
+    script = f"import sys, pathlib; path = pathlib.Path(sys.argv[1]); {program}\n"
+    script += "with held: print('ready', flush=True); sys.stdin.read()"
+    with release.python("-c", script, path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdout.readline() == "ready\n"
+        yield
+
+
+@pytest.fixture
+def commands(release, written):
+    return ReleasedFacegate(written / "state", release), Facegate(written / "state")
+
+
+def test_a_migrated_folder_and_its_backup_are_refused_by_the_release(commands, written):
+    released, today = commands
+    today.ok("backup", written / "new.fgbackup", stdin=PASSPHRASE)
+    assert "upgrade" in released.refused("people", "list")
+    released.state = written / "restored"
+    restore = "restore", written / "new.fgbackup", "--yes"
+    assert "upgrade" in released.refused(*restore, stdin=PASSPHRASE)
+
+
+def test_nothing_is_migrated_under_a_service_of_the_release(release, commands):
+    released, today = commands
+    with running(release, SERVICE, today.state):
+        today.ok("people", "remove", "Bob")
+        assert "in use" in today.refused("key", "rotate")
+    assert "Bob" not in released.people()
+
+
+def test_the_releases_installer_can_go_back_with_all_that_happened_meanwhile(
+    release, commands, present, photos, tmp_path, monkeypatch
+):
+    """That installer puts back its own copy of the folder if its `doctor` cannot open this one."""
+    released, today = commands
+    monkeypatch.setattr(folder, "INSTALL_HOME", tmp_path / "opt/facegate")
+    with running(release, INSTALLER, tmp_path):
+        today.ok("people", "remove", "Bob")
+        today.ok("people", "revoke-card", "Alice")
+        today.ok("people", "suspend", "Chloé")
+        today.ok("enrol", "Eve", *photos["stranger"][:3], "--card", "555")
+        log = today.log()
+    checks = {check["name"]: check["level"] for check in released.run("doctor", "--json").json}
+    assert (checks["state"], checks["log"]) == ("ok", "ok")
+    assert [entry["event"] for entry in released.log()] == [entry["event"] for entry in log]
+    visits = ("5678", "Bob"), ("1234", "Alice"), ("42", "739184"), ("555", "stranger")
+    assert present(released, *visits) == ["unknown_card", "unknown_card", "suspended", "granted"]
