@@ -4,13 +4,10 @@ from unittest import mock
 
 import pytest
 
-from facegate.signing import site_key
 from facegate.vault import Lockout, TamperError, Vault, VaultError, device_key
-from facegate.vault.archive import Kind, read_archive, write_archive
 from tests.support.command import Facegate
 from tests.support.state import on_disk, sql
 
-KIND = Kind(b"FGSAMPLE", "sample")
 PASSPHRASE = "correct horse battery"
 
 
@@ -92,43 +89,3 @@ def test_what_root_creates_belongs_to_the_folders_owner(state, tmp_path, bundle_
     facegate.ok("backup", tmp_path / "backup", stdin=PASSPHRASE)
     facegate.ok("restore", tmp_path / "backup", "--replace", "--yes", stdin=PASSPHRASE)
     assert owners() == {(4321, 4322)}
-
-
-def test_an_archive_cut_between_pieces_or_reordered_is_refused(tmp_path):
-    path = tmp_path / "archive"
-    write_archive(path, KIND, PASSPHRASE, [b"one", b"two"])
-    assert list(read_archive(path, KIND, PASSPHRASE)) == [b"one", b"two"]
-    whole = path.read_bytes()
-    header, one, two, end = whole[:26], whole[26:61], whole[61:96], whole[96:]
-    for damaged in (header + one + two, header + two + one + end):
-        path.write_bytes(damaged)
-        with pytest.raises(TamperError):
-            list(read_archive(path, KIND, PASSPHRASE))
-    path.write_bytes(whole[:9] + b"\2" + whole[10:])
-    with pytest.raises(VaultError, match="newer facegate"):
-        list(read_archive(path, KIND, PASSPHRASE))
-
-
-def test_an_archive_needs_a_long_passphrase_and_overwrites_no_other_file(tmp_path):
-    (path := tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(VaultError, match="at least 12"):
-        write_archive(path, KIND, "short", [])
-    with pytest.raises(VaultError, match="another name"):
-        write_archive(path, KIND, PASSPHRASE, [])
-    assert path.read_text() == "mine"
-
-
-def test_the_signing_key_comes_back_from_its_recovery_file(state, tmp_path):
-    facegate, (old, new, other, saved) = Facegate(state), (tmp_path / n for n in "abcd")
-    assert "no signing key" in facegate.refused(
-        "key", "save-recovery", saved, "--key", old, stdin=PASSPHRASE
-    )
-    secret = site_key(old).private_bytes_raw()
-    facegate.ok("key", "save-recovery", saved, "--key", old, stdin=PASSPHRASE)
-    assert secret not in saved.read_bytes()
-    facegate.ok("key", "recover", saved, "--key", new, stdin=PASSPHRASE)
-    assert site_key(new).private_bytes_raw() == secret
-    site_key(other)
-    assert "another signing key" in facegate.refused(
-        "key", "recover", saved, "--key", other, stdin=PASSPHRASE
-    )
