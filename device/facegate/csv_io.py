@@ -46,6 +46,13 @@ def read_table(
 
     `columns` maps each column to its other accepted headings. Empty rows are left out.
     """
+    return list(iter_table(source, columns, required))
+
+
+def iter_table(
+    source: Path | bytes, columns: Mapping[str, Sequence[str]], required: Sequence[str]
+) -> Iterator[Row]:
+    """`read_table`, a row at a time."""
     name = source if isinstance(source, Path) else "the CSV file"
     data = read_limited(source, TABLE_LIMIT, "a CSV file") if isinstance(source, Path) else source
     text = decode_text(data, name)
@@ -54,24 +61,23 @@ def read_table(
     keys = [known.get(_fold(heading)) for heading in header]
     if repeated := [key for key in columns if keys.count(key) > 1]:
         raise TableError(f"{name} has two columns for `{repeated[0]}`", "delete or rename one")
-    rows = []
+    after = ""
     try:
         for line, cells in islice(_records(text, delimiter, strict=True), skipped, None):
             if any(cells[len(header) :]):
                 raise TableError(
-                    f"{name}, line {line}: more cells than headings. Put quotes around any value "
-                    f"that contains {delimiter!r}"
+                    f"{name}, line {line}: more cells than headings",
+                    f"put quotes around any value that contains {delimiter!r}",
                 )
             if any(cells) and cells != header:
                 cells += [""] * (len(header) - len(cells))
                 labelled = list(zip(keys, header, cells, strict=False))
                 mine = {key: cell for key, _, cell in labelled if key}
                 others = {heading: cell for key, heading, cell in labelled if heading and not key}
-                rows.append(Row(line, mine, others))
+                yield Row(line, mine, others)
+                after = f" after line {line}"
     except csv.Error as error:
-        after = f" after line {rows[-1].line}" if rows else ""
-        raise TableError(f"{name}: {error}{after}. Look for an unclosed quote") from None
-    return rows
+        raise TableError(f"{name}: {error}{after}", "look for an unclosed quote") from None
 
 
 def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -117,9 +123,9 @@ def _find_header(
             if found.issuperset(required) and 2 * len(found) - unsplit > most:
                 best, most = (delimiter, count, cells), 2 * len(found) - unsplit
     if best is None:
+        wanted = "` and `".join(required) or "` or `".join(dict.fromkeys(known.values()))
         raise TableError(
-            f"{name} has no header row with {' and '.join(f'`{key}`' for key in required)} in "
-            f"its first {_TITLE_ROWS} rows",
+            f"{name} has no header row with `{wanted}` in its first {_TITLE_ROWS} rows",
             "add one, and save it as CSV in UTF-8",
         )
     return best

@@ -3,9 +3,10 @@
 import multiprocessing
 import os
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -68,18 +69,23 @@ def find_photos(folder: Path) -> list[Photo]:
 
 
 def read_faces(
-    photos: Sequence[Photo], vision: Packed, representations: Mapping[str, tuple[Step, Packed]]
+    photos: Sequence[Photo],
+    vision: Packed,
+    representations: Mapping[str, tuple[Step, Packed]],
+    loader: type[BundleParts] = BundleParts,
 ) -> list[Reading]:
     """Find each photo's face once, and give it each of the named representations.
 
-    `vision` holds the detector and mesh, and the spoof check if that is wanted.
+    `vision` holds the detector and mesh, and the spoof check if that is wanted. `loader` loads
+    the representations' networks.
     """
+    reader = partial(_Reader, vision, representations, loader)
     workers = min(os.cpu_count() or 1, len(photos) // _WORTH_A_PROCESS)
     stage = f"Reading {len(photos):,} photos"
     if workers < 2:
-        return list(progress(map(_Reader(vision, representations), photos), stage, len(photos)))
+        return list(progress(map(reader(), photos), stage, len(photos)))
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (vision, representations))
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (reader,))
     try:
         return list(
             progress(pool.map(_read_in_worker, photos, chunksize=_CHUNK), stage, len(photos))
@@ -101,11 +107,16 @@ def usable(
 
 
 class _Reader:
-    def __init__(self, vision: Packed, representations: Mapping[str, tuple[Step, Packed]]) -> None:
+    def __init__(
+        self,
+        vision: Packed,
+        representations: Mapping[str, tuple[Step, Packed]],
+        loader: type[BundleParts],
+    ) -> None:
         self._finder = load_finder(BundleParts(vision))
         self._spoof_check = load_spoof_check(BundleParts(vision))
         self._representations = {
-            name: load_representation(step, BundleParts(parts))
+            name: load_representation(step, loader(parts))
             for name, (step, parts) in representations.items()
         }
 
@@ -138,11 +149,11 @@ class _Reader:
 _worker: _Reader
 
 
-def _start_worker(vision: Packed, representations: Mapping[str, tuple[Step, Packed]]) -> None:
+def _start_worker(reader: Callable[[], _Reader]) -> None:
     global _worker
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    _worker = _Reader(vision, representations)
+    _worker = reader()
 
 
 def _read_in_worker(photo: Photo) -> Reading:

@@ -1,5 +1,6 @@
 """Reads each photo once for all the systems, through a cache if the user names one."""
 
+import functools
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from facegate import __version__
 from facegate.arrays import Floats
 from facegate.errors import Refusal
 from facegate.files import write_atomic
-from facegate.matching.bundle import Step
+from facegate.matching.bundle import Bundle, Step
 from facegate_trainer.dataset.photos import Photo, Reading, read_faces
 from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.systems.onnx_network import OnnxParts
 from facegate_trainer.evaluation.systems.system import System
 from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
 from facegate_trainer.tflite.pack import Packed
@@ -40,7 +42,40 @@ def read_photos(
     liveness: bool = False,
     cache: Path | None = None,
 ) -> list[Acquisitions]:
-    visions = [_vision(system, models, liveness=liveness) for system in systems]
+    """Each system's features for every photo. Those computed elsewhere are only looked up."""
+    if liveness and any(system.embeddings for system in systems):
+        raise EvaluationError("embeddings have no spoof check to measure", "leave out --spoofs")
+    running = [system for system in systems if system.embeddings is None]
+    extracted = iter(_extract(photos, running, models, liveness=liveness, cache=cache))
+    return [
+        {key: [_given(system.embeddings(photo)) for photo in photos] for key in system.networks}
+        if system.embeddings
+        else next(extracted)
+        for system in systems
+    ]
+
+
+def _given(vector: Floats | None) -> Acquired:
+    return Acquired(None, Refusal.NO_FACE) if vector is None else Acquired(vector[None])
+
+
+def _extract(
+    photos: Sequence[Photo],
+    systems: Sequence[System],
+    models: Path,
+    *,
+    liveness: bool,
+    cache: Path | None,
+) -> list[Acquisitions]:
+    standard = functools.cache(
+        lambda: pack_finder(models) | (pack_spoof_check(models) if liveness else {})
+    )
+    visions = [
+        _bundled_vision(system.name, system.bundle, liveness=liveness)
+        if system.bundle
+        else standard()
+        for system in systems
+    ]
     keys = [
         {
             precision: _key(system.step, vision | parts)
@@ -61,15 +96,12 @@ def read_photos(
     return [{precision: seen[key] for precision, key in own.items()} for own in keys]
 
 
-def _vision(system: System, models: Path, *, liveness: bool) -> Packed:
-    if system.bundle is None:
-        return pack_finder(models) | (pack_spoof_check(models) if liveness else {})
-    if liveness and not system.bundle.liveness:
-        raise EvaluationError(f"{system.name} has no spoof check to measure", "leave out --spoofs")
+def _bundled_vision(name: str, bundle: Bundle, *, liveness: bool) -> Packed:
+    """The bundle's own networks for finding a face, and for the spoof check if that is wanted."""
+    if liveness and not bundle.liveness:
+        raise EvaluationError(f"{name} has no spoof check to measure", "leave out --spoofs")
     names = ("detector", "mesh", "liveness") if liveness else ("detector", "mesh")
-    return {
-        name: bytes(part) for name, part in system.bundle.parts.items() if name.startswith(names)
-    }
+    return {key: bytes(part) for key, part in bundle.parts.items() if key.startswith(names)}
 
 
 def _key(step: Step, parts: Packed) -> str:
@@ -81,7 +113,7 @@ def _key(step: Step, parts: Packed) -> str:
 def _read(
     photos: Sequence[Photo], vision: Packed, wanted: Mapping[str, tuple[Step, Packed]]
 ) -> dict[str, Sequence[Acquired]]:
-    readings = read_faces(photos, vision, wanted)
+    readings = read_faces(photos, vision, wanted, OnnxParts)
     return {key: [_acquired(reading, key) for reading in readings] for key in wanted}
 
 

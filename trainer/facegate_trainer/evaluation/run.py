@@ -64,6 +64,14 @@ def evaluate_photos(
             scored[-1] = replace(
                 scored[-1], spoof=spoofing(live, dict(zip(attacks, attacked, strict=True)))
             )
+    return evaluate_scores(experiment, scored, title=title, out=out)
+
+
+def evaluate_scores(
+    experiment: Experiment, scored: Sequence[Scored], *, title: str, out: Path
+) -> list[Result]:
+    """Report on claims that are already scored."""
+    out.mkdir(parents=True, exist_ok=True)
     results, shown = _publish(experiment, scored, out)
     write_report(out / "report.html", title, **shown)
     return results

@@ -35,7 +35,9 @@ _Pace = Callable[[Iterable[Any], str], Iterable[Any]]  # Goes through the items 
 def score(experiment: Experiment, system: System, acquisitions: Acquisitions) -> Scored:
     main = next(iter(acquisitions.values()))
     learning = TrainingFaces(
-        partial(_training, experiment, main), partial(_impostors, experiment, main)
+        partial(_training, experiment, main, experiment.training),
+        partial(_impostors, experiment, main),
+        partial(_training, experiment, main, experiment.untested),
     )
     announce(f"Preparing {system.name}")
     try:
@@ -63,8 +65,8 @@ def score(experiment: Experiment, system: System, acquisitions: Acquisitions) ->
             abandoned.set()
 
 
-def _training(experiment: Experiment, seen: Sequence[Acquired]) -> People:
-    if (people := _people(experiment, seen, experiment.training)) is None:
+def _training(experiment: Experiment, seen: Sequence[Acquired], photos: Sequence[int]) -> People:
+    if (people := _people(experiment, seen, photos)) is None:
         raise TrainingError("the protocol leaves it no usable photos to learn from", "add people")
     return people
 
@@ -127,6 +129,7 @@ class _Scoring:
             others=others,
             identification=identification,
             caution=system.caution,
+            network=system.network,
         )
 
     def _enrol(self) -> dict[int, Floats]:
@@ -189,6 +192,7 @@ class _Scoring:
         scores = self._matcher.rule.score(self._matcher.outputs(np.concatenate(frames)), models)
         if not np.isfinite(scores).all():
             raise EvaluationError(
-                f"{self._system.name} gives scores that are not numbers", "lower its learning rate"
+                f"{self._system.name} gives scores that are not numbers",
+                "check its network's `mean` and `std`, or lower its recipe's learning rate",
             )
         return means(scores, np.repeat(np.arange(len(frames)), list(map(len, frames))))

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.special import ndtri
 
-from facegate_trainer.evaluation.metrics.intervals import Bootstrap, Pairs, share, spread
+from facegate_trainer.evaluation.metrics.intervals import Bootstrap, Pairs, share
 from facegate_trainer.evaluation.metrics.rates import Scores
 
 
@@ -31,14 +32,13 @@ def test_intervals_cover_the_truth_when_people_repeat_and_binomial_ones_do_not()
 def test_each_draw_has_the_equal_error_rate_of_the_people_drawn():
     pairs, scores = population(np.random.default_rng(1))
     bootstrap = Bootstrap(40)
-    draws = bootstrap.eers(pairs, scores)
+    _, (low, high), draws = bootstrap.equal_error(pairs, scores)
     genuine = pairs.actual == pairs.claimed
     for draw in range(5):
         times = bootstrap.weights[:, draw].astype(int)
         copies = np.where(genuine, 1, times[pairs.claimed]) * times[pairs.actual]
         drawn = Scores.of(*(np.repeat(scores[kind], copies[kind]) for kind in (genuine, ~genuine)))
         assert draws[draw] == pytest.approx(drawn.eer(), abs=0.004)
-    low, high = spread(draws)
     assert low < Scores.of(scores[genuine], scores[~genuine]).eer() < high
 
 
@@ -49,3 +49,37 @@ def test_more_tries_by_the_same_people_do_not_prove_a_low_rate():
 
     assert most(10, 100) == most(10, 1) == pytest.approx(0.3085, abs=1e-4)  # Clopper and Pearson.
     assert most(1000, 1) < 0.004
+
+
+def normal_scores(random, eer, people=16):
+    """Scores whose true equal error rate is `eer`. Much of their variance is each person's own."""
+    actual, claimed = (each.ravel() for each in np.mgrid[:people, :people, :3][:2])
+    habits = random.normal(size=(people, people))[actual, claimed]
+    noise = 0.8 * habits + 0.6 * random.normal(size=len(actual))
+    return Pairs(actual, claimed), noise - 2 * ndtri(eer) * (actual == claimed)
+
+
+@pytest.mark.parametrize(("eer", "failing"), [(0.002, 0), (0.02, 0), (0.2, 0), (1e-9, 0.1)])
+def test_the_equal_error_rates_interval_covers_the_truth_however_rare_errors_are(eer, failing):
+    """`failing` is the share of people whose every genuine claim scores below all impostors."""
+    random, bootstrap = np.random.default_rng(0), Bootstrap(16)
+    covered = 0
+    for _ in range(40):
+        pairs, scores = normal_scores(random, eer)
+        scores[(random.random(16) < failing)[pairs.actual] & (pairs.actual == pairs.claimed)] = -9
+        low, high = bootstrap.equal_error(pairs, scores).interval
+        covered += low <= max(eer, failing) <= high
+    assert covered >= 37
+
+
+def test_a_system_with_no_errors_has_the_best_interval_and_an_uncertain_lead():
+    bootstrap = Bootstrap(16)
+    perfect, good, poor = (
+        bootstrap.equal_error(*normal_scores(np.random.default_rng(0), eer))
+        for eer in (1e-9, 0.01, 0.1)
+    )
+    assert perfect.rate == 0 < good.rate
+    assert perfect.interval[1] < good.interval[1] < poor.interval[1]
+    for other in (perfect, good):
+        low, high = perfect.minus(other)
+        assert low < 0 < high

@@ -125,6 +125,21 @@ def test_pairs_fall_into_their_folds_and_the_rest_train(write):
     assert set(tally(one_block).values()) == {1}
 
 
+def test_pairs_that_lack_a_photo_can_be_left_out_and_are_counted(write):
+    text = "2 2\np0 1 2\np0 1 9\np0 1 p1 2\np9 1 p0 1\np2 2 1\np2 9 1\np1 1 p2 1\np1 2 p2 1"
+    experiment = pairs(crowd(2, 2, 2), write(text), skip_missing=True)
+    assert experiment.claims.group.tolist() == [0, 0, 1, 1, 1]
+    assert "5 of the 8 pairs" in experiment.note
+
+
+def test_people_who_are_set_aside_take_no_part():
+    experiment = lausanne(crowd(*[4] * 6, *[1] * 10), set_aside=True)
+    aside = Counter(experiment.owners[experiment.untested].tolist())
+    assert sorted(aside.values()) == [1] * 5 + [4] * 3
+    assert not aside.keys() & {*experiment.pairs.actual, *experiment.pairs.claimed}
+    assert lausanne(crowd(*[4] * 6)).untested == []
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

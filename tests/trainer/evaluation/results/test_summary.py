@@ -57,6 +57,14 @@ def test_two_tested_groups_set_each_others_thresholds():
     assert (first.threshold, second.threshold) == pytest.approx((0.35, 0.5))
 
 
+def test_accuracy_counts_every_pair_even_if_its_client_did_not_enrol():
+    paired = replace(EXPERIMENT, protocol="pairs")
+    assert summarise(paired, [SCORED])[0].accuracy == 5 / 8
+    scores = np.where(EXPERIMENT.claims.client == 1, np.nan, SCORED.scores)
+    # Ann's threshold is now 0.55. Both of Bob's own claims are lost, and Ann's two on him rejected.
+    assert summarise(paired, [replace(SCORED, scores=scores)])[0].accuracy == 4 / 8
+
+
 def test_claims_on_someone_unenrolled_are_left_out_and_counted():
     scores = np.where(EXPERIMENT.claims.client == 1, np.nan, SCORED.scores)
     fixed = ThresholdRule("fixed", lambda _: 0.65)

@@ -126,6 +126,8 @@ def test_an_export_that_cannot_serve_says_why(evaluate, header, tmp_path):
     assert "too few kept features" in evaluate(
         tmp_path / "trial", "--recipe", "lda-2001", fails=True
     )
-    assert "not a trial" in evaluate(tmp_path / "trial", "--banca", fails=True)
+    assert "--banca does not apply to a trial" in evaluate(
+        tmp_path / "trial", "--banca", fails=True
+    )
     write_export(tmp_path / "empty", header, [])
     assert "no attempts" in evaluate(tmp_path / "empty", fails=True)

@@ -2,10 +2,11 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import ask_secret
@@ -13,22 +14,36 @@ from facegate.errors import FacegateError
 from facegate_trainer.cli.options import add_models
 
 if TYPE_CHECKING:
+    from facegate_trainer.dataset.photos import Photo
+    from facegate_trainer.evaluation.external.embeddings import Embeddings
     from facegate_trainer.evaluation.protocols.experiment import Experiment
     from facegate_trainer.evaluation.results.figures import Result
     from facegate_trainer.evaluation.systems.system import System
 
-_OF_PHOTOS = ("banca", "pairs", "list", "labels", "eyes", "spoofs", "no_gates", "cache", "seed")
+_OF_PHOTOS = ("eyes", "spoofs", "no_gates", "cache", "train")
+_OF_PROTOCOLS = ("banca", "pairs", "list", "labels", "seed", "skip_missing", "head")
+
+
+class _Given(NamedTuple):
+    """A system, as the command line names it."""
+
+    option: str
+    value: str
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluate",
-        help="measure error rates on photos, or on a door's trial",
+        help="measure error rates on photos, embeddings, scores or a door's trial",
         description="Writes report.html, results.json and scores.csv. "
         "See docs/research/evaluation.md.",
     )
     parser.add_argument(
-        "photos", type=Path, metavar="PHOTOS", help="PHOTOS/<person>/<photo>, or a trial export"
+        "photos",
+        type=Path,
+        nargs="?",
+        metavar="PHOTOS",
+        help="PHOTOS/<person>/<photo>, or a trial export; not needed for embeddings or scores",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add_models(parser)
@@ -36,22 +51,38 @@ def register(commands: Commands) -> None:
     systems = parser.add_argument_group(
         "systems", "Give any number. With none, the default recipe."
     )
-    systems.add_argument(
-        "--recipe",
-        dest="systems",
-        action="append",
-        metavar="NAME|FILE",
-        help="a recipe or a baseline",
+    for option, metavar, meaning in (
+        ("recipe", "NAME|FILE", "a recipe or a baseline"),
+        ("model", "FILE", "a bundle"),
+        ("embedder", "NAME|FILE.toml", "a network of ours, or yours in TFLite or ONNX"),
+        ("embeddings", "FILE", "a vector for each photo, computed elsewhere"),
+        ("scores", "FILE", "a score for each claim, computed elsewhere"),
+    ):
+        systems.add_argument(
+            f"--{option}",
+            dest="systems",
+            action="append",
+            default=[],
+            type=partial(_Given, option),
+            metavar=metavar,
+            help=meaning,
+        )
+
+    head = parser.add_argument_group(
+        "head",
+        "An embedder or embeddings are scored by a plain cosine, and under each stage of a head.",
     )
-    systems.add_argument(
-        "--model", dest="systems", action="append", type=Path, metavar="FILE", help="a bundle"
-    )
+    head.add_argument("--head", metavar="NAME|FILE|none", help="its recipe (default: default)")
+    head.add_argument("--train", type=Path, metavar="DIR", help="other people, on whom to train it")
 
     group = parser.add_argument_group("protocol", "With none, a split in the Lausanne style.")
     protocol = group.add_mutually_exclusive_group()
     protocol.add_argument("--banca", action="store_true", help="g1 and g2, from `session` labels")
     protocol.add_argument("--pairs", type=Path, metavar="FILE", help="a file like LFW's pairs.txt")
     protocol.add_argument("--list", type=Path, metavar="CSV", help="each image's role, spelt out")
+    group.add_argument(
+        "--skip-missing", action="store_true", help="leave out pairs that lack a photo"
+    )
     group.add_argument(
         "--seed", type=int, default=0, metavar="N", help="another split of the people"
     )
@@ -74,35 +105,108 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate_trainer.evaluation.run import evaluate_photos, evaluate_trial
-    from facegate_trainer.evaluation.trial.analysis import verdict
-
-    if args.photos.is_file():
-        if given := [name for name in _OF_PHOTOS if getattr(args, name)]:
-            option = given[0].replace("_", "-")
-            raise FacegateError(
-                f"--{option} is for a folder of photos, not a trial", "leave it out"
-            )
-        passphrase = partial(ask_secret, "passphrase", new=False)
-        trial, results = evaluate_trial(args.photos, _systems(args, []), args.out, passphrase)
-        print(verdict(trial))
+    if _given(args, "scores"):
+        results = _on_scores(args)
+    elif args.photos and args.photos.is_file():
+        results = _on_trial(args)
     else:
-        results = evaluate_photos(
-            _experiment(args),
-            _systems(args, ["default"]),
-            title=args.photos.resolve().name,
-            out=args.out,
-            models=args.models,
-            spoofs=args.spoofs or (),
-            cache=args.cache,
-        )
+        results = _on_photos(args)
     if results:
         _print(results)
     print(f"Wrote {args.out / 'report.html'}")
     return 0
 
 
-def _experiment(args: argparse.Namespace) -> "Experiment":
+def _on_scores(args: argparse.Namespace) -> list["Result"]:
+    from facegate_trainer.evaluation.external.scores import read_scores
+    from facegate_trainer.evaluation.run import evaluate_scores
+
+    if args.photos:
+        raise FacegateError("--scores already names its claims", f"leave out {args.photos}")
+    others = ("recipe", "model", "embedder", "embeddings")
+    _refuse(args, "--scores", *others, *_OF_PHOTOS, *_OF_PROTOCOLS)
+    paths = list(map(Path, _given(args, "scores")))
+    experiment, scored = read_scores(paths)
+    names = _distinct([each.name for each in scored])
+    scored = [replace(each, name=name) for each, name in zip(scored, names, strict=True)]
+    title = ", ".join(path.name for path in paths)
+    return evaluate_scores(experiment, scored, title=title, out=args.out)
+
+
+def _on_trial(args: argparse.Namespace) -> list["Result"]:
+    from facegate_trainer.evaluation.run import evaluate_trial
+    from facegate_trainer.evaluation.trial.analysis import verdict
+
+    if args.photos.suffix.lower() in (".csv", ".npy", ".npz", ".txt"):
+        raise FacegateError(
+            f"{args.photos} is not a trial export", "give it after --embeddings or --scores"
+        )
+    _refuse(args, "a trial", "embedder", "embeddings", *_OF_PHOTOS, *_OF_PROTOCOLS)
+    passphrase = partial(ask_secret, "passphrase", new=False)
+    trial, results = evaluate_trial(args.photos, _systems(args, [], [], {}), args.out, passphrase)
+    print(verdict(trial))
+    return results
+
+
+def _on_photos(args: argparse.Namespace) -> list["Result"]:
+    from facegate_trainer.evaluation.external.embeddings import read_embeddings
+    from facegate_trainer.evaluation.run import evaluate_photos
+
+    if not args.photos:
+        if not _given(args, "embeddings"):
+            raise FacegateError(
+                "there is nothing to evaluate", "give PHOTOS, --embeddings or --scores"
+            )
+        _refuse(
+            args, "embeddings with no folder of photos", "recipe", "model", "embedder", *_OF_PHOTOS
+        )
+    if not (_given(args, "embedder") or _given(args, "embeddings")):
+        _refuse(args, "a recipe or a bundle", "head")
+    if not (_given(args, "embedder") and _trains_head(args)) or _given(args, "embeddings"):
+        _refuse(args, "anything but --embedder and its head", "train")
+    if not args.pairs:
+        _refuse(args, "a protocol other than --pairs", "skip_missing")
+    args.systems = args.systems or [_Given("recipe", "default")]
+    files = {name: read_embeddings(Path(name)) for name in _given(args, "embeddings")}
+    experiment = _experiment(args, list(files.values()))
+    untested = [experiment.photos[each] for each in experiment.untested if _trains_head(args)]
+    if _trains_head(args) and not untested:
+        raise FacegateError(
+            "everyone is tested, so nobody is left to train the head on",
+            "give other people with --train, or ask for the plain cosine alone with --head none",
+        )
+    if experiment.note:
+        print(experiment.note)
+    return evaluate_photos(
+        experiment,
+        _systems(args, experiment.photos, untested, files),
+        title=args.photos.resolve().name
+        if args.photos
+        else ", ".join(Path(name).name for name in files),
+        out=args.out,
+        models=args.models,
+        spoofs=args.spoofs or (),
+        cache=args.cache,
+    )
+
+
+def _given(args: argparse.Namespace, option: str) -> list[str]:
+    return [each.value for each in dict.fromkeys(args.systems) if each.option == option]
+
+
+def _refuse(args: argparse.Namespace, source: str, *options: str) -> None:
+    for option in options:
+        if getattr(args, option, None) or _given(args, option):
+            raise FacegateError(
+                f"--{option.replace('_', '-')} does not apply to {source}", "leave it out"
+            )
+
+
+def _trains_head(args: argparse.Namespace) -> bool:
+    return bool(_given(args, "embedder") or _given(args, "embeddings")) and args.head != "none"
+
+
+def _experiment(args: argparse.Namespace, files: Sequence["Embeddings"]) -> "Experiment":
     from facegate_trainer.dataset.photos import find_photos
     from facegate_trainer.evaluation.protocols.banca import banca
     from facegate_trainer.evaluation.protocols.labels import with_eyes, with_labels
@@ -111,27 +215,58 @@ def _experiment(args: argparse.Namespace) -> "Experiment":
     from facegate_trainer.evaluation.protocols.pairs import pairs
 
     experiment = listed(args.photos, args.list) if args.list else None
-    photos = experiment.photos if experiment else find_photos(args.photos)
+    if experiment:
+        photos = experiment.photos
+    elif args.photos:
+        photos = find_photos(args.photos)
+    else:
+        named = {photo.name: photo for file in files for photo in file.photos}
+        photos = [named[name] for name in sorted(named, key=lambda name: name.split("/"))]
     photos = with_labels(photos, args.labels) if args.labels else photos
     photos = with_eyes(photos, args.eyes) if args.eyes else photos
     if args.pairs:
-        experiment = pairs(photos, args.pairs)
+        experiment = pairs(photos, args.pairs, skip_missing=args.skip_missing)
+    elif args.banca:
+        experiment = banca(photos, args.seed)
     elif experiment is None:
-        experiment = (banca if args.banca else lausanne)(photos, args.seed)
+        experiment = lausanne(photos, args.seed, set_aside=_trains_head(args) and not args.train)
+    # Anyone in --train who is also tested, by name, stays out of the training.
+    photos = [*photos, *(find_photos(args.train) if args.train else ())]
     return replace(experiment, photos=photos, gated=experiment.gated and not args.no_gates)
 
 
-def _systems(args: argparse.Namespace, otherwise: list[str]) -> list["System"]:
+def _systems(
+    args: argparse.Namespace,
+    photos: Sequence["Photo"],
+    untested: Sequence["Photo"],
+    files: Mapping[str, "Embeddings"],
+) -> list["System"]:
+    from facegate_trainer.evaluation.systems.embedders import from_embedder, from_embeddings
+    from facegate_trainer.evaluation.systems.head_stages import head_stages
     from facegate_trainer.evaluation.systems.recipes import from_bundle, load_system
+    from facegate_trainer.recipe import load_recipe
 
-    systems = []
-    names: Counter[str] = Counter()
-    for given in dict.fromkeys(args.systems or otherwise):
-        system = from_bundle(given) if isinstance(given, Path) else load_system(given, args.models)
-        names[system.name] += 1
-        count = names[system.name]
-        systems.append(system if count == 1 else replace(system, name=f"{system.name} ({count})"))
-    return systems
+    head = load_recipe(args.head or "default") if _trains_head(args) else None
+    systems: list[System] = []
+    for option, value in dict.fromkeys(args.systems):
+        if option == "recipe":
+            systems.append(load_system(value, args.models))
+        elif option == "model":
+            systems.append(from_bundle(Path(value)))
+        elif option == "embedder":
+            systems += head_stages(*from_embedder(value, args.models, untested), head)
+        else:
+            systems += head_stages(from_embeddings(files[value], photos), None, head)
+    names = _distinct([system.name for system in systems])
+    return [replace(system, name=name) for system, name in zip(systems, names, strict=True)]
+
+
+def _distinct(names: Sequence[str]) -> Iterator[str]:
+    """The names, with a number after any that has come before."""
+    counts: Counter[str] = Counter()
+    for name in names:
+        counts[name] += 1
+        yield name if counts[name] == 1 else f"{name} ({counts[name]})"
 
 
 def _print(results: list["Result"]) -> None:
@@ -146,5 +281,7 @@ def _print(results: list["Result"]) -> None:
         rates = (result.eer, exact, result.far, result.frr, *failures)
         print(result.name.ljust(width), *(percent(rate).rjust(10) for rate in rates))
     for result in results:
+        if result.accuracy is not None:
+            print(f"{result.name}: accuracy {percent(result.accuracy)}%")
         if spoof := result.spoof:
             print(f"{result.name}: APCER {percent(spoof.apcer)}%, BPCER {percent(spoof.bpcer)}%")

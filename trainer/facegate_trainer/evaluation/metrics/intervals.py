@@ -2,14 +2,20 @@
 
 A thousand claims between the same two people are not a thousand trials. So the bootstrap draws
 people, and a claim counts once for each draw of its claimant and of the person claimed.
+
+The draws' own percentiles are far too narrow when errors are few, and have no width when there are
+none. So the draws give only a variance, and the interval is Clopper and Pearson's for the number
+of independent trials that has that variance (Korn and Graubard's method).
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from scipy import sparse
+from scipy.special import betaincinv
 
 from facegate.arrays import Floats, Integers
 from facegate_trainer.evaluation.metrics.rates import Scores
@@ -31,6 +37,27 @@ class Pairs(NamedTuple):
         return Pairs(self.actual[chosen], self.claimed[chosen])
 
 
+class EqualError(NamedTuple):
+    """An equal error rate, with its interval and its value in each draw."""
+
+    rate: float
+    interval: Interval
+    draws: Floats
+
+    def minus(self, other: "EqualError") -> Interval:
+        """The interval of the difference, for two systems that met the same claims."""
+        if self.rate and other.rate:
+            low, high = np.nanquantile(self.draws - other.draws, [_TAIL, 1 - _TAIL])
+            return float(low), float(high)
+        # A system with no errors has none in any draw: combine the two intervals, after Newcombe.
+        (low, high), (other_low, other_high) = self.interval, other.interval
+        difference = self.rate - other.rate
+        return (
+            difference - math.hypot(self.rate - low, other_high - other.rate),
+            difference + math.hypot(high - self.rate, other.rate - other_low),
+        )
+
+
 class Bootstrap:
     """Seeded draws from a population, shared so that two systems can be compared draw by draw."""
 
@@ -39,24 +66,16 @@ class Bootstrap:
         self.weights = np.ascontiguousarray(counts.T, np.float32)  # (people, draws)
 
     def rate(self, pairs: Pairs, errors: Integers) -> Interval:
-        """The interval of the share of claims marked in `errors`.
-
-        Draws from a run with no errors hold no errors either. The upper end is therefore never
-        below what as many faultless trials as there are pairs of people would allow, and the
-        lower end likewise.
-        """
-        everyone = self._table(pairs)
+        """The interval of the share of claims marked in `errors`."""
         with np.errstate(invalid="ignore"):
-            low, high = spread(
-                self._count(self._table(pairs.where(errors))) / self._count(everyone)
-            )
-        certain = _TAIL ** (1 / sparse.triu(everyone + everyone.T).nnz)
-        return min(low, certain), max(high, 1 - certain)
+            draws = self._count(self._table(pairs.where(errors))) / self._count(self._table(pairs))
+        return _interval(float(errors.mean()), draws, len(errors), self._distinct(pairs))
 
-    def eers(self, pairs: Pairs, scores: Floats) -> Floats:
-        """The equal error rate of each draw, interpolated on a grid of thresholds."""
+    def equal_error(self, pairs: Pairs, scores: Floats) -> EqualError:
+        """Each draw's rate is interpolated on a grid of thresholds."""
         genuine = pairs.actual == pairs.claimed
-        grid = _grid(Scores.of(scores[genuine], scores[~genuine]))
+        whole = Scores.of(scores[genuine], scores[~genuine])
+        grid = _grid(whole)
         frr, passed = (
             self._below(pairs.where(kind), scores[kind], grid) for kind in (genuine, ~genuine)
         )
@@ -66,8 +85,14 @@ class Bootstrap:
         (low, high), (start, end) = (
             (values[after - 1, draws], values[after, draws]) for values in (excess, frr)
         )
-        rates: Floats = start + (end - start) * -low / np.maximum(high - low, 1e-12)
-        return rates
+        rates = start + (end - start) * -low / np.maximum(high - low, 1e-12)
+        fewest = min(self._distinct(pairs.where(kind)) for kind in (genuine, ~genuine))
+        return EqualError(whole.eer(), _interval(whole.eer(), rates, len(scores), fewest), rates)
+
+    def _distinct(self, pairs: Pairs) -> int:
+        """The number of different pairs of people. A genuine claim pairs a person with themself."""
+        table = self._table(pairs)
+        return int(sparse.triu(table + table.T).nnz)
 
     def _below(self, pairs: Pairs, scores: Floats, grid: Floats) -> Floats:
         """(thresholds + 2, draws): the share of claims under each threshold, from none to all."""
@@ -108,10 +133,18 @@ def share(actual: Sequence[str], claimed: Sequence[str], marked: Integers) -> Sh
     return Share(int(marked.sum()), len(marked), float(marked.mean()), interval)
 
 
-def spread(draws: Floats) -> Interval:
-    """The central 95% of the draws that held any claim."""
-    low, high = np.nanquantile(draws, [_TAIL, 1 - _TAIL])
-    return float(low), float(high)
+def _interval(rate: float, draws: Floats, claims: int, distinct: int) -> Interval:
+    """`draws` are NaN where they held no claim, and `distinct` counts the pairs of people."""
+    # No draw shows the people who were not tested. This share of them could fail every time, or
+    # never, and so few pairs would still miss them all once in forty evaluations.
+    unseen = 1 - _TAIL ** (1 / distinct)
+    low, high = rate * (1 - unseen), rate + (1 - rate) * unseen
+    if 0 < rate < 1:
+        trials = rate * (1 - rate) / max(float(np.nanvar(draws)), rate * (1 - rate) / claims)
+        errors, others = rate * trials, (1 - rate) * trials
+        low = min(low, float(betaincinv(errors, others + 1, _TAIL)))
+        high = max(high, float(betaincinv(errors + 1, others, 1 - _TAIL)))
+    return low, high
 
 
 def _grid(scores: Scores) -> Floats:

@@ -72,7 +72,9 @@ class Scores:
             for scores in (self.genuine, self.impostor)
         ]
         thresholds = np.union1d(self.genuine[ranks[0] - 1], self.impostor[-ranks[1]])
-        return self.curve(thresholds[np.isfinite(thresholds)])
+        # The last threshold is just past every score, so that the curve reaches both axes.
+        past = math.nextafter(max(self.genuine[-1], self.impostor[-1]), math.inf)
+        return self.curve(np.append(thresholds[np.isfinite(thresholds)], past))
 
     def _excess(self, threshold: float) -> float:
         return self.frr(threshold) - self.far(threshold)

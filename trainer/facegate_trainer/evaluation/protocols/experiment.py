@@ -35,12 +35,6 @@ class Claims:
         return len(self.probe)
 
     @classmethod
-    def paired(cls, clients: Sequence[int], probes: Sequence[int], group: int) -> Self:
-        """The first probe claims the first client, and so on."""
-        groups = np.full(len(probes), group, np.uint16)
-        return cls(np.array(clients, np.int32), np.array(probes, np.int32), groups)
-
-    @classmethod
     def crossed(cls, clients: Sequence[int], probes: Sequence[int], group: int) -> Self:
         """Every probe claims every client."""
         _limit(len(clients) * len(probes))
@@ -81,6 +75,7 @@ class Experiment:
     tested: Sequence[int]  # The groups that results are of. The rest only set thresholds.
     conditions: Mapping[str, Sequence[int]] = field(default_factory=dict)  # Subsets of the probes.
     gated: bool = True  # Whether enrolment photos must pass the door's stricter gates.
+    note: str = ""  # What a reader of the results must know of how the claims were chosen.
 
     def __post_init__(self) -> None:
         for number, name in enumerate(self.groups):
@@ -116,6 +111,13 @@ class Experiment:
     @cached_property
     def in_test(self) -> Integers:
         return np.isin(np.arange(len(self.groups)), self.tested)[self.claims.group]
+
+    @cached_property
+    def untested(self) -> list[int]:
+        """The photos of the people who neither make a claim nor are claimed."""
+        claiming = np.bincount(self.claims.probe, minlength=len(self.photos)) > 0
+        tested = [*self.owners[claiming], *(self.people[each.person] for each in self.clients)]
+        return np.flatnonzero(~np.isin(self.owners, tested)).tolist()
 
     def claims_by(self, probes: Sequence[int]) -> Integers:
         """Marks the claims that these photos make."""

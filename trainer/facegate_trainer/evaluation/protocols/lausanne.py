@@ -18,9 +18,16 @@ _EVALUATION_IMPOSTORS = 25 / 95
 _EVALUATION, _TEST = 0, 1
 
 
-def lausanne(photos: Sequence[Photo], seed: int = 0) -> Experiment:
-    """Clients train, enrol and claim themselves. Each impostor's photos claim every client."""
+def lausanne(photos: Sequence[Photo], seed: int = 0, *, set_aside: bool = False) -> Experiment:
+    """Clients train, enrol and claim themselves. Each impostor's photos claim every client.
+
+    With `set_aside`, half of the people take no part, so that a head can be trained on them.
+    """
     photos_of = by_person(photos)
+    if set_aside:
+        # From the most photos to the fewest in turn, so that both halves get people with several.
+        ranked = sorted(shuffled(photos_of, seed), key=lambda person: -len(photos_of[person]))
+        photos_of = {person: photos_of[person] for person in ranked[::2]}
     order = shuffled(photos_of, seed)
     chosen = _choose_clients(order, photos_of)
     others = shuffled(photos_of.keys() - set(chosen), seed)
@@ -49,6 +56,7 @@ def lausanne(photos: Sequence[Photo], seed: int = 0) -> Experiment:
         claims=Claims.joined(claims),
         groups=("evaluation", "test"),
         tested=(_TEST,),
+        note="Half of the people are set aside to train the head." if set_aside else "",
     )
 
 

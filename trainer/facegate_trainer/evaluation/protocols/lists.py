@@ -1,5 +1,6 @@
 """A protocol spelt out in a CSV file, such as the real XM2VTS or BANCA."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from facegate.csv_io import Row, read_table
@@ -20,8 +21,11 @@ _ROLES = ("train", "enrol", "impostor", "probe")
 _DEVELOPMENT = ("evaluation", "development", "dev")
 
 
-def listed(folder: Path, path: Path) -> Experiment:
-    """One row for each use of an image, whose path is relative to `folder`."""
+def listed(folder: Path | None, path: Path) -> Experiment:
+    """One row for each use of an image, whose path is relative to `folder`.
+
+    With no folder, the images are only names, such as those in a file of embeddings.
+    """
     rows = read_table(path, _COLUMNS, required=("image", "person", "role"))
     photos, places = _photos(folder, path, rows)
     uses: dict[str, list[Row]] = {role: [] for role in _ROLES}
@@ -46,7 +50,7 @@ def listed(folder: Path, path: Path) -> Experiment:
         enrolments.setdefault(photos[photo].person, []).append(photo)
     client_numbers = {person: number for number, person in enumerate(enrolments)}
     groups = list(dict.fromkeys(row["group"].casefold() for row in uses["probe"]))
-    tested = [number for number, name in enumerate(groups) if name not in _DEVELOPMENT]
+    tested = tested_groups(groups)
     if len(groups) < 2 or not tested or "" in groups:
         raise EvaluationError(
             f"{path}: every probe needs a `group`, and there must be at least two, such as "
@@ -72,16 +76,23 @@ def listed(folder: Path, path: Path) -> Experiment:
     )
 
 
-def _photos(folder: Path, path: Path, rows: list[Row]) -> tuple[list[Photo], dict[str, int]]:
+def tested_groups(names: Sequence[str]) -> list[int]:
+    """The numbers of the groups whose names do not say that they only set thresholds."""
+    return [number for number, name in enumerate(names) if name not in _DEVELOPMENT]
+
+
+def _photos(folder: Path | None, path: Path, rows: list[Row]) -> tuple[list[Photo], dict[str, int]]:
     """Each image once, and its number by name."""
     photos: dict[str, Photo] = {}
     for row in rows:
         name, place = posix(row["image"]), f"{path}, line {row.line}"
         if not row["person"]:
             raise EvaluationError(f"{place} names nobody", "say which `person` the image shows")
-        if not (folder / name).is_file():
+        if folder and not (folder / name).is_file():
             raise EvaluationError(f"{place}: there is no image `{name}` in {folder}")
-        photo = photos.setdefault(name, Photo(folder / name, row["person"], name, labels_of(row)))
+        photo = photos.setdefault(
+            name, Photo(folder / name if folder else path, row["person"], name, labels_of(row))
+        )
         if photo.person != row["person"]:
             raise EvaluationError(f"{place}: an earlier line says that {name} is of {photo.person}")
     return list(photos.values()), {name: number for number, name in enumerate(photos)}

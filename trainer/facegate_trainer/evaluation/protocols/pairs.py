@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+
 from facegate.csv_io import TABLE_LIMIT
 from facegate.files import decode_text, read_limited
 from facegate_trainer.dataset.photos import Photo
@@ -12,7 +14,7 @@ from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Exp
 _FOLDS = 10
 
 
-def pairs(photos: Sequence[Photo], path: Path) -> Experiment:
+def pairs(photos: Sequence[Photo], path: Path, *, skip_missing: bool = False) -> Experiment:
     """The first photo of a pair enrols, and the second claims it. People in no pair train."""
     folds, lines = _read(path)
     places = {
@@ -20,36 +22,41 @@ def pairs(photos: Sequence[Photo], path: Path) -> Experiment:
         for number, photo in enumerate(photos)
     }
 
-    def find(line: int, person: str, number: str) -> int:
+    def find(line: int, person: str, number: str) -> int | None:
         stem = f"{person}_{number.zfill(4)}"
-        if (person, stem) not in places:
-            raise EvaluationError(f"{path}, line {line}: there is no photo {person}/{stem}")
-        return places[person, stem]
+        if (person, stem) not in places and not skip_missing:
+            raise EvaluationError(
+                f"{path}, line {line}: there is no photo {person}/{stem}",
+                "add it, or leave such pairs out with --skip-missing",
+            )
+        return places.get((person, stem))
 
-    firsts = [find(line, *cells[:2]) for line, cells in lines]
-    seconds = [find(line, *cells[2:]) for line, cells in lines]
-    client_numbers = {photo: number for number, photo in enumerate(dict.fromkeys(firsts))}
     if folds == 1:  # One block of each kind, which is dealt out so that every fold has both.
         folds = min(_FOLDS, max(2, len(lines) // 2))
-        shares = [slice(fold, None, folds) for fold in range(folds)]
+        fold_of = np.arange(len(lines)) % folds
     else:
-        size = len(lines) // folds
-        shares = [slice(fold * size, (fold + 1) * size) for fold in range(folds)]
-    tested = {photos[each].person for each in firsts + seconds}
+        fold_of = np.arange(len(lines)) // (len(lines) // folds)
+    found = [(find(line, *cells[:2]), find(line, *cells[2:])) for line, cells in lines]
+    kept = [place for place, pair in enumerate(found) if None not in pair]
+    if not kept:
+        raise EvaluationError(f"no pair in {path} has both its photos", "check the folder")
+    firsts, seconds = np.array([found[place] for place in kept], np.int32).T
+    enrolments, clients = np.unique(firsts, return_inverse=True)
+    tested = {photos[each].person for each in (*firsts, *seconds)}
     world = [number for number, photo in enumerate(photos) if photo.person not in tested]
     return Experiment(
         protocol="pairs",
         photos=photos,
         training=world,
         impostors=world,
-        clients=[Client(photos[photo].person, [photo]) for photo in client_numbers],
-        claims=Claims.joined(
-            Claims.paired([client_numbers[photo] for photo in firsts[share]], seconds[share], fold)
-            for fold, share in enumerate(shares)
-        ),
+        clients=[Client(photos[photo].person, [photo]) for photo in enrolments.tolist()],
+        claims=Claims(clients, seconds, fold_of[kept].astype(np.uint16)),
         groups=[f"fold {fold + 1}" for fold in range(folds)],
         tested=range(folds),
         gated=False,
+        note=f"Only {len(kept):,} of the {len(lines):,} pairs have both their photos here."
+        if len(kept) < len(lines)
+        else "",
     )
 
 

@@ -14,31 +14,46 @@ from facegate.arrays import Floats
 from facegate_trainer.evaluation.metrics.rates import Scores
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
 _DASHES = ("-", "-.", ":")
-_PERCENTS = (0.001, 0.01, 0.1, 1, 5, 20, 50)
+_MARKERS = "osD^vP*X"
+_TICKS = (1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5)
+_HIGHEST = 0.7
 
 Curve = tuple[Floats, Floats]
 
 
 def det(curves: Mapping[str, Curve], unquantised: Mapping[str, Curve] | None = None) -> str:
-    """Detection error trade-offs on normal-deviate axes. Unquantised twins are dashed."""
-    axes = _axes(7.6, 5)
+    """Detection error trade-offs on normal-deviate axes. Unquantised twins are dashed.
+
+    Such axes have no zero, so each starts with a place marked 0, just short of its least rate. A
+    system with no errors runs along both of those.
+    """
+    axes, twins = _axes(9, 4.6), unquantised or {}
+    every = [*curves.values(), *twins.values()]
+    least = [min(each[side][each[side] > 0].min(initial=0.01) for each in every) for side in (0, 1)]
+    zeros = ndtri(least) - 0.3
+
+    def place(curve: Curve) -> Floats:
+        deviates: Floats = np.maximum(ndtri(np.minimum(curve, 0.999)), zeros[:, None])
+        return deviates
+
     lines = []
     for number, (name, curve) in enumerate(curves.items()):
         colour = _COLOURS[number % len(_COLOURS)]
         dashes = _DASHES[number // len(_COLOURS) % len(_DASHES)]
-        lines += axes.plot(*map(_deviate, curve), dashes, color=colour, linewidth=1.8)
-        if unquantised and name in unquantised:
-            axes.plot(*map(_deviate, unquantised[name]), "--", color=colour, linewidth=0.9)
+        # Markers at staggered places keep curves apart where they lie on each other.
+        marks = {"marker": _MARKERS[number % len(_MARKERS)], "markersize": 5}
+        (line,) = axes.plot(*place(curve), dashes, color=colour, linewidth=1.5)
+        line.set(markevery=(0.2 * number / len(curves), 0.2), **marks)
+        lines.append(line)
+        if name in twins:
+            axes.plot(*place(twins[name]), "--", color=colour, linewidth=0.9)
     axes.axline((0, 0), slope=1, color="#999", linewidth=0.6)
-    least = np.min([rates[rates > 0].min(initial=0.01) for rates, _ in curves.values()])
-    for axis, limit, lowest in (
-        (axes.xaxis, axes.set_xlim, least),
-        (axes.yaxis, axes.set_ylim, 1e-3),
-    ):
-        axis.set_ticks(ndtri(np.divide(_PERCENTS, 100)), [f"{each:g}" for each in _PERCENTS])
-        limit(ndtri(max(lowest, 1e-5) * 0.7), ndtri(0.7))
+    for axis, lowest, zero in zip((axes.xaxis, axes.yaxis), least, zeros, strict=True):
+        ticks = [rate for rate in _TICKS if rate >= lowest]
+        axis.set_ticks([zero, *ndtri(ticks)], ["0", *(f"{100 * rate:g}" for rate in ticks)])
+    axes.set(xlim=(zeros[0] - 0.08, ndtri(_HIGHEST)), ylim=(zeros[1] - 0.08, ndtri(_HIGHEST)))
     axes.set(xlabel="False accepts (%)", ylabel="False rejects (%)")
     axes.grid(color="#e6e6e6")
     _legend(axes, lines, list(curves))
@@ -74,11 +89,6 @@ def waiting(seconds: Sequence[float]) -> str:
 
 def data_address(kind: str, data: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
-
-
-def _deviate(rates: Floats) -> Floats:
-    deviates: Floats = ndtri(np.clip(rates, 1e-9, 1 - 1e-9))
-    return deviates
 
 
 def _axes(width: float, height: float) -> Axes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,12 +101,15 @@ def write_report(path: Path, source: str, **contents: Any) -> None:
         "words": lambda name: name.replace("_", " "),
         "thumbnail": cache(_thumbnail),
     }
-    page = pages.get_template("report.html").render(source=source, version=__version__, **contents)
+    made = datetime.now().astimezone().isoformat(" ", "minutes")
+    page = pages.get_template("report.html").render(
+        source=source, version=__version__, made=made, **contents
+    )
     write_atomic(path, page.encode(errors="replace"))
 
 
 def _thumbnail(path: Path) -> str:
-    with suppress(FaceError):  # What a door kept of an attempt is no image.
+    with suppress(FaceError):  # A trial export, or a file of embeddings or scores.
         image = read_image(path)
         scale = _THUMBNAIL / max(image.shape[:2])
         small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -47,10 +47,12 @@ class Part(msgspec.Struct):
 
 class Result(msgspec.Struct, kw_only=True):
     name: str
+    network: str
     eer: float
     far: float
     frr: float
     hter: float
+    accuracy: float | None
     threshold: float | None
     threshold_from: str
     caution: str | None

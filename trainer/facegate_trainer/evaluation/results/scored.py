@@ -33,3 +33,4 @@ class Scored:
     unquantised: "Scored | None" = None
     spoof: Spoofing | None = None
     caution: str | None = None
+    network: str = ""

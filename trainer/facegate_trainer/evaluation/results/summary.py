@@ -10,33 +10,32 @@ import numpy as np
 from facegate.arrays import Floats, Integers
 from facegate.matching.calibration import one_in
 from facegate_trainer.evaluation.errors import EvaluationError
-from facegate_trainer.evaluation.metrics.intervals import Bootstrap, spread
+from facegate_trainer.evaluation.metrics.intervals import Bootstrap, EqualError, Interval
 from facegate_trainer.evaluation.metrics.rates import Scores, weighted_error
 from facegate_trainer.evaluation.protocols.experiment import Experiment
 from facegate_trainer.evaluation.results.figures import Criterion, Decision, Part, Point, Result
 from facegate_trainer.evaluation.results.scored import Scored, ThresholdRule
 
 COST_RATIOS = (0.1, 1.0, 10.0)
+_OF_PAIRS = ("pairs", "scores")  # Protocols whose users quote an accuracy.
 _TARGET_RATES = (1e-2, 1e-3, 1e-4)
 _MAX_LABEL_VALUES = 50  # A label with more is something like a date or a serial number.
 
 
 def summarise(experiment: Experiment, systems: Sequence[Scored]) -> list[Result]:
     bootstrap = Bootstrap(len(experiment.people))
-    results, draws = [], {}
+    results, equal_errors = [], {}
     for system in systems:
         summary = _Summary(experiment, system, bootstrap)
-        draws[system.name] = summary.draws()
+        equal_errors[system.name] = summary.equal_errors()
         results.append(summary.result())
     for result in results:
-        for condition, own in draws[result.name].items():
+        for condition, own in equal_errors[result.name].items():
             part = result if condition is None else result.conditions[condition]
-            low, high = spread(own)
-            # With no errors at all, no draw has any: say what the false rejects leave possible.
-            part.intervals["eer"] = low, high or part.intervals["frr"][1]
+            part.intervals["eer"] = own.interval
             part.eer_minus = {
-                name: spread(own - theirs[condition])
-                for name, theirs in draws.items()
+                name: own.minus(theirs[condition])
+                for name, theirs in equal_errors.items()
                 if name != result.name and condition in theirs
             }
     return results
@@ -85,16 +84,21 @@ class _Summary:
         acquired = self.test & np.isfinite(system.scores)
         # Both rates at their limits at once: wider than 95%, and never falsely narrow.
         low, high = np.mean([whole.intervals["far"], whole.intervals["frr"]], axis=0).tolist()
+        accuracy = self._accuracy() if experiment.protocol in _OF_PAIRS else None
         return Result(
             name=system.name,
+            network=system.network,
             eer=self._scores(self.test).eer(),
             far=point.far,
             frr=point.frr,
             hter=point.hter,
+            accuracy=accuracy[0] if accuracy else None,
             threshold=self._threshold,
             threshold_from=self._own.name,
             caution=system.caution,
-            intervals=whole.intervals | {"hter": (low, high)},
+            intervals=whole.intervals
+            | {"hter": (low, high)}
+            | ({"accuracy": accuracy[1]} if accuracy else {}),
             protocol=experiment.protocol,
             precision=system.precision,
             genuine=whole.genuine,
@@ -115,17 +119,34 @@ class _Summary:
             labels=self._labels(),
         )
 
-    def draws(self) -> dict[str | None, Floats]:
-        """The bootstrap's equal error rates: of all tested claims (None), and of each condition."""
+    def equal_errors(self) -> dict[str | None, EqualError]:
+        """Of all tested claims (None), and of each condition."""
         experiment = self.experiment
         parts: dict[str | None, Integers] = {None: self.test}
         for name, probes in experiment.conditions.items():
             parts[name] = self.test & experiment.claims_by(probes)
         return {
-            name: self.bootstrap.eers(experiment.pairs.where(chosen), self.system.scores[chosen])
+            name: self.bootstrap.equal_error(
+                experiment.pairs.where(chosen), self.system.scores[chosen]
+            )
             for name, chosen in parts.items()
             if self._has_both(chosen)
         }
+
+    def _accuracy(self) -> tuple[float, Interval]:
+        """LFW's measure: the share of all tested claims that are decided rightly, each group at
+        the threshold that errs least on the others. A claim with no score is rejected."""
+
+        def fewest_errors(group: int) -> float:
+            scores = self._scores(self._outside(group))
+            return scores.least_cost_threshold(len(scores.impostor) / len(scores.genuine))
+
+        experiment = self.experiment
+        right = (self._decide(ThresholdRule("", fewest_errors))[0] == experiment.genuine)[
+            experiment.in_test
+        ]
+        pairs = experiment.pairs.where(experiment.in_test)
+        return float(right.mean()), self.bootstrap.rate(pairs, right)
 
     def _unquantised(self) -> Part | None:
         if self.system.unquantised is None:

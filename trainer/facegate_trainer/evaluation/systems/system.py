@@ -6,10 +6,11 @@ from typing import NamedTuple, Protocol
 
 from facegate.arrays import Floats
 from facegate.matching.bundle import Bundle, Step
+from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.learning.people import People
 from facegate_trainer.tflite.pack import Packed
 
-INT8, FLOAT = "int8", "float"
+INT8, FLOAT, AS_GIVEN = "int8", "float", "as given"
 
 
 class Scorer(Protocol):
@@ -35,6 +36,7 @@ class TrainingFaces(NamedTuple):
 
     training: Callable[[], People]
     impostors: Callable[[], People | None]
+    untested: Callable[[], People]  # Of the people who take part in no claim.
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,6 @@ class System:
     threshold: tuple[str, float] | None = None  # Where a fixed one comes from, and its value.
     steps: tuple[float, ...] = ()  # Of the stepped search, if that sets its threshold.
     caution: str | None = None
+    network: str = "none: it works on pixels"  # As the report names it.
+    # Set if the embeddings were computed elsewhere: a photo's, or None if it has none.
+    embeddings: Callable[[Photo], Floats | None] | None = None

@@ -1,0 +1,1 @@
+"""Reading embeddings and scores that other software computed."""

@@ -1,0 +1,247 @@
+"""Scores that other software computed, as an experiment and each system's scores in it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from facegate.arrays import Floats
+from facegate.csv_io import TABLE_LIMIT, Row, iter_table
+from facegate.files import decode_text, read_limited
+from facegate_trainer.dataset.photos import Photo
+from facegate_trainer.evaluation.errors import EvaluationError
+from facegate_trainer.evaluation.external.numbers import NUMPY_SUFFIXES, NumberReader, read_arrays
+from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
+from facegate_trainer.evaluation.protocols.lists import tested_groups
+from facegate_trainer.evaluation.results.scored import Scored
+
+# The headings that end in `_id` or `_key` are those of Bob's score files.
+_COLUMNS = {
+    "score": ("scores", "similarity", "cosine"),
+    "distance": ("distances",),
+    "genuine": ("label", "same", "is_same", "match", "is_match", "target", "mated"),
+    "claimed": ("claimed_id", "bio_ref_subject_id", "bio_ref_reference_id", "reference"),
+    "person": ("real_id", "probe_subject_id", "probe_reference_id", "actual"),
+    "probe": ("probe_key", "image"),
+    "enrolment": ("bio_ref_key",),
+    "group": ("fold", "set"),
+}
+_TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "same", "genuine", "target"), True) | (
+    dict.fromkeys(("0", "0.0", "-1", "false", "no", "different", "impostor", "nontarget"), False)
+)
+_BARE_LINE = re.compile(r"([^\s,;]+[ \t]+){1,4}([-+]?[\d.][\d.,eE+-]*|nan|-inf)")
+_MAX_UNNAMED = 20_000  # Stand-in people, for claims that name nobody. Memory grows with them.
+_MAX_GROUPS = 100
+_HALVES = ("the first half", "the second half")
+_UNNAMED = (
+    "The file names nobody, so the intervals take every claim to be by other people. They are too "
+    "narrow if people recur."
+)
+
+
+class _Claim(NamedTuple):
+    genuine: bool
+    claimed: str = ""
+    person: str = ""
+    probe: str = ""
+    enrolment: str = ""
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class _ScoreFile:
+    claims: list[_Claim]
+    systems: dict[str, Floats]
+
+
+def read_scores(paths: Sequence[Path]) -> tuple[Experiment, list[Scored]]:
+    """Each file holds one system or more. Several files must hold the same claims."""
+    files = [_read(path) for path in paths]
+    claims = files[0].claims
+    for path, file in zip(paths, files, strict=True):
+        if file.claims != claims:
+            raise EvaluationError(
+                f"{path} holds other claims than {paths[0]}", "evaluate the files one at a time"
+            )
+    named = all(claim.claimed and claim.person for claim in claims)
+    experiment = _experiment(paths[0], claims if named else list(_with_stand_ins(claims)))
+    return experiment, [
+        _scored(path, experiment, name, scores, None if named else _UNNAMED)
+        for path, file in zip(paths, files, strict=True)
+        for name, scores in file.systems.items()
+    ]
+
+
+def _scored(
+    path: Path, experiment: Experiment, name: str, scores: Floats, caution: str | None
+) -> Scored:
+    finite = np.isfinite(scores)
+    genuine, impostor = (scores[finite & (experiment.genuine == kind)] for kind in (True, False))
+    if not (len(genuine) and len(impostor)) or (np.abs(scores[finite]) > 1e30).any():
+        raise EvaluationError(f"{path} has no usable scores for `{name}`", "check that column")
+    if np.isposinf(scores).any():
+        raise EvaluationError(f"{path} has an infinite score", "write a large number in its place")
+    if np.median(genuine) < np.median(impostor):
+        raise EvaluationError(
+            f"in {path}, impostors score higher than genuine claims under `{name}`",
+            "if these are distances, head their column `distance` or change their sign",
+        )
+    probes, clients = experiment.claims.probe, experiment.claims.client
+    refused = np.setdiff1d(probes[np.isneginf(scores)], probes[finite])
+    unenrolled = np.setdiff1d(clients, clients[~np.isnan(scores)])
+    return Scored(
+        name=name,
+        precision="as given",
+        scores=scores,
+        refused=dict.fromkeys(refused.tolist(), "no_score"),
+        unenrolled=dict.fromkeys(unenrolled.tolist(), "no_score"),
+        caution=caution,
+        network=f"unknown: the scores are from {path.name}",
+    )
+
+
+def _experiment(path: Path, claims: Sequence[_Claim]) -> Experiment:
+    """With no groups given, two halves of the people claimed set each other's thresholds."""
+    numbers: dict[tuple[str, str], int] = {}
+
+    def photo(person: str, name: str) -> int:
+        return numbers.setdefault((person, name or person), len(numbers))
+
+    enrolled = np.array([photo(each.claimed, each.enrolment) for each in claims], np.int32)
+    probes = np.array([photo(each.person, each.probe) for each in claims], np.int32)
+    photos = [Photo(path, *each) for each in numbers]
+    enrolments, clients = np.unique(enrolled, return_inverse=True)
+    groups = [claim.group for claim in claims]
+    if len(set(groups)) < 2:
+        # `claims` has the genuine ones last, so both halves get people with genuine claims.
+        people = dict.fromkeys(claim.claimed for claim in reversed(claims))
+        half = {person: _HALVES[place % 2] for place, person in enumerate(people)}
+        groups = [half[claim.claimed] for claim in claims]
+    names = sorted(set(groups), key=lambda name: (len(name), name))
+    if not 2 <= len(names) <= _MAX_GROUPS or "" in names or not tested_groups(names):
+        raise EvaluationError(
+            f"the claims in {path} do not fall into groups that can set each other's thresholds",
+            f"give claims on two people or more, and either no `group` or one of 2 to {_MAX_GROUPS}"
+            " for each, such as `dev` and `test`",
+        )
+    places = {name: place for place, name in enumerate(names)}
+    return Experiment(
+        protocol="scores",
+        photos=photos,
+        training=(),
+        impostors=(),
+        clients=[Client(photos[each].person, [each]) for each in enrolments.tolist()],
+        claims=Claims(clients, probes, np.array([places[each] for each in groups], np.uint16)),
+        groups=names,
+        tested=tested_groups(names),
+    )
+
+
+def _with_stand_ins(claims: Sequence[_Claim]) -> Iterator[_Claim]:
+    """Gives each claim a pair of made-up people that no other claim of its kind has."""
+    for number, claim in enumerate(claims):
+        turn, claimed = divmod(number, _MAX_UNNAMED)
+        person = claimed if claim.genuine else (claimed + 1 + turn) % _MAX_UNNAMED
+        yield claim._replace(claimed=f"unnamed {claimed}", person=f"unnamed {person}")
+
+
+def _read(path: Path) -> _ScoreFile:
+    """With the claims sorted, so that two files need not list them in the same order."""
+    file = _from_arrays(path) if path.suffix.lower() in NUMPY_SUFFIXES else _from_text(path)
+    if len({claim.genuine for claim in file.claims}) < 2:
+        raise EvaluationError(f"{path} lacks genuine or impostor claims", "give both kinds")
+    order = sorted(range(len(file.claims)), key=file.claims.__getitem__)
+    systems = {name: scores[order] for name, scores in file.systems.items()}
+    return _ScoreFile([file.claims[place] for place in order], systems)
+
+
+def _from_arrays(path: Path) -> _ScoreFile:
+    arrays = {
+        name.lower().removesuffix("s"): array.ravel()
+        for name, array in read_arrays(path).items()
+        if array.dtype.kind in "biuf"
+    }
+    if arrays.keys() >= {"genuine", "impostor"}:
+        scores = np.concatenate([arrays["genuine"], arrays["impostor"]])
+        genuine = np.arange(len(scores)) < len(arrays["genuine"])
+    elif arrays.keys() >= {"score", "label"} and len(arrays["score"]) == len(arrays["label"]):
+        scores, genuine = arrays["score"], arrays["label"] > 0
+    else:
+        raise EvaluationError(
+            f"{path} does not say which scores are genuine",
+            "save arrays called `genuine` and `impostor`, or `scores` and `labels` of one length",
+        )
+    kinds = _Claim(False), _Claim(True)
+    claims = [kinds[each] for each in genuine.tolist()]
+    return _ScoreFile(claims, {path.stem: _missing_as_refused(scores.astype(np.float64))})
+
+
+def _from_text(path: Path) -> _ScoreFile:
+    numbers = NumberReader(path)
+    claims: list[_Claim] = []
+    values, headings, single = [], list[str](), list[str]()
+    for row in _rows(path):
+        if not claims:
+            single = sorted(row.cells.keys() & {"score", "distance"})[-1:]
+            headings = single or list(row.others)
+        claims.append(_claim(path, row))
+        cells = row.cells if single else row.others
+        values.append(numbers.read([cells[each] for each in headings], row.line).tolist())
+    numbers.finish()
+    if not headings:
+        raise EvaluationError(f"{path} has no scores", "add a column headed `score` or `distance`")
+    columns = np.array(values).T
+    if single:
+        scores = -columns[0] if single == ["distance"] else columns[0]
+        return _ScoreFile(claims, {path.stem: _missing_as_refused(scores)})
+    # As in our own scores.csv, NaN in a system's column is a claim on someone who did not enrol.
+    return _ScoreFile(claims, dict(zip(headings, columns, strict=True)))
+
+
+def _missing_as_refused(scores: Floats) -> Floats:
+    return np.where(np.isnan(scores), -np.inf, scores)
+
+
+def _rows(path: Path) -> Iterator[Row]:
+    """Of a table with headings, or of lines with none: Bob's four or five columns, or two."""
+    lines = decode_text(read_limited(path, TABLE_LIMIT, "a score file"), path).splitlines()
+    kept = [
+        (number, line.strip())
+        for number, line in enumerate(lines, start=1)
+        if line.strip() and not line.startswith("#")
+    ]
+    if not (kept and all(_BARE_LINE.fullmatch(line) for _, line in kept[:2])):
+        yield from iter_table(path, _COLUMNS, ())
+        return
+    layouts = {
+        2: ("genuine", "score"),
+        4: ("claimed", "person", "probe", "score"),
+        5: ("claimed", "enrolment", "person", "probe", "score"),
+    }
+    layout = layouts.get(len(kept[0][1].split()), ())
+    for number, line in kept:
+        if len(cells := line.split()) != len(layout):
+            raise EvaluationError(
+                f"{path}, line {number} has {len(cells)} columns",
+                "write every line as `claimed person probe score`, or every one as `label score`",
+            )
+        yield Row(number, dict(zip(layout, cells, strict=True)), {})
+
+
+def _claim(path: Path, row: Row) -> _Claim:
+    claimed, person, label = row["claimed"], row["person"], row["genuine"]
+    genuine = claimed == person if claimed and person else _TRUTH.get(label.casefold())
+    if genuine is None:
+        raise EvaluationError(
+            f"{path}, line {row.line} does not say whether its claim is genuine",
+            "give its `claimed` and its `person`, or its `genuine` as 1 or 0",
+        )
+    if _TRUTH.get(label.casefold(), genuine) != genuine:
+        raise EvaluationError(
+            f"{path}, line {row.line}: {person} claims to be {claimed}, yet it is marked `{label}`",
+            "put people's names in `claimed` and `person`, and not photos' names",
+        )
+    return _Claim(genuine, claimed, person, row["probe"], row["enrolment"], row["group"].casefold())
