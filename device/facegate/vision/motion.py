@@ -3,8 +3,11 @@
 import cv2
 import numpy as np
 
-from facegate.arrays import Image
+from facegate.arrays import Floats, Image
 from facegate.vision.face import Box
+
+SUBSAMPLE = (80, 60)
+THUMBNAIL = (160, 120)
 
 _GLANCE = (80, 60)
 _BLOCKS = (20, 15)
@@ -48,3 +51,16 @@ def moved(before: Image, after: Image) -> bool:
         cv2.resize(each, _BLOCKS, interpolation=cv2.INTER_AREA) for each in (before, after)
     )
     return cv2.norm(first, second, cv2.NORM_INF) > _MOVEMENT
+
+
+def subsample(frame: Image) -> Image:
+    """A sparse sample of the frame's pixels, sensor noise and all."""
+    return cv2.resize(frame, SUBSAMPLE, interpolation=cv2.INTER_NEAREST)
+
+
+def thumbnail(frame: Image) -> Floats:
+    """The frame in grey at the size `THUMBNAIL`, smoothed until little noise is left."""
+    grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+    while grey.size >= 3 * THUMBNAIL[0] * THUMBNAIL[1]:
+        grey = cv2.pyrDown(grey)
+    return cv2.GaussianBlur(cv2.resize(grey, THUMBNAIL).astype(np.float32), (5, 5), 1)

@@ -1,0 +1,107 @@
+"""Notices a picture that has stopped or that loops, which no camera gives of a live person."""
+
+from collections import deque
+
+import cv2
+import numpy as np
+
+from facegate.arrays import Floats, Image
+from facegate.vision import motion
+from facegate.vision.face import Box
+
+_COPIES_REMEMBERED = 16
+_SENSOR_NOISE = 0.2  # Mean grey levels by which two real frames differ, at the very least.
+
+_REMEMBERED = 150  # Distinct pictures: ten seconds of a person who never keeps still.
+_WINDOW = 48  # The side of the part of a thumbnail that is compared, about the face's centre.
+_MIN_CHANGE = 0.35  # Grey levels, root mean square, that noise may leave in a thumbnail.
+_MIN_CHANGE_SHARE = 0.012  # Of the window's contrast, which is what resampling may leave.
+_RECENT = 10  # Frames in which a live person shows `_MIN_NEW` new pictures.
+_MIN_NEW = 3
+
+_PLACES = np.arange((_WINDOW + 2) ** 2).reshape(_WINDOW + 2, -1)
+_SHIFTED = np.array(
+    [_PLACES[y : y + _WINDOW : 2, x : x + _WINDOW : 2].ravel() for y, x in np.ndindex(3, 3)]
+)
+
+
+class CopyDetector:
+    """Notices a frame that is a copy of one of the last few, as from a camera that has hung."""
+
+    def __init__(self) -> None:
+        # A ring of subsamples, in green alone. It starts with values that no picture is near.
+        self._seen = np.full((_COPIES_REMEMBERED, *motion.SUBSAMPLE[::-1]), -255, np.int16)
+        self._count = 0
+
+    def __call__(self, frame: Image, box: Box) -> bool:
+        """Only the face counts: a bright doorway behind it may be pure white in every frame."""
+        green, (height, width) = motion.subsample(frame)[..., 1], frame.shape[:2]
+        rows = _span(box.y, box.side, green.shape[0] / height)
+        columns = _span(box.x, box.side, green.shape[1] / width)
+        face = green[rows, columns]
+        differences = np.abs(self._seen[:, rows, columns] - face).sum(axis=(1, 2))
+        self._seen[self._count % _COPIES_REMEMBERED] = green
+        self._count += 1
+        return bool(differences.min() < _SENSOR_NOISE * face.size)
+
+
+class ReplayDetector:
+    """Notices a still or a loop, even with noise, a shift or a flicker added to each frame.
+
+    A picture is new if none of those explains how it differs from every remembered one. Only new
+    pictures are remembered, so the slow drift of a person who keeps still adds up to one.
+    """
+
+    def __init__(self) -> None:
+        self._pictures = np.zeros((_REMEMBERED, _SHIFTED.shape[1]), np.float32)
+        self._energies = np.zeros(_REMEMBERED)  # Each picture's sum of squares.
+        self._count = 0
+        self._last = 0  # The remembered picture that the frame before showed.
+        self._new: deque[bool] = deque(maxlen=_RECENT)
+
+    def __call__(self, thumbnail: Floats, box: Box, shape: tuple[int, ...]) -> bool:
+        """Whether the face at `box`, in a frame of this shape, is frozen."""
+        height, width = thumbnail.shape
+        centre = box.x * width / shape[1], box.y * height / shape[0]
+        window = cv2.getRectSubPix(thumbnail, (_WINDOW + 2, _WINDOW + 2), centre)
+        variants, known = _variants(window), slice(self._count)
+        changes = _unexplained(self._pictures[known], self._energies[known], variants)
+        picture = variants[4]
+        energy = picture @ picture
+        limit = max(_MIN_CHANGE, _MIN_CHANGE_SHARE * (energy / picture.size) ** 0.5)
+        new = not (changes < limit).any()
+        self._new.append(new)
+        if new:
+            self._last = self._count % _REMEMBERED
+            self._pictures[self._last], self._energies[self._last] = picture, energy
+            self._count += 1
+            return False
+        # A loop leaps back to an old picture. A live person can only drift back to one.
+        if changes[self._last] > 3 * limit:
+            self._new.clear()
+        self._last = int(changes.argmin())
+        return sum(self._new) < _MIN_NEW
+
+
+def _variants(window: Floats) -> Floats:
+    """(9, n): every other pixel at each shift of one, less their mean. The fifth is not shifted.
+
+    Their weighted sums are the same picture at any small shift, sharpness and brightness.
+    """
+    variants = window.take(_SHIFTED).astype(np.float64)
+    variants -= variants.sum(axis=1, keepdims=True) / variants.shape[1]
+    return variants
+
+
+def _unexplained(pictures: Floats, energies: Floats, variants: Floats) -> Floats:
+    """The root mean square of each picture, less its least-squares fit by the variants."""
+    _, spreads, axes = cv2.eigen(variants @ variants.T)
+    basis = axes @ variants / np.sqrt(np.maximum(spreads, 1e-3))
+    fitted = pictures @ basis.T.astype(np.float32)
+    left = energies - np.einsum("ij,ij->i", fitted, fitted)
+    changes: Floats = np.sqrt(np.maximum(left, 0) / pictures.shape[1])
+    return changes
+
+
+def _span(centre: float, side: float, scale: float) -> slice:
+    return slice(max(int((centre - side / 2) * scale), 0), int((centre + side / 2) * scale) + 1)
