@@ -26,7 +26,7 @@ def operation(name: str, *, locked: bool = True) -> Callable[[Callable[P, T]], C
     """Declare an operation. Every call of one passes through `run` below.
 
     One that is not `locked` opens its own transaction, so that slow work holds up no other writer.
-    It may take the state folder's path in place of a roster.
+    It may take the folder's path, as `state`, in place of a roster.
     """
 
     def declare(function: Callable[P, T]) -> Callable[P, T]:

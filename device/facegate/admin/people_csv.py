@@ -51,7 +51,7 @@ class SheetRow(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    lines: list[SheetRow]
+    rows: list[SheetRow]
     problems: list[tuple[int, PeopleError]]
     ignored: list[str]  # Headings that mean nothing to facegate.
 
@@ -64,7 +64,7 @@ def read_people(source: Path | bytes, order: Order | None = None) -> Sheet:
         try:
             if "\0" in row["photos"]:
                 raise PeopleError("photos: the path has control characters", "retype it")
-            sheet.lines.append(SheetRow(row.line, _details(row, order), row["photos"]))
+            sheet.rows.append(SheetRow(row.line, _details(row, order), row["photos"]))
         except FacegateError as error:
             sheet.problems.append((row.line, PeopleError(error.cause, error.remedy)))
     return sheet

@@ -69,7 +69,7 @@ def import_people(
     sheet = read_people(source, date_order)
     job = _Import(roster, actor, sheet.problems)
     job.report.notes += [f"the column {heading!r} is ignored" for heading in sheet.ignored]
-    lines = job.distinct(sheet.lines)
+    lines = job.distinct(sheet.rows)
     # Photos take long, so they are read before other writers have to wait.
     if wanted := [line for line in lines if job.needs_face(line)]:
         locate = source.parent.joinpath if isinstance(source, Path) else _confined(photos_within)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_SECRET_LIMIT = 2**20
+_MAX_SECRET_BYTES = 2**20
 
 
 def add_actions(
@@ -86,7 +86,7 @@ def passphrase(args: argparse.Namespace, *, new: bool) -> str:
     from facegate.files import decode_text, read_limited
 
     if path := args.passphrase_file:
-        text = decode_text(read_limited(path, _SECRET_LIMIT, "a passphrase file"), path)
+        text = decode_text(read_limited(path, _MAX_SECRET_BYTES, "a passphrase file"), path)
         return text.splitlines()[0] if text else ""
     return ask_secret("passphrase", new=new)
 
@@ -116,7 +116,7 @@ def add_config_option(parser: argparse.ArgumentParser) -> None:
 
 
 def follow(messages: "Iterable[Progress | T]") -> T:
-    """Show the door's guidance as it changes, and return its last word."""
+    """Print the door's guidance as it changes, and return its result."""
     from facegate.daemon.ipc.control_messages import Progress
 
     shown = ""

@@ -33,9 +33,9 @@ def every(person: Person) -> list[str]:
 def clash(key: str, holder: Person) -> PeopleError:
     kind, _, value = key.partition(":")
     return PeopleError(
-        {
-            "name": f"{holder.name} is already here: add something to tell the two apart",
-            "card": f"card {value} belongs to {holder.name}: revoke it there first",
-            "pin": "somebody else has that PIN: choose another",
+        *{
+            "name": (f"{holder.name} is already here", "add something to tell the two apart"),
+            "card": (f"card {value} belongs to {holder.name}", "revoke it there first"),
+            "pin": ("somebody else has that PIN", "choose another"),
         }[kind]
     )

@@ -22,38 +22,38 @@ class NameIndex:
     def __init__(self, changes: Feed) -> None:
         self._changes = changes
         self._revision = 0
-        self._lines: dict[str, _IndexEntry] = {}
+        self._entries: dict[str, _IndexEntry] = {}
         self._sorted: list[_IndexEntry] = []
         self._lock = threading.Lock()
 
     def search(self, text: str, group: str | None) -> list[str]:
         """The IDs, in name order, of those whose names hold every word of `text`."""
-        lines = self._current()
+        entries = self._current()
         for word in set(sort_key(text).split()):
-            lines = [line for line in lines if word in line.key]
+            entries = [entry for entry in entries if word in entry.key]
         if group is not None:
             group = fold(group)
-            lines = [line for line in lines if group in line.groups]
-        return [line.id for line in lines]
+            entries = [entry for entry in entries if group in entry.groups]
+        return [entry.id for entry in entries]
 
     def groups(self) -> list[str]:
-        return sorted({group for line in self._current() for group in line.groups})
+        return sorted({group for entry in self._current() for group in entry.groups})
 
     def _current(self) -> list[_IndexEntry]:
         with self._lock:
             changed: dict[str, _IndexEntry | None] = {}
             revision = self._revision
             for revision, person_id, person in self._changes(self._revision):  # noqa: B007
-                line = (
+                entry = (
                     _IndexEntry(sort_key(person.name), person_id, person.groups) if person else None
                 )
-                if line != self._lines.get(person_id) or person_id in changed:
-                    changed[person_id] = line
+                if entry != self._entries.get(person_id) or person_id in changed:
+                    changed[person_id] = entry
             if changed:
                 # What is kept is already in order, which makes this sort all but linear.
-                kept = [line for line in self._sorted if line.id not in changed]
-                self._sorted = sorted(kept + [line for line in changed.values() if line])
-                self._lines = {line.id: line for line in self._sorted}
+                kept = [entry for entry in self._sorted if entry.id not in changed]
+                self._sorted = sorted(kept + [entry for entry in changed.values() if entry])
+                self._entries = {entry.id: entry for entry in self._sorted}
             self._revision = revision
             return self._sorted
 

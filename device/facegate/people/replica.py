@@ -64,7 +64,7 @@ class Replica:
         return fits
 
     def remove(self, person_id: str) -> None:
-        """Erase a person, if they are here and the owner's."""
+        """Remove a person, if they are here and the owner's."""
         with self._roster.vault.transaction():
             person = self._roster.get(person_id)
             if person and self._owns(person):

@@ -198,14 +198,14 @@ def _apply_stick(roster: "Roster", folder: Path) -> None:
     daemon = DoorClient(roster.state)
     alarms = tuple(sorted(daemon.status().alarms)) if daemon.running() else None
     visit = usb.visit(DoorSync(roster), folder, alarms)
-    back = "Take the stick back to the hub, and run `facegate fleet usb` there"
+    back = "take the stick back to the hub, and run `facegate fleet usb` there"
     if visit.on_hold:
-        raise FacegateError(f"the hub is on hold, so only its removals were applied. {back}")
+        raise FacegateError("the hub is on hold, so only its removals were applied", back)
     if not visit.accepted:
-        raise FacegateError(f"this roster is older than the door's, which stays. {back}")
+        raise FacegateError("this roster is older than the door's, which stays", back)
     if visit.problem:
         raise FacegateError(f"all but new faces were applied. {visit.problem}")
-    print(f"Up to date: this door holds {count(len(roster), 'person', 'people')}. {back}.")
+    print(f"Up to date: this door holds {count(len(roster), 'person', 'people')}. Now {back}.")
 
 
 def _resume(args: argparse.Namespace) -> int:

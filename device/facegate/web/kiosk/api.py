@@ -20,8 +20,8 @@ routes = Blueprint("api", __name__, url_prefix="/api/v1")
 _Claim = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME)]
 
 
-class Question(msgspec.Struct, forbid_unknown_fields=True):
-    """Is this person here now?"""
+class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
+    """An application's request to check that one person is at the camera."""
 
     nonce: Annotated[str, msgspec.Meta(min_length=16, max_length=256)]
     person: _Claim | None = None
@@ -35,7 +35,7 @@ class Question(msgspec.Struct, forbid_unknown_fields=True):
 @routes.post("/checks")
 def check() -> dict[str, Any]:
     try:
-        question = msgspec.json.decode(request.get_data().decode("utf-8-sig"), type=Question)
+        question = msgspec.json.decode(request.get_data().decode("utf-8-sig"), type=CheckRequest)
     except (msgspec.DecodeError, UnicodeError) as error:
         abort(400, f'{error}. Send JSON like {{"person": "NAME OR ID", "nonce": "RANDOM TEXT"}}.')
     screen = site().screen
@@ -65,7 +65,7 @@ def description() -> Response:
     return Response(text, mimetype="application/json")
 
 
-def _answer(question: Question) -> dict[str, Any]:
+def _answer(question: CheckRequest) -> dict[str, Any]:
     person = _claimed(question)
     if person is None:
         reason = Denial.UNKNOWN_CARD if question.card else Denial.UNKNOWN_PERSON
@@ -82,7 +82,7 @@ def _answer(question: Question) -> dict[str, Any]:
     return {"verified": True, "message": f"Thank you, {person.name}.", "assertion": assertion}
 
 
-def _claimed(question: Question) -> Person | None:
+def _claimed(question: CheckRequest) -> Person | None:
     roster = site().roster
     if question.person:
         return roster.get(question.person) or roster.by_name(question.person)
