@@ -48,13 +48,11 @@ def test_verify_takes_its_false_accept_rate_from_a_config(facegate, ada, tmp_pat
 
 
 def test_photos_as_phones_save_them_match(facegate, ada, tmp_path):
-    import pillow_heif
-
     photo = Image.open(ada[3]).convert("RGB").resize((368, 448), Image.Resampling.BICUBIC)
     sideways = Image.Exif()
     sideways[0x0112] = 6
     photo.rotate(90, expand=True).save(tmp_path / "sideways.jpg", exif=sideways)
-    pillow_heif.from_pillow(photo).save(tmp_path / "phone.heic", enc_params={"preset": "ultrafast"})
+    photo.save(tmp_path / "scan.tif", compression="tiff_lzw")
     photo.convert("CMYK").save(tmp_path / "cmyk.jpg", progressive=True)
     Image.fromarray(np.asarray(photo.convert("L")).astype(np.uint16) * 257).save(
         tmp_path / "16.png"
