@@ -48,6 +48,8 @@ class Refusal(StrEnum):
     TOO_DARK = "too_dark"
     TOO_FAR = "too_far"
     OFF_CENTRE = "off_centre"
+    SEVERAL_FACES = "several_faces"
+    UPSIDE_DOWN = "upside_down"
     COVERED = "covered"
     EYES_HIDDEN = "eyes_hidden"
     TURNED = "turned"
@@ -57,6 +59,7 @@ class Refusal(StrEnum):
     FROZEN = "frozen"
     NOT_LIVE = "not_live"
     DIFFERENT_PEOPLE = "different_people"
+    FACE_CHANGED = "face_changed"
     TOO_FEW = "too_few"
 
     @property
@@ -71,6 +74,8 @@ _GUIDANCE = {
     Refusal.TOO_DARK: ("too dark", "add light on the face"),
     Refusal.TOO_FAR: ("the face is too small", "come closer"),
     Refusal.OFF_CENTRE: ("the face is partly outside the picture", "move to the middle"),
+    Refusal.SEVERAL_FACES: ("there is more than one face", "show one person alone"),
+    Refusal.UPSIDE_DOWN: ("the picture is upside down", "set the camera's rotation"),
     Refusal.COVERED: ("the face is not in full view", "take off any mask and look at the camera"),
     Refusal.EYES_HIDDEN: ("the eyes are hidden", "take off dark glasses"),
     Refusal.TURNED: ("the head is turned too far", "face the camera"),
@@ -80,6 +85,7 @@ _GUIDANCE = {
     Refusal.FROZEN: ("the picture is not changing", "check the camera"),
     Refusal.NOT_LIVE: ("this looks like a picture of a face", "stand in good light, an arm away"),
     Refusal.DIFFERENT_PEOPLE: ("the pictures show different people", "use pictures of one person"),
+    Refusal.FACE_CHANGED: ("the face changed part-way", "start again, with one person in view"),
     Refusal.TOO_FEW: ("too few usable pictures", "look at the camera for longer"),
 }
 

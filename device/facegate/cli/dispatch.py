@@ -53,6 +53,13 @@ def dispatch(
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         problem = f"{place}{error.strerror or error}"
+    except MemoryError:
+        problem = "there is not enough memory: close other programs, or use smaller files"
+    except Exception as error:  # Python would exit with 1, which `verify` uses for "no match".
+        import traceback
+
+        traceback.print_exc()
+        problem = f"stopped by {type(error).__name__}: if memory is not short, report this"
     else:
         return status
     print(f"{parser.prog}: {problem}", file=sys.stderr)
