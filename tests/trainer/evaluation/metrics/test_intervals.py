@@ -72,7 +72,7 @@ def test_the_equal_error_rates_interval_covers_the_truth_however_rare_errors_are
     assert covered >= 37
 
 
-def test_a_system_with_no_errors_has_the_best_interval_and_an_uncertain_lead():
+def test_a_system_with_no_errors_has_the_best_intervals_and_none_of_no_width():
     bootstrap = Bootstrap(16)
     perfect, good, poor = (
         bootstrap.equal_error(*normal_scores(np.random.default_rng(0), eer))
@@ -80,6 +80,6 @@ def test_a_system_with_no_errors_has_the_best_interval_and_an_uncertain_lead():
     )
     assert perfect.rate == 0 < good.rate
     assert perfect.interval[1] < good.interval[1] < poor.interval[1]
-    for other in (perfect, good):
-        low, high = perfect.minus(other)
-        assert low < 0 < high
+    low, high = perfect.minus(perfect)
+    assert low < 0 < high
+    assert perfect.minus(poor)[1] <= good.minus(poor)[1] < 0

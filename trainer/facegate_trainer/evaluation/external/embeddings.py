@@ -89,7 +89,9 @@ def _photos(path: Path, records: Sequence[_Record]) -> Iterator[Photo]:
     for number, (record, parts) in enumerate(zip(records, images, strict=True)):
         *folders, file = parts[shared:] or [f"{number + 1:07}"]
         lfw = _LFW_STEM.fullmatch(_EXTENSION.sub("", file))
-        person = record.person or (folders[0] if folders else lfw[1] if lfw else "")
+        person = " ".join(record.person.split()) or (
+            folders[0] if folders else lfw[1] if lfw else ""
+        )
         if not person:
             raise EvaluationError(
                 f"{path} does not say whose embedding number {number + 1} is",

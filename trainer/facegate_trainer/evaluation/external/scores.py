@@ -191,8 +191,10 @@ def _from_text(path: Path) -> _ScoreFile:
         cells = row.cells if single else row.others
         values.append(numbers.read([cells[each] for each in headings], row.line).tolist())
     numbers.finish()
-    if not headings:
-        raise EvaluationError(f"{path} has no scores", "add a column headed `score` or `distance`")
+    if not (headings and claims):
+        raise EvaluationError(
+            f"{path} has no scores", "give rows, and a column headed `score` or `distance`"
+        )
     columns = np.array(values).T
     if single:
         scores = -columns[0] if single == ["distance"] else columns[0]
@@ -232,7 +234,9 @@ def _rows(path: Path) -> Iterator[Row]:
 
 
 def _claim(path: Path, row: Row) -> _Claim:
-    claimed, person, label = row["claimed"], row["person"], row["genuine"]
+    claimed, person, label = (
+        " ".join(row[key].split()) for key in ("claimed", "person", "genuine")
+    )
     genuine = claimed == person if claimed and person else _TRUTH.get(label.casefold())
     if genuine is None:
         raise EvaluationError(

@@ -8,7 +8,6 @@ none. So the draws give only a variance, and the interval is Clopper and Pearson
 of independent trials that has that variance (Korn and Graubard's method).
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -46,16 +45,10 @@ class EqualError(NamedTuple):
 
     def minus(self, other: "EqualError") -> Interval:
         """The interval of the difference, for two systems that met the same claims."""
-        if self.rate and other.rate:
-            low, high = np.nanquantile(self.draws - other.draws, [_TAIL, 1 - _TAIL])
-            return float(low), float(high)
-        # A system with no errors has none in any draw: combine the two intervals, after Newcombe.
-        (low, high), (other_low, other_high) = self.interval, other.interval
-        difference = self.rate - other.rate
-        return (
-            difference - math.hypot(self.rate - low, other_high - other.rate),
-            difference + math.hypot(high - self.rate, other.rate - other_low),
-        )
+        if not (self.rate or other.rate):  # No draw has an error, yet either system may have some.
+            return -other.interval[1], self.interval[1]
+        low, high = np.nanquantile(self.draws - other.draws, [_TAIL, 1 - _TAIL])
+        return float(low), float(high)
 
 
 class Bootstrap:

@@ -17,19 +17,16 @@ _FOLDS = 10
 def pairs(photos: Sequence[Photo], path: Path, *, skip_missing: bool = False) -> Experiment:
     """The first photo of a pair enrols, and the second claims it. People in no pair train."""
     folds, lines = _read(path)
-    places = {
-        (photo.person, PurePosixPath(photo.name).stem): number
-        for number, photo in enumerate(photos)
-    }
+    places = {PurePosixPath(photo.name).stem: number for number, photo in enumerate(photos)}
 
     def find(line: int, person: str, number: str) -> int | None:
         stem = f"{person}_{number.zfill(4)}"
-        if (person, stem) not in places and not skip_missing:
+        if stem not in places and not skip_missing:
             raise EvaluationError(
                 f"{path}, line {line}: there is no photo {person}/{stem}",
                 "add it, or leave such pairs out with --skip-missing",
             )
-        return places.get((person, stem))
+        return places.get(stem)
 
     if folds == 1:  # One block of each kind, which is dealt out so that every fold has both.
         folds = min(_FOLDS, max(2, len(lines) // 2))
