@@ -13,7 +13,7 @@ from typing import TextIO
 from facegate.errors import FacegateError
 from facegate.files import decode_text, read_limited
 
-TABLE_LIMIT = 256 * 2**20
+MAX_TABLE_BYTES = 256 * 2**20
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 30
@@ -54,7 +54,9 @@ def iter_table(
 ) -> Iterator[Row]:
     """`read_table`, a row at a time."""
     name = source if isinstance(source, Path) else "the CSV file"
-    data = read_limited(source, TABLE_LIMIT, "a CSV file") if isinstance(source, Path) else source
+    data = (
+        read_limited(source, MAX_TABLE_BYTES, "a CSV file") if isinstance(source, Path) else source
+    )
     text = decode_text(data, name)
     known = {_fold(alias): key for key, aliases in columns.items() for alias in (key, *aliases)}
     delimiter, skipped, header = _find_header(text, known, required, name)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.csv_io import TABLE_LIMIT, iter_table
+from facegate.csv_io import MAX_TABLE_BYTES, iter_table
 from facegate.files import decode_text, read_limited
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
@@ -161,7 +161,7 @@ def _image_or_person(name: str) -> tuple[str, str]:
 
 
 def _lines(path: Path) -> list[tuple[int, str]]:
-    text = decode_text(read_limited(path, TABLE_LIMIT, "a text file"), path)
+    text = decode_text(read_limited(path, MAX_TABLE_BYTES, "a text file"), path)
     numbered = enumerate(map(str.strip, text.splitlines()), start=1)
     return [(number, line) for number, line in numbered if line]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.csv_io import TABLE_LIMIT, Row, iter_table
+from facegate.csv_io import MAX_TABLE_BYTES, Row, iter_table
 from facegate.files import decode_text, read_limited
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
@@ -209,7 +209,7 @@ def _missing_as_refused(scores: Floats) -> Floats:
 
 def _rows(path: Path) -> Iterator[Row]:
     """Of a table with headings, or of lines with none: Bob's four or five columns, or two."""
-    lines = decode_text(read_limited(path, TABLE_LIMIT, "a score file"), path).splitlines()
+    lines = decode_text(read_limited(path, MAX_TABLE_BYTES, "a score file"), path).splitlines()
     kept = [
         (number, line.strip())
         for number, line in enumerate(lines, start=1)

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from facegate.csv_io import TABLE_LIMIT
+from facegate.csv_io import MAX_TABLE_BYTES
 from facegate.files import decode_text, read_limited
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
@@ -59,7 +59,7 @@ def pairs(photos: Sequence[Photo], path: Path, *, skip_missing: bool = False) ->
 
 def _read(path: Path) -> tuple[int, list[tuple[int, list[str]]]]:
     """The number of folds, and each pair's line number with its name, number, name, number."""
-    text = decode_text(read_limited(path, TABLE_LIMIT, "a pairs file"), path)
+    text = decode_text(read_limited(path, MAX_TABLE_BYTES, "a pairs file"), path)
     numbered = enumerate((line.split() for line in text.splitlines()), start=1)
     lines = [(line, cells) for line, cells in numbered if cells]
     header = lines.pop(0)[1] if lines else []

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from facegate.files import read_limited, read_toml
+from facegate.files import read_limited
 from facegate.matching.bundle import SIZE_LIMIT, Step
+from facegate.toml_io import read_toml
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.external.embeddings import Embeddings
