@@ -35,6 +35,7 @@ _TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "same", "genuine", "target"),
 _BARE_LINE = re.compile(r"([^\s,;]+[ \t]+){1,4}([-+]?[\d.][\d.,eE+-]*|nan|-inf)")
 _MAX_UNNAMED = 20_000  # Stand-in people, for claims that name nobody. Memory grows with them.
 _MAX_GROUPS = 100
+_MAX_SCORES = 20_000_000  # In arrays. Each takes some 300 bytes to evaluate.
 _HALVES = ("the first half", "the second half")
 _UNNAMED = (
     "The file names nobody, so the intervals take every claim to be by other people. They are too "
@@ -173,6 +174,10 @@ def _from_arrays(path: Path) -> _ScoreFile:
         raise EvaluationError(
             f"{path} does not say which scores are genuine",
             "save arrays called `genuine` and `impostor`, or `scores` and `labels` of one length",
+        )
+    if len(scores) > _MAX_SCORES:
+        raise EvaluationError(
+            f"{path} has over {_MAX_SCORES:,} scores, which is the limit", "sample the impostors"
         )
     kinds = _Claim(False), _Claim(True)
     claims = [kinds[each] for each in genuine.tolist()]
