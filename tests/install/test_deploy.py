@@ -1,4 +1,4 @@
-"""Upgrades and the one-time key, on a pretended system. tests/system uses a real one."""
+"""Installs and upgrades, on a pretended system. tests/system uses a real one."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from facegate.install import deploy, otp, release, rollback
+from facegate.install import deploy, release, rollback
 from facegate.install.system import InstallError, System
 
 
@@ -136,23 +136,3 @@ def test_only_a_supported_pi_is_touched(system, wheels):
     with pytest.raises(InstallError, match="not Raspberry Pi OS"):
         deploy.install(system, wheels)
     assert system.commands == [("getconf", "LONG_BIT")]
-
-
-def programmed(system):
-    return any("genkey" in command for command in system.commands)
-
-
-@pytest.mark.parametrize("answer", ["", "y", "yes", "program"])
-def test_the_key_needs_its_words_of_consent(system, wheels, answer):
-    system.ailments = {"pubkey"}
-    deploy.install(system, None)
-    with pytest.raises(InstallError, match="nothing was programmed"):
-        otp.program(system, lambda _: answer)
-    assert not programmed(system)
-    otp.program(system, lambda _: otp.CONSENT)
-    assert programmed(system)
-
-
-def test_a_key_that_exists_is_left_alone(system):
-    otp.program(system, lambda _: otp.CONSENT)
-    assert not programmed(system)

@@ -38,12 +38,15 @@ ExecStopPost=/bin/echo GUEST ENDED
 StandardOutput=tty
 TTYPath=/dev/ttyS0
 """
-# The firmware's tool, with its key in a file.
+# An older build of the firmware's tool, with its key in a file. It reads no pipe or short message.
 FIRMWARE = """#!/bin/sh
 case $1 in
 genkey) head -c 32 /dev/urandom > /srv/otp ;;
 pubkey) test -e /srv/otp || exit 255 ;;
-hmac) cat /srv/otp "$5" | openssl dgst -sha256 -binary > "$7" ;;
+hmac) test -f "$5" && test $(wc -c < "$5") -ge 32 || exit 255
+  cat /srv/otp "$5" | openssl dgst -sha256 -binary > "$7" ;;
+get-key-status) echo "Key 1 status: 0x00000001 (DEVICE)" ;;
+*) echo Commands: get-key-status hmac pubkey genkey >&2; exit 1 ;;
 esac
 """
 # A release that rewrites the state in a format of its own, and then cannot run.
@@ -145,6 +148,7 @@ def test_the_door_waits_for_init_and_then_starts(seen):
 def test_the_key_is_programmed_only_with_consent(seen):
     assert "nothing was programmed" in seen["no_consent"]
     assert not seen["burnt_without_consent"]
+    assert "bound to this Pi" in seen["consent"]
 
 
 def test_a_v4l2_webcam_gives_blue_green_red(seen):

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from unittest import mock
@@ -13,8 +14,8 @@ PASSPHRASE = "correct horse battery"
 
 @pytest.fixture
 def secret(tmp_path, monkeypatch):
-    monkeypatch.setattr(device_key, "HARDWARE_SECRET", tmp_path / "secret")
-    return tmp_path / "secret"
+    monkeypatch.setattr(device_key, "HARDWARE_SECRET", tmp_path / "secret-2")
+    return tmp_path / "secret-2"
 
 
 @pytest.fixture
@@ -69,6 +70,17 @@ def test_a_vault_bound_to_a_pi_opens_on_no_other(filled, secret):
     secret.unlink()
     with pytest.raises(VaultError, match="facegate-key"):
         Vault.open(filled)
+
+
+def test_a_vault_bound_to_the_first_label_opens_and_moves_to_the_second(filled, secret):
+    secret.with_name("secret").write_bytes(b"1" * 32)
+    Facegate(filled).ok("key", "rotate")
+    secret.write_bytes(b"2" * 32)
+    assert_whole(filled)
+    Facegate(filled).ok("key", "rotate")
+    secret.with_name("secret").unlink()
+    assert_whole(filled)
+    assert json.loads(Facegate(filled).ok("key", "--json").out) == {"hardware_bound": True}
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act for another user")

@@ -1,5 +1,5 @@
-"""Setting a Pi up, and looking after it.
+"""Installing, upgrading and checking facegate on a Pi.
 
-`install.sh` runs before anything is installed, so `deploy` and `otp` use the standard library
-alone. `deploy` builds a release, and has that release write its own files (`layout`).
+`install.sh` runs before anything is installed, so `deploy`, `packages` and `otp` use the standard
+library alone. `deploy` builds a release, and has that release write its own `system_files`.
 """

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from facegate.install import release, rollback
+from facegate.install import packages, release, rollback
 from facegate.install.system import HOME, SERVICES, SETTINGS, STATE, InstallError, System, say
 
 
@@ -12,9 +12,10 @@ def install(system: System, source: Path | None) -> None:
     system.check()
     with system.exclusive():
         old = new = release.current(system)
+        offline = source is not None and release.is_wheelhouse(source)
+        packages.add_for_speaker(system, offline=offline)
         if source:
-            offline = release.is_wheelhouse(source)
-            _add_packages(system, offline=offline)
+            packages.add(system, offline=offline)
             new = release.build(system, source, offline=offline)
         if new is None:
             raise InstallError(
@@ -63,27 +64,6 @@ def uninstall(system: System, *, purge: bool) -> None:
             system.attempt("userdel", "facegate")
     if system.live:
         system.run("systemctl", "daemon-reload")
-
-
-def _add_packages(system: System, *, offline: bool) -> None:
-    def lacks(package: str) -> bool:
-        query = ("dpkg-query", "--show", "--showformat=${db:Status-Status}", package)
-        return system.attempt(*query).stdout != "installed"
-
-    apt = ("DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-oDPkg::Lock::Timeout=300")
-    missing = [package for package in ("python3-venv", "python3-picamera2") if lacks(package)]
-    if missing and not offline:
-        say(f"Installing {' and '.join(missing)} with apt")
-        system.attempt(*apt, "update")
-        for package in missing:
-            system.attempt(*apt, "install", "--yes", "--no-install-recommends", package)
-    if lacks("python3-venv"):
-        raise InstallError("python3-venv is missing", "run `sudo apt install python3-venv`")
-    if lacks("python3-picamera2"):
-        say(
-            "Only a USB camera will work until you run "
-            "`sudo apt install --no-install-recommends python3-picamera2`."
-        )
 
 
 def _move(system: System, old: str | None, new: str) -> None:

@@ -75,7 +75,7 @@ def activate(system: System, name: str) -> None:
 
 
 def make_current(system: System, name: str) -> None:
-    """After a power cut, the link names one whole release or the other."""
+    """Point the link at a release. After a power cut it names this one or the last, whole."""
     link = system.path(CURRENT)
     draft = link.with_name("next")
     draft.unlink(missing_ok=True)
@@ -111,7 +111,9 @@ def _staged(system: System, source: Path, *, offline: bool) -> Iterator[Path]:
             _build_wheel(system, source)
         wheels = list(staging.glob(_WHEEL))
         if len(wheels) != 1:
-            raise InstallError(f"{source} holds {len(wheels)} wheels named {_WHEEL}: it needs one")
+            raise InstallError(
+                f"{source} holds {len(wheels)} wheels named {_WHEEL}", "it needs one"
+            )
         yield wheels[0]
     finally:
         shutil.rmtree(staging, ignore_errors=True)
@@ -142,10 +144,10 @@ def _pins(wheel: Path, os_release: str) -> bytes:
 
 
 def _make_environment(system: System, folder: str) -> None:
-    """It sees apt's packages, for picamera2, and starts with the current release's libraries.
+    """Make a virtual environment that sees apt's packages, for picamera2.
 
-    Those are hard links, which pip replaces and never writes through. So an upgrade is quick, and
-    needs only the wheels that have changed.
+    It starts with hard links to the current release's libraries, which pip replaces and never
+    writes through. So an upgrade is quick, and needs only the wheels that have changed.
     """
     shutil.rmtree(system.path(folder), ignore_errors=True)
     venv = ("python3", "-m", "venv", "--system-site-packages", folder)

@@ -27,6 +27,8 @@ class InstallError(FacegateError):
 
 
 class System:
+    """A root to install into. It is `live` if it is the system that is running."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.live = self.root == Path("/")
@@ -57,7 +59,8 @@ class System:
         if not self.path(BOOT_CONFIG).exists():
             raise InstallError(
                 f"{self.path(BOOT_CONFIG)} is missing, so this is not Raspberry Pi OS with its "
-                "boot partition mounted. To see what would be written, use --root with a new folder"
+                "boot partition mounted",
+                "to see what would be written, use --root with a new folder",
             )
         if self.os_release not in OS_RELEASES:
             raise InstallError(
@@ -81,6 +84,7 @@ class System:
         return done.stdout
 
     def attempt(self, *command: str) -> subprocess.CompletedProcess[str]:
+        """Run a command of that system, which may fail."""
         # Our own PYTHONPATH must not stand in for the release under test.
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "TMP"))}
         environment |= {"PATH": _SEARCH_PATH, "LC_ALL": "C.UTF-8"}
@@ -96,7 +100,7 @@ class System:
         )
 
     def make_folder(self, folder: Path) -> None:
-        """Readable by the door's user, whatever the administrator's umask."""
+        """Make a folder that the door's user can read, whatever the administrator's umask."""
         if not folder.is_dir():
             self.make_folder(folder.parent)
             folder.mkdir()
@@ -104,6 +108,7 @@ class System:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
+        """Keep other installs and upgrades out."""
         self.make_folder(self.path(HOME))
         descriptor = os.open(self.path(HOME), os.O_RDONLY)
         try:

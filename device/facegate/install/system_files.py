@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from string import Template
 
-from facegate.daemon.config import load_config
-from facegate.files import write_atomic
+from facegate.daemon.config import DoorConfig, load_config
+from facegate.files import read_toml, write_atomic
 from facegate.hardware.relay import led_name
 from facegate.install.system import BOOT_CONFIG, CURRENT, HOME, SETTINGS, System
 
@@ -22,6 +22,7 @@ _COPIES = {
     "/etc/udev/rules.d/99-facegate.rules": "firmware_config/99-facegate.rules",
     "/etc/sysusers.d/facegate.conf": "systemd/sysusers.conf",
     "/etc/systemd/system.conf.d/facegate.conf": "systemd/watchdog.conf",
+    "/etc/systemd/journald.conf.d/facegate.conf": "systemd/journal.conf",
     _BOOT_FRAGMENT: "firmware_config/config.txt",
 }
 
@@ -70,7 +71,9 @@ def _render(door: Path) -> dict[str, str]:
     files = {place: _shipped(name) for place, name in _COPIES.items()}
     for unit in sorted(SHIPPED.glob("systemd/*.service")):
         files[f"{_UNITS}/{unit.name}"] = unit.read_text()
-    if relay := load_config(door).relay:
+    load_config(door)  # To refuse a mistake. It drops the relay in shadow mode, and we must not.
+    config = read_toml(door, DoorConfig)
+    if relay := config.relay:
 
         def filled(name: str) -> str:
             return Template(_shipped(name)).substitute(gpio=relay.gpio, led=led_name(relay))

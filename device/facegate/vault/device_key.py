@@ -5,6 +5,7 @@ from that key is mixed in, so that the SD card opens in no other machine.
 """
 
 import hmac
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,8 @@ from facegate.files import write_atomic
 from facegate.vault.sealing import KEY_BYTES, Sealer, TamperError, VaultError, new_key
 
 # facegate-key.service writes this at each boot, since the door may not reach the firmware.
-HARDWARE_SECRET = Path("/run/facegate-key/secret")
+HARDWARE_SECRET = Path("/run/facegate-key/secret-2")
+_FIRST_SECRET = "secret"  # Beside it, from the label to which release 0.1.0 bound vaults.
 KEY_FILE = "device.key"
 _NEXT_KEY_FILE = "device.key.next"
 _PURPOSE = "data key"
@@ -28,7 +30,7 @@ class WrappedKey(msgspec.Struct, frozen=True):
 
 def wrap(state: Path, data_key: bytes) -> WrappedKey:
     """Wrap under a new device key, bound to this Pi if it can be. Store it, then `settle`."""
-    secret, device_key = _hardware_secret(), new_key()
+    secret, device_key = next(iter(_hardware_secrets()), b""), new_key()
     write_atomic(state / _NEXT_KEY_FILE, device_key)
     return WrappedKey(bool(secret), _sealer(device_key, secret).seal(data_key, _PURPOSE))
 
@@ -42,7 +44,7 @@ def settle(state: Path, wrapped: WrappedKey) -> None:
 
 
 def unwrap(state: Path, wrapped: WrappedKey) -> bytes:
-    if wrapped.hardware_bound and not _hardware_secret():
+    if wrapped.hardware_bound and not _hardware_secrets():
         raise VaultError(
             f"{state} is bound to a Pi's own key, and {HARDWARE_SECRET} cannot be read",
             "on that Pi, run `sudo systemctl restart facegate-key`. On another, restore a backup",
@@ -55,16 +57,15 @@ def unwrap(state: Path, wrapped: WrappedKey) -> bytes:
     )
 
 
-def _hardware_secret() -> bytes:
-    try:
-        secret = HARDWARE_SECRET.read_bytes()
-    except (FileNotFoundError, PermissionError):
-        return b""
-    if len(secret) != KEY_BYTES:
-        raise VaultError(
-            f"{HARDWARE_SECRET} is no key", "run `sudo systemctl restart facegate-key`"
-        )
-    return secret
+def _hardware_secrets() -> list[bytes]:
+    """The secrets that this Pi has derived from its key, the newest first."""
+    secrets = []
+    for file in (HARDWARE_SECRET, HARDWARE_SECRET.with_name(_FIRST_SECRET)):
+        with suppress(FileNotFoundError, PermissionError):
+            secrets.append(file.read_bytes())
+            if len(secrets[-1]) != KEY_BYTES:
+                raise VaultError(f"{file} is no key", "run `sudo systemctl restart facegate-key`")
+    return secrets
 
 
 def _sealer(device_key: bytes, secret: bytes) -> Sealer:
@@ -72,8 +73,7 @@ def _sealer(device_key: bytes, secret: bytes) -> Sealer:
 
 
 def _open(wrapped: WrappedKey, key_file: Path) -> bytes | None:
-    secret = _hardware_secret() if wrapped.hardware_bound else b""
-    try:
-        return _sealer(key_file.read_bytes(), secret).unseal(wrapped.sealed, _PURPOSE)
-    except (FileNotFoundError, TamperError):
-        return None
+    for secret in _hardware_secrets() if wrapped.hardware_bound else [b""]:
+        with suppress(FileNotFoundError, TamperError):
+            return _sealer(key_file.read_bytes(), secret).unseal(wrapped.sealed, _PURPOSE)
+    return None

@@ -96,10 +96,12 @@ def make_reader():
 
 def set_up():
     yield "before_init", unit("ConditionResult")
-    yield "no_consent", sh("echo yes | facegate install --program-key", check=False)
+    yield "no_consent", sh("echo yes | facegate install", check=False)
+    sh("facegate install --no-program-key")
     yield "burnt_without_consent", Path("/srv/otp").exists()
-    sh("echo program the key | facegate install --program-key")
     sh("facegate init /srv/site.fgm && facegate enrol Ada /srv/photos --card 1234")
+    yield "consent", sh("facegate install --program-key")  # It binds the vault that exists.
+    sh("systemctl stop facegate")
 
 
 def webcam():

@@ -1,6 +1,7 @@
 """`facegate install`, `upgrade` and `uninstall`: look after the program on a Pi."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from facegate.install.system import System
 
 _NEXT = """\
-Installed. Next:
+Next:
   1. Describe the wiring in /etc/facegate/door.toml, and run `sudo facegate install` again.
   2. sudo facegate init site.fgm
   3. sudo reboot
@@ -46,8 +47,9 @@ def register(commands: Commands) -> None:
     )
     parsers["install"].add_argument(
         "--program-key",
-        action="store_true",
-        help="then program the Pi's one-time key, after asking: this cannot be undone",
+        action=argparse.BooleanOptionalAction,
+        help="whether to bind the vault to a key in the Pi's chip, whose programming is permanent "
+        "(default: ask)",
     )
     parsers["upgrade"].add_argument("wheels", type=Path, help="a folder of wheels, or one wheel")
     parsers["uninstall"].add_argument(
@@ -60,14 +62,34 @@ def _install(args: argparse.Namespace) -> int:
     from facegate.install.system import STATE
 
     system = _system(args)
+    if args.program_key and (args.files_only or not system.live):
+        raise FacegateError(
+            "the key is in the Pi's chip", "run --program-key there, without --root or --files-only"
+        )
     if args.files_only or not system.has_os:
         _write_files(system)
-    else:
-        deploy.install(system, args.source)
-        print("Installed." if any(system.path(STATE).iterdir()) else _NEXT)
-    if args.program_key:
-        otp.program(system, _ask)
+        return 0
+    deploy.install(system, args.source)
+    print("Installed.")
+    with system.exclusive():
+        otp.bind(system, args.program_key, _confirm_key if sys.stdin.isatty() else None)
+    if not any(system.path(STATE).iterdir()):
+        print(_NEXT)
     return 0
+
+
+def _confirm_key() -> bool:
+    import termios
+
+    # An Enter that was pressed during the install is no answer.
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    while True:
+        try:
+            answer = input("Program the key? [Y/n] ").strip().lower()
+        except EOFError:
+            raise FacegateError("there was no answer, so nothing was programmed") from None
+        if answer in ("", "y", "yes", "n", "no"):
+            return not answer.startswith("n")
 
 
 def _write_files(system: "System") -> None:

@@ -4,11 +4,12 @@ import argparse
 from pathlib import Path
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, add_passphrase_option, open_roster, passphrase
+from facegate.cli.shared import actor, add_passphrase_option, open_roster, passphrase, print_json
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("key", help="rotate the vault's key; save or recover the site's")
+    parser.add_argument("--json", action="store_true", help="say where the key is, as JSON")
     parser.set_defaults(run=_show)
     actions = parser.add_subparsers(title="actions", metavar="ACTION")
     actions.add_parser("show", help="say where the vault's key is (the default)")
@@ -29,7 +30,11 @@ def _show(args: argparse.Namespace) -> int:
     from facegate.admin import keys
 
     with open_roster(args) as roster:
-        print(_describe(hardware_bound=keys.hardware_bound(roster)))
+        bound = keys.hardware_bound(roster)
+    if args.json:
+        print_json({"hardware_bound": bound})
+    else:
+        print(_describe(hardware_bound=bound))
     return 0
 
 

@@ -51,6 +51,20 @@ def test_the_relay_is_wired_through_from_door_toml(root):
     assert not drop_in.exists()
 
 
+def test_a_trial_in_shadow_mode_keeps_the_relays_pin_low(root):
+    command(root, "install")
+    (root / "etc/facegate/door.toml").write_text('[relay]\n[trial]\nmode = "shadow"\n')
+    assert command(root, "install") == 0
+    assert "dtoverlay=gpio-led,gpio=27" in (root / "boot/firmware/facegate.txt").read_text()
+
+
+def test_the_journal_outlasts_a_reset_and_is_capped(root):
+    command(root, "install")
+    (ours,) = (root / "etc/systemd/journald.conf.d").iterdir()
+    assert ours.name > "40-rpi-volatile-storage.conf"  # The last name wins.
+    assert {"Storage=persistent", "SystemMaxUse=50M"} <= set(ours.read_text().splitlines())
+
+
 def test_installing_again_changes_nothing(root):
     command(root, "install")
     before = files(root)
