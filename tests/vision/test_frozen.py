@@ -3,6 +3,7 @@ import pytest
 
 from facegate.hardware.recording import play
 from facegate.matching.extractor import load_finder
+from facegate.vision.face import Box
 from facegate.vision.frozen import CopyDetector, ReplayDetector
 from facegate.vision.motion import thumbnail
 from tests.support.faces import scene
@@ -15,7 +16,7 @@ def frozen(verifier):
 
     def run(frames):
         detector = ReplayDetector()
-        return [detector(thumbnail(f), finder.find(f)[0].box, f.shape) for f in frames]
+        return [detector(thumbnail(f), finder.find(f)[0].box, f.shape, exact=True) for f in frames]
 
     return run
 
@@ -26,7 +27,7 @@ def test_only_a_copy_is_a_copy(verifier, faces):
     assert [detector(frame, box) for frame in frames] == [False, False, False, True]
 
 
-@pytest.mark.parametrize(("noise", "shift"), [(0.5, 0), (5, 0), (0, 1), (2, 6)])
+@pytest.mark.parametrize(("noise", "shift"), [(0.5, 0), (5, 0), (0, 1), (2, 12)])
 def test_a_still_is_frozen_whatever_noise_or_shift_is_added(frozen, faces, noise, shift):
     still = scene(faces[1][0], background=room(1))
     frames = [shaken(still, seed, noise=noise, shift=shift) for seed in range(12)]
@@ -42,6 +43,15 @@ def test_a_loop_is_frozen_from_its_second_lap(frozen, faces):
     lap = [scene(photo) for person in faces[:4] for photo in person[:5]]
     frames = [shaken(frame, seed, noise=1, shift=1) for seed, frame in enumerate(lap * 2)]
     assert frozen(frames) == [False] * 20 + [True] * 20
+
+
+def test_a_loop_is_known_though_the_face_was_located_roughly(faces):
+    lap, detector = [scene(photo) for photo in faces[0][:5]], ReplayDetector()
+    flags = [
+        detector(thumbnail(frame), Box(310 + 3 * n, 240, 200), frame.shape, exact=False)
+        for n, frame in enumerate(lap * 2)
+    ]
+    assert flags == [False] * 5 + [True] * 5
 
 
 @pytest.mark.parametrize("clip", ["d14", "d20"])

@@ -1,6 +1,7 @@
 """Notices a picture that has stopped or that loops, which no camera gives of a live person."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -12,8 +13,10 @@ from facegate.vision.face import Box
 _COPIES_REMEMBERED = 16
 _SENSOR_NOISE = 0.2  # Mean grey levels by which two real frames differ, at the very least.
 
-_REMEMBERED = 150  # Distinct pictures: ten seconds of a person who never keeps still.
-_WINDOW = 48  # The side of the part of a thumbnail that is compared, about the face's centre.
+_LOOP_PICTURES = 150  # Ten seconds of a person who never keeps still.
+_STILL_PICTURES = 8
+_GRID = 8  # Pixels of the thumbnail between the places that the fixed window can take.
+_WINDOW = 48  # The side of the part of a thumbnail that is compared.
 _MIN_CHANGE = 0.35  # Grey levels, root mean square, that noise may leave in a thumbnail.
 _MIN_CHANGE_SHARE = 0.012  # Of the window's contrast, which is what resampling may leave.
 _RECENT = 10  # Frames in which a live person shows `_MIN_NEW` new pictures.
@@ -48,21 +51,39 @@ class CopyDetector:
 class ReplayDetector:
     """Notices a still or a loop, even with noise, a shift or a flicker added to each frame.
 
-    A picture is new if none of those explains how it differs from every remembered one. Only new
-    pictures are remembered, so the slow drift of a person who keeps still adds up to one.
+    It watches two windows of the thumbnail. One keeps its place near the face, so it knows a loop's
+    frames however roughly the face was located. The other is centred on the face, so it knows a
+    still however far that is shifted.
     """
 
     def __init__(self) -> None:
-        self._pictures = np.zeros((_REMEMBERED, _SHIFTED.shape[1]), np.float32)
-        self._energies = np.zeros(_REMEMBERED)  # Each picture's sum of squares.
+        self._fixed, self._centred = _Window(_LOOP_PICTURES), _Window(_STILL_PICTURES)
+        self._place = np.array([np.inf, np.inf])
+
+    def __call__(self, thumbnail: Floats, box: Box, shape: tuple[int, ...], *, exact: bool) -> bool:
+        """Whether the face in a frame of this shape is frozen. `exact`: `box` is of this frame."""
+        x, y = box.x * thumbnail.shape[1] / shape[1], box.y * thumbnail.shape[0] / shape[0]
+        if max(abs(x - self._place[0]), abs(y - self._place[1])) > _WINDOW / 3:
+            self._place = np.round(np.array([x, y]) / _GRID) * _GRID
+        looping = self._fixed.frozen(thumbnail, self._place.tolist())
+        return (exact and self._centred.frozen(thumbnail, (x, y))) or looping
+
+
+class _Window:
+    """The pictures that one part of the thumbnail has shown.
+
+    A picture is new if no noise, small shift or flicker explains how it differs from every known
+    one. Only new pictures are kept, so the slow drift of a person who keeps still adds up to one.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self._pictures = np.zeros((capacity, _SHIFTED.shape[1]), np.float32)
+        self._energies = np.zeros(capacity)  # Each picture's sum of squares.
         self._count = 0
-        self._last = 0  # The remembered picture that the frame before showed.
+        self._last = 0  # The known picture that the frame before showed.
         self._new: deque[bool] = deque(maxlen=_RECENT)
 
-    def __call__(self, thumbnail: Floats, box: Box, shape: tuple[int, ...]) -> bool:
-        """Whether the face at `box`, in a frame of this shape, is frozen."""
-        height, width = thumbnail.shape
-        centre = box.x * width / shape[1], box.y * height / shape[0]
+    def frozen(self, thumbnail: Floats, centre: Sequence[float]) -> bool:
         window = cv2.getRectSubPix(thumbnail, (_WINDOW + 2, _WINDOW + 2), centre)
         variants, known = _variants(window), slice(self._count)
         changes = _unexplained(self._pictures[known], self._energies[known], variants)
@@ -72,7 +93,7 @@ class ReplayDetector:
         new = not (changes < limit).any()
         self._new.append(new)
         if new:
-            self._last = self._count % _REMEMBERED
+            self._last = self._count % len(self._pictures)
             self._pictures[self._last], self._energies[self._last] = picture, energy
             self._count += 1
             return False

@@ -61,6 +61,9 @@ def subsample(frame: Image) -> Image:
 def thumbnail(frame: Image) -> Floats:
     """The frame in grey at the size `THUMBNAIL`, smoothed until little noise is left."""
     grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
-    while grey.size >= 3 * THUMBNAIL[0] * THUMBNAIL[1]:
+    area = THUMBNAIL[0] * THUMBNAIL[1]
+    while grey.size >= 12 * area:  # Plain halving is quicker, and the last step smooths it.
+        grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
+    if grey.size >= 3 * area:
         grey = cv2.pyrDown(grey)
     return cv2.GaussianBlur(cv2.resize(grey, THUMBNAIL).astype(np.float32), (5, 5), 1)
