@@ -91,7 +91,7 @@ def events(fleet, ids):
 def at_rest(fleet):
     with Tap(fleet.broker) as tap:
         retained = tap.drain(0.5)
-    show("A head", median(len(data) for topic, data in retained if "/head" in topic), "B")
+    show("A header", median(len(data) for topic, data in retained if "/head" in topic), "B")
     show("A report", median(len(data) for topic, data in retained if "/up/" in topic), "B")
     before, _ = cpu(fleet.doors), time.sleep(3)
     show("A door's service at rest, of one core", (cpu(fleet.doors) - before) / DOORS / 0.03, "%")

@@ -13,7 +13,7 @@ from facegate.fleet import FleetError
 from facegate.fleet.door.pairing import join
 from facegate.fleet.protocol import channel
 from facegate.fleet.protocol.channel import PairingCode, Rejected
-from facegate.fleet.protocol.messages import PAGE_BYTES, Publication, SyncHeader, head_topic
+from facegate.fleet.protocol.messages import PAGE_BYTES, Publication, SyncHeader, header_topic
 from facegate.schedule import Schedule
 from tests.support.fleet import Site, held
 
@@ -42,14 +42,17 @@ def test_it_learns_no_name_card_template_or_key(site):
     assert [secret for secret in (*map(str.encode, words), *secrets) if secret in seen] == []
 
 
-def test_any_changed_byte_of_a_head_is_refused_even_before_pairing_is_complete(site):
+def test_any_changed_byte_of_a_header_is_refused_even_before_pairing_is_complete(site):
     door = site.pair("front")
     site.disconnect(door)
     site.settle()
-    topic = head_topic(door.peer.id)
-    head = site.retained[topic]
-    for place in range(len(head)):
-        for damaged in head[:place] + bytes([head[place] ^ 1]) + head[place + 1 :], head[:place]:
+    topic = header_topic(door.peer.id)
+    header = site.retained[topic]
+    for place in range(len(header)):
+        for damaged in (
+            header[:place] + bytes([header[place] ^ 1]) + header[place + 1 :],
+            header[:place],
+        ):
             if damaged:
                 with pytest.raises(Rejected):
                     door.peer.receive(Publication(topic, damaged))
@@ -57,16 +60,16 @@ def test_any_changed_byte_of_a_head_is_refused_even_before_pairing_is_complete(s
 
 
 def test_a_door_obeys_no_other_hub_no_other_doors_head_and_no_other_signer(site, front):
-    back, topic = site.pair("back"), head_topic(front.peer.id)
+    back, topic = site.pair("back"), header_topic(front.peer.id)
     site.settle()
     key, order = Ed25519PrivateKey.generate(), SyncHeader(2**60, 0, "front", unpaired=True)
     guess = channel.offer(
         PairingCode.of(front.peer.id, bytes(32)), key.public_key().public_bytes_raw()
     )
     forgeries = (
-        guess.seal_head(order, key),
-        site.retained[head_topic(back.peer.id)],
-        front.peer.state.channel.seal_head(order, key),  # Its own channel's key is not enough.
+        guess.seal_header(order, key),
+        site.retained[header_topic(back.peer.id)],
+        front.peer.state.channel.seal_header(order, key),  # Its own channel's key is not enough.
     )
     for forgery in forgeries:
         with pytest.raises(Rejected):
@@ -74,7 +77,7 @@ def test_a_door_obeys_no_other_hub_no_other_doors_head_and_no_other_signer(site,
     assert site.agrees("front")
 
 
-def test_a_page_that_the_head_does_not_name_is_not_applied(site, front):
+def test_a_page_that_the_header_does_not_name_is_not_applied(site, front):
     site.disconnect(front)
     site.enrol("Carol")
     site.settle()

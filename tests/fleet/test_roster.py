@@ -44,7 +44,7 @@ def test_a_new_door_gets_the_bundle_and_everything_about_each_person(site):
     assert (status.current, status.online, status.people) == (True, True, 1)
 
 
-def test_the_broker_keeps_only_heads_and_reports_once_doors_have_confirmed(site, front):
+def test_the_broker_keeps_only_headers_and_reports_once_doors_have_confirmed(site, front):
     assert set(site.retained) == {f"down/{front.peer.id}/head", f"up/{front.peer.id}"}
     assert site.settle() == 0
 
@@ -143,7 +143,7 @@ def test_a_door_catches_up_from_the_broker_while_the_hub_is_off(site, front):
     assert site.status("front").current
 
 
-def test_removals_and_revocations_overtake_a_full_mailbox(site, front):
+def test_removals_and_revocations_overtake_a_full_queue(site, front):
     site.disconnect(front)
     for number in range(2 * SLOTS + 4):
         site.enrol(f"Person {number}", LARGE)

@@ -14,7 +14,7 @@ from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import Rejected
-from facegate.fleet.protocol.messages import HEARTBEAT, Publication
+from facegate.fleet.protocol.messages import HEARTBEAT_SECONDS, Publication
 from facegate.matching.bundle import Bundle
 from facegate.people import Roster
 from facegate.people.person import admits
@@ -180,7 +180,7 @@ class Site:
 
     def wait(self, heartbeats):
         for _ in range(heartbeats):
-            self.now += HEARTBEAT
+            self.now += HEARTBEAT_SECONDS
             self.settle()
 
     def agrees(self, name):

@@ -1,7 +1,6 @@
-"""Many doors, one roster. `messages` explains the protocol, which `hub` and `door` speak.
+"""One roster for many doors. `protocol.messages` explains what `hub` and `door` exchange.
 
-Those two touch nothing but their state folder: `agent` carries their messages over MQTT, and
-`stick` in a file.
+Those two do no I/O beyond their state folder. `transport` carries the messages, by MQTT or USB.
 """
 
 from facegate.errors import FacegateError

@@ -21,7 +21,7 @@ from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Rejected
 from facegate.fleet.protocol.messages import (
-    SILENCE,
+    SILENCE_SECONDS,
     Publication,
     door_topics,
     piece_topic,
@@ -41,7 +41,7 @@ _INBOX = 2048
 
 
 class FleetService:
-    """What this machine is, it reads from the vault as it goes: pairing needs no restart."""
+    """Runs as a hub or a door, whichever the vault now says, so pairing needs no restart."""
 
     def __init__(self, roster: Roster, config: FleetConfig) -> None:
         self._roster = roster
@@ -50,7 +50,7 @@ class FleetService:
         self._stopping = False
         machine, shown = stored.machine_id(roster.vault), config.home_assistant
         device = Device(roster, shown, config.broker.prefix, machine) if shown else None
-        self._watcher = StatusPublisher(roster.vault.state, device)
+        self._publisher = StatusPublisher(roster.vault.state, device)
         self._broker = Broker(config.broker, machine, device.will if device else None, self._post)
         self._session: MqttSession | None = None
         self._role: Hub | DoorSync | None = None
@@ -62,11 +62,11 @@ class FleetService:
 
     def run(self) -> None:
         """Until `stop`. No fault of the broker or the disk ends it."""
-        with self._broker, self._watcher:
+        with self._broker, self._publisher:
             while not self._stopping:
                 messages = self._collect()
                 try:
-                    self._turn(messages)
+                    self._step(messages)
                 except (FacegateError, OSError) as error:
                     self._recover(str(error))
 
@@ -88,19 +88,19 @@ class FleetService:
                         Publication(item.topic.removeprefix(self._prefix), item.payload)
                     )
                 else:
-                    self._session = self._watcher.session = item
+                    self._session = self._publisher.session = item
                     if self._role:
                         self._role.reconnected()
         return messages
 
-    def _turn(self, messages: list[Publication]) -> None:
+    def _step(self, messages: list[Publication]) -> None:
         if self._roster.vault.revision != self._revision:
             self._find_role()
         role, self._busy = self._role, False
         if isinstance(role, Hub):
-            self._serve(role, messages)
+            self._run_hub(role, messages)
         elif role:
-            self._obey(role, messages)
+            self._run_door(role, messages)
         else:
             self._follow([])
 
@@ -112,10 +112,10 @@ class FleetService:
         elif stored.membership(vault):
             self._role = self._role or DoorSync(self._roster, receive_bundle.install_in_child)
         else:
-            self._role = self._watcher.hub = None
+            self._role = self._publisher.hub = None
         self._revision = revision
 
-    def _serve(self, hub: Hub, messages: list[Publication]) -> None:
+    def _run_hub(self, hub: Hub, messages: list[Publication]) -> None:
         self._follow([report_topic("+")])
         for complaint in hub.receive(messages, time.time()):
             self._complain(complaint)
@@ -131,23 +131,26 @@ class FleetService:
             self._maintained = time.monotonic()
             apply_retention(self._roster)
 
-    def _obey(self, door: DoorSync, messages: list[Publication]) -> None:
-        serial = door.head and door.head.serial
+    def _run_door(self, door: DoorSync, messages: list[Publication]) -> None:
+        serial = door.header and door.header.serial
         for message in messages:
             try:
                 door.receive(message)
             except Rejected as error:
                 self._complain(f"{message.topic!r} is ignored: {error}")
         self._busy = door.advance()
-        if door.head and door.head.serial != serial:
+        if door.header and door.header.serial != serial:
             self._fault = None
-            # The first head may be an old retained one, so only its own time can vouch for it.
-            age = 0 if serial else max(0, time.time() - door.head.time)
+            # The first header may be an old retained one, so only its own time can vouch for it.
+            age = 0 if serial else max(0, time.time() - door.header.time)
             self._heard = time.monotonic() - age
-        self._watcher.hub = time.monotonic() < self._heard + SILENCE
+        self._publisher.hub = time.monotonic() < self._heard + SILENCE_SECONDS
         self._follow([door_topics(door.id), *[piece_topic("+")] * door.wants_bundle])
-        self._publish(door.outgoing(self._watcher.alarms, self._fault))
-        if self._session and time.monotonic() > max(self._heard, self._session.began) + SILENCE:
+        self._publish(door.outgoing(self._publisher.alarms, self._fault))
+        if (
+            self._session
+            and time.monotonic() > max(self._heard, self._session.began) + SILENCE_SECONDS
+        ):
             self._complain(
                 "The hub is not heard: check that it is running and has paired this door, and that "
                 f"the broker lets this door read {self._prefix}{door_topics(door.id)}"
@@ -157,10 +160,10 @@ class FleetService:
 
     def _recover(self, problem: str) -> None:
         self._complain(problem)
-        self._fault = problem  # It stands until a head has been obeyed.
+        self._fault = problem  # It stands until a header has been obeyed.
         if isinstance(self._role, DoorSync):
             with suppress(FacegateError):
-                self._publish(self._role.outgoing(self._watcher.alarms, problem))
+                self._publish(self._role.outgoing(self._publisher.alarms, problem))
         time.sleep(_PAUSE_AFTER_FAULT)
 
     def _follow(self, topics: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""What a door holds on its hub's behalf: people, schedules and retention, and whom it has lost."""
+"""Applies the hub's changes to a door's people, schedules and retention settings."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,31 +18,31 @@ _WITHDRAWN = b"withdrawn"
 
 
 class ReplicaWriter:
-    """Make changes inside the caller's transaction."""
+    """Writes the door's copy of the roster, inside the caller's transaction."""
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._replica = Replica(roster, HUB, actor=HUB)
-        self._gone = roster.vault.records("fleet-gone")
+        self._removed = roster.vault.records("fleet-gone")
 
     def erase(self, ids: Iterable[str]) -> None:
         """Remove people for good: no later record brings them back."""
         for person_id in ids:
-            if self._gone.get(person_id) != _ERASED:
+            if self._removed.get(person_id) != _ERASED:
                 self._replica.remove(person_id)
-                self._gone.put(person_id, _ERASED)
+                self._removed.put(person_id, _ERASED)
 
     def withdraw(self, ids: Iterable[str]) -> None:
         for person_id in ids:
             if self._holds(person_id):
                 self._replica.remove(person_id)
-                self._gone.put(person_id, _WITHDRAWN)
+                self._removed.put(person_id, _WITHDRAWN)
 
     def keep_only(self, ids: Iterable[str]) -> None:
         for person_id in self._replica.ids().difference(ids):
             self._replica.remove(person_id)
 
-    def amend(self, people: Iterable[Person]) -> None:
+    def update_details(self, people: Iterable[Person]) -> None:
         """Change the details of those who are here, unless that needs a new template."""
         roster = self._roster
         for person in people:
@@ -58,14 +58,14 @@ class ReplicaWriter:
         self.withdraw(page.withdrawn)
         fits = True
         for record in page.records:
-            gone = self._gone.get(record.person.id)
-            if gone == _WITHDRAWN:
-                self._gone.delete(record.person.id)
-            if gone != _ERASED:
+            removed = self._removed.get(record.person.id)
+            if removed == _WITHDRAWN:
+                self._removed.delete(record.person.id)
+            if removed != _ERASED:
                 fits &= self._replica.put(record)
         return fits
 
-    def conform(self, site: SharedSettings) -> None:
+    def apply_site_settings(self, site: SharedSettings) -> None:
         """Make the hub's schedules and retention ours, undoing any edit that was made here."""
         roster = self._roster
         roster.pins.trust(HUB, site.pin_key)
@@ -91,11 +91,11 @@ class ReplicaWriter:
         people = (
             person for _, _, person in self._roster.store.changes() if person and person.owner
         )
-        gone = list(self._gone.items())
+        removed = list(self._removed.items())
         return Inventory(
             stamps={person.id: stamp(person) for person in people},
-            erased=[person_id for person_id, how in gone if how == _ERASED],
-            withdrawn=[person_id for person_id, how in gone if how == _WITHDRAWN],
+            erased=[person_id for person_id, how in removed if how == _ERASED],
+            withdrawn=[person_id for person_id, how in removed if how == _WITHDRAWN],
             groups=state.groups,
             schedules=state.site.schedules if state.site else (),
         )

@@ -24,8 +24,8 @@ def join(roster: Roster, *, actor: str, again: bool = False) -> PairingCode:
         state = stored.membership(vault)
         if state and state.channel and not (again or state.unpaired):
             raise FleetError(
-                f"this door is paired, as {state.name}. To pair it afresh, add --again: it then "
-                "hears nothing more until the hub has its new code"
+                f"this door is paired, as {state.name}",
+                "to pair it afresh, add --again. It hears nothing until the hub has its new code",
             )
         private = state.private if state and not again else None
         if private is None:
@@ -40,7 +40,7 @@ def leave(roster: Roster, *, actor: str) -> int:
     vault = roster.vault
     with vault.transaction():
         if stored.membership(vault) is None:
-            raise FleetError("this door has no hub: there is nothing to leave")
+            raise FleetError("this door has no hub, so there is nothing to leave")
         before = len(roster)
         ReplicaWriter(roster).keep_only(())
         stored.forget_membership(vault)

@@ -1,4 +1,4 @@
-"""Installing the hub's bundle at a door. That loads the networks, so the agent uses a child."""
+"""Installing the hub's bundle at a door. That loads the networks, so the service uses a child."""
 
 import subprocess
 import sys
@@ -13,7 +13,7 @@ _REFUSED = 2
 
 
 def install(roster: Roster, data: bytes) -> None:
-    """The signer that this door has pinned still holds, and its own people keep their faces."""
+    """Install it, unless it has another signer or would cost local people their templates."""
     from facegate.admin import bundles
 
     own = any(person.has_template and not person.owner for person in roster.all())

@@ -24,7 +24,7 @@ from facegate.fleet.protocol.messages import (
     Report,
     SyncHeader,
     Update,
-    head_topic,
+    header_topic,
     page_topic,
     report_topic,
 )
@@ -45,8 +45,18 @@ class _BundleRejection(NamedTuple):
     why: str
 
 
+class _Reported(NamedTuple):
+    """What the last report was made from. Another is due when any of it changes."""
+
+    serial: int
+    revision: int
+    events: Events | None
+    alarms: Alarms
+    problem: str | None
+
+
 class DoorSync:
-    """Its place is kept in the vault, with each change, so it can be killed at any point."""
+    """A door's sync. Its progress commits with each change, so it can be killed at any point."""
 
     def __init__(
         self, roster: Roster, install: Callable[[Roster, bytes], None] = receive_bundle.install
@@ -54,17 +64,17 @@ class DoorSync:
         self._roster = roster
         self._vault = roster.vault
         self._install = install
-        self._holdings = ReplicaWriter(roster)
+        self._writer = ReplicaWriter(roster)
         self.id = stored.machine_id(roster.vault)
-        self.head: SyncHeader | None = None
+        self.header: SyncHeader | None = None
         self._channel = self.state.channel
         self._pages = {page_topic(self.id, slot): b"" for slot in range(SLOTS)}
         self._download: Download | None = None
-        self._refusal: _BundleRejection | None = None
+        self._rejection: _BundleRejection | None = None
         self._events: Events | None = None
-        self._reported: object = None
+        self._reported: _Reported | None = None
         self._number = time.time_ns() // 1000
-        self._conformed = -1
+        self._settings_applied = -1
 
     @property
     def state(self) -> Membership:
@@ -78,16 +88,16 @@ class DoorSync:
 
     @property
     def problem(self) -> str | None:
-        return f"the hub's bundle is refused: {self._refusal.why}" if self._refusal else None
+        return f"the hub's bundle is refused: {self._rejection.why}" if self._rejection else None
 
     def reconnected(self) -> None:
         self._reported = None
 
     def receive(self, message: Publication) -> None:
-        """Take in a message. A head's removals apply at once. Raises `channel.Rejected`."""
-        if message.topic == head_topic(self.id):
+        """Take in a message. A header's removals apply at once. Raises `channel.Rejected`."""
+        if message.topic == header_topic(self.id):
             if message.payload:
-                self._take_head(message.payload)
+                self._take_header(message.payload)
         elif message.topic in self._pages:
             self._pages[message.topic] = message.payload
         elif self._download is not None:
@@ -96,9 +106,9 @@ class DoorSync:
     def advance(self, fetch: Callable[[str], bytes] | None = None) -> bool:
         """Apply the next page or the bundle, if it has come. `fetch` reads a topic on demand."""
         state = self.state
-        if state.site and not state.unpaired and self._conformed != self._vault.revision:
-            self._conformed = self._vault.revision
-            self._holdings.conform(state.site)
+        if state.site and not state.unpaired and self._settings_applied != self._vault.revision:
+            self._settings_applied = self._vault.revision
+            self._writer.apply_site_settings(state.site)
         update = self.current_update(state)
         self._review_bundle(update)
         if update is None:
@@ -112,78 +122,81 @@ class DoorSync:
         return self._take_bundle(fetch)
 
     def current_update(self, state: Membership) -> Update | None:
-        """The last head's update, if it is the one that this door has accepted."""
-        update = self.head.update if self.head else None
-        return update if update and update.edition == state.edition else None
+        """The last header's update, if it is the one that this door has accepted."""
+        update = self.header.update if self.header else None
+        return update if update and update.version == state.version else None
 
     def outgoing(self, alarms: Alarms, problem: str | None = None) -> Iterator[Publication]:
         """A report, if the hub has not had this one. One batch of events is out at a time."""
         state = self.state
-        if self.head is None or state.channel != self._channel or state.unpaired:
+        if self.header is None or state.channel != self._channel or state.unpaired:
             return
-        if self._events is None or self._events.after != self.head.merged:
+        if self._events is None or self._events.after != self.header.merged:
             try:
-                self._events = log_sync.unsent(self._roster, self.head.merged)
+                self._events = log_sync.unsent(self._roster, self.header.merged)
             except TamperError as error:  # Removals must still be confirmed.
                 self._events, problem = None, str(error)
-        news = self.head.serial, self._vault.revision, self._events, alarms, problem, self.problem
-        if news != self._reported:
-            self._reported = news
-            yield self._report(self.head, self._events, alarms, problem)
+        problem = problem or self.problem
+        basis = _Reported(self.header.serial, self._vault.revision, self._events, alarms, problem)
+        if basis != self._reported:
+            self._reported = basis
+            yield self._report(self.header, self._events, alarms, problem)
 
-    def whole(self, alarms: Alarms) -> Iterator[Publication]:
+    def export(self, alarms: Alarms) -> Iterator[Publication]:
         """Reports that between them hold every event which the hub lacks."""
-        if self.head is None or self.state.unpaired:
+        if self.header is None or self.state.unpaired:
             return
-        mark = self.head.merged
-        surveyed = replace(self.head, surveyed=self.state.edition)  # One inventory is enough.
-        while batch := log_sync.unsent(self._roster, mark):
-            yield self._report(surveyed, batch, alarms)
-            mark = log_sync.mark_after(mark, batch.entries)
-        yield self._report(self.head, None, alarms)
+        merged = self.header.merged
+        inventoried = replace(
+            self.header, inventoried=self.state.version
+        )  # One inventory is enough.
+        while batch := log_sync.unsent(self._roster, merged):
+            yield self._report(inventoried, batch, alarms)
+            merged = log_sync.cursor_after(merged, batch.entries)
+        yield self._report(self.header, None, alarms)
 
-    def _take_head(self, sealed: bytes) -> None:
+    def _take_header(self, sealed: bytes) -> None:
         state = self.state
         if state.unpaired:
             return
-        line = state.channel or channel.accept(self.id, state.private or b"", sealed)
-        head = line.open_head(sealed)
-        if self.head and line == self._channel and head.serial < self.head.serial:
+        sender = state.channel or channel.accept(self.id, state.private or b"", sealed)
+        header = sender.open_header(sealed)
+        if self.header and sender == self._channel and header.serial < self.header.serial:
             self._reported = None  # If it is no replay, the hub needs to hear our serial.
             return
         # Noted first: if the disk is full, the hub can still be told so.
-        self.head, self._channel = head, line
+        self.header, self._channel = header, sender
         with self._vault.transaction():
             before = self.state
             if before.private == state.private:  # Or `join --again` has just been run.
-                pinned = replace(before, private=None, channel=line, name=head.name)
-                after = self._obey(head, pinned)
+                pinned = replace(before, private=None, channel=sender, name=header.name)
+                after = self._apply_header(header, pinned)
                 if before.channel is None:
-                    self._vault.audit("hub_joined", actor=HUB, key=fingerprint(line.signer))
-                if after != before or head.time > (before.heard or 0) + _NOTE_EVERY:
-                    stored.save(self._vault, replace(after, heard=head.time))
+                    self._vault.audit("hub_joined", actor=HUB, key=fingerprint(sender.signer))
+                if after != before or header.time > (before.heard or 0) + _NOTE_EVERY:
+                    stored.save(self._vault, replace(after, heard=header.time))
         self._review_bundle(self.current_update(self.state))  # Its pieces may come next.
 
-    def _obey(self, head: SyncHeader, state: Membership) -> Membership:
-        holdings, update = self._holdings, head.update
-        if head.unpaired:
-            holdings.keep_only(())
+    def _apply_header(self, header: SyncHeader, state: Membership) -> Membership:
+        writer, update = self._writer, header.update
+        if header.unpaired:
+            writer.keep_only(())
             self._vault.audit("unpaired", actor=HUB)
             return replace(state, unpaired=True)
-        holdings.erase(head.erased)
-        if update is None or update.edition == state.edition or not update.follows(state.edition):
+        writer.erase(header.erased)
+        if update is None or update.version == state.version or not update.follows(state.version):
             return state
-        holdings.conform(update.site)
-        holdings.withdraw(update.withdrawn)
-        holdings.amend(update.recent)
+        writer.apply_site_settings(update.site)
+        writer.withdraw(update.withdrawn)
+        writer.update_details(update.recent)
         return replace(
             state,
-            edition=update.edition,
+            version=update.version,
             stream=update.stream,
             cursor=state.cursor if update.stream == state.stream else START,
             groups=update.groups,
             site=update.site,
-            retired=holdings.retire(state, update.site),
+            retired=writer.retire(state, update.site),
         )
 
     def _take_page(self, ref: PageRef, sealed: bytes) -> bool:
@@ -194,31 +207,36 @@ class DoorSync:
             state = self.state
             update = self.current_update(state)
             if update and ref.after <= state.cursor < ref.through:  # A stick may have come first.
-                fits = self._holdings.apply(page)
+                fits = self._writer.apply(page)
                 state = replace(
                     state,
                     cursor=ref.through,
-                    misfit=state.misfit if fits else self._roster.bundles.current_id or "",
+                    mismatched_bundle=state.mismatched_bundle
+                    if fits
+                    else self._roster.bundles.current_id or "",
                     embedder=self._embedder(),
-                    retired=self._holdings.retire(state, update.site),
+                    retired=self._writer.retire(state, update.site),
                 )
                 stored.save(self._vault, state)
         return True
 
     def _review_bundle(self, update: Update | None) -> None:
-        shipment, current = update.site.bundle if update else None, self._roster.bundles.current_id
-        if shipment is None or shipment.id == current:
-            self._download = self._refusal = None
+        bundle_ref, current = (
+            update.site.bundle if update else None,
+            self._roster.bundles.current_id,
+        )
+        if bundle_ref is None or bundle_ref.id == current:
+            self._download = self._rejection = None
             return
-        refusal, now = self._refusal, self.head.time if self.head else 0
-        if refusal and refusal.bundles == (shipment.id, current) and now < refusal.until:
+        rejection, now = self._rejection, self.header.time if self.header else 0
+        if rejection and rejection.bundles == (bundle_ref.id, current) and now < rejection.until:
             return
-        if self._download is None or self._download.shipment != shipment:
-            self._download, self._refusal = Download(shipment), None
+        if self._download is None or self._download.bundle_ref != bundle_ref:
+            self._download, self._rejection = Download(bundle_ref), None
 
     def _take_bundle(self, fetch: Callable[[str], bytes] | None) -> bool:
         download = self._download
-        if download is None or self.head is None:
+        if download is None or self.header is None:
             return False
         if fetch:
             for topic in download.missing:
@@ -228,21 +246,26 @@ class DoorSync:
         try:
             self._install(self._roster, download.whole())
         except BundleError as error:
-            bundles = download.shipment.id, self._roster.bundles.current_id
-            self._refusal = _BundleRejection(bundles, self.head.time + _RETRY_AFTER, str(error))
+            bundles = download.bundle_ref.id, self._roster.bundles.current_id
+            self._rejection = _BundleRejection(bundles, self.header.time + _RETRY_AFTER, str(error))
         self._download = None
         return True
 
     def _rewind(self, state: Membership, update: Update) -> bool:
         """Start the pages again if templates were left out or deleted, and now would fit."""
-        current, shipment = self._roster.bundles.current_id, update.site.bundle
-        whole = state.misfit in (None, current) and state.embedder in (None, self._embedder())
-        if whole or shipment is None or shipment.id != current:
+        current, bundle_ref = self._roster.bundles.current_id, update.site.bundle
+        whole = state.mismatched_bundle in (None, current) and state.embedder in (
+            None,
+            self._embedder(),
+        )
+        if whole or bundle_ref is None or bundle_ref.id != current:
             return False
         with self._vault.transaction():
             state = self.state
             cursor = min(state.cursor, 0)
-            stored.save(self._vault, replace(state, cursor=cursor, misfit=None, embedder=None))
+            stored.save(
+                self._vault, replace(state, cursor=cursor, mismatched_bundle=None, embedder=None)
+            )
         return True
 
     def _embedder(self) -> str | None:
@@ -250,10 +273,10 @@ class DoorSync:
         return installed.current.embedder if installed else None
 
     def _report(
-        self, head: SyncHeader, batch: Events | None, alarms: Alarms, problem: str | None = None
+        self, header: SyncHeader, batch: Events | None, alarms: Alarms, problem: str | None = None
     ) -> Publication:
         state = self.state
-        condition = DoorHealth(
+        health = DoorHealth(
             people=len(self._roster),
             bundle=self._roster.bundles.current_id,
             wants_bundle=self.wants_bundle,
@@ -261,19 +284,19 @@ class DoorSync:
             problem=problem or self.problem,
             alarms=alarms,
         )
-        follows = head.update and head.update.follows(state.edition)
-        asked = not follows and head.surveyed != state.edition
+        follows = header.update and header.update.follows(state.version)
+        asked = not follows and header.inventoried != state.version
         self._number += 1
         report = Report(
-            echo=head.serial,
-            heard=head.time,
+            echo=header.serial,
+            heard=header.time,
             number=self._number,
-            edition=state.edition,
+            version=state.version,
             stream=state.stream,
             cursor=state.cursor,
-            condition=condition,
+            health=health,
             events=batch,
-            inventory=self._holdings.inventory(state) if asked else None,
+            inventory=self._writer.inventory(state) if asked else None,
         )
         assert self._channel
         return Publication(report_topic(self.id), self._channel.seal(report))

@@ -15,11 +15,11 @@ from facegate.fleet.transport.mqtt import MqttSession
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 5.0  # When nothing happens. An event prompts a look at once.
+_POLL_SECONDS = 5.0  # When nothing happens. An event prompts a look at once.
 
 
 class StatusPublisher:
-    """On a thread of its own, so that a long sync delays no alarm. Set `session` and `hub`."""
+    """Publishes on its own thread, so that a sync delays no alarm. Set `session` and `hub`."""
 
     def __init__(self, state: Path, device: Device | None) -> None:
         self.session: MqttSession | None = None
@@ -29,7 +29,7 @@ class StatusPublisher:
         self._status: Status | None = None
         self._shown: tuple[MqttSession | None, list[Publication]] = None, []
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="status", daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -57,11 +57,11 @@ class StatusPublisher:
             self._closing.wait(1)
 
     def _follow(self) -> None:
-        looked = -_LOOK_EVERY
+        looked = -_POLL_SECONDS
         for event in self._door.events():
             if self._closing.is_set():
                 return
-            if event or time.monotonic() > looked + _LOOK_EVERY:
+            if event or time.monotonic() > looked + _POLL_SECONDS:
                 self._status, looked = self._door.status(), time.monotonic()
             self._show(event)
 

@@ -1,4 +1,4 @@
-"""Who changed when, held in memory so that one change costs the same on any size of roster."""
+"""An index of changes to people, so that one change costs the same on any size of roster."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from facegate.people import Roster, replica
 
 _REVISION = attrgetter("revision")
-_CACHED = 4096  # Doors that are filling together want the same records at about the same time.
+_MAX_CACHED = 4096  # Doors that are filling together want the same records at about the same time.
 
 
 class Change(NamedTuple):
@@ -27,7 +27,7 @@ class ChangeIndex:
         self._changes: list[Change] = []  # Superseded ones are weeded out now and then.
         self._erasures: list[Change] = []
         self.revision = 0
-        self.record = lru_cache(_CACHED)(partial(replica.export, roster))
+        self.record = lru_cache(_MAX_CACHED)(partial(replica.export, roster))
 
     def update(self) -> None:
         for revision, person_id, person in self._roster.store.changes(self.revision):

@@ -28,69 +28,69 @@ class _QueuedPage(NamedTuple):
 
 
 class PageQueue:
-    """Its methods yield the messages that make the broker agree with it.
+    """One door's pages. Its methods yield the messages that make the broker hold the same.
 
-    `dirty` is the slots that may hold anything at all, as after a new connection.
+    `dirty` is the slots whose contents are unknown, as after a new connection.
     """
 
-    def __init__(self, catalogue: ChangeIndex, dirty: range) -> None:
-        self._catalogue = catalogue
-        self._parcels: list[_QueuedPage] = []
+    def __init__(self, index: ChangeIndex, dirty: range) -> None:
+        self._index = index
+        self._queued: list[_QueuedPage] = []
         self._dirty = set(dirty)
         self._stream = ""
         self._checked = 0
 
     def __len__(self) -> int:
-        return len(self._parcels)
+        return len(self._queued)
 
     @property
     def pages(self) -> list[PageRef]:
-        return [parcel.ref for parcel in self._parcels]
+        return [queued.ref for queued in self._queued]
 
     def discard(self) -> None:
-        self._dirty.update(parcel.ref.slot for parcel in self._parcels)
-        self._parcels = []
+        self._dirty.update(queued.ref.slot for queued in self._queued)
+        self._queued = []
 
     def tidy(self, door: PairedDoor) -> Iterator[Publication]:
         """Delete what the door has confirmed, and rebuild pages in which someone has changed."""
-        went_back = self._parcels and door.cursor < self._parcels[0].ref.after
+        went_back = self._queued and door.cursor < self._queued[0].ref.after
         if went_back or door.stream != self._stream:
             self.discard()
             self._stream = door.stream
-        while self._parcels and self._parcels[0].ref.through <= door.cursor:
-            self._dirty.add(self._parcels.pop(0).ref.slot)
+        while self._queued and self._queued[0].ref.through <= door.cursor:
+            self._dirty.add(self._queued.pop(0).ref.slot)
         while self._dirty:
             yield Publication(page_topic(door.id, self._dirty.pop()), b"")
-        if self._checked != self._catalogue.revision:
-            for place, (ref, holds, _) in enumerate(self._parcels):
-                if not all(map(self._catalogue.is_current, holds)):
-                    self._parcels[place], message = self._pack(
+        if self._checked != self._index.revision:
+            for place, (ref, holds, _) in enumerate(self._queued):
+                if not all(map(self._index.is_current, holds)):
+                    self._queued[place], message = self._pack(
                         door, ref.slot, ref.after, ref.through
                     )
                     yield message
-            self._checked = self._catalogue.revision
+            self._checked = self._index.revision
 
     def add(self, door: PairedDoor, limit: float) -> Publication | None:
         """The next page, if there is more to send and it would not make more than `limit`."""
-        last = self._parcels[-1] if self._parcels else None
+        last = self._queued[-1] if self._queued else None
         after = last.ref.through if last else door.cursor
-        if after != START and next(self._catalogue.after(after), None) is None:
+        if after != START and next(self._index.after(after), None) is None:
             return None
         if last and not last.full:  # Or a few small changes would use every slot.
-            self._parcels[-1], message = self._pack(door, last.ref.slot, last.ref.after)
+            self._queued[-1], message = self._pack(door, last.ref.slot, last.ref.after)
             return message
-        if len(self._parcels) >= limit:
+        if len(self._queued) >= limit:
             return None
-        used = {parcel.ref.slot for parcel in self._parcels}
-        parcel, message = self._pack(door, next(n for n in count() if n not in used), after)
-        self._parcels.append(parcel)
+        used = {queued.ref.slot for queued in self._queued}
+        queued, message = self._pack(door, next(n for n in count() if n not in used), after)
+        self._queued.append(queued)
         return message
 
     def _pack(
         self, door: PairedDoor, slot: int, after: int, through: int | None = None
     ) -> tuple[_QueuedPage, Publication]:
         if after == START:
-            members = (c.person for c in self._catalogue.after(0) if admits(door.groups, c.groups))
+            members = (c.person for c in self._index.after(0) if admits(door.groups, c.groups))
             page, holds, end, full = Page(keep=list(members)), list[Change](), 0, True
         else:
             page, holds, end, full = self._gather(door, after, through)
@@ -103,7 +103,7 @@ class PageQueue:
     ) -> tuple[Page, list[Change], int, bool]:
         """A page, the changes whose records are in it, where it ends, and whether it is full."""
         page, holds, size, end = Page(), [], 0, after
-        for change in self._catalogue.after(after):
+        for change in self._index.after(after):
             if size >= PAGE_BYTES if through is None else change.revision > through:
                 break
             end = change.revision
@@ -112,8 +112,8 @@ class PageQueue:
                     page.withdrawn.append(change.person)
                     size += _ID_BYTES
                 continue
-            record = self._catalogue.record(change.person)
-            # Otherwise they have only just changed again, and the next edition has them.
+            record = self._index.record(change.person)
+            # Otherwise they have only just changed again, and the next version has them.
             if record and record.person.groups == change.groups:
                 page.records.append(record)
                 holds.append(change)

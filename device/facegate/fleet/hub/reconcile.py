@@ -20,7 +20,7 @@ from facegate.schedule import Schedule
 def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDiff:
     groups = _narrower(door.groups, inventory.groups)
     erased, withdrawn = set(inventory.erased), set(inventory.withdrawn)
-    findings = RestoreDiff([], [], [], groups, [])
+    diff = RestoreDiff([], [], [], groups, [])
     known = set()
     for revision, person_id, person in roster.store.changes():
         known.add(person_id)
@@ -30,14 +30,14 @@ def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDi
         left = person_id in withdrawn and admits(groups, person.groups)
         reviewed = door.missed_review is not None and revision > door.missed_review
         if person_id in erased:
-            findings.erased.append(person_id)
+            diff.erased.append(person_id)
         elif (left or held not in (None, stamp(person))) and not reviewed:
-            findings.changed.append(person_id)
-    findings.unknown.extend(inventory.stamps.keys() - known)
+            diff.changed.append(person_id)
+    diff.unknown.extend(inventory.stamps.keys() - known)
     if door.missed_review is None:
         ours = roster.schedules.get
-        findings.schedules.extend(s for s in inventory.schedules if ours(s.name) not in (None, s))
-    return findings
+        diff.schedules.extend(s for s in inventory.schedules if ours(s.name) not in (None, s))
+    return diff
 
 
 class Plan(NamedTuple):
@@ -58,19 +58,19 @@ def plan(roster: Roster) -> Plan:
     doors = registry.paired()
     if not registry.on_hold(doors):
         raise FleetError("this hub is not on hold: there is nothing to resume")
-    found = [(door, door.findings) for door in doors if door.findings]
-    erased = {person for _, findings in found for person in findings.erased}
-    changed = {person for _, findings in found for person in findings.changed} - erased
-    schedules = {s.name: s for _, findings in found for s in findings.schedules}
+    found = [(door, door.diff) for door in doors if door.diff]
+    erased = {person for _, diff in found for person in diff.erased}
+    changed = {person for _, diff in found for person in diff.changed} - erased
+    schedules = {s.name: s for _, diff in found for s in diff.schedules}
     return Plan(
         remove=_people(roster, erased),
         suspend=[person for person in _people(roster, changed) if not person.suspended],
-        unknown=len({person for _, findings in found for person in findings.unknown}),
+        unknown=len({person for _, diff in found for person in diff.unknown}),
         groups={door.name: f.groups for door, f in found if f.groups != door.groups},
         schedules=list(schedules.values()),
-        other_bundle=[d.name for d, _ in found if d.condition.bundle != roster.bundles.current_id],
-        compared=[door.name for door in doors if door.surveyed],
-        unheard=[door.name for door in doors if not door.surveyed],
+        other_bundle=[d.name for d, _ in found if d.health.bundle != roster.bundles.current_id],
+        compared=[door.name for door in doors if door.inventoried],
+        unheard=[door.name for door in doors if not door.inventoried],
     )
 
 
@@ -88,11 +88,11 @@ def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
         for schedule in agreed.schedules:
             roster.schedules.set(schedule, actor=actor)
         for door in registry.paired():
-            missed = None if door.surveyed else door.missed_review or revision
-            settled = replace(door, surveyed=None, findings=None, missed_review=missed)
-            if door.findings:
-                groups = door.findings.groups
-                registry.restart(replace(settled, groups=groups, replaces=door.surveyed))
+            missed = None if door.inventoried else door.missed_review or revision
+            settled = replace(door, inventoried=None, diff=None, missed_review=missed)
+            if door.diff:
+                groups = door.diff.groups
+                registry.restart(replace(settled, groups=groups, replaces=door.inventoried))
             else:
                 registry.put(settled)
         stored.save(vault, replace(registry.state, restored=roster.site.restored))

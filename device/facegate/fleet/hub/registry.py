@@ -20,7 +20,7 @@ _decode = msgspec.msgpack.Decoder(PairedDoor).decode
 
 
 class Registry:
-    """Each change is one audited commit, which a running hub sends on by itself."""
+    """The stored doors. Each change is one audited commit, which a running hub then sends."""
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
@@ -74,8 +74,8 @@ class Registry:
             before, namesake = self.get(code.door), self._find(name)
             if before and before.code == code.digest:
                 raise FleetError(
-                    f"that code has been used, for {before.name}. For a new one, run "
-                    "`facegate fleet join --again` on the door"
+                    f"that code has been used, for {before.name}",
+                    "for a new one, run `facegate fleet join --again` on the door",
                 )
             if namesake and namesake.id != code.door:
                 if not replacing:
@@ -113,7 +113,7 @@ class Registry:
     def unpair(self, name: str, *, actor: str) -> PairedDoor:
         """Send a door nothing more but an order to erase its people, and stop listening to it."""
         with self._vault.transaction():
-            door = replace(self.named(name), unpaired=True, findings=None)
+            door = replace(self.named(name), unpaired=True, diff=None)
             self.put(door)
             self._vault.audit("door_unpaired", actor=actor, door=door.name)
         return door
@@ -121,7 +121,7 @@ class Registry:
     def on_hold(self, doors: Sequence[PairedDoor]) -> bool:
         """Whether the roster here may be older than one that the doors have had."""
         restored = self._roster.site.restored != self.state.restored
-        return restored or any(door.findings for door in doors)
+        return restored or any(door.diff for door in doors)
 
     def _find(self, name: str) -> PairedDoor | None:
         return next(map(_decode, self._doors.find(fold(name))), None)
@@ -130,9 +130,9 @@ class Registry:
         # A hub holds everyone, so its own door must stop admitting all whom it holds.
         if self._vault.log.page(LogFilter(events=("granted",)), limit=1):
             raise FleetError(
-                "this machine is a door too, and will hold the people of every door. First say "
-                "whom it admits",
-                "`facegate fleet set --here --groups GROUP,...` or `--everyone`",
+                "this machine is a door too, and will hold the people of every door",
+                "first say whom it admits, with `facegate fleet set --here --groups GROUP,...` "
+                "or `--everyone`",
             )
         self.set_own_groups((), actor=actor)
 

@@ -1,4 +1,4 @@
-"""What a hub makes of a door's report."""
+"""Applies a door's report to the hub's record of that door, and to the hub's log."""
 
 from msgspec.structs import replace
 
@@ -6,7 +6,7 @@ from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import log_sync
 from facegate.fleet.protocol.log_sync import printable
-from facegate.fleet.protocol.messages import LARGEST, START, Events, Report
+from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
 
@@ -17,41 +17,41 @@ def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> Paired
         door = _merge(roster, door, report.events)
     if (report.echo, report.number) <= door.latest:
         return door
-    condition = report.condition
+    health = report.health
     door = replace(
         door,
         latest=(report.echo, report.number),
         heard=min(now, max(0.0, report.heard)),
-        condition=replace(
-            condition,
-            problem=condition.problem and printable(condition.problem),
-            alarms=condition.alarms and tuple(map(printable, condition.alarms)),
+        health=replace(
+            health,
+            problem=health.problem and printable(health.problem),
+            alarms=health.alarms and tuple(map(printable, health.alarms)),
         ),
     )
-    edition = report.edition
-    if edition is None:
+    version = report.version
+    if version is None:
         return replace(door, cursor=START)
-    if edition == door.replaces:
+    if version == door.replaces:
         return door
-    if edition.within(Registry(roster).state.lineage):
+    if version.within(Registry(roster).state.history):
         return replace(
             door,
-            confirmed=edition.revision,
+            confirmed=version.revision,
             cursor=report.cursor if report.stream == door.stream else START,
-            surveyed=edition if report.inventory or door.surveyed == edition else None,
-            findings=None,
+            inventoried=version if report.inventory or door.inventoried == version else None,
+            diff=None,
             missed_review=None,
         )
     if report.inventory:
-        if door.findings is None:
+        if door.diff is None:
             roster.vault.audit("door_ahead_of_hub", actor="hub", door=door.name)
-        findings = reconcile.compare(roster, door, report.inventory)
-        return replace(door, surveyed=edition, findings=findings)
+        diff = reconcile.compare(roster, door, report.inventory)
+        return replace(door, inventoried=version, diff=diff)
     return door
 
 
 def _merge(roster: Roster, door: PairedDoor, batch: Events) -> PairedDoor:
     merged = log_sync.merge(door.merged, batch, door.name)
     roster.vault.audit_entries(merged.entries)
-    missing = min(door.events_missing + merged.missing, LARGEST)
-    return replace(door, merged=merged.mark, events_missing=missing)
+    missing = min(door.events_missing + merged.missing, MAX_COUNT)
+    return replace(door, merged=merged.cursor, events_missing=missing)

@@ -1,4 +1,4 @@
-"""How a hub's doors stand, from the vault alone, for the command line and the console."""
+"""The status of a hub's doors, read from the state folder, for the commands and the console."""
 
 import time
 from typing import Literal
@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import bundle_transfer, stored
-from facegate.fleet.protocol.messages import SILENCE, START, Groups
+from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
 from facegate.signing import fingerprint
@@ -18,7 +18,7 @@ class DoorStatus(Struct, frozen=True):
     id: str
     groups: Groups
     online: bool
-    heard: float | None  # The time of the last head that it has answered.
+    heard: float | None  # The time of the last header that it has answered.
     current: bool  # Whether it has confirmed every change.
     summary: str
     pending_removals: int
@@ -74,7 +74,7 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
         registry = Registry(roster)
         doors = registry.paired()
         removals = roster.store.removals(min(door.confirmed for door in doors)) if doors else []
-        site_sent = bundle_transfer.site_digest(roster, state) == state.site
+        site_sent = bundle_transfer.settings_digest(roster, state) == state.site
         lagging = {START: True} | {
             cursor: any(person for _, _, person in roster.store.changes(cursor))
             for cursor in {door.cursor for door in doors} - {START}
@@ -84,7 +84,7 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
             pending = sum(revision > door.confirmed for revision, _ in removals)
             shared = site_sent and door.confirmed >= state.site_revision
             behind = lagging[door.cursor] or not shared
-            behind |= door.condition.bundle != roster.bundles.current_id
+            behind |= door.health.bundle != roster.bundles.current_id
             statuses.append(_status(door, pending, behind, now))
         pending_ids = [person_id for _, person_id in removals]
         return SiteStatus(registry.on_hold(doors), roster.site.door_groups, statuses, pending_ids)
@@ -103,10 +103,10 @@ def removal_note(roster: Roster) -> str | None:
 
 
 def _status(door: PairedDoor, pending: int, behind: bool, now: float) -> DoorStatus:
-    condition = door.condition
+    health = door.health
     if door.heard is None:
         summary = "has not answered yet"
-    elif door.findings:
+    elif door.diff:
         summary = "ahead of this hub"
     elif pending:
         summary = f"{pending:,} removal{'s' * (pending > 1)} pending"
@@ -116,14 +116,14 @@ def _status(door: PairedDoor, pending: int, behind: bool, now: float) -> DoorSta
         name=door.name,
         id=door.id,
         groups=door.groups,
-        online=door.heard is not None and now - door.heard < SILENCE,
+        online=door.heard is not None and now - door.heard < SILENCE_SECONDS,
         heard=door.heard,
         current=summary == "up to date",
         summary=summary,
         pending_removals=pending,
-        people=condition.people,
-        running=condition.alarms is not None,
-        alarms=condition.alarms or (),
-        problem=condition.problem,
+        people=health.people,
+        running=health.alarms is not None,
+        alarms=health.alarms or (),
+        problem=health.problem,
         events_missing=door.events_missing,
     )

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,39 +14,51 @@ from facegate.fleet.hub.change_index import ChangeIndex
 from facegate.fleet.hub.page_queue import PageQueue
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import bundle_transfer, stored
-from facegate.fleet.protocol.channel import Rejected
+from facegate.fleet.protocol.channel import Channel, Rejected
 from facegate.fleet.protocol.messages import (
-    HEARTBEAT,
-    SILENCE,
+    HEARTBEAT_SECONDS,
+    SILENCE_SECONDS,
     SLOTS,
     START,
     BundleRef,
+    LogCursor,
     PageRef,
     Publication,
     Report,
     RosterVersion,
     SyncHeader,
     Update,
-    head_topic,
+    header_topic,
     report_topic,
 )
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
 from facegate.people.person import admits
 
-_RECENT = 64
+_MAX_RECENT = 64
 _BURST_BYTES = 2**20  # Of new pages at a time, so that a removal never queues behind many.
+
+
+class _HeaderBasis(NamedTuple):
+    """What a paired door's header is made from. Another is due when any of it changes."""
+
+    version: RosterVersion
+    on_hold: bool
+    confirmed: int
+    merged: LogCursor
+    inventoried: RosterVersion | None
+    pages: list[PageRef]
 
 
 @dataclass
 class _DoorLink:
-    """What has been said to one door over this connection."""
+    """What has been sent to one door over this connection."""
 
-    mailbox: PageQueue
-    said: object = None
+    queue: PageQueue
+    sent: tuple[Channel, _HeaderBasis | None] | None = None  # None: a header is due.
     serial: int = 0
     beat: int | None = None  # The serial at the last heartbeat.
-    progress: object = None  # Where the door had got to then, if it had work waiting.
+    progress: tuple[int, int] | None = None  # Its cursor and pieces then, if work was waiting.
     answered: float | None = None
 
 
@@ -54,16 +67,16 @@ class Hub:
         self._roster = roster
         self._vault = roster.vault
         self._registry = Registry(roster)
-        self._catalogue = ChangeIndex(roster)
+        self._index = ChangeIndex(roster)
         self._run = secrets.token_hex(8)
         self.reconnected()
 
     def reconnected(self) -> None:
         """From now on, assume nothing of what the broker holds."""
         self._revision = -1
-        self._shipment: tuple[str | None, BundleRef | None] = None, None
-        self._lines: dict[str, _DoorLink] = {}
-        self._shipped: object = None
+        self._bundle_ref: tuple[str | None, BundleRef | None] = None, None
+        self._links: dict[str, _DoorLink] = {}
+        self._published_bundle: BundleRef | Literal["none", "unknown"] = "unknown"
         self._beat = -math.inf
         self.busy = True  # Whether `outgoing` may have more to say though nothing has changed.
 
@@ -89,51 +102,51 @@ class Hub:
 
     def outgoing(self, now: float, *, room: bool = True) -> Iterator[Publication]:
         """What to publish now. Without `room`, pages and bundles that can wait do."""
-        beat = abs(now - self._beat) >= HEARTBEAT
+        beat = abs(now - self._beat) >= HEARTBEAT_SECONDS
         if not (self._refresh() or beat or (self.busy and room)):
             return
-        lines = [(door, self._line(door)) for door in self._doors]
+        links = [(door, self._link(door)) for door in self._doors]
         if beat:
             self._beat = now
-            self._catalogue.record.cache_clear()  # Templates do not stay in memory at rest.
-            self._check_on(lines, now)
+            self._index.record.cache_clear()  # Templates do not stay in memory at rest.
+            self._heartbeat(links, now)
         budget = _BURST_BYTES if room else 0
-        for door, line in sorted(lines, key=lambda pair: len(pair[1].mailbox)):
-            shut = self._on_hold or door.unpaired
-            if shut:
-                line.mailbox.discard()
-            yield from line.mailbox.tidy(door)
-            while budget > 0 and not shut and (page := line.mailbox.add(door, SLOTS)):
+        for door, link in sorted(links, key=lambda pair: len(pair[1].queue)):
+            paused = self._on_hold or door.unpaired
+            if paused:
+                link.queue.discard()
+            yield from link.queue.tidy(door)
+            while budget > 0 and not paused and (page := link.queue.add(door, SLOTS)):
                 budget -= len(page.payload)
                 yield page
-            yield from self._announce(door, line, now)
+            yield from self._announce(door, link, now)
         self.busy = budget <= 0
         if room:
-            yield from self._ship()
+            yield from self._publish_bundle()
 
-    def whole(self, door_id: str, now: float) -> Iterator[Publication]:
-        """All that a door needs, whatever it holds already, with the head last."""
+    def export(self, door_id: str, now: float) -> Iterator[Publication]:
+        """All that a door needs, whatever it holds already, with the header last."""
         self._refresh()
         door = next(door for door in self._doors if door.id == door_id)
         door = replace(door, cursor=START, confirmed=0)
-        mailbox = PageQueue(self._catalogue, range(0))
+        queue = PageQueue(self._index, range(0))
         if not self._on_hold:
             if self._site.bundle:
                 yield from bundle_transfer.pieces(self._roster, self._site.bundle)
-            while page := mailbox.add(door, math.inf):
+            while page := queue.add(door, math.inf):
                 yield page
-        yield self._head(door, mailbox.pages, _serial(door, 0, now), now)
+        yield self._header(door, queue.pages, _serial(door, 0, now), now)
 
     def _take(self, sender: PairedDoor, report: Report, now: float) -> None:
         before = self._registry.get(sender.id)
         if before is None or before.unpaired or before.channel != sender.channel:
             return
         door = reports.take(self._roster, before, report, now)
-        if (line := self._lines.get(door.id)) and door.latest != before.latest:
-            if report.echo > line.serial:  # Our clock has gone back: it ignores lower serials.
-                line.said = None
-            elif report.echo >= (line.beat or 0):
-                line.answered = now
+        if (link := self._links.get(door.id)) and door.latest != before.latest:
+            if report.echo > link.serial:  # Our clock has gone back: it ignores lower serials.
+                link.sent = None
+            elif report.echo >= (link.beat or 0):
+                link.answered = now
                 if door.silent:
                     door = replace(door, silent=False)
                     self._vault.audit("door_back", actor="hub", door=door.name)
@@ -141,68 +154,72 @@ class Hub:
             self._registry.put(door)
 
     def _refresh(self) -> bool:
-        """Catch up with the vault, making a new edition if doors need one. False if unchanged."""
+        """Catch up with the vault, making a roster version if one is due. False if unchanged."""
         if self._vault.revision == self._revision:
             return False
-        self._catalogue.update()  # The bulk of it, with no snapshot to hold up an erasure.
+        self._index.update()  # The bulk of it, with no snapshot to hold up an erasure.
         with self._vault.snapshot():
             revision, outdated = self._vault.revision, self._read()
         if outdated:
             with self._vault.transaction():
                 self._read()
-                self._make_edition()
+                self._make_version()
                 revision = self._vault.revision
         self._revision = revision
         return True
 
     def _read(self) -> bool:
-        """Whether the last edition is out of date."""
+        """Whether the last version is out of date."""
         roster, state = self._roster, self._registry.state
-        self._catalogue.update()
+        self._index.update()
         self._state, self._doors = state, self._registry.all()
         self._on_hold = self._registry.on_hold(self._doors)
-        if self._shipment[0] != roster.bundles.current_id:
-            self._shipment = roster.bundles.current_id, bundle_transfer.shipment_of(roster, state)
-        self._site = bundle_transfer.site_of(roster, state, self._shipment[1])
-        latest = max([self._catalogue.revision, *(door.restarted for door in self._doors)])
+        if self._bundle_ref[0] != roster.bundles.current_id:
+            self._bundle_ref = (
+                roster.bundles.current_id,
+                bundle_transfer.current_bundle_ref(roster, state),
+            )
+        self._site = bundle_transfer.shared_settings(roster, state, self._bundle_ref[1])
+        latest = max([self._index.revision, *(door.restarted for door in self._doors)])
         return (
-            latest > state.edition.revision
-            or bundle_transfer.site_digest(roster, state) != state.site
+            latest > state.version.revision
+            or bundle_transfer.settings_digest(roster, state) != state.site
         )
 
-    def _make_edition(self) -> None:
+    def _make_version(self) -> None:
         state, revision = self._state, self._vault.revision
-        digest = bundle_transfer.site_digest(self._roster, state)
+        digest = bundle_transfer.settings_digest(self._roster, state)
         self._state = replace(
             state,
-            edition=RosterVersion(self._run, revision),
-            lineage=state.lineage | {self._run: revision},
+            version=RosterVersion(self._run, revision),
+            history=state.history | {self._run: revision},
             site=digest,
             site_revision=state.site_revision if digest == state.site else revision,
             pieces=max(state.pieces, self._site.bundle.pieces if self._site.bundle else 0),
         )
         stored.save(self._vault, self._state)
 
-    def _line(self, door: PairedDoor) -> _DoorLink:
-        if door.id not in self._lines:
-            self._lines[door.id] = _DoorLink(PageQueue(self._catalogue, range(SLOTS)))
-        return self._lines[door.id]
+    def _link(self, door: PairedDoor) -> _DoorLink:
+        if door.id not in self._links:
+            self._links[door.id] = _DoorLink(PageQueue(self._index, range(SLOTS)))
+        return self._links[door.id]
 
-    def _check_on(self, lines: list[tuple[PairedDoor, _DoorLink]], now: float) -> None:
-        """The heartbeat: ask every door to answer, and send again what has failed to arrive."""
+    def _heartbeat(self, links: list[tuple[PairedDoor, _DoorLink]], now: float) -> None:
+        """Ask every door to answer, and send again what has failed to arrive."""
         silent = []
-        for door, line in lines:
+        for door, link in links:
             if door.unpaired:
                 continue
-            waiting = len(line.mailbox) or door.condition.wants_bundle
-            progress = (door.cursor, door.condition.pieces) if waiting else None
-            if progress and progress == line.progress and door.latest[0] >= (line.beat or 0):
-                line.mailbox.discard()
-                self._shipped = None if door.condition.wants_bundle else self._shipped
+            waiting = len(link.queue) or door.health.wants_bundle
+            progress = (door.cursor, door.health.pieces) if waiting else None
+            if progress and progress == link.progress and door.latest[0] >= (link.beat or 0):
+                link.queue.discard()
+                if door.health.wants_bundle:
+                    self._published_bundle = "unknown"
                 progress = None
-            line.said, line.beat, line.progress = None, None, progress
-            if line.answered and now - line.answered > SILENCE:
-                line.answered = None
+            link.sent, link.beat, link.progress = None, None, progress
+            if link.answered and now - link.answered > SILENCE_SECONDS:
+                link.answered = None
                 silent.append(door.id)
         for door_id in silent:
             with self._vault.transaction():
@@ -210,41 +227,45 @@ class Hub:
                     self._registry.put(replace(latest, silent=True))
                     self._vault.audit("door_silent", actor="hub", door=latest.name)
 
-    def _announce(self, door: PairedDoor, line: _DoorLink, now: float) -> Iterator[Publication]:
-        pages = line.mailbox.pages
-        news = self._state.edition, self._on_hold, door.confirmed, door.merged, door.surveyed, pages
-        said = (door.channel, None if door.unpaired else news)
-        if said != line.said:
-            line.said, line.serial = said, _serial(door, line.serial, now)
-            line.beat = line.beat or line.serial
-            yield self._head(door, pages, line.serial, now)
+    def _announce(self, door: PairedDoor, link: _DoorLink, now: float) -> Iterator[Publication]:
+        pages = link.queue.pages
+        basis = _HeaderBasis(
+            self._state.version, self._on_hold, door.confirmed, door.merged, door.inventoried, pages
+        )
+        due = door.channel, None if door.unpaired else basis
+        if due != link.sent:
+            link.sent, link.serial = due, _serial(door, link.serial, now)
+            link.beat = link.beat or link.serial
+            yield self._header(door, pages, link.serial, now)
 
-    def _head(self, door: PairedDoor, pages: list[PageRef], serial: int, now: float) -> Publication:
-        head = SyncHeader(serial, now, door.name, unpaired=True)
+    def _header(
+        self, door: PairedDoor, pages: list[PageRef], serial: int, now: float
+    ) -> Publication:
+        header = SyncHeader(serial, now, door.name, unpaired=True)
         if not door.unpaired:
-            head = replace(
-                head,
+            header = replace(
+                header,
                 unpaired=False,
-                erased=self._catalogue.erased_after(door.confirmed),
+                erased=self._index.erased_after(door.confirmed),
                 update=None if self._on_hold else self._update(door, pages),
                 merged=door.merged,
-                surveyed=door.surveyed,
+                inventoried=door.inventoried,
             )
-        return Publication(head_topic(door.id), door.channel.seal_head(head, self._state.key))
+        return Publication(header_topic(door.id), door.channel.seal_header(header, self._state.key))
 
     def _update(self, door: PairedDoor, pages: list[PageRef]) -> Update:
         state = self._state
-        lineage = {run: last for run, last in state.lineage.items() if last >= door.confirmed}
+        history = {run: last for run, last in state.history.items() if last >= door.confirmed}
         recent, withdrawn = [], []
-        for change in islice(self._catalogue.after(door.confirmed, newest_first=True), _RECENT):
+        for change in islice(self._index.after(door.confirmed, newest_first=True), _MAX_RECENT):
             person = self._roster.get(change.person)
             if person and admits(door.groups, person.groups):
                 recent.append(person)
             else:
                 withdrawn.append(change.person)
         return Update(
-            edition=state.edition,
-            lineage=lineage,
+            version=state.version,
+            history=history,
             since=door.confirmed,
             replaces=door.replaces,
             stream=door.stream,
@@ -255,16 +276,16 @@ class Hub:
             pages=pages,
         )
 
-    def _ship(self) -> Iterator[Publication]:
+    def _publish_bundle(self) -> Iterator[Publication]:
         """Keep the bundle on the broker for as long as some door lacks it."""
         bundle = None if self._on_hold else self._site.bundle
-        held = (door.condition.bundle for door in self._doors if not door.unpaired)
+        held = (door.health.bundle for door in self._doors if not door.unpaired)
         wanted = bundle if bundle and any(each != bundle.id for each in held) else None
-        if self._shipped != [wanted]:
-            self._shipped = [wanted]
+        if self._published_bundle != (wanted or "none"):
+            self._published_bundle = wanted or "none"
             if wanted:
                 yield from bundle_transfer.pieces(self._roster, wanted)
-            yield from bundle_transfer.no_pieces(
+            yield from bundle_transfer.delete_pieces(
                 range(wanted.pieces if wanted else 0, self._state.pieces)
             )
 

@@ -1,4 +1,4 @@
-"""What all doors share, and the bundle's journey to them in pieces."""
+"""The settings that all doors share, and the transfer of the bundle in pieces."""
 
 import hashlib
 import hmac
@@ -22,21 +22,21 @@ from facegate.people import Roster
 log = logging.getLogger(__name__)
 
 
-def site_of(roster: Roster, state: HubState, bundle: BundleRef | None) -> SharedSettings:
+def shared_settings(roster: Roster, state: HubState, bundle: BundleRef | None) -> SharedSettings:
     settings, schedules = roster.site.settings, tuple(roster.schedules.all())
     return SharedSettings(
         state.pin_key, schedules, settings.template_days, settings.log_days, bundle
     )
 
 
-def site_digest(roster: Roster, state: HubState) -> bytes:
+def settings_digest(roster: Roster, state: HubState) -> bytes:
     """Changes with the `SharedSettings`, and is made without reading the bundle."""
-    shared = site_of(roster, state, None), roster.bundles.current_id
+    shared = shared_settings(roster, state, None), roster.bundles.current_id
     return hashlib.sha256(msgspec.msgpack.encode(shared)).digest()
 
 
-def shipment_of(roster: Roster, state: HubState) -> BundleRef | None:
-    """None if the bundle cannot be read, since that must not hold up removals."""
+def current_bundle_ref(roster: Roster, state: HubState) -> BundleRef | None:
+    """The bundle to send, or None if it is unreadable, which must not hold up removals."""
     try:
         bundle = roster.bundles.current()
     except BundleError as error:
@@ -48,25 +48,25 @@ def shipment_of(roster: Roster, state: HubState) -> BundleRef | None:
     return BundleRef(bundle.id, key, -(-len(bundle.data) // PAGE_BYTES))
 
 
-def pieces(roster: Roster, shipment: BundleRef) -> Iterator[Publication]:
+def pieces(roster: Roster, bundle_ref: BundleRef) -> Iterator[Publication]:
     bundle = roster.bundles.current()
-    if bundle.id == shipment.id:  # Or it has just been replaced, and its successor will be sent.
-        for number in range(shipment.pieces):
+    if bundle.id == bundle_ref.id:  # Or it has just been replaced, and its successor will be sent.
+        for number in range(bundle_ref.pieces):
             data = bundle.data[number * PAGE_BYTES : (number + 1) * PAGE_BYTES]
             topic = piece_topic(number)
-            yield Publication(topic, seal(shipment.key, data, topic))
+            yield Publication(topic, seal(bundle_ref.key, data, topic))
 
 
-def no_pieces(numbers: Iterable[int]) -> Iterator[Publication]:
+def delete_pieces(numbers: Iterable[int]) -> Iterator[Publication]:
     return (Publication(piece_topic(number), b"") for number in numbers)
 
 
 class Download:
     """The pieces of one bundle that a door has so far."""
 
-    def __init__(self, shipment: BundleRef) -> None:
-        self.shipment = shipment
-        self._topics = [piece_topic(number) for number in range(shipment.pieces)]
+    def __init__(self, bundle_ref: BundleRef) -> None:
+        self.bundle_ref = bundle_ref
+        self._topics = [piece_topic(number) for number in range(bundle_ref.pieces)]
         self._pieces: dict[str, bytes] = {}
 
     def __len__(self) -> int:
@@ -78,7 +78,9 @@ class Download:
 
     def add(self, message: Publication) -> None:
         if message.payload and message.topic in self._topics:
-            self._pieces[message.topic] = unseal(self.shipment.key, message.payload, message.topic)
+            self._pieces[message.topic] = unseal(
+                self.bundle_ref.key, message.payload, message.topic
+            )
 
     def whole(self) -> bytes:
         return b"".join(self._pieces[topic] for topic in self._topics)

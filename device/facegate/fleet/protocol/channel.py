@@ -2,13 +2,13 @@
 
 A door's pairing code holds its ID and a fresh X25519 public key. The hub answers with an X25519 key
 of its own, and HKDF makes the channel's key from the two, salted with the code. The code never
-crosses the broker, so a head that opens proves that its sender was given it. The door then pins
-that sender's Ed25519 key, which signs every head.
+crosses the broker, so a header that opens proves that its sender was given it. The door then pins
+that sender's Ed25519 key, which signs every header.
 
-    head:          format (1) | signer (32) | exchange key (32) | sealed(signature (64) | body)
+    header:        format (1) | signer (32) | exchange key (32) | sealed(signature (64) | body)
     anything else: format (1) | sealed(body)
 
-Sealing is ChaCha20-Poly1305, with the kind of message as associated data.
+Sealing is ChaCha20-Poly1305, with the message's `label` as associated data. Labels never change.
 """
 
 import base64
@@ -24,10 +24,11 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from facegate.fleet import FleetError
-from facegate.fleet.protocol.messages import SyncHeader
+from facegate.fleet.protocol.messages import Page, Report, SyncHeader
 from facegate.vault.sealing import Sealer, TamperError
 
 T = TypeVar("T")
+M = TypeVar("M", Page, Report)
 
 ID_BYTES = 5
 
@@ -49,19 +50,19 @@ class Channel(msgspec.Struct, frozen=True):
     signer: bytes
     exchange: bytes
 
-    def seal(self, message: msgspec.Struct) -> bytes:
-        return seal(self.key, msgspec.msgpack.encode(message), type(message).__name__)
+    def seal(self, message: Page | Report) -> bytes:
+        return seal(self.key, msgspec.msgpack.encode(message), message.label)
 
-    def open(self, sealed: bytes, kind: type[T]) -> T:
-        return _decode(unseal(self.key, sealed, kind.__name__), kind)
+    def open(self, sealed: bytes, kind: type[M]) -> M:
+        return _decode(unseal(self.key, sealed, kind.label), kind)
 
-    def seal_head(self, head: SyncHeader, signing_key: Ed25519PrivateKey) -> bytes:
-        body = msgspec.msgpack.encode(head)
-        sealed = Sealer(self.key).seal(signing_key.sign(self._signed(body)) + body, "Head")
+    def seal_header(self, header: SyncHeader, signing_key: Ed25519PrivateKey) -> bytes:
+        body = msgspec.msgpack.encode(header)
+        sealed = Sealer(self.key).seal(signing_key.sign(self._signed(body)) + body, header.label)
         return _FORMAT + self.signer + self.exchange + sealed
 
-    def open_head(self, sealed: bytes) -> SyncHeader:
-        plain = unseal(self.key, sealed[:1] + sealed[1 + 2 * _KEY :], "Head")
+    def open_header(self, sealed: bytes) -> SyncHeader:
+        plain = unseal(self.key, sealed[:1] + sealed[1 + 2 * _KEY :], SyncHeader.label)
         signature, body = plain[:_SIGNATURE], plain[_SIGNATURE:]
         try:
             Ed25519PublicKey.from_public_bytes(self.signer).verify(signature, self._signed(body))
@@ -114,9 +115,9 @@ def offer(code: PairingCode, signer: bytes) -> Channel:
     return _agree(private, code.public, code, signer, exchange)
 
 
-def accept(door: str, private: bytes, sealed_head: bytes) -> Channel:
-    """The door's end of the pairing that a head claims. Trust it only once the head opens."""
-    signer, exchange = sealed_head[1 : 1 + _KEY], sealed_head[1 + _KEY : 1 + 2 * _KEY]
+def accept(door: str, private: bytes, sealed_header: bytes) -> Channel:
+    """The door's end of the pairing that a header claims. Trust it only once the header opens."""
+    signer, exchange = sealed_header[1 : 1 + _KEY], sealed_header[1 + _KEY : 1 + 2 * _KEY]
     key = X25519PrivateKey.from_private_bytes(private)
     return _agree(key, exchange, PairingCode.of(door, private), signer, exchange)
 

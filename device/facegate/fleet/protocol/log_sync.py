@@ -1,4 +1,4 @@
-"""A door's log on its way into the hub's. The log is the buffer, and a `LogCursor` the receipt."""
+"""Copies a door's log into the hub's. The hub's `LogCursor` says how far it has got."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,45 +12,45 @@ from facegate.vault.audit_log import AuditLog, Detail
 
 BATCH = 1000
 
-_FRESH_STARTS = ("restored", "log_restarted")
-_ROUTINE = "person_synced"  # One for each person at each door would swamp the hub's log.
-_LATEST = 2**33  # The year 2242. Much later times cannot be shown as dates.
+_RESTART_EVENTS = ("restored", "log_restarted")
+_UNSENT_EVENT = "person_synced"  # One for each person at each door would swamp the hub's log.
+_MAX_TIME = 2**33  # The year 2242. Much later times cannot be shown as dates.
 
 
-def unsent(roster: Roster, mark: LogCursor) -> Events | None:
-    """The next entries for a hub that has merged up to `mark`."""
+def unsent(roster: Roster, cursor: LogCursor) -> Events | None:
+    """The next entries for a hub that has merged up to `cursor`."""
     log = roster.vault.log
-    start = _resume_at(log, mark)
-    entries = islice(log.entries(after=mark.sequence if start is None else start), BATCH)
+    start = _resume_at(log, cursor)
+    entries = islice(log.entries(after=cursor.sequence if start is None else start), BATCH)
     batch = [_logged(roster, entry) for entry in entries]
-    return Events(mark, start is not None, batch) if batch else None
+    return Events(cursor, start is not None, batch) if batch else None
 
 
-def mark_after(mark: LogCursor, entries: Sequence[Logged]) -> LogCursor:
-    eras = [mark.era, *(entry.time for entry in entries if entry.event in _FRESH_STARTS)]
+def cursor_after(cursor: LogCursor, entries: Sequence[Logged]) -> LogCursor:
+    eras = [cursor.era, *(entry.time for entry in entries if entry.event in _RESTART_EVENTS)]
     return LogCursor(entries[-1].sequence, entries[-1].time, eras[-1])
 
 
 class Merged(NamedTuple):
-    mark: LogCursor
+    cursor: LogCursor
     entries: list[LogEntry]
     missing: int
 
 
-def merge(mark: LogCursor, events: Events, door: str) -> Merged:
-    """The entries for the hub's log that a batch adds after `mark`, with a note of each gap."""
+def merge(cursor: LogCursor, events: Events, door: str) -> Merged:
+    """The entries for the hub's log that a batch adds after `cursor`, with a note of each gap."""
     fresh, rewound = events.entries, events.rewound
-    if events.after != mark:  # A repeat, though it may reach further than the first time.
+    if events.after != cursor:  # A repeat, though it may reach further than the first time.
         places = [(entry.sequence, entry.time) for entry in fresh]
-        last = mark.sequence, mark.time
+        last = cursor.sequence, cursor.time
         fresh, rewound = fresh[places.index(last) + 1 :] if last in places else [], False
     if not fresh:
-        return Merged(mark, [], 0)
-    entries = list(_merged(fresh, None if rewound else mark.sequence + 1))
+        return Merged(cursor, [], 0)
+    entries = list(_merged(fresh, None if rewound else cursor.sequence + 1))
     missing = sum(gap for _, gap in entries)
     for entry, _ in entries:
         entry.details["door"] = door
-    return Merged(mark_after(mark, fresh), [entry for entry, _ in entries], missing)
+    return Merged(cursor_after(cursor, fresh), [entry for entry, _ in entries], missing)
 
 
 def printable(text: str) -> str:
@@ -64,37 +64,37 @@ def _merged(fresh: list[Logged], expected: int | None) -> Iterator[tuple[LogEntr
         yield LogEntry("door_log_rewound", actor="hub", details={"to": fresh[0].sequence}), 0
         expected = fresh[0].sequence
     for entry in fresh:
-        sound = entry.intact and 0 <= entry.time < _LATEST
+        sound = entry.intact and 0 <= entry.time < _MAX_TIME
         if (gap := entry.sequence - expected + (not sound)) > 0:
             cause = "pruned" if sound else "altered"
             details = {"first": expected, "count": gap, "reason": cause}
             yield LogEntry("events_missing", actor="hub", details=details), gap
         expected = entry.sequence + 1
-        if sound and entry.event != _ROUTINE:
+        if sound and entry.event != _UNSENT_EVENT:
             shown = {printable(key): _scalar(value) for key, value in entry.details.items()}
             event, actor = printable(entry.event), printable(entry.actor)
             person = entry.person and printable(entry.person)
             yield LogEntry(event, person, actor, shown, entry.time), 0
 
 
-def _resume_at(log: AuditLog, mark: LogCursor) -> int | None:
-    """The sequence after which entries are new, if the log has gone back since `mark`."""
-    for start in log.page(LogFilter(events=_FRESH_STARTS), limit=1):
-        if start.sequence <= mark.sequence and start.time != mark.era:
+def _resume_at(log: AuditLog, cursor: LogCursor) -> int | None:
+    """The sequence after which entries are new, if the log has gone back since `cursor`."""
+    for start in log.page(LogFilter(events=_RESTART_EVENTS), limit=1):
+        if start.sequence <= cursor.sequence and start.time != cursor.era:
             return start.sequence - 1
-    if mark.sequence <= log.ends().base.sequence:
+    if cursor.sequence <= log.ends().base.sequence:
         return None
-    there = log.page(before=mark.sequence + 1, limit=1)
-    if [(entry.sequence, entry.time) for entry in there] == [(mark.sequence, mark.time)]:
+    there = log.page(before=cursor.sequence + 1, limit=1)
+    if [(entry.sequence, entry.time) for entry in there] == [(cursor.sequence, cursor.time)]:
         return None
     # Put back from a copy of the folder or the card, which leaves no entry to say so.
-    later = next(log.entries(LogFilter(since=math.nextafter(mark.time, math.inf))), None)
+    later = next(log.entries(LogFilter(since=math.nextafter(cursor.time, math.inf))), None)
     return later.sequence - 1 if later else log.last_sequence
 
 
 def _logged(roster: Roster, entry: LogEntry) -> Logged:
     person, details = entry.person, {key: _scalar(value) for key, value in entry.details.items()}
-    held = roster.get(person) if person and entry.event != _ROUTINE else None
+    held = roster.get(person) if person and entry.event != _UNSENT_EVENT else None
     if held and held.owner is None:  # The hub would take an ID that it lacks for someone erased.
         person, details["local_person"] = None, person
     return Logged(

@@ -1,21 +1,21 @@
 """What a hub and its doors say to each other, and under which topics.
 
-Every message states how things stand, and is retained, so any may be lost, repeated or replayed.
+Every message is retained and gives the current state, so any may be lost, repeated or replayed.
 
 The hub keeps one `SyncHeader` for each door. It names the removals that the door has yet to
-confirm, and the digests of the `Page`s of changed people that come after the door's cursor. Pages
-are rebuilt when someone in them changes and deleted once confirmed, so all that a head leads to is
-current. The door answers with a `Report` of where it has got to, and the next events of its log.
+confirm, and the digests of the `Page`s of changed people after the door's cursor. A page is rebuilt
+when someone in it changes, and deleted once confirmed. The door answers with a `Report` of its
+progress, and the next events of its log.
 
 Each state of the roster that the hub sends is a `RosterVersion`. Revisions alone cannot order them,
-since a restored hub counts the same numbers again. So each run of the hub has a random name, and
-records the last revision that it sent before sending it. A door takes an `Update` only if that
-lineage includes the edition which the door holds. An old head fails this, and so does a hub that
-has forgotten something. Erasures need no such check, since an ID is never used again.
+since a restored hub counts the same numbers again. So each run of the hub has a random name, and a
+history records the last revision of each run. A door takes an `Update` only if that history
+includes the version that it holds, which rules out an old header and a restored hub. Erasures need
+no such check, since an ID is never used again.
 """
 
 import hashlib
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
@@ -25,20 +25,30 @@ from facegate.people.replica import PersonRecord
 from facegate.schedule import Schedule
 from facegate.vault.audit_log import Detail
 
-HEARTBEAT = 60  # Seconds between heads when nothing changes.
-SILENCE = 2.5 * HEARTBEAT  # A door that has answered none for this long is offline.
+HEARTBEAT_SECONDS = 60  # Seconds between headers when nothing changes.
+SILENCE_SECONDS = 2.5 * HEARTBEAT_SECONDS  # A door that has answered none for this long is offline.
 SLOTS = 16  # Pages that may wait on the broker for one door.
 PAGE_BYTES = 256 * 1024  # A page ends with the record that takes it past this.
 MESSAGE_LIMIT = 32 * 2**20
 START = -1  # The cursor before the first page, which lists whom the door may keep.
 
-LARGEST = 2**62  # No number from a door may overflow the hub's records.
-Count = Annotated[int, Meta(ge=0, le=LARGEST)]
+MAX_COUNT = 2**62  # No number from a door may overflow the hub's records.
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Groups = tuple[str, ...] | None  # None is everyone.
+
+# Fields that 0.1.0 sends and stores under other names.
+RELEASED_NAMES = {
+    "version": "edition",
+    "history": "lineage",
+    "health": "condition",
+    "inventoried": "surveyed",
+    "diff": "findings",
+    "mismatched_bundle": "misfit",
+}
 
 
 class Publication(NamedTuple):
-    """An empty payload deletes the retained message."""
+    """A message under a topic. An empty payload deletes the retained one."""
 
     topic: str
     payload: bytes
@@ -48,7 +58,7 @@ def door_topics(door: str) -> str:
     return f"down/{door}/#"
 
 
-def head_topic(door: str) -> str:
+def header_topic(door: str) -> str:
     return f"down/{door}/head"
 
 
@@ -68,8 +78,8 @@ class RosterVersion(Struct, frozen=True, array_like=True):
     run: str
     revision: Count
 
-    def within(self, lineage: dict[str, int]) -> bool:
-        return self.revision <= lineage.get(self.run, -1)
+    def within(self, history: dict[str, int]) -> bool:
+        return self.revision <= history.get(self.run, -1)
 
 
 class LogCursor(Struct, frozen=True, array_like=True):
@@ -81,7 +91,7 @@ class LogCursor(Struct, frozen=True, array_like=True):
 
 
 class BundleRef(Struct, frozen=True):
-    """A bundle. Its pieces are sealed once for all doors, under a key that only heads carry."""
+    """A bundle. Its pieces are sealed once for all doors, under a key that only headers carry."""
 
     id: str
     key: bytes
@@ -89,7 +99,7 @@ class BundleRef(Struct, frozen=True):
 
 
 class SharedSettings(Struct, frozen=True):
-    """What all doors share."""
+    """The settings that a hub gives to all its doors."""
 
     pin_key: bytes
     schedules: tuple[Schedule, ...]
@@ -108,20 +118,19 @@ class PageRef(Struct, frozen=True, array_like=True):
 
 
 class Page(Struct, frozen=True, omit_defaults=True):
+    label: ClassVar[str] = "Page"
     records: list[PersonRecord] = []
     withdrawn: list[str] = []  # People who are in none of the door's groups.
     keep: list[str] | None = None
 
 
-class Update(Struct, frozen=True):
-    """`recent` and `withdrawn` let the latest changes overtake a queue of pages."""
+class Update(Struct, frozen=True, rename=RELEASED_NAMES):
+    """A roster version. `recent` and `withdrawn` let the latest changes overtake the pages."""
 
-    edition: RosterVersion
-    lineage: dict[str, int]
-    since: int  # The head's erasures are those after this revision.
-    replaces: (
-        RosterVersion | None
-    )  # One from before a restore, which an administrator has reviewed.
+    version: RosterVersion
+    history: dict[str, int]
+    since: int  # The header's erasures are those after this revision.
+    replaces: RosterVersion | None  # One from before a restore, which has been reviewed.
     stream: str  # When this changes, the door's cursor goes back to the start.
     groups: Groups
     site: SharedSettings
@@ -132,10 +141,11 @@ class Update(Struct, frozen=True):
     def follows(self, held: RosterVersion | None) -> bool:
         if held is None or held == self.replaces:
             return True
-        return held.within(self.lineage) and self.since <= held.revision <= self.edition.revision
+        return held.within(self.history) and self.since <= held.revision <= self.version.revision
 
 
-class SyncHeader(Struct, frozen=True, omit_defaults=True):
+class SyncHeader(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
+    label: ClassVar[str] = "Head"
     serial: Count
     time: float
     name: str
@@ -143,7 +153,7 @@ class SyncHeader(Struct, frozen=True, omit_defaults=True):
     erased: list[str] = []
     update: Update | None = None  # None while the hub is on hold.
     merged: LogCursor = LogCursor()
-    surveyed: RosterVersion | None = None  # The edition whose inventory the hub already has.
+    inventoried: RosterVersion | None = None  # The version whose inventory the hub already has.
 
 
 class Logged(Struct, frozen=True, array_like=True):
@@ -157,7 +167,7 @@ class Logged(Struct, frozen=True, array_like=True):
 
 
 class Events(Struct, frozen=True):
-    """The entries that follow a mark. `rewound` means that the log no longer holds that mark."""
+    """The log entries after a cursor. `rewound` means that the log no longer holds its entry."""
 
     after: LogCursor
     rewound: bool
@@ -190,15 +200,16 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     alarms: tuple[str, ...] | None = None  # None if the door's daemon is not answering.
 
 
-class Report(Struct, frozen=True, omit_defaults=True):
-    """`echo` and `heard` repeat a head's serial and time, so a replay never looks fresh."""
+class Report(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
+    """A door's answer. `echo` and `heard` repeat a header's serial and time, to expose replays."""
 
+    label: ClassVar[str] = "Report"
     echo: Count
     heard: float
     number: Count
-    edition: RosterVersion | None
+    version: RosterVersion | None
     stream: str
-    cursor: Annotated[int, Meta(ge=START, le=LARGEST)]
-    condition: DoorHealth
+    cursor: Annotated[int, Meta(ge=START, le=MAX_COUNT)]
+    health: DoorHealth
     events: Events | None = None
     inventory: Inventory | None = None

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from facegate.fleet.protocol.channel import ID_BYTES, Channel
 from facegate.fleet.protocol.messages import (
+    RELEASED_NAMES,
     START,
     DoorHealth,
     Groups,
@@ -22,13 +23,13 @@ from facegate.vault import Records, Vault
 T = TypeVar("T")
 
 
-class HubState(Struct, frozen=True):
+class HubState(Struct, frozen=True, rename=RELEASED_NAMES):
     signing_key: bytes
     pin_key: bytes
     restored: float | None  # The time of the last restore that has been reviewed.
-    edition: RosterVersion = RosterVersion("", 0)
-    lineage: dict[str, int] = {}
-    site: bytes = b""  # The digest of the edition's `SharedSettings`.
+    version: RosterVersion = RosterVersion("", 0)
+    history: dict[str, int] = {}
+    site: bytes = b""  # The digest of the version's `SharedSettings`.
     site_revision: int = 0
     pieces: int = 0  # The most that any bundle has had, all of which may be on the broker.
 
@@ -51,7 +52,7 @@ class RestoreDiff(Struct, frozen=True):
     schedules: list[Schedule]
 
 
-class PairedDoor(Struct, frozen=True, omit_defaults=True):
+class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
     """The hub's record of one door."""
 
     id: str
@@ -67,31 +68,33 @@ class PairedDoor(Struct, frozen=True, omit_defaults=True):
     latest: tuple[int, int] = (0, 0)  # The echo and number of its newest report.
     heard: float | None = None
     silent: bool = False
-    condition: DoorHealth = DoorHealth()
+    health: DoorHealth = DoorHealth()
     merged: LogCursor = LogCursor()
     events_missing: int = 0
-    surveyed: RosterVersion | None = None
-    findings: RestoreDiff | None = None
+    inventoried: RosterVersion | None = None
+    diff: RestoreDiff | None = None
     replaces: RosterVersion | None = None
     missed_review: int | None = None  # The revision of a review that it was not there for.
 
 
-class Membership(Struct, frozen=True, omit_defaults=True):
-    """A door's record of its hub. It has `private` until the first head, and then `channel`."""
+class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
+    """A door's record of its hub. It has `private` until the first header, and then `channel`."""
 
     private: bytes | None = None
     channel: Channel | None = None
     name: str = ""
     unpaired: bool = False
     heard: float | None = None
-    edition: RosterVersion | None = None
+    version: RosterVersion | None = None
     stream: str = ""
     cursor: int = START
     groups: Groups = ()
     site: SharedSettings | None = None
     retired: tuple[str, ...] = ()  # Schedules that the hub has dropped, and someone here still has.
     embedder: str | None = None  # Of the bundle under which the last page was applied.
-    misfit: str | None = None  # The bundle in use when a page's templates did not fit it.
+    mismatched_bundle: str | None = (
+        None  # The bundle in use when a page's templates did not fit it.
+    )
 
 
 def hub_state(vault: Vault) -> HubState | None:

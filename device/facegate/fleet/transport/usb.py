@@ -20,7 +20,7 @@ from facegate.fleet.door.sync import Alarms, DoorSync
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import Rejected
-from facegate.fleet.protocol.messages import MESSAGE_LIMIT, Count, Publication, head_topic
+from facegate.fleet.protocol.messages import MESSAGE_LIMIT, Count, Publication, header_topic
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
 
@@ -71,7 +71,7 @@ def collect(hub: Hub, folder: Path, door: PairedDoor, now: float) -> bool:
 def load(hub: Hub, folder: Path, door: PairedDoor, now: float) -> Path:
     """Write a door's whole roster."""
     path = roster_file(folder, door.id)
-    _write(path, hub.whole(door.id, now))
+    _write(path, hub.export(door.id, now))
     return path
 
 
@@ -84,16 +84,16 @@ def visit(door: DoorSync, folder: Path, alarms: Alarms) -> Visit:
             f"on the hub, run `facegate fleet usb FOLDER {door.state.name or 'DOOR'}`",
         )
     with _opened(path, "write it again on the hub") as stick:
-        door.receive(Publication(head_topic(door.id), stick.read(head_topic(door.id))))
+        door.receive(Publication(header_topic(door.id), stick.read(header_topic(door.id))))
         while door.advance(stick.read):
             pass
         state = door.state
         update = door.current_update(state)
-        if door.head is None or (update and any(p.through > state.cursor for p in update.pages)):
+        if door.header is None or (update and any(p.through > state.cursor for p in update.pages)):
             raise Rejected("part of it is damaged")
-    _write(receipt_file(folder, door.id), door.whole(alarms))
+    _write(receipt_file(folder, door.id), door.export(alarms))
     path.unlink()  # It holds templates, and the people in it may be removed.
-    return Visit(update is not None, door.head.update is None, door.problem)
+    return Visit(update is not None, door.header.update is None, door.problem)
 
 
 class _Stick:
@@ -134,7 +134,7 @@ def _opened(path: Path, remedy: str) -> Iterator[_Stick]:
         try:
             yield _Stick(stream)
         except Rejected as error:
-            raise FleetError(f"{path} cannot be used ({error})", f"{remedy}") from None
+            raise FleetError(f"{path} cannot be used ({error})", remedy) from None
 
 
 def _write(path: Path, messages: Iterable[Publication]) -> None:
