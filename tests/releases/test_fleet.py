@@ -1,8 +1,11 @@
 """A pairing that a release made goes on working, whichever end is upgraded first."""
 
+import shutil
+
 import pytest
 
 from tests.support.command import Facegate
+from tests.support.migrations import restricting
 from tests.support.releases import ReleasedFacegate
 
 
@@ -53,3 +56,26 @@ def test_a_new_door_pairs_and_gets_the_bundle(machines, codes, present):
     hub.ok("fleet", "pair", "front", code, "--replace", "--groups", "staff")
     assert carry_stick(hub, door)["summary"] == "up to date"
     assert present(door, ("1234", "Alice")) == ["granted"]
+
+
+def test_a_released_door_never_holds_someone_whom_it_cannot_restrict(machines, present):
+    hub, door = machines("today", "released")
+    alice = "1234", "Alice"
+    with restricting("long_unlock"):
+        hub.ok("people", "edit", "Alice", "--long-unlock")
+        status = carry_stick(hub, door)
+        assert status["withheld"] == [hub.people()["Alice"]["id"]]
+        assert "up to date, 1 withheld" in hub.ok("fleet", "status").out
+        assert present(door, alice, ("5678", "Bob")) == ["unknown_card", "granted"]
+
+        image = shutil.copytree(door.state, door.state.with_name("image"))
+        _, upgraded = machines("today", "today")
+        assert carry_stick(hub, upgraded)["summary"] == "changes pending"
+        assert carry_stick(hub, upgraded)["summary"] == "up to date"
+        assert present(upgraded, alice) == ["granted"]
+
+        # The old SD card goes back in, and meets a roster that was written for the upgraded door.
+        shutil.rmtree(door.state)
+        image.rename(door.state)
+        assert len(carry_stick(hub, door)["withheld"]) == 1
+        assert present(door, alice) == ["unknown_card"]

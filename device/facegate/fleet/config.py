@@ -8,8 +8,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from facegate.files import read_toml
 from facegate.fleet import FleetError
+from facegate.toml_io import read_toml
 
 INSTALLED = Path("/etc/facegate/fleet.toml")
 

@@ -41,6 +41,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     owner: str | None = None  # The machine that owns this record, unless this one does.
     suspended_here: bool = False
     suspended_by_owner: bool = False
+    restrictions: tuple[str, ...] = ()  # Set when the record is stored: see `people.restrictions`.
 
     @property
     def suspended(self) -> bool:
@@ -66,7 +67,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def summary(self) -> dict[str, Any]:
         """The record as it may be shown or exported: without the PIN's hash."""
-        hidden = ("pin_hash", "suspended_here", "suspended_by_owner")
+        hidden = ("pin_hash", "suspended_here", "suspended_by_owner", "restrictions")
         fields = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in hidden}
         return fields | {
             "suspended": self.suspended,

@@ -3,13 +3,14 @@
 Only `people` and `admin` write here, inside a transaction that has both.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import msgspec
 
-from facegate.people import index_keys
+from facegate.people import index_keys, restrictions
 from facegate.people.person import Person
 from facegate.vault import Vault
+from facegate.vault.migrations import RESTRICTIONS_FORMAT
 
 _decode = msgspec.msgpack.Decoder(Person).decode
 
@@ -33,6 +34,11 @@ class PersonStore:
         # A record from the site's roster can clash with one made here. The site's wins.
         return min(found, key=lambda person: person.owner is None, default=None)
 
+    def restricted(self, *, besides: Collection[str]) -> list[Person]:
+        """The people with any known restriction besides these, once for each."""
+        keys = [_restricted_by(name) for name in restrictions.known() if name not in besides]
+        return [_decode(data) for key in keys for data in self._people.find(key)]
+
     def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
         """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
 
@@ -54,7 +60,14 @@ class PersonStore:
         return self._templates.items()
 
     def put(self, person: Person, template: bytes | None = None) -> None:
-        self._people.put(person.id, msgspec.msgpack.encode(person), index_keys.every(person))
+        if person.owner is None:  # Otherwise the hub has listed their restrictions.
+            person = restrictions.listed(
+                person, self.get(person.id) if person.restrictions else None
+            )
+        if person.restrictions:
+            self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on someone's access")
+        keys = [*index_keys.every(person), *map(_restricted_by, person.restrictions)]
+        self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:
             self._templates.put(person.id, template)
         elif not person.has_template:
@@ -75,3 +88,7 @@ class PersonStore:
 def about(person_id: str) -> str:
     """An index key for other layers. Its records are exported and removed with the person."""
     return f"about:{person_id}"
+
+
+def _restricted_by(name: str) -> str:
+    return f"restriction:{name}"

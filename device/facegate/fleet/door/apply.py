@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from facegate.fleet.protocol.messages import Inventory, Page, SharedSettings, stamp
+from facegate.fleet.protocol.messages import Inventory, Page, SharedSettings, Update, stamp
 from facegate.fleet.protocol.stored import Membership
-from facegate.people import PeopleError, Person, Roster
+from facegate.people import PeopleError, Person, Roster, restrictions
 from facegate.people.person import fold
 from facegate.people.replica import PersonRecord, Replica
 
@@ -32,8 +32,18 @@ class ReplicaWriter:
                 self._replica.remove(person_id)
                 self._removed.put(person_id, _ERASED)
 
-    def withdraw(self, ids: Iterable[str]) -> None:
-        for person_id in ids:
+    def apply_update(self, update: Update) -> None:
+        """Apply the settings, and the latest changes to people, ahead of their pages."""
+        self.apply_site_settings(update.site)
+        restricted = [person for person in update.restricted if self._can_restrict(person)]
+        self._withdraw(update.withdrawn, but=restricted)
+        self._update_details(update.recent + restricted)
+
+    def _can_restrict(self, person: Person) -> bool:
+        return set(person.restrictions).issubset(restrictions.understood(self._roster.vault))
+
+    def _withdraw(self, ids: Iterable[str], *, but: Iterable[Person]) -> None:
+        for person_id in set(ids).difference(person.id for person in but):
             if self._holds(person_id):
                 self._replica.remove(person_id)
                 self._removed.put(person_id, _WITHDRAWN)
@@ -42,7 +52,7 @@ class ReplicaWriter:
         for person_id in self._replica.ids().difference(ids):
             self._replica.remove(person_id)
 
-    def update_details(self, people: Iterable[Person]) -> None:
+    def _update_details(self, people: Iterable[Person]) -> None:
         """Change the details of those who are here, unless that needs a new template."""
         roster = self._roster
         for person in people:
@@ -51,13 +61,14 @@ class ReplicaWriter:
                 template = roster.store.template(person.id) if person.has_template else None
                 self._replica.put(PersonRecord(person, template, roster.bundles.current_id))
 
-    def apply(self, page: Page) -> bool:
-        """False if some templates were left out, being for another bundle."""
+    def apply_page(self, page: Page) -> bool:
+        """Apply a page. False if some templates were left out, being for another bundle."""
         if page.keep is not None:
             self.keep_only(page.keep)
-        self.withdraw(page.withdrawn)
+        restricted = [record for record in page.restricted if self._can_restrict(record.person)]
+        self._withdraw(page.withdrawn, but=(record.person for record in restricted))
         fits = True
-        for record in page.records:
+        for record in page.records + restricted:
             removed = self._removed.get(record.person.id)
             if removed == _WITHDRAWN:
                 self._removed.delete(record.person.id)

@@ -29,7 +29,7 @@ from facegate.fleet.protocol.messages import (
     report_topic,
 )
 from facegate.fleet.protocol.stored import Membership
-from facegate.people import Roster
+from facegate.people import Roster, restrictions
 from facegate.signing import fingerprint
 from facegate.vault import TamperError
 
@@ -186,9 +186,7 @@ class DoorSync:
         writer.erase(header.erased)
         if update is None or update.version == state.version or not update.follows(state.version):
             return state
-        writer.apply_site_settings(update.site)
-        writer.withdraw(update.withdrawn)
-        writer.update_details(update.recent)
+        writer.apply_update(update)
         return replace(
             state,
             version=update.version,
@@ -207,7 +205,7 @@ class DoorSync:
             state = self.state
             update = self.current_update(state)
             if update and ref.after <= state.cursor < ref.through:  # A stick may have come first.
-                fits = self._writer.apply(page)
+                fits = self._writer.apply_page(page)
                 state = replace(
                     state,
                     cursor=ref.through,
@@ -283,6 +281,7 @@ class DoorSync:
             pieces=len(self._download or ()),
             problem=problem or self.problem,
             alarms=alarms,
+            restrictions=restrictions.understood(self._vault),
         )
         follows = header.update and header.update.follows(state.version)
         asked = not follows and header.inventoried != state.version

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from facegate.fleet.hub import withholding
 from facegate.fleet.hub.change_index import Change, ChangeIndex
 from facegate.fleet.protocol.messages import (
     PAGE_BYTES,
@@ -113,9 +116,15 @@ class PageQueue:
                     size += _ID_BYTES
                 continue
             record = self._index.record(change.person)
-            # Otherwise they have only just changed again, and the next version has them.
-            if record and record.person.groups == change.groups:
-                page.records.append(record)
+            if record is None or record.person.groups != change.groups:
+                continue  # They have only just changed again, and the next version has them.
+            person = withholding.for_door(door, record.person)
+            if person is None or person.restrictions:
+                page.withdrawn.append(change.person)
+                size += _ID_BYTES
+            if person:
+                records = page.restricted if person.restrictions else page.records
+                records.append(replace(record, person=person))
                 holds.append(change)
                 size += _RECORD_BYTES + len(record.template or b"")
         return page, holds, through or end, size >= PAGE_BYTES

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from facegate.fleet import FleetError
+from facegate.fleet.hub.withholding import group_restrictions
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode, offer
 from facegate.fleet.protocol.messages import START, Groups
@@ -14,6 +15,7 @@ from facegate.fleet.protocol.stored import HubState, PairedDoor
 from facegate.people import Roster
 from facegate.people.person import clean_groups, clean_name, fold
 from facegate.vault import LogFilter
+from facegate.vault.migrations import RESTRICTIONS_FORMAT
 from facegate.vault.sealing import new_key
 
 _decode = msgspec.msgpack.Decoder(PairedDoor).decode
@@ -49,13 +51,17 @@ class Registry:
         raise FleetError(f"no door is called {name!r}", "`facegate fleet status` lists them")
 
     def put(self, door: PairedDoor) -> None:
+        if group_restrictions(door):
+            self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on a group's access")
         lookups = [] if door.unpaired else [_name(door)]
         self._doors.put(door.id, msgspec.msgpack.encode(door), lookups)
 
-    def restart(self, door: PairedDoor) -> None:
+    def restart(self, door: PairedDoor) -> PairedDoor:
         """Store a door, and have all its people sent to it afresh."""
         stream, revision = secrets.token_hex(8), self._vault.revision + 1
-        self.put(replace(door, stream=stream, restarted=revision, cursor=START))
+        door = replace(door, stream=stream, restarted=revision, cursor=START)
+        self.put(door)
+        return door
 
     def pair(
         self,

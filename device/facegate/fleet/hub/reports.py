@@ -4,15 +4,24 @@ from msgspec.structs import replace
 
 from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import log_sync
 from facegate.fleet.protocol.log_sync import printable
 from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people import Roster
+from facegate.people import Roster, restrictions
 
 
 def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> PairedDoor:
     """The door's record after a report. Store it in the transaction around this call."""
+    after = _updated(roster, door, report, now)
+    changed = after.health.restrictions != door.health.restrictions
+    if changed and withheld(roster, after) != withheld(roster, door):
+        return Registry(roster).restart(after)  # It has been upgraded, or has gone back.
+    return after
+
+
+def _updated(roster: Roster, door: PairedDoor, report: Report, now: float) -> PairedDoor:
     if report.events:
         door = _merge(roster, door, report.events)
     if (report.echo, report.number) <= door.latest:
@@ -26,6 +35,9 @@ def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> Paired
             health,
             problem=health.problem and printable(health.problem),
             alarms=health.alarms and tuple(map(printable, health.alarms)),
+            restrictions=tuple(
+                name for name in restrictions.known() if name in health.restrictions
+            ),
         ),
     )
     version = report.version

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
@@ -27,6 +28,7 @@ class DoorStatus(Struct, frozen=True):
     alarms: tuple[str, ...]
     problem: str | None
     events_missing: int
+    withheld: list[str]  # The IDs of people whose restrictions it cannot enforce.
 
 
 class SiteStatus(Struct, frozen=True):
@@ -85,7 +87,7 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
             shared = site_sent and door.confirmed >= state.site_revision
             behind = lagging[door.cursor] or not shared
             behind |= door.health.bundle != roster.bundles.current_id
-            statuses.append(_status(door, pending, behind, now))
+            statuses.append(_status(door, pending, behind, sorted(withheld(roster, door)), now))
         pending_ids = [person_id for _, person_id in removals]
         return SiteStatus(registry.on_hold(doors), roster.site.door_groups, statuses, pending_ids)
 
@@ -102,8 +104,11 @@ def removal_note(roster: Roster) -> str | None:
     )
 
 
-def _status(door: PairedDoor, pending: int, behind: bool, now: float) -> DoorStatus:
+def _status(
+    door: PairedDoor, pending: int, behind: bool, kept_back: list[str], now: float
+) -> DoorStatus:
     health = door.health
+    problems = [health.problem] if health.problem else []
     if door.heard is None:
         summary = "has not answered yet"
     elif door.diff:
@@ -112,18 +117,23 @@ def _status(door: PairedDoor, pending: int, behind: bool, now: float) -> DoorSta
         summary = f"{pending:,} removal{'s' * (pending > 1)} pending"
     else:
         summary = "changes pending" if behind else "up to date"
+    current = summary == "up to date"
+    if kept_back and door.heard:
+        summary += f", {len(kept_back):,} withheld"
+        problems.append("people with limits that it cannot enforce are withheld: upgrade it")
     return DoorStatus(
         name=door.name,
         id=door.id,
         groups=door.groups,
         online=door.heard is not None and now - door.heard < SILENCE_SECONDS,
         heard=door.heard,
-        current=summary == "up to date",
+        current=current,
         summary=summary,
         pending_removals=pending,
         people=health.people,
         running=health.alarms is not None,
         alarms=health.alarms or (),
-        problem=health.problem,
+        problem="; ".join(problems) or None,
         events_missing=door.events_missing,
+        withheld=kept_back,
     )

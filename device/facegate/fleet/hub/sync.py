@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from facegate.fleet.hub import reports
+from facegate.fleet.hub import reports, withholding
 from facegate.fleet.hub.change_index import ChangeIndex
 from facegate.fleet.hub.page_queue import PageQueue
 from facegate.fleet.hub.registry import Registry
@@ -33,7 +33,6 @@ from facegate.fleet.protocol.messages import (
 )
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
-from facegate.people.person import admits
 
 _MAX_RECENT = 64
 _BURST_BYTES = 2**20  # Of new pages at a time, so that a removal never queues behind many.
@@ -256,13 +255,15 @@ class Hub:
     def _update(self, door: PairedDoor, pages: list[PageRef]) -> Update:
         state = self._state
         history = {run: last for run, last in state.history.items() if last >= door.confirmed}
-        recent, withdrawn = [], []
+        recent, restricted, withdrawn = [], [], []
         for change in islice(self._index.after(door.confirmed, newest_first=True), _MAX_RECENT):
             person = self._roster.get(change.person)
-            if person and admits(door.groups, person.groups):
+            person = person and withholding.for_door(door, person)
+            if person and not person.restrictions:
                 recent.append(person)
             else:
                 withdrawn.append(change.person)
+                restricted += [person] if person else []
         return Update(
             version=state.version,
             history=history,
@@ -274,6 +275,7 @@ class Hub:
             recent=recent,
             withdrawn=withdrawn,
             pages=pages,
+            restricted=restricted,
         )
 
     def _publish_bundle(self) -> Iterator[Publication]:

@@ -12,6 +12,10 @@ since a restored hub counts the same numbers again. So each run of the hub has a
 history records the last revision of each run. A door takes an `Update` only if that history
 includes the version that it holds, which rules out an old header and a restored hub. Erasures need
 no such check, since an ID is never used again.
+
+A person with restrictions goes only to a door that has reported that it understands them. They
+travel in `restricted`, and are listed in `withdrawn` as well. So a door that has gone back to 0.1.0
+since its report, and knows only the second field, erases them.
 """
 
 import hashlib
@@ -120,8 +124,9 @@ class PageRef(Struct, frozen=True, array_like=True):
 class Page(Struct, frozen=True, omit_defaults=True):
     label: ClassVar[str] = "Page"
     records: list[PersonRecord] = []
-    withdrawn: list[str] = []  # People who are in none of the door's groups.
+    withdrawn: list[str] = []  # People whom the door may not hold.
     keep: list[str] | None = None
+    restricted: list[PersonRecord] = []
 
 
 class Update(Struct, frozen=True, rename=RELEASED_NAMES):
@@ -137,6 +142,7 @@ class Update(Struct, frozen=True, rename=RELEASED_NAMES):
     recent: list[Person]
     withdrawn: list[str]
     pages: list[PageRef]
+    restricted: list[Person] = []
 
     def follows(self, held: RosterVersion | None) -> bool:
         if held is None or held == self.replaces:
@@ -177,7 +183,9 @@ class Events(Struct, frozen=True):
 def stamp(person: Person) -> bytes:
     """A digest of what the hub decides about someone, the same there and at a door."""
     suspended = person.suspended_by_owner if person.owner else person.suspended
-    plain = replace(person, owner=None, suspended_here=False, suspended_by_owner=suspended)
+    plain = replace(
+        person, owner=None, suspended_here=False, suspended_by_owner=suspended, restrictions=()
+    )
     return hashlib.sha256(msgpack.encode(plain)).digest()[:8]
 
 
@@ -198,6 +206,7 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     pieces: Count = 0
     problem: str | None = None
     alarms: tuple[str, ...] | None = None  # None if the door's daemon is not answering.
+    restrictions: tuple[str, ...] = ()  # Those that it understands.
 
 
 class Report(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):

@@ -1,0 +1,43 @@
+"""Keeps from a door the people whose restrictions it cannot enforce. See `people.restrictions`."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from facegate.fleet.protocol.stored import PairedDoor
+from facegate.people import Person, Roster, restrictions
+from facegate.people.person import admits
+
+
+def for_door(door: PairedDoor, person: Person) -> Person | None:
+    """The person as a door is to hold them, or None if it does not admit them or must not."""
+    if not admits(door.groups, person.groups):
+        return None
+    names = set(person.restrictions)
+    entitling = [group for group in person.groups if admits(door.groups, (group,))]
+    limits = [_of_group(door, group) for group in entitling]
+    if door.groups is None or all(limits):  # Otherwise one group lets them in with no limit.
+        names.update(*limits)
+    if not names.issubset(door.health.restrictions):
+        return None
+    return replace(person, restrictions=tuple(sorted(names))) if names else person
+
+
+def withheld(roster: Roster, door: PairedDoor) -> set[str]:
+    """The IDs of the people whom a door would admit if it could enforce their restrictions."""
+    people: Iterable[Person | None]
+    if group_restrictions(door).issubset(door.health.restrictions):
+        people = roster.store.restricted(besides=door.health.restrictions)
+    else:
+        people = (person for _, _, person in roster.store.changes())
+    admitted = (person for person in people if person and admits(door.groups, person.groups))
+    return {person.id for person in admitted if for_door(door, person) is None}
+
+
+def group_restrictions(door: PairedDoor) -> set[str]:
+    """The names of the restrictions that any group has at a door."""
+    return {field for field in restrictions.GROUP_RESTRICTIONS if getattr(door, field)}
+
+
+def _of_group(door: PairedDoor, group: str) -> set[str]:
+    return {field for field in restrictions.GROUP_RESTRICTIONS if group in getattr(door, field)}
