@@ -118,10 +118,10 @@ def decision_seconds(states, photo):
     from facegate.daemon.recognition.decision import Decider
     from facegate.people import Roster
 
-    def decide(roster, judge):
+    def decide(roster, decider):
         started = time.thread_time()
         person = look_up(roster, LookUp(1, card=CARD)).member.id
-        assert judge.judge(person, samples, ()).person == person
+        assert decider.decide(person, samples).person == person
         look_up(roster, LookUp(1, person))
         roster.vault.log.append("granted", person=person)
         return time.thread_time() - started
@@ -178,7 +178,7 @@ def measure(rigs, stages, photo):
     rounds = [[rig.attempt()[0] for rig in rigs] for _ in range(40)]
     few, many = zip(*rounds, strict=True)
     show("Card to relay, a face in view: median", f"{percentile(few, 0.5) * 1000:.0f} ms")
-    show("  95th percentile", f"{percentile(few, 0.95) * 1000:.0f} ms", "250 ms")
+    show("  95th percentile", f"{percentile(few, 0.95) * 1000:.0f} ms", "200 ms")
     ratio = f"{sum(many) / sum(few):.2f}"
     show(f"  mean with {PEOPLE:,} people and {EVENTS:,} events, over that with 10", ratio, "1.2")
 

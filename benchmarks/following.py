@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.databases import DATA, default_bundle, sample_all
 from facegate import Verifier, read_image
-from facegate.matching.attempt import MOST
+from facegate.matching.attempt import MAX_FRAMES
 from facegate.matching.enrolment import Gathering
 from facegate.vision.photos import list_photos
 
@@ -38,9 +38,9 @@ def between_sittings(verifier, people, *, follow):
                 gathering.add(sample)
             template = verifier.enrol(gathering.samples())
             for later in sorted(range(len(visits)), key=lambda index: abs(index - first))[1:]:
-                for start in range(0, len(visits[later]) - MOST + 1, MOST):
+                for start in range(0, len(visits[later]) - MAX_FRAMES + 1, MAX_FRAMES):
                     attempt = [
-                        replace(each, track=0) for each in visits[later][start : start + MOST]
+                        replace(each, track=0) for each in visits[later][start : start + MAX_FRAMES]
                     ]
                     rejected.append(not verifier.match(attempt, template))
                     template = (follow and verifier.adapt(template, attempt)) or template
@@ -71,8 +71,8 @@ def walks(verifier, path):
         others.sort(key=lambda person: -verifier.match(person, template, False).score)
         for stranger in others[:STRANGERS_EACH]:
             walked = walk(verifier, template, member[0], stranger[0])
-            before.append(verifier.match(stranger[:MOST], template, False))
-            after.append(verifier.match(stranger[:MOST], walked, False))
+            before.append(verifier.match(stranger[:MAX_FRAMES], template, False))
+            after.append(verifier.match(stranger[:MAX_FRAMES], walked, False))
     gain = max(late.score - early.score for early, late in zip(before, after, strict=True))
     print(
         f"Of {len(after)} look-alikes, {sum(map(bool, before))} were accepted before walking the "

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import timeit
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,9 @@ if find_spec("ai_edge_litert"):
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 else:
     from tflite_runtime.interpreter import Interpreter, OpResolverType
+
+_MAX_THREADS = 4
+_THREAD_COST = 1.05  # Each thread must gain this much, since idle ones spin.
 
 
 class Network:
@@ -38,6 +42,20 @@ class Network:
             self._input()[place] = item
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index) for index in self._outputs]
+
+
+def fastest_threads(model: bytes) -> int:
+    """The number of threads on which a model runs fastest here, with one core left free."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    counts = range(1, min(cores - 1, _MAX_THREADS) + 1)
+    if len(counts) < 2:
+        return 1
+
+    def cost(threads: int) -> float:
+        interpreter = _start(model, num_threads=threads)
+        return min(timeit.repeat(interpreter.invoke, number=1, repeat=4)) * _THREAD_COST**threads
+
+    return min(counts, key=cost)
 
 
 def trace(

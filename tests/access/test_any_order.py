@@ -129,7 +129,7 @@ class AnyOrder(RuleBasedStateMachine):
             else:
                 getattr(self, claim)(person)
             self.reply(ev.LookUp, person)
-            if self.bench.policy.entry.prompt == "enter_pin":
+            if self.bench.policy.transactions.prompt == "enter_pin":
                 self.pin("stranger" if amiss == "pin" else person)
                 self.reply(ev.LookUp, person)
             self.suspend(person, amiss == "suspended")
@@ -180,7 +180,7 @@ class AnyOrder(RuleBasedStateMachine):
 
     @invariant()
     def the_policy_and_the_relay_agree(self):
-        assert self.bench.policy.doorway.unlocked == (self.bench.now < self.pulse_ends)
+        assert self.bench.policy.door.unlocked == (self.bench.now < self.pulse_ends)
 
     @invariant()
     def a_fire_keeps_a_fail_safe_lock_open(self):

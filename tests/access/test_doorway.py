@@ -140,6 +140,6 @@ def test_an_alarm_stands_until_all_of_its_parts_work():
     door.send(ev.Fault(Alarm.READER, "inner is unplugged", "inner"))
     door.send(ev.Fault(Alarm.READER, "outer is unplugged", "outer"))
     door.send(ev.Fault(Alarm.READER, None, "inner"))
-    assert door.policy.situation.alarms == {"reader": "outer is unplugged"}
+    assert door.policy.context.alarms == {"reader": "outer is unplugged"}
     door.send(ev.Fault(Alarm.READER, None, "outer"))
     assert door.logged == ["alarm", "alarm_cleared"]

@@ -61,7 +61,7 @@ def test_pin_and_face():
 def test_a_card_does_not_spare_the_pin(mode):
     door = bench(mode)
     door.card("alice")
-    assert (door.policy.entry.prompt, door.watching) == ("enter_pin", None)
+    assert (door.policy.transactions.prompt, door.watching) == ("enter_pin", None)
     door.pin("2222")
     assert (door.outcome, door.watching) == ("wrong_pin", None)
     door.card("alice")

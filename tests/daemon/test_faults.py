@@ -6,6 +6,7 @@ import time
 import pytest
 
 from facegate.access import messages as ev
+from facegate.admin.door_store import DoorStore
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door import audit_writer, periodic
 from facegate.daemon.door.controller import Controller, Ports
@@ -52,7 +53,7 @@ def test_the_light_follows_the_door():
     door.step(5, PartStatus("USB reader", HardwareError("unplugged"), PartKind.READER))
     shown = [signal for _, signal in light.history]
     assert shown == [Signal.LOCKDOWN, Signal.DENIED, Signal.LOCKDOWN, Signal.ALARM]
-    assert door.policy.situation.alarms["reader"] == "USB reader: unplugged"
+    assert door.policy.context.alarms["reader"] == "USB reader: unplugged"
 
 
 def test_a_long_outage_keeps_the_newest_entries_and_counts_the_rest(roster, monkeypatch):
@@ -66,9 +67,9 @@ def test_a_long_outage_keeps_the_newest_entries_and_counts_the_rest(roster, monk
 
     monkeypatch.setattr(log, "extend", flaky)
     monkeypatch.setattr(audit_writer, "BACKLOG", 3)
-    writer = audit_writer.AuditWriter(roster.vault, (), faults.append)
+    writer = audit_writer.AuditWriter(DoorStore(roster), (), faults.append)
     for number in range(10):
-        writer.keep(Event(number, "exit"))
+        writer.persist(Event(number, "exit"))
     wait_until(lambda: faults)
     mended.set()
     writer.close()

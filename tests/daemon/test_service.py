@@ -22,7 +22,7 @@ from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import Failure, Reply
-from facegate.daemon.ipc.server import MOST_CLIENTS
+from facegate.daemon.ipc.server import MAX_CLIENTS
 from facegate.daemon.temporary import door_session
 from facegate.hardware.clock import SystemClock
 from facegate.hardware.events import Input, InputChange
@@ -136,7 +136,7 @@ def test_neither_a_busy_store_nor_clients_hold_up_the_door(start, roster, state,
     with ExitStack() as stack:
         stack.enter_context(roster.vault.people_database.transaction())
         stack.enter_context(roster.vault.log_database.transaction())
-        for _ in range(MOST_CLIENTS):
+        for _ in range(MAX_CLIENTS):
             silent = stack.enter_context(socket.socket(socket.AF_UNIX))
             with framing.address(state / framing.DOOR_SOCKET) as address:
                 silent.connect(address)

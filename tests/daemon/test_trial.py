@@ -89,7 +89,9 @@ def test_a_trial_from_the_door_to_the_report(start, command, cast, tmp_path, bun
     assert "exists" in command("export", plain, status=2)
     _, attempts, enrolments = read_export(plain, pytest.fail)
     assert [each.kind for each in attempts] == ["genuine"] * 2 + ["impostor"] * 2
-    assert all(each.frames == 5 and each.quality["brightness"] and each.stages for each in attempts)
+    assert all(
+        each.frames in (2, 3) and each.quality["brightness"] and each.stages for each in attempts
+    )
     assert (enrolments, [each.features for each in attempts]) == ([], [{}] * 4)
     assert b"alice" not in plain.read_bytes()
 

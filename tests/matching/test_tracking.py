@@ -102,14 +102,15 @@ def test_dark_frames_are_skipped_and_named(verifier, faces):
         feed(Gathering(verifier), verifier, [BLACK] * 20).samples()
 
 
-def test_frames_from_before_the_claim_count_only_for_the_same_face(samples):
-    earlier = [replace(sample, track=1) for sample in samples[1][:5]]
+def test_frames_from_before_the_claim_are_never_judged(samples):
+    earlier = [replace(sample, track=1) for sample in samples[1][:3]]
     same, other = Attempt(earlier), Attempt(earlier)
     for seen in earlier[:2]:
-        assert not same.complete
+        assert not same.moving
         same.add(seen)
         other.add(replace(seen, track=2))
-    assert (same.complete, len(other.samples)) == (True, 2)
+    assert (same.moving, other.moving) == (True, False)
+    assert (same.samples, same.sufficient) == (earlier[:2], False)
 
 
 def test_enrolment_asks_for_each_pose_in_turn(verifier, samples):

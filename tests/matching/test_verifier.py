@@ -32,12 +32,15 @@ def test_a_stored_template_and_a_sent_sample_score_as_before(verifier, samples, 
     assert verifier.match([sample], template) == verifier.match([samples[1][3]], templates[1])
 
 
-def test_one_good_frame_does_not_carry_an_attempt(verifier, samples, templates):
+def test_good_frames_do_not_carry_another_persons(verifier, samples, templates):
+    mixed = [*[samples[1][0]] * 20, samples[2][0]]
+    assert not verifier.match(mixed, templates[1])
+    assert verifier.gallery([("owner", templates[1].to_bytes())]).identify(mixed)[0] is None
     assert not verifier.match([samples[1][3], *samples[2][:4]], templates[1])
 
 
-def test_liveness_is_the_mean_and_is_needed_unless_waived(verifier, samples, templates):
-    probes = [replace(samples[1][3], live_probability=chance) for chance in (1, 1, 1, 0.1)]
+def test_every_sample_must_be_live_unless_waived(verifier, samples, templates):
+    probes = [replace(samples[1][3], live_probability=chance) for chance in (1, 1, 1, 0.7)]
     match = verifier.match(probes, templates[1])
     assert (match.accepted, match.live) == (False, False)
     assert verifier.match(probes, templates[1], liveness=False).accepted

@@ -93,4 +93,4 @@ class Bench:
 
     @property
     def alarms(self):
-        return set(self.policy.situation.alarms)
+        return set(self.policy.context.alarms)

@@ -11,6 +11,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from facegate import read_image
 from facegate.access import messages as ev
+from facegate.admin.door_store import DoorStore
 from facegate.admin.settings import expire
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.audit_writer import AuditWriter
@@ -44,35 +45,37 @@ def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkey
             "alice", member[:3], actor="test", details={"cards": ["1"]}
         )
         config, inbox, now, grants = DoorConfig(face=FaceSettings(liveness=False)), deque(), 0.0, 0
-        journal, watcher = (
-            AuditWriter(roster.vault, (), inbox.append),
+        writer, recogniser = (
+            AuditWriter(DoorStore(roster), (), inbox.append),
             Recogniser(roster, config, inbox.append),
         )
-        watcher.refresh()
+        recogniser.refresh()
         relay = SimulatedRelay(lambda: now)
         ports = Ports(
             relay,
             [SimulatedFeedback(lambda: now)],
             look_up=lambda request: inbox.append(look_up(roster, request)),
-            order=lambda order: watcher.obey(order, now),
-            keep=journal.keep,
-            announce=lambda _: None,
+            send_to_vision=lambda order: recogniser.handle(order, now),
+            persist=writer.persist,
+            publish=lambda _: None,
         )
         door = Controller(
-            config, ports, 0, ev.ClockReading(time.time(), True), load_state(roster.vault)
+            config, ports, 0, ev.ClockReading(time.time(), True), load_state(DoorStore(roster))
         )
         first, memory = roster.vault.log.last_sequence, []
         for attempt, (card, samples) in enumerate(itertools.islice(visits, ATTEMPTS), 1):
             now += 30
             inbox.append(ev.Card(card))
-            while inbox or watcher.busy:
-                door.step(now, inbox.popleft()) if inbox else watcher.see(samples[3], now)
+            while inbox or recogniser.busy:
+                door.step(now, inbox.popleft()) if inbox else recogniser.process_frame(
+                    samples[3], now, captured_at=now
+                )
             grants += relay.unlocked
             if attempt % 5_000 == 0:  # Simulated time outruns any disk.
                 wait_until(lambda done=first + attempt: roster.vault.log.last_sequence == done)
                 gc.collect()
                 memory.append(psutil.Process().memory_info().rss)
-        journal.close()
+        writer.close()
         expire(roster, None)
         assert grants == ATTEMPTS // 2
         # Twenty bytes kept for each attempt would break this.

@@ -24,8 +24,8 @@ class Cardholder(Struct, frozen=True, kw_only=True):
     valid_until: date | None = None
     schedule: Schedule | None = None
 
-    def objection(self, local: datetime | None) -> Denial | None:
-        """Why this person may not enter at a local time. None is a time that nobody vouches for."""
+    def denial_reason(self, local: datetime | None) -> Denial | None:
+        """Why this person may not enter at a local time. `local` is None on an untrusted clock."""
         if self.suspended:
             return Denial.SUSPENDED
         if not (self.valid_from or self.valid_until or self.schedule):

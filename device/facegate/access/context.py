@@ -5,12 +5,10 @@ from datetime import datetime
 
 from facegate.access.messages import Action, Audit, ClockReading, Fault
 from facegate.access.reasons import Alarm
+from facegate.errors import FacegateError
 
 _JUMP = 300.0  # Seconds: NTP corrects a drifting clock by far less.
-_SET_CLOCK = (
-    "so people with dates or hours are denied: connect to NTP, fit a battery clock, "
-    "or run `facegate door trust-clock`"
-)
+_SET_CLOCK = "connect to NTP, fit a battery clock, or run `facegate door trust-clock`"
 
 
 class PolicyContext:
@@ -20,7 +18,8 @@ class PolicyContext:
         self.now = now
         self.lockdown = lockdown
         self.alarms: dict[Alarm, str] = {}
-        self._faults: dict[Alarm, dict[str, str | None]] = {}
+        self.faults: dict[Alarm, tuple[str, str]] = {}  # The same, as cause and remedy.
+        self._parts: dict[Alarm, dict[str, FacegateError | None]] = {}
         self.actions: list[Action] = []
         self.clock_trusted = False
         self._epoch = 0.0  # The Unix time at monotonic zero.
@@ -38,20 +37,26 @@ class PolicyContext:
     def do(self, *actions: Action) -> None:
         self.actions.extend(actions)
 
-    def alarm(self, alarm: Alarm, problem: str | None) -> None:
-        """Raise an alarm, saying what to do about it, or clear it (None). Logs only a change."""
-        if problem is None:
+    def alarm(self, alarm: Alarm, problem: tuple[str, str] | None) -> None:
+        """Raise an alarm with its cause and remedy, or clear it (None)."""
+        cause, remedy = problem or (None, "")
+        self.fault(Fault(alarm, cause, remedy=remedy))
+
+    def fault(self, fault: Fault) -> None:
+        """Note how one part stands. The log has only the raising and clearing of its alarm."""
+        alarm, parts = fault.alarm, self._parts.setdefault(fault.alarm, {})
+        parts[fault.part] = FacegateError(fault.problem, fault.remedy) if fault.problem else None
+        if not (errors := list(filter(None, parts.values()))):
+            self.faults.pop(alarm, None)
             if self.alarms.pop(alarm, None) is not None:
                 self.do(Audit("alarm_cleared", reason=alarm))
             return
+        text = "; ".join(map(str, errors))
         if alarm not in self.alarms:
-            self.do(Audit("alarm", reason=alarm, detail={"problem": problem}))
-        self.alarms[alarm] = problem
-
-    def fault(self, fault: Fault) -> None:
-        parts = self._faults.setdefault(fault.alarm, {})
-        parts[fault.part] = fault.problem
-        self.alarm(fault.alarm, "; ".join(filter(None, parts.values())) or None)
+            self.do(Audit("alarm", reason=alarm, detail={"problem": text}))
+        causes, remedies = (each.cause for each in errors), (each.remedy for each in errors)
+        self.faults[alarm] = "; ".join(causes), "; ".join(filter(None, remedies))
+        self.alarms[alarm] = text
 
     def read_clock(self, reading: ClockReading) -> None:
         """A clock that goes back could revive an expired card, so it needs an administrator."""
@@ -65,4 +70,5 @@ class PolicyContext:
             self.alarm(Alarm.CLOCK, None)
         else:
             what = "has jumped back" if went_back else "has not been set since boot"
-            self.alarm(Alarm.CLOCK, f"the clock {what}, {_SET_CLOCK}")
+            cause = f"the clock {what}, so people with dates or hours are denied"
+            self.alarm(Alarm.CLOCK, (cause, _SET_CLOCK))

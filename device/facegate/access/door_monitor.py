@@ -1,4 +1,4 @@
-"""The door itself: its lock, its contact, and the switches around it."""
+"""Times the lock, and watches the door contact and the exit, tamper and fire switches."""
 
 import math
 
@@ -12,20 +12,20 @@ FIRE_PULSE = 10.0
 _FIRE_RENEWAL = 5.0
 _LATCHING = 1.0  # A door that opens this soon after relocking had not latched, or has bounced.
 
-_FORCED = "the door opened while locked: check it, and close it"
-_HELD = "the door has been left open: close it"
-_TAMPER = "the case has been opened: check it, and close it"
-_FIRE = "the fire input is active: if there is no fire, check its wiring"
+_FORCED = "the door opened while locked", "check it, and close it"
+_HELD = "the door has been left open", "close it"
+_TAMPER = "the case has been opened", "check it, and close it"
+_FIRE = "the fire input is active", "if there is no fire, check its wiring"
 
 
 class DoorMonitor:
     """A fire releases a fail-safe lock, which would otherwise bar the way out. A fail-secure one
     stays latched, as a fire door must: its handle is the way out."""
 
-    def __init__(self, rules: Rules, situation: PolicyContext, fail_safe: bool) -> None:
+    def __init__(self, rules: Rules, context: PolicyContext, fail_safe: bool) -> None:
         self._fail_safe = fail_safe
         self._rules = rules
-        self._situation = situation
+        self._context = context
         self.open: bool | None = None  # None until a contact has reported.
         self.unlocked = False
         self._relock = -math.inf  # When the lock closes, or last closed.
@@ -38,7 +38,7 @@ class DoorMonitor:
         return min(self._relock if self.unlocked else math.inf, self._held_from, self._renew)
 
     def tick(self) -> None:
-        now = self._situation.now
+        now = self._context.now
         if now >= self._renew:
             self._renew = now + _FIRE_RENEWAL
             self.unlock(FIRE_PULSE)
@@ -46,41 +46,41 @@ class DoorMonitor:
             self._lock()
         if now >= self._held_from:
             self._held_from = math.inf
-            self._situation.alarm(Alarm.HELD_OPEN, _HELD)
+            self._context.alarm(Alarm.HELD_OPEN, _HELD)
 
     def unlock(self, seconds: float) -> None:
         """Unlock for at least this long: one person's unlock never cuts another's short."""
-        until = self._situation.now + seconds
+        until = self._context.now + seconds
         if not self.unlocked or until > self._relock:
             self.unlocked, self._relock = True, until
-            self._situation.do(Unlock(seconds))
+            self._context.do(Unlock(seconds))
 
     def secure(self) -> None:
         """Lock now, but for a fire or someone on their way out."""
         if self._released or not self.unlocked:
             return
-        left = self._leaving_until - self._situation.now
+        left = self._leaving_until - self._context.now
         if left <= 0:
             self._lock()
         elif self._relock > self._leaving_until:
             self._relock = self._leaving_until
-            self._situation.do(Unlock(left))
+            self._context.do(Unlock(left))
 
     def switch(self, switch: Switch) -> None:
         if switch.name == "door":
             self._contact(switch.active)
         elif switch.name == "tamper":
-            self._situation.alarm(Alarm.TAMPER, _TAMPER if switch.active else None)
+            self._context.alarm(Alarm.TAMPER, _TAMPER if switch.active else None)
         elif switch.name == "fire":
             self._fire_input(switch.active)
         elif switch.active:
-            self._leaving_until = self._situation.now + self._rules.unlock_seconds
-            self._situation.do(Audit("exit"))
+            self._leaving_until = self._context.now + self._rules.unlock_seconds
+            self._context.do(Audit("exit"))
             self.unlock(self._rules.unlock_seconds)
 
     @property
     def _fire(self) -> bool:
-        return Alarm.FIRE in self._situation.alarms
+        return Alarm.FIRE in self._context.alarms
 
     @property
     def _released(self) -> bool:
@@ -89,8 +89,8 @@ class DoorMonitor:
     def _fire_input(self, active: bool) -> None:
         if active == self._fire:
             return
-        self._situation.alarm(Alarm.FIRE, _FIRE if active else None)
-        self._renew = self._situation.now if self._released else math.inf
+        self._context.alarm(Alarm.FIRE, _FIRE if active else None)
+        self._renew = self._context.now if self._released else math.inf
         if self._fail_safe:
             self.secure()
         self._time_opening()
@@ -102,24 +102,24 @@ class DoorMonitor:
         self._time_opening()
         if was_open is None:
             return  # How the door stood at start-up says nothing of how it got so.
-        situation = self._situation
-        situation.do(Audit("door_open" if is_open else "door_closed"))
+        context = self._context
+        context.do(Audit("door_open" if is_open else "door_closed"))
         if is_open:
-            if self._rules.forced_open_alarm and situation.now > self._relock + _LATCHING:
-                situation.alarm(Alarm.FORCED_OPEN, _FORCED)
+            if self._rules.forced_open_alarm and context.now > self._relock + _LATCHING:
+                context.alarm(Alarm.FORCED_OPEN, _FORCED)
             return
-        situation.alarm(Alarm.FORCED_OPEN, None)
-        situation.alarm(Alarm.HELD_OPEN, None)
+        context.alarm(Alarm.FORCED_OPEN, None)
+        context.alarm(Alarm.HELD_OPEN, None)
         self._leaving_until = -math.inf
         self.secure()
 
     def _time_opening(self) -> None:
         """The held-open time runs from the end of the unlock, so a longer unlock lengthens it."""
-        start = max(self._situation.now, self._relock)
+        start = max(self._context.now, self._relock)
         timed = self.open and not self._fire
         self._held_from = start + self._rules.held_open_seconds if timed else math.inf
 
     def _lock(self) -> None:
         self.unlocked = False
-        self._relock = min(self._relock, self._situation.now)
-        self._situation.do(Lock())
+        self._relock = min(self._relock, self._context.now)
+        self._context.do(Lock())

@@ -1,9 +1,9 @@
-"""Keys into PINs."""
+"""Collects key presses into PINs."""
 
 import math
 
-_PAUSE = 5.0  # Seconds after which half a PIN is forgotten, so the next person starts afresh.
-_LONGEST = 32
+_KEY_TIMEOUT = 5.0  # Seconds after which half a PIN is forgotten, so the next person starts afresh.
+_MAX_DIGITS = 32
 
 
 class Keypad:
@@ -13,9 +13,9 @@ class Keypad:
 
     def press(self, key: str, now: float) -> str | None:
         """The PIN that this key completes, if it does."""
-        digits = self._digits if now - self._pressed <= _PAUSE else ""
+        digits = self._digits if now - self._pressed <= _KEY_TIMEOUT else ""
         self._pressed = now
-        self._digits = "" if key in "#*" else (digits + key)[:_LONGEST]
+        self._digits = "" if key in "#*" else (digits + key)[:_MAX_DIGITS]
         return digits if key == "#" and digits else None
 
     def clear(self) -> None:

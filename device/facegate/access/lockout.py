@@ -12,8 +12,8 @@ from facegate.access.context import PolicyContext
 from facegate.access.messages import Audit, SaveFailures
 from facegate.access.rules import Rules
 
-MOST_FAILURES = 50  # NIST's overall limit. Only an administrator lifts it.
-LONGEST_WAIT = 3600.0
+MAX_FAILURES = 50  # NIST's overall limit. Only an administrator lifts it.
+MAX_WAIT_SECONDS = 3600.0
 _FORGET_AFTER = 600.0
 
 
@@ -21,47 +21,43 @@ class Lockouts:
     """Consecutive failures for each person. Each past the limit doubles the wait."""
 
     def __init__(
-        self, rules: Rules, situation: PolicyContext, saved: Iterable[SaveFailures] | None
+        self, rules: Rules, context: PolicyContext, saved: Iterable[SaveFailures] | None
     ) -> None:
         self._rules = rules
-        self._situation = situation
+        self._context = context
         self._failures: dict[str, tuple[int, float]] = {}  # The count, and when the last was.
         self._counting = saved is not None
         for failures in saved or ():
             # Unless both times can be believed, the wait starts again from now.
             ago = 0.0
-            if situation.clock_trusted and failures.last is not None:
-                ago = max(situation.time - failures.last, 0.0)
-            self._failures[failures.person] = (failures.count, situation.now - ago)
+            if context.clock_trusted and failures.last is not None:
+                ago = max(context.time - failures.last, 0.0)
+            self._failures[failures.person] = (failures.count, context.now - ago)
 
     def wait(self, person: str) -> float:
         """Seconds until this person may try: zero if they may now, infinite if they are barred."""
         count, last = self._failures.get(person, (0, 0.0))
-        if count >= MOST_FAILURES:
+        if count >= MAX_FAILURES:
             return math.inf
         if count < self._rules.lockout_after:
             return 0.0
         wait = self._rules.lockout_seconds * 2.0 ** (count - self._rules.lockout_after)
-        return max(last + min(wait, LONGEST_WAIT) - self._situation.now, 0.0)
+        return max(last + min(wait, MAX_WAIT_SECONDS) - self._context.now, 0.0)
 
     def fail(self, person: str) -> None:
         if not self._counting:
             return
-        situation = self._situation
+        context = self._context
         count = self._failures.get(person, (0, 0.0))[0] + 1
-        self._failures[person] = (count, situation.now)
-        situation.do(
-            SaveFailures(person, count, situation.time if situation.clock_trusted else None)
-        )
+        self._failures[person] = (count, context.now)
+        context.do(SaveFailures(person, count, context.time if context.clock_trusted else None))
         if wait := self.wait(person):
             seconds = round(wait) if math.isfinite(wait) else None
-            situation.do(
-                Audit("locked_out", person, detail={"failures": count, "seconds": seconds})
-            )
+            context.do(Audit("locked_out", person, detail={"failures": count, "seconds": seconds}))
 
     def clear(self, person: str) -> None:
         if self._failures.pop(person, None):
-            self._situation.do(SaveFailures(person, 0))
+            self._context.do(SaveFailures(person, 0))
 
 
 class Throttle:

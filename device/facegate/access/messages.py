@@ -3,12 +3,13 @@
 Each attempt has a number. Answers carry it back, so a late answer decides no later attempt.
 """
 
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct, field
 
 from facegate.access.cardholder import Cardholder
 from facegate.access.reasons import Alarm
+from facegate.errors import FacegateError
 
 Detail = dict[str, str | int | float | bool | None]
 
@@ -56,7 +57,7 @@ class LookUpResult(Message, frozen=True):
     """The answer to `LookUp`."""
 
     attempt: int
-    member: Cardholder | None
+    cardholder: Cardholder | None
     pin_right: bool | None = None  # None if no PIN was given.
     unreadable: bool = False
 
@@ -101,17 +102,28 @@ class ClockReading(Message, frozen=True):
 
 
 class Fault(Message, frozen=True):
-    """A part has failed, with the cause and the remedy, or works again (None)."""
+    """A part has failed, and `problem` is the cause, or it works again (None)."""
 
     alarm: Alarm
     problem: str | None
     part: str = ""  # An alarm stands until all of its parts work.
+    remedy: str = ""
+
+    @classmethod
+    def of(cls, alarm: Alarm, error: Exception | None, context: str = "", part: str = "") -> Self:
+        """The fault that an error stands for. `context` goes before its cause."""
+        if error is None:
+            return cls(alarm, None, part)
+        known = error if isinstance(error, FacegateError) else FacegateError(str(error))
+        return cls(
+            alarm, f"{context}: {known.cause}" if context else known.cause, part, known.remedy
+        )
 
 
-EntryInput = (
+TransactionInput = (
     Card | Key | FaceInView | VerifyRequest | CancelVerify | LookUpResult | Guidance | FaceResult
 )
-Input = EntryInput | Switch | LockoutCleared | RemoteUnlock | Lockdown | ClockReading | Fault
+Input = TransactionInput | Switch | LockoutCleared | RemoteUnlock | Lockdown | ClockReading | Fault
 
 
 class Unlock(Message, frozen=True):
@@ -134,11 +146,11 @@ class LookUp(Message, frozen=True):
 
 
 class StartCapture(Message, frozen=True):
-    """Judge the face at the camera against one person, or against everyone (None)."""
+    """Compare the face at the camera with one person, or with everyone (None)."""
 
     attempt: int
     person: str | None
-    since: float  # When the claim was complete: the card, or the end of the PIN.
+    since: float  # When the card or PIN was complete. Frames captured earlier do not count.
 
 
 class StopCapture(Message, frozen=True):
@@ -146,7 +158,7 @@ class StopCapture(Message, frozen=True):
 
 
 class AdaptTemplate(Message, frozen=True):
-    """This attempt was a claimed match that was accepted, so the template may follow it."""
+    """This attempt was a claimed match that was accepted, so the template may learn from it."""
 
     attempt: int
 

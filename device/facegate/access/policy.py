@@ -4,8 +4,8 @@ It reads no clock, file or pin, and never waits. Whatever is slow, a look-up or 
 with an action, and hears back as a later event. So the daemon and the simulator run the same
 policy, and a test can try any order of events.
 
-The lock opens for four causes only: an accepted attempt (`entry`), the exit button, a fire at a
-fail-safe lock (`doorway`), and an administrator. A lockdown stops the first and the last.
+The lock opens for four causes only: an accepted attempt (`transaction`), the exit button, a fire at
+a fail-safe lock (`door_monitor`), and an administrator. A lockdown stops the first and the last.
 """
 
 from collections.abc import Iterable
@@ -38,64 +38,62 @@ class Policy:
         fail_safe: bool = False,
     ) -> None:
         self._rules = rules
-        self.situation = PolicyContext(now, lockdown)
-        self.situation.read_clock(clock)
-        self.doorway = DoorMonitor(rules, self.situation, fail_safe)
-        self._lockouts = Lockouts(rules, self.situation, failures)
-        self.entry = Transactions(rules, self.situation, self._lockouts, self._admit)
+        self.context = PolicyContext(now, lockdown)
+        self.context.read_clock(clock)
+        self.door = DoorMonitor(rules, self.context, fail_safe)
+        self._lockouts = Lockouts(rules, self.context, failures)
+        self.transactions = Transactions(rules, self.context, self._lockouts, self._admit)
 
     @property
     def due(self) -> float:
-        return min(self.doorway.due, self.entry.due)
+        return min(self.door.due, self.transactions.due)
 
     def step(self, now: float, event: ev.Input | None = None) -> list[ev.Action]:
-        self.situation.now = now
+        self.context.now = now
         self._tick()  # First, so that an answer which comes after its deadline is too late.
         if event is not None:
             self._handle(event)
             self._tick()
-        actions, self.situation.actions = self.situation.actions, []
+        actions, self.context.actions = self.context.actions, []
         return actions
 
     def _tick(self) -> None:
-        self.doorway.tick()
-        self.entry.tick()
+        self.door.tick()
+        self.transactions.tick()
 
     def _handle(self, event: ev.Input) -> None:
-        situation = self.situation
+        context = self.context
         match event:
             case ev.Switch():
-                self.doorway.switch(event)
+                self.door.switch(event)
             case ev.ClockReading():
-                situation.read_clock(event)
+                context.read_clock(event)
             case ev.Fault():
-                situation.fault(event)
+                context.fault(event)
                 if event.alarm is Alarm.CAMERA and event.problem:
-                    self.entry.lose_camera()
+                    self.transactions.lose_camera()
             case ev.LockoutCleared():
                 self._lockouts.clear(event.person)
             case ev.Lockdown():
                 self._lock_down(event)
-            case ev.RemoteUnlock() if situation.lockdown:
-                situation.do(ev.Audit("denied", reason=Denial.LOCKDOWN, actor=event.actor))
+            case ev.RemoteUnlock() if context.lockdown:
+                context.do(ev.Audit("denied", reason=Denial.LOCKDOWN, actor=event.actor))
             case ev.RemoteUnlock():
-                situation.do(ev.Audit("unlocked", actor=event.actor))
-                self.doorway.unlock(self._rules.unlock_seconds)
+                context.do(ev.Audit("unlocked", actor=event.actor))
+                self.door.unlock(self._rules.unlock_seconds)
             case _:
-                self.entry.handle(event)
+                self.transactions.handle(event)
 
     def _lock_down(self, event: ev.Lockdown) -> None:
-        if event.on == self.situation.lockdown:
+        if event.on == self.context.lockdown:
             return
-        self.situation.lockdown = event.on
-        self.situation.do(
-            ev.Audit("lockdown" if event.on else "lockdown_lifted", actor=event.actor)
-        )
+        self.context.lockdown = event.on
+        self.context.do(ev.Audit("lockdown" if event.on else "lockdown_lifted", actor=event.actor))
         if event.on:
-            self.entry.abandon(Denial.LOCKDOWN)
-            self.doorway.secure()
+            self.transactions.abandon(Denial.LOCKDOWN)
+            self.door.secure()
 
-    def _admit(self, member: Cardholder) -> None:
+    def _admit(self, cardholder: Cardholder) -> None:
         rules = self._rules
-        longer = rules.long_unlock_seconds if member.long_unlock else 0.0
-        self.doorway.unlock(max(rules.unlock_seconds, longer))
+        longer = rules.long_unlock_seconds if cardholder.long_unlock else 0.0
+        self.door.unlock(max(rules.unlock_seconds, longer))

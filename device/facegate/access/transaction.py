@@ -1,6 +1,6 @@
-"""One attempt at a time, from a claim to a decision.
+"""The door's side of an attempt: one access transaction at a time, from claim to decision.
 
-    card, PIN or check -> LOOKING_UP -> [PIN -> LOOKING_UP] -> WATCHING -> CONFIRMING -> accepted
+    card, PIN or check -> LOOKING_UP -> [PIN -> LOOKING_UP] -> CAPTURING -> CONFIRMING -> accepted
     face alone --------------------------------------------------^
 
 Any stage can end in a denial, and each has a deadline. CONFIRMING reads the person again after the
@@ -13,29 +13,29 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
 
-from facegate.access import challenge
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
 from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
+from facegate.access.prompts import ENTER_PIN, LOOK, MAX_CHALLENGE_SECONDS, TURNS
 from facegate.access.reasons import FAILURES, Alarm, Denial
 from facegate.access.rules import Mode, Rules
 from facegate.errors import Refusal
 
-PATIENCE = 5.0  # Seconds to wait for the records or the camera, beyond what they were given.
+ANSWER_TIMEOUT = 5.0  # Seconds to wait for the records or the camera, beyond their own limits.
 PIN_PAUSE = 5.0
 FACE_PAUSE = 30.0
 TRIES_PER_FACE = 2  # So that one stranger who lingers does not start the pause.
 
-_GUESSING = "unknown PINs or faces keep being tried, so each try is slowed: look at the door"
+_GUESSING = "unknown PINs or faces keep being tried, so each try is slowed", "look at the door"
 
 
 class _Stage(Enum):
     SLOWED = auto()
     LOOKING_UP = auto()
     PIN = auto()
-    WATCHING = auto()
+    CAPTURING = auto()
     CONFIRMING = auto()
 
 
@@ -48,7 +48,7 @@ class _Transaction:
     stage: _Stage = _Stage.LOOKING_UP
     since: float = 0.0
     deadline: float = math.inf
-    member: Cardholder | None = None
+    cardholder: Cardholder | None = None
     pin_right: bool = False
     face_right: bool = False
     prompt: str | None = None
@@ -70,17 +70,17 @@ class _Transaction:
 
 
 class Transactions:
-    """`admit` is called for each person who may come in."""
+    """Runs the transactions, and calls `admit` for each person who may come in."""
 
     def __init__(
         self,
         rules: Rules,
-        situation: PolicyContext,
+        context: PolicyContext,
         lockouts: Lockouts,
         admit: Callable[[Cardholder], None],
     ) -> None:
         self._rules = rules
-        self._situation = situation
+        self._context = context
         self._lockouts = lockouts
         self._admit = admit
         self._numbers = count(1)
@@ -102,13 +102,13 @@ class Transactions:
             return self._attempt.deadline
         return self._faces.opens if self._face_waiting else math.inf
 
-    def handle(self, event: ev.EntryInput) -> None:
+    def handle(self, event: ev.TransactionInput) -> None:
         attempt = self._attempt
         match event:
             case ev.Card():
                 self._card(event.number)
             case ev.Key():
-                if pin := self._keypad.press(event.key, self._situation.now):
+                if pin := self._keypad.press(event.key, self._context.now):
                     self._pin(pin)
             case ev.FaceInView():
                 self._in_view = event.track is not None
@@ -123,28 +123,28 @@ class Transactions:
                 self._answer(attempt, event)
 
     def tick(self) -> None:
-        now, attempt = self._situation.now, self._attempt
+        now, attempt = self._context.now, self._attempt
         if attempt and now >= attempt.deadline:
             if attempt.stage is _Stage.SLOWED:
                 self._look_up(attempt)
             elif attempt.stage is _Stage.PIN:
                 self.abandon(Denial.PIN_TIMEOUT)
-            elif attempt.stage is _Stage.WATCHING:
+            elif attempt.stage is _Stage.CAPTURING:
                 self.abandon(Denial.CAMERA_FAULT)
             else:
                 self.abandon(Denial.STORAGE_FAULT)
         if self._attempt is None and self._face_waiting and now >= self._faces.opens:
             self._tries -= 1
-            self._watch(self._begin(), None)
+            self._capture(self._begin(), None)
         guessing = self._pins.engaged(now) or self._faces.engaged(now)
-        self._situation.alarm(Alarm.GUESSING, _GUESSING if guessing else None)
+        self._context.alarm(Alarm.GUESSING, _GUESSING if guessing else None)
 
     def abandon(self, reason: Denial) -> None:
         """End any attempt under way."""
         if not (attempt := self._attempt):
             return
-        if attempt.stage is _Stage.WATCHING:
-            self._situation.do(ev.StopCapture(attempt.number))
+        if attempt.stage is _Stage.CAPTURING:
+            self._context.do(ev.StopCapture(attempt.number))
             # Walking away from an unwelcome order of turns must cost as much as failing it.
             if attempt.challenged and reason is Denial.INTERRUPTED:
                 reason = Denial.CHALLENGE_FAILED
@@ -152,13 +152,13 @@ class Transactions:
 
     def lose_camera(self) -> None:
         self._in_view, self._track = False, None
-        if self._attempt and self._attempt.stage is _Stage.WATCHING:
+        if self._attempt and self._attempt.stage is _Stage.CAPTURING:
             self.abandon(Denial.CAMERA_FAULT)
 
     @property
     def _face_waiting(self) -> bool:
-        situation = self._situation
-        hindered = situation.lockdown or Alarm.CAMERA in situation.alarms
+        context = self._context
+        hindered = context.lockdown or Alarm.CAMERA in context.alarms
         return self._rules.mode is Mode.FACE and self._in_view and self._tries > 0 and not hindered
 
     def _begin(
@@ -169,9 +169,7 @@ class Transactions:
         check: ev.VerifyRequest | None = None,
     ) -> _Transaction:
         self.abandon(Denial.INTERRUPTED)
-        self._attempt = _Transaction(
-            next(self._numbers), card, pin, check, since=self._situation.now
-        )
+        self._attempt = _Transaction(next(self._numbers), card, pin, check, since=self._context.now)
         return self._attempt
 
     def _card(self, card: str) -> None:
@@ -179,19 +177,19 @@ class Transactions:
         if attempt is None or attempt.card != card:
             self._keypad.clear()
             self._look_up(self._begin(card=card))
-        elif attempt.stage is _Stage.WATCHING and not attempt.challenged and attempt.member:
-            self._watch(attempt, attempt.member.id)  # The same card again asks for more time.
+        elif attempt.stage is _Stage.CAPTURING and not attempt.challenged and attempt.cardholder:
+            self._capture(attempt, attempt.cardholder.id)  # The same card again asks for more time.
 
     def _pin(self, pin: str) -> None:
         attempt = self._attempt
         if attempt and attempt.card:
             if attempt.pin is None:
-                attempt.pin, attempt.since = pin, self._situation.now
+                attempt.pin, attempt.since = pin, self._context.now
                 if attempt.stage is _Stage.PIN:
                     self._look_up(attempt)
         elif self._rules.mode is not Mode.PIN_FACE:
             self._decide(_Transaction(next(self._numbers), pin=pin), Denial.CARD_NEEDED)
-        elif self._situation.now < self._pins.opens:
+        elif self._context.now < self._pins.opens:
             attempt = self._begin(pin=pin)
             attempt.stage, attempt.deadline = _Stage.SLOWED, self._pins.opens
         else:
@@ -199,104 +197,105 @@ class Transactions:
 
     def _check(self, check: ev.VerifyRequest) -> None:
         if self._attempt and self._attempt.claimed:
-            self._situation.do(ev.Decided(0, check.person, Denial.BUSY, ticket=check.ticket))
+            self._context.do(ev.Decided(0, check.person, Denial.BUSY, ticket=check.ticket))
         else:
             self._look_up(self._begin(check=check))
 
     def _look_up(self, attempt: _Transaction) -> None:
-        self._enter(attempt, _Stage.LOOKING_UP, PATIENCE)
+        self._enter(attempt, _Stage.LOOKING_UP, ANSWER_TIMEOUT)
         person = attempt.check.person if attempt.check else None
-        self._situation.do(ev.LookUp(attempt.number, person, attempt.card, attempt.pin))
+        self._context.do(ev.LookUp(attempt.number, person, attempt.card, attempt.pin))
 
-    def _watch(self, attempt: _Transaction, person: str | None) -> None:
-        seconds = self._rules.face_seconds + challenge.LONGEST * self._rules.challenge
-        self._enter(attempt, _Stage.WATCHING, seconds + PATIENCE)
-        self._situation.do(ev.StartCapture(attempt.number, person, attempt.since))
-        self._show(attempt, "look")
+    def _capture(self, attempt: _Transaction, person: str | None) -> None:
+        self._enter(attempt, _Stage.CAPTURING, self._rules.face_seconds + ANSWER_TIMEOUT)
+        self._context.do(ev.StartCapture(attempt.number, person, attempt.since))
+        self._prompt(attempt, LOOK)
 
     def _enter(self, attempt: _Transaction, stage: _Stage, seconds: float) -> None:
-        attempt.stage, attempt.deadline = stage, self._situation.now + seconds
+        attempt.stage, attempt.deadline = stage, self._context.now + seconds
 
-    def _show(self, attempt: _Transaction, prompt: str) -> None:
+    def _prompt(self, attempt: _Transaction, prompt: str) -> None:
         if prompt != attempt.prompt:
             attempt.prompt = prompt
-            self._situation.do(ev.Prompt(prompt, attempt.ticket))
+            self._context.do(ev.Prompt(prompt, attempt.ticket))
 
     def _answer(
         self, attempt: _Transaction, event: ev.LookUpResult | ev.Guidance | ev.FaceResult
     ) -> None:
         if isinstance(event, ev.LookUpResult):
             if attempt.stage is _Stage.LOOKING_UP:
-                self._found(attempt, event)
+                self._looked_up(attempt, event)
             elif attempt.stage is _Stage.CONFIRMING:
                 self._decide(attempt, self._confirm(attempt, event))
-        elif attempt.stage is not _Stage.WATCHING:
+        elif attempt.stage is not _Stage.CAPTURING:
             return
         elif isinstance(event, ev.Guidance):
-            attempt.challenged |= event.prompt in challenge.PROMPTS
-            self._show(attempt, event.prompt)
+            if event.prompt in TURNS and not attempt.challenged:
+                attempt.challenged = True
+                attempt.deadline += MAX_CHALLENGE_SECONDS
+            self._prompt(attempt, event.prompt)
         else:
-            self._verdict(attempt, event)
+            self._face_result(attempt, event)
 
-    def _verdict(self, attempt: _Transaction, event: ev.FaceResult) -> None:
+    def _face_result(self, attempt: _Transaction, event: ev.FaceResult) -> None:
         if event.score is not None:
             attempt.detail["score"] = event.score
         if event.reason or event.person is None:
             self._decide(attempt, event.reason or Denial.NO_MATCH)
         else:
             attempt.face_right = True
-            self._enter(attempt, _Stage.CONFIRMING, PATIENCE)
-            self._situation.do(ev.LookUp(attempt.number, event.person))
+            self._enter(attempt, _Stage.CONFIRMING, ANSWER_TIMEOUT)
+            self._context.do(ev.LookUp(attempt.number, event.person))
 
-    def _found(self, attempt: _Transaction, found: ev.LookUpResult) -> None:
-        member = attempt.member = found.member
-        if member is None:
+    def _looked_up(self, attempt: _Transaction, found: ev.LookUpResult) -> None:
+        cardholder = attempt.cardholder = found.cardholder
+        if cardholder is None:
             self._decide(attempt, Denial.STORAGE_FAULT if found.unreadable else _unknown(attempt))
             return
         attempt.pin_right = bool(found.pin_right)
-        faceless = member.face_exempt and not attempt.check
+        faceless = cardholder.face_exempt and not attempt.check
         asks_pin = faceless or self._rules.mode in (Mode.PIN_FACE, Mode.CARD_PIN_FACE)
         needs_pin = asks_pin and not attempt.check and not attempt.pin_right
-        if reason := self._objection(attempt, member) or _lack(
-            attempt, member, faceless, needs_pin
+        if reason := self._denial_reason(attempt, cardholder) or _missing_factor(
+            attempt, cardholder, faceless, needs_pin
         ):
             self._decide(attempt, reason)
         elif not needs_pin:
             if faceless:
                 self._decide(attempt, None)
-            elif Alarm.CAMERA in self._situation.alarms:
+            elif Alarm.CAMERA in self._context.alarms:
                 self._decide(attempt, Denial.CAMERA_FAULT)
             else:
-                self._watch(attempt, member.id)
+                self._capture(attempt, cardholder.id)
         elif found.pin_right is False:
             self._decide(attempt, Denial.WRONG_PIN)
         elif attempt.pin:  # It was typed while the card was being looked up.
             self._look_up(attempt)
         else:
             self._enter(attempt, _Stage.PIN, self._rules.pin_seconds)
-            self._show(attempt, "enter_pin")
+            self._prompt(attempt, ENTER_PIN)
 
     def _confirm(self, attempt: _Transaction, found: ev.LookUpResult) -> Denial | None:
-        before, member = attempt.member, found.member
-        if member is None:
+        before, cardholder = attempt.cardholder, found.cardholder
+        if cardholder is None:
             return Denial.STORAGE_FAULT if found.unreadable else Denial.REVOKED
-        attempt.member = before or member
-        if before and (before.id, before.credentials) != (member.id, member.credentials):
+        attempt.cardholder = before or cardholder
+        if before and (before.id, before.credentials) != (cardholder.id, cardholder.credentials):
             return Denial.REVOKED
-        if not member.has_face:
+        if not cardholder.has_face:
             return Denial.REVOKED
-        if member.face_exempt and not attempt.claimed:
+        if cardholder.face_exempt and not attempt.claimed:
             return Denial.CARD_NEEDED
-        return self._objection(attempt, member)
+        return self._denial_reason(attempt, cardholder)
 
-    def _objection(self, attempt: _Transaction, member: Cardholder) -> Denial | None:
-        if self._situation.lockdown:
+    def _denial_reason(self, attempt: _Transaction, cardholder: Cardholder) -> Denial | None:
+        if self._context.lockdown:
             return Denial.LOCKDOWN
-        if self._lockouts.wait(member.id):
+        if self._lockouts.wait(cardholder.id):
             return Denial.LOCKED_OUT
-        if not (member.of_this_door or attempt.check):
+        if not (cardholder.of_this_door or attempt.check):
             return Denial.WRONG_DOOR
-        return member.objection(self._situation.local_time)
+        return cardholder.denial_reason(self._context.local_time)
 
     def _decide(self, attempt: _Transaction, reason: str | None) -> None:
         """The one place where an attempt ends."""
@@ -304,31 +303,31 @@ class Transactions:
             self._attempt = None
         if not attempt.claimed and reason in (Refusal.NO_FACE, Denial.INTERRUPTED):
             return  # Nobody asked to come in, and nobody was judged.
-        situation, member = self._situation, attempt.member
-        person = member.id if member else None
+        context, cardholder = self._context, attempt.cardholder
+        person = cardholder.id if cardholder else None
         actor = attempt.check.actor if attempt.check else "door"
-        if reason is not None or member is None:
-            situation.do(ev.Audit("denied", person, reason, actor, attempt.detail))
+        if reason is not None or cardholder is None:
+            context.do(ev.Audit("denied", person, reason, actor, attempt.detail))
             self._count_failure(attempt, person, reason)
         else:
             event = "verified" if attempt.check else "granted"
             detail = {"factors": attempt.factors, **attempt.detail}
-            situation.do(ev.Audit(event, person, None, actor, detail))
+            context.do(ev.Audit(event, person, None, actor, detail))
             if not attempt.check:
-                self._admit(member)
-            self._count_success(attempt, member.id)
+                self._admit(cardholder)
+            self._count_success(attempt, cardholder.id)
         wait = self._lockouts.wait(person) if person else 0.0
-        situation.do(ev.Decided(attempt.number, person, reason, wait, attempt.ticket))
+        context.do(ev.Decided(attempt.number, person, reason, wait, attempt.ticket))
 
     def _count_failure(self, attempt: _Transaction, person: str | None, reason: str | None) -> None:
         if reason == Denial.UNKNOWN_PIN:
-            self._pins.fail(self._situation.now)
+            self._pins.fail(self._context.now)
         elif reason not in FAILURES:
             return
         elif person:
             self._lockouts.fail(person)
         elif not attempt.claimed:
-            self._faces.fail(self._situation.now)
+            self._faces.fail(self._context.now)
 
     def _count_success(self, attempt: _Transaction, person: str) -> None:
         self._lockouts.clear(person)
@@ -336,7 +335,7 @@ class Transactions:
         if not attempt.claimed:
             self._faces.clear()
         elif attempt.face_right:
-            self._situation.do(ev.AdaptTemplate(attempt.number))
+            self._context.do(ev.AdaptTemplate(attempt.number))
             if attempt.pin and not attempt.card:
                 self._pins.clear()
 
@@ -347,12 +346,12 @@ def _unknown(attempt: _Transaction) -> Denial:
     return Denial.UNKNOWN_CARD if attempt.card else Denial.UNKNOWN_PIN
 
 
-def _lack(
-    attempt: _Transaction, member: Cardholder, faceless: bool, needs_pin: bool
+def _missing_factor(
+    attempt: _Transaction, cardholder: Cardholder, faceless: bool, needs_pin: bool
 ) -> Denial | None:
     """What this attempt needs and cannot have."""
     if faceless and not attempt.card:
         return Denial.CARD_NEEDED
-    if not faceless and not member.has_face:
+    if not faceless and not cardholder.has_face:
         return Denial.NOT_ENROLLED
-    return Denial.NO_PIN if needs_pin and not member.has_pin else None
+    return Denial.NO_PIN if needs_pin and not cardholder.has_pin else None

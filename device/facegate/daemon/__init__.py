@@ -1,6 +1,5 @@
-"""The running door.
+"""The running door: two processes that never wait for each other.
 
-`controller` joins the policy to the hardware, and `watcher` judges faces. `service` runs them in
-two processes that never wait for each other, and `simulation` runs the same two on a simulated
-clock. Other programs reach a running door through `client`.
+`door` joins the policy to the hardware, and `recognition` compares faces. `ipc` holds their
+messages, and other programs reach them through `client`.
 """

@@ -1,4 +1,4 @@
-"""Talking to a running door."""
+"""The client of a running door's sockets."""
 
 import socket
 from collections.abc import Generator
@@ -17,7 +17,7 @@ __all__ = ["DoorClient", "DoorError", "DoorUnavailable"]
 
 T = TypeVar("T")
 
-_PATIENCE = 40.0  # A lockdown is answered once it is saved, which can wait for a long import.
+_TIMEOUT = 40.0  # A lockdown is answered once it is saved, which can wait for a long import.
 
 
 class DoorClient:
@@ -37,7 +37,7 @@ class DoorClient:
         return True
 
     def status(self) -> m.Status:
-        return self._one(m.GetStatus(), m.Status, patience=5)
+        return self._one(m.GetStatus(), m.Status, timeout=5)
 
     def events(self) -> Generator[m.Event | None, None, None]:
         """What happens from now on. None comes first, and then about once a second when quiet."""
@@ -89,19 +89,19 @@ class DoorClient:
         )
 
     def _one(
-        self, request: m.DoorRequest | m.CameraRequest, kind: type[T], patience: float = _PATIENCE
+        self, request: m.DoorRequest | m.CameraRequest, kind: type[T], timeout: float = _TIMEOUT
     ) -> T:
-        [answer] = (reply for reply in self._ask(request, patience) if isinstance(reply, kind))
+        [answer] = (reply for reply in self._ask(request, timeout) if isinstance(reply, kind))
         return answer
 
     def _ask(
-        self, request: m.DoorRequest | m.CameraRequest, patience: float = _PATIENCE
+        self, request: m.DoorRequest | m.CameraRequest, timeout: float = _TIMEOUT
     ) -> Generator[m.Reply, None, None]:
         of_camera = isinstance(request, m.CameraRequest)
         path = self.state / (framing.CAMERA_SOCKET if of_camera else framing.DOOR_SOCKET)
         try:
             with socket.socket(socket.AF_UNIX) as channel:
-                channel.settimeout(patience)
+                channel.settimeout(timeout)
                 with framing.address(path) as address:
                     channel.connect(address)
                 framing.send(channel, request)
@@ -124,5 +124,5 @@ class DoorClient:
 
 def _error(failure: m.Failure) -> DoorError | FaceError:
     if failure.refusal:
-        return FaceError(failure.refusal, failure.message)
-    return (DoorUnavailable if failure.unavailable else DoorError)(failure.message)
+        return FaceError(failure.refusal, failure.message, failure.remedy)
+    return (DoorUnavailable if failure.unavailable else DoorError)(failure.message, failure.remedy)

@@ -1,15 +1,14 @@
-"""door.toml."""
+"""The settings in door.toml."""
 
 import socket
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from facegate.access.rules import Mode, Rules
 from facegate.errors import BundleError
-from facegate.files import read_toml
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.settings import (
     CameraSettings,
@@ -20,6 +19,7 @@ from facegate.hardware.settings import (
     check_wiring,
 )
 from facegate.matching.calibration import DEFAULT_RATE, one_in
+from facegate.toml_io import read_toml
 
 if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle
@@ -31,7 +31,7 @@ class FaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     false_accept_rate: Annotated[float, Meta(ge=1e-9, le=0.1)] = DEFAULT_RATE
     liveness: bool = True
     learn: bool = True
-    threads: Annotated[int, Meta(ge=1, le=8)] = 1
+    threads: Annotated[int, Meta(ge=1, le=8)] | Literal["auto"] = "auto"
 
     def check(self, bundle: "Bundle") -> None:
         """Refuse a bundle that is weaker than these settings ask for."""
@@ -58,6 +58,23 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     feature_days: Annotated[float, Meta(gt=0, le=365)] = 30
 
 
+class Authority(NamedTuple):
+    """What a door's decisions may bring about. Only this module knows that shadow mode has none."""
+
+    drives_relay: bool = True
+    locks_out: bool = True
+    check_refusal: tuple[str, str] | None = None  # Why no application's check is answered.
+    log_flag: str | None = None  # Set on each decision in the audit log.
+
+
+_SHADOW = Authority(
+    drives_relay=False,
+    locks_out=False,
+    check_refusal=("the door is in shadow mode, which vouches for nobody", "end the trial"),
+    log_flag="shadow",
+)
+
+
 class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """With no relay and no readers, as by default, the door is a kiosk."""
 
@@ -77,10 +94,21 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def shadow(self) -> bool:
         return self.trial.mode == "shadow"
 
-    def check(self, bundle: "Bundle") -> None:
-        """Refuse a bundle that is weaker than [face] asks for. In shadow, any will do."""
+    @property
+    def authority(self) -> Authority:
+        return _SHADOW if self.shadow else Authority()
+
+    def face_settings(self, bundle: "Bundle", gallery_size: int = 1) -> FaceSettings:
+        """[face] as written or, in shadow, lowered to what this bundle can do."""
         if not self.shadow:
-            self.face.check(bundle)
+            return self.face
+        rate = max(self.face.false_accept_rate, bundle.calibration.best_rate * gallery_size)
+        liveness = self.face.liveness and bundle.liveness
+        return replace(self.face, false_accept_rate=rate, liveness=liveness)
+
+    def check(self, bundle: "Bundle") -> None:
+        """Refuse a bundle that is too weak for this door."""
+        self.face_settings(bundle).check(bundle)
 
     def in_trial(self, mode: Literal["record", "shadow"] | None) -> "DoorConfig":
         """In shadow there is no relay, and with no reader either the door goes by face alone."""
@@ -102,7 +130,7 @@ def load_config(path: Path | None = None) -> DoorConfig:
     try:
         check_wiring(config.relay, config.inputs, config.feedback, config.readers)
     except HardwareError as error:
-        raise HardwareError(f"{path}: {error}") from None
+        raise HardwareError(f"{path}: {error.cause}", error.remedy) from None
     if config.camera.source in ("auto", "picamera", "usb"):
         return config
     recording = path.absolute().parent / Path(config.camera.source).expanduser()

@@ -90,7 +90,7 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
         machine=vitals.model(),
         recipe=verifier.bundle.recipe,
         spoof_check=verifier.bundle.liveness,
-        threads=config.face.threads,
+        threads=verifier.parts.threads,
         source=source,
         notes=notes,
         stages=[_stage(name, times) for name, times in laps.items()],

@@ -5,22 +5,23 @@ from collections.abc import Iterable
 
 from facegate.errors import FaceError, Refusal
 from facegate.matching.sample import Sample
+from facegate.matching.tracker import Observation
 
-FEWEST = 3
-MOST = 5
-# At least two frames come after the claim, so the face is there when the card is.
-MOST_EARLIER = 3
+MIN_FRAMES = 3
+MAX_FRAMES = 5
 
 
 class Attempt:
-    """`earlier` is what the camera saw in the moment before the claim, oldest first.
+    """The samples of one face, from the frames captured after a claim. `add` each of those.
 
-    Its last few samples count if they are of the face that is then seen, which spares a person who
-    is already looking at the camera most of the wait.
+    `earlier` is what the tracker saw just before the claim. None of it is ever judged, since it may
+    show someone who has left. It only helps to tell when the picture is `moving`.
     """
 
-    def __init__(self, earlier: Iterable[Sample | FaceError] = ()) -> None:
-        self._earlier = [each for each in earlier if isinstance(each, Sample) and not each.repeated]
+    def __init__(self, earlier: Iterable[Observation] = ()) -> None:
+        self._earlier = Counter(
+            each.track for each in earlier if not isinstance(each, FaceError) and not each.repeated
+        )
         self._refusals: Counter[Refusal] = Counter()
         self.samples: list[Sample] = []
         self.changed = False  # Another face took the first one's place.
@@ -34,21 +35,24 @@ class Attempt:
             self.changed = True
         elif seen.repeated:
             self._refusals[Refusal.FROZEN] += 1
-        elif self.samples:
-            self.samples.append(seen)
         else:
-            same = [each for each in self._earlier if each.track == seen.track]
-            self.samples = [*same[-MOST_EARLIER:], seen]
+            self.samples.append(seen)
 
     @property
     def complete(self) -> bool:
         """Whether to decide now."""
-        return len(self.samples) >= MOST
+        return len(self.samples) >= MAX_FRAMES
 
     @property
     def sufficient(self) -> bool:
         """Whether there is enough to decide on when time is up."""
-        return len(self.samples) >= FEWEST and not self.changed
+        return len(self.samples) >= MIN_FRAMES and not self.changed
+
+    @property
+    def moving(self) -> bool:
+        """Whether this face has been in as many different frames as a complete attempt has."""
+        earlier = self._earlier[self.samples[0].track] if self.samples else 0
+        return earlier + len(self.samples) >= MAX_FRAMES
 
     @property
     def refusal(self) -> Refusal:

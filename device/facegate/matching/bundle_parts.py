@@ -2,21 +2,26 @@
 
 import io
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
 from facegate.arrays import Floats
 from facegate.errors import BundleError
-from facegate.runtime import Network
+from facegate.runtime import Network, fastest_threads
 
 # Runtimes round int8 differently, by a few per cent on the known input. A broken one is far out.
 _TOLERANCE = 0.2
 
+Threads = int | Literal["auto"]
+
 
 class BundleParts:
-    def __init__(self, parts: Mapping[str, bytes | memoryview], *, threads: int = 1) -> None:
+    def __init__(self, parts: Mapping[str, bytes | memoryview], *, threads: Threads = 1) -> None:
+        """With "auto" the embedder gets the fastest number, and small networks one."""
         self._parts = parts
-        self._threads = threads
+        self._auto = threads == "auto"
+        self.threads = 1 if threads == "auto" else threads  # The most that any network has.
 
     def __contains__(self, name: str) -> bool:
         return name in self._parts
@@ -31,7 +36,11 @@ class BundleParts:
         A runtime that cannot run a graph may return zeros with no error, and then every face
         would be the same face.
         """
-        network = Network(self._bytes(name), threads=self._threads)
+        model = self._bytes(name)
+        threads = 1 if self._auto else self.threads
+        if self._auto and name == "embedder":
+            threads = self.threads = fastest_threads(model)
+        network = Network(model, threads=threads)
         known = self.array(f"{name}.answer")
         error = np.linalg.norm(answer(network, self.array(f"{name}.question")) - known)
         if not error <= _TOLERANCE * np.linalg.norm(known):

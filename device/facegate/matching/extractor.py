@@ -1,4 +1,6 @@
-"""The way of one frame: detect, mesh, gate, check for a spoof, represent, project, classify."""
+"""From a frame to a sample: detect, mesh, gate, check for a spoof, represent and classify."""
+
+from functools import cached_property
 
 from facegate.arrays import Image
 from facegate.matching.bundle_parts import BundleParts
@@ -23,30 +25,46 @@ def load_spoof_check(parts: BundleParts) -> SpoofCheck | None:
 
 class FeatureExtractor:
     def __init__(self, parts: BundleParts, head: Head) -> None:
+        self._parts = parts
         self._finder = load_finder(parts)
-        self._spoof_check = load_spoof_check(parts)
         self._head = head
 
+    @cached_property
+    def spoof_check(self) -> SpoofCheck | None:
+        """Loaded on first use, which work on photos never makes."""
+        return load_spoof_check(self._parts)
+
+    def find(self, frame: Image) -> Face:
+        """The nearest face, with no sample taken of it. FaceError says why it is unusable."""
+        return self._finder.find(frame)[0]
+
     def take(
-        self, frame: Image, last: Face | None = None, *, mirrored: bool | None = None
+        self,
+        frame: Image,
+        last: Face | None = None,
+        *,
+        mirrored: bool | None = None,
+        liveness: bool = True,
     ) -> tuple[Sample, Face]:
         """`last` is the face in the frame before, to be followed instead of detected again.
 
         If `mirrored` is given, an embedding is of that one view, and not of both.
         """
-        laps = Stopwatch()
-        face, inspection = self._finder.find(frame, last, laps)
+        stopwatch = Stopwatch()
+        face, quality = self._finder.find(frame, last, stopwatch)
         live = None
-        if self._spoof_check is not None:
-            live = self._spoof_check(frame, face.box)
-            laps.end("liveness")
+        if liveness and self.spoof_check is not None:
+            live = self.spoof_check(frame, face.box)
+            stopwatch.end("liveness")
         representation = self._head.representation
         if mirrored is not None and isinstance(representation, Embedding):
             vector = representation.represent_half(frame, face, mirrored=mirrored)
         else:
             vector = representation.represent(frame, face)
-        laps.end("represent")
+        stopwatch.end("represent")
         (outputs,) = self._head.outputs([vector])
-        laps.end("classify")
+        stopwatch.end("classify")
         pose = face.box, face.yaw, face.pitch
-        return Sample(vector, outputs, live, inspection.measure, *pose, seconds=laps.seconds), face
+        return Sample(
+            vector, outputs, live, quality.measure, *pose, seconds=stopwatch.seconds
+        ), face

@@ -92,8 +92,9 @@ class Gallery:
         threshold = self.threshold
         if not self._keys:
             return None, decide(samples, -np.inf, threshold, liveness=liveness)
-        means = self._verifier.scores(samples, self._models[: len(self)]).mean(axis=0)
-        match = decide(samples, float(means.max()), threshold, liveness=liveness)
-        if match.accepted and np.count_nonzero(means >= threshold) == 1:
-            return self._keys[means.argmax()], match
+        scores = self._verifier.scores(samples, self._models[: len(self)])
+        lowest = scores.min(axis=0)
+        match = decide(samples, float(lowest.max()), threshold, liveness=liveness)
+        if match.accepted and np.count_nonzero(scores.mean(axis=0) >= threshold) == 1:
+            return self._keys[lowest.argmax()], match
         return None, Match(match.score, False, match.live)

@@ -10,7 +10,7 @@ from facegate.vision.liveness import LIVE
 
 @dataclass(frozen=True)
 class Match:
-    score: float  # The mean over the attempt's frames. Their best would multiply false accepts.
+    score: float  # The lowest sample's. In a mean, one person's frames could carry another's.
     accepted: bool
     live: bool | None  # None if liveness was not asked for.
 
@@ -20,7 +20,7 @@ class Match:
 
 
 def decide(samples: Sequence[Sample], score: float, threshold: float, *, liveness: bool) -> Match:
-    """Accept on the frames' mean score, a tie included."""
+    """Accept only if every sample passes by itself. `score` is their lowest, and a tie passes."""
     live = None
     if liveness:
         chances = [each.live_probability for each in samples if each.live_probability is not None]
@@ -28,6 +28,6 @@ def decide(samples: Sequence[Sample], score: float, threshold: float, *, livenes
             raise BundleError(
                 "this bundle has no spoof check", "build one that has, or pass liveness=False"
             )
-        live = sum(chances) / len(chances) > LIVE
+        live = min(chances) > LIVE
     one_face = len({sample.track for sample in samples}) == 1
     return Match(score, one_face and score >= threshold and live is not False, live)

@@ -1,7 +1,8 @@
-"""Follows the nearest face from frame to frame, and says when it becomes another face."""
+"""Follows the nearest face from frame to frame, and says when it has left or become another."""
 
 from dataclasses import replace
 from itertools import count, cycle
+from typing import NamedTuple
 
 from facegate.arrays import Image
 from facegate.errors import FaceError, Refusal
@@ -9,75 +10,133 @@ from facegate.matching.extractor import FeatureExtractor
 from facegate.matching.rules import Rule
 from facegate.matching.sample import Sample
 from facegate.vision import motion
-from facegate.vision.face import Face
+from facegate.vision.face import Box, Face
 from facegate.vision.finder import as_frame
 
-# The detector runs at least this often, so that no attempt misses someone stepping in front.
-_DETECT_EVERY = 4
-_LOOK_EVERY = 15  # Frames between looks at an empty doorway in which nothing moves.
-_FORGET_AFTER = 15  # Unusable frames in a row that end a track.
+LEFT_AFTER_FRAMES = 15  # Unusable or repeated frames in a row after which a face has left.
+
+# While samples are taken, the detector runs this often, to notice someone who steps in front.
+_DETECT_FRAMES = 4
+_FOLLOW_FRAMES = 5  # Between runs of the networks on a face that is only followed.
+_EMPTY_FRAMES = 15  # Between runs on an empty doorway in which nothing moves.
 _EMPTY = (Refusal.NO_FACE, Refusal.TOO_DARK)
 
 _tracks = count(1)
 
 
-class Tracker:
-    """`one_person` is the likeness below which two frames are taken to show different faces."""
+class Sighting(NamedTuple):
+    """A face that was in view, of which no sample was taken. The fields are as in `Sample`."""
 
-    def __init__(self, sampler: FeatureExtractor, rule: Rule, one_person: float) -> None:
-        self._sampler = sampler
+    track: int
+    repeated: bool
+
+
+Observation = Sample | Sighting | FaceError
+
+
+class Tracker:
+    """Give each of one camera's frames to `observe`, or to `follow` if no decision needs it.
+
+    `same_person_threshold` is the similarity below which two frames show different faces.
+    """
+
+    def __init__(
+        self, extractor: FeatureExtractor, rule: Rule, same_person_threshold: float
+    ) -> None:
+        self._extractor = extractor
+        _ = extractor.spoof_check  # Load it now, and not while the first visitor waits.
         self._rule = rule
-        self._one_person = one_person
+        self._same_person_threshold = same_person_threshold
         self._repeats = motion.Repeats()
-        self.face: Face | None = None  # In the last frame.
-        self._last: Sample | None = None  # The track's latest.
+        self._mirrored = cycle((False, True))
+        self.face: Face | None = None  # Where it was last found. None after an unusable frame.
+        self._track = 0  # Zero until the next face is given a number.
+        self._reference: Sample | None = None  # The track's latest sample.
         self._empty: tuple[Image, Refusal] | None = None  # The doorway when last seen empty.
         self._since_detection = 0
-        self._misses = 0
-        self._turns = cycle((False, True))
+        self._misses = LEFT_AFTER_FRAMES
+        self._following = False
+
+    @property
+    def in_view(self) -> int | None:
+        """The track of the face in view, or None once it has left."""
+        return self._track if self._misses < LEFT_AFTER_FRAMES else None
 
     def observe(self, frame: Image) -> Sample | FaceError:
         """The next frame's sample, or why there is none."""
         frame = as_frame(frame)
-        self._since_detection += 1
-        if self._empty and self._since_detection < _LOOK_EVERY:
-            doorway, reason = self._empty
-            if not motion.moved(doorway, motion.glance(frame)):
-                return self._miss(reason)
-        if self.face is None or self._since_detection >= _DETECT_EVERY:
-            self.face, self._since_detection = None, 0
+        if reason := self._still_empty(frame):
+            return self.miss(reason)
+        if self._following or self.face is None or self._since_detection >= _DETECT_FRAMES:
+            self.face, self._since_detection, self._following = None, 0, False
         try:
-            sample = self._next(frame)
+            sample = self._sample(frame, liveness=True)
         except FaceError as error:
-            # Someone who was just here is probably still here, so keep looking for a while.
-            empty = error.reason in _EMPTY and self._last is None
-            self.face, self._empty = None, (motion.glance(frame), error.reason) if empty else None
-            return self._miss(error.reason)
-        sample = replace(sample, repeated=self._repeats(frame, sample.box))
-        if sample.repeated and sample.live_probability is not None:
-            sample = replace(sample, live_probability=0.0)
-        self._last, self._empty, self._misses = sample, None, 0
-        return sample
+            return self._refuse(frame, error.reason)
+        track, repeated = self._sight(frame, sample.box)
+        live = 0.0 if repeated and sample.live_probability is not None else sample.live_probability
+        return replace(sample, track=track, repeated=repeated, live_probability=live)
 
-    def _next(self, frame: Image) -> Sample:
-        """The frame's sample, with its track."""
-        last = self._last
-        if last is not None:
-            sample, self.face = self._sampler.take(frame, self.face, mirrored=next(self._turns))
-            if self._same(last, sample):
-                return replace(sample, track=last.track)
-        # The mesh can misfit a face that has jumped, so look afresh before calling it another.
-        sample, self.face = self._sampler.take(frame)
-        return replace(
-            sample, track=last.track if last and self._same(last, sample) else next(_tracks)
-        )
+    def follow(self, frame: Image, *, notice_change: bool = False) -> Sighting | FaceError:
+        """Keep up with a face cheaply: find it in one frame of five, and check for no spoof.
 
-    def _miss(self, reason: Refusal) -> FaceError:
+        With `notice_change`, that frame is also embedded, so that another face gets another track.
+        """
+        frame, self._following = as_frame(frame), True
+        if reason := self._still_empty(frame):
+            return self.miss(reason)
+        if self.face is not None and self._since_detection < _FOLLOW_FRAMES:
+            return self._sight(frame, self.face.box)
+        self.face, self._since_detection = None, 0
+        try:
+            if notice_change:
+                box = self._sample(frame, liveness=False).box
+            else:
+                self.face = self._extractor.find(frame)
+                box = self.face.box
+        except FaceError as error:
+            return self._refuse(frame, error.reason)
+        return self._sight(frame, box)
+
+    def miss(self, reason: Refusal) -> FaceError:
+        """Count a frame that has no usable face."""
+        self.face = None
         self._misses += 1
-        if self._misses >= _FORGET_AFTER:
-            self._last = None
         return FaceError(reason)
 
+    def _still_empty(self, frame: Image) -> Refusal | None:
+        """Why the doorway was found empty, if nothing has moved in it since."""
+        self._since_detection += 1
+        if self._empty is None or self._since_detection >= _EMPTY_FRAMES:
+            return None
+        doorway, reason = self._empty
+        return None if motion.moved(doorway, motion.glance(frame)) else reason
+
+    def _sample(self, frame: Image, *, liveness: bool) -> Sample:
+        """Take a sample, and end the track if it is of another face."""
+        take, reference, followed = self._extractor.take, self._reference, self.face
+        sample, self.face = take(frame, followed, mirrored=next(self._mirrored), liveness=liveness)
+        if reference is not None and not self._same(reference, sample):
+            if followed:  # The mesh can misfit a face that has jumped, so detect it afresh.
+                sample, self.face = take(frame, liveness=liveness)
+            if not self._same(reference, sample):
+                self._track = 0  # Zero until the next face is given a number.
+        self._reference = sample
+        return sample
+
+    def _sight(self, frame: Image, box: Box) -> Sighting:
+        repeated = self._repeats(frame, box)
+        if not self._track or (self.in_view is None and not repeated):
+            self._track = next(_tracks)
+        self._empty, self._misses = None, self._misses + 1 if repeated else 0
+        return Sighting(self._track, repeated)
+
+    def _refuse(self, frame: Image, reason: Refusal) -> FaceError:
+        # Someone who was just here is probably still here, so keep looking until they have left.
+        empty = reason in _EMPTY and self.in_view is None
+        self._empty = (motion.glance(frame), reason) if empty else None
+        return self.miss(reason)
+
     def _same(self, before: Sample, after: Sample) -> bool:
-        likeness = self._rule.likeness(before.outputs[None], after.outputs[None])
-        return bool(likeness.item() >= self._one_person)
+        similarity = self._rule.likeness(before.outputs[None], after.outputs[None])
+        return bool(similarity.item() >= self._same_person_threshold)

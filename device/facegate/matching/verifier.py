@@ -10,7 +10,7 @@ import numpy as np
 from facegate.arrays import Floats, Image
 from facegate.errors import BundleError, FaceError, Refusal
 from facegate.matching.bundle import Bundle
-from facegate.matching.bundle_parts import BundleParts
+from facegate.matching.bundle_parts import BundleParts, Threads
 from facegate.matching.calibration import DEFAULT_RATE
 from facegate.matching.extractor import FeatureExtractor
 from facegate.matching.gallery import Gallery
@@ -36,11 +36,11 @@ class Verifier:
     """Runs one bundle. Use it from one thread at a time.
 
     `false_accept_rate` is per attempt by an impostor. It defaults to 1 in 10,000, or to the best
-    that the bundle was calibrated for if that is worse.
+    that the bundle was calibrated for if that is worse. `threads="auto"` takes the fastest number.
     """
 
     def __init__(
-        self, bundle: Bundle, *, threads: int = 1, false_accept_rate: float | None = None
+        self, bundle: Bundle, *, threads: Threads = 1, false_accept_rate: float | None = None
     ) -> None:
         if false_accept_rate is None:
             false_accept_rate = max(DEFAULT_RATE, bundle.calibration.best_rate)
@@ -58,7 +58,7 @@ class Verifier:
     def load(
         cls,
         path: str | PathLike[str],
-        threads: int = 1,
+        threads: Threads = 1,
         *,
         false_accept_rate: float | None = None,
         signer: bytes | None = None,
@@ -109,11 +109,11 @@ class Verifier:
         return self._template(_spread(np.concatenate([enrolled, vectors]), MOST_ENROLLED), learnt)
 
     def match(self, samples: Sequence[Sample], template: Template, liveness: bool = True) -> Match:
-        """One decision on the samples of one attempt: their mean score and mean liveness."""
+        """One decision on the samples of one attempt: each must match, and be live."""
         models = [self._own(template).model]
         if template.followed is not None:
             models.append(template.followed)
-        scores = self.scores(samples, stack(models)).mean(axis=0).tolist()
+        scores = self.scores(samples, stack(models)).min(axis=0).tolist()
         score = min(scores[-1], scores[0] + self._leeway)
         return decide(samples, score, self.threshold, liveness=liveness)
 

@@ -1,4 +1,4 @@
-"""The daemon's own controller and watcher, on simulated hardware and a simulated clock.
+"""The daemon's own controller and recogniser, on simulated hardware and a simulated clock.
 
 Nothing here takes time or is written down: answers come at once, and the log goes nowhere.
 """
@@ -13,9 +13,8 @@ from facegate.access import messages as ev
 from facegate.admin.door_store import DoorStore
 from facegate.arrays import Image
 from facegate.daemon.config import DoorConfig
-from facegate.daemon.door.controller import Controller, Incoming, News, Ports
+from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
 from facegate.daemon.door.lookup import load_state, look_up
-from facegate.daemon.door.periodic import read_clock
 from facegate.daemon.ipc.control_messages import Event
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.hardware.clock import Source
@@ -36,8 +35,8 @@ _AFTERWARDS = 300.0  # How long to follow a door that never comes to rest, as in
 _ACTOR = "scenario"
 
 
-class _ScenarioRun(Roster):
-    """Templates follow people as they do at a door, but only in memory."""
+class _ScenarioRoster(Roster):
+    """A roster whose templates adapt as they do at a door, but only in memory."""
 
     def __init__(self, roster: Roster) -> None:
         super().__init__(roster.vault)
@@ -46,7 +45,7 @@ class _ScenarioRun(Roster):
     def template(self, person_id: str) -> bytes | None:
         return self._adapted.get(person_id) or super().template(person_id)
 
-    def follow(self, person_id: str, _: bytes, adapted: bytes) -> None:
+    def keep_adapted(self, person_id: str, _: bytes, adapted: bytes) -> None:
         self._adapted[person_id] = adapted
 
 
@@ -67,21 +66,21 @@ class Simulation:
         self._press = config.inputs.debounce + _PRESS
         self._returns: dict[Input, tuple[float, bool]] = {}
 
-        rehearsal = _ScenarioRun(roster)
-        self._watcher = Recogniser(rehearsal, config, post, rehearsal.follow)
-        self._watcher.refresh()
+        scenario_roster = _ScenarioRoster(roster)
+        self._recogniser = Recogniser(scenario_roster, config, post, scenario_roster.keep_adapted)
+        self._recogniser.refresh()
         self._frames: Iterator[Image] | None = None
         self._played: set[str] = set()
         self._next_frame = 0.0
         self._last_frame = -math.inf
 
         ports = Ports(
-            None if config.shadow else SimulatedRelay(monotonic),
+            SimulatedRelay(monotonic) if config.authority.drives_relay else None,
             [self._reader],
             look_up=lambda request: post(look_up(roster, request)),
-            order=lambda order: self._watcher.obey(order, monotonic()),
-            keep=lambda _: None,
-            announce=self._hear,
+            send_to_vision=lambda order: self._recogniser.handle(order, monotonic()),
+            persist=lambda _: None,
+            publish=self._collect_event,
         )
         self._controller = Controller(
             config, ports, 0, read_clock(self._clock), load_state(DoorStore(roster))
@@ -95,29 +94,29 @@ class Simulation:
             self._controller.step(now)
             self._move_inputs(now)
             while self._steps and self._steps[0].at <= now:
-                self._take(self._steps.popleft(), now)
+                self._apply(self._steps.popleft(), now)
                 horizon = now + _AFTERWARDS
-            if self._filming and now >= self._next_frame:
-                self._film(now)
+            if self._camera_running and now >= self._next_frame:
+                self._process_frame(now)
                 horizon = max(horizon, self._last_frame + _AFTERWARDS)
             yield from self._events
             self._events.clear()
             now = max(self._due(), now)
 
     @property
-    def _filming(self) -> bool:
-        return self._frames is not None or self._watcher.busy
+    def _camera_running(self) -> bool:
+        return self._frames is not None or self._recogniser.busy
 
     def _due(self) -> float:
         return min(
             self._controller.due,
             self._steps[0].at if self._steps else math.inf,
-            self._next_frame if self._filming else math.inf,
+            self._next_frame if self._camera_running else math.inf,
             self._inputs.due or math.inf,
             *(at for at, _ in self._returns.values()),
         )
 
-    def _take(self, step: ScenarioStep, now: float) -> None:
+    def _apply(self, step: ScenarioStep, now: float) -> None:
         if step.camera:
             self._point_camera(step.camera, now)
         if step.clock:
@@ -134,15 +133,15 @@ class Simulation:
                 self._returns[name] = (now + hold, not active)
         if step.card is not None:
             self._reader.present(str(step.card))
-        self._settle(now)
+        self._deliver(now)
         if step.pin is not None:
             self._reader.press(f"{step.pin}#")
-            self._settle(now)
+            self._deliver(now)
 
     def _point_camera(self, recording: str, now: float) -> None:
         # A recording played again stands for a new visit, and not for a camera stuck in a loop.
         if recording in self._played or now > self._last_frame + 1:
-            self._watcher.cut()
+            self._recogniser.reset_tracking()
             self._played.clear()
         self._played.add(recording)
         self._frames, self._next_frame = play(Path(recording)), now
@@ -162,22 +161,22 @@ class Simulation:
                 del self._returns[name]
                 self._inputs.set(name, active)
         self._inputs.settle()
-        self._settle(now)
+        self._deliver(now)
 
-    def _film(self, now: float) -> None:
+    def _process_frame(self, now: float) -> None:
         frame = next(self._frames, None) if self._frames else None
         if frame is None:
             self._frames = None
         else:
             self._last_frame = now
         self._next_frame = now + 1 / FPS
-        self._watcher.see(frame, now)
-        self._settle(now)
+        self._recogniser.process_frame(frame, now, captured_at=now)
+        self._deliver(now)
 
-    def _settle(self, now: float) -> None:
+    def _deliver(self, now: float) -> None:
         while self._inbox:
             self._controller.step(now, self._inbox.popleft())
 
-    def _hear(self, news: News) -> None:
+    def _collect_event(self, news: Notification) -> None:
         if isinstance(news, Event):
             self._events.append((self._clock.monotonic(), news))

@@ -32,10 +32,10 @@ class AuditWriter:
         self._failures: dict[str, SaveFailures] = {}
         self._lost = 0
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="audit", daemon=True)
         self._thread.start()
 
-    def keep(self, item: Event | SaveFailures) -> None:
+    def persist(self, item: Event | SaveFailures) -> None:
         with self._changed:
             if isinstance(item, SaveFailures):
                 self._failures[item.person] = item
@@ -44,7 +44,7 @@ class AuditWriter:
                 self._trim()
             self._changed.notify()
 
-    def forgiven(self, person: str) -> bool:
+    def lockout_cleared(self, person: str) -> bool:
         """Whether an administrator has cleared failures that were saved. True once for each."""
         if person in self._saved and self._store.lockout(person) is None:
             self._saved.discard(person)
@@ -64,7 +64,7 @@ class AuditWriter:
             self._lost += excess
 
     def _run(self) -> None:
-        problem, last = None, False
+        fault, last = Fault(Alarm.STORAGE, None, "log"), False
         while not last:
             with self._changed:
                 self._changed.wait_for(
@@ -73,18 +73,19 @@ class AuditWriter:
                 last = self._closing.is_set()
                 events, failures, lost = self._events, self._failures, self._lost
                 self._events, self._failures, self._lost = [], {}, 0
-            before, problem = problem, None
+            before, problem = fault, None
             try:
                 self._write(events, failures.values(), lost)
             except (FacegateError, OSError) as error:
-                problem = f"the log cannot be written: {error}"
+                problem = error
                 with self._changed:
                     self._events[:0] = events
                     self._failures = failures | self._failures
                     self._lost += lost
                     self._trim()
-            if problem != before:
-                self._post(Fault(Alarm.STORAGE, problem, "log"))
+            fault = Fault.of(Alarm.STORAGE, problem, "the log cannot be written", "log")
+            if fault != before:
+                self._post(fault)
             if problem:
                 self._closing.wait(_RETRY_SECONDS)
 

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from itertools import count
 
 from facegate.access import messages as ev
-from facegate.access.challenge import PROMPTS, Turn
+from facegate.access.prompts import guidance
 from facegate.access.reasons import FAILURES, Alarm, Denial, explain
 from facegate.admin.door_store import DoorStore
-from facegate.daemon.door.controller import News
-from facegate.daemon.door.periodic import read_clock
+from facegate.daemon.config import Authority
+from facegate.daemon.door.controller import Notification, read_clock
 from facegate.daemon.ipc import control_messages as m
+from facegate.daemon.ipc.broadcast import Broadcast
 from facegate.daemon.ipc.framing import DoorError
-from facegate.daemon.ipc.server import Broadcast, Replies
+from facegate.daemon.ipc.server import Replies
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.hardware.events import CardRead
@@ -30,12 +31,14 @@ class ControlHandler:
     def __init__(
         self,
         store: DoorStore,
+        authority: Authority,
         clock: Clock,
-        news: Broadcast[News],
+        news: Broadcast[Notification],
         submit: Callable[[ev.Input], None],
         status: Callable[[], m.Status],
     ) -> None:
         self._store = store
+        self._authority = authority
         self._clock = clock
         self._news = news
         self._submit = submit
@@ -69,8 +72,8 @@ class ControlHandler:
         status = self._status()
         if status.lockdown:
             raise DoorError("the door is locked down", "lift that first (`facegate door release`)")
-        if problem := status.alarms.get(Alarm.RELAY):
-            raise DoorError(problem)
+        if problem := status.faults.get(Alarm.RELAY):
+            raise DoorError(*problem)
         return status
 
     def _lock_down(self, request: m.SetLockdown) -> m.Status:
@@ -79,7 +82,8 @@ class ControlHandler:
             with self._saving:  # Whichever request saves last saves what is in force.
                 self._store.save_lockdown(self._status().lockdown)
         except FacegateError as error:
-            raise DoorError(f"that is done, but a restart would undo it: {error}") from None
+            cause = f"that is done, but a restart would undo it: {error.cause}"
+            raise DoorError(cause, error.remedy) from None
         return self._status()
 
     def _follow(self) -> Replies:
@@ -100,12 +104,12 @@ class ControlHandler:
                     return
                 if time.monotonic() >= deadline:
                     problem = self._status().alarms.get(Alarm.READER, "hold it to the reader")
-                    raise DoorError(f"no card was presented in {seconds:g} seconds: {problem}")
+                    raise DoorError(f"no card was presented in {seconds:g} seconds", problem)
                 yield m.Beat()
 
     def _check(self, request: m.CheckPerson) -> Replies:
-        if self._status().trial == "shadow" and not request.staged:
-            raise DoorError("the door is in shadow mode, which vouches for nobody", "end the trial")
+        if self._authority.check_refusal and not request.staged:
+            raise DoorError(*self._authority.check_refusal)
         ticket = next(self._tickets)
         with self._news.listen(_QUICK_BEAT) as news:
             self._submit(ev.VerifyRequest(ticket, request.person, request.actor))
@@ -115,7 +119,7 @@ class ControlHandler:
                         yield self._outcome(item)
                         return
                     if isinstance(item, ev.Prompt) and item.ticket == ticket:
-                        yield m.Progress(_guidance(item.prompt))
+                        yield m.Progress(guidance(item.prompt))
                     elif item is None:
                         yield m.Beat()
             except GeneratorExit:
@@ -130,9 +134,3 @@ class ControlHandler:
             message = cause
         retry_after = decided.wait if 0 < decided.wait < math.inf else None
         return m.Outcome(False, reason in FAILURES, reason, message, retry_after)
-
-
-def _guidance(prompt: str) -> str:
-    if prompt == "look":
-        return "look at the camera"
-    return Turn(prompt).guidance if prompt in PROMPTS else explain(prompt)

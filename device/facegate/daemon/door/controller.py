@@ -5,24 +5,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from facegate.access import messages as ev
-from facegate.access.challenge import Turn
 from facegate.access.policy import Policy
+from facegate.access.prompts import ENTER_PIN, LOOK, Turn
 from facegate.access.reasons import Alarm, Denial
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.lookup import SavedState
 from facegate.daemon.ipc.control_messages import Event
 from facegate.daemon.ipc.vision_messages import Order
 from facegate.hardware import events as hardware
+from facegate.hardware.clock import Clock
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.relay import Relay
 from facegate.hardware.signals import PATTERNS, Feedback, Signal
 
 Incoming = ev.Input | hardware.Event
-News = Event | ev.Prompt | ev.Decided | hardware.CardRead
+Notification = Event | ev.Prompt | ev.Decided | hardware.CardRead
 
 _PROMPTS: dict[str, Signal] = {
-    "enter_pin": Signal.ENTER_PIN,
-    "look": Signal.LOOK,
+    ENTER_PIN: Signal.ENTER_PIN,
+    LOOK: Signal.LOOK,
     Turn.BACK: Signal.LOOK,
     Turn.LEFT: Signal.TURN_LEFT,
     Turn.RIGHT: Signal.TURN_RIGHT,
@@ -32,30 +33,35 @@ _AUDIBLE = {Alarm.FORCED_OPEN, Alarm.HELD_OPEN, Alarm.TAMPER}
 
 @dataclass(frozen=True)
 class Ports:
-    """None of these may wait. What `look_up` and `order` find out comes back through `step`."""
+    """None of these may wait. Answers to `look_up` and `send_to_vision` come through `step`."""
 
     relay: Relay | None
     lights: Sequence[Feedback]
     look_up: Callable[[ev.LookUp], None]
-    order: Callable[[Order], None]
-    keep: Callable[[Event | ev.SaveFailures], None]
-    announce: Callable[[News], None]
+    send_to_vision: Callable[[Order], None]
+    persist: Callable[[Event | ev.SaveFailures], None]
+    publish: Callable[[Notification], None]
 
 
 class Controller:
     def __init__(
-        self, config: DoorConfig, ports: Ports, now: float, clock: ev.ClockReading, past: SavedState
+        self,
+        config: DoorConfig,
+        ports: Ports,
+        now: float,
+        clock: ev.ClockReading,
+        saved: SavedState,
     ) -> None:
         self.policy = Policy(
             config.rules,
             now,
             clock,
-            failures=None if config.shadow else past.failures,
-            lockdown=past.lockdown,
+            failures=saved.failures if config.authority.locks_out else None,
+            lockdown=saved.lockdown,
             fail_safe=config.relay is not None and config.relay.lock == "fail-safe",
         )
         self._ports = ports
-        self._shadow = config.shadow
+        self._log_flag = config.authority.log_flag
         self._relay_on = False
         self._showing: Signal | None = None
         self._denial_ends = math.inf
@@ -67,7 +73,7 @@ class Controller:
 
     def step(self, now: float, incoming: Incoming | None = None) -> None:
         if isinstance(incoming, hardware.CardRead):
-            self._ports.announce(incoming)
+            self._ports.publish(incoming)
         actions = self.policy.step(now, _translate(incoming))
         faults = [fault for action in actions if (fault := self._perform(action))]
         self._signal(now, actions)
@@ -75,13 +81,13 @@ class Controller:
             self.step(now, fault)
 
     def record(self, record: ev.Audit, *, logged: bool = True) -> None:
-        time, detail = self.policy.situation.time, record.detail
-        if self._shadow and record.event in ("granted", "denied", "verified"):
-            detail = {**detail, "shadow": True}
+        time, detail = self.policy.context.time, record.detail
+        if self._log_flag and record.event in ("granted", "denied", "verified"):
+            detail = {**detail, self._log_flag: True}
         event = Event(time, record.event, record.person, record.reason, record.actor, detail)
         if logged:
-            self._ports.keep(event)
-        self._ports.announce(event)
+            self._ports.persist(event)
+        self._ports.publish(event)
 
     def _perform(self, action: ev.Action) -> ev.Fault | None:
         match action:
@@ -90,16 +96,16 @@ class Controller:
             case ev.LookUp():
                 self._ports.look_up(action)
             case ev.StartCapture() | ev.StopCapture() | ev.AdaptTemplate():
-                self._ports.order(action)
+                self._ports.send_to_vision(action)
             case ev.SaveFailures():
-                self._ports.keep(action)
+                self._ports.persist(action)
             case ev.Audit():
                 self.record(action)
             case ev.Prompt():
                 self.record(ev.Audit("prompt", reason=action.prompt), logged=False)
-                self._ports.announce(action)
+                self._ports.publish(action)
             case ev.Decided():
-                self._ports.announce(action)
+                self._ports.publish(action)
         return None
 
     def _drive(self, action: ev.Unlock | ev.Lock) -> ev.Fault | None:
@@ -111,7 +117,7 @@ class Controller:
             else:
                 relay.lock()
         except HardwareError as error:
-            return ev.Fault(Alarm.RELAY, str(error))
+            return ev.Fault.of(Alarm.RELAY, error)
         if (on := isinstance(action, ev.Unlock)) != self._relay_on:
             self._relay_on = on
             self.record(ev.Audit("relay_on" if on else "relay_off"), logged=False)
@@ -131,23 +137,28 @@ class Controller:
             or any(isinstance(each, ev.Prompt | ev.Unlock) for each in actions)
         ):
             self._denial_ends = math.inf
-            if (signal := self._standing_signal()) is not self._showing:
+            if (signal := self._steady_signal()) is not self._showing:
                 self._show(signal)
 
-    def _standing_signal(self) -> Signal:
+    def _steady_signal(self) -> Signal:
         policy = self.policy
-        if prompt := policy.entry.prompt:
+        if prompt := policy.transactions.prompt:
             return _PROMPTS.get(prompt, Signal.ADJUST)
-        if policy.doorway.unlocked:
+        if policy.door.unlocked:
             return Signal.GRANTED
-        if not _AUDIBLE.isdisjoint(policy.situation.alarms):
+        if not _AUDIBLE.isdisjoint(policy.context.alarms):
             return Signal.ALARM
-        return Signal.LOCKDOWN if policy.situation.lockdown else Signal.IDLE
+        return Signal.LOCKDOWN if policy.context.lockdown else Signal.IDLE
 
     def _show(self, signal: Signal) -> None:
         self._showing = signal
         for light in self._ports.lights:
             light.show(signal)
+
+
+def read_clock(clock: Clock, actor: str | None = None) -> ev.ClockReading:
+    trusted = clock.source is not None
+    return ev.ClockReading(clock.now() - clock.monotonic(), trusted, actor)
 
 
 def _translate(incoming: Incoming | None) -> ev.Input | None:
@@ -159,6 +170,6 @@ def _translate(incoming: Incoming | None) -> ev.Input | None:
         case hardware.InputChange():
             return ev.Switch(incoming.input.value, incoming.active)
         case hardware.PartStatus(part, problem, kind):
-            return ev.Fault(Alarm(kind), f"{part}: {problem}" if problem else None, part)
+            return ev.Fault.of(Alarm(kind), problem, part, part)
         case _:
             return incoming

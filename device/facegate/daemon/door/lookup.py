@@ -1,12 +1,23 @@
-"""What the door reads from the state folder. All of it can be slow, so none is on its thread."""
+"""Reads the door's saved state, and looks cardholders up away from the door's thread."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from facegate.access.cardholder import Cardholder
-from facegate.access.messages import LookUp, LookUpResult, SaveFailures
+from facegate.access.messages import (
+    Fault,
+    Input,
+    LockoutCleared,
+    LookUp,
+    LookUpResult,
+    SaveFailures,
+)
+from facegate.access.reasons import Alarm
 from facegate.admin.door_store import DoorStore
+from facegate.daemon.door.audit_writer import AuditWriter
+from facegate.errors import FacegateError
 from facegate.people.person import Person
 from facegate.people.roster import Roster
 from facegate.schedule import Schedule
@@ -27,6 +38,39 @@ def load_state(store: DoorStore) -> SavedState:
     return SavedState(failures, store.lockdown)
 
 
+class LookupWorker:
+    """Answers the policy's look-ups. A PIN takes long to check, so only the latest is answered."""
+
+    def __init__(
+        self, roster: Roster, audit_writer: AuditWriter, post: Callable[[Input], None]
+    ) -> None:
+        self._roster = roster
+        self._audit_writer = audit_writer
+        self._post = post
+        self._latest: LookUp | None = None
+        self._thread = ThreadPoolExecutor(1, "lookup")
+
+    def look_up(self, request: LookUp) -> None:
+        self._latest = request
+        self._thread.submit(self._answer, request)
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _answer(self, request: LookUp) -> None:
+        if request is not self._latest:
+            return
+        problem = None
+        try:
+            found = look_up(self._roster, request)
+            if found.cardholder and self._audit_writer.lockout_cleared(found.cardholder.id):
+                self._post(LockoutCleared(found.cardholder.id))
+        except (FacegateError, OSError) as error:
+            found, problem = LookUpResult(request.attempt, None, unreadable=True), error
+        self._post(found)
+        self._post(Fault.of(Alarm.STORAGE, problem, part="people"))
+
+
 def look_up(roster: Roster, request: LookUp) -> LookUpResult:
     pin_right = None
     if request.person is not None:
@@ -37,10 +81,10 @@ def look_up(roster: Roster, request: LookUp) -> LookUpResult:
             pin_right = roster.check_pin(person, request.pin)
     else:
         person, pin_right = roster.by_pin(request.pin or ""), True
-    return LookUpResult(request.attempt, _member(roster, person) if person else None, pin_right)
+    return LookUpResult(request.attempt, _cardholder(roster, person) if person else None, pin_right)
 
 
-def _member(roster: Roster, person: Person) -> Cardholder:
+def _cardholder(roster: Roster, person: Person) -> Cardholder:
     schedule = None
     if person.schedule:  # One that has gone missing has no hours at all.
         schedule = roster.schedules.get(person.schedule) or Schedule(person.schedule, ())

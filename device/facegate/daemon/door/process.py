@@ -17,12 +17,13 @@ from facegate.daemon.config import DoorConfig
 from facegate.daemon.door import periodic
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.control_handler import ControlHandler
-from facegate.daemon.door.controller import Controller, Incoming, News, Ports
-from facegate.daemon.door.lookup import load_state
+from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
+from facegate.daemon.door.lookup import LookupWorker, load_state
 from facegate.daemon.door.supervisor import Supervisor
 from facegate.daemon.ipc import framing
+from facegate.daemon.ipc.broadcast import Broadcast
 from facegate.daemon.ipc.control_messages import DoorRequest, Status
-from facegate.daemon.ipc.server import Broadcast, Server
+from facegate.daemon.ipc.server import Server
 from facegate.hardware.clock import Clock, SystemClock
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import Sink
@@ -39,7 +40,7 @@ _BEAT_SECONDS = 1.0
 
 
 class Hardware(NamedTuple):
-    """The hardware, open."""
+    """A door's opened relay, readers and lights."""
 
     relay: Relay | None
     readers: Sequence[Feedback]
@@ -60,7 +61,7 @@ def open_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
 
 def simulated_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
     """A relay and a reader for a machine that has neither."""
-    relay = None if config.shadow else SimulatedRelay(time.monotonic)
+    relay = SimulatedRelay(time.monotonic) if config.authority.drives_relay else None
     return Hardware(relay, [SimulatedReader(time.monotonic, sink)])
 
 
@@ -75,7 +76,7 @@ class DoorProcess:
         clock: Clock | None = None,
     ) -> None:
         self.config = config
-        self.news: Broadcast[News] = Broadcast(backlog=1000)
+        self.news: Broadcast[Notification] = Broadcast(backlog=1000)
         self._state = state
         self._open_parts = parts
         self._clock = clock or SystemClock(state)
@@ -87,30 +88,30 @@ class DoorProcess:
         config, clock, post = self.config, self._clock, self.post
         with ExitStack() as stack:
             roster = stack.enter_context(Roster.open(self._state))
-            stack.enter_context(_only_door(self._state))
-            past = load_state(store := DoorStore(roster))
-            journal = AuditWriter(store, (each.person for each in past.failures), post)
-            stack.callback(journal.close)
-            clerk = stack.enter_context(closing(periodic.LookupWorker(roster, journal, post)))
+            stack.enter_context(_exclusive(self._state))
+            saved = load_state(store := DoorStore(roster))
+            audit_writer = AuditWriter(store, (each.person for each in saved.failures), post)
+            stack.callback(audit_writer.close)
+            lookups = stack.enter_context(closing(LookupWorker(roster, audit_writer, post)))
             self.parts = self._open_parts(config, post, stack)
             self.vision = stack.enter_context(closing(Supervisor(self._state, config, post)))
             lights = [*self.parts.lights, *self.parts.readers]
             ports = Ports(
                 self.parts.relay,
                 lights,
-                clerk.look_up,
-                self.vision.order,
-                journal.keep,
+                lookups.look_up,
+                self.vision.send,
+                audit_writer.persist,
                 self.news.publish,
             )
             self._started = clock.monotonic()
-            self._controller = Controller(
-                config, ports, self._started, periodic.read_clock(clock), past
-            )
+            self._controller = Controller(config, ports, self._started, read_clock(clock), saved)
             stack.enter_context(closing(periodic.follow_clock(clock, post)))
             stack.enter_context(closing(periodic.run_retention(roster, self._trusted_time, post)))
             stack.enter_context(closing(periodic.watch_disk(self._state, post)))
-            control = ControlHandler(store, clock, self.news, self.submit, self.status)
+            control = ControlHandler(
+                store, config.authority, clock, self.news, self.submit, self.status
+            )
             server = Server(self._state / framing.DOOR_SOCKET, DoorRequest, control.handle)
             stack.callback(server.close)
             self._stack = stack.pop_all()
@@ -125,7 +126,7 @@ class DoorProcess:
         self._notifier.ready()
         beat = monotonic()
         try:
-            while self._turn(min(controller.due, beat) - monotonic()):
+            while self._handle_next(min(controller.due, beat) - monotonic()):
                 if monotonic() >= beat:
                     beat = monotonic() + _BEAT_SECONDS
                     self._notifier.alive()
@@ -151,17 +152,17 @@ class DoorProcess:
     def status(self) -> Status:
         """Read from outside the door's thread, so that asking costs the door nothing."""
         policy, health = self._controller.policy, self.vision.health
-        elapsed = self._clock.monotonic() - policy.situation.now
+        elapsed = self._clock.monotonic() - policy.context.now
         return Status(
             name=self.config.name,
             version=__version__,
             mode=self.config.rules.mode,
-            unlocked=policy.doorway.unlocked and self.parts.relay is not None,
-            door_open=policy.doorway.open,
-            lockdown=policy.situation.lockdown,
-            alarms={str(alarm): text for alarm, text in policy.situation.alarms.copy().items()},
-            clock_trusted=policy.situation.clock_trusted,
-            time=policy.situation.time + elapsed,
+            unlocked=policy.door.unlocked and self.parts.relay is not None,
+            door_open=policy.door.open,
+            lockdown=policy.context.lockdown,
+            alarms={str(alarm): text for alarm, text in policy.context.alarms.copy().items()},
+            clock_trusted=policy.context.clock_trusted,
+            time=policy.context.time + elapsed,
             uptime=self._clock.monotonic() - self._started,
             camera_ok=health.fps > 0,
             fps=round(health.fps, 1),
@@ -170,12 +171,13 @@ class DoorProcess:
             has_relay=self.parts.relay is not None,
             has_reader=bool(self.parts.readers),
             trial=self.config.trial.mode,
+            faults={str(alarm): fault for alarm, fault in policy.context.faults.copy().items()},
         )
 
-    def _turn(self, patience: float) -> bool:
+    def _handle_next(self, timeout: float) -> bool:
         """Handle one thing, or the passing of time. False once told to stop."""
         try:
-            item = self._queue.get(timeout=max(patience, 0))
+            item = self._queue.get(timeout=max(timeout, 0))
         except queue.Empty:
             self._controller.step(self._clock.monotonic())
             return True
@@ -202,7 +204,7 @@ class DoorProcess:
 
 
 @contextmanager
-def _only_door(state: Path) -> Iterator[None]:
+def _exclusive(state: Path) -> Iterator[None]:
     """Two doors on one folder would each allow a full share of failed attempts."""
     descriptor = os.open(state / "door.lock", os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:

@@ -1,4 +1,4 @@
-"""Keeps the vision process running. A camera driver can hang for good, so silence means a kill."""
+"""Keeps the recognition process running. A camera driver can hang, so a silent one is killed."""
 
 import os
 import queue
@@ -17,14 +17,14 @@ from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.vision_messages import Health, Order, Report, Start
 
-_STARTED_WITHIN = 90.0
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
+_START_TIMEOUT = 90.0
+_FIRST_PAUSE, _MAX_PAUSE = 0.5, 30.0
 _HEALTHY_AFTER = 60.0
 
 
 class Supervisor:
     def __init__(self, state: Path, config: DoorConfig, post: Callable[[Report], None]) -> None:
-        self.health = Health(_STARTED_WITHIN)
+        self.health = Health(_START_TIMEOUT)
         self.process: subprocess.Popen[bytes] | None = None
         self._state = state
         self._start = Start(os.fsencode(state.absolute()), config)
@@ -34,7 +34,7 @@ class Supervisor:
         self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         self._thread.start()
 
-    def order(self, order: Order) -> None:
+    def send(self, order: Order) -> None:
         """Never waits. With no process the order is dropped, and the policy's deadline denies."""
         if orders := self._orders:
             orders.put(order)
@@ -50,16 +50,16 @@ class Supervisor:
         pause = _FIRST_PAUSE
         while not self._closed.is_set():
             started = time.monotonic()
-            problem = self._supervise()
-            self.health = Health(_STARTED_WITHIN)
-            self._post(Fault(Alarm.CAMERA, problem))
+            fault = self._supervise()
+            self.health = Health(_START_TIMEOUT)
+            self._post(fault)
             self._reap()
             if time.monotonic() > started + _HEALTHY_AFTER:
                 pause = _FIRST_PAUSE
             self._closed.wait(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            pause = min(2 * pause, _MAX_PAUSE)
 
-    def _supervise(self) -> str:
+    def _supervise(self) -> Fault:
         """Run one process until it ends or hangs, and say what went wrong."""
         orders = self._orders = queue.SimpleQueue()
         last: Report | Health | None = None
@@ -77,14 +77,16 @@ class Supervisor:
                     elif last is not None:
                         self._post(last)
         except TimeoutError:
-            return "the camera has hung, and is being restarted: if this recurs, check its cable"
+            cause = "the camera has hung, and is being restarted"
+            return Fault(Alarm.CAMERA, cause, remedy="if this recurs, check its cable")
         except (OSError, framing.DoorError):
             if isinstance(last, Fault) and last.problem:
-                return last.problem
+                return Fault(Alarm.CAMERA, last.problem, remedy=last.remedy)
         finally:
             self._orders = None
             orders.put(None)
-        return "the vision process has stopped, and is being restarted: see the service's journal"
+        cause = "the recognition process has stopped, and is being restarted"
+        return Fault(Alarm.CAMERA, cause, remedy="see the service's journal")
 
     def _forward(self, orders: "queue.SimpleQueue[Order | None]", channel: socket.socket) -> None:
         with suppress(OSError):

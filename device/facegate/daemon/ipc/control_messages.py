@@ -72,11 +72,12 @@ class Status(Message, frozen=True, kw_only=True):
     uptime: float
     camera_ok: bool
     fps: float
-    bundle: str | None  # None until the vision process has loaded one.
+    bundle: str | None  # None until the recognition process has loaded one.
     liveness: bool
     has_relay: bool
     has_reader: bool
     trial: str | None = None  # "record" or "shadow".
+    faults: dict[str, tuple[str, str]] = field(default_factory=dict)  # Each alarm's cause, remedy.
 
 
 class Event(Message, frozen=True):
@@ -137,9 +138,12 @@ class Done(Message, frozen=True):
 
 
 class Failure(Message, frozen=True):
+    """A `FacegateError`, whose cause is `message`."""
+
     message: str
     refusal: Refusal | None = None
     unavailable: bool = False
+    remedy: str = ""
 
 
 Reply = (

@@ -16,8 +16,8 @@ from facegate.errors import FacegateError
 DOOR_SOCKET = "door.sock"
 CAMERA_SOCKET = "camera.sock"
 
-_LARGEST = 64 * 2**20
-_LONGEST_ADDRESS = 100  # Linux allows 107 bytes, and macOS 103.
+_MAX_MESSAGE_BYTES = 64 * 2**20
+_MAX_ADDRESS_BYTES = 100  # Linux allows 107 bytes, and macOS 103.
 
 
 class DoorError(FacegateError):
@@ -33,11 +33,11 @@ def send(channel: socket.socket, message: Message) -> None:
     channel.sendall(len(body).to_bytes(4) + body)
 
 
-def receive(channel: socket.socket, kind: Any, largest: int = _LARGEST) -> Any:
+def receive(channel: socket.socket, kind: Any, max_bytes: int = _MAX_MESSAGE_BYTES) -> Any:
     """One message of a type or union. ConnectionError if the other end has gone."""
     size = int.from_bytes(_read(channel, 4))
-    if size > largest:
-        raise DoorError(f"a message of {size} bytes is over the limit of {largest}")
+    if size > max_bytes:
+        raise DoorError(f"a message of {size} bytes is over the limit of {max_bytes}")
     try:
         return msgspec.msgpack.decode(_read(channel, size), type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -57,7 +57,7 @@ def _read(channel: socket.socket, size: int) -> bytearray:
 @contextmanager
 def address(path: Path) -> Iterator[str]:
     """A name for the socket at `path` that is short enough to bind or connect to."""
-    if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
+    if len(os.fsencode(path)) <= _MAX_ADDRESS_BYTES:
         yield str(path)
         return
     with tempfile.TemporaryDirectory() as folder:

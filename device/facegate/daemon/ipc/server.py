@@ -1,24 +1,22 @@
 """Serving an owner-only socket, on threads that the door's loop never waits for."""
 
 import os
-import queue
 import socket
 import threading
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import Done, Failure, Reply
 from facegate.errors import FaceError, FacegateError
 
-T = TypeVar("T")
 Replies: TypeAlias = Generator[Reply, None, None]
 
-MOST_CLIENTS = 64
-_LARGEST_REQUEST = 4096
-_CLIENT_SECONDS = 10.0  # A client that neither speaks nor listens for this long is dropped.
+MAX_CLIENTS = 64
+_MAX_REQUEST_BYTES = 4096
+_CLIENT_TIMEOUT = 10.0  # A client that neither speaks nor listens for this long is dropped.
 
 
 class Server:
@@ -28,7 +26,7 @@ class Server:
         self._path = path
         self._requests = requests
         self._handle = handle
-        self._places = threading.Semaphore(MOST_CLIENTS)
+        self._places = threading.Semaphore(MAX_CLIENTS)
         self._clients: dict[threading.Thread, socket.socket] = {}
         self._closed = threading.Event()
         self._listener = socket.socket(socket.AF_UNIX)
@@ -40,7 +38,7 @@ class Server:
         if os.geteuid() == 0:
             folder = path.parent.stat()
             os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
-        self._listener.listen(MOST_CLIENTS)
+        self._listener.listen(MAX_CLIENTS)
         self._listener.settimeout(0.5)
         self._acceptor = threading.Thread(target=self._accept, name=path.name, daemon=True)
         self._acceptor.start()
@@ -74,7 +72,7 @@ class Server:
     def _serve(self, client: socket.socket) -> None:
         try:
             with client, suppress(OSError):
-                client.settimeout(_CLIENT_SECONDS)
+                client.settimeout(_CLIENT_TIMEOUT)
                 framing.send(client, self._answer(client))
         finally:
             del self._clients[threading.current_thread()]
@@ -82,42 +80,12 @@ class Server:
 
     def _answer(self, client: socket.socket) -> Done | Failure:
         try:
-            request = framing.receive(client, self._requests, _LARGEST_REQUEST)
+            request = framing.receive(client, self._requests, _MAX_REQUEST_BYTES)
             with closing(self._handle(request)) as replies:
                 for reply in replies:
                     framing.send(client, reply)
         except FacegateError as error:
             refusal = error.reason if isinstance(error, FaceError) else None
-            return Failure(str(error), refusal, isinstance(error, framing.DoorUnavailable))
+            unavailable = isinstance(error, framing.DoorUnavailable)
+            return Failure(error.cause, refusal, unavailable, error.remedy)
         return Done()
-
-
-class Broadcast(Generic[T]):
-    """Passes what is published to whoever is listening. A slow listener misses some."""
-
-    def __init__(self, backlog: int) -> None:
-        self._backlog = backlog
-        self._listeners: set[queue.Queue[T]] = set()
-
-    def publish(self, item: T) -> None:
-        for listener in self._listeners.copy():
-            with suppress(queue.Full):
-                listener.put_nowait(item)
-
-    @contextmanager
-    def listen(self, patience: float) -> Iterator[Iterator[T | None]]:
-        """All that is published from now on, with None after each quiet spell of `patience`."""
-        listener: queue.Queue[T] = queue.Queue(self._backlog)
-
-        def items() -> Iterator[T | None]:
-            while True:
-                try:
-                    yield listener.get(timeout=patience)
-                except queue.Empty:
-                    yield None
-
-        self._listeners.add(listener)
-        try:
-            yield items()
-        finally:
-            self._listeners.remove(listener)

@@ -1,4 +1,4 @@
-"""What the door process and the vision process say to each other."""
+"""The messages between the door process and the recognition process."""
 
 from facegate.access import messages as ev
 from facegate.daemon.config import DoorConfig

@@ -1,4 +1,4 @@
-"""What the vision process offers other programs: pictures, and enrolment at the camera."""
+"""Answers the camera socket: pictures, and enrolment at the camera."""
 
 import time
 from collections.abc import Iterator
@@ -8,19 +8,20 @@ import cv2
 
 from facegate.arrays import Image
 from facegate.daemon.ipc import control_messages as m
+from facegate.daemon.ipc.broadcast import Broadcast
 from facegate.daemon.ipc.framing import DoorError, DoorUnavailable
-from facegate.daemon.ipc.server import Broadcast, Replies
-from facegate.errors import FaceError
+from facegate.daemon.ipc.server import Replies
+from facegate.errors import FacegateError
 from facegate.matching.enrolment import Gathering
-from facegate.matching.sample import Sample
+from facegate.matching.tracker import Observation, Sighting
 from facegate.matching.verifier import Verifier
 
-_PATIENCE = 15.0
+_FRAME_TIMEOUT = 15.0
 
 
 class FrameResult(NamedTuple):
     frame: Image | None  # None after a recording's end.
-    seen: Sample | FaceError
+    seen: Observation
     verifier: Verifier | None
 
 
@@ -28,40 +29,53 @@ class CameraHandler:
     """`handle` runs on the clients' threads, and uses only what the camera's thread publishes."""
 
     def __init__(self, liveness: bool) -> None:
-        self.problem: str | None = None
+        self.problem: FacegateError | None = None  # The camera's.
+        self._enrolments: set[Gathering] = set()
         self._liveness = liveness
-        self._hub: Broadcast[FrameResult] = Broadcast(backlog=4)
-        self.publish = self._hub.publish
+        self._frames: Broadcast[FrameResult] = Broadcast(backlog=4)
+        self.publish = self._frames.publish
+
+    @property
+    def enrolling(self) -> bool:
+        """Whether a client needs a sample of every frame."""
+        return bool(self._enrolments)
 
     def handle(self, request: m.CameraRequest) -> Replies:
-        with self._hub.listen(0.5) as heard:
-            sights = self._sights(heard)
+        with self._frames.listen(0.5) as published:
+            results = self._results(published)
             if isinstance(request, m.Gather):
-                yield from self._gather(sights, request.seconds)
+                yield from self._gather(results, request.seconds)
             else:
-                yield _picture(next(sights).frame, request.jpeg)
+                yield _picture(next(results).frame, request.jpeg)
 
-    def _sights(self, heard: Iterator[FrameResult | None]) -> Iterator[FrameResult]:
+    def _results(self, published: Iterator[FrameResult | None]) -> Iterator[FrameResult]:
         last = time.monotonic()
-        for sight in heard:
-            if sight is not None:
+        for result in published:
+            if result is not None:
                 last = time.monotonic()
-                yield sight
-            elif self.problem or time.monotonic() > last + _PATIENCE:
-                raise DoorUnavailable(self.problem or "the camera sends no frames: check its cable")
+                yield result
+            elif problem := self.problem:
+                raise DoorUnavailable(problem.cause, problem.remedy)
+            elif time.monotonic() > last + _FRAME_TIMEOUT:
+                raise DoorUnavailable("the camera sends no frames", "check its cable")
 
-    def _gather(self, sights: Iterator[FrameResult], seconds: float) -> Replies:
-        verifier = next(sights).verifier
+    def _gather(self, results: Iterator[FrameResult], seconds: float) -> Replies:
+        verifier = next(results).verifier
         if verifier is None:
             raise DoorError("the bundle does not load", "`facegate door status` says why")
         gathering = Gathering(verifier, self._liveness)
         deadline = time.monotonic() + seconds
-        for sight in sights:
-            if sight.verifier is not verifier:
-                raise DoorError("the bundle was replaced during this enrolment", "enrol again")
-            yield m.Progress(gathering.add(sight.seen), gathering.progress)
-            if gathering.complete or sight.frame is None or time.monotonic() >= deadline:
-                break
+        self._enrolments.add(gathering)
+        try:
+            for result in results:
+                if result.verifier is not verifier:
+                    raise DoorError("the bundle was replaced during this enrolment", "enrol again")
+                if not isinstance(result.seen, Sighting):
+                    yield m.Progress(gathering.add(result.seen), gathering.progress)
+                if gathering.complete or result.frame is None or time.monotonic() >= deadline:
+                    break
+        finally:
+            self._enrolments.discard(gathering)
         yield m.Gathered([sample.to_bytes() for sample in gathering.samples()], verifier.bundle.id)
 
 

@@ -1,4 +1,4 @@
-"""Compares faces with the roster, under whichever bundle is installed at the moment."""
+"""Compares samples with the roster's templates, under one bundle."""
 
 import math
 from collections.abc import Sequence
@@ -17,15 +17,20 @@ from facegate.people.roster import Roster
 # A turned head scores lower. It need only show that nobody else did the turning: the frontal frames
 # have met the door's own rate, and the tracker has linked every frame to the one before.
 _TURNED_RATE = 0.01
+# A match is clear at this share of the door's false-accept rate, and at this live probability.
+# An attempt has four chances to be clear, so together they stay well within the door's rate.
+_CLEAR_SHARE = 0.1
+_CLEARLY_LIVE = 0.95
 
 
 class Decision(NamedTuple):
-    """Who it is, or else why not. `template` is the stored one that a claim was compared with."""
+    """Who it is, or else why not."""
 
     person: str | None
     reason: str | None
     match: Match | None = None
-    template: bytes | None = None
+    template: bytes | None = None  # The stored one that matched.
+    clear: bool = False  # Accepted by so wide a margin that no more frames are needed.
 
     @property
     def score(self) -> float | None:
@@ -40,38 +45,50 @@ class Decider:
 
     def __init__(self, roster: Roster, config: DoorConfig) -> None:
         self._roster = roster
-        self.refusal: str | None = None
+        self._config = config
         bundle = roster.bundles.current()
+        settings = config.face_settings(bundle)
+        self.refusal: BundleError | None = None
         try:
-            config.check(bundle)
+            settings.check(bundle)
         except BundleError as error:
-            self.refusal = str(error)
-        self._liveness = config.face.liveness and (bundle.liveness or not config.shadow)
-        self._shadow = config.shadow
-        rate = max(config.face.false_accept_rate, bundle.calibration.best_rate)
-        self.verifier = Verifier(bundle, threads=config.face.threads, false_accept_rate=rate)
-        self._everyone = GalleryCache(roster, self.verifier)
-        self._face_alone = config.rules.mode is Mode.FACE
+            self.refusal = error.with_traceback(None)
+        self._liveness = settings.liveness
+        rate = max(settings.false_accept_rate, bundle.calibration.best_rate)
+        self.verifier = Verifier(bundle, threads=settings.threads, false_accept_rate=rate)
+        self._gallery, self._gallery_rate = GalleryCache(roster, self.verifier), rate
 
-    @property
-    def problem(self) -> str | None:
-        """Why faces are being turned away, all of them or those that come without a card."""
-        return self.refusal or self._crowding()
+    def refresh(self) -> BundleError | None:
+        """Take up changes to the people. Returns why faces with no claim must be turned away."""
+        if self.refusal or self._config.rules.mode is not Mode.FACE:
+            return self.refusal
+        bundle, people = self.verifier.bundle, len(self._gallery.current())
+        rate = self._config.face_settings(bundle, people).false_accept_rate
+        if self._gallery_rate < rate < 1:
+            self._gallery = GalleryCache(self._roster, Verifier(bundle, false_accept_rate=rate))
+            self._gallery_rate = rate
+        try:
+            _ = self._gallery.current().threshold
+        except BundleError as error:
+            return error.with_traceback(None)
+        return None
 
-    def judge(
-        self, claimed: str | None, samples: Sequence[Sample], turned: Sequence[Sample]
+    def decide(
+        self, claimed: str | None, samples: Sequence[Sample], turned: Sequence[Sample] = ()
     ) -> Decision:
-        """One decision. The frames of a head-turn challenge must show the same live person."""
+        """Verify a claim, or identify with none. `turned` must show the same live person."""
         if self.refusal:
             return Decision(None, Denial.BUNDLE_REFUSED)
-        person, match = claimed, None
+        person, match, rate = claimed, None, self.verifier.false_accept_rate
         if claimed is None:
-            person, match = self._everyone.current().identify(samples, self._liveness)
+            gallery = self._gallery.current()
+            person, match = gallery.identify(samples, self._liveness)
+            rate = self._gallery_rate / max(len(gallery), 1)
         if person is None:
             return _denied(match)
         if (data := self._roster.template(person)) is None:
             return Decision(None, Denial.REVOKED)
-        template = self.verifier.template(data)
+        template, calibration = self.verifier.template(data), self.verifier.bundle.calibration
         if match is None:
             match = self.verifier.match(samples, template, self._liveness)
         if not match.accepted:
@@ -80,23 +97,12 @@ class Decider:
             held = self.verifier.match(turned, template, self._liveness)
             if held.live is False:
                 return _denied(held)
-            if held.score < self.verifier.bundle.calibration.estimate(_TURNED_RATE):
+            if held.score < calibration.estimate(_TURNED_RATE):
                 return Decision(None, Denial.FACE_CHANGED, match)
-        return Decision(person, None, match, data)
-
-    def _crowding(self) -> str | None:
-        gallery = self._everyone.current() if self._face_alone else None
-        try:
-            _ = gallery and gallery.threshold
-        except BundleError as error:
-            if not (self._shadow and gallery):
-                return str(error)
-            # Nothing opens in shadow, so carry on at the bundle's strictest threshold.
-            bundle = self.verifier.bundle
-            if (rate := bundle.calibration.best_rate * len(gallery)) >= 1:
-                return str(error)
-            self._everyone = GalleryCache(self._roster, Verifier(bundle, false_accept_rate=rate))
-        return None
+        clear = match.score >= calibration.estimate(rate * _CLEAR_SHARE)
+        if self._liveness:
+            clear &= all((each.live_probability or 0) > _CLEARLY_LIVE for each in samples)
+        return Decision(person, None, match, data, clear)
 
 
 def _denied(match: Match | None) -> Decision:

@@ -1,4 +1,4 @@
-"""The process that owns the camera and the networks. `supervisor` starts it, and may kill it."""
+"""The recognition process's main loop. The door's `Supervisor` starts it, and may kill it."""
 
 import logging
 import os
@@ -18,6 +18,7 @@ import cv2
 from facegate.access.messages import Fault
 from facegate.access.reasons import Alarm
 from facegate.admin.trial_store import TrialStore
+from facegate.arrays import Image
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import CameraRequest
 from facegate.daemon.ipc.server import Server
@@ -31,14 +32,14 @@ from facegate.hardware.errors import CameraError
 from facegate.people.roster import Roster
 
 _BEAT_SECONDS = 1.0
-_FRAME_WITHIN = 5.0
-_LAST_WRITES = 2.0
-_LOADED_WITHIN = 45.0  # For a camera's first frame, or a bundle.
+_FRAME_TIMEOUT = 5.0
+_WRITE_TIMEOUT = 2.0
+_LOAD_TIMEOUT = 45.0  # For a camera's first frame, or a bundle.
 
 _log = logging.getLogger(__name__)
 
 
-class VisionProcess:
+class RecognitionProcess:
     def __init__(self, door: socket.socket, start: Start) -> None:
         state = Path(os.fsdecode(start.state))
         self._door = door
@@ -46,65 +47,71 @@ class VisionProcess:
         self._roster = Roster.open(state)
         self._orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
-        learn = partial(self._later, self._roster.adapt)
-        witness = TrialRecorder(start.config, partial(self._later, TrialStore(self._roster).add))
-        self._watcher = Recogniser(
+        adapt = partial(self._later, self._roster.adapt)
+        recorder = TrialRecorder(start.config, partial(self._later, TrialStore(self._roster).add))
+        self._recogniser = Recogniser(
             self._roster,
             start.config,
             self._send,
-            learn,
-            witness if start.config.trial.mode else None,
+            adapt,
+            recorder if start.config.trial.mode else None,
         )
-        self._viewing = CameraHandler(start.config.face.liveness)
+        self._clients = CameraHandler(start.config.face.liveness)
         self._fps = 0.0
-        Server(state / framing.CAMERA_SOCKET, CameraRequest, self._viewing.handle)
+        Server(state / framing.CAMERA_SOCKET, CameraRequest, self._clients.handle)
         threading.Thread(target=self._listen, daemon=True).start()
 
     def run(self) -> None:
         while True:
             self._refresh()
-            self._beat(_LOADED_WITHIN)
+            self._beat(_LOAD_TIMEOUT)
             try:
                 with closing(open_camera(self._config.camera)) as camera:
-                    self._watch(camera)
+                    self._process_frames(camera)
             except (CameraError, FaceError) as error:  # FaceError: a recording's frame is damaged.
                 self._fps = 0.0
-                self._viewing.problem = str(error)
-                self._send(Fault(Alarm.CAMERA, str(error)))
-                self._beat(_FRAME_WITHIN)
+                self._clients.problem = error
+                self._send(Fault.of(Alarm.CAMERA, error))
+                self._beat(_FRAME_TIMEOUT)
                 time.sleep(_BEAT_SECONDS)
 
-    def _watch(self, camera: Camera) -> None:
-        frame = camera.read()
-        self._watcher.cut()
-        self._viewing.problem, self._fps = None, self._config.camera.fps
+    def _process_frames(self, camera: Camera) -> None:
+        frame, captured_at = self._read(camera)
+        recogniser, clients = self._recogniser, self._clients
+        recogniser.reset_tracking()
+        clients.problem, self._fps = None, self._config.camera.fps
         self._send(Fault(Alarm.CAMERA, None))
-        self._beat(_FRAME_WITHIN)
+        self._beat(_FRAME_TIMEOUT)
         frames, since = 0, time.monotonic()
         while True:
             self._refresh()
             now = time.monotonic()
             while not self._orders.empty():
-                self._watcher.obey(self._orders.get(), now)
-            seen = self._watcher.see(frame, now)
-            judge = self._watcher.judge
-            self._viewing.publish(FrameResult(frame, seen, judge.verifier if judge else None))
-            del judge  # Or the old networks would stay in memory while a new bundle loads.
+                recogniser.handle(self._orders.get(), now)
+            seen = recogniser.process_frame(
+                frame, now, captured_at=captured_at, enrolling=clients.enrolling
+            )
+            clients.publish(FrameResult(frame, seen, recogniser.verifier))
             frames += 1
             if now >= since + _BEAT_SECONDS:
                 self._fps, frames, since = frames / (now - since), 0, now
-                self._beat(_FRAME_WITHIN)
-            frame = camera.read()
+                self._beat(_FRAME_TIMEOUT)
+            frame, captured_at = self._read(camera)
+
+    def _read(self, camera: Camera) -> tuple[Image | None, float]:
+        """The next frame, and when it was captured: taken to be when it was asked for."""
+        asked = time.monotonic()
+        return camera.read(), asked
 
     def _refresh(self) -> None:
-        if self._watcher.stale:
-            self._beat(_LOADED_WITHIN)
-            self._watcher.refresh()
-            self._beat(_FRAME_WITHIN)
+        if self._recogniser.stale:
+            self._beat(_LOAD_TIMEOUT)
+            self._recogniser.refresh()
+            self._beat(_FRAME_TIMEOUT)
 
     def _beat(self, within: float) -> None:
-        judge = self._watcher.judge
-        self._send(Health(within, self._fps, judge.verifier.bundle.id if judge else None))
+        verifier = self._recogniser.verifier
+        self._send(Health(within, self._fps, verifier.bundle.id if verifier else None))
 
     def _send(self, report: Report | Health) -> None:
         framing.send(self._door, report)
@@ -114,7 +121,7 @@ class VisionProcess:
             while True:
                 self._orders.put(framing.receive(self._door, Order))
         with suppress(TimeoutError):
-            self._writer.submit(int).result(_LAST_WRITES)
+            self._writer.submit(int).result(_WRITE_TIMEOUT)
         os._exit(0)  # The door has gone, and the main thread may be stuck in a driver.
 
     def _later(self, write: Callable[..., object], *arguments: object) -> None:
@@ -134,9 +141,9 @@ def main() -> None:
     door = socket.socket(fileno=int(sys.argv[1]))
     with suppress(ConnectionError):
         try:
-            VisionProcess(door, framing.receive(door, Start)).run()
+            RecognitionProcess(door, framing.receive(door, Start)).run()
         except FacegateError as error:
-            framing.send(door, Fault(Alarm.CAMERA, f"the vision process cannot run: {error}"))
+            framing.send(door, Fault.of(Alarm.CAMERA, error, "the recognition process cannot run"))
 
 
 if __name__ == "__main__":

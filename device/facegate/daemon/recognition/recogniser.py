@@ -1,7 +1,8 @@
 """The camera's side of the door: frames and orders go in, and reports come out."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from facegate.access import messages as ev
 from facegate.access.reasons import Alarm, Denial
@@ -9,49 +10,95 @@ from facegate.access.rules import Mode
 from facegate.arrays import Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc.vision_messages import Order, Report
-from facegate.daemon.recognition.capture import GONE_AFTER, CaptureAttempt
+from facegate.daemon.recognition.capture import CaptureAttempt
 from facegate.daemon.recognition.decision import Decider, Decision
 from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
-from facegate.matching.attempt import MOST_EARLIER
+from facegate.matching.attempt import MAX_FRAMES
 from facegate.matching.sample import Sample
-from facegate.matching.tracker import Tracker
+from facegate.matching.tracker import Observation, Sighting, Tracker
+from facegate.matching.verifier import Verifier
 from facegate.people.roster import Roster
-
-_EARLIER_SECONDS = 1.0  # How long before a claim a frame may have been taken, and still count.
+from facegate.vision.face import Face
 
 
 class Recogniser:
-    """`learn` takes the arguments of `Roster.adapt`. Without it, templates stay as they are."""
+    """`adapt` takes the arguments of `Roster.adapt`. Without it, templates stay as they are."""
 
     def __init__(
         self,
         roster: Roster,
         config: DoorConfig,
         report: Callable[[Report], None],
-        learn: Callable[[str, bytes, bytes], object] | None = None,
-        witness: TrialRecorder | None = None,
+        adapt: Callable[[str, bytes, bytes], object] | None = None,
+        recorder: TrialRecorder | None = None,
     ) -> None:
         self._roster = roster
         self._config = config
         self._report = report
-        # A trial stages impostors, whom no template should follow.
-        self._learn = learn if config.face.learn and not config.trial.mode else None
-        self._witness = witness
-        self.judge: Decider | None = None
+        # A trial stages impostors, whom no template should learn.
+        self._store_adapted = adapt if config.face.learn and not config.trial.mode else None
+        self._recorder = recorder
+        self._face_alone = config.rules.mode is Mode.FACE
+        self._decider: Decider | None = None
         self._tracker: Tracker | None = None
-        self._problem: str | None = None
         self._revision: int | None = None
-        self._recent: deque[tuple[float, Sample]] = deque(maxlen=MOST_EARLIER)
-        self._watching: tuple[ev.StartCapture, CaptureAttempt] | None = None
+        self._identifies = False
+        self._earlier: deque[Observation] = deque(maxlen=MAX_FRAMES)
+        self._attempt: CaptureAttempt | None = None
         self._accepted: tuple[int, Decision, list[Sample]] | None = None
-        self._in_view: int | None = None
-        self._misses = 0
+        self._announced: int | None = None  # The track of the last `FaceInView`.
+
+    def process_frame(
+        self, frame: Image | None, now: float, *, captured_at: float, enrolling: bool = False
+    ) -> Observation:
+        """Take one frame, or None for the empty doorway after a recording's end."""
+        attempt = self._attempt
+        if attempt and captured_at < attempt.order.since:
+            attempt = None  # The frame may show someone who had left before the claim.
+        seen = self._observe(frame, sample=enrolling or attempt is not None)
+        self._earlier.append(seen)
+        in_view = self._tracker.in_view if self._tracker else None
+        if attempt and not isinstance(seen, Sighting):
+            if self._recorder and frame is not None:
+                self._recorder.add_frame(frame, seen, self.face)
+            prompt = attempt.prompt
+            if self._refuses(attempt.order):
+                self._conclude(Decision(None, Denial.BUNDLE_REFUSED))
+            elif decision := attempt.add(seen, now, in_view=in_view is not None):
+                self._conclude(decision)
+            elif attempt.prompt != prompt:
+                self._report(ev.Guidance(attempt.order.attempt, attempt.prompt))
+        if self._face_alone and in_view != self._announced:
+            self._announced = in_view
+            self._report(ev.FaceInView(in_view))
+        return seen
+
+    def handle(self, order: Order, now: float) -> None:
+        if isinstance(order, ev.AdaptTemplate):
+            self._adapt(order.attempt)
+        elif isinstance(order, ev.StopCapture):
+            self._attempt = None
+        elif self._attempt and self._attempt.order.attempt == order.attempt:
+            self._attempt.extend(now)
+        else:
+            decide = partial(self._decide, order.person)
+            self._attempt = CaptureAttempt(order, self._config.rules, decide, self._earlier, now)
+
+    @property
+    def verifier(self) -> Verifier | None:
+        """None while no bundle loads."""
+        return self._decider.verifier if self._decider else None
+
+    @property
+    def face(self) -> Face | None:
+        """Where the face in view was last found. None after an unusable frame."""
+        return self._tracker.face if self._tracker else None
 
     @property
     def busy(self) -> bool:
         """Whether more frames, even empty ones, could lead to a report."""
-        return self._watching is not None or self._in_view is not None
+        return self._attempt is not None or self._announced is not None
 
     @property
     def stale(self) -> bool:
@@ -62,97 +109,64 @@ class Recogniser:
         """Take up a new bundle, and changes to the people."""
         self._revision = self._roster.revision
         try:
-            if not self.judge or self.judge.verifier.bundle.id != self._roster.bundles.current_id:
+            loaded = self._decider.verifier.bundle.id if self._decider else None
+            if self._decider is None or loaded != self._roster.bundles.current_id:
                 self._conclude(Decision(None, Denial.INTERRUPTED))
-                self.judge = self._tracker = self._accepted = None  # Two would not fit a small Pi.
-                self.judge = Decider(self._roster, self._config)
-                self.cut()
-            self._problem = self.judge.problem
+                self._decider = self._tracker = self._accepted = None  # Two would not fit a Pi.
+                self._decider = Decider(self._roster, self._config)
+                self.reset_tracking()
+            fault = ev.Fault.of(Alarm.BUNDLE, self._decider.refresh())
         except FacegateError as error:
-            self.judge, self._tracker, self._problem = None, None, str(error)
-        self._report(ev.Fault(Alarm.BUNDLE, self._problem))
+            self._decider, self._tracker, fault = None, None, ev.Fault.of(Alarm.BUNDLE, error)
+        self._identifies = fault.problem is None
+        self._report(fault)
 
-    def cut(self) -> None:
-        """The next frame does not follow on from the last."""
-        self._tracker = self.judge.verifier.tracker() if self.judge else None
-        self._recent.clear()
+    def reset_tracking(self) -> None:
+        """Call when the next frame does not follow on from the last."""
+        self._tracker = self.verifier.tracker() if self.verifier else None
 
-    def obey(self, order: Order, now: float) -> None:
-        if isinstance(order, ev.AdaptTemplate):
-            self._adapt(order.attempt)
-        elif isinstance(order, ev.StopCapture):
-            self._watching = None
-        elif self._watching and self._watching[0].attempt == order.attempt:
-            self._watching[1].extend(now)
-        else:
-            earlier = [sample for at, sample in self._recent if now - at <= _EARLIER_SECONDS]
-            self._watching = order, CaptureAttempt(self._config.rules, earlier, now)
+    def _observe(self, frame: Image | None, *, sample: bool) -> Observation:
+        if self._tracker is None:
+            return FaceError(Refusal.NO_FACE)
+        if frame is None:
+            return self._tracker.miss(Refusal.NO_FACE)
+        if sample:
+            return self._tracker.observe(frame)
+        return self._tracker.follow(frame, notice_change=self._face_alone)
 
-    def see(self, frame: Image | None, now: float) -> Sample | FaceError:
-        """Take one frame, or None for the empty doorway after a recording's end."""
-        seen: Sample | FaceError = FaceError(Refusal.NO_FACE)
-        if frame is not None and self._tracker:
-            seen = self._tracker.observe(frame)
-            if self._witness:
-                self._witness.see(frame, seen, self._tracker.face)
-        if isinstance(seen, Sample):
-            self._recent.append((now, seen))
-        if self._watching:
-            self._advance(*self._watching, seen, now)
-        if self._config.rules.mode is Mode.FACE:
-            self._notice(seen)
-        return seen
+    def _refuses(self, order: ev.StartCapture) -> bool:
+        """Whether the bundle may not decide this attempt."""
+        if order.person is None:
+            return not self._identifies
+        return self._decider is None or self._decider.refusal is not None
 
-    def _advance(
-        self, order: ev.StartCapture, sitting: CaptureAttempt, seen: Sample | FaceError, now: float
-    ) -> None:
-        prompt = sitting.prompt
-        sitting.see(seen, now)
-        if self.judge is None or (self.judge.refusal if order.person else self._problem):
-            self._conclude(Decision(None, Denial.BUNDLE_REFUSED))
-        elif sitting.reason:
-            self._conclude(Decision(None, sitting.reason))
-        elif sitting.over:
-            self._conclude(_judge(self.judge, order, sitting))
-        elif sitting.prompt != prompt:
-            self._report(ev.Guidance(order.attempt, sitting.prompt))
+    def _decide(
+        self, claimed: str | None, samples: Sequence[Sample], turned: Sequence[Sample]
+    ) -> Decision:
+        if self._decider is None:
+            return Decision(None, Denial.BUNDLE_REFUSED)
+        try:
+            return self._decider.decide(claimed, samples, turned)
+        except BundleError:  # The bundle or the roster has changed since the last `refresh`.
+            return Decision(None, Denial.INTERRUPTED)
+        except FacegateError:
+            return Decision(None, Denial.STORAGE_FAULT)
 
-    def _conclude(self, judgement: Decision) -> None:
-        if self._watching is None:
+    def _conclude(self, decision: Decision) -> None:
+        if (attempt := self._attempt) is None:
             return
-        (order, sitting), self._watching = self._watching, None
-        self._recent.clear()  # No frame is judged twice.
-        self._accepted = (order.attempt, judgement, sitting.samples) if judgement.person else None
-        if self._witness and self.judge:
-            self._witness.conclude(self.judge.verifier, order, sitting.samples, judgement)
-        self._report(
-            ev.FaceResult(order.attempt, judgement.person, judgement.reason, judgement.score)
-        )
-
-    def _notice(self, seen: Sample | FaceError) -> None:
-        track = self._in_view
-        if isinstance(seen, Sample) and not seen.repeated:
-            track, self._misses = seen.track, 0
-        else:
-            self._misses += 1
-            track = None if self._misses >= GONE_AFTER else track
-        if track != self._in_view:
-            self._in_view = track
-            self._report(ev.FaceInView(track))
+        self._attempt, number = None, attempt.order.attempt
+        self._accepted = (number, decision, attempt.samples) if decision.person else None
+        self._report(ev.FaceResult(number, decision.person, decision.reason, decision.score))
+        if self._recorder and self.verifier:
+            self._recorder.record(self.verifier, attempt.order, attempt.samples, decision)
 
     def _adapt(self, attempt: int) -> None:
-        if not (self._learn and self.judge and self._accepted and self._accepted[0] == attempt):
+        """Let a template learn from the samples on which that attempt was accepted."""
+        verifier, accepted = self.verifier, self._accepted
+        if not (self._store_adapted and verifier and accepted and accepted[0] == attempt):
             return
-        (_, judgement, samples), self._accepted = self._accepted, None
-        person, matched, verifier = judgement.person, judgement.template, self.judge.verifier
+        (_, decision, samples), self._accepted = accepted, None
+        person, matched = decision.person, decision.template
         if person and matched and (adapted := verifier.adapt(verifier.template(matched), samples)):
-            self._learn(person, matched, adapted.to_bytes())
-
-
-def _judge(judge: Decider, order: ev.StartCapture, sitting: CaptureAttempt) -> Decision:
-    try:
-        return judge.judge(order.person, sitting.samples, sitting.turned)
-    except BundleError:  # The bundle or the roster has changed since the last `refresh`.
-        return Decision(None, Denial.INTERRUPTED)
-    except FacegateError:
-        return Decision(None, Denial.STORAGE_FAULT)
+            self._store_adapted(person, matched, adapted.to_bytes())

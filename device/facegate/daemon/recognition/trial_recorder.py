@@ -1,4 +1,4 @@
-"""Trial mode in the vision process: measures each attempt. No frame is kept."""
+"""Records the measures of each attempt in a field trial. No frame is kept."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -25,29 +25,29 @@ from facegate.vision.face import Face
 
 
 class TrialRecorder:
-    """`keep` takes the arguments of `TrialStore.add`, which decides whether features may stay."""
+    """`store` takes the arguments of `TrialStore.add`, which decides whether features may stay."""
 
     def __init__(
-        self, config: DoorConfig, keep: Callable[[Header, TrialAttempt, float], object]
+        self, config: DoorConfig, store: Callable[[Header, TrialAttempt, float], object]
     ) -> None:
         self._config = config
-        self._keep = keep
+        self._store = store
         self._frame: Image | None = None
         self._patches: WeakKeyDictionary[Sample, Floats] = WeakKeyDictionary()
 
-    def see(self, frame: Image, seen: Sample | FaceError, face: Face | None) -> None:
+    def add_frame(self, frame: Image, seen: Sample | FaceError, face: Face | None) -> None:
         self._frame = frame
         if isinstance(seen, Sample) and face:
             self._patches[seen] = patch(frame, face.eyes)
 
-    def conclude(
+    def record(
         self,
         verifier: Verifier,
         order: StartCapture,
         samples: Sequence[Sample],
-        judgement: Decision,
+        decision: Decision,
     ) -> None:
-        if order.person is None and judgement.reason is Refusal.NO_FACE:
+        if order.person is None and decision.reason is Refusal.NO_FACE:
             return  # A passer-by.
         bundle, seconds = verifier.bundle, max(time.monotonic() - order.since, 0)
         header = Header(
@@ -60,21 +60,21 @@ class TrialRecorder:
             calibration=bundle.calibration,
         )
         chances = [each.live_probability for each in samples if each.live_probability is not None]
-        judged = judgement.reason in FAILURES
+        judged = decision.reason in FAILURES
         attempt = TrialAttempt(
             time=datetime.fromtimestamp(time.time() - seconds, UTC).astimezone(),
-            claimed=order.person or judgement.person or ANYONE,
-            outcome="granted" if judgement.person else "denied" if judged else "refused",
-            reason=judgement.reason,
-            score=judgement.score,
+            claimed=order.person or decision.person or ANYONE,
+            outcome="granted" if decision.person else "denied" if judged else "refused",
+            reason=decision.reason,
+            score=decision.score,
             live_probability=fmean(chances) if chances else None,
             seconds=seconds,
             frames=len(samples),
             quality=_means([asdict(each.quality) for each in samples]) or self._light(),
             stages=_means([each.seconds for each in samples]),
-            features={} if judgement.score is None else self._features(header, samples),
+            features={} if decision.score is None else self._features(header, samples),
         )
-        self._keep(header, attempt, time.time() + self._config.trial.feature_days * DAY)
+        self._store(header, attempt, time.time() + self._config.trial.feature_days * DAY)
 
     def _light(self) -> dict[str, float]:
         """With no face to measure, the brightness of the whole picture."""

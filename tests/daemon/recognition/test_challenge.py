@@ -1,6 +1,7 @@
 from random import Random
 
-from facegate.access.challenge import STEP_SECONDS, Challenge, Turn
+from facegate.access.prompts import Turn
+from facegate.daemon.recognition.challenge import STEP_SECONDS, Challenge
 
 POSES = {Turn.LEFT: 20, Turn.RIGHT: -20, Turn.BACK: 0}
 
@@ -10,14 +11,14 @@ def follow(challenge, centre=0):
     poses = []
     while not challenge.passed:
         poses.append(centre + POSES[challenge.prompt])
-        challenge.see(poses[-1], now=len(poses))
+        challenge.add(poses[-1], now=len(poses))
     return poses
 
 
 def replay(poses, seed):
     challenge = Challenge(Random(seed), 0, now=0)
     for frame, yaw in enumerate(poses):
-        challenge.see(yaw, now=frame / 15)
+        challenge.add(yaw, now=frame / 15)
     return challenge.passed
 
 
@@ -29,7 +30,7 @@ def test_there_are_six_orders_and_each_has_both_turns():
 
 def test_turns_are_measured_from_the_starting_pose():
     challenge = Challenge(Random(0), 25, now=0)
-    assert not challenge.see(25, now=0)
+    assert not challenge.add(25, now=0)
     assert len(follow(challenge, centre=25)) == 5
 
 
@@ -46,5 +47,5 @@ def test_looking_both_ways_for_ever_passes_one_order_in_six():
 def test_holding_still_fails_in_time_and_for_good():
     challenge = Challenge(Random(0), 0, now=0)
     assert not challenge.failed(STEP_SECONDS - 0.1)
-    assert not challenge.see(POSES[challenge.prompt], now=STEP_SECONDS)
+    assert not challenge.add(POSES[challenge.prompt], now=STEP_SECONDS)
     assert challenge.failed(STEP_SECONDS)

@@ -25,19 +25,19 @@ YAWS = {"look": 0, "turn_back": 0, "turn_left": 20, "turn_right": -20}
 
 def watch(roster, config, learn=None):
     reports = []
-    watcher = Recogniser(roster, config, reports.append, learn)
+    recogniser = Recogniser(roster, config, reports.append, learn)
 
     def attempt(name, frames):
-        if watcher.stale:
-            watcher.refresh()
-        watcher.obey(ev.StartCapture(1, roster.named(name).id, 0), 0)
+        if recogniser.stale:
+            recogniser.refresh()
+        recogniser.handle(ev.StartCapture(1, roster.named(name).id, 0), 0)
         for frame in frames:
-            watcher.see(frame, 0)
+            recogniser.process_frame(frame, 0, captured_at=0)
             if isinstance(reports[-1], ev.FaceResult):
                 return reports.pop().reason or "match"
         return None
 
-    return SimpleNamespace(watcher=watcher, reports=reports, attempt=attempt)
+    return SimpleNamespace(recogniser=recogniser, reports=reports, attempt=attempt)
 
 
 def frames(photo):
@@ -97,11 +97,11 @@ def test_only_an_accepted_attempt_teaches(roster, verifier, cast, monkeypatch, l
     config = DoorConfig(face=FaceSettings(liveness=False, learn=learn)).in_trial(trial)
     rig = watch(roster, config, roster.adapt)
     assert rig.attempt("alice", frames(cast["stranger"][3])) == "no_match"
-    rig.watcher.obey(ev.AdaptTemplate(1), 0)
+    rig.recogniser.handle(ev.AdaptTemplate(1), 0)
     assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
-    rig.watcher.obey(ev.AdaptTemplate(2), 0)
+    rig.recogniser.handle(ev.AdaptTemplate(2), 0)
     assert roster.template(alice) == before
-    rig.watcher.obey(ev.AdaptTemplate(1), 0)
+    rig.recogniser.handle(ev.AdaptTemplate(1), 0)
     assert roster.template(alice) == (taught.to_bytes() if learn and not trial else before)
 
 

@@ -5,30 +5,15 @@ which they started. After each turn they face the camera again. The caller holds
 feeds in one tracked face, and matches the turned frames as well as the first ones.
 """
 
-from enum import StrEnum
 from itertools import product
 from random import Random
 
+from facegate.access.prompts import MAX_CHALLENGE_SECONDS, Turn
+
 TURNED = 14.0
 CENTRED = 7.0
-STEP_SECONDS = 4.0
 _TURNS = 3
-LONGEST = 2 * _TURNS * STEP_SECONDS
-
-
-class Turn(StrEnum):
-    LEFT = "turn_left"
-    RIGHT = "turn_right"
-    BACK = "turn_back"
-
-    @property
-    def guidance(self) -> str:
-        if self is Turn.BACK:
-            return "face the camera again"
-        return f"turn your head a little to your {self.name.lower()}"
-
-
-PROMPTS = frozenset(Turn)
+STEP_SECONDS = MAX_CHALLENGE_SECONDS / (2 * _TURNS)
 _ORDERS = [
     turns for turns in product((Turn.LEFT, Turn.RIGHT), repeat=_TURNS) if len(set(turns)) > 1
 ]
@@ -54,7 +39,7 @@ class Challenge:
     def failed(self, now: float) -> bool:
         return not self.passed and (self._wrong_way or now >= self._deadline)
 
-    def see(self, yaw: float, now: float) -> bool:
+    def add(self, yaw: float, now: float) -> bool:
         """Take one frame's pose. True if that frame completes a turn."""
         if self.passed or self.failed(now):
             return False

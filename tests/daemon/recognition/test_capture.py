@@ -1,0 +1,124 @@
+"""Which frames decide an attempt, and which networks run on them."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import product
+from types import SimpleNamespace
+
+import pytest
+
+from facegate import Verifier
+from facegate.access import messages as ev
+from facegate.access.rules import Mode, Rules
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.recognition.recogniser import Recogniser
+from facegate.matching.head import Head
+from facegate.matching.tracker import Tracker
+from facegate.vision.mesh import Mesh
+from tests.support.faces import scene
+
+
+@pytest.fixture
+def door(roster):
+    """Makes a recogniser, to which `show` gives a frame each second."""
+
+    def door(mode=Mode.CARD_FACE, liveness=False):
+        face = FaceSettings(liveness=liveness, false_accept_rate=1e-3)
+        reports, clock = [], iter(range(10_000))
+        config = DoorConfig(face=face, rules=Rules(mode=mode, face_seconds=60))
+        recogniser = Recogniser(roster, config, reports.append, roster.adapt)
+        recogniser.refresh()
+
+        def show(frames):
+            """The first result, and after how many frames it came."""
+            for count, frame in enumerate(frames, 1):
+                now = next(clock)
+                recogniser.process_frame(frame, now, captured_at=now)
+                if results := [each for each in reports if isinstance(each, ev.FaceResult)]:
+                    reports.clear()
+                    return results[0].reason or "match", count
+            return None
+
+        def claim(since=None, name="alice"):
+            person = roster.named(name).id if mode is Mode.CARD_FACE else None
+            now = next(clock)
+            recogniser.handle(ev.StartCapture(1, person, since or now), now)
+
+        return SimpleNamespace(recogniser=recogniser, reports=reports, show=show, claim=claim)
+
+    return door
+
+
+@pytest.fixture
+def visit(cast):
+    seeds = iter(range(10_000))
+    return lambda name, frames: [scene(cast[name][3], next(seeds)) for _ in range(frames)]
+
+
+@pytest.mark.parametrize("mode", [Mode.CARD_FACE, Mode.FACE])
+def test_frames_captured_before_the_claim_do_not_count_however_late_they_arrive(door, visit, mode):
+    rig = door(mode)
+    rig.claim(since=7)
+    assert rig.show(visit("alice", 6) + visit("stranger", 5))[0] == "no_match"
+
+
+@pytest.mark.parametrize("mode", [Mode.CARD_FACE, Mode.FACE])
+@pytest.mark.parametrize("flaw", ["another face", "a picture"])
+def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
+    door, verifier, visit, monkeypatch, mode, flaw
+):
+    """The tracker takes all for one face, and the bad frame fails so narrowly that means pass."""
+    monkeypatch.setattr(type(verifier.bundle), "liveness", True)
+    good = replace(verifier.sample(visit("alice", 1)[0]), track=1, live_probability=1.0)
+    bad = replace(good, live_probability=0.79) if flaw == "a picture" else replace(good)
+    rig, taught, scores = door(mode, liveness=True), [], Verifier.scores
+
+    def lowered(self, samples, models):
+        result = scores(self, samples, models)
+        rows = [flaw == "another face" and each is bad for each in samples]
+        result[rows] = result[rows].clip(max=self.threshold - 1e-3)
+        return result
+
+    monkeypatch.setattr(Verifier, "scores", lowered)
+    monkeypatch.setattr(Verifier, "adapt", lambda _, __, samples: taught.extend(samples))
+    monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
+    outcomes = Counter()
+    for frames in product([good, bad], repeat=5):
+        rig.claim()
+        outcome, count = rig.show(frames)
+        outcomes[outcome] += 1
+        rig.recogniser.handle(ev.AdaptTemplate(1), 0)
+        assert outcome != "match" or frames[count - 2 : count] == (good, good)
+    assert set(outcomes) == {"match", "not_live" if flaw == "a picture" else "no_match"}
+    assert set(taught) == {good}
+
+
+def test_clear_evidence_is_decided_early_once_the_face_has_been_seen_to_move(door, visit):
+    rig = door()
+    rig.claim()
+    assert rig.show(visit("alice", 9)) == ("match", 5)
+    rig.claim()
+    assert rig.show(visit("alice", 9)) == ("match", 2)
+    rig.claim(name="bob")
+    assert rig.show(visit("alice", 9)) == ("no_match", 3)
+
+
+@pytest.mark.parametrize(("mode", "embedded"), [(Mode.CARD_FACE, 0), (Mode.FACE, 4)])
+def test_few_networks_run_while_no_attempt_is_open(door, visit, monkeypatch, mode, embedded):
+    rig, calls = door(mode), Counter()
+    for owner, name in (Mesh, "fit"), (Head, "outputs"):
+
+        def counted(*arguments, name=name, call=getattr(owner, name), **options):  # noqa: B008
+            calls[name] += 1
+            return call(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, counted)
+    rig.show(visit("alice", 20))
+    assert (calls["fit"], calls["outputs"]) == (4, embedded)
+
+
+def test_face_alone_notices_the_next_person_with_no_gap_between_them(door, visit):
+    rig = door(Mode.FACE)
+    rig.show(visit("alice", 7) + visit("bob", 5) + [None] * 15)
+    first, second, gone = (each.track for each in rig.reports if isinstance(each, ev.FaceInView))
+    assert (len({first, second, gone}), gone) == (3, None)
