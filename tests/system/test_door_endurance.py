@@ -22,7 +22,7 @@ from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
 from facegate.matching.tracker import Tracker
 from facegate.people.enrolment import Enroller
 from facegate.people.retention import Retention
-from tests.access.test_any_order import AnyOrder
+from tests.access.test_policy import AnyOrder
 from tests.support.state import new_roster
 from tests.support.waiting import wait_until
 

@@ -18,7 +18,6 @@ import cv2
 from facegate.access.messages import Fault
 from facegate.access.reasons import Alarm
 from facegate.admin.trial_store import TrialStore
-from facegate.arrays import Image
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import CameraRequest
 from facegate.daemon.ipc.server import Server
@@ -76,7 +75,7 @@ class RecognitionProcess:
                 time.sleep(_BEAT_SECONDS)
 
     def _process_frames(self, camera: Camera) -> None:
-        frame, captured_at = self._read(camera)
+        frame = camera.read()
         recogniser, clients = self._recogniser, self._clients
         recogniser.reset_tracking()
         clients.problem, self._fps = None, self._config.camera.fps
@@ -89,19 +88,14 @@ class RecognitionProcess:
             while not self._orders.empty():
                 recogniser.handle(self._orders.get(), now)
             seen = recogniser.process_frame(
-                frame, now, captured_at=captured_at, enrolling=clients.enrolling
+                frame, now, captured_at=camera.captured_at, enrolling=clients.enrolling
             )
             clients.publish(FrameResult(frame, seen, recogniser.verifier))
             frames += 1
             if now >= since + _BEAT_SECONDS:
                 self._fps, frames, since = frames / (now - since), 0, now
                 self._beat(_FRAME_TIMEOUT)
-            frame, captured_at = self._read(camera)
-
-    def _read(self, camera: Camera) -> tuple[Image | None, float]:
-        """The next frame, and when it was captured: taken to be when it was asked for."""
-        asked = time.monotonic()
-        return camera.read(), asked
+            frame = camera.read()
 
     def _refresh(self) -> None:
         if self._recogniser.stale:

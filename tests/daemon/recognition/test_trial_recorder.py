@@ -30,12 +30,12 @@ def command(state, capsys, monkeypatch):
 
 
 @pytest.fixture
-def book(roster):
+def trials(roster):
     return TrialStore(roster)
 
 
 @pytest.fixture
-def add(book, verifier):
+def add(trials, verifier):
     bundle = verifier.bundle
     header = Header(
         door="test",
@@ -51,7 +51,7 @@ def add(book, verifier):
         attempt = TrialAttempt(
             time=datetime.now(UTC), claimed=claimed, outcome="denied", seconds=1, features=FEATURES
         )
-        book.add(header, attempt, time.time() + seconds)
+        trials.add(header, attempt, time.time() + seconds)
 
     return add
 
@@ -60,13 +60,13 @@ def stored_features(roster):
     return sorted(int(name) for name, _ in roster.vault.records("trial-features").items())
 
 
-def test_nothing_is_recorded_by_default(start, book, cast, command):
+def test_nothing_is_recorded_by_default(start, trials, cast, command):
     rig = start()
     rig.show(cast["alice"][3])
     assert rig.present("1234") == "granted"
     assert "not recording" in command("attempt", "alice", status=2)
     rig.stop()
-    assert book.latest == 0
+    assert trials.latest == 0
 
 
 def test_a_trial_from_the_door_to_the_report(start, command, cast, tmp_path, bundle_path):
@@ -105,14 +105,14 @@ def test_a_trial_from_the_door_to_the_report(start, command, cast, tmp_path, bun
     assert json.loads((tmp_path / "report/results.json").read_text())[0]["eer"] == 0
 
 
-def test_shadow_mode_needs_no_reader_and_takes_any_bundle(start, roster, book, command, cast):
+def test_shadow_mode_needs_no_reader_and_takes_any_bundle(start, roster, trials, command, cast):
     asks_too_much = ["face.false_accept_rate = 1e-9", "rules.lockout_after = 1"]
     rig = start('trial.mode = "shadow"', "relay = {}", *asks_too_much)
     rig.show(cast["bob"][3])
     event = rig.until("granted")
     assert (event.person, event.detail["shadow"]) == (roster.named("bob").id, True)
     assert (rig.relay, rig.door.config.relay) == (None, None)
-    wait_until(lambda: book.latest == 1)
+    wait_until(lambda: trials.latest == 1)
     for _ in range(2):
         assert "no_match" in command("attempt", "alice", "--kind", "impostor")
     with pytest.raises(DoorError, match="vouches for nobody"):
@@ -121,36 +121,36 @@ def test_shadow_mode_needs_no_reader_and_takes_any_bundle(start, roster, book, c
     assert roster.vault.lockouts.all() == {}
 
 
-def test_features_need_the_consent_of_whoever_stood_there(roster, book, add):
+def test_features_need_the_consent_of_whoever_stood_there(roster, trials, add):
     alice, bob = (roster.named(name).id for name in ("alice", "bob"))
-    book.consent(alice, True, actor="test")
+    trials.consent(alice, True, actor="test")
     for claimed in alice, alice, alice, bob, trial_store.ANYONE:
         add(claimed)
     assert stored_features(roster) == [1, 2, 3]
-    book.mark(1, "impostor", bob, actor="test")
-    book.mark(2, "spoof", None, actor="test")
+    trials.mark(1, "impostor", bob, actor="test")
+    trials.mark(2, "spoof", None, actor="test")
     assert stored_features(roster) == [2, 3]
-    book.consent(alice, False, actor="test")
-    assert (stored_features(roster), len(list(book.attempts()))) == ([], 5)
+    trials.consent(alice, False, actor="test")
+    assert (stored_features(roster), len(list(trials.attempts()))) == ([], 5)
 
 
-def test_features_expire_and_go_with_their_owner(roster, book, add):
+def test_features_expire_and_go_with_their_owner(roster, trials, add):
     alice = roster.named("alice").id
-    book.consent(alice, True, actor="test")
+    trials.consent(alice, True, actor="test")
     add(alice, seconds=-1)
     add(alice)
-    assert book.export(None, features=True).with_features == 1
-    book.expire(time.time())
+    assert trials.export(None, features=True).with_features == 1
+    trials.expire(time.time())
     assert stored_features(roster) == [2]
     roster.remove(alice, actor="test")
     add(alice)
-    assert (stored_features(roster), list(book.attempts())) == ([], [])
+    assert (stored_features(roster), list(trials.attempts())) == ([], [])
 
 
-def test_a_trial_is_bounded_and_can_be_cleared(roster, book, add, command, monkeypatch):
+def test_a_trial_is_bounded_and_can_be_cleared(roster, trials, add, command, monkeypatch):
     monkeypatch.setattr(trial_store, "MOST_ATTEMPTS", 4)
     monkeypatch.setattr(trial_store, "MOST_WITH_FEATURES", 2)
-    book.consent(alice := roster.named("alice").id, True, actor="test")
+    trials.consent(alice := roster.named("alice").id, True, actor="test")
     for _ in range(9):
         add(alice)
     assert stored_features(roster) == [8, 9]
@@ -158,13 +158,13 @@ def test_a_trial_is_bounded_and_can_be_cleared(roster, book, add, command, monke
     assert stored_features(roster) == []
 
 
-def test_an_unknown_face_is_exported_only_once_marked(roster, book, add, command):
+def test_an_unknown_face_is_exported_only_once_marked(roster, trials, add, command):
     for _ in range(3):
         add(trial_store.ANYONE)
     command("mark", "genuine", 1, "--by", "alice")
     command("mark", "spoof", 2)
     assert "no attempt 9" in command("mark", "spoof", 3, 9, status=2)
-    export = book.export(None, features=False)
+    export = trials.export(None, features=False)
     assert [each.claimed for each in export.records] == [
         roster.named("alice").id,
         trial_store.ANYONE,
