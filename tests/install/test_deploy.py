@@ -58,8 +58,8 @@ class Pretended(System):
 @pytest.fixture
 def system(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
-    monkeypatch.setattr(rollback, "_PROBATION", 0.01)
-    monkeypatch.setattr(rollback, "_PATIENCE", 0.02)
+    monkeypatch.setattr(rollback, "_WATCH_SECONDS", 0.01)
+    monkeypatch.setattr(rollback, "_START_TIMEOUT", 0.02)
     return Pretended(tmp_path / "root")
 
 

@@ -1,7 +1,10 @@
-"""Change to a new release, watch it, and go back if it is unhealthy."""
+"""Changes to a new release, watches it, and goes back if it is unhealthy.
+
+The state folder keeps its format for as long as the installer runs (see `vault.migrator`), so the
+old release can go on with it as it stands.
+"""
 
 import json
-import shutil
 import signal
 import tempfile
 import time
@@ -9,15 +12,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from facegate.install import release
-from facegate.install.system import CURRENT, SERVICES, STATE, InstallError, System, say
+from facegate.install import release, state_copy
+from facegate.install.system import SERVICES, InstallError, System, say
 
-_PROBATION = 15.0  # Longer than the door's watchdog, so that a release that hangs is seen to.
-_PATIENCE = 90.0  # For a slow Pi to load its networks and start its camera.
+_WATCH_SECONDS = 15.0  # Longer than the door's watchdog, so that a release that hangs is seen to.
+_START_TIMEOUT = 90.0  # For a slow Pi to load its networks and start its camera.
 
 
 def replace(system: System, old: str, new: str) -> None:
-    """Put the new release on probation, and go back unless it works as well as the old one did."""
+    """Change to the new release, and go back unless it works as well as the old one did."""
     # This fails, as on a mistake in door.toml, if there would be no way back.
     release.activate(system, old)
     running = [name for name in SERVICES if system.live and _invocation(system, name)]
@@ -27,10 +30,9 @@ def replace(system: System, old: str, new: str) -> None:
         try:
             if system.live:
                 system.run("systemctl", "stop", *SERVICES)
-                system.run("cp", "--archive", STATE, f"{keep}/draft")
-                Path(keep, "draft").rename(Path(keep, "state"))
+                state_copy.take(system, Path(keep, "state"))
             release.activate(system, new)
-            problem = _probation(system, running, faults)
+            problem = _new_problem(system, running, faults)
         except (InstallError, OSError) as error:
             problem = str(error)
         except KeyboardInterrupt:
@@ -56,7 +58,8 @@ def _uninterrupted() -> Iterator[None]:
 def _go_back(
     system: System, old: str, running: list[str], faults: dict[str, str] | None, copy: Path
 ) -> None:
-    """The state stays as it is, with what was logged meanwhile, unless it no longer opens."""
+    """Return to the old release. The state stays as it is, unless it no longer opens."""
+    at_the_door = []
     try:
         if system.live:
             system.attempt("systemctl", "stop", *SERVICES)
@@ -64,22 +67,16 @@ def _go_back(
         release.activate(system, old)
         opened = faults is not None and "state" not in faults
         if opened and copy.exists() and "state" in (_faults(system) or {}):
-            _restore(system, copy)
+            at_the_door = state_copy.restore(system, copy)
     finally:
         if running:
             system.run("systemctl", "start", *running)
+    for command in at_the_door:
+        if system.attempt(*command).returncode:
+            say(f"Repeat this, which was done during the upgrade: {' '.join(command)}")
 
 
-def _restore(system: System, copy: Path) -> None:
-    say("Restoring the state as it was before the upgrade")
-    system.run("cp", "--archive", "--no-target-directory", str(copy), f"{STATE}.restored")
-    system.run("sync", "--file-system", f"{STATE}.restored")
-    spoilt = system.path(STATE).rename(system.path(f"{STATE}.spoilt"))
-    system.path(f"{STATE}.restored").rename(system.path(STATE))
-    shutil.rmtree(spoilt)
-
-
-def _probation(system: System, running: list[str], before: dict[str, str] | None) -> str | None:
+def _new_problem(system: System, running: list[str], before: dict[str, str] | None) -> str | None:
     """What is wrong with the current release that was not wrong `before`, if anything."""
     if not system.live:
         return None
@@ -100,9 +97,9 @@ def _probation(system: System, running: list[str], before: dict[str, str] | None
         new = [
             f"{name}: {finding}" for name, finding in faults.items() if name not in (before or {})
         ]
-        if not running or waited >= (_PATIENCE if new else _PROBATION):
+        if not running or waited >= (_START_TIMEOUT if new else _WATCH_SECONDS):
             return "; ".join(new) or None
-        time.sleep(_PROBATION / 3)
+        time.sleep(_WATCH_SECONDS / 3)
 
 
 def _invocation(system: System, service: str) -> str | None:
@@ -112,12 +109,10 @@ def _invocation(system: System, service: str) -> str | None:
 
 
 def _faults(system: System) -> dict[str, str] | None:
-    """The current release's own account of what is wrong, or None if it cannot give one."""
+    """The faults that the current release's `doctor` finds, or None if that does not run."""
     if not system.live:
         return None
-    doctor = system.attempt(
-        "timeout", "300", f"{CURRENT}/bin/facegate", "--state", STATE, "doctor", "--json"
-    )
+    doctor = system.attempt("timeout", "300", *state_copy.FACEGATE, "doctor", "--json")
     try:
         checks = json.loads(doctor.stdout)
     except ValueError:
