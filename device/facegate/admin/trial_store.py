@@ -18,8 +18,8 @@ from facegate.trial_format import Enrolment, Features, Header, TrialAttempt
 Kind: TypeAlias = Literal["genuine", "impostor", "spoof"]
 
 ANYONE = "anyone"  # What an unrecognised face has claimed to be at a face-only door.
-MOST_ATTEMPTS = 20_000
-MOST_WITH_FEATURES = 2_000  # Each takes about 50 kB.
+MAX_ATTEMPTS = 20_000
+MAX_WITH_FEATURES = 2_000  # Each takes about 50 kB.
 
 
 class TrialRecord(msgspec.Struct, frozen=True):
@@ -78,9 +78,9 @@ class TrialStore:
                 self._headers.put(header.bundle, encoded)
             kept = TrialRecord(number, header.bundle, replace(attempt, features={}), expires)
             self._put(kept, attempt.features)
-            if old := self.get(number - MOST_WITH_FEATURES):
+            if old := self.get(number - MAX_WITH_FEATURES):
                 self._drop_features(old)
-            self._attempts.delete(str(number - MOST_ATTEMPTS))
+            self._attempts.delete(str(number - MAX_ATTEMPTS))
 
     def mark(self, number: int, kind: Kind, by: str | None, *, actor: str) -> TrialRecord:
         """Say what an attempt really was. `by` is who stood there: an ID, or any label."""

@@ -148,8 +148,8 @@ def test_features_expire_and_go_with_their_owner(roster, trials, add):
 
 
 def test_a_trial_is_bounded_and_can_be_cleared(roster, trials, add, command, monkeypatch):
-    monkeypatch.setattr(trial_store, "MOST_ATTEMPTS", 4)
-    monkeypatch.setattr(trial_store, "MOST_WITH_FEATURES", 2)
+    monkeypatch.setattr(trial_store, "MAX_ATTEMPTS", 4)
+    monkeypatch.setattr(trial_store, "MAX_WITH_FEATURES", 2)
     trials.consent(alice := roster.named("alice").id, True, actor="test")
     for _ in range(9):
         add(alice)
