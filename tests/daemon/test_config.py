@@ -6,7 +6,7 @@ import pytest
 
 from facegate.daemon.config import DoorConfig, load_config
 from facegate.errors import FacegateError
-from facegate.hardware.settings import RelaySettings, WiegandSettings
+from facegate.hardware.settings import PanelSettings, RelaySettings, WiegandSettings
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = ROOT / "firmware_config" / "door.toml"
@@ -22,7 +22,11 @@ def test_the_shipped_file_is_the_defaults_with_a_relay_and_a_reader():
 
 
 def test_its_comments_are_valid_and_show_the_real_defaults(tmp_path):
-    config = load(tmp_path, re.sub(r"^# (\w+ = |\[\[)", r"\1", SHIPPED.read_text(), flags=re.M))
+    text = re.sub(r"^# (\w+ = |\[\[|\[\w+\]$)", r"\1", SHIPPED.read_text(), flags=re.M)
+    (panel,) = re.findall(r"^\[panel\]\n.*?\n\n", text, flags=re.M | re.S)  # It excludes [relay].
+    assert load(tmp_path, panel).panel == PanelSettings()
+    config = load(tmp_path, text.replace(panel, ""))
+    assert config.speaker.recordings == str(tmp_path / "sounds")
     assert (config.rules, config.face, len(config.readers)) == (
         DoorConfig().rules,
         DoorConfig().face,

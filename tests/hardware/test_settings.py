@@ -21,6 +21,14 @@ def refusal(tmp_path, text):
         ("[relay]\ngpio = 15", "would unlock the door"),
         ("[relay]\nactive_low = true", "would hold the door open"),
         ("[relay]\ninverted = true", "would hold the door open"),
+        ("[relay]\n[inputs]\nexit = 27\n[trial]\nmode = 'shadow'", "GPIO 27 is both"),
+        ("[speaker.phrases]\nturn_lef = 'Links'", "turn_left"),
+        ("[panel]\n[relay]", "are the panel's"),
+        ("[panel]\n[inputs]\nexit = 17", "are the panel's"),
+        ("[panel]\n[rules]\nmode = 'face'", "no card"),
+        ("[panel]\n[rules]\nmode = 'pin+face'", "no card"),
+        ("[panel]\n[[readers]]\ntype = 'usb'\ndevice = 'x'", "the card's bits"),
+        ("[panel]\n[[readers]]\ntype = 'osdp'", "its own adapter"),
     ],
 )
 def test_an_unsafe_or_mistyped_setting_is_refused_with_the_reason(tmp_path, text, words):

@@ -58,6 +58,15 @@ def test_a_trial_in_shadow_mode_keeps_the_relays_pin_low(root):
     assert "dtoverlay=gpio-led,gpio=27" in (root / "boot/firmware/facegate.txt").read_text()
 
 
+def test_only_a_door_with_a_speaker_may_use_sound_devices(root):
+    drop_in = root / "etc/systemd/system/facegate.service.d/speaker.conf"
+    command(root, "install")
+    assert not drop_in.exists()
+    (root / "etc/facegate/door.toml").write_text("[speaker]\n")
+    command(root, "install")
+    assert "DeviceAllow=char-alsa rw" in drop_in.read_text()
+
+
 def test_the_journal_outlasts_a_reset_and_is_capped(root):
     command(root, "install")
     (ours,) = (root / "etc/systemd/journald.conf.d").iterdir()

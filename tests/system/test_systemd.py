@@ -61,6 +61,7 @@ if "run" in sys.argv:
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     packages = ("systemd-sysv", "udev", "kmod", "dbus", "python3-venv", "ca-certificates")
+    packages += ("espeak-ng", "alsa-utils")  # The machine has no network to fetch them with.
     root = tmp_path_factory.mktemp("vm") / "root"
     run("cp", "--archive", debian_root("trixie", "amd64", "apt", *packages), root)
     for shared in ("etc/resolv.conf", "etc/hosts", "etc/ssl/certs/ca-certificates.crt"):
@@ -160,6 +161,11 @@ def test_doctor_finds_a_working_door_with_a_bound_key(seen):
     levels = {check["name"]: check["level"] for check in seen["doctor"]}
     assert "fault" not in levels.values()
     assert {levels[name] for name in ("key", "relay", "reader", "clock", "state")} == {"ok"}
+
+
+def test_the_door_speaks_from_inside_its_sandbox(seen):
+    assert {check["name"]: check["level"] for check in seen["doctor"]}["speaker"] == "ok"
+    assert seen["spoke"]
 
 
 def test_the_watchdog_relocks_and_restarts_a_door_frozen_in_mid_unlock(seen):

@@ -20,6 +20,7 @@ class Message(Struct, frozen=True, tag=True):
 
 class Card(Message, frozen=True):
     number: str
+    bits: str | None = None  # As the reader sent them, for a panel.
 
 
 class Key(Message, frozen=True):
@@ -78,6 +79,13 @@ class FaceResult(Message, frozen=True):
     score: float | None = None
 
 
+class CardReceipt(Message, frozen=True):
+    """The one answer to `SendCard`: whether the panel has the card."""
+
+    attempt: int
+    received: bool
+
+
 class LockoutCleared(Message, frozen=True):
     """An administrator has cleared this person's failures."""
 
@@ -123,7 +131,16 @@ class Fault(Message, frozen=True):
 TransactionInput = (
     Card | Key | FaceInView | VerifyRequest | CancelVerify | LookUpResult | Guidance | FaceResult
 )
-Input = TransactionInput | Switch | LockoutCleared | RemoteUnlock | Lockdown | ClockReading | Fault
+Input = (
+    TransactionInput
+    | CardReceipt
+    | Switch
+    | LockoutCleared
+    | RemoteUnlock
+    | Lockdown
+    | ClockReading
+    | Fault
+)
 
 
 class Unlock(Message, frozen=True):
@@ -134,6 +151,13 @@ class Unlock(Message, frozen=True):
 
 class Lock(Message, frozen=True):
     pass
+
+
+class SendCard(Message, frozen=True):
+    """Pass this attempt's card on to the panel, in place of unlocking."""
+
+    attempt: int
+    bits: str
 
 
 class LookUp(Message, frozen=True):
@@ -201,6 +225,7 @@ class Decided(Message, frozen=True):
 Action = (
     Unlock
     | Lock
+    | SendCard
     | LookUp
     | StartCapture
     | StopCapture

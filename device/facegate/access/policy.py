@@ -6,6 +6,7 @@ policy, and a test can try any order of events.
 
 The lock opens for four causes only: an accepted attempt (`transaction`), the exit button, a fire at
 a fail-safe lock (`door_monitor`), and an administrator. A lockdown stops the first and the last.
+In front of a panel there is no lock, and an accepted attempt passes its card on (`handover`).
 """
 
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
 from facegate.access.door_monitor import DoorMonitor
+from facegate.access.handover import Handovers
 from facegate.access.lockout import Lockouts
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Rules
@@ -36,13 +38,17 @@ class Policy:
         failures: Iterable[ev.SaveFailures] | None = (),
         lockdown: bool = False,
         fail_safe: bool = False,
+        has_panel: bool = False,
     ) -> None:
         self._rules = rules
         self.context = PolicyContext(now, lockdown)
         self.context.read_clock(clock)
         self.door = DoorMonitor(rules, self.context, fail_safe)
         self._lockouts = Lockouts(rules, self.context, failures)
-        self.transactions = Transactions(rules, self.context, self._lockouts, self._admit)
+        self._handovers = Handovers(self.context)
+        self.transactions = Transactions(
+            rules, self.context, self._lockouts, self._admit, self._handovers if has_panel else None
+        )
 
     @property
     def due(self) -> float:
@@ -72,6 +78,8 @@ class Policy:
                 context.fault(event)
                 if event.alarm is Alarm.CAMERA and event.problem:
                     self.transactions.lose_camera()
+            case ev.CardReceipt():
+                self._handovers.finish(event)
             case ev.LockoutCleared():
                 self._lockouts.clear(event.person)
             case ev.Lockdown():

@@ -14,6 +14,7 @@ class Denial(StrEnum):
     CHALLENGE_FAILED = "challenge_failed"
     WRONG_PIN = "wrong_pin"
 
+    UNREADABLE_CARD = "unreadable_card"
     UNKNOWN_CARD = "unknown_card"
     UNKNOWN_PIN = "unknown_pin"
     UNKNOWN_PERSON = "unknown_person"
@@ -33,6 +34,7 @@ class Denial(StrEnum):
     CAMERA_FAULT = "camera_fault"
     BUNDLE_REFUSED = "bundle_refused"
     STORAGE_FAULT = "storage_fault"
+    PANEL_FAULT = "panel_fault"
     INTERRUPTED = "interrupted"
     BUSY = "busy"
 
@@ -55,6 +57,7 @@ _MESSAGES: dict[str, str] = {
     Denial.FACE_CHANGED: "the face changed during the check: try again, one person at a time",
     Denial.CHALLENGE_FAILED: "the head did not turn as asked: try again",
     Denial.WRONG_PIN: "wrong PIN: present the card and try again",
+    Denial.UNREADABLE_CARD: "the card could not be read: present it again",
     Denial.UNKNOWN_CARD: f"this card is not known here: {_ASK}",
     Denial.UNKNOWN_PIN: "this PIN is not known here: try again",
     Denial.UNKNOWN_PERSON: f"this person is not known here: {_ASK}",
@@ -74,6 +77,7 @@ _MESSAGES: dict[str, str] = {
     Denial.CAMERA_FAULT: f"the camera is not working: {_ASK}",
     Denial.BUNDLE_REFUSED: f"the installed bundle may not be used here: {_ASK}",
     Denial.STORAGE_FAULT: f"the records cannot be read: {_ASK}",
+    Denial.PANEL_FAULT: f"the access control panel does not answer: {_ASK}",
     Denial.INTERRUPTED: "the check was interrupted: try again",
     Denial.BUSY: "someone else is being checked: try again in a moment",
 }
@@ -96,4 +100,6 @@ class Alarm(StrEnum):
     READER = "reader"
     RELAY = "relay"
     WIRING = "wiring"
+    SPEAKER = "speaker"
+    PANEL = "panel"
     STORAGE = "storage"

@@ -16,6 +16,7 @@ from itertools import count
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
+from facegate.access.handover import Handovers
 from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
 from facegate.access.prompts import ENTER_PIN, LOOK, MAX_CHALLENGE_SECONDS, TURNS
@@ -45,6 +46,7 @@ class _Transaction:
     card: str | None = field(default=None, repr=False)
     pin: str | None = field(default=None, repr=False)
     check: ev.VerifyRequest | None = None
+    bits: str | None = field(default=None, repr=False)
     stage: _Stage = _Stage.LOOKING_UP
     since: float = 0.0
     deadline: float = math.inf
@@ -70,7 +72,10 @@ class _Transaction:
 
 
 class Transactions:
-    """Runs the transactions, and calls `admit` for each person who may come in."""
+    """Runs the transactions, and calls `admit` for each person who may come in.
+
+    With `handovers`, that person's card goes to a panel instead.
+    """
 
     def __init__(
         self,
@@ -78,11 +83,13 @@ class Transactions:
         context: PolicyContext,
         lockouts: Lockouts,
         admit: Callable[[Cardholder], None],
+        handovers: Handovers | None = None,
     ) -> None:
         self._rules = rules
         self._context = context
         self._lockouts = lockouts
         self._admit = admit
+        self._handovers = handovers
         self._numbers = count(1)
         self._attempt: _Transaction | None = None
         self._keypad = Keypad()
@@ -106,7 +113,7 @@ class Transactions:
         attempt = self._attempt
         match event:
             case ev.Card():
-                self._card(event.number)
+                self._card(event.number, event.bits)
             case ev.Key():
                 if pin := self._keypad.press(event.key, self._context.now):
                     self._pin(pin)
@@ -172,11 +179,13 @@ class Transactions:
         self._attempt = _Transaction(next(self._numbers), card, pin, check, since=self._context.now)
         return self._attempt
 
-    def _card(self, card: str) -> None:
+    def _card(self, card: str, bits: str | None) -> None:
         attempt = self._attempt
         if attempt is None or attempt.card != card:
             self._keypad.clear()
-            self._look_up(self._begin(card=card))
+            attempt = self._begin(card=card)
+            attempt.bits = bits
+            self._look_up(attempt)
         elif attempt.stage is _Stage.CAPTURING and not attempt.challenged and attempt.cardholder:
             self._capture(attempt, attempt.cardholder.id)  # The same card again asks for more time.
 
@@ -312,6 +321,10 @@ class Transactions:
         else:
             event = "verified" if attempt.check else "granted"
             detail = {"factors": attempt.factors, **attempt.detail}
+            if self._handovers and not attempt.check:
+                self._handovers.begin(attempt.number, cardholder.id, attempt.bits, detail)
+                self._count_success(attempt, cardholder.id)
+                return
             context.do(ev.Audit(event, person, None, actor, detail))
             if not attempt.check:
                 self._admit(cardholder)

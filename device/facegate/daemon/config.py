@@ -10,12 +10,17 @@ from msgspec.structs import replace
 from facegate.access.rules import Mode, Rules
 from facegate.errors import BundleError
 from facegate.hardware.errors import HardwareError
+from facegate.hardware.events import Input
 from facegate.hardware.settings import (
     CameraSettings,
     FeedbackSettings,
     InputSettings,
+    OsdpSettings,
+    PanelSettings,
     ReaderSettings,
     RelaySettings,
+    SpeakerSettings,
+    UsbReaderSettings,
     check_wiring,
 )
 from facegate.matching.calibration import DEFAULT_RATE, one_in
@@ -87,6 +92,8 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     relay: RelaySettings | None = None
     inputs: InputSettings = InputSettings()
     feedback: FeedbackSettings = FeedbackSettings()
+    speaker: SpeakerSettings | None = None
+    panel: PanelSettings | None = None
     readers: Annotated[tuple[ReaderSettings, ...], Meta(max_length=8)] = ()
     trial: TrialSettings = TrialSettings()
 
@@ -96,7 +103,7 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def authority(self) -> Authority:
-        return _SHADOW if self.shadow else Authority()
+        return _SHADOW if self.shadow else Authority(drives_relay=self.panel is None)
 
     def face_settings(self, bundle: "Bundle", gallery_size: int = 1) -> FaceSettings:
         """[face] as written or, in shadow, lowered to what this bundle can do."""
@@ -111,12 +118,12 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         self.face_settings(bundle).check(bundle)
 
     def in_trial(self, mode: Literal["record", "shadow"] | None) -> "DoorConfig":
-        """In shadow there is no relay, and with no reader either the door goes by face alone."""
+        """In shadow there is no relay or panel, and with no reader the door goes by face alone."""
         config = replace(self, trial=replace(self.trial, mode=mode))
         if not config.shadow:
             return config
         rules = self.rules if self.readers else replace(self.rules, mode=Mode.FACE)
-        return replace(config, relay=None, rules=rules)
+        return replace(config, relay=None, panel=None, rules=rules)
 
 
 def load_config(path: Path | None = None) -> DoorConfig:
@@ -126,12 +133,46 @@ def load_config(path: Path | None = None) -> DoorConfig:
             return DoorConfig()
         path = INSTALLED_CONFIG
     config = read_toml(path, DoorConfig)
-    config = config.in_trial(config.trial.mode)
     try:
         check_wiring(config.relay, config.inputs, config.feedback, config.readers)
+        if config.panel:
+            _check_panel(config, config.panel)
     except HardwareError as error:
         raise HardwareError(f"{path}: {error.cause}", error.remedy) from None
-    if config.camera.source in ("auto", "picamera", "usb"):
-        return config
-    recording = path.absolute().parent / Path(config.camera.source).expanduser()
-    return replace(config, camera=replace(config.camera, source=str(recording)))
+    return _resolve_paths(config.in_trial(config.trial.mode), path.absolute().parent)
+
+
+def _check_panel(config: DoorConfig, panel: PanelSettings) -> None:
+    """Refuse settings under which the panel would get no card, or would share the lock."""
+    if config.relay or config.inputs.lines.keys() - {Input.TAMPER}:
+        raise HardwareError(
+            "with [panel], the lock, exit button, door contact and fire input are the panel's",
+            "delete [relay], and all but `tamper` from [inputs]",
+        )
+    if config.rules.mode not in (Mode.CARD_FACE, Mode.CARD_PIN_FACE):
+        raise HardwareError(
+            f'mode "{config.rules.mode}" may have no card to pass to the panel',
+            'use "card+face" or "card+pin+face"',
+        )
+    for reader in config.readers:
+        if isinstance(reader, UsbReaderSettings) and reader.types != "keys":
+            raise HardwareError(
+                "a USB reader types a number, and the panel needs the card's bits",
+                "use a Wiegand or OSDP reader",
+            )
+        if isinstance(reader, OsdpSettings) and reader.port == panel.port:
+            raise HardwareError(
+                f"{panel.port} is both a reader's port and the panel's", "give each its own adapter"
+            )
+
+
+def _resolve_paths(config: DoorConfig, folder: Path) -> DoorConfig:
+    def resolved(path: str) -> str:
+        return str(folder / Path(path).expanduser())
+
+    camera, speaker = config.camera, config.speaker
+    if camera.source not in ("auto", "picamera", "usb"):
+        camera = replace(camera, source=resolved(camera.source))
+    if speaker and speaker.recordings:
+        speaker = replace(speaker, recordings=resolved(speaker.recordings))
+    return replace(config, camera=camera, speaker=speaker)

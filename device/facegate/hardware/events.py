@@ -24,9 +24,18 @@ class InputChange:
 
 @dataclass(frozen=True, slots=True)
 class CardRead:
-    """A card, in the form of `facegate.cards`."""
+    """A card, in the form of `facegate.cards`, and the bits sent if the reader sends bits."""
 
     card: str = field(repr=False)
+    bits: str | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class BadRead:
+    """A card was presented and could not be read. The text never holds any of its number."""
+
+    cause: str
+    remedy: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +45,28 @@ class KeyPress:
     key: str = field(repr=False)
 
 
+@dataclass(frozen=True, slots=True)
+class PanelReceipt:
+    """Whether the panel confirmed that it has the card of this attempt. It is never sent later."""
+
+    attempt: int
+    received: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PanelLight:
+    """The panel has turned its reader's light green, or has flashed it red."""
+
+    green: bool
+
+
 class PartKind(StrEnum):
     """What sort of part has failed. Each value is also the name of the alarm that it raises."""
 
     READER = "reader"
     WIRING = "wiring"
+    SPEAKER = "speaker"
+    PANEL = "panel"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +78,7 @@ class PartStatus:
     kind: PartKind
 
 
-Event = InputChange | CardRead | KeyPress | PartStatus
+Event = InputChange | CardRead | BadRead | KeyPress | PanelReceipt | PanelLight | PartStatus
 
 Sink = Callable[[Event], None]
 """Called on the part's own thread, so it must only queue the event."""

@@ -12,6 +12,8 @@ GUIDANCE = {
     "off_centre": "Stand in front of the camera.",
     "covered": "Uncover your face.",
     "eyes_hidden": "Take off dark glasses.",
+    "several_faces": "One person at a time.",
+    "face_changed": "One person at a time.",
     "blurred": "Hold still.",
     "moving": "Hold still.",
 }

@@ -11,6 +11,7 @@ from facegate.hardware.events import Input
 from facegate.hardware.phrases import PHRASES
 
 Gpio = Annotated[int, Meta(ge=2, le=27)]  # 0 and 1 belong to the HAT's identity chip.
+Baud = Literal[9600, 19200, 38400, 57600, 115200, 230400]
 
 CAMERA_SOURCES = (
     'a camera is "auto", "picamera", "usb", or the path of a video, an image or a folder of frames'
@@ -118,8 +119,17 @@ class OsdpSettings(_Table, frozen=True, kw_only=True, tag="osdp"):
 
     port: str = "/dev/ttyUSB0"
     address: Annotated[int, Meta(ge=0, le=126)] = 0
-    baud: Literal[9600, 19200, 38400, 57600, 115200, 230400] = 9600
+    baud: Baud = 9600
     key_file: str = "/etc/facegate/osdp.key"
+
+
+class PanelSettings(_Table, frozen=True, kw_only=True):
+    """An existing access control panel, to which facegate is an OSDP reader."""
+
+    port: str = "/dev/ttyUSB0"
+    address: Annotated[int, Meta(ge=0, le=126)] = 0
+    baud: Baud = 9600
+    key_file: str = "/etc/facegate/panel.key"
 
 
 ReaderSettings = WiegandSettings | UsbReaderSettings | OsdpSettings

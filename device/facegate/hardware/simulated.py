@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 
 from facegate.cards import canonical
 from facegate.hardware.clock import Clock, Source, check_time
-from facegate.hardware.events import CardRead, Input, KeyPress, Sink
+from facegate.hardware.events import CardRead, Input, KeyPress, PanelReceipt, Sink
 from facegate.hardware.inputs import Debouncer
+from facegate.hardware.phrases import PHRASES
 from facegate.hardware.relay import check_pulse
 from facegate.hardware.settings import InputSettings
 from facegate.hardware.signals import PATTERNS, Signal
@@ -121,6 +122,42 @@ class SimulatedFeedback:
         pass
 
 
+class SimulatedSpeaker:
+    """A speaker that keeps a history of the phrases that it was asked to say."""
+
+    def __init__(self, monotonic: Callable[[], float]) -> None:
+        self._monotonic = monotonic
+        self.history: deque[tuple[float, str]] = deque(maxlen=_HISTORY)
+
+    def say(self, phrase: str) -> None:
+        if phrase in PHRASES:
+            self.history.append((self._monotonic(), phrase))
+
+    def close(self) -> None:
+        pass
+
+
+class SimulatedPanel:
+    """A panel that receives each card at once, while it is `online`."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self.online = True
+        self.tampered = False
+        self.cards: deque[str] = deque(maxlen=_HISTORY)
+
+    def send_card(self, attempt: int, bits: str) -> None:
+        if self.online:
+            self.cards.append(bits)
+        self._sink(PanelReceipt(attempt, self.online))
+
+    def set_tamper(self, active: bool) -> None:
+        self.tampered = active
+
+    def close(self) -> None:
+        pass
+
+
 class SimulatedReader(SimulatedFeedback):
     """A reader with a keypad and a light."""
 
@@ -129,7 +166,8 @@ class SimulatedReader(SimulatedFeedback):
         self._sink = sink
 
     def present(self, card: str) -> None:
-        self._sink(CardRead(canonical(card)))
+        number = canonical(card)
+        self._sink(CardRead(number, f"{int(number):032b}"))
 
     def press(self, keys: str) -> None:
         for key in keys:

@@ -1,4 +1,4 @@
-"""Time the way of a frame on this machine, with the door's own bundle. It keeps nothing."""
+"""Time each stage of a face check on this machine, with the door's own bundle."""
 
 import resource
 import sys
@@ -27,7 +27,7 @@ from facegate.vision.photos import list_photos, read_image
 
 NEW_FRAME, TRACKED_FRAME, EVERY_NETWORK = "new frame", "tracked frame", "every network"
 
-_MOST_FRAMES = 30
+_MAX_FRAMES = 30
 _TRACK_LENGTH = 5  # As in one attempt.
 _SERVICE = Path("/sys/fs/cgroup/system.slice/facegate.service/cgroup.procs")
 
@@ -43,7 +43,7 @@ class StageTiming(Struct, frozen=True):
 
 
 class BenchReport(Struct, frozen=True, kw_only=True):
-    """`source` is "photos", "camera" or "known inputs". None: not known on this machine."""
+    """The figures. `source` is "photos", "camera" or "known inputs". None means not known."""
 
     version: str
     machine: str
@@ -63,7 +63,7 @@ class BenchReport(Struct, frozen=True, kw_only=True):
 
 
 def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: float) -> BenchReport:
-    """On `photos`; else on a face at the camera; else on each network's known input."""
+    """Time `photos`; else a face at the camera; else each network on its known input."""
     with Roster.open(state, read_only=True) as roster:
         verifier = Verifier(roster.bundles.current(), threads=config.face.threads)
     notes, camera_fps = [], None
@@ -71,7 +71,7 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
         source, frames = "photos", _read(verifier, photos)
     else:
         try:
-            frames, camera_fps = _film(state, config)
+            frames, camera_fps = _camera_frames(state, config)
             source, frames = "camera", _with_faces(verifier, frames)
         except FacegateError as error:
             source, frames = "known inputs", []
@@ -84,7 +84,7 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
         notes.append("The door was running, and shared the processor.")
 
     one_round = _frames_round(verifier, frames) if frames else _networks_round(verifier)
-    laps, degrees = _repeat(one_round, seconds)
+    timings, degrees = _repeat(one_round, seconds)
     return BenchReport(
         version=__version__,
         machine=vitals.model(),
@@ -93,8 +93,8 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
         threads=verifier.parts.threads,
         source=source,
         notes=notes,
-        stages=[_stage(name, times) for name, times in laps.items()],
-        frames_per_second=round(1 / fmean(laps[TRACKED_FRAME if frames else EVERY_NETWORK]), 1),
+        stages=[_stage(name, times) for name, times in timings.items()],
+        frames_per_second=round(1 / fmean(timings[TRACKED_FRAME if frames else EVERY_NETWORK]), 1),
         camera_frames_per_second=round(camera_fps, 1) if camera_fps else None,
         peak_memory_mb=_peak_memory(),
         door_memory_mb=_door_memory(),
@@ -105,18 +105,18 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
 
 
 def _read(verifier: Verifier, places: Sequence[Path]) -> list[Image]:
-    photos = [photo for place in places for photo in list_photos(place)][:_MOST_FRAMES]
+    photos = [photo for place in places for photo in list_photos(place)][:_MAX_FRAMES]
     try:
         return _with_faces(verifier, [read_image(photo) for photo in photos])
     except FaceError as error:
         raise FacegateError(f"nothing to time in {', '.join(map(str, places))}: {error}") from None
 
 
-def _film(state: Path, config: DoorConfig) -> tuple[list[Image], float]:
+def _camera_frames(state: Path, config: DoorConfig) -> tuple[list[Image], float]:
     door = DoorClient(state)
     if door.running():
-        return [door.frame() for _ in range(_MOST_FRAMES)], door.status().fps
-    return hardware_check.capture_frames(config.camera, _MOST_FRAMES)
+        return [door.frame() for _ in range(_MAX_FRAMES)], door.status().fps
+    return hardware_check.capture_frames(config.camera, _MAX_FRAMES)
 
 
 def _with_faces(verifier: Verifier, frames: list[Image]) -> list[Image]:
@@ -175,14 +175,14 @@ def _networks_round(verifier: Verifier) -> Round:
 
 def _repeat(one_round: Round, seconds: float) -> tuple[dict[str, list[float]], list[float]]:
     """Each stage's times, and the temperature after each round."""
-    laps: dict[str, list[float]] = defaultdict(list)
+    timings: dict[str, list[float]] = defaultdict(list)
     degrees = [vitals.temperature()]
     end = perf_counter() + seconds
-    while not laps or perf_counter() < end:
+    while not timings or perf_counter() < end:
         for stage, taken in one_round():
-            laps[stage].append(taken)
+            timings[stage].append(taken)
         degrees.append(vitals.temperature())
-    return laps, [reading for reading in degrees if reading is not None]
+    return timings, [reading for reading in degrees if reading is not None]
 
 
 def _stage(name: str, seconds: list[float]) -> StageTiming:

@@ -19,23 +19,22 @@ from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
 from facegate.hardware import vitals
 from facegate.hardware.clock import SystemClock
-from facegate.hardware.events import InputChange, PartStatus
+from facegate.hardware.events import InputChange, PartKind, PartStatus
 from facegate.hardware.readers.opening import reader_name
 from facegate.hardware.relay import KernelRelay, led_name
 from facegate.install import hardware_check
 from facegate.people import Roster
-from facegate.vault import device_key
 
 if TYPE_CHECKING:
     from facegate.arrays import Image
 
-_SLOW_CAMERA = 8.0  # Frames a second. An attempt takes five.
+_SLOW_CAMERA = 8.0  # Frames a second.
 _SETTLING_FRAMES = 15  # Exposure takes a moment to settle.
 _DIM = 50  # Mean grey level of the frame's middle.
 _GLARE = 0.25  # The share of the frame that is burnt out.
 _HOT = 80.0  # °C, where the firmware starts to throttle.
 _DISK_LOW, _DISK_FULL = 500 * 2**20, 20 * 2**20
-_DRIFT = 60.0
+_MAX_DRIFT_SECONDS = 60.0
 
 
 class Level(StrEnum):
@@ -46,7 +45,7 @@ class Level(StrEnum):
 
 
 class Check(Struct, frozen=True):
-    """`facegate upgrade` compares these between releases, so the fields and names must stay."""
+    """One finding. `upgrade` compares these between releases, so fields and names must stay."""
 
     name: str
     level: Level
@@ -70,27 +69,29 @@ def checks(
         except DoorError:
             status = None
         found = [
-            *_stored(state, settings, status, quick),
+            *_storage(state, settings, status, quick),
             _door(status, root),
-            *_sight(state, settings, status, quick),
+            *_camera(state, settings, status, quick),
             _relay(state, settings, status, root),
-            *_wired(settings, status, quick),
+            *_parts(settings, status, quick),
             _clock(state, status, root),
         ]
     return [*found, _disk(state), _throttling(root)]
 
 
-def _fault(name: str, problem: object, remedy: str = "") -> Check:
-    """Our own messages end with their remedy, after a colon."""
-    if isinstance(problem, OSError):
-        return Check(name, Level.FAULT, f"{problem.filename}: {problem.strerror}", remedy)
-    finding, colon, advice = str(problem).rpartition(": ")
-    if remedy or not colon:
-        return Check(name, Level.FAULT, str(problem), remedy)
-    return Check(name, Level.FAULT, finding, advice)
+def _fault(name: str, error: FacegateError | OSError, remedy: str = "") -> Check:
+    """The check that an error fails. `remedy` is for an error that has none of its own."""
+    if isinstance(error, OSError):
+        return Check(name, Level.FAULT, f"{error.filename}: {error.strerror}", remedy)
+    return Check(name, Level.FAULT, error.cause, error.remedy or remedy)
 
 
-def _stored(
+def _alarm(status: Status | None, alarm: Alarm) -> FacegateError | None:
+    """The cause and remedy of one of a running door's alarms, if it is raised."""
+    return FacegateError(*status.faults[alarm]) if status and alarm in status.faults else None
+
+
+def _storage(
     state: Path, settings: DoorConfig, status: Status | None, quick: bool
 ) -> Iterator[Check]:
     try:
@@ -122,7 +123,7 @@ def _ownership(state: Path) -> Check:
 
 
 def _bundle(roster: Roster, settings: DoorConfig, status: Status | None, quick: bool) -> Check:
-    if status and (problem := status.alarms.get(Alarm.BUNDLE)):
+    if problem := _alarm(status, Alarm.BUNDLE):
         return _fault("bundle", problem)
     if quick and not (status and status.bundle):
         return Check("bundle", Level.SKIPPED, "not loaded by a running door")
@@ -143,9 +144,7 @@ def _bundle(roster: Roster, settings: DoorConfig, status: Status | None, quick: 
 def _key(*, bound: bool) -> Check:
     if bound:
         return Check("key", Level.OK, "bound to this Pi's one-time-programmable key")
-    remedy = "on a Pi, `sudo facegate install --program-key`"
-    if os.access(device_key.HARDWARE_SECRET, os.R_OK):
-        remedy = "stop facegate's services and run `sudo facegate key rotate`"
+    remedy = "on a Pi 4 or 5, run `sudo facegate install --program-key`"
     return Check("key", Level.WARNING, "on the disk: whoever takes that can read it all", remedy)
 
 
@@ -155,9 +154,9 @@ def _door(status: Status | None, root: Path) -> Check:
             remedy = "`sudo systemctl start facegate`; `journalctl -u facegate` says why it stopped"
             return Check("door", Level.FAULT, "not running", remedy)
         return Check("door", Level.WARNING, "not running", "start it with `facegate run`")
-    if problem := status.alarms.get(Alarm.STORAGE):
+    if problem := _alarm(status, Alarm.STORAGE):
         return _fault("door", problem)
-    own_check = {Alarm.BUNDLE, Alarm.CAMERA, Alarm.CLOCK, Alarm.READER, Alarm.RELAY, Alarm.WIRING}
+    own_check = {Alarm.BUNDLE, Alarm.CAMERA, Alarm.CLOCK, Alarm.RELAY, *PartKind}
     if alarms := {name: text for name, text in status.alarms.items() if name not in own_check}:
         finding = f"running, with alarms: {', '.join(alarms)}"
         return Check("door", Level.WARNING, finding, "; ".join(alarms.values()))
@@ -166,13 +165,13 @@ def _door(status: Status | None, root: Path) -> Check:
     return Check("door", Level.OK, f"version {status.version} is running, for {status.mode}")
 
 
-def _sight(state: Path, settings: DoorConfig, status: Status | None, quick: bool) -> list[Check]:
+def _camera(state: Path, settings: DoorConfig, status: Status | None, quick: bool) -> list[Check]:
     unlit = Check("light", Level.SKIPPED, "no frame was looked at")
     if status is None and quick:
         return [Check("camera", Level.SKIPPED, "no door is running"), unlit]
     if status and not status.camera_ok:
-        problem = status.alarms.get(Alarm.CAMERA, "no frames yet: try again in a moment")
-        return [_fault("camera", problem), unlit]
+        starting = FacegateError("no frames yet", "try again in a moment")
+        return [_fault("camera", _alarm(status, Alarm.CAMERA) or starting), unlit]
     try:
         if status:
             frames, fps = [] if quick else [DoorClient(state).frame()], status.fps
@@ -204,8 +203,9 @@ def _light(frame: "Image") -> Check:
 def _relay(state: Path, settings: DoorConfig, status: Status | None, root: Path) -> Check:
     if settings.relay is None:
         return Check("relay", Level.SKIPPED, "door.toml names none")
-    if status and (problem := status.alarms.get(Alarm.RELAY)):
-        return _fault("relay", problem, "run `sudo facegate install`, then reboot")
+    if problem := _alarm(status, Alarm.RELAY):  # Its own remedy is to run `doctor`.
+        remedy = "run `sudo facegate install`, then reboot"
+        return Check("relay", Level.FAULT, problem.cause, remedy)
     leds = root / "sys/class/leds"
     try:
         KernelRelay(settings.relay, leds)
@@ -219,26 +219,32 @@ def _relay(state: Path, settings: DoorConfig, status: Status | None, root: Path)
     return Check("relay", Level.OK, finding)
 
 
-def _wired(settings: DoorConfig, status: Status | None, quick: bool) -> Iterator[Check]:
-    readers = [reader_name(reader) for reader in settings.readers]
-    wires = [f"{name} on GPIO {n}" for name, n in settings.inputs.lines.items()]
-    wires += [f"{name} on GPIO {n}" for name, n in settings.feedback.lines.items()]
-    problems = dict(status.alarms) if status else {}
+def _parts(settings: DoorConfig, status: Status | None, quick: bool) -> Iterator[Check]:
+    """One check for each kind of part that runs its own thread."""
+    lines = settings.inputs.lines.items(), settings.feedback.lines.items()
+    speaker, panel = settings.speaker, settings.panel
+    parts = {
+        PartKind.READER: [reader_name(reader) for reader in settings.readers],
+        PartKind.WIRING: [f"{name} on GPIO {gpio}" for wired in lines for name, gpio in wired],
+        PartKind.SPEAKER: [f"plays on {speaker.device}"] if speaker else [],
+        PartKind.PANEL: [f"polls address {panel.address} on {panel.port}"] if panel else [],
+    }
+    problems = {kind: _alarm(status, Alarm(kind)) for kind in parts}
     if status is None and not quick:
         for event in hardware_check.listen(settings):
-            if isinstance(event, PartStatus) and event.problem:
-                problems[event.kind] = f"{event.part}: {event.problem}"
+            if isinstance(event, PartStatus) and (error := event.problem):
+                problems[event.kind] = FacegateError(f"{event.part}: {error.cause}", error.remedy)
             elif isinstance(event, InputChange) and event.active:
-                wires.append(f"{event.input} reads as active")
-    for name, parts in ((Alarm.READER, readers), (Alarm.WIRING, wires)):
-        if name in problems:
-            yield _fault(name.value, problems[name])
-        elif not parts:
-            yield Check(name.value, Level.SKIPPED, "door.toml names none")
+                parts[PartKind.WIRING].append(f"{event.input} reads as active")
+    for kind, named in parts.items():
+        if problem := problems[kind]:
+            yield _fault(kind.value, problem)
+        elif not named:
+            yield Check(kind.value, Level.SKIPPED, "door.toml names none")
         elif status is None and quick:
-            yield Check(name.value, Level.SKIPPED, "no door is running")
+            yield Check(kind.value, Level.SKIPPED, "no door is running")
         else:
-            yield Check(name.value, Level.OK, "; ".join(parts))
+            yield Check(kind.value, Level.OK, "; ".join(named))
 
 
 def _clock(state: Path, status: Status | None, root: Path) -> Check:
@@ -252,7 +258,7 @@ def _clock(state: Path, status: Status | None, root: Path) -> Check:
         finding = f"nobody has vouched for {shown}, so people with time limits are kept out"
         remedy = "connect it to NTP, fit a battery clock, or run `sudo facegate door trust-clock`"
         return Check("clock", Level.FAULT, finding, remedy)
-    if abs(now - time.time()) > _DRIFT:
+    if abs(now - time.time()) > _MAX_DRIFT_SECONDS:
         finding = f"the door says {shown}, and the system {time.strftime('%Y-%m-%d %H:%M')}"
         remedy = "set the system with `sudo date -s`, then run `sudo facegate door trust-clock`"
         return Check("clock", Level.WARNING, finding, remedy)

@@ -7,12 +7,14 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from facegate.daemon.config import DoorConfig
-from facegate.hardware.errors import CameraError
-from facegate.hardware.events import Event
+from facegate.hardware.errors import CameraError, HardwareError
+from facegate.hardware.events import Event, PartKind, PartStatus
 from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
+from facegate.hardware.panel import open_panel
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.settings import CameraSettings, OsdpSettings
+from facegate.hardware.speech import try_speaker
 
 if TYPE_CHECKING:
     from facegate.arrays import Image
@@ -48,15 +50,26 @@ def capture_frames(settings: CameraSettings, count: int) -> tuple[list["Image"],
 
 
 def listen(config: DoorConfig) -> list[Event]:
-    """What the inputs, light, buzzer and readers report when they are opened."""
+    """What the inputs, light, buzzer, speaker, readers and panel report when they are opened."""
     events: list[Event] = []
-    if not (config.inputs.lines or config.feedback.lines or config.readers):
+    if config.speaker:
+        try:
+            try_speaker(config.speaker)
+        except HardwareError as error:
+            events.append(PartStatus("speaker", error, PartKind.SPEAKER))
+    if not (config.inputs.lines or config.feedback.lines or config.readers or config.panel):
         return events
     with ExitStack() as stack:
         stack.enter_context(closing(open_inputs(config.inputs, events.append)))
         stack.enter_context(closing(open_feedback(config.feedback, events.append)))
         for reader in config.readers:
             stack.enter_context(closing(open_reader(reader, events.append)))
-        # An OSDP reader's silence takes a while to count as a fault.
-        time.sleep(10 if any(isinstance(each, OsdpSettings) for each in config.readers) else 1.5)
+        if config.panel:
+            try:
+                stack.enter_context(closing(open_panel(config.panel, events.append)))
+            except HardwareError as error:
+                events.append(PartStatus("panel", error, PartKind.PANEL))
+        # Silence on an OSDP link takes a while to count as a fault.
+        osdp = config.panel or any(isinstance(each, OsdpSettings) for each in config.readers)
+        time.sleep(10 if osdp else 1.5)
     return events

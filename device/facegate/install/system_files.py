@@ -80,6 +80,8 @@ def _render(door: Path) -> dict[str, str]:
 
         files[_BOOT_FRAGMENT] += filled("firmware_config/config-relay.txt")
         files[f"{_UNITS}/facegate.service.d/relay.conf"] = filled("systemd/relay.conf")
+    if config.speaker:
+        files[f"{_UNITS}/facegate.service.d/speaker.conf"] = _shipped("systemd/speaker.conf")
     return files
 
 

@@ -23,6 +23,7 @@ from facegate.hardware.recording import play
 from facegate.hardware.simulated import (
     SimulatedClock,
     SimulatedInputs,
+    SimulatedPanel,
     SimulatedReader,
     SimulatedRelay,
 )
@@ -81,6 +82,7 @@ class Simulation:
             send_to_vision=lambda order: self._recogniser.handle(order, monotonic()),
             persist=lambda _: None,
             publish=self._collect_event,
+            panel=SimulatedPanel(post) if config.panel else None,
         )
         self._controller = Controller(
             config, ports, 0, read_clock(self._clock), load_state(DoorStore(roster))

@@ -2,7 +2,7 @@
 
 import os
 import tty
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
 
@@ -16,26 +16,11 @@ from tests.support.hardware import Heard
 from tests.support.waiting import wait_until
 
 osdp = pytest.importorskip("osdp")
+Wire = pytest.importorskip("tests.support.osdp").Wire
 ours = pytest.importorskip("facegate.hardware.readers.osdp")
 
 KEY = bytes(range(16))
 CARD = int("1" + "01111011" + "0010100101101110" + "0" + "000000", 2).to_bytes(4)
-
-
-class Wire(osdp.Channel):
-    def __init__(self, descriptor):
-        self.descriptor = descriptor
-
-    def read(self, max_bytes):
-        with suppress(BlockingIOError):
-            return os.read(self.descriptor, max_bytes)
-        return b""
-
-    def write(self, buf):
-        return os.write(self.descriptor, buf)
-
-    def flush(self):
-        pass
 
 
 class Bench(ExitStack):
@@ -88,9 +73,10 @@ def test_cards_keys_signals_and_tamper_cross_the_secure_channel(bench):
     device.submit_event(osdp.events.CardRead(data=bytes([CARD[0] ^ 1, *CARD[1:]]), bits=26))
     device.submit_event(osdp.events.CardRead(data=CARD, bits=26))
     device.submit_event(osdp.events.CardRead(data=bytes.fromhex("007b296e")))
+    device.submit_event(osdp.events.CardRead(data=bytes.fromhex("0000007b296e")))
     device.submit_event(osdp.events.KeyPress(data=b"4\x7f2\r"))
-    assert [bench.next_read() for _ in range(6)] == [
-        *[CardRead(canonical("123:10606"))] * 2,
+    assert [bench.next_read() for _ in range(7)] == [
+        *[CardRead(canonical("123:10606"))] * 3,
         *map(KeyPress, "4*2#"),
     ]
 

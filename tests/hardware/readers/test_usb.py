@@ -3,14 +3,14 @@ import os
 
 import pytest
 
-from facegate.hardware.errors import HardwareError
-from facegate.hardware.events import CardRead, KeyPress, PartKind, PartStatus
+from facegate.hardware.events import BadRead, CardRead, KeyPress, PartKind, PartStatus
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.readers.usb import INPUT_EVENT, WedgeDecoder
 from facegate.hardware.settings import UsbReaderSettings
 from tests.support.hardware import Heard
 
 CODES = {**{str(n): n + 1 for n in range(1, 10)}, "0": 11, "\n": 28, "b": 48, "e": 18, "^": 42}
+CODES |= {",": 51, ":": 39, "/": 53, "\t": 15, "q": 16}  # On AZERTY, the key for Q types an A.
 
 
 def keystrokes(text, start=0.0, pace=0.01):
@@ -36,6 +36,8 @@ def test_a_card_has_one_form_however_it_is_typed():
     assert typed(keystrokes("0008071534\n")) == card
     assert typed(keystrokes("0008071534")) == card
     assert typed(keystrokes("007^b296^e\n"), "hex") == card
+    assert typed(keystrokes(":8071534^/\t")) == card
+    assert typed(keystrokes("00^:7b^:29^:6e\n"), "hex") == card
 
 
 def test_stray_keys_do_not_join_the_next_card():
@@ -44,12 +46,23 @@ def test_stray_keys_do_not_join_the_next_card():
 
 def test_a_card_with_lost_keys_is_dropped():
     dropped = (0.03, 0, 3, 0)
-    assert typed([*keystrokes("80"), dropped, *keystrokes("1534\n", start=0.04)]) == []
+    (bad,) = typed([*keystrokes("80"), dropped, *keystrokes("1534\n", start=0.04)])
+    assert "lost" in bad.cause
 
 
 def test_hex_from_a_reader_set_to_decimal_names_the_setting():
-    with pytest.raises(HardwareError, match="`types`"):
-        typed(keystrokes("7b296e\n"))
+    (bad,) = typed(keystrokes("7b296e\n"))
+    assert "`types`" in bad.remedy
+
+
+@pytest.mark.parametrize(
+    ("text", "types"),
+    [("12,3456", "decimal"), ("7bq296", "hex"), ("q7b296", "hex"), ("7:b2:96e", "hex")],
+)
+def test_a_key_that_is_no_digit_is_never_skipped(text, types):
+    (bad,) = typed(keystrokes(text + "\n"), types)
+    assert isinstance(bad, BadRead)
+    assert "layout" in bad.remedy
 
 
 def test_a_keypad_sends_keys():

@@ -1,5 +1,6 @@
 import random
 import time
+from collections import Counter
 from itertools import accumulate
 
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 
 from facegate.cards import canonical
 from facegate.hardware import gpio
-from facegate.hardware.events import CardRead, KeyPress
+from facegate.hardware.events import BadRead, CardRead, KeyPress
+from facegate.hardware.readers.formats import BAD_PARITY
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.readers.wiegand import Framer, decode
 from facegate.hardware.settings import WiegandSettings
@@ -29,14 +31,19 @@ RECORDED = [
 ]
 
 
-def heard(pulses, lost=()):
-    events = []
+def reported(pulses, lost=()):
+    events, counts = [], Counter()
     framer = Framer(events.append)
-    for sequence, (bit, at) in enumerate(sorted(pulses, key=lambda pulse: pulse[1]), 1):
-        if sequence not in lost:
-            framer.pulse(bit, at, sequence)
+    for place, (bit, at) in enumerate(sorted(pulses, key=lambda pulse: pulse[1]), 1):
+        counts[bit] += 1
+        if place not in lost:
+            framer.pulse(bit, at, counts[bit])
     framer.settle(float("inf"))
     return events
+
+
+def heard(pulses, lost=()):
+    return [event for event in reported(pulses, lost) if not isinstance(event, BadRead)]
 
 
 def timed(bits, start=1.0, interval=0.002):
@@ -65,6 +72,8 @@ def test_damage_to_any_bit_loses_that_read_and_not_the_next(place):
     bit, at = RECORDED[place]
     other, rest = "10"[int(bit)], RECORDED[:place] + RECORDED[place + 1 :]
     assert heard(rest) == [RECORDED_CARD]
+    if 0 < place < 32:  # With two gone it has a 32-bit card's length, and that has no parity.
+        assert heard(rest[:place] + rest[place + 1 :]) == [RECORDED_CARD]
     assert heard([*rest, (other, at)]) == [RECORDED_CARD]
     assert heard([*RECORDED, (other, at + 5e-6)]) == [RECORDED_CARD]
     assert heard([*RECORDED, (bit, at + 1e-3)]) == [RECORDED_CARD]
@@ -84,7 +93,35 @@ def test_every_format_at_any_speed(form, data):
     bits = with_parity(f"{number:0{width}b}", covered)
     assert heard(timed(bits, interval=interval)) == [CardRead(str(number))]
     flip = data.draw(st.integers(0, width + 1))
-    assert decode(bits[:flip] + "10"[int(bits[flip])] + bits[flip + 1 :]) is None
+    assert decode(bits[:flip] + "10"[int(bits[flip])] + bits[flip + 1 :]) is BAD_PARITY
+
+
+def corporate_1000(length, data):
+    """The masks of each parity bit, as the Proxmark3 project documents these formats."""
+    even, odd = {35: (0x1B6DB6DB6, 0x36DB6DB6C), 48: (0x1B6DB6DB6DB6, 0x36DB6DB6DB6C)}[length]
+    word = data << 1
+    word |= (word & even).bit_count() % 2 << length - 2
+    word |= 1 - (word & odd).bit_count() % 2
+    word |= (1 - word.bit_count() % 2) << length - 1
+    return f"{word:0{length}b}"
+
+
+@given(st.sampled_from([32, 35, 48, 58]), st.data())
+def test_longer_cards_have_the_number_that_an_osdp_reader_gives(length, data):
+    width = {32: 32, 35: 32, 48: 45, 58: 56}[length]
+    number = data.draw(st.integers(0, 2**width - 1))
+    bits = f"{number:0{width}b}"
+    if length != 32:
+        bits = with_parity(bits, 28) if length == 58 else corporate_1000(length, number)
+        flip = data.draw(st.integers(0, length - 1))
+        assert decode(bits[:flip] + "10"[int(bits[flip])] + bits[flip + 1 :]) is BAD_PARITY
+    (card,) = heard(timed(bits))
+    assert (card.card, card.bits) == (str(int(bits, 2)), bits)
+
+
+def test_an_unknown_length_is_reported_and_stray_pulses_are_not():
+    (bad,) = reported(timed("10" * 20) + timed("101", start=2))
+    assert "40 bits" in bad.cause
 
 
 def test_a_card_has_the_form_printed_on_it():

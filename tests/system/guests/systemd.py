@@ -26,6 +26,8 @@ source = "{camera}"
 loop = true
 fps = 2
 [relay]
+[speaker]
+device = "plughw:CARD=Dummy"
 [[readers]]
 type = "usb"
 device = "/run/reader"
@@ -107,7 +109,7 @@ def set_up():
 def webcam():
     sh("modprobe vivid n_devs=1 node_types=0x1 && udevadm settle")
     DOOR_TOML.write_text(SETTINGS.format(camera="/dev/video0"))
-    sh("systemctl start facegate")
+    sh("modprobe snd-dummy && udevadm settle && facegate install && systemctl start facegate")
     yield "started", unit("ActiveState")
     until(camera_works)
     look = (
@@ -118,6 +120,15 @@ def webcam():
     yield "red_bar", json.loads(sh(f'/opt/facegate/current/bin/python -c "{look}"'))
 
 
+def speaks_to_a_stranger(present):
+    present("9999999")
+    for _ in range(50):
+        time.sleep(0.1)
+        if "RUNNING" in Path("/proc/asound/Dummy/pcm0p/sub0/status").read_text():
+            return True
+    return False
+
+
 def door(present):
     DOOR_TOML.write_text(SETTINGS.format(camera="/srv/frames"))
     sh("systemctl restart facegate")
@@ -125,6 +136,7 @@ def door(present):
     sh("facegate door trust-clock")
     yield "doctor", json.loads(sh("facegate doctor --json || true"))
     yield "locked_at_first", not unlocked()
+    yield "spoke", until(lambda: speaks_to_a_stranger(present), seconds=240)
     present("0001234")
     until(unlocked)
 

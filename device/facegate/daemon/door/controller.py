@@ -6,29 +6,24 @@ from dataclasses import dataclass
 
 from facegate.access import messages as ev
 from facegate.access.policy import Policy
-from facegate.access.prompts import ENTER_PIN, LOOK, Turn
 from facegate.access.reasons import Alarm, Denial
 from facegate.daemon.config import DoorConfig
+from facegate.daemon.door.annunciator import Annunciator
 from facegate.daemon.door.lookup import SavedState
 from facegate.daemon.ipc.control_messages import Event
 from facegate.daemon.ipc.vision_messages import Order
 from facegate.hardware import events as hardware
 from facegate.hardware.clock import Clock
 from facegate.hardware.errors import HardwareError
+from facegate.hardware.panel import Panel
 from facegate.hardware.relay import Relay
-from facegate.hardware.signals import PATTERNS, Feedback, Signal
+from facegate.hardware.signals import Feedback
+from facegate.hardware.speech import Speaker
 
 Incoming = ev.Input | hardware.Event
 Notification = Event | ev.Prompt | ev.Decided | hardware.CardRead
 
-_PROMPTS: dict[str, Signal] = {
-    ENTER_PIN: Signal.ENTER_PIN,
-    LOOK: Signal.LOOK,
-    Turn.BACK: Signal.LOOK,
-    Turn.LEFT: Signal.TURN_LEFT,
-    Turn.RIGHT: Signal.TURN_RIGHT,
-}
-_AUDIBLE = {Alarm.FORCED_OPEN, Alarm.HELD_OPEN, Alarm.TAMPER}
+_BAD_READ_LOG_SECONDS = 10.0  # A noisy wire must not fill the log.
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,8 @@ class Ports:
     send_to_vision: Callable[[Order], None]
     persist: Callable[[Event | ev.SaveFailures], None]
     publish: Callable[[Notification], None]
+    speaker: Speaker | None = None
+    panel: Panel | None = None
 
 
 class Controller:
@@ -59,26 +56,36 @@ class Controller:
             failures=saved.failures if config.authority.locks_out else None,
             lockdown=saved.lockdown,
             fail_safe=config.relay is not None and config.relay.lock == "fail-safe",
+            has_panel=ports.panel is not None,
         )
         self._ports = ports
         self._log_flag = config.authority.log_flag
         self._relay_on = False
-        self._showing: Signal | None = None
-        self._denial_ends = math.inf
+        self._annunciator = Annunciator(
+            self.policy, ports.lights, ports.speaker, has_relay=ports.relay is not None
+        )
+        self._bad_read_logged = -math.inf
 
     @property
     def due(self) -> float:
         """When `step` must next be called, even if nothing happens."""
-        return min(self.policy.due, self._denial_ends)
+        return min(self.policy.due, self._annunciator.due)
 
     def step(self, now: float, incoming: Incoming | None = None) -> None:
         if isinstance(incoming, hardware.CardRead):
             self._ports.publish(incoming)
         actions = self.policy.step(now, _translate(incoming))
-        faults = [fault for action in actions if (fault := self._perform(action))]
-        self._signal(now, actions)
-        for fault in faults:
-            self.step(now, fault)
+        for action in actions:  # The relay's report may add to them.
+            if fault := self._perform(action):
+                actions.extend(self.policy.step(now, fault))
+        self._annunciator.update(now, actions)
+        match incoming:
+            case hardware.BadRead():
+                self._refuse_read(now, incoming)
+            case hardware.PanelLight(green):
+                self._annunciator.panel_light(now, green)
+            case hardware.InputChange(hardware.Input.TAMPER, active) if self._ports.panel:
+                self._ports.panel.set_tamper(active)
 
     def record(self, record: ev.Audit, *, logged: bool = True) -> None:
         time, detail = self.policy.context.time, record.detail
@@ -93,6 +100,8 @@ class Controller:
         match action:
             case ev.Unlock() | ev.Lock():
                 return self._drive(action)
+            case ev.SendCard() if self._ports.panel:
+                self._ports.panel.send_card(action.attempt, action.bits)
             case ev.LookUp():
                 self._ports.look_up(action)
             case ev.StartCapture() | ev.StopCapture() | ev.AdaptTemplate():
@@ -123,37 +132,15 @@ class Controller:
             self.record(ev.Audit("relay_on" if on else "relay_off"), logged=False)
         return ev.Fault(Alarm.RELAY, None)
 
-    def _signal(self, now: float, actions: list[ev.Action]) -> None:
-        """A denial shows for its own time, unless someone is prompted or let in meanwhile."""
-        denials = [each for each in actions if isinstance(each, ev.Decided) and each.reason]
-        denials = [each for each in denials if each.reason not in (Denial.INTERRUPTED, Denial.BUSY)]
-        if denials:
-            signal = Signal.LOCKED_OUT if denials[-1].wait else Signal.DENIED
-            self._denial_ends = now + (PATTERNS[signal].lasts or 0) / 10
-            self._show(signal)
-        elif (
-            self._denial_ends == math.inf
-            or now >= self._denial_ends
-            or any(isinstance(each, ev.Prompt | ev.Unlock) for each in actions)
-        ):
-            self._denial_ends = math.inf
-            if (signal := self._steady_signal()) is not self._showing:
-                self._show(signal)
-
-    def _steady_signal(self) -> Signal:
-        policy = self.policy
-        if prompt := policy.transactions.prompt:
-            return _PROMPTS.get(prompt, Signal.ADJUST)
-        if policy.door.unlocked:
-            return Signal.GRANTED
-        if not _AUDIBLE.isdisjoint(policy.context.alarms):
-            return Signal.ALARM
-        return Signal.LOCKDOWN if policy.context.lockdown else Signal.IDLE
-
-    def _show(self, signal: Signal) -> None:
-        self._showing = signal
-        for light in self._ports.lights:
-            light.show(signal)
+    def _refuse_read(self, now: float, read: hardware.BadRead) -> None:
+        """Nobody made a claim, so the policy is not told, and any attempt under way goes on."""
+        logged = now >= self._bad_read_logged + _BAD_READ_LOG_SECONDS
+        if logged:
+            self._bad_read_logged = now
+        detail: ev.Detail = {"problem": f"{read.cause}: {read.remedy}"}
+        self.record(ev.Audit("denied", None, Denial.UNREADABLE_CARD, detail=detail), logged=logged)
+        if not self.policy.transactions.prompt and not self.policy.door.unlocked:
+            self._annunciator.deny(now, Denial.UNREADABLE_CARD)
 
 
 def read_clock(clock: Clock, actor: str | None = None) -> ev.ClockReading:
@@ -164,12 +151,16 @@ def read_clock(clock: Clock, actor: str | None = None) -> ev.ClockReading:
 def _translate(incoming: Incoming | None) -> ev.Input | None:
     match incoming:
         case hardware.CardRead():
-            return ev.Card(incoming.card)
+            return ev.Card(incoming.card, incoming.bits)
         case hardware.KeyPress():
             return ev.Key(incoming.key)
         case hardware.InputChange():
             return ev.Switch(incoming.input.value, incoming.active)
         case hardware.PartStatus(part, problem, kind):
             return ev.Fault.of(Alarm(kind), problem, part, part)
+        case hardware.PanelReceipt(attempt, received):
+            return ev.CardReceipt(attempt, received)
+        case hardware.BadRead() | hardware.PanelLight():
+            return None
         case _:
             return incoming

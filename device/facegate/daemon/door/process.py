@@ -29,22 +29,31 @@ from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import Sink
 from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
+from facegate.hardware.panel import Panel, open_panel
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.relay import Relay, open_relay
 from facegate.hardware.sd_notify import Notifier
 from facegate.hardware.signals import Feedback
-from facegate.hardware.simulated import SimulatedReader, SimulatedRelay
+from facegate.hardware.simulated import (
+    SimulatedPanel,
+    SimulatedReader,
+    SimulatedRelay,
+    SimulatedSpeaker,
+)
+from facegate.hardware.speech import AlsaSpeaker, Speaker
 from facegate.people.roster import Roster
 
 _BEAT_SECONDS = 1.0
 
 
 class Hardware(NamedTuple):
-    """A door's opened relay, readers and lights."""
+    """A door's opened parts."""
 
     relay: Relay | None
     readers: Sequence[Feedback]
     lights: Sequence[Feedback] = ()
+    speaker: Speaker | None = None
+    panel: Panel | None = None
 
 
 OpenParts = Callable[[DoorConfig, Sink, ExitStack], Hardware]
@@ -56,13 +65,19 @@ def open_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
     stack.enter_context(closing(open_inputs(config.inputs, sink)))
     lights = stack.enter_context(closing(open_feedback(config.feedback, sink)))
     readers = [stack.enter_context(closing(open_reader(each, sink))) for each in config.readers]
-    return Hardware(relay, readers, [lights])
+    speaker = panel = None
+    if config.speaker:
+        speaker = stack.enter_context(closing(AlsaSpeaker(config.speaker, sink)))
+    if config.panel:
+        panel = stack.enter_context(closing(open_panel(config.panel, sink)))
+    return Hardware(relay, readers, [lights], speaker, panel)
 
 
 def simulated_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
-    """A relay and a reader for a machine that has neither."""
+    """A relay or a panel, a reader and a speaker, for a machine that has none."""
     relay = SimulatedRelay(time.monotonic) if config.authority.drives_relay else None
-    return Hardware(relay, [SimulatedReader(time.monotonic, sink)])
+    reader, speaker = SimulatedReader(time.monotonic, sink), SimulatedSpeaker(time.monotonic)
+    return Hardware(relay, [reader], (), speaker, SimulatedPanel(sink) if config.panel else None)
 
 
 class DoorProcess:
@@ -103,6 +118,8 @@ class DoorProcess:
                 self.vision.send,
                 audit_writer.persist,
                 self.news.publish,
+                self.parts.speaker,
+                self.parts.panel,
             )
             self._started = clock.monotonic()
             self._controller = Controller(config, ports, self._started, read_clock(clock), saved)

@@ -1,4 +1,4 @@
-"""Card readers and keypads, whatever their wiring."""
+"""Open a card reader or keypad, of whichever type door.toml names."""
 
 from importlib.util import find_spec
 
@@ -32,7 +32,7 @@ class _Reader(SignalState):
         if isinstance(self._settings, WiegandSettings):
             wiegand.listen(self._settings, self._sink, thread)
         elif isinstance(self._settings, OsdpSettings):
-            _need_osdp()
+            require_osdp()
             from facegate.hardware.readers import osdp
 
             osdp.listen(self._settings, self, self._sink, thread)
@@ -49,12 +49,14 @@ def open_reader(settings: ReaderSettings, sink: Sink) -> Feedback:
 
 
 def pair_reader(settings: OsdpSettings) -> None:
-    _need_osdp()
+    """Give this door's key to an OSDP reader that is in install mode."""
+    require_osdp()
     from facegate.hardware.readers import osdp
 
     osdp.pair(settings)
 
 
-def _need_osdp() -> None:
+def require_osdp() -> None:
+    """Refuse, with the remedy, where libosdp is not installed."""
     if not (find_spec("osdp") and find_spec("serial")):
         raise HardwareError("OSDP's libraries are missing", "install facegate with its `pi` extra")

@@ -6,53 +6,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from osdp import Channel, ControlPanel, LibFlag, LogLevel, PDInfo, commands, enums, events
-from serial import Serial
+from osdp import ControlPanel, LibFlag, LogLevel, PDInfo, commands, enums, events
 
-from facegate.files import write_atomic
 from facegate.hardware.errors import HardwareError
-from facegate.hardware.events import CardRead, KeyPress, Sink
+from facegate.hardware.events import BadRead, CardRead, KeyPress, Sink
+from facegate.hardware.osdp_link import KEY_BYTES, Port, open_port, read_key, write_key
 from facegate.hardware.part_thread import PartThread
-from facegate.hardware.readers import wiegand
+from facegate.hardware.readers import formats
 from facegate.hardware.settings import OsdpSettings
 from facegate.hardware.signals import PATTERNS, Pattern, SignalState
 
-_KEY_BYTES = 16
-_INSTALL_KEY = bytes(range(0x30, 0x40))  # Published in the standard.
 _KEYS = {ord(key): key for key in "0123456789*#"} | {0x7F: "*", 0x0D: "#"}
 _POLL_SECONDS = 0.05
 _ANSWER_TIMEOUT = 8.0  # Seconds. Later, libosdp itself would wait minutes before trying again.
 _TAMPERED = HardwareError("its tamper switch is open", "inspect it")
 
 
-class _Port(Channel):
-    """Keeps a failure for our own thread: libosdp's would swallow it."""
-
-    def __init__(self, serial: Serial) -> None:
-        self._serial = serial
-        self.failure: OSError | None = None
-
-    def read(self, max_bytes: int) -> bytes:
-        try:
-            return bytes(self._serial.read(max_bytes))
-        except OSError as error:
-            self.failure = error
-            return b""
-
-    def write(self, buf: bytes) -> int:
-        try:
-            return self._serial.write(buf) or 0
-        except OSError as error:
-            self.failure = error
-            return 0
-
-    def flush(self) -> None:
-        self.read(4096)
-
-
 def listen(settings: OsdpSettings, signals: SignalState, sink: Sink, thread: PartThread) -> None:
+    """Send the reader's cards and keys to `sink`, and show it `signals`, until told to stop."""
     address, shown, tampered = settings.address, None, False
-    with _panel(settings, _read_key(settings), LibFlag.EnforceSecure) as (panel, port):
+    with _controller(settings, LibFlag.EnforceSecure) as (panel, port):
         heard = time.monotonic()
         while not thread.stopping:
             event = panel.get_event(address, timeout=_POLL_SECONDS)
@@ -83,10 +56,10 @@ def pair(settings: OsdpSettings, seconds: float = 20) -> None:
 
     The key crosses the wire under the public install key, so do this on a bench.
     """
-    key_file = Path(settings.key_file)
-    if not key_file.exists():  # Saved first: a reader whose key was lost needs a factory reset.
-        write_atomic(key_file, f"{secrets.token_hex(_KEY_BYTES)}\n".encode(), 0o640, replace=False)
-    with _panel(settings, _read_key(settings), LibFlag.EnableNotification) as (panel, _):
+    if not Path(settings.key_file).exists():
+        # Saved first: a reader whose key was lost needs a factory reset.
+        write_key(settings.key_file, secrets.token_bytes(KEY_BYTES), replace=False)
+    with _controller(settings, LibFlag.EnableNotification) as (panel, _):
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             # libosdp falls back on the install key, sets ours, and connects again with that.
@@ -100,11 +73,9 @@ def pair(settings: OsdpSettings, seconds: float = 20) -> None:
 
 
 @contextmanager
-def _panel(
-    settings: OsdpSettings, key: bytes, flag: LibFlag
-) -> Iterator[tuple[ControlPanel, _Port]]:
-    with Serial(settings.port, settings.baud, timeout=0, write_timeout=1, exclusive=True) as serial:
-        port = _Port(serial)
+def _controller(settings: OsdpSettings, flag: LibFlag) -> Iterator[tuple[ControlPanel, Port]]:
+    key = read_key(settings.key_file, "sudo facegate reader pair")
+    with open_port(settings.port, settings.baud) as port:
         reader = PDInfo(settings.address, port, key, flags=[flag], baud_rate=settings.baud)
         panel = ControlPanel([reader], log_level=LogLevel.Emergency)
         panel.start()
@@ -114,31 +85,18 @@ def _panel(
             panel.teardown()
 
 
-def _read_key(settings: OsdpSettings) -> bytes:
-    try:
-        key = bytes.fromhex(Path(settings.key_file).read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise HardwareError("it has no key yet", "run `sudo facegate reader pair`") from None
-    except ValueError:
-        key = b""
-    if len(key) != _KEY_BYTES or key == _INSTALL_KEY:
-        raise HardwareError(
-            f"{settings.key_file} must hold a secret key of 32 hexadecimal digits",
-            "delete it, and run `sudo facegate reader pair`",
-        )
-    return key
-
-
-def _translate(event: "events.Event | None") -> list[CardRead | KeyPress]:
+def _translate(event: "events.Event | None") -> list[CardRead | BadRead | KeyPress]:
     if isinstance(event, events.KeyPress):
         return [KeyPress(_KEYS[code]) for code in event.data if code in _KEYS]
     if not isinstance(event, events.CardRead) or not event.bits:
         return []
     bits = "".join(f"{byte:08b}" for byte in event.data)[: event.bits]
-    if len(bits) in wiegand.CARD_LENGTHS:
-        return [card] if (card := wiegand.decode(bits)) else []
-    # Any other length is a serial number or a private format, and all its bits count.
-    return [CardRead(str(int(bits, 2)))] if len(bits) <= 128 else []
+    if not 0 < len(bits) <= formats.MAX_BITS:
+        return [BadRead(f"an OSDP card has {len(bits)} bits", "check the reader's format")]
+    # Other lengths may be serial numbers or private formats, so their parity is not checked.
+    if len(bits) in formats.STANDARD_LENGTHS and not formats.parity_holds(bits):
+        return [formats.BAD_PARITY]
+    return [formats.card(bits)]
 
 
 def _show(panel: ControlPanel, address: int, pattern: Pattern) -> None:
