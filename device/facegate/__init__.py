@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING
 from facegate.errors import FaceError, FacegateError
 
 if TYPE_CHECKING:
-    from facegate.matching.verifier import Verifier
+    from facegate.api import PublicVerifier as Verifier
     from facegate.vision.photos import read_image
 
 __all__ = ["FaceError", "FacegateError", "Verifier", "read_image"]
 __version__ = "0.1.0"
 
-_HEAVY = {"Verifier": "facegate.matching.verifier", "read_image": "facegate.vision.photos"}
+_HEAVY = {
+    "Verifier": ("facegate.api", "PublicVerifier"),
+    "read_image": ("facegate.vision.photos", "read_image"),
+}
 
 
 def __getattr__(name: str) -> object:
     if name not in _HEAVY:
         raise AttributeError(f"module 'facegate' has no attribute {name!r}")
-    return getattr(import_module(_HEAVY[name]), name)
+    module, attribute = _HEAVY[name]
+    return getattr(import_module(module), attribute)

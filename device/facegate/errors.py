@@ -97,3 +97,7 @@ class FaceError(FacegateError):
         super().__init__(*((cause, remedy) if cause else _GUIDANCE[reason]))
         self.args = (reason, cause, remedy)  # What pickle passes to this constructor.
         self.reason = reason
+
+    def about(self, label: str) -> "FaceError":
+        """The same error, naming the photo or sample that it concerns."""
+        return FaceError(self.reason, f"{label}: {self.cause}", self.remedy)

@@ -28,8 +28,8 @@ def visit(photo, count, **placing):
 
 @pytest.fixture
 def detections(monkeypatch):
-    calls, nearest = [], Detector.nearest
-    monkeypatch.setattr(Detector, "nearest", lambda *call: calls.append(1) or nearest(*call))
+    calls, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *call: calls.append(1) or detect(*call))
     return calls
 
 
@@ -111,32 +111,3 @@ def test_frames_from_before_the_claim_are_never_judged(samples):
         other.add(replace(seen, track=2))
     assert (same.moving, other.moving) == (True, False)
     assert (same.samples, same.sufficient) == (earlier[:2], False)
-
-
-def test_enrolment_asks_for_each_pose_in_turn(verifier, samples):
-    poses = {
-        "straight": (0, 0),
-        "left": (12, 0),
-        "right": (-12, 0),
-        "lift": (0, 9),
-        "lower": (0, -9),
-    }
-    gathering, guidance, frames = Gathering(verifier), "straight", 0
-    while not gathering.complete:
-        yaw, pitch = next(pose for word, pose in poses.items() if word in guidance)
-        guidance = gathering.add(replace(samples[1][0], yaw=yaw, pitch=pitch))
-        frames += 1
-    assert {(each.yaw, each.pitch) for each in gathering.samples()} == set(poses.values())
-    assert (gathering.progress, frames) == (1, 30)
-
-
-def test_enrolment_finishes_for_someone_who_cannot_turn(verifier, samples):
-    gathering = Gathering(verifier)
-    for _ in range(15 * 15):
-        gathering.add(replace(samples[1][0]))
-    assert gathering.complete
-
-
-def test_enrolment_never_mixes_two_faces(verifier, faces, templates):
-    gathering = feed(Gathering(verifier), verifier, visit(faces[2][0], 8) + visit(faces[1][3], 8))
-    assert all(verifier.match([each], templates[1], liveness=False) for each in gathering.samples())

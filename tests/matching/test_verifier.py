@@ -6,7 +6,7 @@ import pytest
 
 from facegate import FaceError, read_image
 from facegate.errors import BundleError
-from facegate.matching.verifier import MOST_ENROLLED, MOST_LEARNT
+from facegate.matching.verifier import MAX_ENROLLED_SAMPLES, MAX_LEARNT_SAMPLES
 
 
 def blend(verifier, start, end, share):
@@ -80,7 +80,7 @@ def test_only_the_same_person_extends_a_template_and_it_stays_bounded(verifier, 
     with pytest.raises(FaceError, match="not the person who is enrolled"):
         verifier.extend(templates[1], samples[2][:2])
     assert verifier.extend(templates[1], samples[1][3:5]).enrolled == 5
-    assert verifier.extend(templates[1], samples[1] * 3).enrolled == MOST_ENROLLED
+    assert verifier.extend(templates[1], samples[1] * 3).enrolled == MAX_ENROLLED_SAMPLES
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_no_stranger_can_walk_a_template_to_their_own_face(learner, samples, tem
         for share in np.linspace(0, 1, 25).repeat(2):
             face = blend(learner, samples[member][3], stranger[0], share)
             template = learner.adapt(template, [face]) or template
-        moved += template.followed is not None
-        assert len(template.vectors) <= 3 + MOST_LEARNT
+        moved += template.adapted_model is not None
+        assert len(template.vectors) <= 3 + MAX_LEARNT_SAMPLES
         assert not any(learner.match([sample], template) for sample in stranger)
     assert moved  # The attack was really tried.

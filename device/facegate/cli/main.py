@@ -8,24 +8,15 @@ from pathlib import Path
 
 from facegate.cli import commands
 from facegate.cli.dispatch import dispatch
+from facegate.state_folder import default_state
 
-_INSTALLED_STATE = Path("/var/lib/facegate")
 _GROUPS = {
     "setting up": "init install upgrade uninstall reader bundle",
-    "people": "enrol verify people schedules settings",
+    "people": "enrol verify compare people schedules settings",
     "running a door": "run door console kiosk fleet",
     "records and keys": "log backup restore key",
     "checking and measuring": "doctor simulate bench trial",
 }
-
-
-def default_state() -> Path:
-    """$FACEGATE_STATE, else an installed door's folder, else one under the user's home."""
-    if chosen := os.environ.get("FACEGATE_STATE"):
-        return Path(chosen)
-    if _INSTALLED_STATE.is_dir():
-        return _INSTALLED_STATE
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "facegate"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

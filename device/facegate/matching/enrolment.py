@@ -6,17 +6,23 @@ Templates from a few near-identical frames reject their owner on another day far
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
+from facegate.arrays import Floats
 from facegate.errors import FaceError, Refusal
 from facegate.matching.attempt import most_useful
+from facegate.matching.rules import stack
 from facegate.matching.sample import Sample
 from facegate.matching.verifier import Verifier
 
-FEWEST = 3
+MIN_SAMPLES = 3
 
 _EACH_POSE = 2
 _FRAMES_APART = 5  # Between two samples of one pose.
-_PATIENCE = 45  # Good frames to wait for a pose, before taking others: not everyone can turn.
-_FARTHEST = 35  # Degrees.
+_POSE_WAIT_FRAMES = 45  # Good frames, before any pose will do: not everyone can turn.
+_MAX_TURN_DEGREES = 35
+_STRANGER_RATE = 0.01  # A score that this share of strangers reaches is not the same person's.
+_CHANGED_AFTER_FRAMES = 5  # Good frames in a row that do not match the samples so far.
 
 
 class _Pose(NamedTuple):
@@ -38,12 +44,22 @@ _WANTED = _EACH_POSE * len(_POSES)
 
 
 class Gathering:
-    """Give it each observation of a Tracker until it is complete, or the caller's time is up."""
+    """A guided enrolment of one person at a camera.
+
+    Give it each observation of a Tracker until it is complete, or the caller's time is up.
+    """
 
     def __init__(self, verifier: Verifier, liveness: bool = True) -> None:
         self._liveness = liveness and verifier.bundle.liveness
         self._refusals: Counter[Refusal] = Counter()
-        self._restart()
+        self._verifier = verifier
+        self._stranger_threshold = verifier.bundle.calibration.estimate(_STRANGER_RATE)
+        self._good: list[Sample] = []
+        self._chosen: dict[_Pose, list[Sample]] = {pose: [] for pose in _POSES}
+        self._model: Floats | None = None  # Of the chosen samples.
+        self._taken_at: dict[_Pose, int] = {}
+        self._excused: set[_Pose] = set()
+        self._mismatches = 0
 
     def add(self, seen: Sample | FaceError) -> str:
         """Take one observation, and return what to tell the person."""
@@ -53,6 +69,8 @@ class Gathering:
             return refusal.guidance
         if isinstance(seen, Sample) and not self.complete:
             self._consider(seen)
+        if self.changed:
+            return Refusal.FACE_CHANGED.guidance
         wanted = self._wanted()
         return wanted.guidance if wanted else "done"
 
@@ -61,41 +79,53 @@ class Gathering:
         return sum(map(len, self._chosen.values())) / _WANTED
 
     @property
+    def changed(self) -> bool:
+        """Whether another person has taken the first one's place, which ends the enrolment."""
+        return self._mismatches >= _CHANGED_AFTER_FRAMES
+
+    @property
     def complete(self) -> bool:
-        return self._wanted() is None
+        """Whether to stop, and ask for `samples`."""
+        return self.changed or self._wanted() is None
 
     def samples(self) -> list[Sample]:
-        """What to enrol. If the poses are incomplete, frames spread over the sitting fill in."""
+        """What to enrol. FaceError if there are too few, or if the face changed.
+
+        If poses are missing, frames spread over the whole time fill in.
+        """
+        if self.changed:
+            raise FaceError(Refusal.FACE_CHANGED)
         chosen = [sample for samples in self._chosen.values() for sample in samples]
         spare = [sample for sample in self._good if sample not in chosen]
         missing = min(_WANTED - len(chosen), len(spare))
         chosen += [spare[index * len(spare) // missing] for index in range(missing)]
-        if len(chosen) < FEWEST:
+        if len(chosen) < MIN_SAMPLES:
             raise FaceError(
                 most_useful(self._refusals, Refusal.TOO_FEW if chosen else Refusal.NO_FACE)
             )
         return chosen
 
-    def _restart(self) -> None:
-        self._good: list[Sample] = []
-        self._chosen: dict[_Pose, list[Sample]] = {pose: [] for pose in _POSES}
-        self._taken_at: dict[_Pose, int] = {}
-        self._excused: set[_Pose] = set()
-
     def _refusal(self, sample: Sample) -> Refusal | None:
         if sample.repeated:
             return Refusal.FROZEN
-        if max(abs(sample.yaw), abs(sample.pitch)) > _FARTHEST:
+        if max(abs(sample.yaw), abs(sample.pitch)) > _MAX_TURN_DEGREES:
             return Refusal.TURNED
         spoof = Refusal.NOT_LIVE if self._liveness and not sample.live else None
         return sample.quality.enrolment_refusal() or spoof
 
     def _consider(self, sample: Sample) -> None:
-        if self._good and sample.track != self._good[0].track:
-            self._restart()  # Never mix two faces.
+        score = (
+            np.inf if self._model is None else self._verifier.scores([sample], self._model).item()
+        )
+        if score < self._verifier.threshold:
+            # It is left out. On an unbroken track, a near miss is most likely a new pose.
+            if score < self._stranger_threshold or sample.track != self._good[-1].track:
+                self._mismatches += 1
+            return
+        self._mismatches = 0
         self._good.append(sample)
         now, pose, wanted = len(self._good), self._pose(sample), self._wanted()
-        if wanted and now - max(self._taken_at.values(), default=0) > _PATIENCE:
+        if wanted and now - max(self._taken_at.values(), default=0) > _POSE_WAIT_FRAMES:
             self._excused.add(wanted)
         if wanted and wanted in self._excused:
             pose = wanted
@@ -103,6 +133,9 @@ class Gathering:
         if rested and len(self._chosen[pose]) < _EACH_POSE:
             self._chosen[pose].append(sample)
             self._taken_at[pose] = now
+            # The rule alone, and no network: the camera's thread may be running those.
+            outputs = [each.outputs for samples in self._chosen.values() for each in samples]
+            self._model = stack([self._verifier.head.rule.enrol(np.stack(outputs))])
 
     def _pose(self, sample: Sample) -> _Pose:
         """Poses are relative to the first sample, since a camera is seldom level with a face."""

@@ -36,7 +36,7 @@ class FeatureExtractor:
 
     def find(self, frame: Image) -> Face:
         """The nearest face, with no sample taken of it. FaceError says why it is unusable."""
-        return self._finder.find(frame)[0]
+        return self._finder.track(frame)[0]
 
     def take(
         self,
@@ -45,16 +45,22 @@ class FeatureExtractor:
         *,
         mirrored: bool | None = None,
         liveness: bool = True,
+        photo: bool = False,
     ) -> tuple[Sample, Face]:
         """`last` is the face in the frame before, to be followed instead of detected again.
 
-        If `mirrored` is given, an embedding is of that one view, and not of both.
+        If `mirrored` is given, an embedding is of that one view, and not of both. A `photo` is
+        searched more thoroughly than a camera's frame.
         """
         stopwatch = Stopwatch()
-        face, quality = self._finder.find(frame, last, stopwatch)
+        if photo:
+            face, quality = self._finder.find(frame, stopwatch)
+        else:
+            face, quality = self._finder.track(frame, last, stopwatch)
         live = None
         if liveness and self.spoof_check is not None:
-            live = self.spoof_check(frame, face.box)
+            # The spoof check knows only upright faces.
+            live = self.spoof_check(frame, face.box) if face.upright else 0.0
             stopwatch.end("liveness")
         representation = self._head.representation
         if mirrored is not None and isinstance(representation, Embedding):

@@ -1,20 +1,17 @@
 """One face against many people: the search for duplicates, and entry by face alone."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from facegate.arrays import Floats
 from facegate.errors import BundleError
-from facegate.matching.calibration import one_in
-from facegate.matching.match import Match, decide
+from facegate.matching.calibration import Calibration, one_in
+from facegate.matching.head import Head
+from facegate.matching.match import Match, decide, score_samples
 from facegate.matching.rules import stack
 from facegate.matching.sample import Sample
 from facegate.matching.template import Template
-
-if TYPE_CHECKING:
-    from facegate.matching.verifier import Verifier
 
 # The chance that a newcomer is taken for anyone at all on the roster.
 _FALSE_DUPLICATES = 1e-3
@@ -22,11 +19,19 @@ _STRICTER_THAN_THE_DOOR = 0.1
 
 
 class Gallery:
-    """Models in the rows of one matrix, so that a search is one product."""
+    """Many people's models, by ID, in the rows of one matrix so that a search is one product."""
 
-    def __init__(self, verifier: "Verifier", templates: Iterable[tuple[str, Template]]) -> None:
+    def __init__(
+        self,
+        head: Head,
+        calibration: Calibration,
+        false_accept_rate: float,
+        templates: Iterable[tuple[str, Template]],
+    ) -> None:
         models = {key: template.model for key, template in templates}
-        self._verifier = verifier
+        self._head = head
+        self._calibration = calibration
+        self._false_accept_rate = false_accept_rate
         self._keys = list(models)
         self._rows = {key: row for row, key in enumerate(models)}
         self._models = stack(list(models.values()))
@@ -61,21 +66,22 @@ class Gallery:
         """Who, apart from `ignore`, already has this face."""
         if not self._keys:
             return None
-        verifier = self._verifier
-        outputs = verifier.head.outputs(template.vectors)
-        scores: Floats = verifier.head.rule.score(outputs, self._models[: len(self)]).mean(axis=0)
+        outputs = self._head.outputs(template.vectors)
+        scores: Floats = self._head.rule.score(outputs, self._models[: len(self)]).mean(axis=0)
         if ignore in self._rows:
             scores[self._rows[ignore]] = -np.inf
-        door = verifier.false_accept_rate
+        door = self._false_accept_rate
         rate = min(_FALSE_DUPLICATES / len(self), door * _STRICTER_THAN_THE_DOOR)
-        found = scores.max() >= verifier.bundle.calibration.estimate(rate)
+        found = scores.max() >= self._calibration.estimate(rate)
         return self._keys[scores.argmax()] if found else None
 
     @property
     def threshold(self) -> float:
-        """For face alone. An impostor has a chance against each person, so each gets a share of
-        the false-accept rate. BundleError if the calibration does not reach that far."""
-        rate, calibration = self._verifier.false_accept_rate, self._verifier.bundle.calibration
+        """The threshold for identification. BundleError if the calibration does not reach it.
+
+        An impostor has a chance against each person, so each gets a share of the rate.
+        """
+        rate, calibration = self._false_accept_rate, self._calibration
         most = int(rate / calibration.best_rate * (1 + 1e-9))
         if len(self) > most:
             raise BundleError(
@@ -92,7 +98,7 @@ class Gallery:
         threshold = self.threshold
         if not self._keys:
             return None, decide(samples, -np.inf, threshold, liveness=liveness)
-        scores = self._verifier.scores(samples, self._models[: len(self)])
+        scores = score_samples(self._head.rule, samples, self._models[: len(self)])
         lowest = scores.min(axis=0)
         match = decide(samples, float(lowest.max()), threshold, liveness=liveness)
         if match.accepted and np.count_nonzero(scores.mean(axis=0) >= threshold) == 1:

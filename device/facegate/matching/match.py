@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from facegate.errors import BundleError
+import numpy as np
+
+from facegate.arrays import Floats
+from facegate.errors import BundleError, FaceError, Refusal
+from facegate.matching.rules import Rule
 from facegate.matching.sample import Sample
 from facegate.vision.liveness import LIVE
 
 
 @dataclass(frozen=True)
 class Match:
+    """The decision on some samples. It is true if they are accepted."""
+
     score: float  # The lowest sample's. In a mean, one person's frames could carry another's.
     accepted: bool
     live: bool | None  # None if liveness was not asked for.
@@ -17,6 +23,13 @@ class Match:
     def __bool__(self) -> bool:
         """So that `if verifier.match(...)` means what it seems to."""
         return self.accepted
+
+
+def score_samples(rule: Rule, samples: Sequence[Sample], models: Floats) -> Floats:
+    """The score of each sample against each of some stacked models: (samples, models)."""
+    if not samples:
+        raise FaceError(Refusal.TOO_FEW)
+    return rule.score(np.stack([sample.outputs for sample in samples]), models)
 
 
 def decide(samples: Sequence[Sample], score: float, threshold: float, *, liveness: bool) -> Match:

@@ -22,7 +22,7 @@ class _Packed(msgspec.Struct, array_like=True):
     faces: int
     vectors: bytes
     model: bytes
-    followed: bytes
+    adapted_model: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +34,17 @@ class Template:
     enrolled: int  # The first this many vectors are from enrolment. Later matches added the rest.
     vectors: Floats = field(repr=False)  # (faces, d)
     model: Floats = field(repr=False)  # The rule's, of the enrolled vectors alone.
-    followed: Floats | None = field(default=None, repr=False)  # The same of all, if there are more.
+    adapted_model: Floats | None = field(
+        default=None, repr=False
+    )  # The same of all, if there are more.
 
     def to_bytes(self) -> bytes:
         """For `Verifier.template`. It is biometric data, and is not encrypted."""
-        arrays = self.vectors, self.model, () if self.followed is None else self.followed
-        vectors, model, followed = (np.asarray(each, _STORED).tobytes() for each in arrays)
+        arrays = self.vectors, self.model, () if self.adapted_model is None else self.adapted_model
+        vectors, model, adapted_model = (np.asarray(each, _STORED).tobytes() for each in arrays)
         counts = self.enrolled, len(self.vectors)
         return msgspec.msgpack.encode(
-            _Packed(VERSION, self.bundle, self.embedder, *counts, vectors, model, followed)
+            _Packed(VERSION, self.bundle, self.embedder, *counts, vectors, model, adapted_model)
         )
 
     @classmethod
@@ -51,12 +53,14 @@ class Template:
             packed = msgspec.msgpack.decode(data, type=_Packed)
             vectors = np.frombuffer(packed.vectors, _STORED).reshape(packed.faces, -1)
             model = np.frombuffer(packed.model, _STORED)
-            followed = np.frombuffer(packed.followed, _STORED) if packed.followed else None
+            adapted_model = (
+                np.frombuffer(packed.adapted_model, _STORED) if packed.adapted_model else None
+            )
         except (msgspec.DecodeError, ValueError) as error:
             raise BundleError(f"not a template ({error})", "enrol the person again") from None
         if packed.version != VERSION:
             raise BundleError(f"a template has format {packed.version}", "upgrade facegate")
-        return cls(packed.bundle, packed.embedder, packed.enrolled, vectors, model, followed)
+        return cls(packed.bundle, packed.embedder, packed.enrolled, vectors, model, adapted_model)
 
 
 def as_stored(values: Floats) -> Floats:

@@ -12,20 +12,22 @@ from facegate.errors import BundleError, FaceError, Refusal
 from facegate.matching.bundle import Bundle
 from facegate.matching.bundle_parts import BundleParts, Threads
 from facegate.matching.calibration import DEFAULT_RATE
+from facegate.matching.comparison import PairComparison, Picture, rate_of_score
 from facegate.matching.extractor import FeatureExtractor
 from facegate.matching.gallery import Gallery
 from facegate.matching.head import Head
-from facegate.matching.match import Match, decide
+from facegate.matching.match import Match, decide, score_samples
 from facegate.matching.rules import stack
 from facegate.matching.sample import PackedSample, Sample
 from facegate.matching.template import Template, as_stored
 from facegate.matching.tracker import Tracker
+from facegate.matching.vetting import fit_to_enrol, require_one_person
 from facegate.vision.finder import as_frame
 
-MOST_ENROLLED = 16
-MOST_LEARNT = 4
+MAX_ENROLLED_SAMPLES = 16
+MAX_LEARNT_SAMPLES = 4
 
-# Both are multiples of the false-accept rate. However a template has followed its owner, a face
+# Both are multiples of the false-accept rate. However a template has adapted, a face
 # must still match the enrolment well enough that only so many more strangers would.
 _ANCHOR_RATE = 10
 # A face that matches as well as so few strangers would has nothing to teach the template.
@@ -47,7 +49,7 @@ class Verifier:
         self.bundle = bundle
         self.false_accept_rate = false_accept_rate
         self.threshold = bundle.calibration.threshold(false_accept_rate)
-        self._one_person = bundle.calibration.one_person
+        self._same_person_threshold = bundle.calibration.one_person
         self._leeway = self.threshold - bundle.calibration.estimate(
             false_accept_rate * _ANCHOR_RATE
         )
@@ -67,17 +69,50 @@ class Verifier:
         return cls(Bundle.read(path, signer), threads=threads, false_accept_rate=false_accept_rate)
 
     @cached_property
-    def _sampler(self) -> FeatureExtractor:
+    def _extractor(self) -> FeatureExtractor:
         """Not loaded until a frame comes: work on templates needs none of its networks."""
         return FeatureExtractor(self.parts, self.head)
 
-    def sample(self, image: Image) -> Sample:
-        """The nearest face in a B, G, R uint8 image. FaceError says why it is unusable."""
-        return self._sampler.take(as_frame(image))[0]
+    def sample(self, image: Image, *, liveness: bool = True) -> Sample:
+        """The main face in a B, G, R uint8 image. FaceError says why it is unusable.
+
+        With `liveness=False` the spoof check is neither loaded nor run.
+        """
+        return self._extractor.take(as_frame(image), liveness=liveness, photo=True)[0]
+
+    def sample_photo(self, photo: Picture, label: str) -> Sample:
+        """As `sample`, of an image or a file, with no spoof check. A FaceError names the photo."""
+        from facegate.vision.photos import read_image  # A door never needs Pillow.
+
+        if isinstance(photo, str | bytes | PathLike):
+            photo = read_image(photo, label)
+        try:
+            return self.sample(photo, liveness=False)
+        except FaceError as error:
+            raise error.about(label) from None
+
+    def compare(self, a: Picture, b: Picture) -> PairComparison:
+        """Whether two photos show one person. Each is a path, a file's bytes or an image.
+
+        FaceError unless each has a usable face and one is fit to enrol, because poor pictures of
+        different people look alike. The order makes no difference, and there is no spoof check.
+        """
+        labels = [
+            str(photo) if isinstance(photo, str | PathLike) else f"the {place} photo"
+            for photo, place in ((a, "first"), (b, "second"))
+        ]
+        samples = [self.sample_photo(*each) for each in zip((a, b), labels, strict=True)]
+        scores = [
+            self.match([samples[1 - index]], self.enrol([samples[index]]), liveness=False).score
+            for index in fit_to_enrol(samples, labels)
+        ]
+        score = sum(scores) / len(scores)
+        rate = rate_of_score(self.bundle.calibration, score)
+        return PairComparison(score >= self.threshold, score, self.threshold, rate)
 
     def tracker(self) -> Tracker:
         """For the consecutive frames of one camera."""
-        return Tracker(self._sampler, self.head.rule, self._one_person)
+        return Tracker(self._extractor, self.head.rule, self._same_person_threshold)
 
     def track(self, frames: Iterable[Image]) -> Iterator[Sample | None]:
         """A sample for each of some consecutive frames, or None where one is unusable."""
@@ -92,7 +127,7 @@ class Verifier:
         FaceError if none passes, or if they do not all show one person.
         `labels` names the samples in messages.
         """
-        return self._template(_spread(self._vetted(samples, labels), MOST_ENROLLED))
+        return self._template(_spread(self._vetted(samples, labels), MAX_ENROLLED_SAMPLES))
 
     def extend(
         self, template: Template, samples: Sequence[Sample], labels: Sequence[str] | None = None
@@ -101,27 +136,28 @@ class Verifier:
         vectors = self._vetted(samples, labels)
         enrolled, learnt = np.split(self._own(template).vectors, [template.enrolled])
         likeness = self.head.rule.likeness(*map(self.head.outputs, (vectors, enrolled)))
-        if likeness.mean() < self._one_person:
+        if likeness.mean() < self._same_person_threshold:
             raise FaceError(
                 Refusal.DIFFERENT_PEOPLE,
-                "this is not the person who is enrolled: check the name, or replace the enrolment",
+                "this is not the person who is enrolled",
+                "check the name, or replace the enrolment",
             )
-        return self._template(_spread(np.concatenate([enrolled, vectors]), MOST_ENROLLED), learnt)
+        return self._template(
+            _spread(np.concatenate([enrolled, vectors]), MAX_ENROLLED_SAMPLES), learnt
+        )
 
     def match(self, samples: Sequence[Sample], template: Template, liveness: bool = True) -> Match:
         """One decision on the samples of one attempt: each must match, and be live."""
         models = [self._own(template).model]
-        if template.followed is not None:
-            models.append(template.followed)
+        if template.adapted_model is not None:
+            models.append(template.adapted_model)
         scores = self.scores(samples, stack(models)).min(axis=0).tolist()
         score = min(scores[-1], scores[0] + self._leeway)
         return decide(samples, score, self.threshold, liveness=liveness)
 
     def scores(self, samples: Sequence[Sample], models: Floats) -> Floats:
-        """(samples, models)."""
-        if not samples:
-            raise FaceError(Refusal.TOO_FEW)
-        return self.head.rule.score(np.stack([sample.outputs for sample in samples]), models)
+        """The score of each sample against each of some stacked models: (samples, models)."""
+        return score_samples(self.head.rule, samples, models)
 
     def adapt(self, template: Template, samples: Sequence[Sample]) -> Template | None:
         """The template with a sample of this attempt added, or None if it may not add one.
@@ -133,17 +169,18 @@ class Verifier:
         fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
         if not (fit and self.bundle.liveness and self.match(samples, template)):
             return None
-        latest = template.model if template.followed is None else template.followed
+        latest = template.model if template.adapted_model is None else template.adapted_model
         familiar = self.bundle.calibration.estimate(self.false_accept_rate * _FAMILIAR_RATE)
         if self.scores(samples, stack([latest])).mean() >= familiar:
             return None
         enrolled, learnt = np.split(template.vectors, [template.enrolled])
         learnt = np.concatenate([learnt, np.mean([each.vector for each in fit], axis=0)[None]])
-        return self._template(enrolled, learnt[-MOST_LEARNT:])
+        return self._template(enrolled, learnt[-MAX_LEARNT_SAMPLES:])
 
     def gallery(self, templates: Iterable[tuple[str, bytes]] = ()) -> Gallery:
         """Many people's stored templates, by ID, to be searched at once."""
-        return Gallery(self, ((key, self.template(data)) for key, data in templates))
+        parsed = ((key, self.template(data)) for key, data in templates)
+        return Gallery(self.head, self.bundle.calibration, self.false_accept_rate, parsed)
 
     def template(self, data: bytes) -> Template:
         """A stored template. BundleError if it belongs to another bundle."""
@@ -176,35 +213,16 @@ class Verifier:
         vectors = as_stored(enrolled if learnt is None else np.concatenate([enrolled, learnt]))
         count = len(enrolled)
         model = as_stored(self.head.model(vectors[:count]))
-        followed = as_stored(self.head.model(vectors)) if len(vectors) > count else None
-        return Template(self.bundle.id, self.bundle.embedder, count, vectors, model, followed)
+        adapted = as_stored(self.head.model(vectors)) if len(vectors) > count else None
+        return Template(self.bundle.id, self.bundle.embedder, count, vectors, model, adapted)
 
     def _vetted(self, samples: Sequence[Sample], labels: Sequence[str] | None) -> Floats:
         """The vectors of samples that pass the enrolment gates and show one person."""
-        if not samples:
-            raise FaceError(Refusal.TOO_FEW, "there is nothing to enrol: give at least one photo")
         labels = labels or [f"sample {number}" for number in range(1, len(samples) + 1)]
-        refusals = [sample.quality.enrolment_refusal() for sample in samples]
-        fit = [index for index, refusal in enumerate(refusals) if refusal is None]
-        if not fit and refusals[0]:
-            raise FaceError(refusals[0], f"{labels[0]}: {refusals[0].guidance}")
-        self._check_one_person([samples[index] for index in fit], [labels[index] for index in fit])
-        return np.stack([samples[index].vector for index in fit])
-
-    def _check_one_person(self, samples: Sequence[Sample], labels: Sequence[str]) -> None:
-        """Every sample must be linked to the first by a chain of samples that are alike."""
-        outputs = np.stack([sample.outputs for sample in samples])
-        alike = self.head.rule.likeness(outputs, outputs) >= self._one_person
-        linked = np.arange(len(samples)) == 0
-        while (grown := linked | alike[linked].any(axis=0)).sum() > linked.sum():
-            linked = grown
-        if not linked.all():
-            few, many = sorted((~linked, linked), key=np.sum)
-            odd, rest = (", ".join(np.array(labels)[group][:5]) for group in (few, many))
-            raise FaceError(
-                Refusal.DIFFERENT_PEOPLE,
-                f"{odd} and {rest} show different people: use pictures of one person",
-            )
+        fit = fit_to_enrol(samples, labels)
+        samples, labels = [samples[index] for index in fit], [labels[index] for index in fit]
+        require_one_person(samples, labels, self.head.rule, self._same_person_threshold)
+        return np.stack([sample.vector for sample in samples])
 
 
 def _spread(vectors: Floats, most: int) -> Floats:

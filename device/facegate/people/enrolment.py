@@ -13,7 +13,7 @@ from facegate.matching.verifier import Verifier
 from facegate.people.gallery_cache import GalleryCache
 from facegate.people.person import Details, PeopleError, Person
 from facegate.people.roster import Mode, Roster
-from facegate.vision.photos import list_photos, read_image
+from facegate.vision.photos import list_photos
 
 Photo: TypeAlias = tuple[str, Path | bytes]
 
@@ -59,12 +59,11 @@ def sample_photos(verifier: Verifier, photos: Sequence[Photo], *, to_enrol: bool
     shots = PhotoSamples()
     for label, source in photos:
         try:
-            sample = verifier.sample(read_image(source))
+            sample = verifier.sample_photo(source, label)
             if to_enrol and (refusal := sample.quality.enrolment_refusal()):
-                raise FaceError(refusal)
+                raise FaceError(refusal).about(label)
         except FaceError as error:
-            problem = str(error) if label in str(error) else f"{label}: {error}"
-            shots.skipped.append(FaceError(error.reason, problem))
+            shots.skipped.append(error)
         else:
             shots.samples.append(sample)
             shots.labels.append(label)

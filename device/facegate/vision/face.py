@@ -30,16 +30,25 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Face:
+    """The mesh, fitted to one face."""
+
     points: Floats  # (468, 2), in the frame's pixels.
     eyes: Floats  # (2, 2): the centres of the left and the right.
     box: Box
     presence: float  # The mesh's logit that this is a whole, uncovered face.
     yaw: float  # Degrees. Positive when the nose points to the frame's right.
     pitch: float  # Degrees. Positive when the nose points up.
+    second_face: float = 0  # The size of the largest other face in the picture, over this one's.
 
     @property
     def eye_distance(self) -> float:
-        return math.dist(*self.eyes.tolist())
+        """The pixels between the eyes, as they would be if the head were not turned."""
+        return math.dist(*self.eyes.tolist()) / math.cos(math.radians(min(abs(self.yaw), 60)))
+
+    @property
+    def upright(self) -> bool:
+        """Whether the head leans by less than 60 degrees in the picture."""
+        return abs(roll(self.eyes)) < math.pi / 3
 
 
 def roll(eyes: Floats) -> float:

@@ -39,15 +39,16 @@ _Size: TypeAlias = tuple[int, int]
 _Box: TypeAlias = tuple[int, int, int, int]
 
 
-def read_image(source: str | PathLike[str] | bytes) -> Image:
+def read_image(source: str | PathLike[str] | bytes, label: str = "") -> Image:
     """A photo, upright, as (height, width, 3) uint8 in B, G, R order.
 
-    One longer than 1,600 pixels is scaled down to that. FaceError says why a file is unreadable.
+    One longer than 1,600 pixels is scaled down to that. FaceError says why a file is unreadable,
+    and calls it `label` if that is given.
     """
-    return read_scaled(source)[0]
+    return read_scaled(source, label)[0]
 
 
-def read_scaled(source: str | PathLike[str] | bytes) -> tuple[Image, float]:
+def read_scaled(source: str | PathLike[str] | bytes, label: str = "") -> tuple[Image, float]:
     """As `read_image`, with the factor that takes the file's coordinates to the image's."""
     try:
         stream = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
@@ -65,7 +66,7 @@ def read_scaled(source: str | PathLike[str] | bytes) -> tuple[Image, float]:
         cause, remedy = f"it is over {MAX_PIXELS // 10**6} megapixels", _SMALLER
     except MemoryError:
         cause, remedy = "there is not enough memory", _SMALLER
-    name = "the photo" if isinstance(source, bytes) else str(source)
+    name = label or ("the photo" if isinstance(source, bytes) else str(source))
     raise FaceError(Refusal.UNREADABLE, f"cannot read {name}: {cause}", remedy)
 
 
