@@ -3,6 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from facegate.access.messages import LookUp
+from facegate.daemon.door.lookup import look_up
 from facegate.people import Roster, restrictions
 from facegate.vault import VaultError
 from tests.support.migrations import restricting, upgrading
@@ -26,6 +28,17 @@ def test_a_record_lists_the_restrictions_that_it_has_now(roster):
         assert not restrictions.unenforceable(roster.get(ada))
         roster.update(ada, actor="test", long_unlock=False)
         assert roster.get(ada).restrictions == ()
+
+
+def test_a_door_denies_someone_with_a_restriction_that_it_does_not_know(roster):
+    def denial():
+        return look_up(roster, LookUp(1, card="7")).cardholder.denial_reason(None)
+
+    with restricting("long_unlock"):
+        add(roster, cards=["7"], long_unlock=True)
+        assert denial() is None
+    with restricting():
+        assert denial() == "unknown_restriction"
 
 
 def test_no_edit_lifts_a_restriction_that_older_code_has_dropped(roster):

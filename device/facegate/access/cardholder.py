@@ -18,6 +18,7 @@ class Cardholder(Struct, frozen=True, kw_only=True):
     has_pin: bool = False
     face_exempt: bool = False
     suspended: bool = False
+    unknown_restriction: bool = False  # They have a limit that this code cannot enforce.
     of_this_door: bool = True  # Whether one of their groups may use it.
     long_unlock: bool = False
     valid_from: date | None = None
@@ -28,6 +29,8 @@ class Cardholder(Struct, frozen=True, kw_only=True):
         """Why this person may not enter at a local time. `local` is None on an untrusted clock."""
         if self.suspended:
             return Denial.SUSPENDED
+        if self.unknown_restriction:
+            return Denial.UNKNOWN_RESTRICTION
         if not (self.valid_from or self.valid_until or self.schedule):
             return None
         if local is None:

@@ -27,6 +27,7 @@ class Denial(StrEnum):
     NOT_YET_VALID = "not_yet_valid"
     EXPIRED = "expired"
     OUTSIDE_SCHEDULE = "outside_schedule"
+    UNKNOWN_RESTRICTION = "unknown_restriction"
     CLOCK_UNTRUSTED = "clock_untrusted"
     REVOKED = "revoked"
     LOCKED_OUT = "locked_out"
@@ -70,6 +71,7 @@ _MESSAGES: dict[str, str] = {
     Denial.NOT_YET_VALID: f"access has not started yet: {_ASK}",
     Denial.EXPIRED: f"access has expired: {_ASK}",
     Denial.OUTSIDE_SCHEDULE: "access is not allowed at this time",
+    Denial.UNKNOWN_RESTRICTION: f"access has a limit that this door cannot check: {_ASK}",
     Denial.CLOCK_UNTRUSTED: f"the clock has not been set: {_ASK}",
     Denial.REVOKED: f"access was changed during the check: try again, or {_ASK}",
     Denial.LOCKED_OUT: f"too many failed attempts: wait, or {_ASK}",

@@ -19,6 +19,7 @@ from facegate.admin.door_store import DoorStore
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.errors import FacegateError
 from facegate.people.person import Person
+from facegate.people.restrictions import unenforceable
 from facegate.people.roster import Roster
 from facegate.schedule import Schedule
 
@@ -96,6 +97,7 @@ def _cardholder(roster: Roster, person: Person) -> Cardholder:
         has_pin=person.has_pin,
         face_exempt=person.face_exempt,
         suspended=person.suspended,
+        unknown_restriction=bool(unenforceable(person)),
         of_this_door=roster.site.admits(person),
         long_unlock=person.long_unlock,
         valid_from=person.valid_from,
