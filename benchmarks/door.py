@@ -2,6 +2,7 @@
 
 The door runs in a process of its own, as `facegate run` does, which loads nothing that the real one
 does not. Its camera plays frame files, and the time spent on reading those is shown apart.
+`--narrow` gives it the vector width of a Pi 4.
 """
 
 import json
@@ -168,13 +169,15 @@ def measure(rigs, stages, photo):
     door, vision = small.share_of_a_core(10)
     playback = playback_share(stages[0].camera)
     show("Empty doorway, share of one core: door process", f"{door:.1%}")
-    show("  vision process", f"{vision:.1%}")
+    show("  recognition process", f"{vision:.1%}")
     show("  of which reading frame files, which a camera spares", f"{playback:.1%}")
     show("  together, without that", f"{door + vision - playback:.1%}", "under 3%")
 
     for rig, stage in zip(rigs, stages, strict=True):
         stage.show(photo, rig.client)
     time.sleep(0.5)
+    waiting = sum(small.share_of_a_core(5)) - playback
+    show("A face in view and no attempt, without reading frame files", f"{waiting:.1%}")
     rounds = [[rig.attempt()[0] for rig in rigs] for _ in range(40)]
     few, many = zip(*rounds, strict=True)
     show("Card to relay, a face in view: median", f"{percentile(few, 0.5) * 1000:.0f} ms")
@@ -187,7 +190,7 @@ def measure(rigs, stages, photo):
     show("Latest relock by the door itself, under eight busy clients", f"{late * 1000:.1f} ms")
     if sys.platform == "linux":
         sizes = [process.memory_full_info().pss / 1e6 for process in small.processes]
-        show("Proportional set size: door + vision", " + ".join(f"{size:.0f}" for size in sizes))
+        show("Proportional set size of each process", " + ".join(f"{size:.0f}" for size in sizes))
         show("  together", f"{sum(sizes):.0f} MB", "under 200 MB")
 
 
@@ -195,6 +198,9 @@ def main():
     import tempfile
     from contextlib import ExitStack
 
+    from benchmarks.narrow import narrow_if_asked
+
+    narrow_if_asked()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         doors, photo = prepare(Path(folder))
         few, many = decision_seconds([place / "state" for place, _ in doors], photo)
@@ -210,4 +216,4 @@ def main():
 
 
 if __name__ == "__main__":
-    serve(*sys.argv[1:]) if sys.argv[1:] else main()
+    serve(*sys.argv[1:]) if sys.argv[2:] else main()
