@@ -66,6 +66,15 @@ def test_a_missing_camera_and_reader(site):
     assert "fault: USB reader" in site.check("reader")
 
 
+def test_a_speaker_and_a_panel_that_cannot_work(site, monkeypatch):
+    monkeypatch.setattr(doctor.hardware_check, "_OSDP_SECONDS", 1)
+    monkeypatch.setenv("PATH", str(site.root))
+    site.configure("[speaker]\n")
+    assert "fault: speaker: espeak-ng is not installed -> run `sudo" in site.check("speaker")
+    site.configure(f'[panel]\nkey_file = "{site.root}/none"\n')
+    assert "no key yet -> run `sudo facegate reader pair-panel`" in site.check("panel")
+
+
 def test_the_relay_is_checked_and_never_moved(site):
     site.configure("[relay]\n")
     assert "then reboot" in site.check("relay", quick=True)
@@ -110,9 +119,9 @@ def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
         assert site.check("light").startswith("ok")
         site.config.write_text(site.config.read_text().replace("liveness = false", ""))
         assert "the spoof check is off" in site.check("bundle", quick=True)
-        broken = HardwareError("it is broken", "mend it")
+        broken = HardwareError("it is broken", "mend it: like so")
         door.submit(PartStatus("Wiegand reader", broken, PartKind.READER))
-        assert "it is broken -> mend it" in site.check("reader")
+        assert "it is broken -> mend it: like so" in site.check("reader")
 
 
 def test_the_command_works_before_init_and_reports_a_bad_door_toml(tmp_path, capsys):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from facegate.arrays import Image
 
 _CAMERA_TIMEOUT = 60.0
+_LISTEN_SECONDS = 1.5
+_OSDP_SECONDS = 10.0  # Silence on an OSDP link takes a while to count as a fault.
 
 
 def capture_frames(settings: CameraSettings, count: int) -> tuple[list["Image"], float]:
@@ -69,7 +71,6 @@ def listen(config: DoorConfig) -> list[Event]:
                 stack.enter_context(closing(open_panel(config.panel, events.append)))
             except HardwareError as error:
                 events.append(PartStatus("panel", error, PartKind.PANEL))
-        # Silence on an OSDP link takes a while to count as a fault.
         osdp = config.panel or any(isinstance(each, OsdpSettings) for each in config.readers)
-        time.sleep(10 if osdp else 1.5)
+        time.sleep(_OSDP_SECONDS if osdp else _LISTEN_SECONDS)
     return events

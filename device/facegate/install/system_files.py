@@ -5,9 +5,10 @@ from pathlib import Path
 from string import Template
 
 from facegate.daemon.config import DoorConfig, load_config
-from facegate.files import read_toml, write_atomic
+from facegate.files import write_atomic
 from facegate.hardware.relay import led_name
 from facegate.install.system import BOOT_CONFIG, CURRENT, HOME, SETTINGS, System
+from facegate.toml_io import read_toml
 
 SHIPPED = Path(__file__).with_name("shipped")  # In a checkout, it holds two links.
 
