@@ -25,7 +25,7 @@ from facegate.matching.template import Template
 from facegate.signing import site_key
 from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe
-from scripts.fixtures import FACES, MODELS
+from scripts.fixtures import FACES, MODELS, choose_network
 from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.state import fill_log, fill_people, new_roster
@@ -175,6 +175,7 @@ def measure(folder, bundle, people, events):
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
+        choose_network()
         manifest, parts = build(load_recipe("default"), MODELS, liveness=False)
         bundle = Bundle.sign(manifest, parts, site_key(Path(scratch, "key")))
         columns = [dict(measure(Path(scratch, str(size[0])), bundle, *size)) for size in SIZES]

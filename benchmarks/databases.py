@@ -21,7 +21,7 @@ from facegate.signing import site_key
 from facegate_trainer.dataset.photos import find_photos
 from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe
-from scripts.fixtures import BUILD, MODELS
+from scripts.fixtures import BUILD, MODELS, choose_network
 
 DATA = Path(os.environ.get("FACEGATE_DATA", BUILD.parents[1] / "shared" / "data"))
 PEERS = Path(os.environ.get("FACEGATE_PEERS", DATA.parent / "peers"))
@@ -33,6 +33,7 @@ def signed(manifest, parts):
 
 def default_bundle():
     """The shipped recipe, written to build/, with the spoof check if its weights are there."""
+    choose_network()
     liveness = any(MODELS.glob("*MiniFASNetV2.pth"))
     bundle = signed(*build(load_recipe("default"), MODELS, liveness=liveness))
     path = BUILD / "bundles" / "benchmark.fgm"

@@ -18,7 +18,7 @@ from facegate.daemon.config import load_config
 from facegate.daemon.door.process import DoorProcess, simulated_parts
 from facegate.daemon.temporary import in_background
 from facegate.people import Roster
-from scripts.fixtures import FACES, MODELS
+from scripts.fixtures import FACES, MODELS, choose_network
 from tests.support.door import Stage
 
 CONFIG = """
@@ -44,7 +44,8 @@ def main():
         Path("faces").symlink_to(FACES)
 
         heading("Build a bundle, and set up a door with it")
-        run("facegate-trainer build --out site.fgm --no-liveness --models models")
+        options = f"--network {choose_network()} --no-liveness --models models"
+        run(f"facegate-trainer build --out site.fgm {options}")
         run("facegate init site.fgm")
 
         heading("Enrol two people, from three photos each")

@@ -31,10 +31,10 @@ from facegate.web.app import create_app
 from facegate.web.context import AppContext
 from facegate.web.server import on_loopback
 from facegate.web.wording import sentence
-from facegate_trainer.networks.sources import fetch
+from facegate_trainer.networks.sources import fetch, needed
 from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe
-from scripts.fixtures import MODELS
+from scripts.fixtures import MODELS, choose_network
 
 NAME = "Visitor"
 ACTOR = "try"
@@ -47,7 +47,7 @@ def main():
     for stop in (signal.SIGTERM, signal.SIGHUP):  # Closing the terminal must also leave nothing.
         signal.signal(stop, signal.default_int_handler)
     try:
-        fetch(MODELS)  # The spoof check's weights are in no package.
+        fetch(MODELS, needed(choose_network()))  # The spoof check's weights are in no package.
         with ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="facegate-try-"))
             visit(*start(stack, Path(folder), args.camera))

@@ -15,6 +15,7 @@ from scripts import fixtures
 ROOT = Path(__file__).resolve().parents[1]
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests already use every core.
+NETWORK = fixtures.choose_network()
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -23,6 +24,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if NETWORK != "standard":
+        terminalreporter.line(f"These tests ran on the {NETWORK} network, not the standard one.")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -86,11 +92,12 @@ def shared_data():
 def _built(name, key, *options):
     """Build a bundle, unless the same source has built it before."""
     trainer = ROOT / "trainer" / "facegate_trainer"
-    sources = [*trainer.glob("*.*"), trainer / "recipes" / "default.toml"]
+    sources = [*trainer.glob("*.*"), *trainer.glob("recipes/default*"), *trainer.glob("*/worlds/*")]
+    sources += [*trainer.glob("pipeline/*.py"), *trainer.glob("tflite/*.py")]
     for package in (trainer / "learning", trainer / "networks", ROOT / "device/facegate/matching"):
         sources += package.rglob("*.py")
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
-    path = key.with_name(f"{name}-{digest.hexdigest()[:12]}.fgm")
+    path = key.with_name(f"{name}-{NETWORK}-{digest.hexdigest()[:12]}.fgm")
     key.parent.mkdir(exist_ok=True)
     with key.with_name(f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -9,11 +9,13 @@ from facegate import Verifier, read_image
 from facegate.errors import BundleError
 from facegate.matching.bundle import Bundle
 from facegate_trainer.cli.main import main
-from facegate_trainer.networks import dlib_resnet
-from facegate_trainer.networks.sources import DETECTOR, EMBEDDER, MESH
+from facegate_trainer.learning.world_file import SHIPPED
+from facegate_trainer.networks import dlib_resnet, sources
+from facegate_trainer.networks.sources import DETECTOR, EMBEDDERS, MESH
 from facegate_trainer.recipe import RECIPES
 from facegate_trainer.tflite.graph import Graph, Op
 
+DLIB = EMBEDDERS["dlib"]
 DESCRIPTION = """
 file = "network.tflite"
 size = [150, 150]
@@ -69,7 +71,7 @@ def test_a_build_is_reproducible_and_says_what_it_made(build, bundle_path, bundl
         assert fact in printed
 
 
-@pytest.mark.parametrize("name", ["embedder", "projection", "bank"])
+@pytest.mark.parametrize("name", ["projection", "bank"])
 def test_weights_and_activations_are_int8(verifier, name):
     graph = Graph.parse(bytes(verifier.bundle.parts[name]))
     inner = [
@@ -79,13 +81,47 @@ def test_weights_and_activations_are_int8(verifier, name):
     assert types == {TensorType.INT8, TensorType.INT32}
 
 
-def test_missing_spoof_weights_fail_the_build_and_say_where_to_get_them(build, models, tmp_path):
+@pytest.fixture
+def finder_only(models, tmp_path):
     (few := tmp_path / "few").mkdir()
-    for source in (DETECTOR, MESH, EMBEDDER):
+    for source in (DETECTOR, MESH):
         (few / source.file).symlink_to(models / source.file)
-    _, message = build("--models", few)
-    for remedy in ("facegate-trainer fetch", "Silent-Face-Anti-Spoofing", "--no-liveness"):
+    return few
+
+
+def test_a_build_fetches_its_network_and_dlib_stays_the_same_embedder(
+    build, finder_only, publisher, monkeypatch, faces
+):
+    monkeypatch.setitem(EMBEDDERS, "dlib", publisher(DLIB, "resnet.dat.bz2"))
+    bundle, printed = build("--models", finder_only, "--network", "dlib", "--no-liveness")
+    assert "on the dlib network" in printed
+    assert bundle.embedder == "0cec4431c238567bebd0ba5250026a36"  # As 0.1.0's templates say.
+    assert tells_apart(bundle, faces)
+
+
+def test_a_build_never_falls_back_to_a_weaker_network(
+    build, models, finder_only, publisher, monkeypatch
+):
+    (finder_only / DLIB.file).symlink_to(models / DLIB.file)
+    monkeypatch.delenv("FACEGATE_NETWORK")
+    monkeypatch.setitem(EMBEDDERS, "standard", publisher(EMBEDDERS["standard"], "missing"))
+    _, message = build("--models", finder_only, "--no-liveness")
+    assert f"could not fetch {EMBEDDERS['standard'].file}" in message
+
+
+def test_missing_spoof_weights_fail_the_build_and_say_where_to_get_them(
+    build, models, finder_only, publisher, monkeypatch
+):
+    (finder_only / DLIB.file).symlink_to(models / DLIB.file)
+    monkeypatch.setattr(sources, "LIVENESS", publisher(sources.LIVENESS, "missing"))
+    _, message = build("--models", finder_only, "--network", "dlib")
+    for remedy in (sources.LIVENESS.origin, str(finder_only), "--no-liveness"):
         assert remedy in message
+
+
+def test_a_world_model_is_tied_to_its_network(build):
+    _, message = build("--network", "standard", "--world", SHIPPED / "small.npz")
+    assert "was fitted for the small network" in message
 
 
 def test_a_network_with_another_hash_is_refused(build, tmp_path):
@@ -94,7 +130,7 @@ def test_a_network_with_another_hash_is_refused(build, tmp_path):
 
 
 def test_a_changed_recipe_may_not_borrow_the_shipped_thresholds(build, tmp_path):
-    text = (RECIPES / "default.toml").read_text().replace("hidden = 8", "hidden = 4")
+    text = (RECIPES / "default.toml").read_text().replace("hidden = 2", "hidden = 4")
     (recipe := tmp_path / "mine.toml").write_text(text)
     assert "give --impostors or --photos" in build("--no-liveness", "--recipe", recipe)[1]
 
@@ -115,7 +151,7 @@ def test_people_who_were_trained_on_may_not_set_the_threshold(build, crowd):
 
 @pytest.fixture
 def described(models, tmp_path):
-    (tmp_path / "network.tflite").write_bytes(dlib_resnet.rebuild(EMBEDDER.read(models)))
+    (tmp_path / "network.tflite").write_bytes(dlib_resnet.rebuild(DLIB.read(models)))
     (path := tmp_path / "network.toml").write_text(DESCRIPTION)
     return path
 

@@ -14,11 +14,15 @@ from facegate_trainer.learning.thresholds import fit_thresholds, supported_rate
 from facegate_trainer.learning.world import World
 from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks import minifasnet
-from facegate_trainer.recipe import load_recipe
+from facegate_trainer.networks.sources import EMBEDDERS
+from facegate_trainer.recipe import load_recipe, suited
 
 
-def test_the_shipped_world_was_measured_for_the_default_recipe():
-    assert WorldFile.read().findings.recipe == load_recipe("default")
+@pytest.mark.parametrize("network", EMBEDDERS)
+def test_each_shipped_world_was_measured_for_its_network_and_the_default_recipe(network):
+    findings = WorldFile.shipped(network).findings
+    assert (findings.network, findings.recipe) == (network, suited(load_recipe("default"), network))
+    assert findings.calibration.best_rate <= 1e-4 / 100  # Entry by face alone, for 100 people.
 
 
 def test_a_world_gives_back_the_spreads_that_it_was_fitted_on():
@@ -33,11 +37,11 @@ def test_a_world_gives_back_the_spreads_that_it_was_fitted_on():
 
 def test_the_bank_decodes_new_pictures_to_their_own_codewords():
     random = np.random.default_rng(0)
-    drawn = WorldFile.read().world.people(63, 9, random)
+    drawn = WorldFile.shipped("dlib").world.people(63, 9, random)
     vectors = unit_length(drawn.vectors - drawn.vectors.mean(axis=0))
     new = np.arange(len(vectors)) % 9 == 0
     code = codebook(63, 63, random)
-    settings = load_recipe("default").bank
+    settings = load_recipe("default-dlib").bank
     people = People(vectors[~new].repeat(8, axis=0), drawn.labels[~new].repeat(8))
     bank = Network(train_with_adam(people, code, settings, random).to_tflite())
     outputs = np.concatenate([bank(vector)[0] for vector in vectors[new]])

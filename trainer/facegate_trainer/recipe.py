@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from facegate.files import read_toml
+from facegate.toml_io import read_toml
 from facegate_trainer.errors import TrainingError
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -15,6 +15,7 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=20_000)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1000)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1000)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
 Side = Annotated[int, msgspec.Meta(ge=8, le=128)]
 Units = Annotated[int, msgspec.Meta(ge=1, le=128)]
 Several = msgspec.Meta(min_length=1, max_length=16)
@@ -52,9 +53,7 @@ class ProjectionSettings(Settings, frozen=True):
     lda: Count
     shrinkage: Fraction  # Of the within-class scatter, towards a sphere. 0 is plain LDA.
     unit_length: bool
-    variance: Annotated[float, msgspec.Meta(gt=0, le=1)] = (
-        1.0  # PCA stops once it holds this share.
-    )
+    variance: Share = 1.0  # PCA stops once it holds this much.
 
 
 class AdamBank(Choice, frozen=True, tag="adam"):
@@ -79,6 +78,7 @@ class MomentumBank(Choice, frozen=True, tag="momentum"):
 class LogKernelSettings(Choice, frozen=True, tag="log-kernel"):
     centres: Count
     width: Annotated[float, msgspec.Meta(ge=0.02, le=10)]  # τ. Any less would overflow float32.
+    variance: Share = 0.998  # The rule works on the projection's axes that hold this much.
 
 
 class MeanL1Settings(Choice, frozen=True, tag="mean-l1"):
@@ -127,3 +127,9 @@ def load_recipe(name_or_file: str, others: Iterable[str] = ()) -> Recipe:
         names = ", ".join([*sorted(shipped), *others])
         raise TrainingError(f"there is no recipe or file `{name_or_file}`", f"choose from {names}")
     return read_toml(path, Recipe)
+
+
+def suited(recipe: Recipe, network: str) -> Recipe:
+    """The recipe itself, unless it is the default and this network has a default of its own."""
+    own = RECIPES / f"default-{network}.toml"
+    return load_recipe(own.stem) if own.is_file() and recipe == load_recipe("default") else recipe

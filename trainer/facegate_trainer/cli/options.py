@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from facegate_trainer.networks.sources import default_models
+from facegate_trainer.networks.sources import EMBEDDERS, default_models
 
 
 def add_models(parser: argparse.ArgumentParser) -> None:
@@ -13,4 +13,13 @@ def add_models(parser: argparse.ArgumentParser) -> None:
         default=default_models(),
         metavar="DIR",
         help="the folder of pretrained networks (default: %(default)s)",
+    )
+
+
+def add_network(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--network",
+        type=str.lower,
+        choices=list(EMBEDDERS),
+        help="the face network: small suits a Pi 3 or Zero 2 W (default: standard)",
     )

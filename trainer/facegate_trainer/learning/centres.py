@@ -13,7 +13,6 @@ from facegate_trainer.tflite.pack import Packed, pack_arrays
 _REACH = 0.1
 _SHARE = 0.5
 _FACES = 3000  # On which the axes are fitted.
-_VARIANCE_KEPT = 0.998
 _RIDGE = 0.01
 
 
@@ -28,7 +27,7 @@ def fit_log_kernel(
     else:
         centres, faces = encode(source.means[: settings.centres]), source.sample(_FACES).vectors
     mean = centres.mean(axis=0)
-    axes = _decoder(encode(faces), encode.project(faces)).astype(np.float16)
+    axes = _decoder(encode(faces), encode.project(faces), settings.variance).astype(np.float16)
     reduced = (centres - mean) @ axes
     reduced = np.round(reduced * (127 / np.abs(reduced).max(axis=1, keepdims=True)))
     arrays = {"centres": reduced.astype(np.int8), "centres.mean": mean, "centres.axes": axes}
@@ -36,14 +35,14 @@ def fit_log_kernel(
     return Step("log-kernel", options), pack_arrays(arrays)
 
 
-def _decoder(outputs: Floats, projected: Floats) -> Floats:
+def _decoder(outputs: Floats, projected: Floats, variance: float) -> Floats:
     """(k, axes): the least-squares map from the bank's outputs back to the projection's main axes.
 
     The bank stretches some directions more than others, and cosines are better without that.
     """
     outputs, projected = (each - each.mean(axis=0, dtype=float) for each in (outputs, projected))
     _, spreads, axes = np.linalg.svd(projected, full_matrices=False)
-    kept = np.searchsorted(np.cumsum(spreads**2), _VARIANCE_KEPT * (spreads**2).sum()) + 1
+    kept = np.searchsorted(np.cumsum(spreads**2), variance * (spreads**2).sum()) + 1
     gram = outputs.T @ outputs
     gram += _RIDGE * np.trace(gram) / len(gram) * np.eye(len(gram))
     return np.linalg.solve(gram, outputs.T @ projected @ axes[:kept].T)

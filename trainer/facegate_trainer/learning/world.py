@@ -13,6 +13,9 @@ COMPONENTS = 16
 # A component with fewer people than this would say too much about each of them.
 FEWEST_IN_COMPONENT = 25
 
+# Longer vectors get one Gaussian. Networks that give them spread people evenly, and each further
+# component would add half a megabyte to the file.
+_MAX_MIXTURE_DIMENSIONS = 128
 _FITS = 3  # Mixtures from different starts are pooled: any one may fit some kind of face badly.
 _FEWEST_REPEATS = 10
 _PRIOR_PEOPLE = 10  # How many people's worth of the pooled covariance steadies each component's.
@@ -40,7 +43,10 @@ class World:
                 "add several photos of each",
             )
         means = people.means.astype(np.float64)
-        fits = [_mixture(means, seed) for seed in range(_FITS)]
+        if means.shape[1] > _MAX_MIXTURE_DIMENSIONS:
+            fits = [_mixture(means, 1, 0)]
+        else:
+            fits = [_mixture(means, COMPONENTS, seed) for seed in range(_FITS)]
         sizes, centres, between = map(np.concatenate, zip(*fits, strict=True))
         # Fewer people than dimensions differ in only some directions. Others would differ in all
         # those in which one person's photos do.
@@ -97,12 +103,12 @@ class World:
         return People(vectors.astype(np.float32), labels)
 
 
-def _mixture(means: Floats, seed: int) -> tuple[Floats, Floats, Floats]:
+def _mixture(means: Floats, components: int, seed: int) -> tuple[Floats, Floats, Floats]:
     """Each component's number of people, mean and covariance."""
     from sklearn.mixture import GaussianMixture
 
     floor = 1e-2 * means.var(axis=0).mean()
-    most = min(COMPONENTS, max(len(means) // (4 * FEWEST_IN_COMPONENT), 1))
+    most = min(components, max(len(means) // (4 * FEWEST_IN_COMPONENT), 1))
     for count in range(most, 0, -1):
         mixture = GaussianMixture(count, reg_covar=floor, max_iter=200, random_state=seed).fit(
             means

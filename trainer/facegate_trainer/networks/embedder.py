@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from facegate.matching.bundle import Step
-from facegate_trainer.networks import dlib_resnet
-from facegate_trainer.networks.sources import EMBEDDER
+from facegate.runtime import Network
+from facegate_trainer.networks import dlib_resnet, espressif
+from facegate_trainer.networks.sources import EMBEDDERS, ModelError
 from facegate_trainer.tflite.pack import Packed, pack_network, ripples
 from facegate_trainer.tflite.quantise import Ranges, quantise
 
@@ -33,6 +36,19 @@ _DLIB_POINTS = {point: (_MIDDLE, y) for point, y in _ON_THE_MIDDLE.items()} | {
     for pair, (x, y) in _IN_PAIRS.items()
     for point, side in zip(pair, (-1, 1), strict=True)
 }
+# Where ArcFace-type networks expect the eyes' centres, the nose and the corners of the mouth.
+_ARCFACE_POINTS = {
+    (33, 133): (38.29, 51.70),
+    (362, 263): (73.53, 51.50),
+    (4,): (56.03, 71.74),
+    (61,): (41.55, 92.37),
+    (291,): (70.73, 92.20),
+}
+# The first six outputs in float, and then the length of all, for a test pattern.
+_KNOWN_ANSWERS = {
+    "standard": (0.100, -0.139, -0.253, -0.093, -0.175, 0.279, 3.37),
+    "small": (-0.180, -1.027, -0.725, 0.074, 0.131, -0.699, 9.21),
+}
 
 
 @dataclass(frozen=True)
@@ -41,19 +57,47 @@ class Embedder:
 
     step: Step
     model: bytes = field(repr=False)
-    quantised: bool = False  # By its maker.
+    quantised: bool = False  # Whether `model` itself is in int8.
+    int8: bytes | None = field(default=None, repr=False)  # Its publisher's int8 form, if any.
 
     def pack(self, ranges: Ranges | None) -> Packed:
-        """In int8 with these activation ranges, or as it is with none."""
-        model = self.model if ranges is None else quantise(self.model, ranges)
+        """As it is with no `ranges`. Else in int8: its publisher's, or at these ranges."""
+        model = self.model if ranges is None else self.int8 or quantise(self.model, ranges)
         return pack_network("embedder", model, ripples(0, 255))
 
 
-def default_embedder(models: Path) -> Embedder:
+def published_embedder(network: str, models: Path) -> Embedder:
+    """One of `EMBEDDERS`, by name."""
+    source = EMBEDDERS[network]
+    data = source.read(models)
+    if network == "dlib":
+        # These options name the embedder in every template made with it, so they cannot change.
+        options = {
+            "points": [[point] for point in _DLIB_POINTS],
+            "targets": [list(target) for target in _DLIB_POINTS.values()],
+            "unit": False,
+            "weights": source.sha256,
+        }
+        return Embedder(Step("embedding", options), dlib_resnet.rebuild(data))
     options = {
-        "points": [[point] for point in _DLIB_POINTS],
-        "targets": [list(target) for target in _DLIB_POINTS.values()],
-        "unit": False,
-        "weights": EMBEDDER.sha256,
+        "points": [list(points) for points in _ARCFACE_POINTS],
+        "targets": [list(target) for target in _ARCFACE_POINTS.values()],
+        "unit": True,
+        "weights": source.sha256,
+        "mirror": False,
     }
-    return Embedder(Step("embedding", options), dlib_resnet.rebuild(EMBEDDER.read(models)))
+    exact, int8 = (espressif.rebuild(data, int8=int8) for int8 in (False, True))
+    _check_known_answer(network, exact)
+    return Embedder(Step("embedding", options), exact, int8=int8)
+
+
+def _check_known_answer(network: str, model: bytes) -> None:
+    rows, columns, colours = np.indices((espressif.SIZE, espressif.SIZE, 3))
+    rgb = (3 * columns + 5 * rows + 40 * colours) % 256
+    (output,) = Network(model)(rgb[..., ::-1])[0]
+    found = [*output[:6], np.linalg.norm(output)]
+    if not np.allclose(found, _KNOWN_ANSWERS[network], rtol=0, atol=0.01):
+        raise ModelError(
+            f"the {network} network gives wrong answers under this TFLite runtime",
+            "upgrade ai-edge-litert",
+        )

@@ -7,7 +7,8 @@ import msgspec
 
 from facegate.matching.bundle import Step
 from facegate_trainer.learning.world_file import WorldFile
-from facegate_trainer.networks.embedder import default_embedder
+from facegate_trainer.networks.embedder import published_embedder
+from facegate_trainer.networks.sources import default_network
 from facegate_trainer.recipe import PixelsSettings, Recipe
 from facegate_trainer.tflite.pack import Packed
 
@@ -21,10 +22,11 @@ class Representing:
     int8: Packed
 
 
-def representing(recipe: Recipe, models: Path) -> Representing:
+def representing(recipe: Recipe, models: Path, network: str | None = None) -> Representing:
     if isinstance(recipe.representation, PixelsSettings):
         options = msgspec.to_builtins(recipe.representation)
         return Representing(Step(options.pop("kind"), options), {}, {})
-    embedder = default_embedder(models)
-    ranges = WorldFile.read().findings.ranges
+    network = network or default_network()
+    embedder = published_embedder(network, models)
+    ranges = WorldFile.shipped(network).findings.ranges
     return Representing(embedder.step, embedder.pack(None), embedder.pack(ranges))

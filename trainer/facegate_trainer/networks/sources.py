@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,13 +32,15 @@ class Source:
     def read(self, models: Path) -> bytes:
         """The file in the folder `models`, once its hash matches."""
         path = models / self.file
-        remedy = f"run `facegate-trainer fetch --models {models}`, or get it from {self.origin}"
+        option = "".join(f" --network {name}" for name in EMBEDDERS if EMBEDDERS[name] == self)
+        command = f"facegate-trainer fetch --models {models}{option}"
+        remedy = f"run `{command}`, or get it from {self.origin}"
         if not path.is_file():
-            raise ModelError(f"{self.file} is not in {models}", f"{remedy}")
+            raise ModelError(f"{self.file} is not in {models}", remedy)
         with path.open("rb") as stream:
             data = stream.read(_SIZE_LIMIT)
         if not self.matches(data):
-            raise ModelError(f"{path} is damaged or is another version", f"{remedy}")
+            raise ModelError(f"{path} is damaged or is another version", remedy)
         return data
 
     def matches(self, data: bytes) -> bool:
@@ -60,12 +63,28 @@ MESH = Source(
     _MEDIAPIPE,
     "mediapipe/modules/face_landmark/face_landmark.tflite",
 )
-EMBEDDER = Source(
-    "dlib_face_recognition_resnet_model_v1.dat",
-    "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
-    "https://github.com/davisking/dlib-models/raw/master/"
-    "dlib_face_recognition_resnet_model_v1.dat.bz2",
+_ESPRESSIF = (
+    "https://github.com/espressif/esp-dl/raw/12c0616de145b704e1149c474b9a1e852e631d67/"
+    "models/human_face_recognition/models/s3/"
 )
+EMBEDDERS = {
+    "standard": Source(
+        "human_face_feat_mbf_s8_v1.espdl",
+        "764610814b63924c61ca6029f47c5f775ceb6acaf501bd39591e178d89415c33",
+        _ESPRESSIF + "human_face_feat_mbf_s8_v1.espdl",
+    ),
+    "small": Source(
+        "human_face_feat_mfn_s8_v1.espdl",
+        "6dbab04ee99124e26ee931c8980595829d9133b043695fbf6ce6ca593c772e95",
+        _ESPRESSIF + "human_face_feat_mfn_s8_v1.espdl",
+    ),
+    "dlib": Source(
+        "dlib_face_recognition_resnet_model_v1.dat",
+        "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+        "https://github.com/davisking/dlib-models/raw/master/"
+        "dlib_face_recognition_resnet_model_v1.dat.bz2",
+    ),
+}
 LIVENESS = Source(
     "2.7_80x80_MiniFASNetV2.pth",
     "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0",
@@ -73,7 +92,20 @@ LIVENESS = Source(
     "b6d5f04ad78778917853b25c778acef6d5626d15/resources/anti_spoof_models/"
     "2.7_80x80_MiniFASNetV2.pth",
 )
-SOURCES = (DETECTOR, MESH, EMBEDDER, LIVENESS)
+
+
+def needed(network: str | None, *, liveness: bool = True) -> list[Source]:
+    """The files that go into a bundle with this embedder, or with none of ours."""
+    embedder = [EMBEDDERS[network]] if network else []
+    return [DETECTOR, MESH, *embedder, *([LIVENESS] if liveness else [])]
+
+
+def default_network() -> str:
+    """$FACEGATE_NETWORK, else `standard`."""
+    network = os.environ.get("FACEGATE_NETWORK", "").lower() or "standard"
+    if network not in EMBEDDERS:
+        raise ModelError(f"$FACEGATE_NETWORK is `{network}`", f"choose from {', '.join(EMBEDDERS)}")
+    return network
 
 
 def default_models() -> Path:
@@ -83,7 +115,7 @@ def default_models() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "facegate/models"
 
 
-def fetch(models: Path, sources: tuple[Source, ...] = SOURCES) -> None:
+def fetch(models: Path, sources: Iterable[Source]) -> None:
     """Download whichever networks `models` lacks. One that fails does not stop the others."""
     models.mkdir(parents=True, exist_ok=True)
     failures = []
@@ -95,12 +127,22 @@ def fetch(models: Path, sources: tuple[Source, ...] = SOURCES) -> None:
             try:
                 write_atomic(path, _download(source, Path(downloads)), 0o644)
             except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-                failures.append(f"\n  {source.file} from {source.origin}: {_cause(error)}")
+                failures.append(f"{source.file} from {source.origin} ({_cause(error)})")
     if failures:
         raise ModelError(
-            f"could not fetch these. Check the network, or unpack them into {models} yourself:"
-            + "".join(failures)
+            "could not fetch " + "; ".join(failures),
+            f"check the connection, or put each file, unpacked, in {models} yourself",
         )
+
+
+def fetch_missing(models: Path, sources: Sequence[Source]) -> None:
+    """Download the files that are not there at all. A file that is there is never replaced."""
+    missing = [source for source in sources if not (models / source.file).exists()]
+    for source in sources:
+        if source not in missing:
+            source.read(models)  # A damaged one is reported before anything is downloaded.
+    if missing:
+        fetch(models, missing)
 
 
 def download_release(release: str, folder: Path, *options: str) -> Path:
@@ -123,6 +165,7 @@ def _download(source: Source, folder: Path) -> bytes:
     else:
         import pooch
 
+        announce(f"Downloading {source.file}")
         pooch.get_logger().setLevel("WARNING")
         downloader = pooch.HTTPDownloader(progressbar=True, timeout=30)
         # The pinned hash is of the unpacked network, so pooch is given none.

@@ -19,14 +19,15 @@ from facegate_trainer.learning.head import Trained, train
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.thresholds import no_looser_than
 from facegate_trainer.learning.world import World
-from facegate_trainer.learning.world_file import SHIPPED, WorldFile
-from facegate_trainer.networks.embedder import default_embedder
+from facegate_trainer.learning.world_file import WorldFile
+from facegate_trainer.networks.embedder import published_embedder
 from facegate_trainer.networks.own_embedder import own_embedder
 from facegate_trainer.networks.representation import representing
+from facegate_trainer.networks.sources import ModelError, default_network, fetch_missing, needed
 from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
 from facegate_trainer.pipeline.world import fit_world, quantise_on
 from facegate_trainer.progress import announce
-from facegate_trainer.recipe import EmbeddingSettings, Recipe
+from facegate_trainer.recipe import EmbeddingSettings, Recipe, suited
 from facegate_trainer.tflite.pack import Packed
 
 
@@ -37,7 +38,8 @@ class Sources:
     photos: Path | None = None
     impostors: Path | None = None  # Other people, on whom to set the thresholds.
     embedder: Path | None = None  # The description of the user's own network.
-    world: Path = SHIPPED
+    network: str | None = None  # Or the name of a published one. It defaults to the world's.
+    world: Path | None = None  # In place of the world model that is shipped for the network.
 
 
 def build(
@@ -47,8 +49,12 @@ def build(
     liveness: bool,
     sources: Sources = Sources(),
 ) -> tuple[Manifest, Packed]:
-    prior = WorldFile.read(sources.world)
+    prior = _world_file(sources)
+    embeds = isinstance(recipe.representation, EmbeddingSettings)
+    network = prior.findings.network if embeds and not sources.embedder else None
+    recipe = suited(recipe, network) if network else recipe
     _check(recipe, sources, prior)
+    _fetch(models, network, liveness)
     announce("Rebuilding and quantising the networks")
     finder = pack_finder(models, prior.findings.detector_ranges)
     vision = finder | (pack_spoof_check(models) if liveness else {})
@@ -65,6 +71,7 @@ def build(
         score_error = _score_error(trained, parts, people)
     notes = {
         "recipe": msgspec.to_builtins(recipe),
+        "network": network,
         "embedder_error": embedder_error,
         "score_error": score_error,
     }
@@ -72,7 +79,30 @@ def build(
     return manifest, vision | parts | trained.int8
 
 
+def _fetch(models: Path, network: str | None, liveness: bool) -> None:
+    fetch_missing(models, needed(network, liveness=False))
+    try:
+        fetch_missing(models, needed(network, liveness=liveness))
+    except ModelError as error:
+        trial = "For a trial in which a photograph will open the door, build with --no-liveness"
+        raise ModelError(error.cause, f"{error.remedy}. {trial}") from None
+
+
+def _world_file(sources: Sources) -> WorldFile:
+    if sources.world is None:
+        return WorldFile.shipped(sources.network or default_network())
+    file = WorldFile.read(sources.world)
+    if sources.network not in (None, file.findings.network):
+        raise TrainingError(
+            f"{sources.world} was fitted for the {file.findings.network} network",
+            f"make another with `facegate-trainer world --network {sources.network}`",
+        )
+    return file
+
+
 def _check(recipe: Recipe, sources: Sources, prior: WorldFile) -> None:
+    if sources.embedder and sources.network:
+        raise TrainingError("--embedder and --network each name a face network", "give only one")
     if sources.embedder and not isinstance(recipe.representation, EmbeddingSettings):
         raise TrainingError(f"the recipe `{recipe.name}` works on pixels", "leave out --embedder")
     if sources.photos and sources.impostors and sources.photos.samefile(sources.impostors):
@@ -97,7 +127,7 @@ def _representation(
     if not isinstance(recipe.representation, EmbeddingSettings):
         return representing(recipe, models).step, {}, None
     if not (sources.embedder and sources.photos):
-        embedder = default_embedder(models)
+        embedder = published_embedder(prior.findings.network, models)
         return embedder.step, embedder.pack(prior.findings.ranges), prior.findings.embedder_error
     embedder = own_embedder(sources.embedder)
     if embedder.quantised:

@@ -23,17 +23,18 @@ from facegate_trainer.learning.head import train
 from facegate_trainer.learning.thresholds import extend
 from facegate_trainer.learning.world import FEWEST_IN_COMPONENT, World
 from facegate_trainer.learning.world_file import Findings, WorldFile
-from facegate_trainer.networks.embedder import Embedder, default_embedder
+from facegate_trainer.networks.embedder import Embedder, published_embedder
+from facegate_trainer.networks.sources import fetch_missing, needed
 from facegate_trainer.networks.vision import observe_detector, pack_finder
 from facegate_trainer.progress import progress
-from facegate_trainer.recipe import Recipe
+from facegate_trainer.recipe import Recipe, suited
 from facegate_trainer.tflite.pack import Packed
 from facegate_trainer.tflite.quantise import Ranges, input_name, observe
 
 _OBSERVED = 200
 
 
-def survey(recipe: Recipe, models: Path, photos: Path, impostors: Path) -> WorldFile:
+def survey(recipe: Recipe, network: str, models: Path, photos: Path, impostors: Path) -> WorldFile:
     """Fit the world on `photos`, and set the recipe's thresholds on the people in `impostors`."""
     found, others = find_photos(photos), find_photos(impostors)
     if len({photo.person for photo in found}) < FEWEST_IN_COMPONENT:
@@ -41,13 +42,17 @@ def survey(recipe: Recipe, models: Path, photos: Path, impostors: Path) -> World
             f"a world model of under {FEWEST_IN_COMPONENT} people would give their faces away",
             f"add more people to {photos}",
         )
+    recipe = suited(recipe, network)
+    fetch_missing(models, needed(network, liveness=False))
     detector_ranges = observe_detector(models, [*_some_frames(found), *_some_frames(others)])
-    finder, embedder = pack_finder(models, detector_ranges), default_embedder(models)
+    finder, embedder = pack_finder(models, detector_ranges), published_embedder(network, models)
     ranges, parts, error = quantise_on(embedder, finder, found)
     many, strangers = (read_people(each, finder, embedder.step, parts) for each in (found, others))
     world, calibration = fit_world(recipe, embedder.step, parts, many, strangers)
     source = f"{many.people.count:,} people"
-    findings = Findings(dict(detector_ranges), dict(ranges), error, recipe, calibration, source)
+    findings = Findings(
+        dict(detector_ranges), dict(ranges), error, recipe, calibration, source, network
+    )
     return WorldFile(world, findings)
 
 
@@ -74,8 +79,10 @@ def quantise_on(
     a share of the distance between two people."""
     exact = Network(embedder.model)
     batches = _batches(embedder, exact.shape, finder, photos)
-    ranges = {**observe(embedder.model, progress(batches, "Measuring activations"))}
-    ranges[input_name(embedder.model)] = (0, 255)  # Then each pixel's value survives exactly.
+    ranges: dict[str, tuple[float, float]] = {}
+    if embedder.int8 is None:
+        ranges |= observe(embedder.model, progress(batches, "Measuring activations"))
+        ranges[input_name(embedder.model)] = (0, 255)  # Then each pixel's value survives exactly.
     parts = embedder.pack(ranges)
     before, after = (
         np.stack([network(*batch)[0][0].ravel() for batch in batches])

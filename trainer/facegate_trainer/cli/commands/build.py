@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
 from facegate.errors import FacegateError
-from facegate_trainer.cli.options import add_models
+from facegate_trainer.cli.options import add_models, add_network
 
 if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle
@@ -16,6 +16,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("build", help="train, quantise and sign a bundle")
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="such as site.fgm")
+    add_network(parser)
     add_models(parser)
     add("--recipe", default="default", metavar="NAME|FILE", help="(default: %(default)s)")
     add("--photos", type=Path, metavar="DIR", help="people to train on: DIR/<person>/<photo>")
@@ -42,7 +43,6 @@ def run(args: argparse.Namespace) -> int:
     from facegate.files import write_atomic
     from facegate.matching.bundle import Bundle
     from facegate.signing import fingerprint, site_key, site_key_path
-    from facegate_trainer.learning.world_file import SHIPPED
     from facegate_trainer.pipeline.bundle import Sources, build
     from facegate_trainer.recipe import load_recipe
 
@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> int:
         photos=args.photos,
         impostors=args.impostors,
         embedder=args.embedder,
-        world=args.world or SHIPPED,
+        network=args.network,
+        world=args.world,
     )
     recipe = load_recipe(args.recipe)
     manifest, parts = build(recipe, args.models, liveness=not args.no_liveness, sources=sources)
@@ -61,7 +62,8 @@ def run(args: argparse.Namespace) -> int:
         manifest.calibration.threshold(args.false_accept_rate)
     bundle = Bundle.sign(manifest, parts, site_key(args.key))
     write_atomic(args.out, bundle.data, 0o600 if bundle.personal else 0o644)
-    print(f"Wrote {args.out}: the {bundle.recipe} recipe, {len(bundle.data) / 1e6:.1f} MB")
+    network = f" on the {name} network" if (name := manifest.notes["network"]) else ""
+    print(f"Wrote {args.out}: the {bundle.recipe} recipe{network}, {len(bundle.data) / 1e6:.1f} MB")
     print(f"Signed by {fingerprint(bundle.signer)}, the key in {args.key or site_key_path()}")
     _describe(bundle)
     return 0

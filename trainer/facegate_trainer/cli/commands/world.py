@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from facegate.cli.dispatch import Commands
-from facegate_trainer.cli.options import add_models
+from facegate_trainer.cli.options import add_models, add_network
+from facegate_trainer.networks.sources import default_network
 
 
 def register(commands: Commands) -> None:
@@ -19,6 +20,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as world.npz")
     parser.add_argument("--recipe", default="default", metavar="NAME|FILE")
+    add_network(parser)
     add_models(parser)
     parser.set_defaults(run=run)
 
@@ -28,7 +30,8 @@ def run(args: argparse.Namespace) -> int:
     from facegate_trainer.pipeline.world import survey
     from facegate_trainer.recipe import load_recipe
 
-    surveyed = survey(load_recipe(args.recipe), args.models, args.photos, args.impostors)
+    network = args.network or default_network()
+    surveyed = survey(load_recipe(args.recipe), network, args.models, args.photos, args.impostors)
     write_atomic(args.out, surveyed.to_bytes(), 0o644)
     findings = surveyed.findings
     print(

@@ -12,7 +12,8 @@ from facegate_trainer.evaluation.systems.system import FLOAT, INT8, Matcher, Sys
 from facegate_trainer.learning.head import train
 from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks.representation import representing
-from facegate_trainer.recipe import KernelSettings, MeanL1Settings, Recipe, load_recipe
+from facegate_trainer.networks.sources import default_network
+from facegate_trainer.recipe import KernelSettings, MeanL1Settings, Recipe, load_recipe, suited
 
 
 def load_system(name_or_file: str, models: Path) -> System:
@@ -38,12 +39,14 @@ def from_bundle(path: Path) -> System:
     )
 
 
-def from_recipe(recipe: Recipe, models: Path) -> System:
-    form = representing(recipe, models)
+def from_recipe(recipe: Recipe, models: Path, network: str | None = None) -> System:
+    network = network or default_network()
+    recipe = suited(recipe, network)
+    form = representing(recipe, models, network)
 
     def fit(faces: TrainingFaces) -> dict[str, Matcher]:
         if recipe.people == "synthetic":
-            trained = train(recipe, form.step, WorldFile.read().world)
+            trained = train(recipe, form.step, WorldFile.shipped(network).world)
         else:
             trained = train(recipe, form.step, faces.training(), faces.impostors())
         return {
@@ -53,7 +56,7 @@ def from_recipe(recipe: Recipe, models: Path) -> System:
 
     system = System(recipe.name, form.step, {INT8: form.int8, FLOAT: form.float32}, fit)
     if recipe.people == "synthetic":
-        shipped = WorldFile.read().findings
+        shipped = WorldFile.shipped(network).findings
         system = replace(
             system,
             threshold=_calibrated(shipped.calibration) if recipe == shipped.recipe else None,

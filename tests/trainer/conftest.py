@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from facegate_trainer.networks.sources import DETECTOR, EMBEDDER, LIVENESS, MESH, ModelError, fetch
+from facegate_trainer.networks.sources import DETECTOR, EMBEDDERS, MESH
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def publisher(models, tmp_path, monkeypatch):
             f"{about}/METADATA", "Metadata-Version: 2.1\nName: mediapipe\nVersion: 0.10.21\n"
         )
         wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\n")
-    (site / "resnet.dat.bz2").write_bytes(bz2.compress(EMBEDDER.read(models), 1))
+    (site / "resnet.dat.bz2").write_bytes(bz2.compress(EMBEDDERS["dlib"].read(models), 1))
     shutil.copy(models / MESH.file, site / "plain")
     handler = partial(SimpleHTTPRequestHandler, directory=site)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
@@ -33,16 +33,3 @@ def publisher(models, tmp_path, monkeypatch):
         monkeypatch.setenv("PIP_FIND_LINKS", address)
         yield lambda source, name: replace(source, origin=address + name, member=None)
         server.shutdown()
-
-
-def test_fetch_unpacks_what_matches_and_names_what_does_not(publisher, tmp_path):
-    folder = tmp_path / "models"
-    good = (DETECTOR, publisher(EMBEDDER, "resnet.dat.bz2"))
-    bad = (publisher(LIVENESS, "plain"), publisher(MESH, "missing"))
-    with pytest.raises(ModelError, match=r"(?s)MiniFASNetV2.*SHA-256.*face_landmark.*404"):
-        fetch(folder, (*bad, *good))
-    assert sorted(path.name for path in folder.iterdir()) == sorted(each.file for each in good)
-
-    (folder / MESH.file).write_bytes(b"damaged")
-    fetch(folder, (publisher(MESH, "plain"), publisher(DETECTOR, "missing")))
-    assert all(source.read(folder) for source in (DETECTOR, MESH, EMBEDDER))
