@@ -10,6 +10,7 @@ import pytest
 from sklearn.metrics import roc_curve
 
 from facegate import read_image
+from facegate_trainer.networks.sources import default_network
 
 
 def rows(tmp_path):
@@ -43,6 +44,7 @@ def test_a_bundle_scores_and_decides_as_the_door_does(
 ):
     result = evaluate(few, "--model", bundle_path)[bundle_path.name]
     assert (result["threshold"], result["float"], result["far"]) == (verifier.threshold, None, 0)
+    assert result["network"] == default_network()
     for row in rows(tmp_path)[::9]:
         claimed, probe = (row[column].removeprefix("'") for column in ("claimed", "probe"))
         enrolment = sorted((few / claimed).iterdir())[:3:2]

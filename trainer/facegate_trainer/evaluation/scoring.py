@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 
 from facegate.arrays import Floats, Integers
 from facegate.matching.rules import stack
-from facegate.matching.rules.cohort import means
 from facegate.matching.rules.mean_l1 import MeanL1
 from facegate.matching.template import as_stored
 from facegate_trainer.errors import TrainingError
@@ -187,7 +186,7 @@ class _Scoring:
         return scores, float(right.mean()) if crossed and len(right) else None
 
     def _table(self, probes: Integers, models: Floats) -> Floats:
-        """(probes, models). An attempt's score is the mean over its frames, as at the door."""
+        """(probes, models). An attempt's score is the lowest of its frames', as at the door."""
         frames = [self._vectors[probe] for probe in probes]
         scores = self._matcher.rule.score(self._matcher.outputs(np.concatenate(frames)), models)
         if not np.isfinite(scores).all():
@@ -195,4 +194,5 @@ class _Scoring:
                 f"{self._system.name} gives scores that are not numbers",
                 "check its network's `mean` and `std`, or lower its recipe's learning rate",
             )
-        return means(scores, np.repeat(np.arange(len(frames)), list(map(len, frames))))
+        lowest: Floats = np.minimum.reduceat(scores, np.cumsum([0, *map(len, frames[:-1])]))
+        return lowest

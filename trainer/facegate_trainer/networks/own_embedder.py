@@ -64,6 +64,11 @@ def own_embedder(path: Path) -> Embedder:
         raise ModelError(
             f"{file} is damaged, or the runtime cannot load it", "export it again"
         ) from None
+    return Embedder(described_step(described, data, path), model, quantised)
+
+
+def described_step(described: Description, data: bytes, path: Path) -> Step:
+    """How to align faces for the network `data`, which the file at `path` describes."""
     scaling = described.colours, described.mean, described.std
     options = {
         "points": [_mesh_points(name, path) for name in described.points],
@@ -71,7 +76,7 @@ def own_embedder(path: Path) -> Embedder:
         "unit": described.unit_length,
         "weights": hashlib.sha256(data + msgspec.json.encode(scaling)).hexdigest(),
     }
-    return Embedder(Step("embedding", options), model, quantised)
+    return Step("embedding", options)
 
 
 def _mesh_points(name: str, path: Path) -> list[int]:

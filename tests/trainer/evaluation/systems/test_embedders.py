@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 from facegate.toml_io import read_toml
 from facegate_trainer.evaluation.systems.onnx_network import OnnxNetwork
 from facegate_trainer.networks.own_embedder import Description
+from facegate_trainer.networks.sources import default_network
 from facegate_trainer.tflite.graph import Graph
 
 FILTERS = np.random.default_rng(0).normal(0.01, 0.01, (2, 8, 8, 3)).astype(np.float32)
@@ -80,6 +81,14 @@ def test_a_network_scores_alike_in_tflite_and_onnx(evaluate, describe, faces, tm
     )
     np.testing.assert_allclose(same, exact, atol=1e-3)
     assert 1e-4 < np.nanmax(np.abs(rounded - exact)[np.isfinite(exact)]) < 0.05
+
+
+def test_a_network_of_ours_is_measured_by_name(evaluate, few):
+    name = default_network()
+    exact, rounded = evaluate(few, "--embedder", name, "--head", "none").values()
+    assert (exact["network"], rounded["name"]) == (f"{name}, in float", f"{name} (int8)")
+    assert exact["eer"] == rounded["eer"] == 0
+    assert exact["threshold"] != rounded["threshold"]
 
 
 def test_mistakes_are_named(evaluate, describe, few, tmp_path):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import ask_secret
 from facegate.errors import FacegateError
-from facegate_trainer.cli.options import add_models
+from facegate_trainer.cli.options import add_models, add_network
 
 if TYPE_CHECKING:
     from facegate_trainer.dataset.photos import Photo
@@ -47,6 +47,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add_models(parser)
+    add_network(parser)
 
     systems = parser.add_argument_group(
         "systems", "Give any number. With none, the default recipe."
@@ -105,6 +106,8 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.systems and not _given(args, "recipe"):
+        _refuse(args, "anything but a recipe", "network")
     if _given(args, "scores"):
         results = _on_scores(args)
     elif args.photos and args.photos.is_file():
@@ -244,17 +247,19 @@ def _systems(
     from facegate_trainer.evaluation.systems.embedders import from_embedder, from_embeddings
     from facegate_trainer.evaluation.systems.head_stages import head_stages
     from facegate_trainer.evaluation.systems.recipes import from_bundle, load_system
-    from facegate_trainer.recipe import load_recipe
+    from facegate_trainer.recipe import load_recipe, suited
 
     head = load_recipe(args.head or "default") if _trains_head(args) else None
     systems: list[System] = []
     for option, value in dict.fromkeys(args.systems):
         if option == "recipe":
-            systems.append(load_system(value, args.models))
+            systems.append(load_system(value, args.models, args.network))
         elif option == "model":
             systems.append(from_bundle(Path(value)))
         elif option == "embedder":
-            systems += head_stages(*from_embedder(value, args.models, untested), head)
+            systems += head_stages(
+                *from_embedder(value, args.models, untested), head and suited(head, value.lower())
+            )
         else:
             systems += head_stages(from_embeddings(files[value], photos), None, head)
     names = _distinct([system.name for system in systems])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from facegate.errors import FacegateError
 from facegate.files import read_limited
 from facegate.matching.bundle import SIZE_LIMIT, Step
 from facegate.toml_io import read_toml
@@ -14,42 +15,51 @@ from facegate_trainer.evaluation.external.embeddings import Embeddings
 from facegate_trainer.evaluation.systems.head_stages import Cosine
 from facegate_trainer.evaluation.systems.onnx_network import pack_onnx
 from facegate_trainer.evaluation.systems.system import AS_GIVEN, FLOAT, INT8, System
-from facegate_trainer.networks.own_embedder import Description, _mesh_points, own_embedder
+from facegate_trainer.networks.own_embedder import Description, described_step, own_embedder
+from facegate_trainer.networks.representation import representing
+from facegate_trainer.networks.sources import EMBEDDERS
 from facegate_trainer.networks.vision import pack_finder
 from facegate_trainer.pipeline.world import quantise_on
+from facegate_trainer.recipe import load_recipe
 from facegate_trainer.tflite.pack import Packed
 
 
 def from_embedder(
     name_or_file: str, models: Path, calibration: Sequence[Photo]
 ) -> tuple[System, System | None]:
-    """The network as it is, and in int8 if it can be quantised on the `calibration` photos."""
+    """The network as it is, and in int8. A user's is quantised on the `calibration` photos."""
+    if (name := name_or_file.lower()) in EMBEDDERS:
+        ours = representing(load_recipe("default"), models, name)
+        return (
+            _cosine(name, ours.step, FLOAT, ours.float32, f"{name}, in float"),
+            _cosine(name, ours.step, INT8, ours.int8, f"{name}, in int8"),
+        )
     path = Path(name_or_file)
     if not path.is_file() or path.suffix.lower() in (".onnx", ".tflite"):
         raise EvaluationError(
             f"`{name_or_file}` is neither a network of ours nor the description of one",
-            "give a TOML file that describes yours",
+            f"give a TOML file that describes yours, or one of {', '.join(EMBEDDERS)}",
         )
     described = read_toml(path, Description)
     file = path.parent / described.file
     model = read_limited(file, SIZE_LIMIT, "a network")
     label = f"{file.name} (SHA-256 {hashlib.sha256(model).hexdigest()[:12]})"
     if model[4:8] != b"TFL3":
-        options = {
-            "points": [_mesh_points(name, path) for name in described.points],
-            "targets": [list(target) for target in described.points.values()],
-            "unit": described.unit_length,
-            "weights": label,
-        }
         parts = pack_onnx(model, described)
         label += ", as it is"
-        return _cosine(path.stem, Step("embedding", options), AS_GIVEN, parts, label), None
+        return _cosine(
+            path.stem, described_step(described, model, path), AS_GIVEN, parts, label
+        ), None
     embedder = own_embedder(path)
     precision = INT8 if embedder.quantised else FLOAT
     plain = _cosine(path.stem, embedder.step, precision, embedder.pack(None), f"{label}, as it is")
     if embedder.quantised or not calibration:
         return plain, None
-    parts = quantise_on(embedder, pack_finder(models), calibration)[1]
+    finder = pack_finder(models)
+    try:
+        parts = quantise_on(embedder, finder, calibration)[1]
+    except FacegateError as error:
+        return replace(plain, caution=f"Only its head is in int8, because {error.cause}."), None
     return plain, _cosine(path.stem, embedder.step, INT8, parts, f"{label}, quantised to int8")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from facegate.matching.bundle import Bundle
+from facegate.matching.bundle import Bundle, Step
 from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import DEFAULT_RATE, Calibration, one_in
 from facegate.matching.head import Head
@@ -12,14 +12,14 @@ from facegate_trainer.evaluation.systems.system import FLOAT, INT8, Matcher, Sys
 from facegate_trainer.learning.head import train
 from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks.representation import representing
-from facegate_trainer.networks.sources import default_network
+from facegate_trainer.networks.sources import EMBEDDERS, default_network
 from facegate_trainer.recipe import KernelSettings, MeanL1Settings, Recipe, load_recipe, suited
 
 
-def load_system(name_or_file: str, models: Path) -> System:
+def load_system(name_or_file: str, models: Path, network: str | None = None) -> System:
     if (name := name_or_file.lower()) in BASELINES:
         return _baseline(name, models)
-    return from_recipe(load_recipe(name_or_file, BASELINES), models)
+    return from_recipe(load_recipe(name_or_file, BASELINES), models, network)
 
 
 def from_bundle(path: Path) -> System:
@@ -31,6 +31,7 @@ def from_bundle(path: Path) -> System:
         networks={INT8: {name: bytes(part) for name, part in bundle.parts.items()}},
         fit=lambda _: {INT8: Head(design, BundleParts(bundle.parts))},
         bundle=bundle,
+        network=_network_of(design.representation),
         threshold=_calibrated(bundle.calibration),
         caution=(
             f"Its threshold was set on {bundle.calibration.source}. If those people, or any that "
@@ -54,7 +55,13 @@ def from_recipe(recipe: Recipe, models: Path, network: str | None = None) -> Sys
             FLOAT: Head(trained.design, BundleParts(form.float32 | trained.float32)),
         }
 
-    system = System(recipe.name, form.step, {INT8: form.int8, FLOAT: form.float32}, fit)
+    system = System(
+        recipe.name,
+        form.step,
+        {INT8: form.int8, FLOAT: form.float32},
+        fit,
+        network=_network_of(form.step),
+    )
     if recipe.people == "synthetic":
         shipped = WorldFile.shipped(network).findings
         system = replace(
@@ -82,7 +89,14 @@ def _baseline(name: str, models: Path) -> System:
     def fit(faces: TrainingFaces) -> dict[str, Matcher]:
         return {FLOAT: BaselineHead(BASELINES[name], step, recipe.projection, faces.training())}
 
-    return System(name, step, {FLOAT: {}}, fit)
+    return System(name, step, {FLOAT: {}}, fit, network=_network_of(step))
+
+
+def _network_of(representation: Step) -> str:
+    if (weights := representation.options.get("weights")) is None:
+        return "none: it works on pixels"
+    ours = {source.sha256: name for name, source in EMBEDDERS.items()}
+    return ours.get(weights, f"its builder's own ({weights[:12]})")
 
 
 def _calibrated(calibration: Calibration) -> tuple[str, float]:

@@ -51,6 +51,6 @@ class System:
     threshold: tuple[str, float] | None = None  # Where a fixed one comes from, and its value.
     steps: tuple[float, ...] = ()  # Of the stepped search, if that sets its threshold.
     caution: str | None = None
-    network: str = "none: it works on pixels"  # As the report names it.
+    network: str = ""  # As the report names it.
     # Set if the embeddings were computed elsewhere: a photo's, or None if it has none.
     embeddings: Callable[[Photo], Floats | None] | None = None
