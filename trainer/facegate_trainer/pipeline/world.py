@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -28,6 +29,7 @@ from facegate_trainer.networks.sources import fetch_missing, needed
 from facegate_trainer.networks.vision import observe_detector, pack_finder
 from facegate_trainer.progress import progress
 from facegate_trainer.recipe import Recipe, suited
+from facegate_trainer.tflite.checked import displacement, outputs_of, quantise_checked
 from facegate_trainer.tflite.pack import Packed
 from facegate_trainer.tflite.quantise import Ranges, input_name, observe
 
@@ -77,20 +79,15 @@ def quantise_on(
 ) -> tuple[Ranges, Packed, float]:
     """Activation ranges on some of these faces, the int8 network, and how far it moves a face, as
     a share of the distance between two people."""
-    exact = Network(embedder.model)
-    batches = _batches(embedder, exact.shape, finder, photos)
-    ranges: dict[str, tuple[float, float]] = {}
-    if embedder.int8 is None:
-        ranges |= observe(embedder.model, progress(batches, "Measuring activations"))
-        ranges[input_name(embedder.model)] = (0, 255)  # Then each pixel's value survives exactly.
-    parts = embedder.pack(ranges)
-    before, after = (
-        np.stack([network(*batch)[0][0].ravel() for batch in batches])
-        for network in (exact, Network(parts["embedder"]))
-    )
-    apart = np.linalg.norm(before - np.roll(before, len(before) // 2, axis=0), axis=1)
-    moved = np.linalg.norm(after - before, axis=1)
-    return ranges, parts, float(np.median(moved) / np.median(apart))
+    model = embedder.model
+    batches = _batches(embedder, Network(model).shape, finder, photos)
+    if embedder.int8:
+        error = displacement(outputs_of(model, batches), outputs_of(embedder.int8, batches))
+        return {}, embedder.pack({}), error
+    ranges = {**observe(model, progress(batches, "Measuring activations"))}
+    ranges[input_name(model)] = (0, 255)  # Then each pixel's value survives exactly.
+    quantised = quantise_checked(model, ranges, batches)
+    return ranges, replace(embedder, int8=quantised.model).pack(ranges), quantised.error
 
 
 def _some_frames(photos: Sequence[Photo]) -> Iterator[Image]:

@@ -49,7 +49,6 @@ def _convert(graph: Graph, index: int, scales: Any, dtype: type[np.signedinteger
         scale=scales, zeroPoint=np.zeros(len(scales), np.int64)
     )
     if tensor.buffer:
-        buffer = graph.model.buffers[tensor.buffer]
-        steps = np.frombuffer(buffer.data, "<f4").reshape(len(scales), -1) / scales[:, None]
+        steps = graph.values(index).reshape(len(scales), -1) / scales[:, None]
         limit = np.iinfo(dtype).max  # TFLite forbids a weight of -128, on which ARM may overflow.
-        buffer.data = steps.round().clip(-limit, limit).astype(dtype).ravel().view(np.uint8)
+        graph.set_values(index, steps.round().clip(-limit, limit).astype(dtype))

@@ -52,6 +52,17 @@ class Graph:
     def tensor(self, index: int) -> Tensor:
         return Tensor(int(index), tuple(int(size) for size in self.body.tensors[index].shape))
 
+    def name(self, index: int) -> str:
+        return str(self.body.tensors[index].name.decode())
+
+    def values(self, index: int) -> Floats:
+        """A float constant's numbers."""
+        tensor = self.body.tensors[index]
+        return np.frombuffer(self.model.buffers[tensor.buffer].data, "<f4").reshape(tensor.shape)
+
+    def set_values(self, index: int, values: Floats) -> None:
+        self.model.buffers[self.body.tensors[index].buffer].data = values.ravel().view(np.uint8)
+
     def kind(self, operator: Any) -> int:
         """Which `Op` one of `body.operators` is."""
         return int(self.model.operatorCodes[operator.opcodeIndex].builtinCode)
