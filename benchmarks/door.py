@@ -121,7 +121,7 @@ def decision_seconds(states, photo):
 
     def decide(roster, decider):
         started = time.thread_time()
-        person = look_up(roster, LookUp(1, card=CARD)).member.id
+        person = look_up(roster, LookUp(1, card=CARD)).cardholder.id
         assert decider.decide(person, samples).person == person
         look_up(roster, LookUp(1, person))
         roster.vault.log.append("granted", person=person)

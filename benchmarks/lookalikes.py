@@ -8,8 +8,7 @@ match first. Every visit goes through the simulator, with the spoof check off.
 
 import sys
 import tempfile
-from collections import Counter
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,27 +50,25 @@ def sample_people(verifier):
 
 
 def nearest_pairs(verifier, people):
-    pairs = []
+    people, pairs = [each for each in people if len(each) >= ENROLLED + MAX_FRAMES], []
     for member in people:
         enrolled = list(member.values())[:ENROLLED]
         try:
             model = stack([verifier.enrol(enrolled).model])
         except FaceError:
             continue
-
-        def best(person, model=model):
-            scores = verifier.scores(list(person.values()), model)[:, 0]
-            order, photos = np.argsort(-scores)[:MAX_FRAMES], list(person)
-            return scores[order].mean(), {photos[n]: person[photos[n]] for n in order}
-
-        if len(member) >= ENROLLED + MAX_FRAMES:
-            visit = best(dict(list(member.items())[ENROLLED:]))[1]
-            others = (
-                best(each) for each in people if each is not member and len(each) >= MAX_FRAMES
-            )
-            score, stranger = max(others, key=lambda each: each[0])
-            pairs.append((score, Pair(enrolled, visit, stranger)))
+        others = (best_first(verifier, each, model) for each in people if each is not member)
+        score, stranger = max(others, key=lambda each: each[0])
+        _, visit = best_first(verifier, dict(list(member.items())[ENROLLED:]), model)
+        pairs.append((score, Pair(enrolled, visit, stranger)))
     return [pair for _, pair in sorted(pairs, key=lambda each: -each[0])[:PAIRS]]
+
+
+def best_first(verifier, person, model):
+    """The mean score of a person's five best photos, and all their photos in order of score."""
+    scores, photos = verifier.scores(list(person.values()), model)[:, 0], list(person)
+    order = np.argsort(-scores)
+    return scores[order[:MAX_FRAMES]].mean(), {photos[n]: person[photos[n]] for n in order}
 
 
 def opens(roster, folder, before, after):
@@ -85,38 +82,42 @@ def opens(roster, folder, before, after):
 
 
 def try_pair(verifier, pair, folder):
-    member, stranger = list(pair.member), list(pair.stranger)
+    """For each case: whether it was accepted, and whether that took the member's help."""
+    member, stranger = list(pair.member)[:MAX_FRAMES], list(pair.stranger)[:MAX_FRAMES]
     with new_roster(folder / "state", verifier.bundle) as roster:
-        Enroller(roster, verifier).enrol(
-            "x", pair.enrolled, actor="bench", details={"cards": ["1"]}
-        )
-        outcomes = {
-            "The member": opens(roster, folder, [], member),
-            "The look-alike alone": opens(roster, folder, [], stranger),
-            "  just after the member has left": opens(roster, folder, member, stranger),
-            "  after one frame of the member since the card": opens(
-                roster, folder, member[1:], member[:1] + stranger
-            ),
+        details = {"cards": ["1"]}
+        Enroller(roster, verifier).enrol("x", pair.enrolled, actor="bench", details=details)
+        door = partial(opens, roster, folder)
+        alone = door(list(pair.stranger)[MAX_FRAMES:], stranger) or door([], stranger)
+        cases = {
+            "The member": (door([], member), True),
+            "The look-alike alone": (alone, True),
+            "  just after the member has left": (door(member, stranger), alone),
+            "  after one frame of the member": (door(member[1:], member[:1] + stranger), alone),
         }
     # As if the tracker had taken the two for one person.
     mixed = [*list(pair.member.values())[:3], *list(pair.stranger.values())[:2]]
-    mixed, template = [replace(each, track=1) for each in mixed], verifier.enrol(pair.enrolled)
+    template = verifier.enrol(pair.enrolled)
+    alone = verifier.match(mixed[3:], template, False).accepted
     mean = verifier.scores(mixed, stack([template.model])).mean()
-    return outcomes | {
-        "  their best two frames, in `match`": bool(verifier.match(mixed[3:], template, False)),
-        "  those two with three of the member's": bool(verifier.match(mixed, template, False)),
-        "  the same, if the mean decided": bool(mean >= verifier.threshold),
+    cases |= {
+        "`match` on their best two frames": (alone, True),
+        "  with three of the member's": (verifier.match(mixed, template, False).accepted, alone),
+        "  the same, if the mean decided": (mean >= verifier.threshold, alone),
     }
+    return {case: (int(got_in), int(got_in and not may)) for case, (got_in, may) in cases.items()}
 
 
 def main():
     verifier = Verifier.load(sys.argv[1] if sys.argv[1:] else default_bundle())
-    admitted = Counter()
+    results = []
     for pair in nearest_pairs(verifier, sample_people(verifier)):
         with tempfile.TemporaryDirectory() as folder:
-            admitted.update(try_pair(verifier, pair, Path(folder)))
-    for case, count in admitted.items():
-        print(f"{case:<50}{count:>3} of {PAIRS} get in")
+            results.append(try_pair(verifier, pair, Path(folder)))
+    print(f"{f'Of {len(results)} pairs':<36}get in   who would not alone")
+    for case in results[0]:
+        got_in, helped = np.sum([result[case] for result in results], axis=0)
+        print(f"{case:<36}{got_in:>6}{helped:>22}")
 
 
 if __name__ == "__main__":
