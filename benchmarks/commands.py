@@ -42,6 +42,7 @@ def steps(folder, photos, first, second):
         ("init", ["--state", folder / "empty", "init", first], 1),
         ("enrol, three photos", ["enrol", "Newcomer", *photos[:3]], 1),
         ("verify, one photo", ["verify", "Newcomer", photos[0]], 5),
+        ("compare", ["compare", *photos[:2]], 5),
         ("people list", ["people", "list"], 5),
         ("people list --json", ["people", "list", "--json"], 5),
         ("people list SEARCH", ["people", "list", "chloe"], 5),

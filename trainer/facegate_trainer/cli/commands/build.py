@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     parser = commands.add_parser("build", help="train, quantise and sign a bundle")
     add = parser.add_argument
-    add("--out", type=Path, required=True, metavar="FILE", help="such as site.fgm")
+    target = parser.add_mutually_exclusive_group(required=True).add_argument
+    target("--out", type=Path, metavar="FILE", help="such as site.fgm")
+    target("--install", action="store_true", help="set up this machine with it, as `facegate init`")
     add_network(parser)
     add_models(parser)
     add("--recipe", default="default", metavar="NAME|FILE", help="(default: %(default)s)")
@@ -40,15 +42,15 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.files import write_atomic
     from facegate.matching.bundle import Bundle
     from facegate.signing import fingerprint, site_key, site_key_path
     from facegate_trainer.pipeline.bundle import Sources, build
     from facegate_trainer.recipe import load_recipe
 
-    if args.out.is_dir():
-        raise FacegateError(f"{args.out} is a folder", "give --out a file name, such as site.fgm")
-    args.out.parent.mkdir(parents=True, exist_ok=True)
+    if args.out:
+        if args.out.is_dir():
+            raise FacegateError(f"{args.out} is a folder", "give --out a file, such as site.fgm")
+        args.out.parent.mkdir(parents=True, exist_ok=True)
     sources = Sources(
         photos=args.photos,
         impostors=args.impostors,
@@ -61,12 +63,28 @@ def run(args: argparse.Namespace) -> int:
     if args.false_accept_rate is not None:
         manifest.calibration.threshold(args.false_accept_rate)
     bundle = Bundle.sign(manifest, parts, site_key(args.key))
-    write_atomic(args.out, bundle.data, 0o600 if bundle.personal else 0o644)
+    done = _write(bundle, args.out) if args.out else _install(bundle)
     network = f" on the {name} network" if (name := manifest.notes["network"]) else ""
-    print(f"Wrote {args.out}: the {bundle.recipe} recipe{network}, {len(bundle.data) / 1e6:.1f} MB")
+    print(f"{done}: the {bundle.recipe} recipe{network}, {len(bundle.data) / 1e6:.1f} MB")
     print(f"Signed by {fingerprint(bundle.signer)}, the key in {args.key or site_key_path()}")
     _describe(bundle)
     return 0
+
+
+def _write(bundle: "Bundle", path: Path) -> str:
+    from facegate.files import write_atomic
+
+    write_atomic(path, bundle.data, 0o600 if bundle.personal else 0o644)
+    return f"Wrote {path}"
+
+
+def _install(bundle: "Bundle") -> str:
+    from facegate.admin import bundles
+    from facegate.cli.shared import actor
+    from facegate.state_folder import default_state
+
+    bundles.set_up(state := default_state(), bundle, actor=actor())
+    return f"Set up {state}"
 
 
 def _describe(bundle: "Bundle") -> None:
