@@ -13,8 +13,10 @@ from benchmarks.databases import DATA, default_bundle
 from benchmarks.narrow import narrow_if_asked
 from facegate import FaceError, Verifier, read_image
 from facegate.runtime import Network
-from facegate.vision.liveness import LIVE, SpoofCheck, surroundings
-from facegate_trainer.networks.embedder import default_embedder
+from facegate.vision.liveness import LIVE, SpoofCheck, balanced_crop
+from facegate_trainer.networks.embedder import published_embedder
+from facegate_trainer.networks.minifasnet import SETTINGS, SIZE
+from facegate_trainer.networks.sources import default_network
 from facegate_trainer.networks.vision import float_detector
 from facegate_trainer.tflite.quantise import input_name, observe, quantise
 from scripts.fixtures import MODELS
@@ -41,7 +43,8 @@ def main():
     parts = {name: bytes(part) for name, part in verifier.bundle.parts.items()}
     mesh, spoof = parts["mesh"], parts["liveness"]
     crops = (
-        surroundings(*face)[None].astype(np.float32) for face in faces(verifier, "lfw/*/*", 33)
+        balanced_crop(*face, SETTINGS.crop, (SIZE, SIZE))[None]
+        for face in faces(verifier, "lfw/*/*", 33)
     )
     ranges = {**observe(spoof, crops), input_name(spoof): (0, 255)}
     noise = np.random.default_rng(0).random(Network(mesh).shape, np.float32)  # Only for timing.
@@ -49,12 +52,12 @@ def main():
         "detector": (float_detector(MODELS), parts["detector"]),
         "mesh": (mesh, quantise(mesh, observe(mesh, [noise]))),
         "spoof check": (spoof, quantise(spoof, ranges)),
-        "embedder": (default_embedder(MODELS).model, parts["embedder"]),
+        "embedder": (published_embedder(default_network(), MODELS).model, parts["embedder"]),
     }
     print(f"{'ms':24}{'float':>8}{'int8':>8}")
     for name, models in pairs.items():
         print(f"{name:24}" + "".join(f"{milliseconds(model):8.2f}" for model in models))
-    checks = [SpoofCheck(Network(model)) for model in pairs["spoof check"]]
+    checks = [SpoofCheck([(Network(model), SETTINGS)]) for model in pairs["spoof check"]]
     for pattern in ("nuaa/live/*/*/*", "muct/*/*", "nuaa/print/*/*/*"):
         live = np.mean(
             [[check(*face) > LIVE for check in checks] for face in faces(verifier, pattern)], axis=0

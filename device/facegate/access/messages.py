@@ -77,6 +77,7 @@ class FaceResult(Message, frozen=True):
     person: str | None = None
     reason: str | None = None
     score: float | None = None
+    doubt: bool = False  # The spoof check's doubt is all that is against them: count no failure.
 
 
 class CardReceipt(Message, frozen=True):

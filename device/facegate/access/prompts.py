@@ -6,7 +6,7 @@ from facegate.access.reasons import explain
 
 LOOK = "look"
 ENTER_PIN = "enter_pin"
-MAX_CHALLENGE_SECONDS = 24.0  # The policy waits this much longer once head turns are asked for.
+TURN_SECONDS = 5.0  # To hear one prompt of the head turns, and follow it.
 
 
 class Turn(StrEnum):

@@ -19,7 +19,7 @@ from facegate.access.context import PolicyContext
 from facegate.access.handover import Handovers
 from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
-from facegate.access.prompts import ENTER_PIN, LOOK, MAX_CHALLENGE_SECONDS, TURNS
+from facegate.access.prompts import ENTER_PIN, LOOK, TURN_SECONDS, TURNS
 from facegate.access.reasons import FAILURES, Alarm, Denial
 from facegate.access.rules import Mode, Rules
 from facegate.errors import Refusal
@@ -55,6 +55,7 @@ class _Transaction:
     face_right: bool = False
     prompt: str | None = None
     challenged: bool = False
+    doubt: bool = False
     detail: ev.Detail = field(default_factory=dict)
 
     @property
@@ -153,7 +154,8 @@ class Transactions:
         if attempt.stage is _Stage.CAPTURING:
             self._context.do(ev.StopCapture(attempt.number))
             # Walking away from an unwelcome order of turns must cost as much as failing it.
-            if attempt.challenged and reason is Denial.INTERRUPTED:
+            # Turns asked for in doubt are limited by the recognition process's own history.
+            if attempt.challenged and self._rules.challenge and reason is Denial.INTERRUPTED:
                 reason = Denial.CHALLENGE_FAILED
         self._decide(attempt, reason)
 
@@ -239,14 +241,15 @@ class Transactions:
         elif attempt.stage is not _Stage.CAPTURING:
             return
         elif isinstance(event, ev.Guidance):
-            if event.prompt in TURNS and not attempt.challenged:
+            if event.prompt in TURNS:
                 attempt.challenged = True
-                attempt.deadline += MAX_CHALLENGE_SECONDS
+                self._enter(attempt, _Stage.CAPTURING, TURN_SECONDS + ANSWER_TIMEOUT)
             self._prompt(attempt, event.prompt)
         else:
             self._face_result(attempt, event)
 
     def _face_result(self, attempt: _Transaction, event: ev.FaceResult) -> None:
+        attempt.doubt = event.doubt
         if event.score is not None:
             attempt.detail["score"] = event.score
         if event.reason or event.person is None:
@@ -335,7 +338,7 @@ class Transactions:
     def _count_failure(self, attempt: _Transaction, person: str | None, reason: str | None) -> None:
         if reason == Denial.UNKNOWN_PIN:
             self._pins.fail(self._context.now)
-        elif reason not in FAILURES:
+        elif reason not in FAILURES or attempt.doubt:
             return
         elif person:
             self._lockouts.fail(person)

@@ -35,6 +35,18 @@ _GLARE = 0.25  # The share of the frame that is burnt out.
 _HOT = 80.0  # °C, where the firmware starts to throttle.
 _DISK_LOW, _DISK_FULL = 500 * 2**20, 20 * 2**20
 _MAX_DRIFT_SECONDS = 60.0
+_NETWORK_ALONE = "so the spoof network decides alone, and a large screen may pass"
+_DOORWAY_WARNINGS: dict[str | None, tuple[str, str]] = {
+    "learning": (f"not yet seen empty, {_NETWORK_ALONE}", "keep out of view for five seconds"),
+    "blank": (
+        f"too plain or dark to be evidence, {_NETWORK_ALONE}",
+        "light it, or hang something patterned on each side of where visitors stand",
+    ),
+    "changed": (
+        "the view has changed, so visitors may be asked to turn their heads",
+        "check that nothing is in front of the camera; a new view is learnt in five minutes",
+    ),
+}
 
 
 class Level(StrEnum):
@@ -72,6 +84,7 @@ def checks(
             *_storage(state, settings, status, quick),
             _door(status, root),
             *_camera(state, settings, status, quick),
+            _doorway(status),
             _relay(state, settings, status, root),
             *_parts(settings, status, quick),
             _clock(state, status, root),
@@ -198,6 +211,15 @@ def _light(frame: "Image") -> Check:
         remedy = "turn the camera away from windows, lamps and the sun"
         return Check("light", Level.WARNING, f"{burnt:.0%} of the picture is glare", remedy)
     return Check("light", Level.OK, finding)
+
+
+def _doorway(status: Status | None) -> Check:
+    """Whether the door knows its doorway well enough to notice a screen that hides it."""
+    if not (status and status.camera_ok and status.liveness):
+        return Check("doorway", Level.SKIPPED, "no running door is checking for spoofs")
+    if status.doorway in _DOORWAY_WARNINGS:
+        return Check("doorway", Level.WARNING, *_DOORWAY_WARNINGS[status.doorway])
+    return Check("doorway", Level.OK, "known, so a screen that hides it is noticed")
 
 
 def _relay(state: Path, settings: DoorConfig, status: Status | None, root: Path) -> Check:

@@ -2,8 +2,9 @@
 
 import io
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
+import msgspec
 import numpy as np
 
 from facegate.arrays import Floats
@@ -13,6 +14,7 @@ from facegate.runtime import Network, fastest_threads
 # Runtimes round int8 differently, by a few per cent on the known input. A broken one is far out.
 _TOLERANCE = 0.2
 
+T = TypeVar("T")
 Threads = int | Literal["auto"]
 
 
@@ -29,6 +31,13 @@ class BundleParts:
     def array(self, name: str) -> Floats:
         array: Floats = np.load(io.BytesIO(self._bytes(name)), allow_pickle=False)
         return array
+
+    def settings(self, name: str, kind: type[T]) -> T:
+        """A part in JSON."""
+        try:
+            return msgspec.json.decode(self._bytes(name), type=kind)
+        except msgspec.DecodeError as error:
+            raise BundleError(f"the bundle's {name} is wrong ({error})", "build it again") from None
 
     def network(self, name: str) -> Network:
         """A network that has just given its known answer.

@@ -11,9 +11,12 @@ import numpy as np
 from facegate.arrays import Floats
 from facegate.errors import FaceError, Refusal
 from facegate.matching.attempt import most_useful
+from facegate.matching.challenge import Challenge, Side
 from facegate.matching.rules import stack
 from facegate.matching.sample import Sample
+from facegate.matching.spoof_check import SpoofVerdict, spoof_verdict
 from facegate.matching.verifier import Verifier
+from facegate.vision.liveness import SPOOF
 
 MIN_SAMPLES = 3
 
@@ -23,6 +26,8 @@ _POSE_WAIT_FRAMES = 45  # Good frames, before any pose will do: not everyone can
 _MAX_TURN_DEGREES = 35
 _STRANGER_RATE = 0.01  # A score that this share of strangers reaches is not the same person's.
 _CHANGED_AFTER_FRAMES = 5  # Good frames in a row that do not match the samples so far.
+_TURN_FRAMES = 90  # To follow one prompt of the head turns.
+_NOT_TURNED = "the face may be a picture, and did not turn as asked", "enrol again, in good light"
 
 
 class _Pose(NamedTuple):
@@ -40,13 +45,15 @@ _POSES = (
     _Pose("lower your chin a little", 0, -1),
 )
 _TURN, _NOD = 8, 6  # Degrees from the first sample that make another pose.
+_SIDES = {Side.CENTRE: _POSES[0], Side.LEFT: _POSES[1], Side.RIGHT: _POSES[2]}
 _WANTED = _EACH_POSE * len(_POSES)
 
 
 class Gathering:
     """A guided enrolment of one person at a camera.
 
-    Give it each observation of a Tracker until it is complete, or the caller's time is up.
+    Give it each observation of a Tracker until it is complete, or the caller's time is up. If
+    the spoof check is in doubt, it asks for head turns as a door does.
     """
 
     def __init__(self, verifier: Verifier, liveness: bool = True) -> None:
@@ -60,19 +67,23 @@ class Gathering:
         self._taken_at: dict[_Pose, int] = {}
         self._excused: set[_Pose] = set()
         self._mismatches = 0
+        self._frames = 0
+        self._challenge: Challenge | None = None
 
     def add(self, seen: Sample | FaceError) -> str:
         """Take one observation, and return what to tell the person."""
+        self._frames += 1
+        if self._challenge and not self._challenge.passed:
+            if isinstance(seen, Sample):
+                self._follow_turns(self._challenge, seen)
+            return self._guidance()
         refusal = seen.reason if isinstance(seen, FaceError) else self._refusal(seen)
         if refusal is not None:
             self._refusals[refusal] += 1
             return refusal.guidance
         if isinstance(seen, Sample) and not self.complete:
             self._consider(seen)
-        if self.changed:
-            return Refusal.FACE_CHANGED.guidance
-        wanted = self._wanted()
-        return wanted.guidance if wanted else "done"
+        return self._guidance()
 
     @property
     def progress(self) -> float:
@@ -86,10 +97,10 @@ class Gathering:
     @property
     def complete(self) -> bool:
         """Whether to stop, and ask for `samples`."""
-        return self.changed or self._wanted() is None
+        return self.changed or self._turns_failed or not (self._wanted() or self._in_doubt)
 
     def samples(self) -> list[Sample]:
-        """What to enrol. FaceError if there are too few, or if the face changed.
+        """What to enrol. FaceError if there are too few, or the face changed or is in doubt.
 
         If poses are missing, frames spread over the whole time fill in.
         """
@@ -103,15 +114,45 @@ class Gathering:
             raise FaceError(
                 most_useful(self._refusals, Refusal.TOO_FEW if chosen else Refusal.NO_FACE)
             )
+        if self._in_doubt:
+            raise FaceError(Refusal.NOT_LIVE, *_NOT_TURNED)
         return chosen
+
+    @property
+    def _in_doubt(self) -> bool:
+        """Whether head turns must yet be passed."""
+        if self._challenge:
+            return not self._challenge.passed
+        judged = self._liveness and len(self._good) >= MIN_SAMPLES
+        return judged and spoof_verdict(self._good) is not SpoofVerdict.LIVE
+
+    @property
+    def _turns_failed(self) -> bool:
+        return self._challenge is not None and self._challenge.failed(self._frames)
+
+    def _guidance(self) -> str:
+        if self.changed:
+            return Refusal.FACE_CHANGED.guidance
+        if self._turns_failed:
+            return ": ".join(_NOT_TURNED)
+        if self._in_doubt:
+            return _SIDES[self._challenge.prompt if self._challenge else Side.CENTRE].guidance
+        wanted = self._wanted()
+        return wanted.guidance if wanted else "done"
+
+    def _follow_turns(self, challenge: Challenge, sample: Sample) -> None:
+        if sample.track != self._good[-1].track:
+            self._mismatches = _CHANGED_AFTER_FRAMES
+        elif (sample.live_probability or 0) >= SPOOF:
+            challenge.add(sample, self._frames)
 
     def _refusal(self, sample: Sample) -> Refusal | None:
         if sample.repeated:
             return Refusal.FROZEN
         if max(abs(sample.yaw), abs(sample.pitch)) > _MAX_TURN_DEGREES:
             return Refusal.TURNED
-        spoof = Refusal.NOT_LIVE if self._liveness and not sample.live else None
-        return sample.quality.enrolment_refusal() or spoof
+        denied = self._liveness and spoof_verdict([sample]).denies
+        return sample.quality.enrolment_refusal() or (Refusal.NOT_LIVE if denied else None)
 
     def _consider(self, sample: Sample) -> None:
         score = (
@@ -136,6 +177,8 @@ class Gathering:
             # The rule alone, and no network: the camera's thread may be running those.
             outputs = [each.outputs for samples in self._chosen.values() for each in samples]
             self._model = stack([self._verifier.head.rule.enrol(np.stack(outputs))])
+        if self._pose(sample) is _POSES[0] and self._in_doubt:
+            self._challenge = Challenge([sample], self._frames, _TURN_FRAMES)
 
     def _pose(self, sample: Sample) -> _Pose:
         """Poses are relative to the first sample, since a camera is seldom level with a face."""

@@ -3,14 +3,14 @@
 from functools import cached_property
 
 from facegate.arrays import Image
+from facegate.errors import BundleError
 from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.head import Head
-from facegate.matching.representations.embedding import Embedding
 from facegate.matching.sample import Sample
 from facegate.vision.detector import Detector
 from facegate.vision.face import Face
 from facegate.vision.finder import FaceFinder
-from facegate.vision.liveness import SpoofCheck
+from facegate.vision.liveness import SETTINGS_PART, SpoofCheck, SpoofNetworkSettings
 from facegate.vision.mesh import Mesh
 from facegate.vision.stopwatch import Stopwatch
 
@@ -20,7 +20,14 @@ def load_finder(parts: BundleParts) -> FaceFinder:
 
 
 def load_spoof_check(parts: BundleParts) -> SpoofCheck | None:
-    return SpoofCheck(parts.network("liveness")) if "liveness" in parts else None
+    if "liveness" not in parts:
+        return None
+    settings = [SpoofNetworkSettings()]
+    if SETTINGS_PART in parts:
+        settings = parts.settings(SETTINGS_PART, list[SpoofNetworkSettings])
+    if not settings:
+        raise BundleError("the bundle lists no spoof network", "build it again")
+    return SpoofCheck([(parts.network(each.part), each) for each in settings])
 
 
 class FeatureExtractor:
@@ -43,14 +50,12 @@ class FeatureExtractor:
         frame: Image,
         last: Face | None = None,
         *,
-        mirrored: bool | None = None,
         liveness: bool = True,
         photo: bool = False,
     ) -> tuple[Sample, Face]:
         """`last` is the face in the frame before, to be followed instead of detected again.
 
-        If `mirrored` is given, an embedding is of that one view, and not of both. A `photo` is
-        searched more thoroughly than a camera's frame.
+        A `photo` is searched more thoroughly than a camera's frame.
         """
         stopwatch = Stopwatch()
         if photo:
@@ -62,15 +67,17 @@ class FeatureExtractor:
             # The spoof check knows only upright faces.
             live = self.spoof_check(frame, face.box) if face.upright else 0.0
             stopwatch.end("liveness")
-        representation = self._head.representation
-        if mirrored is not None and isinstance(representation, Embedding):
-            vector = representation.represent_half(frame, face, mirrored=mirrored)
-        else:
-            vector = representation.represent(frame, face)
+        vector = self._head.representation.represent(frame, face)
         stopwatch.end("represent")
         (outputs,) = self._head.outputs([vector])
         stopwatch.end("classify")
         pose = face.box, face.yaw, face.pitch
         return Sample(
-            vector, outputs, live, quality.measure, *pose, seconds=stopwatch.seconds
+            vector,
+            outputs,
+            live,
+            quality.measure,
+            *pose,
+            aligned=quality.aligned,
+            seconds=stopwatch.seconds,
         ), face

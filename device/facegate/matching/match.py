@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.errors import BundleError, FaceError, Refusal
+from facegate.errors import FaceError, Refusal
 from facegate.matching.rules import Rule
 from facegate.matching.sample import Sample
-from facegate.vision.liveness import LIVE
+from facegate.matching.spoof_check import SpoofVerdict, spoof_verdict
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Match:
 
     score: float  # The lowest sample's. In a mean, one person's frames could carry another's.
     accepted: bool
-    live: bool | None  # None if liveness was not asked for.
+    live: bool | None  # Whether the spoof check gave a clear pass. None if it was not asked for.
 
     def __bool__(self) -> bool:
         """So that `if verifier.match(...)` means what it seems to."""
@@ -33,14 +33,8 @@ def score_samples(rule: Rule, samples: Sequence[Sample], models: Floats) -> Floa
 
 
 def decide(samples: Sequence[Sample], score: float, threshold: float, *, liveness: bool) -> Match:
-    """Accept only if every sample passes by itself. `score` is their lowest, and a tie passes."""
-    live = None
-    if liveness:
-        chances = [each.live_probability for each in samples if each.live_probability is not None]
-        if len(chances) < len(samples):
-            raise BundleError(
-                "this bundle has no spoof check", "build one that has, or pass liveness=False"
-            )
-        live = min(chances) > LIVE
+    """Accept if every sample matches, and they are clearly live. `score` is their lowest, and a tie
+    passes."""
+    live = spoof_verdict(samples) is SpoofVerdict.LIVE if liveness else None
     one_face = len({sample.track for sample in samples}) == 1
     return Match(score, one_face and score >= threshold and live is not False, live)

@@ -7,8 +7,9 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from facegate.arrays import Floats
+from facegate.arrays import Floats, Image
 from facegate.errors import BundleError
+from facegate.vision.doorway import Doorway
 from facegate.vision.face import Box
 from facegate.vision.liveness import LIVE
 from facegate.vision.quality import Quality
@@ -24,7 +25,9 @@ class Sample:
     yaw: float  # Degrees. Positive when the nose points to the frame's right.
     pitch: float  # Degrees. Positive when the nose points up.
     track: int = 0  # From a Tracker: the same number for as long as it is the same face.
-    repeated: bool = False  # From a Tracker: this very frame has been seen before.
+    repeated: bool = False  # From a Tracker: the picture is frozen, or in a loop.
+    doorway: Doorway = Doorway.UNKNOWN  # From a Tracker: what is beside the face.
+    aligned: Image | None = field(default=None, repr=False)  # As in `QualityAssessment`.
     seconds: dict[str, float] = field(default_factory=dict, repr=False)  # Taken by each stage.
 
     @cached_property
@@ -33,8 +36,9 @@ class Sample:
 
     @property
     def live(self) -> bool:
-        """Whether this frame alone passes the spoof check."""
-        return self.live_probability is not None and self.live_probability > LIVE
+        """Whether this frame alone is a clear pass of the spoof check."""
+        suspect = self.repeated or self.doorway is Doorway.GONE
+        return not suspect and self.live_probability is not None and self.live_probability > LIVE
 
     def to_bytes(self) -> bytes:
         """For another process, which calls `Verifier.restore_sample`. It is biometric data, though

@@ -1,7 +1,7 @@
 """Follows the nearest face from frame to frame, and says when it has left or become another."""
 
 from dataclasses import replace
-from itertools import count, cycle
+from itertools import count
 from typing import NamedTuple
 
 from facegate.arrays import Image
@@ -10,8 +10,10 @@ from facegate.matching.extractor import FeatureExtractor
 from facegate.matching.rules import Rule
 from facegate.matching.sample import Sample
 from facegate.vision import motion
+from facegate.vision.doorway import Doorway, DoorwayMemory
 from facegate.vision.face import Box, Face
 from facegate.vision.finder import as_frame
+from facegate.vision.frozen import CopyDetector, ReplayDetector
 
 LEFT_AFTER_FRAMES = 15  # Unusable or repeated frames in a row after which a face has left.
 
@@ -37,18 +39,26 @@ Observation = Sample | Sighting | FaceError
 class Tracker:
     """Give each of one camera's frames to `observe`, or to `follow` if no decision needs it.
 
-    `same_person_threshold` is the similarity below which two frames show different faces.
+    `same_person_threshold` is the similarity below which two frames show different faces. With
+    `liveness`, samples go through the spoof check, and say whether they show the `doorway`.
     """
 
     def __init__(
-        self, extractor: FeatureExtractor, rule: Rule, same_person_threshold: float
+        self,
+        extractor: FeatureExtractor,
+        rule: Rule,
+        same_person_threshold: float,
+        *,
+        liveness: bool = True,
+        doorway: DoorwayMemory | None = None,
     ) -> None:
         self._extractor = extractor
-        _ = extractor.spoof_check  # Load it now, and not while the first visitor waits.
+        # Load the spoof check now, and not while the first visitor waits.
+        self._liveness = liveness and extractor.spoof_check is not None
+        self._doorway = doorway or DoorwayMemory()
         self._rule = rule
         self._same_person_threshold = same_person_threshold
-        self._repeats = motion.Repeats()
-        self._mirrored = cycle((False, True))
+        self._copies, self._replays = CopyDetector(), ReplayDetector()
         self.face: Face | None = None  # Where it was last found. None after an unusable frame.
         self._track = 0  # Zero until the next face is given a number.
         self._reference: Sample | None = None  # The track's latest sample.
@@ -70,12 +80,16 @@ class Tracker:
         if self._following or self.face is None or self._since_detection >= _DETECT_FRAMES:
             self.face, self._since_detection, self._following = None, 0, False
         try:
-            sample = self._sample(frame, liveness=True)
+            sample = self._sample(frame, liveness=self._liveness)
         except FaceError as error:
             return self._refuse(frame, error.reason)
         track, repeated = self._sight(frame, sample.box)
-        live = 0.0 if repeated and sample.live_probability is not None else sample.live_probability
-        return replace(sample, track=track, repeated=repeated, live_probability=live)
+        doorway = Doorway.UNKNOWN
+        if self._liveness:
+            thumbnail = motion.thumbnail(frame)
+            repeated |= self._replays(thumbnail, sample.box, frame.shape, exact=True)
+            doorway = self._doorway.check(thumbnail, sample.box, frame.shape)
+        return replace(sample, track=track, repeated=repeated, doorway=doorway)
 
     def follow(self, frame: Image, *, notice_change: bool = False) -> Sighting | FaceError:
         """Keep up with a face cheaply: find it in one frame of five, and check for no spoof.
@@ -86,7 +100,7 @@ class Tracker:
         if reason := self._still_empty(frame):
             return self.miss(reason)
         if self.face is not None and self._since_detection < _FOLLOW_FRAMES:
-            return self._sight(frame, self.face.box)
+            return self._glimpse(frame, self.face.box)
         self.face, self._since_detection = None, 0
         try:
             if notice_change:
@@ -96,7 +110,7 @@ class Tracker:
                 box = self.face.box
         except FaceError as error:
             return self._refuse(frame, error.reason)
-        return self._sight(frame, box)
+        return self._glimpse(frame, box)
 
     def miss(self, reason: Refusal) -> FaceError:
         """Count a frame that has no usable face."""
@@ -110,12 +124,12 @@ class Tracker:
         if self._empty is None or self._since_detection >= _EMPTY_FRAMES:
             return None
         doorway, reason = self._empty
-        return None if motion.moved(doorway, motion.glance(frame)) else reason
+        return None if motion.moved(doorway, motion.subsample(frame)) else reason
 
     def _sample(self, frame: Image, *, liveness: bool) -> Sample:
         """Take a sample, and end the track if it is of another face."""
         take, reference, followed = self._extractor.take, self._reference, self.face
-        sample, self.face = take(frame, followed, mirrored=next(self._mirrored), liveness=liveness)
+        sample, self.face = take(frame, followed, liveness=liveness)
         if reference is not None and not self._same(reference, sample):
             if followed:  # The mesh can misfit a face that has jumped, so detect it afresh.
                 sample, self.face = take(frame, liveness=liveness)
@@ -124,8 +138,16 @@ class Tracker:
         self._reference = sample
         return sample
 
+    def _glimpse(self, frame: Image, box: Box) -> Sighting:
+        """A sighting of a face that is only followed. A loop that starts now is known later."""
+        track, repeated = self._sight(frame, box)
+        if self._liveness:
+            repeated |= self._replays(motion.thumbnail(frame), box, frame.shape, exact=False)
+        return Sighting(track, repeated)
+
     def _sight(self, frame: Image, box: Box) -> Sighting:
-        repeated = self._repeats(frame, box)
+        """Only copies end a track: what looks like a replay may be someone keeping very still."""
+        repeated = self._copies(frame, box)
         if not self._track or (self.in_view is None and not repeated):
             self._track = next(_tracks)
         self._empty, self._misses = None, self._misses + 1 if repeated else 0
@@ -134,7 +156,7 @@ class Tracker:
     def _refuse(self, frame: Image, reason: Refusal) -> FaceError:
         # Someone who was just here is probably still here, so keep looking until they have left.
         empty = reason in _EMPTY and self.in_view is None
-        self._empty = (motion.glance(frame), reason) if empty else None
+        self._empty = (motion.subsample(frame), reason) if empty else None
         return self.miss(reason)
 
     def _same(self, before: Sample, after: Sample) -> bool:

@@ -22,6 +22,7 @@ from facegate.matching.sample import PackedSample, Sample
 from facegate.matching.template import Template, as_stored
 from facegate.matching.tracker import Tracker
 from facegate.matching.vetting import fit_to_enrol, require_one_person
+from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.finder import as_frame
 
 MAX_ENROLLED_SAMPLES = 16
@@ -110,9 +111,10 @@ class Verifier:
         rate = rate_of_score(self.bundle.calibration, score)
         return PairComparison(score >= self.threshold, score, self.threshold, rate)
 
-    def tracker(self) -> Tracker:
-        """For the consecutive frames of one camera."""
-        return Tracker(self._extractor, self.head.rule, self._same_person_threshold)
+    def tracker(self, liveness: bool = True, doorway: DoorwayMemory | None = None) -> Tracker:
+        """For the consecutive frames of one camera. The caller teaches the `doorway`."""
+        rule, threshold = self.head.rule, self._same_person_threshold
+        return Tracker(self._extractor, rule, threshold, liveness=liveness, doorway=doorway)
 
     def track(self, frames: Iterable[Image]) -> Iterator[Sample | None]:
         """A sample for each of some consecutive frames, or None where one is unusable."""

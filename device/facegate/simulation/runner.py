@@ -7,11 +7,14 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from facegate.access import messages as ev
 from facegate.admin.door_store import DoorStore
-from facegate.arrays import Image
+from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
 from facegate.daemon.door.lookup import load_state, look_up
@@ -29,6 +32,7 @@ from facegate.hardware.simulated import (
 )
 from facegate.people.roster import Roster
 from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep
+from facegate.vision.motion import thumbnail
 
 FPS = 15
 _PRESS = 0.15  # How long a finger stays on the exit button, beyond the debouncing.
@@ -72,6 +76,12 @@ class Simulation:
         self._recogniser.refresh()
         self._frames: Iterator[Image] | None = None
         self._played: set[str] = set()
+        self._empty_frames: Iterator[Image] = iter(())
+        self._doorway: Floats | None = None
+        if scenario.doorway:
+            self._empty_frames = _looped(Path(scenario.doorway))
+            thumbnails = [thumbnail(each) for each in islice(play(Path(scenario.doorway)), FPS)]
+            self._doorway = np.median(thumbnails, axis=0)
         self._next_frame = 0.0
         self._last_frame = -math.inf
 
@@ -145,6 +155,9 @@ class Simulation:
         if recording in self._played or now > self._last_frame + 1:
             self._recogniser.reset_tracking()
             self._played.clear()
+        # The camera is not run while nothing happens, but it would have seen the doorway.
+        if self._doorway is not None and now > self._last_frame + 1:
+            self._recogniser.doorway.remember(self._doorway)
         self._played.add(recording)
         self._frames, self._next_frame = play(Path(recording)), now
 
@@ -168,7 +181,7 @@ class Simulation:
     def _process_frame(self, now: float) -> None:
         frame = next(self._frames, None) if self._frames else None
         if frame is None:
-            self._frames = None
+            self._frames, frame = None, next(self._empty_frames, None)
         else:
             self._last_frame = now
         self._next_frame = now + 1 / FPS
@@ -182,3 +195,8 @@ class Simulation:
     def _collect_event(self, news: Notification) -> None:
         if isinstance(news, Event):
             self._events.append((self._clock.monotonic(), news))
+
+
+def _looped(recording: Path) -> Iterator[Image]:
+    while True:
+        yield from play(recording)

@@ -45,12 +45,20 @@ class Scenario(Struct, frozen=True, forbid_unknown_fields=True):
     step: Annotated[tuple[ScenarioStep, ...], Meta(min_length=1)]
     start: datetime | None = None
     clock_trusted: bool = True
+    doorway: Annotated[str, Meta(min_length=1)] | None = None  # A recording with nobody in it.
 
 
 def read_scenario(path: Path) -> Scenario:
     """With its steps in order and its paths resolved. Any mistake shows before anything runs."""
     scenario = read_toml(path, Scenario)
     _check_time(scenario.start)
+    if scenario.doorway:
+        doorway = path.parent / Path(scenario.doorway).expanduser()
+        try:
+            play(doorway).close()
+        except FacegateError as error:
+            raise FacegateError(f"{path}: doorway: {error.cause}", error.remedy) from None
+        scenario = replace(scenario, doorway=str(doorway))
     steps, recordings = [], set()
     for number, step in enumerate(scenario.step, 1):
         try:
@@ -62,7 +70,9 @@ def read_scenario(path: Path) -> Scenario:
                     recordings.add(recording)
                     play(recording).close()
         except FacegateError as error:
-            raise FacegateError(f"{path}: step number {number}: {error}") from None
+            raise FacegateError(
+                f"{path}: step number {number}: {error.cause}", error.remedy
+            ) from None
         steps.append(step)
     return replace(scenario, step=tuple(sorted(steps, key=lambda step: step.at)))
 

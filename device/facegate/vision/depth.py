@@ -32,6 +32,12 @@ def nose_parallax(before: Image, after: Image) -> float:
     Both are the grey, aligned faces of `QualityAssessment`. It is zero if it cannot be measured.
     """
     first, second = _texture(before), _texture(after)
+    # Flow that has gone astray seldom does so alike in both directions.
+    there, back = _parallax(first, second), -_parallax(second, first)
+    return min(there, back, key=abs) if there * back > 0 else 0.0
+
+
+def _parallax(first: Image, second: Image) -> float:
     edges = cv2.Sobel(first, cv2.CV_32F, 1, 0)
     weights = np.sqrt(cv2.GaussianBlur(edges * edges, (0, 0), 2))[_FACE] + 1e-3
     optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)

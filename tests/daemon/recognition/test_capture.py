@@ -7,13 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from facegate import Verifier
 from facegate.access import messages as ev
 from facegate.access.rules import Mode, Rules
 from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.head import Head
 from facegate.matching.tracker import Tracker
+from facegate.matching.verifier import Verifier
 from facegate.vision.mesh import Mesh
 from tests.support.faces import scene
 
@@ -70,7 +71,7 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
     """The tracker takes all for one face, and the bad frame fails so narrowly that means pass."""
     monkeypatch.setattr(type(verifier.bundle), "liveness", True)
     good = replace(verifier.sample(visit("alice", 1)[0]), track=1, live_probability=1.0)
-    bad = replace(good, live_probability=0.79) if flaw == "a picture" else replace(good)
+    bad = replace(good, live_probability=0.01) if flaw == "a picture" else replace(good)
     rig, taught, scores = door(mode, liveness=True), [], Verifier.scores
 
     def lowered(self, samples, models):
@@ -82,14 +83,18 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
     monkeypatch.setattr(Verifier, "scores", lowered)
     monkeypatch.setattr(Verifier, "adapt", lambda _, __, samples: taught.extend(samples))
     monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
+    monkeypatch.setattr(DoubtHistory, "must_turn", lambda *_: False)
     outcomes = Counter()
     for frames in product([good, bad], repeat=5):
         rig.claim()
-        outcome, count = rig.show(frames)
+        outcome, count = rig.show(frames := (*frames, *[good] * 6))
         outcomes[outcome] += 1
         rig.recogniser.handle(ev.AdaptTemplate(1), 0)
         assert outcome != "match" or frames[count - 2 : count] == (good, good)
-    assert set(outcomes) == {"match", "not_live" if flaw == "a picture" else "no_match"}
+    assert set(outcomes) == {
+        "match",
+        *(("not_live", "challenge_failed") if flaw == "a picture" else ("no_match",)),
+    }
     assert set(taught) == {good}
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from facegate import Verifier, read_image
+from facegate import read_image
 from facegate.access import messages as ev
 from facegate.access.rules import Rules
 from facegate.admin import bundles
@@ -14,8 +14,10 @@ from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.bundle import Bundle
 from facegate.matching.tracker import Tracker
+from facegate.matching.verifier import Verifier
 from facegate.people.enrolment import Enroller
 from facegate.signing import site_key
+from facegate.vision import depth
 from tests.support.faces import scene
 from tests.support.state import new_roster
 
@@ -67,7 +69,7 @@ def test_a_new_bundle_is_taken_up_and_a_weaker_one_admits_nobody(roster, cast, b
     ],
 )
 def test_the_challenge_holds_the_identity(roster, cast, monkeypatch, turner, one_track, outcome):
-    """A photograph cannot turn, so the pose alone is staged. `one_track` fools the tracker too."""
+    """A photograph cannot turn, so the pose is staged. `one_track` fools the tracker too."""
     rig, observe = (
         watch(roster, DoorConfig(face=PLAIN, rules=Rules(challenge=True))),
         Tracker.observe,
@@ -78,9 +80,15 @@ def test_the_challenge_holds_the_identity(roster, cast, monkeypatch, turner, one
 
     def posed(tracker, frame):
         sample = observe(tracker, frame)
-        return replace(sample, yaw=YAWS[prompt()], track=1 if one_track else sample.track)
+        return replace(
+            sample,
+            yaw=YAWS[prompt()],
+            aligned=YAWS[prompt()],
+            track=1 if one_track else sample.track,
+        )
 
     monkeypatch.setattr(Tracker, "observe", posed)
+    monkeypatch.setattr(depth, "nose_parallax", lambda _, yaw: yaw)
     shown = (scene(cast[turner if YAWS[prompt()] else "alice"][3], seed) for seed in range(20))
     assert rig.attempt("alice", shown) == outcome
 

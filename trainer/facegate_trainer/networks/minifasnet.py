@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from facegate.arrays import Floats
+from facegate.vision.liveness import SpoofNetworkSettings
 from facegate_trainer.tflite.graph import Graph, Tensor
 
 SIZE = 80
+SETTINGS = SpoofNetworkSettings()  # The defaults are this network's.
 
 _STAGES = (("conv_23", "conv_3", 4), ("conv_34", "conv_4", 6), ("conv_45", "conv_5", 2))
 _EPSILON = 1e-5

@@ -4,14 +4,16 @@ Only the detector is in int8. In int8 the spoof check refuses more live faces, a
 hardly faster, because XNNPACK has no int8 PReLU.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from facegate.arrays import Image
 from facegate.vision.detector import SIZE, letterbox
+from facegate.vision.liveness import SETTINGS_PART, SpoofNetworkSettings
 from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks import minifasnet
 from facegate_trainer.networks.sources import DETECTOR, LIVENESS, MESH, ModelError
@@ -48,12 +50,21 @@ def pack_spoof_check(models: Path) -> Packed:
         weights = LIVENESS.read(models)
     except ModelError as error:
         raise ModelError(
-            f"the spoof check's weights are needed. {error}\n"
-            "For a trial in which a photograph will open the door, build with --no-liveness"
+            f"the spoof check's weights are needed. {error.cause}",
+            f"{error.remedy}\n"
+            "For a trial in which a photograph will open the door, build with --no-liveness",
         ) from None
-    return pack_network(
-        "liveness", widen_prelus(Graph.parse(minifasnet.rebuild(weights))).finish(), ripples(0, 255)
-    )
+    model = widen_prelus(Graph.parse(minifasnet.rebuild(weights))).finish()
+    return pack_spoof_networks([(model, minifasnet.SETTINGS)])
+
+
+def pack_spoof_networks(networks: Sequence[tuple[bytes, SpoofNetworkSettings]]) -> Packed:
+    """TFLite models that the device will average. The first one's part must be "liveness", and the
+    others' should be "liveness.2" and so on."""
+    packed = {SETTINGS_PART: msgspec.json.encode([settings for _, settings in networks])}
+    for model, settings in networks:
+        packed |= pack_network(settings.part, model, ripples(0, 255))
+    return packed
 
 
 def float_detector(models: Path) -> bytes:

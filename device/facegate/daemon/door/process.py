@@ -184,6 +184,7 @@ class DoorProcess:
             camera_ok=health.fps > 0,
             fps=round(health.fps, 1),
             bundle=health.bundle,
+            doorway=health.doorway,
             liveness=self.config.face.liveness,
             has_relay=self.parts.relay is not None,
             has_reader=bool(self.parts.readers),

@@ -76,6 +76,7 @@ class Status(Message, frozen=True, kw_only=True):
     liveness: bool
     has_relay: bool
     has_reader: bool
+    doorway: str | None = None  # "learning", "blank", "known" or "changed", once frames come.
     trial: str | None = None  # "record" or "shadow".
     faults: dict[str, tuple[str, str]] = field(default_factory=dict)  # Each alarm's cause, remedy.
 

@@ -15,6 +15,7 @@ class Health(ev.Message, frozen=True):
     within: float
     fps: float = 0.0  # Zero while no frames come.
     bundle: str | None = None
+    doorway: str | None = None  # A `DoorwayState`.
 
 
 Order = ev.StartCapture | ev.StopCapture | ev.AdaptTemplate

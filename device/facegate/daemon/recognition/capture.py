@@ -2,28 +2,29 @@
 
     collect samples -> compare -> [head turns -> compare again] -> Decision
 
-A decision rests on the latest frames captured after the claim, and each must pass by itself. Two
-clear frames are accepted at once, and three that all fail are denied at once. Otherwise the last
-three of five decide.
+A decision rests on the latest frames captured after the claim, and each must match alone. Two clear
+frames are accepted at once, and so are three that all pass. Three that all fail are denied at once.
+Otherwise the last three of five decide. If they match but the spoof check is in doubt, head turns
+settle it.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from random import SystemRandom
-from statistics import fmean
 
 from facegate.access.messages import StartCapture
-from facegate.access.prompts import LOOK
+from facegate.access.prompts import LOOK, TURN_SECONDS, Turn
 from facegate.access.reasons import Denial
 from facegate.access.rules import Rules
-from facegate.daemon.recognition.challenge import Challenge
 from facegate.daemon.recognition.decision import Decision
+from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.errors import FaceError, Refusal
 from facegate.matching.attempt import MIN_FRAMES, Attempt
+from facegate.matching.challenge import Challenge, Side
 from facegate.matching.sample import Sample
 from facegate.matching.tracker import Observation
 
 _CLEAR_FRAMES = 2
 _GUIDE_AFTER_FRAMES = 3  # So that one bad frame does not make the light flicker.
+_PROMPTS = {Side.LEFT: Turn.LEFT, Side.RIGHT: Turn.RIGHT, Side.CENTRE: Turn.BACK}
 
 Decide = Callable[[Sequence[Sample], Sequence[Sample]], Decision]
 """Compares some samples, and any turned ones of a challenge, with whoever was claimed."""
@@ -37,6 +38,7 @@ class CaptureAttempt:
         order: StartCapture,
         rules: Rules,
         decide: Decide,
+        history: DoubtHistory,
         earlier: Iterable[Observation],
         now: float,
     ) -> None:
@@ -44,10 +46,11 @@ class CaptureAttempt:
         self.prompt = LOOK
         self._rules = rules
         self._decide = decide
+        self._history = history
         self._attempt = Attempt(earlier)
         self._judged: list[Sample] = []
         self._challenge: Challenge | None = None
-        self._turned: list[Sample] = []
+        self._person = order.person  # Whose head turns these are, if that is known.
         self._unusable = 0  # Frames in a row.
         self._left = False
         self.extend(now)
@@ -75,11 +78,20 @@ class CaptureAttempt:
         if not decision:
             self._judged = []
             return Decision(None, attempt.refusal) if late else None
-        if not self._rules.challenge:
+        return self._ask_for_turns(decision, now)
+
+    def _ask_for_turns(self, decision: Decision, now: float) -> Decision | None:
+        """Start a challenge, or return the decision if it needs none."""
+        history, person = self._history, decision.person
+        unsettled = person and (decision.doubted or history.must_turn(person, now))
+        history.add(decision.doubted, now, doubts=1)
+        # The rule asks everyone, so that being asked tells nothing of the comparison.
+        if not (unsettled or self._rules.challenge):
             return decision
-        # Everyone is asked to turn, so that being asked tells nothing of the comparison.
-        self._challenge = Challenge(SystemRandom(), fmean(each.yaw for each in self.samples), now)
-        self.prompt = self._challenge.prompt
+        self._person = self._person or person
+        turns = history.turns(self._person, now)
+        self._challenge = Challenge(self.samples, now, TURN_SECONDS, turns)
+        self.prompt = _PROMPTS[self._challenge.prompt]
         return None
 
     def _collect(self, seen: Sample | FaceError, in_view: bool) -> bool:
@@ -100,10 +112,16 @@ class CaptureAttempt:
         samples = self._attempt.samples
         if len(samples) >= _CLEAR_FRAMES and (last := self._decide_on_last(_CLEAR_FRAMES)).clear:
             return last
-        latest = samples[-MIN_FRAMES:]
-        if self._attempt.sufficient and not any(self._decide([each], ()).person for each in latest):
-            return self._decide_on_last(MIN_FRAMES)
-        return None
+        if not self._attempt.sufficient:
+            return None
+        # Any three in a row of five include the middle one, so these extra chances add little.
+        last = self._decide_on_last(MIN_FRAMES)
+        accepted = last.person and not last.doubted
+        return last if accepted or all(map(self._fails, self._judged)) else None
+
+    def _fails(self, sample: Sample) -> bool:
+        decision = self._decide([sample], ())
+        return not (decision.person or decision.doubted)
 
     def _decide_on_last(self, frames: int) -> Decision:
         self._judged = self._attempt.samples[-frames:]
@@ -115,11 +133,17 @@ class CaptureAttempt:
         if isinstance(seen, Sample):
             if seen.track != self.samples[0].track:
                 return Decision(None, Denial.FACE_CHANGED)
-            if not seen.repeated and challenge.add(seen.yaw, now):
-                self._turned.append(seen)
+            answered = challenge.answered
+            challenge.add(seen, now)
+            if challenge.answered and not answered:  # Now, so that walking away hides nothing.
+                self._history.add(self._person, now, guesses=1)
         if challenge.passed:
-            return self._decide(self.samples, self._turned)
+            return self._decide(self.samples, challenge.turned)
         if challenge.failed(now):
-            return Decision(None, Denial.CHALLENGE_FAILED)
-        self.prompt = challenge.prompt
+            # Someone who never moved may have missed the prompt, and has made no guess.
+            excused = not (challenge.answered or self._rules.challenge)
+            return Decision(
+                None, Denial.CHALLENGE_FAILED, doubted=self._person if excused else None
+            )
+        self.prompt = _PROMPTS[challenge.prompt]
         return None

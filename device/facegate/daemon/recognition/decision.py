@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from facegate.access.reasons import Denial
@@ -10,9 +11,11 @@ from facegate.daemon.config import DoorConfig
 from facegate.errors import BundleError
 from facegate.matching.match import Match
 from facegate.matching.sample import Sample
+from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoof_verdict
 from facegate.matching.verifier import Verifier
 from facegate.people.gallery_cache import GalleryCache
 from facegate.people.roster import Roster
+from facegate.vision.liveness import SPOOF, pooled
 
 # A turned head scores lower. It need only show that nobody else did the turning: the frontal frames
 # have met the door's own rate, and the tracker has linked every frame to the one before.
@@ -31,6 +34,9 @@ class Decision(NamedTuple):
     match: Match | None = None
     template: bytes | None = None  # The stored one that matched.
     clear: bool = False  # Accepted by so wide a margin that no more frames are needed.
+    # Whom the spoof check is in doubt about. With `person`, head turns must follow. With `reason`,
+    # the denial proves no attack, and counts towards no lockout.
+    doubted: str | None = None
 
     @property
     def score(self) -> float | None:
@@ -53,7 +59,7 @@ class Decider:
             settings.check(bundle)
         except BundleError as error:
             self.refusal = error.with_traceback(None)
-        self._liveness = settings.liveness
+        self.liveness = settings.liveness
         rate = max(settings.false_accept_rate, bundle.calibration.best_rate)
         self.verifier = Verifier(bundle, threads=settings.threads, false_accept_rate=rate)
         self._gallery, self._gallery_rate = GalleryCache(roster, self.verifier), rate
@@ -76,36 +82,46 @@ class Decider:
     def decide(
         self, claimed: str | None, samples: Sequence[Sample], turned: Sequence[Sample] = ()
     ) -> Decision:
-        """Verify a claim, or identify with none. `turned` must show the same live person."""
+        """Verify a claim, or identify with none. `turned` are the samples of a passed challenge."""
         if self.refusal:
             return Decision(None, Denial.BUNDLE_REFUSED)
+        decision = self._compare(claimed, samples, turned)
+        if not self.liveness or decision.match is None:
+            return decision
+        verdict = spoof_verdict(samples)
+        if turned and pooled(live_probabilities(turned)) < SPOOF:
+            verdict = SpoofVerdict.SPOOF
+        # A picture is called one whoever it shows, so that trying one tells nothing of identity.
+        if verdict.denies:
+            match = replace(decision.match, accepted=False, live=False)
+            doubted = (claimed or decision.person) if verdict is SpoofVerdict.DOUBLE_DOUBT else None
+            return Decision(None, Denial.NOT_LIVE, match, doubted=doubted)
+        if verdict is SpoofVerdict.DOUBT and not turned:
+            return decision._replace(clear=False, doubted=decision.person)
+        clear = all(each.live and (each.live_probability or 0) > _CLEARLY_LIVE for each in samples)
+        return decision._replace(clear=decision.clear and clear)
+
+    def _compare(
+        self, claimed: str | None, samples: Sequence[Sample], turned: Sequence[Sample]
+    ) -> Decision:
+        """The decision on identity alone."""
         person, match, rate = claimed, None, self.verifier.false_accept_rate
         if claimed is None:
             gallery = self._gallery.current()
-            person, match = gallery.identify(samples, self._liveness)
+            person, match = gallery.identify(samples, liveness=False)
             rate = self._gallery_rate / max(len(gallery), 1)
         if person is None:
-            return _denied(match)
+            return Decision(None, Denial.NO_MATCH, match)
         if (data := self._roster.template(person)) is None:
             return Decision(None, Denial.REVOKED)
         template, calibration = self.verifier.template(data), self.verifier.bundle.calibration
         if match is None:
-            match = self.verifier.match(samples, template, self._liveness)
+            match = self.verifier.match(samples, template, liveness=False)
         if not match.accepted:
-            return _denied(match)
+            return Decision(None, Denial.NO_MATCH, match)
         if turned:
-            held = self.verifier.match(turned, template, self._liveness)
-            if held.live is False:
-                return _denied(held)
+            held = self.verifier.match(turned, template, liveness=False)
             if held.score < calibration.estimate(_TURNED_RATE):
                 return Decision(None, Denial.FACE_CHANGED, match)
         clear = match.score >= calibration.estimate(rate * _CLEAR_SHARE)
-        if self._liveness:
-            clear &= all((each.live_probability or 0) > _CLEARLY_LIVE for each in samples)
         return Decision(person, None, match, data, clear)
-
-
-def _denied(match: Match | None) -> Decision:
-    """A picture is called one whoever it shows, so that trying one tells nothing of identity."""
-    spoof = match is not None and match.live is False
-    return Decision(None, Denial.NOT_LIVE if spoof else Denial.NO_MATCH, match)

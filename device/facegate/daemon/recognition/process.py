@@ -104,8 +104,8 @@ class RecognitionProcess:
             self._beat(_FRAME_TIMEOUT)
 
     def _beat(self, within: float) -> None:
-        verifier = self._recogniser.verifier
-        self._send(Health(within, self._fps, verifier.bundle.id if verifier else None))
+        verifier, doorway = self._recogniser.verifier, self._recogniser.doorway.state
+        self._send(Health(within, self._fps, verifier.bundle.id if verifier else None, doorway))
 
     def _send(self, report: Report | Health) -> None:
         framing.send(self._door, report)

@@ -12,6 +12,7 @@ from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc.vision_messages import Order, Report
 from facegate.daemon.recognition.capture import CaptureAttempt
 from facegate.daemon.recognition.decision import Decider, Decision
+from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
 from facegate.matching.attempt import MAX_FRAMES
@@ -19,7 +20,11 @@ from facegate.matching.sample import Sample
 from facegate.matching.tracker import Observation, Sighting, Tracker
 from facegate.matching.verifier import Verifier
 from facegate.people.roster import Roster
+from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.face import Face
+from facegate.vision.motion import thumbnail
+
+_NOBODY_NEAR = (Refusal.NO_FACE, Refusal.TOO_DARK, Refusal.TOO_FAR)
 
 
 class Recogniser:
@@ -40,6 +45,8 @@ class Recogniser:
         self._store_adapted = adapt if config.face.learn and not config.trial.mode else None
         self._recorder = recorder
         self._face_alone = config.rules.mode is Mode.FACE
+        self.doorway = DoorwayMemory()
+        self._history = DoubtHistory(config.rules.lockout_after)
         self._decider: Decider | None = None
         self._tracker: Tracker | None = None
         self._revision: int | None = None
@@ -59,6 +66,9 @@ class Recogniser:
         seen = self._observe(frame, sample=enrolling or attempt is not None)
         self._earlier.append(seen)
         in_view = self._tracker.in_view if self._tracker else None
+        empty = in_view is None and isinstance(seen, FaceError) and seen.reason in _NOBODY_NEAR
+        if empty and frame is not None and self._tracker and self.doorway.due(now):
+            self.doorway.learn(thumbnail(frame), now)
         if attempt and not isinstance(seen, Sighting):
             if self._recorder and frame is not None:
                 self._recorder.add_frame(frame, seen, self.face)
@@ -83,7 +93,9 @@ class Recogniser:
             self._attempt.extend(now)
         else:
             decide = partial(self._decide, order.person)
-            self._attempt = CaptureAttempt(order, self._config.rules, decide, self._earlier, now)
+            self._attempt = CaptureAttempt(
+                order, self._config.rules, decide, self._history, self._earlier, now
+            )
 
     @property
     def verifier(self) -> Verifier | None:
@@ -123,7 +135,10 @@ class Recogniser:
 
     def reset_tracking(self) -> None:
         """Call when the next frame does not follow on from the last."""
-        self._tracker = self.verifier.tracker() if self.verifier else None
+        decider = self._decider
+        self._tracker = (
+            decider.verifier.tracker(decider.liveness, self.doorway) if decider else None
+        )
 
     def _observe(self, frame: Image | None, *, sample: bool) -> Observation:
         if self._tracker is None:
@@ -157,7 +172,10 @@ class Recogniser:
             return
         self._attempt, number = None, attempt.order.attempt
         self._accepted = (number, decision, attempt.samples) if decision.person else None
-        self._report(ev.FaceResult(number, decision.person, decision.reason, decision.score))
+        if decision.person:
+            self._history.clear(decision.person)
+        doubt = decision.doubted is not None
+        self._report(ev.FaceResult(number, decision.person, decision.reason, decision.score, doubt))
         if self._recorder and self.verifier:
             self._recorder.record(self.verifier, attempt.order, attempt.samples, decision)
 

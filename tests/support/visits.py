@@ -1,0 +1,101 @@
+"""Whole attempts through the simulator, with frames from memory and visitors who heed prompts."""
+
+from itertools import count
+from typing import NamedTuple
+from unittest import mock
+
+import cv2
+import numpy as np
+
+from facegate import FaceError
+from facegate.access.prompts import TURNS, Turn
+from facegate.daemon.config import DoorConfig
+from facegate.hardware.recording import play
+from facegate.simulation import runner
+from facegate.simulation.scenario import Scenario, ScenarioStep
+from tests.support.spoofs import shaken
+
+CARD = "1"
+
+
+class Outcome(NamedTuple):
+    result: str  # "granted", or the reason for the denial.
+    turns: int  # How many were asked for.
+    seconds: float
+
+
+def attempts(roster, visits, doorway=None, config=None, gap=60):
+    """The outcome of each visit, `gap` seconds apart, with the card shown at its first frame.
+
+    A visit is a list of frames, or a function that makes frames from a list of the prompts so far.
+    """
+    prompts, outcomes = [], []
+
+    def recording(path):
+        visit = [doorway] if path.name == "doorway" else visits[int(path.name)]
+        yield from visit(prompts) if callable(visit) else visit
+
+    steps = tuple(ScenarioStep(n * gap, str(n), card=CARD) for n in range(len(visits)))
+    scenario = Scenario(steps, doorway=None if doorway is None else "doorway")
+    with mock.patch.object(runner, "play", recording):
+        for at, event in runner.Simulation(roster, config or DoorConfig(), scenario).run():
+            if event.event == "prompt":
+                prompts.append(event.reason)
+            elif event.event in ("granted", "denied"):
+                turns = sum(prompt in TURNS - {Turn.BACK} for prompt in prompts)
+                outcomes.append(Outcome(event.reason or event.event, turns, at % gap))
+                prompts.clear()
+                if len(outcomes) == len(visits):
+                    break
+    return outcomes
+
+
+def turning(sweep, centre):
+    """A visit by someone who turns as asked, after 0.6 s. `sweep` goes from their right to their
+    left, and `sweep[centre]` faces the camera."""
+
+    def frames(prompts):
+        place, heard = centre, []
+        targets = {Turn.LEFT: len(sweep) - 1, Turn.RIGHT: 0}
+        for seed in count():
+            heard.append(prompts[-1] if prompts else None)
+            # At rest they sway between neighbouring frames, as a live head does.
+            rest = centre + (0, 1, 2, -1, -2)[seed % 5]
+            target = targets.get(heard[max(len(heard) - 10, 0)], rest)
+            place = target if seed < 5 else place + np.sign(target - place)
+            yield shaken(sweep[place], seed, noise=1)
+            if seed > 50 * runner.FPS:
+                return
+
+    return frames
+
+
+def sweep_of(verifier, clip, degrees=2):
+    """Arguments for `turning`: the frames of a clip nearest each yaw, in steps of `degrees`."""
+    frames, yaws = [], []
+    for frame in list(play(clip))[::2]:
+        try:
+            yaws.append(verifier.sample(frame, liveness=False).yaw)
+        except FaceError:
+            continue
+        frames.append(frame)
+    yaws = np.array(yaws)
+    order = [np.abs(yaws - yaw).argmin() for yaw in np.arange(yaws.min(), yaws.max(), degrees)]
+    order = list(dict.fromkeys(order))
+    middle = (yaws.min() + yaws.max()) / 2
+    return [frames[index] for index in order], int(np.abs(yaws[order] - middle).argmin())
+
+
+def without_people(frames, boxes):
+    """The empty scene behind the people in some frames of a fixed camera."""
+    down, across = np.indices(frames[0].shape[:2])
+    hidden = np.array(
+        [
+            (np.hypot((across - x) / 0.75, (down - y + side / 10) / 0.95) < side)
+            | ((down > y + 0.6 * side) & (abs(across - x) < 1.3 * side))
+            for x, y, side in boxes
+        ]
+    )
+    mask = np.repeat(hidden[..., None], 3, axis=-1)
+    median = np.ma.median(np.ma.array(frames, mask=mask), axis=0).filled(0).astype(np.uint8)
+    return cv2.inpaint(median, hidden.all(axis=0).astype(np.uint8), 3, cv2.INPAINT_TELEA)
