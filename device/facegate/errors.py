@@ -93,6 +93,8 @@ _GUIDANCE = {
 class FaceError(FacegateError):
     """A frame, or a set of them, is unusable. `reason` is for programs, the message for people."""
 
+    box: tuple[float, float, float] | None = None  # A refused face's centre and side, if found.
+
     def __init__(self, reason: Refusal, cause: str | None = None, remedy: str = "") -> None:
         super().__init__(*((cause, remedy) if cause else _GUIDANCE[reason]))
         self.args = (reason, cause, remedy)  # What pickle passes to this constructor.

@@ -66,6 +66,12 @@ class Tracker:
         self._since_detection = 0
         self._misses = LEFT_AFTER_FRAMES
         self._following = False
+        self._refused_box: Box | None = None
+
+    @property
+    def box(self) -> Box | None:
+        """Where the face in view is, even one that is too dark or otherwise unusable."""
+        return self.face.box if self.face else self._refused_box
 
     @property
     def in_view(self) -> int | None:
@@ -82,7 +88,7 @@ class Tracker:
         try:
             sample = self._sample(frame, liveness=self._liveness)
         except FaceError as error:
-            return self._refuse(frame, error.reason)
+            return self._refuse(frame, error)
         track, repeated = self._sight(frame, sample.box)
         doorway = Doorway.UNKNOWN
         if self._liveness:
@@ -109,7 +115,7 @@ class Tracker:
                 self.face = self._extractor.find(frame)
                 box = self.face.box
         except FaceError as error:
-            return self._refuse(frame, error.reason)
+            return self._refuse(frame, error)
         return self._glimpse(frame, box)
 
     def miss(self, reason: Refusal) -> FaceError:
@@ -153,7 +159,8 @@ class Tracker:
         self._empty, self._misses = None, self._misses + 1 if repeated else 0
         return Sighting(self._track, repeated)
 
-    def _refuse(self, frame: Image, reason: Refusal) -> FaceError:
+    def _refuse(self, frame: Image, error: FaceError) -> FaceError:
+        reason, self._refused_box = error.reason, Box(*error.box) if error.box else None
         # Someone who was just here is probably still here, so keep looking until they have left.
         empty = reason in _EMPTY and self.in_view is None
         self._empty = (motion.subsample(frame), reason) if empty else None

@@ -164,12 +164,20 @@ def _assess(
     refusal = quality.placement_refusal(frame, face) if face else Refusal.NO_FACE
     if face is None or refusal:
         dark = max(cv2.mean(frame[::8, ::8])) < _DARK_FRAME
-        raise FaceError(Refusal.TOO_DARK if dark else refusal or Refusal.NO_FACE)
+        raise _refused(face, Refusal.TOO_DARK if dark else refusal or Refusal.NO_FACE)
     assessment = QualityAssessment(frame, face)
     stopwatch.end("quality")
     if refusal := assessment.probe_refusal():
-        raise FaceError(refusal)
+        raise _refused(face, refusal)
     return face, assessment
+
+
+def _refused(face: Face | None, reason: Refusal) -> FaceError:
+    """The error, with the place of a near face, so that a camera can expose for it."""
+    error = FaceError(reason)
+    if face and face.presence >= 0 and reason is not Refusal.TOO_FAR:
+        error.box = face.box
+    return error
 
 
 def _detector_sizes(frame: Image, search: _Search) -> list[int]:

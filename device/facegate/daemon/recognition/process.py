@@ -78,6 +78,7 @@ class RecognitionProcess:
         frame = camera.read()
         recogniser, clients = self._recogniser, self._clients
         recogniser.reset_tracking()
+        recogniser.control_exposure(camera.compensate)
         clients.problem, self._fps = None, self._config.camera.fps
         self._send(Fault(Alarm.CAMERA, None))
         self._beat(_FRAME_TIMEOUT)

@@ -15,6 +15,7 @@ from facegate.daemon.recognition.decision import Decider, Decision
 from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
+from facegate.hardware.exposure import FaceExposure
 from facegate.matching.attempt import MAX_FRAMES
 from facegate.matching.sample import Sample
 from facegate.matching.tracker import Observation, Sighting, Tracker
@@ -46,6 +47,7 @@ class Recogniser:
         self._recorder = recorder
         self._face_alone = config.rules.mode is Mode.FACE
         self.doorway = DoorwayMemory()
+        self._exposure = FaceExposure(lambda _: False)
         self._history = DoubtHistory(config.rules.lockout_after)
         self._decider: Decider | None = None
         self._tracker: Tracker | None = None
@@ -67,8 +69,10 @@ class Recogniser:
         self._earlier.append(seen)
         in_view = self._tracker.in_view if self._tracker else None
         empty = in_view is None and isinstance(seen, FaceError) and seen.reason in _NOBODY_NEAR
-        if empty and frame is not None and self._tracker and self.doorway.due(now):
-            self.doorway.learn(thumbnail(frame), now)
+        if frame is not None and self._tracker:
+            self._exposure.update(frame, self._tracker.box, now)
+            if empty and self._exposure.neutral and self.doorway.due(now):
+                self.doorway.learn(thumbnail(frame), now)
         if attempt and not isinstance(seen, Sighting):
             if self._recorder and frame is not None:
                 self._recorder.add_frame(frame, seen, self.face)
@@ -83,6 +87,10 @@ class Recogniser:
             self._announced = in_view
             self._report(ev.FaceInView(in_view))
         return seen
+
+    def control_exposure(self, compensate: Callable[[float], bool]) -> None:
+        """Expose for the face from now on, through a camera's method of that name."""
+        self._exposure = FaceExposure(compensate)
 
     def handle(self, order: Order, now: float) -> None:
         if isinstance(order, ev.AdaptTemplate):
