@@ -40,7 +40,10 @@ def write_atomic(
 def read_limited(path: Path, limit: int, what: str) -> bytes:
     """The file's bytes, unless there are more than `limit`. `what` is e.g. "a bundle"."""
     with path.open("rb") as stream:
-        data = stream.read(limit + 1)
+        size = os.fstat(stream.fileno()).st_size  # `read` reserves all that it is asked for.
+        data = stream.read(min(size, limit) + 1)
+        if size < len(data) <= limit:  # A pipe, or a file that is growing.
+            data += stream.read(limit + 1 - len(data))
     if len(data) > limit:
         raise FacegateError(
             f"{path} is over {limit / 2**20:g} MB, the limit for {what}",
