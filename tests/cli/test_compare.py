@@ -1,5 +1,8 @@
 """`facegate compare`, and the installed bundle that it shares with `Verifier.load()`."""
 
+import subprocess
+import sys
+
 import pytest
 
 from facegate import Verifier
@@ -53,3 +56,24 @@ def test_a_crash_is_never_taken_for_no_match(facegate, people, monkeypatch, fail
 
     monkeypatch.setattr(extractor, "load_finder", fail)
     assert "memory" in facegate.refused("compare", *people[0][:2])
+
+
+@pytest.mark.parametrize(
+    ("main", "status"),
+    [("ctypes.CDLL(None).exit(1)", 2), ("1", 1), ("0", 0), ("sys.exit(0)", 0)],
+)
+def test_a_library_that_exits_is_never_taken_for_no_match(main, status):
+    code = f"""
+import ctypes, sys
+from facegate.cli import main
+main.main = lambda: {main}
+sys.exit(main.program())
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == status
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_bundle_is_read_without_reserving_its_size_limit(bundle_path):
+    code = "import sys; from facegate.matching.bundle import Bundle; Bundle.read(sys.argv[1])"
+    limited = 'ulimit -v 400000 && exec "$@"'
+    subprocess.run(["sh", "-c", limited, "sh", sys.executable, "-c", code, bundle_path], check=True)

@@ -1,6 +1,7 @@
 """Entry point of `facegate`."""
 
 import argparse
+import ctypes
 import gc
 import os
 from collections.abc import Sequence
@@ -39,6 +40,17 @@ def program() -> int:
     """`main` as a whole process. Most commands are short, and would spend a tenth of their time
     searching freshly imported modules for garbage, at the start and again on the way out."""
     gc.set_threshold(50_000)
-    status = main()
+    _fix_exit_status(2)  # OpenBLAS, out of memory, calls exit(1), which would mean "no match".
+    try:
+        status = main()
+    except SystemExit as stop:  # From argparse.
+        status = int(stop.code or 0)
+    _fix_exit_status(status)
     gc.freeze()
     return status
+
+
+def _fix_exit_status(status: int) -> None:
+    """End with this status however C's `exit` is called. The latest call wins."""
+    libc = ctypes.CDLL(None)
+    libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(status), None)
