@@ -19,9 +19,10 @@ CARD = "1"
 def serve(state, config):
     """For each line of input: present the card, and print when the relay rose and fell."""
     from facegate.daemon.config import load_config
-    from facegate.daemon.door.process import DoorProcess, simulated_parts
+    from facegate.daemon.door.process import DoorProcess
     from facegate.daemon.ipc.control_messages import Event
     from facegate.daemon.temporary import in_background
+    from facegate.simulation.hardware import simulated_parts
 
     door = DoorProcess(Path(state), load_config(Path(config)), simulated_parts)
     with in_background(door), door.news.listen(60) as news:
@@ -88,11 +89,10 @@ def prepare(folder):
     from tests.support.door import Stage
     from tests.support.state import fill_log, fill_people, new_roster
 
-    spoof_check = any(fixtures.MODELS.glob("*MiniFASNetV2.pth"))
     build = [Path(sys.executable).with_name("facegate-trainer"), "build", "--key", folder / "key"]
     options = ["--out", folder / "site.fgm", "--models", fixtures.MODELS]
-    subprocess.run([*build, *options, *["--no-liveness"] * (not spoof_check)], capture_output=True)
-    print(f"The spoof check {'runs, but is not heeded' if spoof_check else 'is missing'}.")
+    subprocess.run([*build, *options, "--no-liveness"], capture_output=True)
+    print("The spoof check is off, since these frames are a photo. `benchmarks.frame` times it.")
     verifier = Verifier.load(folder / "site.fgm")
     photos = sorted((fixtures.FACES / "s5").iterdir(), key=lambda path: int(path.stem))
     samples = [verifier.sample(read_image(photo)) for photo in photos[:3]]

@@ -15,9 +15,10 @@ from pathlib import Path
 from facegate.cli.event_text import describe
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
-from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.people import Roster
+from facegate.simulation.hardware import simulated_parts
 from scripts.fixtures import FACES, MODELS, choose_network
 from tests.support.door import Stage
 

@@ -5,8 +5,9 @@ import threading
 import pytest
 
 from facegate.daemon.config import load_config
-from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
+from facegate.simulation.hardware import simulated_parts
 from tests.support.faces import write_frames
 
 

@@ -8,10 +8,11 @@ import pytest
 from facegate import read_image
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
-from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.people import Roster
 from facegate.people.enrolment import Enroller
+from facegate.simulation.hardware import simulated_parts
 from tests.support.door import Stage
 from tests.support.faces import write_frames
 from tests.support.state import new_roster

@@ -10,11 +10,12 @@ import pytest
 
 from facegate.cli.main import main
 from facegate.daemon.config import load_config
-from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import PartKind, PartStatus
 from facegate.install import doctor
+from facegate.simulation.hardware import simulated_parts
 from tests.support.state import new_roster
 
 

@@ -100,6 +100,7 @@ def test_a_template_follows_its_owner(learner, samples, templates):
         < learner.threshold + 0.05
     )
     assert learner.adapt(templates[1], [replace(changed, live_probability=0.3)]) is None
+    assert learner.adapt(templates[1], [replace(changed, live_probability=None)]) is None
     assert learner.adapt(templates[1], samples[1][:1]) is None  # Nothing new.
     assert learner.adapt(templates[1], samples[2][:3]) is None
     followed = learner.template(learner.adapt(templates[1], [changed]).to_bytes())

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 
 from facegate.admin import administrators
 from facegate.daemon.config import DoorConfig, FaceSettings
-from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
+from facegate.simulation.hardware import simulated_parts
 from facegate.web.app import create_app
 from facegate.web.context import AppContext
 from facegate.web.guard import session_cookie

@@ -15,11 +15,12 @@ from facegate import read_image
 from facegate.access.rules import Rules
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import DoorConfig, FaceSettings
-from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
 from facegate.people import Roster
 from facegate.people.enrolment import Enroller
+from facegate.simulation.hardware import simulated_parts
 from facegate.vault import Vault, VaultError
 from tests.support.command import Facegate
 from tests.support.door import Stage

@@ -12,11 +12,12 @@ import pytest
 from facegate import read_image
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
-from facegate.daemon.door.process import DoorProcess, simulated_parts
+from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.people.enrolment import Enroller
+from facegate.simulation.hardware import simulated_parts
 from facegate.vault import LogFilter
 from tests.support.broker import Fleet, Tap
 from tests.support.door import Stage

@@ -169,7 +169,8 @@ class Verifier:
         to a template, it cannot be walked to a face unlike its owner's.
         """
         fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
-        if not (fit and self.bundle.liveness and self.match(samples, template)):
+        checked = all(sample.live_probability is not None for sample in samples)
+        if not (fit and checked and self.bundle.liveness and self.match(samples, template)):
             return None
         latest = template.model if template.adapted_model is None else template.adapted_model
         familiar = self.bundle.calibration.estimate(self.false_accept_rate * _FAMILIAR_RATE)

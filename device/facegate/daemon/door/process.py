@@ -4,7 +4,6 @@ import fcntl
 import os
 import queue
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -34,12 +33,6 @@ from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.relay import Relay, open_relay
 from facegate.hardware.sd_notify import Notifier
 from facegate.hardware.signals import Feedback
-from facegate.hardware.simulated import (
-    SimulatedPanel,
-    SimulatedReader,
-    SimulatedRelay,
-    SimulatedSpeaker,
-)
 from facegate.hardware.speech import AlsaSpeaker, Speaker
 from facegate.people.roster import Roster
 
@@ -71,13 +64,6 @@ def open_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
     if config.panel:
         panel = stack.enter_context(closing(open_panel(config.panel, sink)))
     return Hardware(relay, readers, [lights], speaker, panel)
-
-
-def simulated_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
-    """A relay or a panel, a reader and a speaker, for a machine that has none."""
-    relay = SimulatedRelay(time.monotonic) if config.authority.drives_relay else None
-    reader, speaker = SimulatedReader(time.monotonic, sink), SimulatedSpeaker(time.monotonic)
-    return Hardware(relay, [reader], (), speaker, SimulatedPanel(sink) if config.panel else None)
 
 
 class DoorProcess:
