@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from facegate.cli.main import main
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import PanelLight, PanelReceipt, PartStatus
 from facegate.hardware.panel import open_panel
@@ -131,13 +132,16 @@ def test_a_running_door_refuses_a_new_key_and_keeps_working(site):
     assert first_card_once_the_link_is_back(site, panel) == LATER_CARD
 
 
-def test_pairing_saves_the_key_that_the_panel_sets(site):
+def test_pairing_saves_the_key_that_the_panel_sets(site, tmp_path):
     site.key_file.unlink()
+    config = tmp_path / "door.toml"
+    config.write_text(f"panel = {site.toml}")
+    command = ["--state", str(tmp_path), "reader", "pair-panel", "--config", str(config)]
     with ThreadPoolExecutor() as pool:
-        pairing = pool.submit(ours.pair, site.settings, 60)
+        pairing = pool.submit(main, command)
         time.sleep(0.3)
         site.start(flags=())
-        pairing.result()
+        assert pairing.result() == 0
     assert site.key_file.read_text().strip() == support.KEY.hex()
     assert site.key_file.stat().st_mode & 0o007 == 0
 

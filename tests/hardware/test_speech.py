@@ -74,8 +74,8 @@ def test_an_unplugged_speaker_is_a_fault_and_says_nothing_late(rig, monkeypatch)
     monkeypatch.setattr(speech, "_STALE_AFTER", 0.5)
     (rig.folder / "unplugged").touch()
     speaker = rig.open()
-    assert "no such card" in rig.sink.next().problem.cause
     speaker.say("granted")
+    assert "no such card" in rig.sink.next().problem.cause
     (rig.folder / "unplugged").unlink()
     assert rig.sink.next().problem is None
     speaker.say("denied")

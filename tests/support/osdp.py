@@ -48,6 +48,8 @@ class SitePanel(ExitStack):
         self.settings = PanelSettings(
             port=os.ttyname(near), address=ADDRESS, key_file=str(self.key_file)
         )
+        port = self.settings.port
+        self.toml = f'{{port = "{port}", address = {ADDRESS}, key_file = "{self.key_file}"}}'
         self.callback(self.stop)
 
     def start(self, key=KEY, flags=(osdp.LibFlag.EnforceSecure,)):

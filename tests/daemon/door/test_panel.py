@@ -24,8 +24,7 @@ def test_a_card_reaches_the_panel_only_with_its_owners_face(
     monkeypatch.setattr(peripheral, "DELIVERY_SECONDS", 20)  # The machine may be busy.
     stage, client = Stage(tmp_path), DoorClient(state)
     with support.SitePanel(tmp_path) as site:
-        panel = f'port = "{site.settings.port}", address = 3, key_file = "{site.key_file}"'
-        door = DoorProcess(state, load_config(door_toml(f"panel = {{{panel}}}")), open_parts)
+        door = DoorProcess(state, load_config(door_toml(f"panel = {site.toml}")), open_parts)
         site.enter_context(in_background(door))
         events = site.enter_context(closing(client.events()))
         next(events)
