@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from types import SimpleNamespace
@@ -117,6 +118,17 @@ def test_the_screen_sees_the_camera_only_during_a_check(site, faces):
     check.join()
     site.cli.ok("kiosk", "screen")
     assert browser.get("/kiosk/scene").status_code == 403
+
+
+def test_a_token_revoked_during_a_check_gets_no_assertion(site, faces):
+    ask = asker(site.console, site.cli.ok("kiosk", "add", "Library").out.strip())
+    site.show(None)
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(ask, 401, card="101")
+        wait_until(lambda: site.console.site.screen.scene().phase == "checking")
+        site.cli.ok("kiosk", "remove", "Library")
+        site.show(faces[1][3])
+        assert "assertion" not in answer.result()
 
 
 def test_the_doors_rules_apply(site):

@@ -10,7 +10,7 @@ import unicodedata
 import msgspec
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from facegate.admin.credentials import CredentialError, clean_handle, digest
+from facegate.admin.credentials import CredentialError, clean_handle, digest, fold_handle
 from facegate.admin.operation import operation
 from facegate.people import Roster
 
@@ -34,6 +34,19 @@ class _Account(msgspec.Struct):
 class _SetupCode(msgspec.Struct):
     digest: str
     issued: float
+    maker: str | None = None  # An actor. 0.1.0 did not record it.
+
+    @property
+    def fresh(self) -> bool:
+        return 0 <= time.time() - self.issued < CODE_MINUTES * 60
+
+
+class PendingCode(msgspec.Struct, frozen=True):
+    """A set-up code that can still be used, until the Unix time `expires`."""
+
+    user: str
+    maker: str | None
+    expires: float
 
 
 def actor_of(user: str) -> str:
@@ -61,12 +74,30 @@ def check(roster: Roster, user: str, password: str) -> bool:
 def issue_code(roster: Roster, user: str, *, actor: str) -> str:
     """A code with which `user`, new or not, sets a password. It replaces any earlier one."""
     user = clean_handle(user, "a user name")
+    if actor.startswith(actor_of("")) and actor not in map(actor_of, names(roster)):
+        raise CredentialError("you are no longer an administrator", "ask one who is")
     code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
     roster.vault.records(_CODES).put(
-        user, msgspec.msgpack.encode(_SetupCode(digest(code), time.time()))
+        user, msgspec.msgpack.encode(_SetupCode(digest(code), time.time(), actor))
     )
     roster.vault.audit("console_code_issued", actor=actor, user=user)
     return "-".join(code[start : start + 4] for start in (0, 4, 8))
+
+
+def pending_codes(roster: Roster) -> list[PendingCode]:
+    return [
+        PendingCode(user, code.maker, code.issued + CODE_MINUTES * 60)
+        for user, code in sorted(_codes(roster).items())
+        if code.fresh
+    ]
+
+
+@operation("administrators.cancel_code", takes_away=True)
+def cancel_code(roster: Roster, user: str, *, actor: str) -> None:
+    if (user := fold_handle(user)) not in _codes(roster):
+        raise CredentialError(f"{user!r} has no code waiting", "check whether it has been used")
+    roster.vault.records(_CODES).delete(user)
+    roster.vault.audit("console_code_cancelled", actor=actor, user=user)
 
 
 @operation("administrators.redeem", locked=False)
@@ -82,25 +113,38 @@ def redeem(roster: Roster, user: str, code: str, password: str, *, actor: str) -
 
 
 @operation("administrators.set_password", locked=False)
-def set_password(roster: Roster, user: str, password: str, *, actor: str) -> None:
-    _store(roster, user, _account(user, password), actor)
+def set_password(
+    roster: Roster, user: str, password: str, *, actor: str, create: bool = True
+) -> None:
+    """Without `create`, an administrator who is removed during the hashing stays removed."""
+    account = _account(user, password)
+    with roster.vault.transaction():
+        if not create and stamp(roster, user) is None:
+            raise CredentialError("you are no longer an administrator", "ask one who is")
+        _store(roster, user, account, actor)
 
 
-@operation("administrators.remove")
+@operation("administrators.remove", takes_away=True)
 def remove(roster: Roster, user: str, *, actor: str) -> None:
+    """Remove an administrator, with any code that is for them or that they may have made."""
     if stamp(roster, user) is None:
         raise CredentialError(f"there is no administrator called {user!r}")
     roster.vault.records(_ACCOUNTS).delete(user)
-    roster.vault.records(_CODES).delete(user)
     roster.vault.audit("admin_removed", actor=actor, user=user)
+    for holder, code in _codes(roster).items():
+        if holder == user or code.maker in (actor_of(user), None):
+            cancel_code(roster, holder, actor=actor)
+
+
+def _codes(roster: Roster) -> dict[str, _SetupCode]:
+    stored = roster.vault.records(_CODES).items()
+    return {user: msgspec.msgpack.decode(data, type=_SetupCode) for user, data in stored}
 
 
 def _code_holds(roster: Roster, user: str, typed: str) -> bool:
-    if (data := roster.vault.records(_CODES).get(user)) is None:
+    if (code := _codes(roster).get(user)) is None:
         return False
-    code = msgspec.msgpack.decode(data, type=_SetupCode)
-    fresh = 0 <= time.time() - code.issued < CODE_MINUTES * 60
-    return fresh and hmac.compare_digest(code.digest, digest(re.sub(r"\W", "", typed.upper())))
+    return code.fresh and hmac.compare_digest(code.digest, digest(re.sub(r"\W", "", typed.upper())))
 
 
 def _account(user: str, password: str) -> _Account:

@@ -63,7 +63,9 @@ def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summa
     """Write a backup of one moment. The door may keep running."""
     vault = roster.vault
     vault.audit("backup_started", actor=actor)
-    with vault.snapshot(), vault.log_database.transaction(write=False):
+
+    @vault.log_database.transaction(write=False)
+    def write() -> Summary:
         summary = Summary(
             time.time(),
             len(roster),
@@ -75,6 +77,9 @@ def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summa
         )
         pieces = chain([summary], _pieces(roster))
         write_archive(path, _kind(summary.format), passphrase, map(msgspec.msgpack.encode, pieces))
+        return summary
+
+    summary = vault.run_long(write, write=False)
     vault.tidy()
     return summary
 

@@ -52,7 +52,8 @@ def install(
     if isinstance(bundle, bytes):
         bundle = Bundle.parse(bundle, name="this file")
     verifier = Verifier(bundle)  # This runs the bundle's self-checks on this machine.
-    with roster.vault.transaction():
+
+    def change() -> InstallResult:
         old = roster.bundles.installed
         if old and old.signer != bundle.signer:
             _repin(roster, old.signer, bundle.signer, allowed=repin, actor=actor)
@@ -64,6 +65,9 @@ def install(
             outcome = InstallResult(0, _delete_templates(roster, allowed=re_enrol, actor=actor))
         roster.bundles.put(bundle)
         roster.vault.audit("bundle_installed", actor=actor, bundle=bundle.id, **outcome._asdict())
+        return outcome
+
+    outcome = roster.vault.run_long(change)
     roster.bundles.sweep()
     return outcome
 

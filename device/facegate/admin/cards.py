@@ -12,13 +12,13 @@ def add(roster: Roster, person_id: str, card: str, *, actor: str) -> Person:
     return roster.update(person_id, actor=actor, add_cards=[card])
 
 
-@operation("cards.replace")
+@operation("cards.replace", takes_away=True)
 def replace(roster: Roster, person_id: str, cards: Sequence[str], *, actor: str) -> Person:
     """Revoke every card that they hold, and give them these."""
     return roster.update(person_id, actor=actor, cards=cards)
 
 
-@operation("cards.revoke")
+@operation("cards.revoke", takes_away=True)
 def revoke(roster: Roster, person_id: str, card: str | None, *, actor: str) -> list[str]:
     """Revoke a card, however it is spelt, or with None all of theirs. Returns those revoked."""
     person, number = roster.require(person_id), None if card is None else canonical(card)

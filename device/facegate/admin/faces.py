@@ -98,7 +98,7 @@ def compare(
     return Comparison(match.accepted, match.score, verifier.threshold, verifier.false_accept_rate)
 
 
-@operation("faces.delete")
+@operation("faces.delete", takes_away=True)
 def delete(roster: Roster, person_id: str, *, actor: str) -> None:
     roster.require_own(roster.require(person_id))
     roster.delete_template(person_id, actor=actor)

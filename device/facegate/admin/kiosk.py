@@ -50,7 +50,7 @@ def add(roster: Roster, name: str, *, actor: str) -> str:
     return token
 
 
-@operation("kiosk.remove")
+@operation("kiosk.remove", takes_away=True)
 def remove(roster: Roster, name: str, *, actor: str) -> None:
     if (name := fold_handle(name)) not in applications(roster):
         raise CredentialError(f"there is no application called {name!r}", "check the list")
@@ -65,7 +65,7 @@ def screen(roster: Roster, token: str) -> ScreenPass | None:
     return issued if hmac.compare_digest(issued.digest, digest(token)) else None
 
 
-@operation("kiosk.screen_link")
+@operation("kiosk.screen_link", takes_away=True)
 def screen_link(
     roster: Roster,
     page: str | None,

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 import msgspec
 
+from facegate.admin.door_store import DoorStore
 from facegate.admin.operation import operation
 from facegate.csv_io import write_table
 from facegate.dates import midnight
@@ -82,17 +83,47 @@ def verify(roster: Roster, *, quick: bool = False) -> int:
     return roster.vault.verify_log(quick=quick)
 
 
+def damage(roster: Roster) -> FacegateError | None:
+    """What a quick `verify` finds wrong, if anything."""
+    try:
+        verify(roster, quick=True)
+    except FacegateError as error:
+        return error
+    return None
+
+
+def missing(roster: Roster) -> int:
+    """How many events are not in the log because it could not be written when they happened."""
+    gaps = roster.vault.log.entries(LogFilter(events=("events_lost",)))
+    own = sum(gap.details.get("count", 0) for gap in gaps if "door" not in gap.details)
+    return int(own) + DoorStore(roster).unlogged
+
+
 def append(roster: Roster, event: str, *, actor: str, **details: str | None) -> None:
     """Log something that changed no record, such as a sign-in."""
     roster.vault.log.append(event, person=None, actor=actor, **details)
 
 
 @operation("log.export", locked=False)
-def export(roster: Roster, stream: TextIO, only: LogFilter, *, actor: str) -> None:
-    """Write the lines as CSV. The export is logged first, in case it is abandoned part-way."""
-    end = roster.vault.log.ends().head.sequence
-    roster.vault.audit("log_exported", actor=actor)
-    write_csv(stream, (x for x in read(roster, only) if x.sequence <= end or not x.intact))
+def export(
+    roster: Roster, stream: TextIO, only: LogFilter, last: int | None = None, *, actor: str
+) -> list[int]:
+    """Write the lines as CSV, and return the sequence numbers of any that have been altered.
+
+    The export is logged first, in case it is abandoned part-way.
+    """
+    end, chosen, altered = roster.vault.log.last_sequence, read(roster, only, last), []
+    append(roster, "log_exported", actor=actor)
+
+    def exported() -> Iterator[LogLine]:
+        for line in chosen:
+            if not line.intact:
+                altered.append(line.sequence)
+            if line.sequence <= end or not line.intact:
+                yield line
+
+    write_csv(stream, exported())
+    return altered
 
 
 @operation("log.restart", locked=False)

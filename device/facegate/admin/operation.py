@@ -22,11 +22,14 @@ T = TypeVar("T")
 OPERATIONS: dict[str, Callable[..., object]] = {}  # By name, from the modules imported so far.
 
 
-def operation(name: str, *, locked: bool = True) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def operation(
+    name: str, *, locked: bool = True, takes_away: bool = False
+) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Declare an operation. Every call of one passes through `run` below.
 
     One that is not `locked` opens its own transaction, so that slow work holds up no other writer.
-    It may take the folder's path, as `state`, in place of a roster.
+    It may take the folder's path, as `state`, in place of a roster. One that `takes_away` access
+    goes ahead of long jobs, and works on a full disk.
     """
 
     def declare(function: Callable[P, T]) -> Callable[P, T]:
@@ -35,7 +38,10 @@ def operation(name: str, *, locked: bool = True) -> Callable[[Callable[P, T]], C
 
         @wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> T:
-            with cast("Roster", args[0]).vault.transaction() if locked else nullcontext():
+            if not locked:
+                return function(*args, **kwargs)
+            vault = cast("Roster", args[0]).vault
+            with vault.urgently() if takes_away else nullcontext(), vault.transaction():
                 return function(*args, **kwargs)
 
         OPERATIONS[name] = run

@@ -4,8 +4,8 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from facegate.vault.sealing import TamperError, VaultError
 PAGE_BYTES = 1024
 _WAIT_MS = 30_000
 _SHORT_WAIT_MS = 20
+_LONG_WAIT_MS = 600_000
 _WAL_BYTES = 4 * 1024 * 1024
 _NO_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
@@ -71,6 +72,11 @@ class Database:
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         """Run one statement to its end, so that no snapshot stays open, and return its rows."""
+        if lookout := getattr(self._local, "lookout", None):
+            lookout()
+        return self._execute(sql, *parameters)
+
+    def _execute(self, sql: str, *parameters: object) -> list[Any]:
         try:
             return self._connection().execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError as error:
@@ -110,19 +116,36 @@ class Database:
         except BaseException:
             # After some errors, a full disk among them, SQLite has already rolled back.
             if self.in_transaction:
-                self.run("ROLLBACK TO inner" if nested else "ROLLBACK")
+                self._execute("ROLLBACK TO inner" if nested else "ROLLBACK")
                 if nested:
-                    self.run("RELEASE inner")
+                    self._execute("RELEASE inner")
             raise
 
-    @contextmanager
-    def without_waiting(self) -> Iterator[None]:
+    def without_waiting(self) -> AbstractContextManager[None]:
         """Give up almost at once where another process holds a lock."""
-        self.run(f"PRAGMA busy_timeout = {_SHORT_WAIT_MS}")
+        return self._waiting(_SHORT_WAIT_MS)
+
+    def patiently(self) -> AbstractContextManager[None]:
+        """Wait for minutes where another process holds a lock."""
+        return self._waiting(_LONG_WAIT_MS)
+
+    @contextmanager
+    def _waiting(self, milliseconds: int) -> Iterator[None]:
+        [(before,)] = self._execute("PRAGMA busy_timeout")
+        self._execute(f"PRAGMA busy_timeout = {milliseconds}")
         try:
             yield
         finally:
-            self.run(f"PRAGMA busy_timeout = {_WAIT_MS}")
+            self._execute(f"PRAGMA busy_timeout = {before}")
+
+    @contextmanager
+    def watched(self, lookout: Callable[[], None]) -> Iterator[None]:
+        """Call `lookout`, which may raise, before each statement that this thread runs."""
+        self._local.lookout = lookout
+        try:
+            yield
+        finally:
+            self._local.lookout = None
 
     def scrub(self, *, wait: bool = False) -> bool:
         """Empty the WAL, which holds old copies of pages. False if a reader still needs them."""

@@ -46,11 +46,12 @@ def clear_stage(folder: Path) -> None:
     shutil.rmtree(folder / _STAGE, ignore_errors=True)
 
 
-def hold(folder: Path, *, alone: bool, read_only: bool = False) -> int:
+def hold(folder: Path, *, alone: bool, read_only: bool = False, wait: bool = False) -> int:
     """Mark the folder as in use until the returned descriptor is closed or the process dies.
 
     A process that shares it locks the file `in-use-N`, where N is the latest format that it knows.
     So a migration can tell whether older code has the folder open. 0.1.0 locks the folder itself.
+    With `wait`, it waits for a process that has the folder alone, however long that takes.
     """
     if alone:
         if (descriptor := _lock_out(folder, below=math.inf)) is None:
@@ -61,7 +62,7 @@ def hold(folder: Path, *, alone: bool, read_only: bool = False) -> int:
         return descriptor
     deadline = time.monotonic() + _COMMIT_TIMEOUT
     while (descriptor := _lock(folder, fcntl.LOCK_SH)) is None:
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline and not wait:
             raise VaultError(
                 f"{folder} is being set up, restored or given a new key", "try again afterwards"
             )
@@ -111,6 +112,10 @@ def keep_reserve(folder: Path) -> None:
             os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab", 0
         ) as reserve:
             reserve.write(bytes(max(0, _RESERVE_BYTES - reserve.tell())))
+
+
+def nearly_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < _RESERVE_BYTES
 
 
 def spend_reserve(folder: Path) -> None:

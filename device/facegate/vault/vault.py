@@ -11,14 +11,14 @@ never holds up the door's log. Two things tie the files together:
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
-from facegate.vault import audit_log, device_key, folder, lockouts, records
+from facegate.vault import audit_log, device_key, folder, lockouts, priority, records
 from facegate.vault.audit_log import AuditLog, Detail, Ends, Link, LogEntry
 from facegate.vault.database import Database
 from facegate.vault.device_key import WrappedKey
@@ -26,6 +26,8 @@ from facegate.vault.lockouts import LockoutStore
 from facegate.vault.migrator import Migrator
 from facegate.vault.records import Records
 from facegate.vault.sealing import Sealer, TamperError, VaultError, new_key
+
+T = TypeVar("T")
 
 PEOPLE_FILE = "people.db"
 LOG_FILE = "log.db"
@@ -40,10 +42,12 @@ class Vault:
     lockouts: LockoutStore
     _sealer: Sealer
 
-    def __init__(self, state: Path, *, read_only: bool = False, alone: bool = False) -> None:
+    def __init__(
+        self, state: Path, *, read_only: bool = False, alone: bool = False, wait: bool = False
+    ) -> None:
         self.state = state
         self._read_only = read_only
-        self._hold: int | None = folder.hold(state, alone=alone, read_only=read_only)
+        self._hold: int | None = folder.hold(state, alone=alone, read_only=read_only, wait=wait)
         self.people_database = Database(state / PEOPLE_FILE, read_only=read_only)
         self.log_database = Database(state / LOG_FILE, read_only=read_only, remedy=audit_log.REMEDY)
         self._local = threading.local()
@@ -73,13 +77,18 @@ class Vault:
         return cls(state)._unlock(tidy=False) if format else cls.open(state)
 
     @classmethod
-    def open(cls, state: Path, *, read_only: bool = False, alone: bool = False) -> "Vault":
-        """Open a state folder. `alone` fails while any other process has it open."""
+    def open(
+        cls, state: Path, *, read_only: bool = False, alone: bool = False, wait: bool = False
+    ) -> "Vault":
+        """Open a state folder. `alone` fails while any other process has it open.
+
+        `wait` outlasts a restore or a key rotation, where otherwise this would soon give up.
+        """
         if state.is_dir() and not os.access(state, os.R_OK | os.X_OK):
             raise VaultError(f"{state} belongs to another user", "run this with sudo")
         if not cls.exists(state):
             raise VaultError(f"{state} is not set up", "run `facegate init site.fgm` first")
-        return cls(state, read_only=read_only, alone=alone)._unlock(tidy=not read_only)
+        return cls(state, read_only=read_only, alone=alone, wait=wait)._unlock(tidy=not read_only)
 
     @staticmethod
     def exists(state: Path) -> bool:
@@ -132,6 +141,8 @@ class Vault:
         """Commit record changes and their `audit` entries durably, or none of them. May nest."""
         outermost = not self.people_database.in_transaction
         if outermost:
+            if not getattr(self._local, "urgent", False):
+                priority.give_way(self.state, 1)
             self.migrate()
             self._local.entries = []
         entries: list[LogEntry] = self._local.entries
@@ -148,6 +159,45 @@ class Vault:
             raise
         if outermost:
             self._after_commit(erased=erased)
+
+    @contextmanager
+    def urgently(self) -> Iterator[None]:
+        """For changes that take access away: they interrupt long jobs, and may use the reserve."""
+        if self.people_database.in_transaction or getattr(self._local, "urgent", False):
+            yield
+            return
+        full = folder.nearly_full(self.state)
+        with priority.claim(self.state, alone=full), self.people_database.patiently():
+            self._local.urgent = True
+            if full:
+                folder.spend_reserve(self.state)
+            try:
+                yield
+            finally:
+                self._local.urgent = False
+                if full:  # Win back the space that the write-ahead logs took, for the next time.
+                    for database in self.people_database, self.log_database:
+                        with suppress(VaultError):
+                            database.scrub()
+                    folder.keep_reserve(self.state)
+
+    def run_long(self, job: Callable[[], T], *, write: bool = True) -> T:
+        """Run a job in one transaction, or one snapshot, that may last more than a second or two.
+
+        If it holds up an urgent change, it is rolled back and called again afterwards.
+        """
+        if self.people_database.in_transaction:
+            return job()
+        while True:
+            lookout = priority.Lookout(self.state)
+            with (
+                suppress(priority.Interrupted),
+                self.transaction() if write else self.snapshot(),
+                self.people_database.watched(lookout),
+                self.log_database.watched(lookout),
+            ):
+                return job()
+            priority.give_way(self.state, 60)
 
     def audit(
         self, event: str, *, person: str | None = None, actor: str, **details: Detail
@@ -285,8 +335,8 @@ class Vault:
             if not erased or self._scrub(wait=True):
                 return
         raise VaultError(
-            "the change is saved, but erased data stays on disk while a backup is running or the "
-            "disk is full",
+            "the change is saved, but erased data stays on disk while another program reads the "
+            "folder or the disk is full",
             "the next facegate command after that wipes it",
         )
 

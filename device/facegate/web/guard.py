@@ -67,7 +67,7 @@ def check_request() -> BaseResponse | None:
     if changing:
         _check_origin()
     if request.path.startswith("/api/"):
-        _check_application()
+        check_application()
         return None
     if "Transfer-Encoding" in request.headers:  # The server would read a chunk of any size.
         abort(411)
@@ -118,7 +118,7 @@ def _check_origin() -> None:
         abort(403, "This request came from another site, and was ignored.")
 
 
-def _check_application() -> None:
+def check_application() -> None:
     given = request.authorization
     token = given.token if given and given.type == "bearer" else None
     g.application = kiosk.application(site().roster, token or "")

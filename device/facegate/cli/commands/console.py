@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, note, open_roster
+from facegate.cli.shared import actor, note, open_roster, print_table
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ def register(commands: Commands) -> None:
     actions = parser.add_subparsers(title="instead of serving", metavar="[ACTION]")
     code = actions.add_parser("code", help="print a one-time code for a first or lost password")
     code.add_argument("user", nargs="?", default="admin", help="default: %(default)s")
+    code.add_argument("--cancel", action="store_true", help="cancel their unused code instead")
     code.set_defaults(run=_code)
+    actions.add_parser("codes", help="list the codes not yet used").set_defaults(run=_codes)
 
 
 def add_port_option(parser: argparse.ArgumentParser) -> None:
@@ -118,8 +120,27 @@ def _serve_network(
 
 
 def _code(args: argparse.Namespace) -> int:
+    from facegate.admin.administrators import cancel_code
+
     with open_roster(args) as roster:
-        _print_code(roster, args.user)
+        if args.cancel:
+            cancel_code(roster, args.user, actor=actor())
+            print(f"The code for {args.user} no longer works.")
+        else:
+            _print_code(roster, args.user)
+    return 0
+
+
+def _codes(args: argparse.Namespace) -> int:
+    from facegate.admin.administrators import pending_codes
+    from facegate.admin.log import local_time
+
+    with open_roster(args) as roster:
+        rows = [(c.user, c.maker or "-", local_time(c.expires)) for c in pending_codes(roster)]
+    if rows:
+        print_table(("FOR", "MADE BY", "EXPIRES"), rows)
+    else:
+        print("No code is waiting to be used.")
     return 0
 
 

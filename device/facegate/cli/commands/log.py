@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
@@ -55,6 +54,8 @@ def run(args: argparse.Namespace) -> int:
     with open_roster(args) as roster:
         if args.verify:
             print(f"The log verifies: {count(log.verify(roster), 'entry', 'entries')}.")
+            if missing := log.missing(roster):
+                print(f"It lacks {count(missing, 'event')} from when it could not be written.")
         else:
             _print(roster, args)
     return 0
@@ -69,19 +70,14 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
         last = _SHOWN
     if last is not None and not 0 < last < 2**63:
         raise FacegateError("--last needs a number of entries, 1 or more")
-    altered = []
-
-    def read() -> Iterable["LogLine"]:
+    if args.csv:
+        altered = log.export(roster, sys.stdout, only, last, actor=actor())
+    else:
+        altered = []
         for line in log.read(roster, only, last):
+            (print_json if args.json else _print_line)(line)
             if not line.intact:
                 altered.append(line.sequence)
-            yield line
-
-    if args.csv:
-        log.write_csv(sys.stdout, read())
-    else:
-        for line in read():
-            (print_json if args.json else _print_line)(line)
     if altered:
         raise broken(f"entry {altered[0]}, or the one before it, has been changed or deleted")
     log.verify(roster, quick=True)

@@ -1,10 +1,13 @@
 """Writes the audit log and the lockouts, on a thread of its own.
 
 While the disk is full, the newest entries wait in memory under an alarm, and the door works on.
+Their number and the lockouts are saved in the vault's reserve, so a restart hides nothing.
 """
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 
 from facegate.access.messages import Fault, SaveFailures
 from facegate.access.reasons import Alarm
@@ -30,7 +33,8 @@ class AuditWriter:
         self._changed = threading.Condition()  # Never held across a write.
         self._events: list[Event] = []
         self._failures: dict[str, SaveFailures] = {}
-        self._lost = 0
+        self._lost = store.unlogged  # Left by a door that stopped during an outage.
+        self._outage: tuple[int, dict[str, Lockout]] | None = None  # As last saved.
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="audit", daemon=True)
         self._thread.start()
@@ -68,7 +72,7 @@ class AuditWriter:
         while not last:
             with self._changed:
                 self._changed.wait_for(
-                    lambda: self._events or self._failures or self._closing.is_set()
+                    lambda: self._events or self._failures or self._lost or self._closing.is_set()
                 )
                 last = self._closing.is_set()
                 events, failures, lost = self._events, self._failures, self._lost
@@ -78,6 +82,7 @@ class AuditWriter:
                 self._write(events, failures.values(), lost)
             except (FacegateError, OSError) as error:
                 problem = error
+                self._note_outage(len(events) + lost, failures.values())
                 with self._changed:
                     self._events[:0] = events
                     self._failures = failures | self._failures
@@ -89,15 +94,26 @@ class AuditWriter:
             if problem:
                 self._closing.wait(_RETRY_SECONDS)
 
+    def _note_outage(self, unlogged: int, failures: Collection[SaveFailures]) -> None:
+        outage = unlogged, _lockouts(failures)
+        if outage != self._outage:
+            with suppress(FacegateError, OSError):
+                self._store.record_outage(*outage)
+                self._outage = outage
+
     def _write(self, events: list[Event], failures: Collection[SaveFailures], lost: int) -> None:
-        entries = (
-            [LogEntry("events_lost", details={"count": lost}, time=events[0].time)] if lost else []
-        )
+        when = events[0].time if events else time.time()
+        entries = [LogEntry("events_lost", details={"count": lost}, time=when)] if lost else []
         for event in events:
             details = (
                 {"reason": str(event.reason), **event.detail} if event.reason else event.detail
             )
             entries.append(LogEntry(event.event, event.person, event.actor, details, event.time))
         self._saved.difference_update(each.person for each in failures if not each.count)
-        self._store.record(entries, {f.person: Lockout(f.count, f.last) for f in failures})
+        self._store.record(entries, _lockouts(failures))
+        self._outage = None
         self._saved.update(each.person for each in failures if each.count)
+
+
+def _lockouts(failures: Collection[SaveFailures]) -> dict[str, Lockout]:
+    return {each.person: Lockout(each.count, each.last) for each in failures}

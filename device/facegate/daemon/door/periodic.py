@@ -7,6 +7,7 @@ from pathlib import Path
 
 from facegate.access import messages as ev
 from facegate.access.reasons import Alarm
+from facegate.admin import log
 from facegate.admin.settings import expire
 from facegate.admin.trial_store import TrialStore
 from facegate.daemon.door.controller import read_clock
@@ -63,9 +64,13 @@ def watch_disk(state: Path, post: Post) -> Repeating:
 def run_retention(
     roster: Roster, trusted_time: Callable[[], float | None], post: Post
 ) -> Repeating:
-    """Apply retention. Nothing is deleted for its age while the clock is not trusted."""
+    """Apply retention, and raise the alarm if the log has been emptied or cut short.
+
+    Nothing is deleted for its age while the clock is not trusted.
+    """
 
     def work() -> None:
+        post(ev.Fault.of(Alarm.STORAGE, log.damage(roster), part="log's end"))
         problem = None
         try:
             expire(roster, now := trusted_time())

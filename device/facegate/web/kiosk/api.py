@@ -13,6 +13,7 @@ from facegate.daemon.client import DoorError, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Outcome
 from facegate.people.person import MAX_NAME, Person
 from facegate.web.context import site
+from facegate.web.guard import check_application
 from facegate.web.wording import sentence
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -94,6 +95,7 @@ def _guide(person: Person) -> Outcome:
     site().screen.show("checking", "Look at the camera.")
     with closing(site().door.check(person.id, _actor())) as steps:
         for step in steps:
+            check_application()  # Its token may have been revoked since the check began.
             if isinstance(step, Outcome):
                 return step
             site().screen.show("checking", sentence(step.guidance), step.fraction)

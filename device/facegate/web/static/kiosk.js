@@ -7,6 +7,11 @@ function show({ phase, message, fraction }) {
   const checking = phase === "checking";
   const title = checking ? message.replace(/\.$/, "") : TITLES[phase];
   document.body.dataset.phase = phase;
+  // An application that is covered must take no keys.
+  for (const frame of document.querySelectorAll("iframe")) {
+    frame.inert = phase === "away";
+    if (frame.inert) frame.blur();
+  }
   // Screen readers repeat whatever is written, even if it is the same.
   if (part("title").textContent !== title) part("title").textContent = title;
   part("message").textContent = checking ? "" : message;
@@ -40,7 +45,10 @@ for (let seen = ""; ; ) {
       seen = scene.version;
       continue;
     }
-    if (response.status === 403) problem = "This screen is no longer connected: ask an administrator.";
+    if (response.status === 403) {
+      problem = "This screen is no longer connected: ask an administrator.";
+      document.querySelector("iframe")?.remove();
+    }
   } catch {
     // The console is restarting.
   }

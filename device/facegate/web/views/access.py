@@ -16,7 +16,9 @@ routes = Blueprint("access", __name__, url_prefix="/settings")
 
 @routes.get("/administrators")
 def admins() -> str:
-    return render_template("admins.html", admins=administrators.names(site().roster))
+    roster = site().roster
+    codes = administrators.pending_codes(roster)
+    return render_template("admins.html", admins=administrators.names(roster), codes=codes)
 
 
 @routes.post("/administrators")
@@ -36,7 +38,13 @@ def remove_admin() -> Redirect:
     if field("user") == session().user:
         raise WebError("you cannot remove yourself", "ask another administrator")
     administrators.remove(site().roster, field("user"), actor=actor())
-    return done("Removed, and signed out everywhere.", ".admins")
+    return done("Removed, and signed out everywhere. Their codes no longer work.", ".admins")
+
+
+@routes.post("/administrators/cancel-code")
+def cancel_code() -> Redirect:
+    administrators.cancel_code(site().roster, field("user"), actor=actor())
+    return done("Cancelled. That code no longer works.", ".admins")
 
 
 @routes.get("/kiosk")

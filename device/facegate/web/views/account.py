@@ -63,7 +63,9 @@ def sign_out() -> Response:
 def change_password() -> Response:
     password = repeated_secret("password")
     confirm_password()
-    administrators.set_password(site().roster, session().user, password, actor=session().actor)
+    administrators.set_password(
+        site().roster, session().user, password, actor=session().actor, create=False
+    )
     return _welcome(session().user, "Your password has changed. Your other sessions have ended.")
 
 
