@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facegate.cards import CardError, canonical
+from facegate.cards import CardError, canonical, tidy, with_facility
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,26 @@ def test_other_text_is_refused(text):
 def test_a_number_that_a_spreadsheet_rounded_is_named_as_such():
     with pytest.raises(CardError, match="rounded"):
         canonical("1.23457E+11")
+
+
+@pytest.mark.parametrize(
+    "text", ["7B296E", "00 7b 29 6E", "00-7B-29-6E", "123-10606", "'0008071534", "8,071,534"]
+)
+def test_other_spellings_are_tidied_into_one_that_is_stored(text):
+    assert canonical(tidy(text)) == "8071534"
+
+
+@pytest.mark.parametrize("text", ["04 52 31 18", "8071540 8071541", "101 102"])
+def test_digits_that_could_be_read_in_two_ways_are_refused(text):
+    with pytest.raises(CardError, match="could be"):
+        tidy(text)
+
+
+def test_a_facility_code_joins_its_number():
+    assert with_facility("123", "10606") == "123:10606"
+    assert with_facility("123", "8071534") == "8071534"
+    with pytest.raises(CardError, match="does not fit"):
+        with_facility("77", "8071534")
 
 
 @given(st.integers(0, 2**128 - 1))

@@ -17,7 +17,7 @@ class Change(NamedTuple):
 def version(person: Person) -> str:
     """Identifies the details that a form shows, so that a stale form cannot undo a change."""
     shown = person.name, person.valid_from, person.valid_until, person.schedule, person.groups
-    return digest(repr((*shown, person.long_unlock, person.face_exempt)))
+    return digest(repr((*shown, person.long_unlock, person.face_exempt, person.external_id)))
 
 
 @operation("people.add")

@@ -36,6 +36,9 @@ def add_card_options(parser: "argparse._ActionsContainer") -> None:
 
 def add_detail_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("details", "DATE is like 2027-01-31, `today` or `none`.")
+    group.add_argument(
+        "--external-id", metavar="ID", help="such as their employee number, or `none`"
+    )
     add_card_options(group)
     group.add_argument(
         "--pin", action=argparse.BooleanOptionalAction, help="ask for a PIN, or clear theirs"
@@ -71,8 +74,9 @@ def given_details(args: argparse.Namespace) -> "Details":
     for field in _DATES:
         if (text := getattr(args, field)) is not None:
             details[field] = None if is_none(text) else given_date(text)
-    if args.schedule is not None:
-        details["schedule"] = None if is_none(args.schedule) else args.schedule
+    for field in ("external_id", "schedule"):
+        if (text := getattr(args, field)) is not None:
+            details[field] = None if is_none(text) else text
     if args.groups is not None:
         details["groups"] = [] if is_none(args.groups) else args.groups.split(",")
     for field in ("face_exempt", "long_unlock"):

@@ -1,11 +1,29 @@
 """The keys under which a person's record is filed. The vault stores only their keyed hashes."""
 
 from facegate.cards import canonical
-from facegate.people.person import PeopleError, Person, fold
+from facegate.people.person import APOSTROPHES, HYPHENS, PeopleError, Person, fold, plain
 
 
 def name(text: str) -> str:
     return f"name:{fold(text)}"
+
+
+def plain_name(text: str) -> str:
+    return f"name:{plain(text)}"
+
+
+def name_spellings(text: str) -> set[str]:
+    """The keys that someone of this name may have: 0.1.0 filed a name only as it was typed."""
+    base = plain(text)
+    apostrophes = APOSTROPHES if "'" in base else "'"
+    hyphens = HYPHENS if "-" in base else "-"
+    return {name(base.replace("'", a).replace("-", h)) for a in apostrophes for h in hyphens}
+
+
+def external_id(text: str) -> str:
+    """Letter case does not count, nor do the zeros that a spreadsheet drops from a number."""
+    folded = fold(text)
+    return f"external:{folded.lstrip('0') if folded.isdecimal() else folded}"
 
 
 def card(number: str) -> str:
@@ -22,19 +40,22 @@ def schedule(text: str) -> str:
 
 def unique(person: Person) -> list[str]:
     """The keys that no two people may share."""
-    keys = [name(person.name), *map(card, person.cards)]
+    keys = [*map(card, person.cards)]
+    if person.external_id:
+        keys.append(external_id(person.external_id))
     return [*keys, pin(person.pin_hash)] if person.pin_hash else keys
 
 
 def every(person: Person) -> list[str]:
-    return [*unique(person), schedule(person.schedule)] if person.schedule else unique(person)
+    keys = [*{name(person.name), plain_name(person.name)}, *unique(person)]
+    return [*keys, schedule(person.schedule)] if person.schedule else keys
 
 
 def clash(key: str, holder: Person) -> PeopleError:
     kind, _, value = key.partition(":")
     return PeopleError(
         *{
-            "name": (f"{holder.name} is already here", "add something to tell the two apart"),
+            "external": (f"{holder.label} has that external ID", "use another"),
             "card": (f"card {value} belongs to {holder.name}", "revoke it there first"),
             "pin": ("somebody else has that PIN", "choose another"),
         }[kind]

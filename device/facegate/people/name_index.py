@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from facegate.people.person import Person, fold
+from facegate.people.person import Person, fold, plain
 
 Feed: TypeAlias = Callable[[int], Iterator[tuple[int, str, Person | None]]]
 
@@ -61,6 +61,6 @@ class NameIndex:
 def sort_key(name: str) -> str:
     """A name without case or accents, so that `zoe` finds Zoë."""
     if name.isascii():
-        return name.lower()
-    letters = unicodedata.normalize("NFKD", fold(name))
+        return name.lower().replace("`", "'")
+    letters = unicodedata.normalize("NFKD", plain(name))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -8,13 +8,16 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from facegate.cards import canonical
+from facegate.cards import canonical, tidy
 from facegate.errors import FacegateError
 
 SWITCHES = ("suspended", "face_exempt", "long_unlock")
 MAX_NAME = 200
 MAX_CARDS = 20
 MAX_GROUPS = 200
+APOSTROPHES = "'\u2019\u2018\u02bc\u02bb`\u00b4\u2032"
+HYPHENS = "-\u2010\u2011\u2012\u2013\u2014\u2212"
+_PUNCTUATION = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | dict.fromkeys(HYPHENS, "-"))
 # These reorder the text around them, so that one name could pass for another in a list or a log.
 _DIRECTION_CONTROLS = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
 
@@ -42,6 +45,12 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     suspended_here: bool = False
     suspended_by_owner: bool = False
     restrictions: tuple[str, ...] = ()  # Set when the record is stored: see `people.restrictions`.
+    external_id: str | None = None  # Theirs in another system, such as an employee number.
+
+    @property
+    def label(self) -> str:
+        """Their name, with the external ID that tells them from a namesake."""
+        return f"{self.name} ({self.external_id})" if self.external_id else self.name
 
     @property
     def suspended(self) -> bool:
@@ -80,6 +89,7 @@ class Details(TypedDict, total=False):
     """What may be set on a person. What is left out stays as it is, and None clears."""
 
     name: str
+    external_id: str | None
     cards: Sequence[str]  # In place of all that they hold.
     add_cards: Sequence[str]  # Beside those that they hold when the change is made.
     pin: str | None
@@ -106,7 +116,7 @@ def clean_name(text: str, what: str = "name") -> str:
     """A name as it is stored: one line, single spaces, and one spelling of each accent."""
     name = " ".join(text.split())
     if len(name) > MAX_NAME or not any(map(str.isalnum, name)):
-        raise PeopleError(f"a {what} needs 1 to {MAX_NAME} characters, with a letter or a digit")
+        raise PeopleError(f"the {what} needs 1 to {MAX_NAME} characters, with a letter or a digit")
     if any(unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_CONTROLS for c in name):
         raise PeopleError(
             f"the {what} {name!r} has control characters or is not UTF-8", "retype it"
@@ -121,12 +131,17 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def plain(name: str) -> str:
+    """`fold`, with one spelling of apostrophes and of hyphens."""
+    return fold(name.translate(_PUNCTUATION))
+
+
 def clean_cards(cards: Sequence[str]) -> tuple[str, ...]:
     if len(cards) > MAX_CARDS:
         raise PeopleError(f"a person may hold at most {MAX_CARDS} cards", "revoke some")
     unique: dict[str, str] = {}
-    for card in cards:
-        unique.setdefault(canonical(card), "".join(card.split()))
+    for card in map(tidy, cards):
+        unique.setdefault(canonical(card), card)
     return tuple(unique.values())
 
 

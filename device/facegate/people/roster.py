@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, Unpack
 
 from msgspec.structs import replace
 
-from facegate.cards import CardError
+from facegate.cards import CardError, tidy
 from facegate.errors import Remedy
 from facegate.people import index_keys
 from facegate.people.bundle_store import BundleStore
@@ -23,6 +23,7 @@ from facegate.people.person import (
     new_id,
 )
 from facegate.people.pins import Pins
+from facegate.people.revocations import Reinstated, RevocationStore
 from facegate.people.schedules import Schedules
 from facegate.people.site import SiteStore
 from facegate.people.store import PersonStore
@@ -49,6 +50,7 @@ class Roster:
         self.bundles = BundleStore(vault)
         self.site = SiteStore(vault)
         self.store = PersonStore(vault)
+        self.revocations = RevocationStore(vault)
         self._names = NameIndex(self.store.changes)
 
     @classmethod
@@ -85,20 +87,36 @@ class Roster:
             return person
         raise PeopleError("that person has been removed")
 
+    def by_external_id(self, external_id: str) -> Person | None:
+        return self.store.find(index_keys.external_id(external_id))
+
+    def namesakes(self, name: str) -> list[Person]:
+        """Everyone with this name. People may share one only if each has an external ID."""
+        return self.store.find_all(index_keys.name_spellings(name))
+
     def by_name(self, name: str) -> Person | None:
-        return self.store.find(index_keys.name(name))
+        """The one person with this name. None if there are several."""
+        found = self.namesakes(name)
+        return found[0] if len(found) == 1 else None
+
+    def find(self, text: str) -> Person | None:
+        """The one person with this ID, external ID or name."""
+        return self.get(fold(text)) or self.by_external_id(text) or self.by_name(text)
 
     def named(self, name: str) -> Person:
-        """The person with this name or ID, or a PeopleError that suggests who was meant."""
-        if person := self.by_name(name) or self.get(fold(name)):
+        """`find`, or a PeopleError that suggests who was meant."""
+        if person := self.find(name):
             return person
+        if several := self.namesakes(name):
+            ids = " or ".join(sorted(person.external_id or person.id for person in several))
+            raise PeopleError(f"{len(several)} people are called {name!r}", f"say which: {ids}")
         near = " or ".join(repr(person.name) for person in self.search(name, limit=3).people)
         remedy = f"did you mean {near}?" if near else "`facegate people list` shows who is here"
         raise PeopleError(f"nobody is called {name!r}", remedy)
 
     def by_card(self, card: str) -> Person | None:
         try:
-            return self.store.find(index_keys.card(card))
+            return self.store.find(index_keys.card(tidy(card)))
         except CardError:
             return None
 
@@ -117,10 +135,11 @@ class Roster:
     def search(
         self, text: str = "", *, group: str | None = None, offset: int = 0, limit: int = 50
     ) -> SearchPage:
-        """People with every word of `text` in their name, or with that card, in name order."""
+        """People with every word of `text` in their name, or with that card or external ID."""
         ids = self._names.search(text, group)
-        if (holder := self.by_card(text)) and holder.id not in ids:
-            ids.insert(0, holder.id)
+        for holder in self.by_card(text), self.by_external_id(text) if text else None:
+            if holder and holder.id not in ids:
+                ids.insert(0, holder.id)
         return SearchPage(list(filter(None, map(self.get, ids[offset : offset + limit]))), len(ids))
 
     def groups(self) -> list[str]:
@@ -132,7 +151,8 @@ class Roster:
         with self.vault.transaction():
             blank = Person(new_id(), "")
             person = self.edited(blank, {"name": ""} | details)
-            return self._save(blank, person, "person_added", actor)
+            reinstated = self.revocations.note_addition(person)
+            return self._save(blank, person, "person_added", actor, reinstated)
 
     def update(self, person_id: str, *, actor: str, **details: Unpack[Details]) -> Person:
         with self.vault.transaction():
@@ -142,15 +162,34 @@ class Roster:
                 self.require_own(before)
             if details.get("suspended") is False and before.suspended_by_owner:
                 self.require_own(before)
-            if person == before:
+            # Consent can be withdrawn though no date was ever recorded for it.
+            if withdrawn := "consent" in details and details["consent"] is None:
+                self.require_own(before)
+                self.delete_template(person_id, actor=actor, reason="consent_withdrawn")
+                person = replace(person, enrolled=None)
+            first = withdrawn and not self.revocations.of(person_id).consent_withdrawn
+            if person == before and not first:
                 return person
-            return self._save(before, person, "person_changed", actor)
+            reinstated = self.revocations.note_change(before, person, withdrawn=withdrawn)
+            if first and not before.consent:
+                self.vault.audit("person_changed", person=person_id, actor=actor, fields="consent")
+            if not person.changes_from(before):
+                return person
+            return self._save(before, person, "person_changed", actor, reinstated)
 
     def edited(self, person: Person, details: Details) -> Person:
         """The person as `details` would leave them, or an error. Nothing is stored."""
+        after = self.with_details(person, details)
+        self._check_unique(person, after)
+        return after
+
+    def with_details(self, person: Person, details: Details) -> Person:
+        """`edited`, without the check that nobody else has their name, ID, cards or PIN."""
         fields: dict[str, Any] = dict(details)
         if "name" in details:
             fields["name"] = clean_name(details["name"])
+        if (external_id := details.get("external_id")) is not None:
+            fields["external_id"] = clean_name(external_id, "external ID")
         if (added := fields.pop("add_cards", ())) or "cards" in details:
             fields["cards"] = clean_cards([*details.get("cards", person.cards), *added])
         if "groups" in details:
@@ -169,13 +208,13 @@ class Roster:
                 f"valid from {after.valid_from} is after valid until {after.valid_until}",
                 "correct one of the dates",
             )
-        self._check_unique(person, after)
         return after
 
     def remove(self, person_id: str, *, actor: str) -> None:
         """Remove a person and all their data. Their log entries keep an ID that leads to nobody."""
         with self.vault.transaction():
-            self.require_own(self.require(person_id))
+            self.require_own(person := self.require(person_id))
+            self.revocations.note_erasure(person)
             self.store.remove(person_id)
             self.vault.audit("person_removed", person=person_id, actor=actor)
 
@@ -203,7 +242,7 @@ class Roster:
 
     def check_enrolment(self, name: str, mode: Mode, details: Details) -> Person | None:
         """Raise if this enrolment would be refused. Returns the person, unless they are new."""
-        person = self.by_name(name) if mode == "new" else self.named(name)
+        person = self.named(name) if mode != "new" or self._is_known(name, details) else None
         if person is None:
             self.require_consent(self.edited(Person("", ""), details | {"name": name}))
             return None
@@ -212,6 +251,13 @@ class Roster:
             raise PeopleError(f"{person.name} is already enrolled", Remedy.ADD_OR_REPLACE)
         self.require_consent(self.edited(person, details))
         return person
+
+    def _is_known(self, name: str, details: Details) -> bool:
+        """Whether a first enrolment is of someone here, and not of a newcomer or a namesake."""
+        person, given = self.find(name), details.get("external_id")
+        if not given:
+            return bool(person or self.namesakes(name))
+        return bool(person and (not person.external_id or person == self.by_external_id(given)))
 
     def set_template(
         self, person_id: str, template: bytes, *, bundle_id: str | None, actor: str
@@ -225,7 +271,8 @@ class Roster:
             event = "reenrolled" if person.has_template else "enrolled"
             person = replace(person, enrolled=time.time())
             self.store.put(person, template)
-            self.vault.audit(event, person=person_id, actor=actor)
+            reinstated = self.revocations.note_face(person_id, deleted=False)
+            self.vault.audit(event, person=person_id, actor=actor, **_logged(reinstated))
         return person
 
     def adapt(self, person_id: str, matched: bytes, adapted: bytes, *, actor: str = "door") -> bool:
@@ -243,17 +290,19 @@ class Roster:
             person = self.require(person_id)
             if person.has_template:
                 self.store.put(replace(person, enrolled=None))
+                if reason == "requested":
+                    self.revocations.note_face(person_id, deleted=True)
                 self.vault.audit("template_deleted", person=person_id, actor=actor, reason=reason)
 
-    def _save(self, before: Person, person: Person, event: str, actor: str) -> Person:
-        if before.consent and not person.consent:  # Withdrawn: their face may not be kept.
-            self.delete_template(person.id, actor=actor, reason="consent_withdrawn")
-            person = replace(person, enrolled=None)
+    def _save(
+        self, before: Person, person: Person, event: str, actor: str, reinstated: list[Reinstated]
+    ) -> Person:
         self.store.put(person)
         changed = person.changes_from(before)
         # Only switches are logged with their values: names, cards and dates are personal.
         switches = {field: getattr(person, field) for field in changed if field in SWITCHES}
-        self.vault.audit(event, person=person.id, actor=actor, fields=" ".join(changed), **switches)
+        details = {"fields": " ".join(changed)} | switches | _logged(reinstated)
+        self.vault.audit(event, person=person.id, actor=actor, **details)
         return person
 
     def _check_unique(self, before: Person, person: Person) -> None:
@@ -261,6 +310,17 @@ class Roster:
         for lookup in index_keys.unique(person):
             if lookup not in held and (other := self.store.find(lookup)):
                 raise index_keys.clash(lookup, other)
+        if (person.name, person.external_id) != (before.name, before.external_id):
+            for other in self.namesakes(person.name):
+                if other.id != person.id and not (person.external_id and other.external_id):
+                    raise PeopleError(
+                        f"{other.label} is already here",
+                        "give each an external ID, or add something to tell the two apart",
+                    )
+
+
+def _logged(reinstated: list[Reinstated]) -> dict[str, str]:
+    return {"reinstated": " ".join(reinstated)} if reinstated else {}
 
 
 def require_bundle(used: str | None, current: str | None) -> None:

@@ -34,6 +34,11 @@ class PersonStore:
         # A record from the site's roster can clash with one made here. The site's wins.
         return min(found, key=lambda person: person.owner is None, default=None)
 
+    def find_all(self, keys: Collection[str]) -> list[Person]:
+        """Everyone filed under any of these keys: the site's people alone, if there are some."""
+        found = {p.id: p for key in keys for p in map(_decode, self._people.find(key))}.values()
+        return [person for person in found if person.owner] or list(found)
+
     def restricted(self, *, besides: Collection[str]) -> list[Person]:
         """The people with any known restriction besides these, once for each."""
         keys = [_restricted_by(name) for name in restrictions.known() if name not in besides]

@@ -33,11 +33,11 @@ def register(commands: Commands) -> None:
         )
         parser.set_defaults(run=run, action=action)
         if named:
-            parser.add_argument("name")
+            parser.add_argument("name", help="their name or external ID")
         return parser
 
     parser = add("list", _list, named=False)
-    parser.add_argument("search", nargs="?", default="", help="part of a name, or a card")
+    parser.add_argument("search", nargs="?", default="", help="part of a name, a card or an ID")
     parser.add_argument("--group", help="only the people in this group")
     parser.add_argument("--json", action="store_true", help="print a JSON list")
 
@@ -88,7 +88,7 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
     if args.json:
         print_json([p.summary() | {"failed_attempts": failures.get(p.id, 0)} for p in people])
     elif people:
-        rows = ((p.name, ", ".join(p.cards), _notes(p, failures.get(p.id, 0))) for p in people)
+        rows = ((p.label, ", ".join(p.cards), _notes(p, failures.get(p.id, 0))) for p in people)
         print_table(("NAME", "CARDS", "NOTES"), rows)
     else:
         print("Nobody matches." if len(roster) else "Nobody yet: `facegate enrol` adds someone.")
@@ -135,10 +135,15 @@ def _edit(roster: "Roster", args: argparse.Namespace) -> None:
 
     person = roster.named(args.name)
     before, after = people.update(roster, person.id, given_details(args), actor=actor())
-    changed = ", ".join(after.changes_from(before))
-    print(f"Changed {after.name}: {changed}." if changed else "Nothing changed.")
-    if before.has_template and not after.has_template:
+    withdrawn = args.consent is not None and after.consent is None
+    if changed := ", ".join(after.changes_from(before)):
+        print(f"Changed {after.name}: {changed}.")
+    elif not withdrawn:
+        print("Nothing changed.")
+    if withdrawn and before.has_template:
         print("With consent withdrawn, their face has been erased.")
+    elif withdrawn:
+        print("Their consent is withdrawn. No face was held.")
 
 
 def _rename(roster: "Roster", args: argparse.Namespace) -> None:

@@ -184,7 +184,12 @@ def stamp(person: Person) -> bytes:
     """A digest of what the hub decides about someone, the same there and at a door."""
     suspended = person.suspended_by_owner if person.owner else person.suspended
     plain = replace(
-        person, owner=None, suspended_here=False, suspended_by_owner=suspended, restrictions=()
+        person,
+        owner=None,
+        suspended_here=False,
+        suspended_by_owner=suspended,
+        restrictions=(),
+        external_id=None,
     )
     return hashlib.sha256(msgpack.encode(plain)).digest()[:8]
 

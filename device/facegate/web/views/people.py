@@ -151,6 +151,7 @@ def remove(person_id: str) -> Redirect:
 def _details() -> Details:
     return {
         "name": request.form.get("name", ""),
+        "external_id": field("external_id") or None,
         "valid_from": date_field("valid_from"),
         "valid_until": date_field("valid_until"),
         "schedule": field("schedule") or None,
