@@ -3,11 +3,11 @@
 The shipped world model saw all of LFW, and its thresholds all of MUCT. So each is measured under
 models refitted without the people being tested.
 
-    python -m benchmarks.accuracy [--embedder FILE.toml]
+    python -m benchmarks.accuracy [--network standard|small|dlib]
 """
 
 import argparse
-from pathlib import Path
+from copy import copy
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,21 +16,18 @@ from sklearn.cluster import KMeans
 from benchmarks.databases import DATA, Claims, claims, default_bundle, sample_all, signed
 from benchmarks.degrading import CONDITIONS
 from facegate import Verifier
-from facegate.matching.bundle import Bundle
+from facegate.arrays import unit_length
 from facegate.matching.sample import PackedSample
-from facegate_trainer.dataset.split import Faces, calibrate_on
-from facegate_trainer.learning.head import train
+from facegate_trainer.cli.options import add_network
+from facegate_trainer.dataset.split import Faces
 from facegate_trainer.learning.people import People
-from facegate_trainer.learning.thresholds import extend
-from facegate_trainer.learning.world import World
-from facegate_trainer.pipeline.bundle import Sources, build
-from facegate_trainer.pipeline.world import far_calibration
-from facegate_trainer.recipe import load_recipe
-from scripts.fixtures import MODELS
+from facegate_trainer.learning.world_file import WorldFile
+from facegate_trainer.pipeline.world import WorldFit
 
-LFW_FOLDS = 5
+LFW_FOLDS = 2
 MUCT_SPLITS = 4
 GROUPS = 8
+FACE_MODE_PEOPLE = 100
 
 
 def faces(people):
@@ -41,9 +38,8 @@ def faces(people):
 
 def folds(people, count, seed=0):
     """(everyone else, these) for each of `count` groups."""
-    place = dict(
-        zip(people, np.random.default_rng(seed).permutation(len(people)) % count, strict=True)
-    )
+    draw = np.random.default_rng(seed).permutation(len(people)) % count
+    place = dict(zip(people, draw, strict=True))
     for fold in range(count):
         yield tuple(
             {name: people[name] for name in people if (place[name] == fold) == inside}
@@ -55,90 +51,109 @@ class Refit:
     """The bundle's networks under a world fitted on `people`, as the `world` command fits it."""
 
     def __init__(self, bundle, people):
-        recipe, step, many = (
-            load_recipe("default"),
-            bundle.manifest.design.representation,
-            faces(people),
-        )
         self._bundle = bundle
+        self._findings = WorldFile.shipped(bundle.manifest.notes["network"]).findings
         self._parts = {name: bytes(part) for name, part in bundle.parts.items()}
-        self._trained = train(recipe, step, World.fit(many.people))
-        self._far = far_calibration(recipe, step, self._parts, many)
+        step = bundle.manifest.design.representation
+        self._fit = WorldFit(self._findings.recipe, step, self._parts, faces(people))
 
     def calibrated_on(self, people):
-        calibration = extend(calibrate_on(self._trained, self._parts, faces(people)), self._far)
+        calibration = self._fit.calibration(faces(people), self._findings.margin)
         manifest = replace(self._bundle.manifest, calibration=calibration)
-        return Verifier(signed(manifest, self._parts | self._trained.int8))
+        return Verifier(signed(manifest, self._parts | self._fit.trained.int8))
+
+
+class CentredCosine:
+    """A head, and its rule, with nothing trained but the mean."""
+
+    def __init__(self, mean):
+        self._mean, self.rule = mean, self
+
+    def outputs(self, vectors):
+        return unit_length(np.array(vectors, np.float32) - self._mean)
+
+    def model(self, vectors):
+        return unit_length(self.outputs(vectors).mean(axis=0))
+
+    def score(self, outputs, models):
+        return outputs @ models.T
+
+    likeness = score
 
 
 def on_lfw(bundle, lfw, muct):
-    means = faces(lfw).people.means
-    clusters = KMeans(GROUPS, n_init=3, random_state=0).fit(means)
+    clusters = KMeans(GROUPS, n_init=3, random_state=0).fit(faces(lfw).people.means)
     found = sorted(name for name in lfw if any(lfw[name]))
     group = dict(zip(found, clusters.labels_, strict=True))
-    everyone, groups = [], [[] for _ in range(GROUPS)]
+    three, one, cosine, groups = [], [], [], [[] for _ in range(GROUPS)]
     for others, these in folds(lfw, LFW_FOLDS):
         verifier = Refit(bundle, others).calibrated_on(muct)
-        everyone.append(claims(verifier, these))
+        three.append(claims(verifier, these))
+        one.append(claims(verifier, these, photos=1, rounds=2))
         for number, results in enumerate(groups):
             members = {name: these[name] for name in these if group.get(name) == number}
-            results.append(claims(verifier, members, photos=1, rounds=1))
-    everyone, groups = Claims.pooled(everyone), [Claims.pooled(results) for results in groups]
-    show("LFW", everyone)
-    print(f"  false rejects at its own 1 in 10,000: {everyone.frr_at(1e-4):.2%}")
+            results.append(claims(verifier, members))
+        plain = copy(verifier)
+        plain.head = CentredCosine(faces(others).people.vectors.mean(axis=0))
+        cosine.append(claims(plain, these))
+    show("LFW", three := Claims.pooled(three))
+    show("  enrolled from one photo", Claims.pooled(one))
+    groups = map(Claims.pooled, groups)
     worst = max(groups, key=lambda each: np.quantile(each.impostor, 0.999))
-    show("  most-confused group, one photo", worst)
-    own = np.quantile(everyone.impostor, 1 - 1e-4)
-    print(
-        f"  the same at LFW's own threshold: {1e4 * np.mean(worst.impostor >= own):.1f} in 10,000"
-    )
+    show("  most-confused group", worst)
+    own = np.quantile(three.impostor, 1 - 1e-4)
+    print(f"    at LFW's own threshold: {1e4 * np.mean(worst.impostor >= own):.1f} in 10,000")
+    for label, results in (("the head", three), ("a centred cosine", Claims.pooled(cosine))):
+        rejects = " and ".join(f"{results.frr_at(rate):.2%}" for rate in (1e-4, 1e-5))
+        print(f"  {label}: false rejects at LFW's own 1 in 10,000 and in 100,000: {rejects}")
 
 
-def on_muct(path, lfw, muct):
-    refit = Refit(Bundle.read(path), lfw)
-    halves = [
+def on_muct(shipped, lfw, muct):
+    """In halves, each at a threshold set on the other, and then all at the shipped threshold."""
+    refit = Refit(shipped.bundle, lfw)
+    tests = [
         (refit.calibrated_on(others), these)
         for seed in range(MUCT_SPLITS)
         for others, these in folds(muct, 2, seed)
     ]
 
-    def crossed(people, **options):
-        return Claims.pooled(
-            [
-                claims(verifier, {name: people[name] for name in these}, **options)
-                for verifier, these in halves
-            ]
-        )
+    def crossed(people, rate=1e-4, **options):
+        results = []
+        for verifier, these in tests:
+            verifier = Verifier(verifier.bundle, false_accept_rate=rate)
+            results.append(claims(verifier, {name: people[name] for name in these}, **options))
+        return Claims.pooled(results)
 
-    show("MUCT", crossed(muct))
-    show("  attempts of five frames", crossed(muct, frames=5))
-    show("  enrolled from seven photos", crossed(muct, photos=7))
+    def both(label, people, rate=1e-4, **options):
+        show(label, crossed(people, rate, **options))
+        verifier = Verifier(shipped.bundle, false_accept_rate=rate)
+        show("    at the shipped threshold", claims(verifier, people, **options))
+
+    both("MUCT", muct)
+    both("  enrolled from seven photos", muct, photos=7)
+    both(f"  face alone, {FACE_MODE_PEOPLE} people", muct, 1e-4 / FACE_MODE_PEOPLE)
     for condition in CONDITIONS:
-        frontal = sample_all(path, DATA / "muct", condition, lambda photo: photo.name[5] in "ab")
-        show(f"  {condition}", crossed(frontal))
+        both(f"  {condition}", sample_all(shipped, DATA / "muct", condition, frontal))
+
+
+def frontal(path):
+    return path.name[5] in "ab"
 
 
 def show(label, results):
-    print(f"{label:34}{results}", flush=True)
+    print(f"{label:30}{results}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--embedder", type=Path, help="measure this network, on LFW alone")
-    embedder = parser.parse_args().embedder
-    path = default_bundle()
-    if embedder:
-        # Only the network is kept from this build: everything after it is refitted.
-        sources = Sources(photos=DATA / "muct", embedder=embedder)
-        path.write_bytes(
-            signed(*build(load_recipe("default"), MODELS, liveness=False, sources=sources)).data
-        )
-    lfw, muct = (sample_all(path, DATA / name) for name in ("lfw", "muct"))
-    on_lfw(Bundle.read(path), lfw, muct)
-    if not embedder:
-        for name in ("orl", "nuaa/live"):
-            show(name.upper(), claims(Verifier.load(path), sample_all(path, DATA / name)))
-        on_muct(path, lfw, muct)
+    add_network(parser)
+    shipped = Verifier.load(default_bundle(parser.parse_args().network))
+    print(f"The {shipped.bundle.manifest.notes['network']} network, at {shipped.threshold:.3f}")
+    lfw, muct = (sample_all(shipped, DATA / name) for name in ("lfw", "muct"))
+    on_lfw(shipped.bundle, lfw, muct)
+    for name in ("orl", "nuaa/live"):
+        show(name.upper(), claims(shipped, sample_all(shipped, DATA / name)))
+    on_muct(shipped, lfw, muct)
 
 
 if __name__ == "__main__":

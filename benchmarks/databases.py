@@ -1,72 +1,86 @@
 """The face databases that the accuracy benchmarks read, and claims made on them."""
 
+import hashlib
 import os
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 
-from benchmarks.degrading import CONDITIONS
-from facegate import FaceError, Verifier, read_image
+from benchmarks import degrading
+from facegate import FaceError, Verifier, read_image, vision
 from facegate.files import write_atomic
 from facegate.matching.bundle import Bundle
 from facegate.matching.extractor import load_finder
 from facegate.matching.rules import stack
 from facegate.signing import site_key
 from facegate_trainer.dataset.photos import find_photos
-from facegate_trainer.pipeline.bundle import build
+from facegate_trainer.pipeline.bundle import Sources, build
 from facegate_trainer.recipe import load_recipe
 from scripts.fixtures import BUILD, MODELS, choose_network
 
 DATA = Path(os.environ.get("FACEGATE_DATA", BUILD.parents[1] / "shared" / "data"))
 PEERS = Path(os.environ.get("FACEGATE_PEERS", DATA.parent / "peers"))
+SAMPLING_MODULES = ("align", "detector", "face", "finder", "mesh", "photos", "quality")
 
 
 def signed(manifest, parts):
     return Bundle.sign(manifest, parts, site_key(BUILD / "bundles" / "test.key"))
 
 
-def default_bundle():
+def default_bundle(network=None):
     """The shipped recipe, written to build/, with the spoof check if its weights are there."""
-    choose_network()
+    sources = Sources(network=network or choose_network())
     liveness = any(MODELS.glob("*MiniFASNetV2.pth"))
-    bundle = signed(*build(load_recipe("default"), MODELS, liveness=liveness))
-    path = BUILD / "bundles" / "benchmark.fgm"
+    bundle = signed(*build(load_recipe("default"), MODELS, liveness=liveness, sources=sources))
+    path = BUILD / "bundles" / f"benchmark-{sources.network}.fgm"
     write_atomic(path, bundle.data)
     return path
 
 
-def sample_all(bundle_path, folder, condition=None, keep=lambda path: True):
-    """{person: [a sample's bytes, or None if the photo was refused]}, on every core."""
+def sample_all(verifier, folder, condition=None, keep=lambda path: True):
+    """{person: [a sample's bytes, or None if the photo was refused]}, on every core.
+
+    They are kept in build/samples until a network, or the code that finds faces, changes.
+    """
     photos = [photo for photo in find_photos(folder) if keep(photo.path)]
+    paths, bundle = [photo.path for photo in photos], verifier.bundle
+    code = [Path(vision.__file__).with_name(f"{name}.py") for name in SAMPLING_MODULES]
+    inputs = [path.read_bytes() for path in (*code, Path(degrading.__file__))]
+    inputs += [bundle.parts[name] for name in ("detector", "mesh", "embedder")]
+    inputs.append(repr((bundle.embedder, condition, paths)).encode())
+    saved = BUILD / "samples" / hashlib.sha256(b"".join(inputs)).hexdigest()[:16]
+    if not saved.exists():
+        with ProcessPoolExecutor(None, get_context("spawn"), _start, (bundle.data,)) as pool:
+            taken = list(pool.map(partial(_sample, condition), paths, chunksize=32))
+        saved.parent.mkdir(exist_ok=True)
+        write_atomic(saved, msgspec.msgpack.encode(taken))
     people = defaultdict(list)
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        work = partial(_sample, bundle_path, condition)
-        taken = pool.map(work, [photo.path for photo in photos], chunksize=32)
-        for photo, sample in zip(photos, taken, strict=True):
-            people[photo.person].append(sample)
+    for photo, sample in zip(photos, msgspec.msgpack.decode(saved.read_bytes()), strict=True):
+        people[photo.person].append(sample)
     return dict(people)
 
 
-@cache
-def _load(bundle_path):
+def _start(bundle):
+    global _verifier, _finder
     cv2.setNumThreads(1)
-    verifier = Verifier.load(bundle_path)
-    return verifier, load_finder(verifier.parts)
+    _verifier = Verifier(Bundle.parse(bundle))
+    _finder = load_finder(_verifier.parts)
 
 
-def _sample(bundle_path, condition, path):
-    verifier, finder = _load(bundle_path)
+def _sample(condition, path):
     try:
         frame = read_image(path)
         if condition:
-            frame = CONDITIONS[condition](frame, finder.find(frame)[0], np.random.default_rng(0))
-        return verifier.sample(frame).to_bytes()
+            degrade = degrading.CONDITIONS[condition]
+            frame = degrade(frame, _finder.find(frame)[0], np.random.default_rng(0))
+        return _verifier.sample(frame, liveness=False).to_bytes()
     except FaceError:
         return None
 
@@ -136,7 +150,7 @@ def claims(verifier, people, *, photos=3, frames=1, rounds=3):
     impostor, owners, models = [], np.array(owners), stack(models)
     for name, samples in people.items() if len(owners) else ():
         for attempt in filter(None, _attempts(samples, frames)):
-            scores = verifier.scores(attempt, models).mean(axis=0)[owners != name]
+            scores = verifier.scores(attempt, models).min(axis=0)[owners != name]
             impostor.append(scores)
             opened = owners[owners != name][scores >= verifier.threshold]
             confused.update(frozenset((name, str(owner))) for owner in opened)

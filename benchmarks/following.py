@@ -1,9 +1,9 @@
 """What it does for members, and for impostors, that templates follow people.
 
-python -m benchmarks.following [BUNDLE]
+python -m benchmarks.following [--network standard|small|dlib]
 """
 
-import sys
+import argparse
 from collections import defaultdict
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ from facegate import Verifier, read_image
 from facegate.matching.attempt import MAX_FRAMES
 from facegate.matching.enrolment import Gathering
 from facegate.vision.photos import list_photos
+from facegate_trainer.cli.options import add_network
 
 STEPS = 20
 STRANGERS_EACH = 6
@@ -26,6 +27,25 @@ def sittings(verifier):
         frames = map(read_image, list_photos(folder))
         people[folder.parent.name].append([each for each in verifier.track(frames) if each])
     return people
+
+
+def frames_on_other_days(verifier):
+    """Enrol from three frames in a row, and try each frame of the person's other sittings."""
+    rejected = []
+    everyone = sample_all(verifier, DATA / "nuaa/live")
+    for person, taken in everyone.items():
+        runs = sorted((DATA / "nuaa/live" / person).iterdir())
+        days = [run.name[-2:] for run in runs for _ in list_photos(run)]
+        frames = [
+            (day, data and verifier.restore_sample(data))
+            for day, data in zip(days, taken, strict=True)
+        ]
+        for start in range(0, len(frames) - 2, 3):
+            day, chosen = days[start], [each for _, each in frames[start : start + 3] if each]
+            template = verifier.enrol(chosen)
+            probes = [each for other, each in frames if other != day]
+            rejected += [not (each and verifier.match([each], template, False)) for each in probes]
+    return f"{np.mean(rejected):.1%} ({sum(rejected)} of {len(rejected)} frames)"
 
 
 def between_sittings(verifier, people, *, follow):
@@ -58,11 +78,11 @@ def walk(verifier, template, member, stranger):
     return template
 
 
-def walks(verifier, path):
+def walks(verifier):
     """Each ORL person's template is attacked by the strangers who already resemble them most."""
     people = [
         [verifier.restore_sample(data) for data in person if data]
-        for person in sample_all(path, DATA / "orl").values()
+        for person in sample_all(verifier, DATA / "orl").values()
     ]
     before, after = [], []
     for member in people:
@@ -81,13 +101,15 @@ def walks(verifier, path):
 
 
 def main():
-    path = sys.argv[1] if sys.argv[1:] else default_bundle()
-    verifier = Verifier.load(path)
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_network(parser)
+    verifier = Verifier.load(default_bundle(parser.parse_args().network))
     people = sittings(verifier)
     print("False rejects between NUAA sittings")
+    print("  enrolled from three close frames:", frames_on_other_days(verifier))
     print("  with fixed templates:", between_sittings(verifier, people, follow=False))
     print("  with templates that follow:", between_sittings(verifier, people, follow=True))
-    walks(verifier, path)
+    walks(verifier)
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def test_templates_are_rebuilt_for_a_new_bundle_and_never_compared_across(verifi
 def test_templates_of_another_embedder_are_not_rebuilt(verifier, faces):
     stored = verifier.enrol([verifier.sample(read_image(faces[1][0]))]).to_bytes()
     design = verifier.bundle.manifest.design
-    step = Step("embedding", design.representation.options | {"weights": "others"})
+    step = Step(design.representation.kind, design.representation.options | {"weights": "others"})
     other = Verifier(resigned(verifier.bundle, design=replace(design, representation=step)))
     with pytest.raises(BundleError, match="enrol again"):
         other.rebuild(stored)

@@ -17,7 +17,7 @@ from facegate_trainer.learning.momentum_bank import train_with_momentum
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.projection import fit_projection
 from facegate_trainer.learning.thresholds import calibrate
-from facegate_trainer.networks.representation import representing
+from facegate_trainer.networks.representation import pack_representation
 from facegate_trainer.recipe import RECIPES, MomentumBank, ProjectionSettings, load_recipe
 
 
@@ -67,7 +67,7 @@ def test_the_bank_and_its_baseline_share_their_lda_vectors(models):
     faces = people(6, 3, 76 * 68)
     faces = People((faces.vectors * 30 + 128).clip(0, 255), faces.labels)
     recipes = map(load_recipe, ("ecoc-2001", "lda-2001"))
-    bank, plain = (train(each, representing(each, models).step, faces) for each in recipes)
+    bank, plain = (train(each, pack_representation(each, models).step, faces) for each in recipes)
     assert bank.int8["projection"] == plain.int8["projection"]
     assert bank.int8.keys() - plain.int8.keys() == {"bank", "bank.question", "bank.answer"}
 

@@ -26,8 +26,10 @@ from facegate_trainer.learning.people import People
 from facegate_trainer.progress import progress
 from facegate_trainer.tflite.pack import Packed
 
-_CHUNK = 16
-_WORTH_A_PROCESS = 200  # Photos. Fewer are read before another process would have started.
+_MAX_CHUNK = 16
+# Less than so many photos, or bytes of them, are read before another process would have started.
+_PHOTOS_FOR_A_PROCESS = 100
+_BYTES_FOR_A_PROCESS = 20 * 2**20
 
 
 @dataclass(frozen=True)
@@ -80,18 +82,26 @@ def read_faces(
     the representations' networks.
     """
     reader = partial(_Reader, vision, representations, loader)
-    workers = min(os.cpu_count() or 1, len(photos) // _WORTH_A_PROCESS)
+    workers = _workers(photos)
     stage = f"Reading {len(photos):,} photos"
     if workers < 2:
         return list(progress(map(reader(), photos), stage, len(photos)))
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(workers, context, _start_worker, (reader,))
     try:
+        chunk = min(len(photos) // (4 * workers) + 1, _MAX_CHUNK)
         return list(
-            progress(pool.map(_read_in_worker, photos, chunksize=_CHUNK), stage, len(photos))
+            progress(pool.map(_read_in_worker, photos, chunksize=chunk), stage, len(photos))
         )
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _workers(photos: Sequence[Photo]) -> int:
+    """How many processes are worth starting."""
+    size = sum(photo.path.stat().st_size for photo in photos if photo.path.exists())
+    worth = max(len(photos) // _PHOTOS_FOR_A_PROCESS, size // _BYTES_FOR_A_PROCESS)
+    return min(os.cpu_count() or 1, len(photos), worth)
 
 
 def usable(

@@ -7,14 +7,12 @@ import numpy as np
 
 from facegate.arrays import Integers
 from facegate.matching.bundle import Step
-from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import Calibration
 from facegate.matching.head import Head
 from facegate_trainer.dataset.photos import Photo, read_faces, usable
 from facegate_trainer.errors import TrainingError
-from facegate_trainer.learning.head import Trained
 from facegate_trainer.learning.people import People
-from facegate_trainer.learning.thresholds import FEWEST_PEOPLE, calibrate
+from facegate_trainer.learning.thresholds import DEFAULT_MARGIN, FEWEST_PEOPLE, calibrate
 from facegate_trainer.progress import announce
 from facegate_trainer.tflite.pack import Packed
 
@@ -47,11 +45,9 @@ def split(faces: Faces) -> tuple[Faces, Faces]:
 
 
 def calibrate_on(
-    trained: Trained, representation: Packed, strangers: Faces, known: Faces | None = None
+    head: Head, impostors: Faces, known: Faces | None = None, margin: float = DEFAULT_MARGIN
 ) -> Calibration:
-    """The thresholds of the int8 model, on people whom it never saw. `known` are any real people
-    whom it was trained on."""
+    """The head's thresholds, on people whom it never saw. `known` are any real people whom it was
+    trained on."""
     announce("Setting the thresholds")
-    return calibrate(
-        Head(trained.design, BundleParts(representation | trained.int8)), *strangers, known
-    )
+    return calibrate(head, *impostors, known, margin)

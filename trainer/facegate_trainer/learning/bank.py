@@ -1,14 +1,20 @@
 """The bank of codeword classifiers: one small MLP for each column of the codebook."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from facegate.arrays import Floats, Integers
 from facegate_trainer.learning.people import People
 from facegate_trainer.progress import progress
 from facegate_trainer.recipe import AdamBank
 from facegate_trainer.tflite.graph import Graph
+
+_COLUMNS_AT_ONCE = 128  # The MLPs are independent, so each core trains a block of them.
 
 
 @dataclass(frozen=True)
@@ -41,31 +47,52 @@ def train_with_adam(
     targets = code.astype(np.float32) * 2 - 1
     inputs, units, bits = vectors.shape[1], settings.hidden, code.shape[1]
     weights = [
-        random.standard_normal((inputs, units * bits), np.float32) / np.float32(inputs**0.5),
-        np.zeros(units * bits, np.float32),
+        random.standard_normal((inputs, units, bits), np.float32) / np.float32(inputs**0.5),
+        np.zeros((units, bits), np.float32),
         random.standard_normal((units, bits), np.float32) / np.float32(units**0.5),
         np.zeros(bits, np.float32),
     ]
+
+    def columns(start: int) -> list[Floats]:
+        """Each block sees the same batches and noise, so blocks of any size give the same bank."""
+        chosen = slice(start, start + _COLUMNS_AT_ONCE)
+        block = [each[..., chosen].copy() for each in weights]
+        _descend(block, vectors, targets[people.labels, chosen], settings, deepcopy(random))
+        return block
+
+    starts = range(0, bits, _COLUMNS_AT_ONCE)
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        blocks = list(progress(pool.map(columns, starts), "Training the bank", len(starts)))
+    hidden, *others = (np.concatenate(each, axis=-1) for each in zip(*blocks, strict=True))
+    return Bank(hidden * scale, *others)
+
+
+def _descend(
+    weights: list[Floats],
+    vectors: Floats,
+    targets: Floats,
+    settings: AdamBank,
+    random: np.random.Generator,
+) -> None:
+    """Train these weights in place, at a rate that falls to zero."""
     optimiser = _Adam(weights, decays=[settings.decay, 0, settings.decay, 0])
     batches = max(len(vectors) // settings.batch, 1)
-    for epoch in progress(range(settings.epochs), "Training the bank"):
+    for epoch in range(settings.epochs):
         for number, rows in enumerate(np.array_split(random.permutation(len(vectors)), batches)):
-            noise = random.standard_normal((len(rows), inputs), np.float32) * settings.noise
-            gradients = _gradients(weights, vectors[rows] + noise, targets[people.labels[rows]])
+            noise = random.standard_normal(vectors[rows].shape, np.float32) * settings.noise
+            gradients = _gradients(weights, vectors[rows] + noise, targets[rows])
             optimiser.step(
                 gradients, settings.rate * (1 - (epoch + number / batches) / settings.epochs)
             )
-    hidden, hidden_bias, output, output_bias = weights
-    hidden = hidden.reshape(inputs, units, bits) * scale
-    return Bank(hidden, hidden_bias.reshape(units, bits), output, output_bias)
 
 
 def _gradients(weights: list[Floats], x: Floats, targets: Floats) -> list[Floats]:
     hidden, hidden_bias, output, output_bias = weights
-    h = np.tanh(x @ hidden + hidden_bias).reshape(len(x), *output.shape)
+    h = np.tanh(np.tensordot(x, hidden, 1) + hidden_bias)
     error = (np.tanh(np.einsum("nub,ub->nb", h, output) + output_bias) - targets) / len(x)
-    back = ((1 - h * h) * output * error[:, None]).reshape(len(x), -1)
-    return [x.T @ back, back.sum(axis=0), np.einsum("nub,nb->ub", h, error), error.sum(axis=0)]
+    back = (1 - h * h) * output * error[:, None]
+    first = np.tensordot(x.T, back, 1)
+    return [first, back.sum(axis=0), np.einsum("nub,nb->ub", h, error), error.sum(axis=0)]
 
 
 class _Adam:

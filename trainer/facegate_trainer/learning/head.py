@@ -7,7 +7,7 @@ import numpy as np
 from facegate.arrays import Floats, Integers, unit_length
 from facegate.matching.bundle import Design, Step
 from facegate.matching.bundle_parts import BundleParts
-from facegate.matching.head import Encoder
+from facegate.matching.head import Encoder, Head
 from facegate.matching.representations.pixels import Pixels
 from facegate_trainer.learning.bank import Bank, train_with_adam
 from facegate_trainer.learning.centres import fit_log_kernel
@@ -36,6 +36,10 @@ class Trained:
     design: Design
     float32: Packed
     int8: Packed
+
+    def head(self, representation: Packed) -> Head:
+        """In int8, as a door runs it."""
+        return Head(self.design, BundleParts(representation | self.int8))
 
 
 def train(

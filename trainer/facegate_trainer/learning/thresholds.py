@@ -16,13 +16,14 @@ from facegate_trainer.learning.people import People
 
 ENROLMENT_PHOTOS = 3
 FEWEST_PEOPLE = 5
+# Another crowd at another camera gives another rate, so thresholds aim this many times lower.
+DEFAULT_MARGIN = 2.0
 
 _RATES = tuple(float(f"{10 ** (power / 4):.3g}") for power in range(-36, -1))
 _MOST_PROBES = 20_000
 _MOST_TEMPLATES = 1_000
 _TEMPLATES_EACH = 3
-# Another crowd at another camera gives another rate, so thresholds aim this much lower.
-_MARGIN = 2
+_MAX_COMPARED = 2_000  # Faces, each with every other.
 _PAIR_SHARE = 0.25
 
 
@@ -44,7 +45,11 @@ class _Crowd(NamedTuple):
 
 
 def calibrate(
-    head: Head, people: People, enrolable: Integers, known: tuple[People, Integers] | None = None
+    head: Head,
+    people: People,
+    enrolable: Integers,
+    known: tuple[People, Integers] | None = None,
+    margin: float = DEFAULT_MARGIN,
 ) -> Calibration:
     """Enrol each person from those of their faces that are `enrolable`, and try everyone else.
 
@@ -64,10 +69,10 @@ def calibrate(
     if known is not None and known[1].any():
         seen = _crowd(head, *known, first=people.count)
         pairings += [(unseen, seen), (seen, unseen)]
-    tables = [_table(head, *pairing, best) for pairing in pairings]
-    one_person = _one_person(head, unseen.outputs, unseen.labels)
+    tables = [_table(head, *pairing, best, margin) for pairing in pairings]
+    same_person = same_person_threshold(head, people, people, 0.01)
     source = f"{people.count:,} people"
-    return Calibration(_RATES, tuple(np.max(tables, axis=0).tolist()), best, one_person, source)
+    return Calibration(_RATES, tuple(np.max(tables, axis=0).tolist()), best, same_person, source)
 
 
 def _crowd(head: Head, people: People, enrolable: Integers, first: int) -> _Crowd:
@@ -79,18 +84,24 @@ def _crowd(head: Head, people: People, enrolable: Integers, first: int) -> _Crow
     return _Crowd(models, owners, head.outputs(people.vectors[probes]), labels[probes])
 
 
-def _table(head: Head, probing: _Crowd, enrolled: _Crowd, best: float) -> tuple[float, ...]:
+def _table(
+    head: Head, probing: _Crowd, enrolled: _Crowd, best: float, margin: float
+) -> tuple[float, ...]:
     chunks = np.array_split(probing.outputs, len(probing.outputs) // 500 + 1)
     scores = np.concatenate([head.rule.score(chunk, enrolled.models) for chunk in chunks])
     claimants, claimed = np.broadcast_arrays(probing.labels[:, None], enrolled.owners)
     higher = np.maximum(claimants, claimed)
     pairs = np.minimum(claimants, claimed) * (higher.max() + 1) + higher
     impostor = claimants != claimed
-    return fit_thresholds(scores[impostor], pairs[impostor], _RATES, best)
+    return fit_thresholds(scores[impostor], pairs[impostor], _RATES, best, margin)
 
 
 def fit_thresholds(
-    scores: Floats, pairs: Integers, rates: tuple[float, ...], best: float
+    scores: Floats,
+    pairs: Integers,
+    rates: tuple[float, ...],
+    best: float,
+    margin: float = DEFAULT_MARGIN,
 ) -> tuple[float, ...]:
     """For each rate, the score that this share of impostors reach. `pairs` says which two people
     each score is between.
@@ -111,7 +122,7 @@ def fit_thresholds(
     join, deviate = min(10 * best, 0.1), scipy.stats.norm.isf
     fitted = np.geomspace(min(10 * join, 0.4), join / 3, 12)
     slope, _ = np.polyfit(deviate(fitted), [reached(rate) for rate in fitted], 1)
-    asked = np.array(rates) / _MARGIN
+    asked = np.array(rates) / margin
     measured = {rate: reached(rate) for rate in set(np.maximum(asked, join).tolist())}
     beyond = deviate(np.minimum(asked, join)) - deviate(join)
     table = np.array([measured[max(rate, join)] for rate in asked]) + slope * beyond
@@ -156,14 +167,23 @@ def no_looser_than(shipped: Calibration, site: Calibration) -> Calibration:
     )
 
 
-def _one_person(head: Head, outputs: Floats, labels: Integers) -> float:
-    """A likeness that 1 in 100 strangers reach, or lower if that would split real people."""
-    rows = np.argsort(labels, kind="stable")[:1500]
-    likeness = head.rule.likeness(outputs[rows], outputs[rows])
-    same = labels[rows, None] == labels[rows]
-    genuine = likeness[same & ~np.eye(len(rows), dtype=bool)]
-    strangers = float(np.quantile(likeness[~same], 0.99))
-    return min(strangers, float(np.quantile(genuine, 0.01))) if len(genuine) else strangers
+def same_person_threshold(head: Head, impostors: People, repeated: People, rate: float) -> float:
+    """The similarity that this share of the `impostors` reach, or lower if that would part more
+    than 1 in 100 pairs of one person's photos in `repeated`."""
+    similarities, same = _similarities(head, impostors)
+    threshold = float(np.quantile(similarities[~same], 1 - rate))
+    if repeated.sizes.max() < 2:
+        return threshold
+    similarities, same = _similarities(head, repeated.where(repeated.sizes[repeated.labels] > 1))
+    return min(threshold, float(np.quantile(similarities[same], 0.01)))
+
+
+def _similarities(head: Head, people: People) -> tuple[Floats, Integers]:
+    """Of pairs of these faces, and whether each pair is of one person."""
+    rows = np.argsort(people.labels, kind="stable")[:_MAX_COMPARED]
+    outputs, labels = head.outputs(people.vectors[rows]), people.labels[rows]
+    first, second = np.triu_indices(len(rows), 1)
+    return head.rule.likeness(outputs, outputs)[first, second], labels[first] == labels[second]
 
 
 def _enrolments(people: People, enrolable: Integers) -> list[Integers]:

@@ -123,9 +123,12 @@ def _mixture(means: Floats, components: int, seed: int) -> tuple[Floats, Floats,
 
 def _with_covariance(vectors: Floats, root: Floats) -> Floats:
     """The vectors, centred, and stretched until their covariance is the square of `root`."""
-    left, spreads, right = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
-    real = spreads > spreads[0] * 1e-4
-    stretched: Floats = left[:, real] @ right[real] @ root * np.sqrt(len(vectors))
+    centred = vectors - vectors.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
+    real = variances > variances[-1] * 1e-8
+    stretched: Floats = centred @ (
+        axes[:, real] / np.sqrt(variances[real]) @ axes[:, real].T @ root
+    )
     return stretched
 
 

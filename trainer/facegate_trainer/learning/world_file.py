@@ -11,6 +11,7 @@ import numpy as np
 
 from facegate.matching.calibration import Calibration
 from facegate_trainer.errors import TrainingError
+from facegate_trainer.learning.thresholds import DEFAULT_MARGIN
 from facegate_trainer.learning.world import World
 from facegate_trainer.recipe import Recipe
 
@@ -25,6 +26,7 @@ class Findings(msgspec.Struct, frozen=True):
     calibration: Calibration
     source: str  # Whose faces it was fitted on.
     network: str = "dlib"  # The only one that it describes. Files that name none are dlib's.
+    margin: float = DEFAULT_MARGIN  # With which `calibration` was set.
 
 
 @dataclass(frozen=True)

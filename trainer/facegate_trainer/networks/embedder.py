@@ -84,11 +84,10 @@ def published_embedder(network: str, models: Path) -> Embedder:
         "targets": [list(target) for target in _ARCFACE_POINTS.values()],
         "unit": True,
         "weights": source.sha256,
-        "mirror": False,
     }
     exact, int8 = (espressif.rebuild(data, int8=int8) for int8 in (False, True))
     _check_known_answer(network, exact)
-    return Embedder(Step("embedding", options), exact, int8=int8)
+    return Embedder(Step("unmirrored-embedding", options), exact, int8=int8)
 
 
 def _check_known_answer(network: str, model: bytes) -> None:

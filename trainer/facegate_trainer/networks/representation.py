@@ -14,7 +14,7 @@ from facegate_trainer.tflite.pack import Packed
 
 
 @dataclass(frozen=True)
-class Representing:
+class PackedRepresentation:
     """The step, and its networks in both precisions. Pixels need none."""
 
     step: Step
@@ -22,11 +22,13 @@ class Representing:
     int8: Packed
 
 
-def representing(recipe: Recipe, models: Path, network: str | None = None) -> Representing:
+def pack_representation(
+    recipe: Recipe, models: Path, world: WorldFile | None = None
+) -> PackedRepresentation:
+    """An embedding is by the network that `world` describes, or by the default one."""
     if isinstance(recipe.representation, PixelsSettings):
         options = msgspec.to_builtins(recipe.representation)
-        return Representing(Step(options.pop("kind"), options), {}, {})
-    network = network or default_network()
-    embedder = published_embedder(network, models)
-    ranges = WorldFile.shipped(network).findings.ranges
-    return Representing(embedder.step, embedder.pack(None), embedder.pack(ranges))
+        return PackedRepresentation(Step(options.pop("kind"), options), {}, {})
+    findings = (world or WorldFile.shipped(default_network())).findings
+    embedder = published_embedder(findings.network, models)
+    return PackedRepresentation(embedder.step, embedder.pack(None), embedder.pack(findings.ranges))

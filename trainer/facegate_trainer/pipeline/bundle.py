@@ -20,12 +20,11 @@ from facegate_trainer.learning.people import People
 from facegate_trainer.learning.thresholds import no_looser_than
 from facegate_trainer.learning.world import World
 from facegate_trainer.learning.world_file import WorldFile
-from facegate_trainer.networks.embedder import published_embedder
 from facegate_trainer.networks.own_embedder import own_embedder
-from facegate_trainer.networks.representation import representing
+from facegate_trainer.networks.representation import pack_representation
 from facegate_trainer.networks.sources import ModelError, default_network, fetch_missing, needed
 from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
-from facegate_trainer.pipeline.world import fit_world, quantise_on
+from facegate_trainer.pipeline.world import WorldFit, quantise_on
 from facegate_trainer.progress import announce
 from facegate_trainer.recipe import EmbeddingSettings, Recipe, suited
 from facegate_trainer.tflite.pack import Packed
@@ -124,11 +123,9 @@ def _representation(
     recipe: Recipe, models: Path, finder: Packed, sources: Sources, prior: WorldFile
 ) -> tuple[Step, Packed, float | None]:
     """The step, its int8 network if it has one, and what int8 cost that network."""
-    if not isinstance(recipe.representation, EmbeddingSettings):
-        return representing(recipe, models).step, {}, None
     if not (sources.embedder and sources.photos):
-        embedder = published_embedder(prior.findings.network, models)
-        return embedder.step, embedder.pack(prior.findings.ranges), prior.findings.embedder_error
+        packed = pack_representation(recipe, models, prior)
+        return packed.step, packed.int8, prior.findings.embedder_error if packed.int8 else None
     embedder = own_embedder(sources.embedder)
     if embedder.quantised:
         return embedder.step, embedder.pack(None), None
@@ -145,8 +142,8 @@ def _fit(
 ) -> tuple[Trained, Calibration]:
     """`prior` is the world model that describes this representation, if there is one."""
     if faces and strangers and recipe.people == "synthetic" and not prior:
-        world, calibration = fit_world(recipe, step, parts, faces, strangers)
-        return train(recipe, step, world), calibration
+        fit = WorldFit(recipe, step, parts, faces)
+        return fit.trained, fit.calibration(strangers)
     if faces and not strangers:
         faces, strangers = split(faces)
     trained = train(recipe, step, _teachers(recipe, faces, prior))
@@ -154,7 +151,8 @@ def _fit(
     if not strangers:
         assert shipped, "_check refuses a build with nothing to set its thresholds on"
         return trained, shipped
-    measured = calibrate_on(trained, parts, strangers, faces if recipe.people == "photos" else None)
+    known = faces if recipe.people == "photos" else None
+    measured = calibrate_on(trained.head(parts), strangers, known)
     return trained, no_looser_than(shipped, measured) if shipped else measured
 
 

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from facegate.arrays import Floats, Image
 from facegate.errors import FaceError
@@ -21,7 +23,7 @@ from facegate_trainer.dataset.photos import Photo, find_photos
 from facegate_trainer.dataset.split import Faces, calibrate_on, read_people, split
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.learning.head import train
-from facegate_trainer.learning.thresholds import extend
+from facegate_trainer.learning.thresholds import DEFAULT_MARGIN, extend, same_person_threshold
 from facegate_trainer.learning.world import FEWEST_IN_COMPONENT, World
 from facegate_trainer.learning.world_file import Findings, WorldFile
 from facegate_trainer.networks.embedder import Embedder, published_embedder
@@ -34,10 +36,15 @@ from facegate_trainer.tflite.pack import Packed
 from facegate_trainer.tflite.quantise import Ranges, input_name, observe
 
 _OBSERVED = 200
+_MAX_MARGIN = 100
 
 
-def survey(recipe: Recipe, network: str, models: Path, photos: Path, impostors: Path) -> WorldFile:
+def survey(
+    recipe: Recipe, network: str, models: Path, photos: Path, impostors: Path, margin: float
+) -> WorldFile:
     """Fit the world on `photos`, and set the recipe's thresholds on the people in `impostors`."""
+    if not 1 <= margin <= _MAX_MARGIN:
+        raise TrainingError(f"the margin is {margin}", f"give one from 1 to {_MAX_MARGIN}")
     found, others = find_photos(photos), find_photos(impostors)
     if len({photo.person for photo in found}) < FEWEST_IN_COMPONENT:
         raise TrainingError(
@@ -50,28 +57,35 @@ def survey(recipe: Recipe, network: str, models: Path, photos: Path, impostors: 
     finder, embedder = pack_finder(models, detector_ranges), published_embedder(network, models)
     ranges, parts, error = quantise_on(embedder, finder, found)
     many, strangers = (read_people(each, finder, embedder.step, parts) for each in (found, others))
-    world, calibration = fit_world(recipe, embedder.step, parts, many, strangers)
+    with threadpool_limits(1):  # As in a build, so that both train the same head.
+        fit = WorldFit(recipe, embedder.step, parts, many)
+        calibration = fit.calibration(strangers, margin)
     source = f"{many.people.count:,} people"
     findings = Findings(
-        dict(detector_ranges), dict(ranges), error, recipe, calibration, source, network
+        dict(detector_ranges), dict(ranges), error, recipe, calibration, source, network, margin
     )
-    return WorldFile(world, findings)
+    return WorldFile(fit.world, findings)
 
 
-def fit_world(
-    recipe: Recipe, step: Step, parts: Packed, many: Faces, strangers: Faces
-) -> tuple[World, Calibration]:
-    """The world of `many`, and thresholds from `strangers`, who share one camera."""
-    world = World.fit(many.people)
-    near = calibrate_on(train(recipe, step, world), parts, strangers)
-    return world, extend(near, far_calibration(recipe, step, parts, many))
+class WorldFit:
+    """The world model of `many` people, and the recipe's head trained on it."""
 
+    def __init__(self, recipe: Recipe, step: Step, parts: Packed, many: Faces) -> None:
+        self.world = World.fit(many.people)
+        self.trained = train(recipe, step, self.world)
+        self._head, self._many = self.trained.head(parts), many
+        # People who share a camera are too few to measure the lowest rates. Those are measured on
+        # half of `many`, under a world fitted on the other half.
+        known, held = split(many)
+        self._far = calibrate_on(train(recipe, step, World.fit(known.people)).head(parts), held)
 
-def far_calibration(recipe: Recipe, step: Step, parts: Packed, many: Faces) -> Calibration:
-    """People who share a camera are too few to measure the lowest rates. Those are measured on
-    half of `many`, under a world fitted on the other half."""
-    known, held = split(many)
-    return calibrate_on(train(recipe, step, World.fit(known.people)), parts, held)
+    def calibration(self, impostors: Faces, margin: float = DEFAULT_MARGIN) -> Calibration:
+        """Its thresholds, from other people, who share one camera."""
+        near = calibrate_on(self._head, impostors, margin=margin)
+        # Photos from different days show how strict the test for one person can afford to be.
+        strict = same_person_threshold(self._head, impostors.people, self._many.people, 0.001)
+        near = msgspec.structs.replace(near, one_person=max(near.one_person, strict))
+        return extend(near, self._far)
 
 
 def quantise_on(

@@ -1,6 +1,7 @@
 """The forms that a face can take before the projection."""
 
 from collections.abc import Callable
+from functools import partial
 
 from facegate.errors import BundleError
 from facegate.matching.bundle import Step
@@ -12,7 +13,9 @@ from facegate.matching.representations.pixels import Pixels
 __all__ = ["Representation", "load_representation"]
 
 _KINDS: dict[str, Callable[..., Representation]] = {
-    "embedding": Embedding,
+    "embedding": partial(Embedding, mirror=True),
+    # A kind of its own, and not an option, so that a release that lacks it asks for an upgrade.
+    "unmirrored-embedding": partial(Embedding, mirror=False),
     "pixels": lambda _, **options: Pixels(**options),
 }
 

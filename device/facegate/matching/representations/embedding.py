@@ -27,7 +27,7 @@ class Embedding:
         targets: Sequence[Sequence[float]],
         unit: bool,
         weights: str,
-        mirror: bool = True,
+        mirror: bool,
     ) -> None:
         self._network = parts.network("embedder")
         self._alignment = Alignment(

@@ -20,6 +20,13 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as world.npz")
     parser.add_argument("--recipe", default="default", metavar="NAME|FILE")
+    parser.add_argument(
+        "--margin",
+        type=float,
+        default=2.0,
+        metavar="TIMES",
+        help="aim each threshold at a rate this many times lower (default: %(default)s)",
+    )
     add_network(parser)
     add_models(parser)
     parser.set_defaults(run=run)
@@ -31,7 +38,9 @@ def run(args: argparse.Namespace) -> int:
     from facegate_trainer.recipe import load_recipe
 
     network = args.network or default_network()
-    surveyed = survey(load_recipe(args.recipe), network, args.models, args.photos, args.impostors)
+    surveyed = survey(
+        load_recipe(args.recipe), network, args.models, args.photos, args.impostors, args.margin
+    )
     write_atomic(args.out, surveyed.to_bytes(), 0o644)
     findings = surveyed.findings
     print(

@@ -15,8 +15,9 @@ from facegate_trainer.evaluation.external.embeddings import Embeddings
 from facegate_trainer.evaluation.systems.head_stages import Cosine
 from facegate_trainer.evaluation.systems.onnx_network import pack_onnx
 from facegate_trainer.evaluation.systems.system import AS_GIVEN, FLOAT, INT8, System
+from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks.own_embedder import Description, described_step, own_embedder
-from facegate_trainer.networks.representation import representing
+from facegate_trainer.networks.representation import pack_representation
 from facegate_trainer.networks.sources import EMBEDDERS
 from facegate_trainer.networks.vision import pack_finder
 from facegate_trainer.pipeline.world import quantise_on
@@ -29,7 +30,7 @@ def from_embedder(
 ) -> tuple[System, System | None]:
     """The network as it is, and in int8. A user's is quantised on the `calibration` photos."""
     if (name := name_or_file.lower()) in EMBEDDERS:
-        ours = representing(load_recipe("default"), models, name)
+        ours = pack_representation(load_recipe("default"), models, WorldFile.shipped(name))
         return (
             _cosine(name, ours.step, FLOAT, ours.float32, f"{name}, in float"),
             _cosine(name, ours.step, INT8, ours.int8, f"{name}, in int8"),

@@ -11,7 +11,7 @@ from facegate_trainer.evaluation.systems.baselines import BASELINES, FRONT_END, 
 from facegate_trainer.evaluation.systems.system import FLOAT, INT8, Matcher, System, TrainingFaces
 from facegate_trainer.learning.head import train
 from facegate_trainer.learning.world_file import WorldFile
-from facegate_trainer.networks.representation import representing
+from facegate_trainer.networks.representation import pack_representation
 from facegate_trainer.networks.sources import EMBEDDERS, default_network
 from facegate_trainer.recipe import KernelSettings, MeanL1Settings, Recipe, load_recipe, suited
 
@@ -43,7 +43,7 @@ def from_bundle(path: Path) -> System:
 def from_recipe(recipe: Recipe, models: Path, network: str | None = None) -> System:
     network = network or default_network()
     recipe = suited(recipe, network)
-    form = representing(recipe, models, network)
+    form = pack_representation(recipe, models, WorldFile.shipped(network))
 
     def fit(faces: TrainingFaces) -> dict[str, Matcher]:
         if recipe.people == "synthetic":
@@ -84,7 +84,7 @@ def from_recipe(recipe: Recipe, models: Path, network: str | None = None) -> Sys
 
 def _baseline(name: str, models: Path) -> System:
     recipe = load_recipe(FRONT_END)
-    step = representing(recipe, models).step
+    step = pack_representation(recipe, models).step
 
     def fit(faces: TrainingFaces) -> dict[str, Matcher]:
         return {FLOAT: BaselineHead(BASELINES[name], step, recipe.projection, faces.training())}
