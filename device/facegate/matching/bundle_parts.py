@@ -11,14 +11,17 @@ from facegate.arrays import Floats
 from facegate.errors import BundleError
 from facegate.runtime import Network, fastest_threads
 
-# Runtimes round int8 differently, by a few per cent on the known input. A broken one is far out.
-_TOLERANCE = 0.2
+# Runtimes round int8 differently, which moves the output for the test input by up to this share
+# of its length, unless the bundle gives the network more. A broken runtime is far further out.
+DEFAULT_TOLERANCE = 0.2
 
 T = TypeVar("T")
 Threads = int | Literal["auto"]
 
 
 class BundleParts:
+    """Loads a bundle's parts by name."""
+
     def __init__(self, parts: Mapping[str, bytes | memoryview], *, threads: Threads = 1) -> None:
         """With "auto" the embedder gets the fastest number, and small networks one."""
         self._parts = parts
@@ -40,7 +43,7 @@ class BundleParts:
             raise BundleError(f"the bundle's {name} is wrong ({error})", "build it again") from None
 
     def network(self, name: str) -> Network:
-        """A network that has just given its known answer.
+        """A network that has just passed its known-answer test.
 
         A runtime that cannot run a graph may return zeros with no error, and then every face
         would be the same face.
@@ -50,9 +53,11 @@ class BundleParts:
         if self._auto and name == "embedder":
             threads = self.threads = fastest_threads(model)
         network = Network(model, threads=threads)
-        known = self.array(f"{name}.answer")
-        error = np.linalg.norm(answer(network, self.array(f"{name}.question")) - known)
-        if not error <= _TOLERANCE * np.linalg.norm(known):
+        test_input, expected = self.array(f"{name}.question"), self.array(f"{name}.answer")
+        given = f"{name}.tolerance"
+        tolerance = self.array(given).item() if given in self else DEFAULT_TOLERANCE
+        error = np.linalg.norm(run_test_input(network, test_input) - expected)
+        if not error <= tolerance * np.linalg.norm(expected):
             raise BundleError(
                 f"this TFLite runtime gives wrong answers for the {name} network",
                 "install ai-edge-litert, or build the bundle again",
@@ -65,7 +70,7 @@ class BundleParts:
         return bytes(self._parts[name])
 
 
-def answer(network: Network, question: Floats) -> Floats:
-    """Every output for an input made by repeating the short vector `question`, end to end."""
-    outputs = network(*np.resize(question, network.shape))
+def run_test_input(network: Network, test_input: Floats) -> Floats:
+    """Every output for an input made by repeating `test_input`, end to end."""
+    outputs = network(*np.resize(test_input, network.shape))
     return np.concatenate([output.ravel() for output in outputs])

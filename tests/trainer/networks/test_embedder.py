@@ -9,6 +9,7 @@ from facegate.arrays import unit_length
 from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.extractor import load_finder
 from facegate.matching.representations import load_representation
+from facegate.runtime import Network, trace
 from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks import espressif
 from facegate_trainer.networks.embedder import published_embedder
@@ -58,11 +59,20 @@ def test_nine_tenths_of_the_work_is_in_int8(forms):
     assert work[TensorType.INT8] > 9 * work[TensorType.FLOAT32]
 
 
-def test_only_dlib_looks_at_the_mirror(network, forms, found):
+def test_only_dlib_runs_on_the_mirror_too(network, forms, found, monkeypatch):
     form = load_representation(forms[0], BundleParts(forms[2]))
-    both, plain, mirror = (form.represent(*found[0], mirrored=turn) for turn in (None, False, True))
-    assert both == pytest.approx((plain + mirror) / 2, abs=1e-6)
-    assert np.array_equal(plain, mirror) == (network != "dlib")
+    crops, run = [], Network.__call__
+    monkeypatch.setattr(Network, "__call__", lambda *call: crops.append(call[1]) or run(*call))
+    form.represent(*found[0])
+    assert len(crops) == (2 if network == "dlib" else 1)
+
+
+def test_kernels_that_round_otherwise_pass_the_known_answer_test_with_room(forms):
+    model, parts = forms[2]["embedder"], BundleParts(forms[2])
+    expected, test_input = parts.array("embedder.answer"), parts.array("embedder.question")
+    ((plain,),) = trace(model, Graph.parse(model).body.outputs, [test_input[None]])
+    error = np.linalg.norm(plain - expected) / np.linalg.norm(expected)
+    assert 1.5 * error < parts.array("embedder.tolerance") < 0.5
 
 
 def test_a_network_that_misses_its_known_answer_is_refused(network, models, monkeypatch):

@@ -12,7 +12,7 @@ from facegate.matching.head import Head
 from facegate_trainer.dataset.photos import Photo, read_faces, usable
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.learning.people import People
-from facegate_trainer.learning.thresholds import DEFAULT_MARGIN, FEWEST_PEOPLE, calibrate
+from facegate_trainer.learning.thresholds import DEFAULT_MARGIN, MIN_PEOPLE, calibrate
 from facegate_trainer.progress import announce
 from facegate_trainer.tflite.pack import Packed
 
@@ -35,9 +35,9 @@ def read_people(photos: Sequence[Photo], finder: Packed, step: Step, parts: Pack
 def split(faces: Faces) -> tuple[Faces, Faces]:
     """Two halves with no person in common."""
     count = faces.people.count
-    if count < 2 * FEWEST_PEOPLE:
+    if count < 2 * MIN_PEOPLE:
         raise TrainingError(
-            f"the photos show {count} people, and {2 * FEWEST_PEOPLE} are needed: half to train "
+            f"the photos show {count} people, and {2 * MIN_PEOPLE} are needed: half to train "
             "on, and half to set the threshold. Add more"
         )
     held = (np.random.default_rng(0).permutation(count) % 2 == 0)[faces.people.labels]

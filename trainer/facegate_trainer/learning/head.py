@@ -12,7 +12,7 @@ from facegate.matching.representations.pixels import Pixels
 from facegate_trainer.learning.bank import Bank, train_with_adam
 from facegate_trainer.learning.centres import fit_log_kernel
 from facegate_trainer.learning.codebook import codebook
-from facegate_trainer.learning.cohorts import fit_paper_rule, wants_strangers
+from facegate_trainer.learning.cohorts import fit_paper_rule, needs_impostors
 from facegate_trainer.learning.momentum_bank import train_with_momentum
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.projection import fit_projection
@@ -25,8 +25,8 @@ SYNTHETIC_PEOPLE = 511
 SYNTHETIC_PHOTOS = 8
 
 _OBSERVED = 512  # Training vectors on which activation ranges are measured.
-_MOST_VIEWS = 8_000  # Virtual samples are added to the training photos up to this many in all.
-_STRANGERS = 5  # One in this many people is kept from training, if the rule needs strangers.
+_MAX_VIEWS = 8_000  # Virtual samples are added to the training photos up to this many in all.
+_IMPOSTOR_EVERY = 5  # One in this many people is kept from training, if the rule needs impostors.
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class Trained:
 
 
 def train(
-    recipe: Recipe, representation: Step, source: World | People, strangers: People | None = None
+    recipe: Recipe, representation: Step, source: World | People, impostors: People | None = None
 ) -> Trained:
     """Learn from a world model's synthetic people, or from real ones.
 
-    `strangers` are other people, for a rule that keeps examples of impostors.
+    `impostors` are other people, for a rule that keeps examples of impostors.
     """
     random = np.random.default_rng(0)
     if isinstance(source, World):
@@ -55,11 +55,11 @@ def train(
         people = source.people(count, SYNTHETIC_PHOTOS, random)
     else:
         people = source
-    if strangers is None and wants_strangers(recipe.rule):
-        kept = people.labels % _STRANGERS == 0
-        people, strangers = people.where(~kept), people.where(kept)
+    if impostors is None and needs_impostors(recipe.rule):
+        kept = people.labels % _IMPOSTOR_EVERY == 0
+        people, impostors = people.where(~kept), people.where(kept)
     people = inputs_of(people, representation)
-    strangers = people if strangers is None else inputs_of(strangers, representation)
+    impostors = people if impostors is None else inputs_of(impostors, representation)
 
     unit = recipe.projection.unit_length
     projection = fit_projection(people, recipe.projection)
@@ -78,7 +78,7 @@ def train(
             centres = source if isinstance(source, World) else people
             rule, arrays = fit_log_kernel(recipe.rule, encode, centres)
         else:
-            rule, arrays = fit_paper_rule(recipe.rule, encode, people, strangers, code)
+            rule, arrays = fit_paper_rule(recipe.rule, encode, people, impostors, code)
         parts |= arrays
     return Trained(Design(representation, unit, rule), float32, int8)
 
@@ -88,7 +88,7 @@ def inputs_of(people: People, representation: Step) -> People:
     if representation.kind != "pixels":
         return people
     pixels, random = Pixels(**representation.options), np.random.default_rng(0)
-    extra = max(_MOST_VIEWS // len(people.vectors), 1) - 1
+    extra = max(_MAX_VIEWS // len(people.vectors), 1) - 1
     chosen = []
     for vector in people.vectors:
         views = pixels.views(vector, enrolling=True)
@@ -114,7 +114,7 @@ def _pack(name: str, model: bytes, inputs: Floats) -> tuple[Packed, Packed]:
     rows = np.random.default_rng(0).permutation(len(inputs))[:_OBSERVED]
     ranges = observe(model, inputs[rows, None].astype(np.float32))
     # A blend of several training vectors is a typical input that is nobody's face.
-    question = inputs[:: max(len(inputs) // 8, 1)].mean(axis=0)
-    return pack_network(name, model, question), pack_network(
-        name, quantise(model, ranges), question
+    test_input = inputs[:: max(len(inputs) // 8, 1)].mean(axis=0)
+    return pack_network(name, model, test_input), pack_network(
+        name, quantise(model, ranges), test_input
     )

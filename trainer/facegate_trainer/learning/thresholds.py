@@ -15,13 +15,13 @@ from facegate_trainer.errors import TrainingError
 from facegate_trainer.learning.people import People
 
 ENROLMENT_PHOTOS = 3
-FEWEST_PEOPLE = 5
+MIN_PEOPLE = 5
 # Another crowd at another camera gives another rate, so thresholds aim this many times lower.
 DEFAULT_MARGIN = 2.0
 
 _RATES = tuple(float(f"{10 ** (power / 4):.3g}") for power in range(-36, -1))
-_MOST_PROBES = 20_000
-_MOST_TEMPLATES = 1_000
+_MAX_PROBES = 20_000
+_MAX_TEMPLATES = 1_000
 _TEMPLATES_EACH = 3
 _MAX_COMPARED = 2_000  # Faces, each with every other.
 _PAIR_SHARE = 0.25
@@ -35,7 +35,7 @@ def supported_rate(people: int) -> float:
     return min(rate for rate in _RATES if rate * people * (people - 1) >= 1)
 
 
-class _Crowd(NamedTuple):
+class _ScoredPeople(NamedTuple):
     """Some people as templates and as probes, with whose each is."""
 
     models: Floats
@@ -53,21 +53,21 @@ def calibrate(
 ) -> Calibration:
     """Enrol each person from those of their faces that are `enrolable`, and try everyone else.
 
-    `known` is the same for the real people whom the head was trained on. Strangers may pass more
-    easily as them, and they as strangers, so the strictest of the three pairings holds.
+    `known` is the same for the real people whom the head was trained on. Impostors may pass more
+    easily as them, and they as impostors, so the strictest of the three pairings holds.
     """
-    unseen = _crowd(head, people, enrolable, first=0)
+    unseen = _scored_people(head, people, enrolable, first=0)
     enrolled = len(set(unseen.owners.tolist()))
-    if enrolled < FEWEST_PEOPLE:
+    if enrolled < MIN_PEOPLE:
         raise TrainingError(
-            f"setting a threshold needs {FEWEST_PEOPLE} or more people with a photo fit to enrol, "
+            f"setting a threshold needs {MIN_PEOPLE} or more people with a photo fit to enrol, "
             f"besides those trained on, and there are {enrolled}",
             "add photos of more people",
         )
     best = supported_rate(int(math.sqrt(enrolled * len(set(unseen.labels.tolist())))))
     pairings = [(unseen, unseen)]
     if known is not None and known[1].any():
-        seen = _crowd(head, *known, first=people.count)
+        seen = _scored_people(head, *known, first=people.count)
         pairings += [(unseen, seen), (seen, unseen)]
     tables = [_table(head, *pairing, best, margin) for pairing in pairings]
     same_person = same_person_threshold(head, people, people, 0.01)
@@ -75,17 +75,17 @@ def calibrate(
     return Calibration(_RATES, tuple(np.max(tables, axis=0).tolist()), best, same_person, source)
 
 
-def _crowd(head: Head, people: People, enrolable: Integers, first: int) -> _Crowd:
+def _scored_people(head: Head, people: People, enrolable: Integers, first: int) -> _ScoredPeople:
     """The people are numbered from `first`."""
     groups, labels = _enrolments(people, enrolable), people.labels + first
-    probes = _evenly(np.arange(len(labels)), _MOST_PROBES)
+    probes = _evenly(np.arange(len(labels)), _MAX_PROBES)
     models = stack([head.model(people.vectors[group]) for group in groups])
     owners = labels[[group[0] for group in groups]]
-    return _Crowd(models, owners, head.outputs(people.vectors[probes]), labels[probes])
+    return _ScoredPeople(models, owners, head.outputs(people.vectors[probes]), labels[probes])
 
 
 def _table(
-    head: Head, probing: _Crowd, enrolled: _Crowd, best: float, margin: float
+    head: Head, probing: _ScoredPeople, enrolled: _ScoredPeople, best: float, margin: float
 ) -> tuple[float, ...]:
     chunks = np.array_split(probing.outputs, len(probing.outputs) // 500 + 1)
     scores = np.concatenate([head.rule.score(chunk, enrolled.models) for chunk in chunks])
@@ -140,7 +140,7 @@ def _ranks(groups: Integers) -> Integers:
 def extend(near: Calibration, far: Calibration) -> Calibration:
     """`near`, carried to lower rates by the tail of `far`, which has more people.
 
-    Strangers at one camera score higher than at many, so that tail is first raised to meet `near`
+    Impostors at one camera score higher than at many, so that tail is first raised to meet `near`
     where both are well measured.
     """
     if far.best_rate >= near.best_rate:
@@ -193,7 +193,7 @@ def _enrolments(people: People, enrolable: Integers) -> list[Integers]:
         fit = rows[enrolable[rows]]
         count = min(max(len(fit) // ENROLMENT_PHOTOS, 1), _TEMPLATES_EACH, len(fit))
         groups += [_evenly(fit[start::count], ENROLMENT_PHOTOS) for start in range(count)]
-    return [groups[index] for index in _evenly(np.arange(len(groups)), _MOST_TEMPLATES)]
+    return [groups[index] for index in _evenly(np.arange(len(groups)), _MAX_TEMPLATES)]
 
 
 def _evenly(rows: Integers, most: int) -> Integers:

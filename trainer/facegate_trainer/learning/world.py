@@ -11,13 +11,13 @@ from facegate_trainer.learning.people import People
 
 COMPONENTS = 16
 # A component with fewer people than this would say too much about each of them.
-FEWEST_IN_COMPONENT = 25
+MIN_COMPONENT_PEOPLE = 25
 
 # Longer vectors get one Gaussian. Networks that give them spread people evenly, and each further
 # component would add half a megabyte to the file.
 _MAX_MIXTURE_DIMENSIONS = 128
 _FITS = 3  # Mixtures from different starts are pooled: any one may fit some kind of face badly.
-_FEWEST_REPEATS = 10
+_MIN_REPEATS = 10
 _PRIOR_PEOPLE = 10  # How many people's worth of the pooled covariance steadies each component's.
 _SITE_SHARE = 0.3  # Of the synthetic people, when the world is adapted to a site.
 
@@ -36,7 +36,7 @@ class World:
 
     @classmethod
     def fit(cls, people: People) -> Self:
-        if len(people.vectors) < people.count + _FEWEST_REPEATS:
+        if len(people.vectors) < people.count + _MIN_REPEATS:
             raise TrainingError(
                 "a world model must see how one person's photos differ, and too few of these "
                 "people have more than one",
@@ -108,13 +108,13 @@ def _mixture(means: Floats, components: int, seed: int) -> tuple[Floats, Floats,
     from sklearn.mixture import GaussianMixture
 
     floor = 1e-2 * means.var(axis=0).mean()
-    most = min(components, max(len(means) // (4 * FEWEST_IN_COMPONENT), 1))
+    most = min(components, max(len(means) // (4 * MIN_COMPONENT_PEOPLE), 1))
     for count in range(most, 0, -1):
         mixture = GaussianMixture(count, reg_covar=floor, max_iter=200, random_state=seed).fit(
             means
         )
         sizes = mixture.weights_ * len(means)
-        if sizes.min() >= FEWEST_IN_COMPONENT:
+        if sizes.min() >= MIN_COMPONENT_PEOPLE:
             break
     own = mixture.covariances_ - floor * np.eye(means.shape[1])
     share = (sizes / (sizes + _PRIOR_PEOPLE))[:, None, None]
@@ -126,9 +126,8 @@ def _with_covariance(vectors: Floats, root: Floats) -> Floats:
     centred = vectors - vectors.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
     real = variances > variances[-1] * 1e-8
-    stretched: Floats = centred @ (
-        axes[:, real] / np.sqrt(variances[real]) @ axes[:, real].T @ root
-    )
+    whitening = axes[:, real] / np.sqrt(variances[real]) @ axes[:, real].T
+    stretched: Floats = centred @ (whitening @ root)
     return stretched
 
 

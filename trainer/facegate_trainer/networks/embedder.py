@@ -9,7 +9,7 @@ from facegate.matching.bundle import Step
 from facegate.runtime import Network
 from facegate_trainer.networks import dlib_resnet, espressif
 from facegate_trainer.networks.sources import EMBEDDERS, ModelError
-from facegate_trainer.tflite.pack import Packed, pack_network, ripples
+from facegate_trainer.tflite.pack import Packed, drawn_face, pack_network
 from facegate_trainer.tflite.quantise import Ranges, quantise
 
 # Where mesh points lie, on average over LFW, in dlib's crop. Aligning on the eyelids, nose and
@@ -63,7 +63,8 @@ class Embedder:
     def pack(self, ranges: Ranges | None) -> Packed:
         """As it is with no `ranges`. Else in int8: its publisher's, or at these ranges."""
         model = self.model if ranges is None else self.int8 or quantise(self.model, ranges)
-        return pack_network("embedder", model, ripples(0, 255))
+        _, height, width, _ = Network(model).shape
+        return pack_network("embedder", model, drawn_face(width, height), dither=0.2)
 
 
 def published_embedder(network: str, models: Path) -> Embedder:

@@ -18,7 +18,7 @@ from facegate_trainer.learning.world_file import WorldFile
 from facegate_trainer.networks import minifasnet
 from facegate_trainer.networks.sources import DETECTOR, LIVENESS, MESH, ModelError
 from facegate_trainer.tflite.graph import Graph
-from facegate_trainer.tflite.pack import Packed, pack_network, ripples
+from facegate_trainer.tflite.pack import Packed, pack_network, striped_pattern
 from facegate_trainer.tflite.quantise import Ranges, input_name, observe, quantise
 from facegate_trainer.tflite.rewrite import streamline, widen_prelus
 
@@ -28,8 +28,8 @@ _COARSEST = 8  # Cells across the detector's last grid.
 def pack_finder(models: Path, ranges: Ranges | None = None) -> Packed:
     """`ranges` are the detector's, and default to the shipped ones."""
     detector = quantise(float_detector(models), ranges or WorldFile.read().findings.detector_ranges)
-    mesh = pack_network("mesh", _mesh(models), ripples(0, 255))
-    return pack_network("detector", detector, ripples(-1, 1)) | mesh
+    mesh = pack_network("mesh", _mesh(models), striped_pattern(0, 255))
+    return pack_network("detector", detector, striped_pattern(-1, 1)) | mesh
 
 
 def observe_detector(models: Path, frames: Iterable[Image]) -> Ranges:
@@ -63,7 +63,7 @@ def pack_spoof_networks(networks: Sequence[tuple[bytes, SpoofNetworkSettings]]) 
     others' should be "liveness.2" and so on."""
     packed = {SETTINGS_PART: msgspec.json.encode([settings for _, settings in networks])}
     for model, settings in networks:
-        packed |= pack_network(settings.part, model, ripples(0, 255))
+        packed |= pack_network(settings.part, model, striped_pattern(0, 255))
     return packed
 
 

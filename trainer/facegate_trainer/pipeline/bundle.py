@@ -58,14 +58,14 @@ def build(
     finder = pack_finder(models, prior.findings.detector_ranges)
     vision = finder | (pack_spoof_check(models) if liveness else {})
     step, parts, embedder_error = _representation(recipe, models, finder, sources, prior)
-    faces, strangers = (
+    faces, impostors = (
         read_people(find_photos(folder), finder, step, parts) if folder else None
         for folder in (sources.photos, sources.impostors)
     )
     # Sums come out differently on more threads, and matrices this small gain nothing from them.
     with threadpool_limits(1):
         described = None if sources.embedder else prior
-        trained, calibration = _fit(recipe, step, parts, faces, strangers, described)
+        trained, calibration = _fit(recipe, step, parts, faces, impostors, described)
         people = faces.people if faces else prior.world.people(200, 4, np.random.default_rng(1))
         score_error = _score_error(trained, parts, people)
     notes = {
@@ -137,26 +137,26 @@ def _fit(
     step: Step,
     parts: Packed,
     faces: Faces | None,
-    strangers: Faces | None,
+    impostors: Faces | None,
     prior: WorldFile | None,
 ) -> tuple[Trained, Calibration]:
     """`prior` is the world model that describes this representation, if there is one."""
-    if faces and strangers and recipe.people == "synthetic" and not prior:
+    if faces and impostors and recipe.people == "synthetic" and not prior:
         fit = WorldFit(recipe, step, parts, faces)
-        return fit.trained, fit.calibration(strangers)
-    if faces and not strangers:
-        faces, strangers = split(faces)
-    trained = train(recipe, step, _teachers(recipe, faces, prior))
+        return fit.trained, fit.calibration(impostors)
+    if faces and not impostors:
+        faces, impostors = split(faces)
+    trained = train(recipe, step, _training_set(recipe, faces, prior))
     shipped = prior.findings.calibration if prior and recipe == prior.findings.recipe else None
-    if not strangers:
+    if not impostors:
         assert shipped, "_check refuses a build with nothing to set its thresholds on"
         return trained, shipped
     known = faces if recipe.people == "photos" else None
-    measured = calibrate_on(trained.head(parts), strangers, known)
+    measured = calibrate_on(trained.head(parts), impostors, known)
     return trained, no_looser_than(shipped, measured) if shipped else measured
 
 
-def _teachers(recipe: Recipe, faces: Faces | None, prior: WorldFile | None) -> World | People:
+def _training_set(recipe: Recipe, faces: Faces | None, prior: WorldFile | None) -> World | People:
     """Whom the head learns from."""
     if faces is None:
         assert prior, "_check refuses another network with no photos"

@@ -24,7 +24,7 @@ from facegate_trainer.dataset.split import Faces, calibrate_on, read_people, spl
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.learning.head import train
 from facegate_trainer.learning.thresholds import DEFAULT_MARGIN, extend, same_person_threshold
-from facegate_trainer.learning.world import FEWEST_IN_COMPONENT, World
+from facegate_trainer.learning.world import MIN_COMPONENT_PEOPLE, World
 from facegate_trainer.learning.world_file import Findings, WorldFile
 from facegate_trainer.networks.embedder import Embedder, published_embedder
 from facegate_trainer.networks.sources import fetch_missing, needed
@@ -46,9 +46,9 @@ def survey(
     if not 1 <= margin <= _MAX_MARGIN:
         raise TrainingError(f"the margin is {margin}", f"give one from 1 to {_MAX_MARGIN}")
     found, others = find_photos(photos), find_photos(impostors)
-    if len({photo.person for photo in found}) < FEWEST_IN_COMPONENT:
+    if len({photo.person for photo in found}) < MIN_COMPONENT_PEOPLE:
         raise TrainingError(
-            f"a world model of under {FEWEST_IN_COMPONENT} people would give their faces away",
+            f"a world model of under {MIN_COMPONENT_PEOPLE} people would give their faces away",
             f"add more people to {photos}",
         )
     recipe = suited(recipe, network)
@@ -56,10 +56,12 @@ def survey(
     detector_ranges = observe_detector(models, [*_some_frames(found), *_some_frames(others)])
     finder, embedder = pack_finder(models, detector_ranges), published_embedder(network, models)
     ranges, parts, error = quantise_on(embedder, finder, found)
-    many, strangers = (read_people(each, finder, embedder.step, parts) for each in (found, others))
+    many, at_one_camera = (
+        read_people(each, finder, embedder.step, parts) for each in (found, others)
+    )
     with threadpool_limits(1):  # As in a build, so that both train the same head.
         fit = WorldFit(recipe, embedder.step, parts, many)
-        calibration = fit.calibration(strangers, margin)
+        calibration = fit.calibration(at_one_camera, margin)
     source = f"{many.people.count:,} people"
     findings = Findings(
         dict(detector_ranges), dict(ranges), error, recipe, calibration, source, network, margin

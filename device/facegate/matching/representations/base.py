@@ -7,12 +7,8 @@ from facegate.vision.face import Face
 
 
 class Representation(Protocol):
-    def represent(self, frame: Image, face: Face, *, mirrored: bool | None = None) -> Floats:
-        """The face as one vector (d,). Templates keep these, in float16.
-
-        Consecutive frames alternate `mirrored`. A representation that averages a face with its
-        mirror then takes only that one, so an attempt sees both for half the work.
-        """
+    def represent(self, frame: Image, face: Face) -> Floats:
+        """The face as one vector (d,). Templates keep these, in float16."""
 
     def views(self, vector: Floats, *, enrolling: bool) -> Floats:
         """What the projection is given for that vector, (views, inputs): its virtual samples."""

@@ -12,7 +12,9 @@ from facegate.vision.face import Face
 
 
 class Embedding:
-    """The mean of the mesh points in each of `points` is aligned to its place in `targets`.
+    """Aligns a face and runs the bundle's `embedder` network on it.
+
+    The mean of the mesh points in each of `points` is aligned to its place in `targets`.
 
     `weights` is the hash of the network as published. It is not needed to run: it ties stored
     vectors to the network that made them. With `mirror`, the outputs for the face and for its
@@ -35,14 +37,9 @@ class Embedding:
         )
         self._unit, self._mirror = unit, mirror
 
-    def represent(self, frame: Image, face: Face, *, mirrored: bool | None = None) -> Floats:
+    def represent(self, frame: Image, face: Face) -> Floats:
         crop = self._alignment.crop(frame, face)
-        if self._mirror and mirrored is None:
-            return self._mean(crop, cv2.flip(crop, 1))
-        return self._mean(cv2.flip(crop, 1) if self._mirror and mirrored else crop)
-
-    def represent_half(self, frame: Image, face: Face, *, mirrored: bool) -> Floats:
-        return self.represent(frame, face, mirrored=mirrored)
+        return self._mean(crop, cv2.flip(crop, 1)) if self._mirror else self._mean(crop)
 
     def _mean(self, *crops: Image) -> Floats:
         if self._network.shape[0] == 1:

@@ -56,7 +56,7 @@ class Pixels:
             align.similarity(PATCH_EYES, np.column_stack([each.real, each.imag])) for each in moved
         ]
 
-    def represent(self, frame: Image, face: Face, *, mirrored: bool | None = None) -> Floats:
+    def represent(self, frame: Image, face: Face) -> Floats:
         return patch(frame, face.eyes)
 
     def views(self, vector: Floats, *, enrolling: bool) -> Floats:

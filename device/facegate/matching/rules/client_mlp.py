@@ -33,10 +33,10 @@ class ClientMlp(Correlated):
     def enrol(self, outputs: Floats) -> Floats:
         """The network's weights. The client and the world count equally in its training."""
         own = outputs.reshape(-1, outputs.shape[-1])
-        world = self._cohort.outputs[self._cohort.strangers(outputs)]
+        world = self._cohort.outputs[self._cohort.impostors(outputs)]
         counts = np.array([len(own), len(world)])
         network = back_propagate(
-            (np.concatenate([own, world]) - self._middle) / self._scale,
+            (np.concatenate([own, world]) - self._mean) / self._scale,
             np.repeat([1, -1], counts)[None, None],
             shares=np.repeat(counts.mean() / counts, counts),
             hidden=self._hidden,
@@ -49,7 +49,7 @@ class ClientMlp(Correlated):
 
     def score(self, outputs: Floats, models: Floats) -> Floats:
         faces, views, width = outputs.shape
-        inputs = (outputs.reshape(-1, width) - self._middle) / self._scale
+        inputs = (outputs.reshape(-1, width) - self._mean) / self._scale
         at_once = max(1, _HIDDEN_UNITS_AT_ONCE // (len(inputs) * self._hidden))
         scores = [
             self._networks(models[start : start + at_once], width).activations(inputs)[1]

@@ -7,31 +7,31 @@ import numpy as np
 from facegate.arrays import Floats, Integers, unit_length
 from facegate.matching.bundle_parts import BundleParts
 
-_LEAST_SAME = 0.5
+_MIN_SAME_COSINE = 0.5
 
 
 class Cohort:
     """Their outputs, (n, k), and the number of the person that each is of."""
 
-    def __init__(self, outputs: Floats, owners: Integers, middle: Floats) -> None:
+    def __init__(self, outputs: Floats, owners: Integers, mean: Floats) -> None:
         self.outputs = outputs.astype(np.float32)
         self.owners = owners
-        self._middle = middle
-        self._people = unit_length(means(self.outputs, self.owners) - self._middle)
+        self._mean = mean
+        self._people = unit_length(means(self.outputs, self.owners) - self._mean)
         between = self._people @ self._people.T - 2 * np.eye(len(self._people))
-        self._same = max(_LEAST_SAME, between.max()) if len(between) > 1 else np.inf
+        self._same = max(_MIN_SAME_COSINE, between.max()) if len(between) > 1 else np.inf
 
     @classmethod
     def load(cls, parts: BundleParts) -> Self:
         return cls(*map(parts.array, ("cohort", "cohort.owners", "middle")))
 
-    def strangers(self, outputs: Floats) -> Integers:
+    def impostors(self, outputs: Floats) -> Integers:
         """Marks the rows that are not of the person whose faces these are.
 
         Someone in the training photos may well enrol later, and must not be their own impostor.
         They are taken to be whoever is nearest, if nearer than any two of the cohort are.
         """
-        likeness = self._people @ unit_length(outputs.mean(axis=(0, 1)) - self._middle)
+        likeness = self._people @ unit_length(outputs.mean(axis=(0, 1)) - self._mean)
         marks: Integers = self.owners != (likeness.argmax() if likeness.max() > self._same else -1)
         return marks
 
@@ -40,15 +40,13 @@ class Correlated:
     """Gives a rule its quick `likeness`: normalised correlation about the training mean."""
 
     def __init__(self, parts: BundleParts) -> None:
-        self._middle = parts.array("middle")
+        self._mean = parts.array("middle")
 
     def prepare(self, encoded: Floats) -> Floats:
         return encoded
 
     def likeness(self, outputs: Floats, others: Floats) -> Floats:
-        first, second = (
-            unit_length(each.mean(axis=1) - self._middle) for each in (outputs, others)
-        )
+        first, second = (unit_length(each.mean(axis=1) - self._mean) for each in (outputs, others))
         cosines: Floats = first @ second.T
         return cosines
 

@@ -32,7 +32,7 @@ class Kernel(Correlated):
 
     def enrol(self, outputs: Floats) -> Floats:
         """Each centre's weight (1, or 0 if it is of this very person), then the set of eq. 8."""
-        weights = self._cohort.strangers(outputs)[self._rows]
+        weights = self._cohort.impostors(outputs)[self._rows]
         return np.concatenate([weights, outputs.mean(axis=1).ravel()])
 
     def score(self, outputs: Floats, models: Floats) -> Floats:

@@ -29,11 +29,11 @@ class LogKernel:
     def prepare(self, encoded: Floats) -> Floats:
         """For each face, the decoded output and then its place."""
         decoded = (encoded.mean(axis=1) - self._mean) @ self._axes
-        return np.concatenate([decoded, self._place(decoded)], axis=1)[:, None]
+        return np.concatenate([decoded, self._normalise(decoded)], axis=1)[:, None]
 
     def enrol(self, outputs: Floats) -> Floats:
         """The place of `t`."""
-        model: Floats = self._place(outputs[:, :, : self._size].mean(axis=0))[0]
+        model: Floats = self._normalise(outputs[:, :, : self._size].mean(axis=0))[0]
         return model
 
     def score(self, outputs: Floats, models: Floats) -> Floats:
@@ -44,7 +44,7 @@ class LogKernel:
     def likeness(self, outputs: Floats, others: Floats) -> Floats:
         return self.score(outputs, others[:, 0, self._size :])
 
-    def _place(self, decoded: Floats) -> Floats:
+    def _normalise(self, decoded: Floats) -> Floats:
         """For each of (n, axes), the vector `v` and then `b(v) / 2`."""
         v = unit_length(decoded)
         nearness = np.exp((v / self._reach) @ self._centres.T)

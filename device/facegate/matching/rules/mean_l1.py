@@ -58,8 +58,8 @@ class MeanL1(Correlated):
         """The client's threshold, then their set."""
         members, threshold = outputs.mean(axis=1), 0.0
         if self._cohort is not None:
-            strangers = self._cohort.outputs[self._cohort.strangers(outputs)]
-            own, others = leave_one_out(members), l1(strangers, members).mean(axis=1)
+            impostors = self._cohort.outputs[self._cohort.impostors(outputs)]
+            own, others = leave_one_out(members), l1(impostors, members).mean(axis=1)
             seeds = own / self._scale, others / self._scale
             threshold = majority([stepped_threshold(*seeds, step) for step in self._steps])
         return np.append(np.float32(threshold), members)
@@ -67,7 +67,7 @@ class MeanL1(Correlated):
     def spread(self, model: Floats) -> Floats:
         """The distance of each output in a client's set from the rest of the set."""
         return (
-            leave_one_out(model[1:].reshape(-1, len(self._middle)).astype(np.float32)) / self._scale
+            leave_one_out(model[1:].reshape(-1, len(self._mean)).astype(np.float32)) / self._scale
         )
 
     def score(self, outputs: Floats, models: Floats) -> Floats:

@@ -11,7 +11,7 @@ from facegate.arrays import Floats, unit_length
 from facegate.matching.bundle import Step
 from facegate.matching.representations.pixels import Pixels
 from facegate.matching.rules.cohort import Cohort
-from facegate_trainer.learning.cohorts import MOST_IMPOSTORS
+from facegate_trainer.learning.cohorts import MAX_IMPOSTORS
 from facegate_trainer.learning.head import inputs_of
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.projection import fit_projection
@@ -60,7 +60,7 @@ class Gradient(Euclidean):
 
     def enrol(self, outputs: Floats) -> Floats:
         """Which training person this is, or -1; then the mean."""
-        own = np.flatnonzero(~self._cohort.strangers(outputs))
+        own = np.flatnonzero(~self._cohort.impostors(outputs))
         return np.append(np.float32(own[0] if len(own) else -1), super().enrol(outputs))
 
     def score(self, outputs: Floats, models: Floats) -> Floats:
@@ -90,7 +90,7 @@ class Svm(Euclidean):
     """A linear support vector machine for each client, against the training people."""
 
     def __init__(self, training: People) -> None:
-        self._cohort = _cohort(training.sample(MOST_IMPOSTORS))
+        self._cohort = _cohort(training.sample(MAX_IMPOSTORS))
         self._scale = float(training.vectors.var(axis=0).sum())
         self._gram = self._cohort.outputs @ self._cohort.outputs.T
 
@@ -98,11 +98,11 @@ class Svm(Euclidean):
         """The weights, then the bias."""
         from sklearn.svm import SVC
 
-        own, strangers = outputs[:, 0], self._cohort.strangers(outputs)
-        world = self._cohort.outputs[strangers]
+        own, impostors = outputs[:, 0], self._cohort.impostors(outputs)
+        world = self._cohort.outputs[impostors]
         across = own @ world.T
         gram = np.block(
-            [[own @ own.T, across], [across.T, self._gram[np.ix_(strangers, strangers)]]]
+            [[own @ own.T, across], [across.T, self._gram[np.ix_(impostors, impostors)]]]
         )
         machine = SVC(kernel="precomputed", C=100, class_weight="balanced")
         machine.fit(gram / self._scale, np.arange(len(gram)) < len(own))
