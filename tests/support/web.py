@@ -64,6 +64,19 @@ class Console:
         assert response.status_code == status, response.text
         return response.json["error"]
 
+    def form(self, path, action):
+        """The hidden fields of the last form on a page that posts to `action`, as they are now."""
+        return [fields for target, fields in self.forms(path) if target == action][-1]
+
+    def forms(self, path):
+        """The action and the hidden fields of each form on a page that changes something."""
+        found = re.findall(r'<form method="post" action="(.*?)"(.*?)</form>', self.page(path), re.S)
+        hidden = re.compile(r'type="hidden" name="(\w+)" value="(.*?)"')
+        return [
+            (action, {name: html.unescape(value) for name, value in hidden.findall(body)})
+            for action, body in found
+        ]
+
     def add(self, name, **details):
         return self.roster.add({"name": name} | details, actor="test")
 

@@ -152,8 +152,12 @@ def test_a_bundle_installs_and_rolls_back_but_not_from_a_stranger(workstation, b
     refusal = console.refusal("/settings/bundle", bundle=upload(foreign.data, "a"), repin="on")
     assert "not by the pinned key" in refusal
     new = Bundle.sign(manifest, parts, site_key(bundle_key))
-    console.post("/settings/bundle", bundle=upload(new.data, "site.fgm"))
+    stale = console.form("/settings", "/settings/bundle")
+    console.post("/settings/bundle", bundle=upload(new.data, "site.fgm"), **stale)
     assert "1 face carried over" in console.text("/settings")
+    assert "meanwhile" in console.refusal("/settings/bundle/rollback", 409, **stale)
+    console.post("/settings/bundle", bundle=upload(new.data, "site.fgm"))
+    assert "That bundle is already in use" in console.text("/settings")
     assert "In use second" in console.text("/settings/bundle")
     console.post("/settings/bundle/rollback")
     assert shelf.current_id == old.id

@@ -1,10 +1,13 @@
 """What every route refuses. These walk the route table, so a new route is covered unasked."""
 
+import html
+import re
+
 import pytest
 
 from facegate.admin import kiosk
 from facegate.web.guard import FORM_BYTES
-from tests.support.web import SCRIPT, upload
+from tests.support.web import PASSWORD, SCRIPT, upload
 
 SIGN_IN = {"/sign-in", "/set-up", "/static/<path:filename>"}
 
@@ -24,7 +27,7 @@ def routes(console, *methods):
 
 def refused(response):
     if response.status_code == 303:
-        return response.location == "/sign-in"
+        return response.location.partition("?")[0] == "/sign-in"
     return response.status_code in (401, 403)
 
 
@@ -133,3 +136,13 @@ def test_no_route_fails_on_junk(console, junk, monkeypatch):
                 response = console.client.open(path, method=method, data=data, query_string=query)
                 assert response.status_code != 500
                 assert response.data is not None
+
+
+def test_signing_in_leads_to_the_page_that_was_asked_for(console):
+    asked = "/log?person=Zo%C3%AB+Sample&since_time=14%3A00"
+    sign_in = console.stranger().get(asked).location
+    form = console.stranger().get(sign_in).text
+    remembered = html.unescape(re.search(r'name="next" value="(.*?)"', form)[1])
+    for page, led_to in ((remembered, asked), ("//example.org", "/"), ("/\\example.org", "/")):
+        fields = {"user": "maria", "password": PASSWORD, "next": page}
+        assert console.stranger().post("/sign-in", data=fields).location == led_to

@@ -32,7 +32,7 @@ def test_a_doors_groups_change_and_it_can_be_unpaired(console, door):
     assert "<b>Lab" in console.text(here)
     for form, groups in (
         ({"admits": "everyone"}, None),
-        ({"groups": "B, a"}, ("a", "b")),
+        ({"groups": "B, a", "confirmed": ""}, ("a", "b")),
         ({}, ()),
     ):
         console.post(here, **form)
@@ -62,3 +62,28 @@ def test_a_hub_with_no_door_is_not_told_to_mend_one(console, door):
     checks = console.text("/health/checks")
     assert "Disk" in checks
     assert "Camera" not in checks
+
+
+def test_groups_typed_beside_everyone_are_taken(console, door):
+    console.add("Ada Sample", groups=["lab"])
+    console.post(f"/doors/{door.id}", admits="everyone", groups="lab")
+    assert Registry(console.roster).named(door.name).groups == ("lab",)
+    console.post(f"/doors/{door.id}", admits="everyone", groups="lab")  # As the page now has it.
+    assert Registry(console.roster).named(door.name).groups is None
+
+
+def test_a_mistyped_group_is_questioned(console, door):
+    ada = console.add("Ada Sample", groups=["staff"])
+    for path in (f"/doors/{door.id}", f"/people/{ada.id}", "/people/new"):
+        assert 'did you mean "staff"' in console.refusal(path, 409, name="Ben", groups="staf")
+    assert console.roster.groups() == ["staff"]
+    console.post("/people/new", name="Ben", groups="staf", confirmed="")
+    assert console.roster.groups() == ["staf", "staff"]
+
+
+def test_a_stale_page_cannot_change_a_doors_groups(console, door):
+    here = f"/doors/{door.id}"
+    stale = console.form(here, here)
+    console.post(here, **stale)
+    assert "meanwhile" in console.refusal(here, 409, admits="everyone", **stale)
+    assert Registry(console.roster).named(door.name).groups == ()

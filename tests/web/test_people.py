@@ -1,6 +1,5 @@
 """Managing people and schedules, on a machine with no door."""
 
-import re
 from datetime import date
 
 import pytest
@@ -16,7 +15,7 @@ MARKUP = "\"><img src=x onerror=alert(1)>{{7*7}}'"
 
 
 def version(console, person):
-    return re.search(r'name="version" value="(\w+)"', console.page(f"/people/{person.id}"))[1]
+    return console.form(f"/people/{person.id}", f"/people/{person.id}")["version"]
 
 
 def test_a_person_from_first_to_last_with_each_change_under_its_maker(console):
@@ -55,7 +54,7 @@ def test_a_stale_form_cannot_undo_an_end_date(console):
     person = console.add("Ada Sample")
     stale = version(console, person)
     console.roster.update(person.id, actor="test", valid_until=date(2020, 1, 1))
-    assert "meanwhile" in console.refusal(f"/people/{person.id}", name="Ada", version=stale)
+    assert "meanwhile" in console.refusal(f"/people/{person.id}", 409, name="Ada", version=stale)
     assert "Expired" in console.text("/people")
 
 
@@ -135,7 +134,7 @@ def test_enrolment_from_photos_with_consent_and_the_duplicate_check(workstation,
     assert "choose 1 to 20" in console.refusal(path, consent="on").lower()
     assert "without consent" in console.refusal(path, photos=photos(faces[1][:3]))
     console.post(path, consent="on", photos=[*photos(faces[1][:3]), upload(b"%PDF", "cv.pdf")])
-    assert "Face enrolled. Left out cv.pdf" in console.text(f"/people/{ada.id}")
+    assert "Face enrolled. One is left out: cannot read cv.pdf" in console.text(f"/people/{ada.id}")
     assert roster.get(ada.id).consent == today()
 
     path = f"/people/{twin.id}/face/photos"

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from facegate.admin.operation import operation
+from facegate.admin.versions import require_current
 from facegate.errors import BundleError, Remedy
 from facegate.people.roster import Roster
 from facegate.signing import fingerprint
@@ -14,10 +15,11 @@ if TYPE_CHECKING:
 
 
 class InstallResult(NamedTuple):
-    """How many templates were rebuilt, and how many deleted."""
+    """How many templates were rebuilt, and how many deleted. `same`: it was already in use."""
 
     rebuilt: int
     deleted: int
+    same: bool = False
 
 
 @operation("bundles.set_up", locked=False)
@@ -40,6 +42,7 @@ def install(
     actor: str,
     repin: bool = False,
     re_enrol: bool = False,
+    seen: str | None = None,
 ) -> InstallResult:
     """Put a bundle to use and rebuild every template for it, or refuse and change nothing.
 
@@ -54,17 +57,24 @@ def install(
     verifier = Verifier(bundle)  # This runs the bundle's self-checks on this machine.
 
     def change() -> InstallResult:
+        require_current(seen, roster.bundles.current_id, "the bundle")
         old = roster.bundles.installed
         if old and old.signer != bundle.signer:
             _repin(roster, old.signer, bundle.signer, allowed=repin, actor=actor)
         if old is None or old.current.id == bundle.id:
-            outcome = InstallResult(0, 0)
+            outcome = InstallResult(0, 0, same=old is not None)
         elif old.current.embedder == bundle.embedder:
             outcome = InstallResult(_rebuild(roster, verifier), 0)
         else:
             outcome = InstallResult(0, _delete_templates(roster, allowed=re_enrol, actor=actor))
         roster.bundles.put(bundle)
-        roster.vault.audit("bundle_installed", actor=actor, bundle=bundle.id, **outcome._asdict())
+        roster.vault.audit(
+            "bundle_installed",
+            actor=actor,
+            bundle=bundle.id,
+            rebuilt=outcome.rebuilt,
+            deleted=outcome.deleted,
+        )
         return outcome
 
     outcome = roster.vault.run_long(change)
@@ -73,12 +83,14 @@ def install(
 
 
 @operation("bundles.rollback", locked=False)
-def rollback(roster: Roster, *, actor: str, re_enrol: bool = False) -> InstallResult:
+def rollback(
+    roster: Roster, *, actor: str, re_enrol: bool = False, seen: str | None = None
+) -> InstallResult:
     """Go back to the bundle before this one, keeping everyone who has been enrolled since."""
     previous = roster.bundles.previous()
     if previous is None:
         raise BundleError("no earlier bundle from the pinned signer is kept", "install one by file")
-    return install(roster, previous, actor=actor, re_enrol=re_enrol)
+    return install(roster, previous, actor=actor, re_enrol=re_enrol, seen=seen)
 
 
 def _repin(roster: Roster, old: bytes, new: bytes, *, allowed: bool, actor: str) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from facegate.admin.operation import operation
+from facegate.admin.people import consent_state
+from facegate.admin.versions import require_current
 from facegate.people import Details, PeopleError, Person, Roster
 from facegate.people.roster import Mode, require_bundle
 
@@ -45,6 +47,7 @@ def enrol(
     mode: Mode = "new",
     details: Details | None = None,
     allow_duplicate: bool = False,
+    seen: str | None = None,
     on_left_out: Callable[[str], None] = lambda why: None,
 ) -> Enrolled:
     """Enrol someone, by name or ID. Call `Roster.check_enrolment` before they pose."""
@@ -58,6 +61,10 @@ def enrol(
         taken = PhotoSamples([enroller.verifier.restore_sample(data) for data in source.samples])
     for why in (left_out := [str(error) for error in taken.skipped]):
         on_left_out(why)
+
+    def still_wanted(person: Person | None) -> None:
+        require_current(seen, person and consent_state(roster, person), "their consent or face")
+
     person = enroller.enrol(
         name,
         taken.samples,
@@ -66,6 +73,7 @@ def enrol(
         mode=mode,
         details=details,
         allow_duplicate=allow_duplicate,
+        check=still_wanted,
     )
     return Enrolled(person, len(taken.samples), left_out)
 

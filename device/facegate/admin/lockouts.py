@@ -2,6 +2,7 @@
 
 from facegate.admin.door_store import CLEARED, DoorStore
 from facegate.admin.operation import operation
+from facegate.admin.versions import require_current
 from facegate.people import Roster
 
 
@@ -15,7 +16,9 @@ def failures_of(roster: Roster, person_id: str) -> int:
 
 
 @operation("lockouts.clear")
-def clear(roster: Roster, person_id: str, *, actor: str) -> None:
+def clear(roster: Roster, person_id: str, *, actor: str, seen: str | None = None) -> None:
     """Forget their failed attempts. The audit entry raises the revision, so a door notices."""
+    if seen is not None:
+        require_current(seen, failures_of(roster, person_id), "their count of failed attempts")
     DoorStore(roster).save_lockouts({person_id: CLEARED})
     roster.vault.audit("lockout_cleared", person=person_id, actor=actor)

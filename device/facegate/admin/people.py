@@ -1,10 +1,11 @@
 """Adding, changing, suspending and removing people."""
 
+from datetime import date
 from typing import NamedTuple
 
-from facegate.admin.credentials import digest
 from facegate.admin.operation import operation
-from facegate.people import Details, PeopleError, Person, Roster
+from facegate.admin.versions import require_current
+from facegate.people import Details, Person, Roster
 
 
 class Change(NamedTuple):
@@ -14,10 +15,16 @@ class Change(NamedTuple):
     after: Person
 
 
-def version(person: Person) -> str:
-    """Identifies the details that a form shows, so that a stale form cannot undo a change."""
+def editable(person: Person) -> tuple[object, ...]:
+    """The details that `update` overwrites from a form, for `versions.version`."""
     shown = person.name, person.valid_from, person.valid_until, person.schedule, person.groups
-    return digest(repr((*shown, person.long_unlock, person.face_exempt, person.external_id)))
+    return *shown, person.long_unlock, person.face_exempt, person.external_id
+
+
+def consent_state(roster: Roster, person: Person) -> tuple[object, ...]:
+    """What recording consent or enrolling a face would overwrite or undo."""
+    taken = roster.revocations.of(person.id)
+    return person.consent, person.enrolled, taken.consent_withdrawn, taken.face_deleted
 
 
 @operation("people.add")
@@ -29,11 +36,26 @@ def add(roster: Roster, details: Details, *, actor: str) -> Person:
 def update(
     roster: Roster, person_id: str, details: Details, *, actor: str, seen: str | None = None
 ) -> Change:
-    """Set some details. With `seen`, only if that is still the person's `version`."""
+    """Set some details. With `seen`, only if that is the version of what is `editable`."""
     before = roster.require(person_id)
-    if seen not in (None, version(before)):
-        raise PeopleError("someone changed these details meanwhile", "reload the page to see how")
+    require_current(seen, editable(before), "these details")
     return Change(before, roster.update(person_id, actor=actor, **details))
+
+
+@operation("people.set_pin")
+def set_pin(
+    roster: Roster, person_id: str, pin: str, *, actor: str, seen: str | None = None
+) -> Person:
+    require_current(seen, roster.require(person_id).pin_hash, "their PIN")
+    return roster.update(person_id, actor=actor, pin=pin)
+
+
+@operation("people.record_consent")
+def record_consent(
+    roster: Roster, person_id: str, given: date, *, actor: str, seen: str | None = None
+) -> Person:
+    require_current(seen, consent_state(roster, roster.require(person_id)), "their consent or face")
+    return roster.update(person_id, actor=actor, consent=given)
 
 
 @operation("people.suspend")

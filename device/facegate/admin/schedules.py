@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from facegate.admin.operation import operation
+from facegate.admin.versions import require_current
 from facegate.people import PeopleError, Roster
 from facegate.schedule import Schedule
 
@@ -17,9 +18,11 @@ def save(
     *,
     actor: str,
     new: bool = False,
+    seen: str | None = None,
 ) -> Schedule:
     """Add or change a schedule. None keeps its holidays, and `new` refuses a name in use."""
     old = roster.schedules.get(name)
+    require_current(seen, old, "this schedule")
     if new and old:
         raise PeopleError("there is a schedule with that name", "edit it, or choose another name")
     if holidays is None:
@@ -30,5 +33,6 @@ def save(
 
 
 @operation("schedules.remove")
-def remove(roster: Roster, name: str, *, actor: str) -> None:
+def remove(roster: Roster, name: str, *, actor: str, seen: str | None = None) -> None:
+    require_current(seen, roster.schedules.get(name), "this schedule")
     roster.schedules.remove(name, actor=actor)

@@ -5,6 +5,7 @@ from typing import TypedDict
 from msgspec.structs import asdict
 
 from facegate.admin.operation import operation
+from facegate.admin.versions import require_current
 from facegate.people import Retention, Roster
 from facegate.people.retention import DAY
 
@@ -19,7 +20,8 @@ class Changes(TypedDict, total=False):
 
 
 @operation("settings.change")
-def change(roster: Roster, changes: Changes, *, actor: str) -> Retention:
+def change(roster: Roster, changes: Changes, *, actor: str, seen: str | None = None) -> Retention:
+    require_current(seen, roster.site.settings, "these settings")
     settings = Retention(**{**asdict(roster.site.settings), **changes})
     if settings != roster.site.settings:
         roster.site.configure(settings, actor=actor)

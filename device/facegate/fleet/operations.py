@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from facegate.admin.operation import operation
+from facegate.admin.versions import require_current
 from facegate.fleet.door import pairing
 from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import Registry
@@ -32,8 +33,9 @@ def pair(
 
 @operation("fleet.set_groups")
 def set_groups(
-    roster: Roster, name: str, groups: Sequence[str] | None, *, actor: str
+    roster: Roster, name: str, groups: Sequence[str] | None, *, actor: str, seen: str | None = None
 ) -> PairedDoor:
+    require_current(seen, Registry(roster).named(name).groups, "this door's groups")
     Registry(roster).set_groups(name, groups, actor=actor)
     return Registry(roster).named(name)
 

@@ -1,7 +1,7 @@
 """From faces to stored templates, with the check that nobody is enrolled twice."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -91,13 +91,18 @@ class Enroller:
         mode: Mode = "new",
         details: Details | None = None,
         allow_duplicate: bool = False,
+        check: Callable[[Person | None], None] = lambda person: None,
     ) -> Person:
-        """Give a face to someone, new or already here, and set their details, in one commit."""
+        """Give a face to someone, new or already here, and set their details, in one commit.
+
+        `check` may refuse, in that transaction. It gets the person, or None if they are new.
+        """
         roster, details = self.roster, details or {}
         with self._lock:
             self._everyone.current()  # The slow first reading, before other writers must wait.
             with roster.vault.transaction():
                 person = roster.check_enrolment(name, mode, details)
+                check(person)
                 template = self._template(person if mode == "add" else None, samples, labels)
                 twin = self._everyone.current().duplicate(template, person.id if person else None)
                 if twin and not allow_duplicate:

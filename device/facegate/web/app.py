@@ -9,11 +9,13 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from facegate.admin.administrators import MIN_PASSWORD
 from facegate.admin.log import REMOVED
+from facegate.admin.versions import StaleError, version
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.vault import VaultError
 from facegate.web import guard, views, wording
 from facegate.web.context import AppContext, session
+from facegate.web.errors import UnconfirmedError
 from facegate.web.kiosk import api, page
 
 
@@ -22,7 +24,7 @@ def create_app(site: AppContext) -> Flask:
     app.extensions["facegate"] = site
     app.config.update(MAX_CONTENT_LENGTH=guard.FORM_BYTES, MAX_FORM_PARTS=50)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.filters.update(wording.FILTERS, version=version)
     app.jinja_env.tests["removed"] = lambda name: name == REMOVED
     app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=MIN_PASSWORD)
     app.before_request(guard.check_request)
@@ -63,6 +65,10 @@ def _http_error(error: HTTPException) -> Response:
 
 
 def _our_error(error: FacegateError) -> Response:
+    if isinstance(error, UnconfirmedError) and guard.is_scripted():
+        return make_response(jsonify(error=str(error), question=True), 409)
+    if isinstance(error, StaleError):
+        return _problem(wording.sentence(error), 409)
     unavailable = isinstance(error, DoorUnavailable | VaultError)
     return _problem(wording.sentence(error), 503 if unavailable else 400)
 

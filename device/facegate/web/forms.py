@@ -14,7 +14,7 @@ from facegate.dates import parse_date, today
 from facegate.people import Person
 from facegate.vault import LogFilter, TamperError
 from facegate.web.context import session, site
-from facegate.web.errors import WebError
+from facegate.web.errors import UnconfirmedError, WebError
 
 
 class Latest(NamedTuple):
@@ -28,6 +28,17 @@ def field(name: str) -> str:
 
 def ticked(name: str) -> bool:
     return name in request.form
+
+
+def seen() -> str | None:
+    """The version of what the form showed, for an operation. See `admin.versions`."""
+    return request.form.get("version")
+
+
+def question(doubt: str | None) -> None:
+    """Have the sender confirm a form about which there is a doubt."""
+    if doubt and not ticked("confirmed"):
+        raise UnconfirmedError(doubt)
 
 
 def date_field(name: str) -> date | None:

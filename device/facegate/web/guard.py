@@ -8,7 +8,7 @@ import hmac
 import ipaddress
 from collections.abc import Callable
 from typing import TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from flask import Response, abort, current_app, g, redirect, request, url_for
 from werkzeug.datastructures import WWWAuthenticate
@@ -83,7 +83,9 @@ def check_request() -> BaseResponse | None:
     if g.session is None:
         if changing or is_scripted():
             abort(403, "You are signed out. Reload the page and sign in again.")
-        return redirect(url_for("account.sign_in"), 303)
+        query = urlencode([pair for pair in request.args.items() if pair[0] != "refresh"])
+        asked = quote(request.path) + (query and f"?{query}")
+        return redirect(url_for("account.sign_in", next=None if asked == "/" else asked), 303)
     if changing:
         _check_form()
     return None

@@ -6,6 +6,8 @@
 //                             download   the answer is a file
 //                             megabytes  the most that the server takes
 //                             clock      send this device's time as `now`
+//                             with       also send the fields of the form with this ID
+//   on a text field           chooses    typing in it ticks the choice with this value
 //   on a button               without    leave out this field
 //                             read-card  fill the form's `card` from the door's reader
 //   on any element            live       refresh it every second
@@ -17,21 +19,25 @@ import { pause, showCamera } from "./camera.js";
 const UNREACHABLE = "The console did not answer. Check the connection, and choose any files again.";
 
 class Refused extends Error {}
+class Questioned extends Refused {}
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const all = (selector) => [...document.querySelectorAll(selector)];
 
 async function ask(url, options = {}) {
   const response = await fetch(url, { ...options, headers: { "X-Script": "1" } });
-  if (!response.ok) throw new Refused((await response.json()).error);
-  return response;
+  if (response.ok) return response;
+  const { error, question } = await response.json();
+  throw question ? new Questioned(error) : new Refused(error);
 }
 
 function problem(error) {
   const banner = document.createElement("p");
   banner.className = "banner bad problem";
   banner.setAttribute("role", "alert");
-  banner.textContent = error instanceof Refused ? error.message : UNREACHABLE;
+  const pieces = (error instanceof Refused ? error.message : UNREACHABLE).split("`");
+  const code = (textContent) => Object.assign(document.createElement("code"), { textContent });
+  banner.append(...pieces.map((text, place) => (place % 2 ? code(text) : text)));
   return banner;
 }
 
@@ -39,13 +45,15 @@ function problem(error) {
 async function busy(button, task) {
   if (button.form.querySelector("[aria-busy]")) return;
   all(".problem").forEach((banner) => banner.remove());
+  // A live part may be replaced during the task or after it, so its errors go outside it.
+  const live = button.closest("[data-live]");
   button.setAttribute("aria-busy", "true");
   try {
     await task();
   } catch (error) {
     const banner = problem(error);
     const group = button.closest(".state, .heading, .items, .split, .actions, .row");
-    const outer = group?.closest(".state, .heading") ?? group;
+    const outer = live ?? group?.closest(".state, .heading") ?? group;
     if (outer) outer.after(banner);
     else button.before(banner);
     banner.scrollIntoView({ block: "nearest" });
@@ -57,6 +65,9 @@ async function busy(button, task) {
 function fields(form, button) {
   const body = new FormData(form, button);
   if (button.dataset.without) body.delete(button.dataset.without);
+  if (form.dataset.with) {
+    for (const pair of new FormData(document.getElementById(form.dataset.with))) body.set(...pair);
+  }
   if ("clock" in form.dataset) body.set("now", Date.now());
   const bytes = [...body.values()].reduce((sum, value) => sum + (value.size ?? 0), 0);
   if (bytes > form.dataset.megabytes * 2 ** 20) {
@@ -67,9 +78,14 @@ function fields(form, button) {
 
 async function send(form, button) {
   const url = button.getAttribute("formaction") ?? form.getAttribute("action");
-  const response = await ask(url, { method: "POST", body: fields(form, button) });
+  const body = fields(form, button);
+  const response = await ask(url, { method: "POST", body }).catch((error) => {
+    if (!(error instanceof Questioned && confirm(`${error.message} Save all the same?`))) throw error;
+    body.set("confirmed", "");
+    return ask(url, { method: "POST", body });
+  });
   if (response.headers.has("Location")) {
-    location.assign(response.headers.get("Location"));
+    await go(new URL(response.headers.get("Location"), location), form);
   } else if ("download" in form.dataset) {
     await save(response);
     form.reset();
@@ -81,6 +97,42 @@ async function send(form, button) {
   } else {
     await follow(response);
   }
+}
+
+/** Show the page that follows a form. If that is this page, its other forms keep their edits. */
+async function go(url, sent) {
+  const edited = all("main form[method=post]").filter((form) => form !== sent && isEdited(form));
+  if (url.pathname !== location.pathname || !edited.length) return location.assign(url);
+  const main = document.querySelector("main");
+  main.replaceChildren(...parse(await (await ask(url)).text()).querySelector("main").childNodes);
+  for (const form of edited) {
+    const fresh = all("main form").find((other) => subject(other) === subject(form));
+    if (!fresh) continue;
+    fresh.replaceWith(form); // With its old version, so it still notices another's change.
+    form.closest("details")?.setAttribute("open", "");
+    if (!form.querySelector(".unsaved")) {
+      const note = { className: "banner warn unsaved", textContent: "What you entered here is not saved yet." };
+      form.append(Object.assign(document.createElement("p"), note));
+    }
+  }
+  all("[data-load]").forEach(load);
+  scrollTo(0, 0);
+}
+
+function isEdited(form) {
+  return [...form.querySelectorAll("input, textarea, select")].some((control) => {
+    if (control.options) {
+      return control.selectedIndex !== Math.max([...control.options].findIndex((o) => o.defaultSelected), 0);
+    }
+    if (["checkbox", "radio"].includes(control.type)) return control.checked !== control.defaultChecked;
+    return control.value !== control.defaultValue;
+  });
+}
+
+/** What tells a form from the others on its page. */
+function subject(form) {
+  const hidden = [...form.querySelectorAll("[type=hidden]:not([name=version])")];
+  return JSON.stringify([form.getAttribute("action"), hidden.map(({ name, value }) => [name, value])]);
 }
 
 async function save(response) {
@@ -116,14 +168,27 @@ async function follow(response) {
   }
 }
 
+/** Wait for a card at the door. The rest of the form works meanwhile, and typing a number ends it. */
 async function readCard(button) {
   const { card, csrf } = button.form.elements;
-  card.placeholder = "Hold it to the reader";
+  const prompt = button.form.querySelector(".reading");
+  const cancel = prompt.querySelector("button");
+  const reading = new AbortController();
+  const { signal } = reading;
+  cancel.addEventListener("click", () => reading.abort(), { signal });
+  card.addEventListener("input", () => reading.abort(), { signal });
+  all(".problem").forEach((banner) => banner.remove());
+  [button.disabled, prompt.hidden] = [true, false];
+  cancel.focus();
   try {
     const body = new URLSearchParams({ csrf: csrf.value });
-    card.value = (await (await ask(button.dataset.readCard, { method: "POST", body })).json()).card;
+    card.value = (await (await ask(button.dataset.readCard, { method: "POST", body, signal })).json()).card;
+  } catch (error) {
+    if (!signal.aborted) prompt.after(problem(error));
   } finally {
-    card.placeholder = "";
+    reading.abort();
+    if (document.activeElement === cancel) card.focus();
+    [button.disabled, prompt.hidden] = [false, true];
   }
 }
 
@@ -135,12 +200,12 @@ async function load(place) {
   }
 }
 
-async function keepFresh(parts) {
-  const shown = new Map(parts.map((part) => [part, part.innerHTML]));
-  const offline = document.getElementById("offline");
+async function keepFresh() {
+  const shown = new WeakMap(all("[data-live]").map((part) => [part, part.innerHTML]));
   for (;;) {
     await pause(1000);
     if (document.hidden) continue;
+    const [parts, offline] = [all("[data-live]"), document.getElementById("offline")];
     try {
       const response = await fetch("?refresh", { signal: AbortSignal.timeout(10000) });
       if (response.redirected) return location.assign(response.url); // Signed out.
@@ -169,9 +234,17 @@ document.addEventListener("submit", (event) => {
   if (!question || confirm(question)) busy(button, () => send(form, button));
 });
 
-for (const button of all("[data-read-card]")) {
-  button.addEventListener("click", () => busy(button, () => readCard(button)));
-}
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-read-card]")) readCard(target);
+});
+
+document.addEventListener("input", ({ target }) => {
+  const text = target.form?.querySelector("[data-chooses]");
+  if (!text) return;
+  if (target === text) text.form.querySelector(`[type=radio][value=${text.dataset.chooses}]`).checked = true;
+  else if (target.type === "radio") text.value = target.value === text.dataset.chooses ? text.defaultValue : "";
+});
+
 for (const image of all("[data-preview]")) showCamera(image, image.dataset.preview);
 all("[data-load]").forEach(load);
-if (all("[data-live]").length) keepFresh(all("[data-live]"));
+if (all("[data-live]").length) keepFresh();

@@ -1,6 +1,7 @@
 """Signing in and out, and setting one's password."""
 
 import math
+import re
 from collections.abc import Callable
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
@@ -29,10 +30,10 @@ def sign_in() -> ResponseReturnValue:
         )
         return _welcome(user)
     if g.session:
-        return redirect(url_for("door.show"), 303)
+        return redirect(_next_page(), 303)
     if not administrators.names(site().roster):
         return redirect(url_for(".set_up"), 303)
-    return render_template("sign_in.html")
+    return render_template("sign_in.html", next=_next_page())
 
 
 @routes.route("/set-up", methods=["GET", "POST"])
@@ -75,6 +76,12 @@ def confirm_password() -> None:
     _attempt(user, lambda: administrators.check(site().roster, user, password), "password")
 
 
+def _next_page() -> str:
+    """The page that was asked for before signing in. Never one on another site."""
+    asked = field("next")
+    return asked if re.fullmatch(r"/[a-z][\w/%.~?&=+-]*", asked, re.A) else url_for("door.show")
+
+
 def _user() -> str:
     return fold_handle(field("user"))[:100]
 
@@ -97,7 +104,7 @@ def _welcome(user: str, *notices: str) -> Response:
     token, started = site().sessions.start(user)
     started.notices += notices
     site().note("signed_in", started.actor, address=request.remote_addr)
-    response = redirect(url_for("door.show"), 303)
+    response = redirect(_next_page(), 303)
     response.set_cookie(
         session_cookie(), token, secure=request.is_secure, httponly=True, samesite="Strict"
     )

@@ -8,7 +8,7 @@ import msgspec
 from flask import Blueprint, Response, render_template, stream_with_context, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import faces
+from facegate.admin import faces, people
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.dates import today
 from facegate.errors import FacegateError
@@ -16,7 +16,7 @@ from facegate.people import Details
 from facegate.people.roster import Mode
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, field, find_person, ticked, uploads
+from facegate.web.forms import done, field, find_person, seen, ticked, uploads
 from facegate.web.guard import upload
 from facegate.web.wording import sentence
 
@@ -35,6 +35,7 @@ def show(person_id: str) -> str:
     return render_template(
         "face.html",
         person=person,
+        consent_state=people.consent_state(site().roster, person),
         status=site().door_status(),
         consent_needed=site().roster.site.settings.require_consent,
         most=MAX_PHOTOS,
@@ -50,7 +51,9 @@ def from_photos(person_id: str) -> Redirect:
         raise WebError(f"choose 1 to {MAX_PHOTOS} photos of them", "three or more is best")
     photos = [(PurePosixPath(file.filename or "").name[:100], file.read()) for file in files]
     left_out = enrol(photos).left_out
-    notice = " ".join(["Face enrolled.", *(sentence(f"left out {why}") for why in left_out)])
+    notice = " ".join(
+        ["Face enrolled.", *(sentence(f"one is left out: {why}") for why in left_out)]
+    )
     return done(notice, "people.show", person_id=person_id)
 
 
@@ -70,13 +73,20 @@ def delete(person_id: str) -> Redirect:
 
 def _enrolment(person_id: str) -> _Enrol:
     """The enrolment that the form asks for. Raises now if it would be refused."""
-    name = find_person(person_id).id
+    name, version = find_person(person_id).id, seen()
     mode: Mode = "replace" if field("mode") == "replace" else "add"
     details: Details = {"consent": today()} if ticked("consent") else {}
     site().roster.check_enrolment(name, mode, details)
     allow = ticked("allow_duplicate")
     return lambda source: site().jobs.run(
-        faces.enrol, name, source, mode=mode, details=details, allow_duplicate=allow, actor=actor()
+        faces.enrol,
+        name,
+        source,
+        mode=mode,
+        details=details,
+        allow_duplicate=allow,
+        seen=version,
+        actor=actor(),
     )
 
 

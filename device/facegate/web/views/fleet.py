@@ -4,12 +4,13 @@ from flask import Blueprint, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.fleet import operations
+from facegate.fleet.hub.groups import doubt_for_door
 from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import DoorStatus, site_status
-from facegate.people.person import fold
+from facegate.people.person import clean_groups, fold
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, field, groups_field
+from facegate.web.forms import done, field, groups_field, question, seen
 
 routes = Blueprint("fleet", __name__, url_prefix="/doors/<door_id>")
 
@@ -21,8 +22,11 @@ def show(door_id: str) -> str:
 
 @routes.post("")
 def set_groups(door_id: str) -> Redirect:
-    groups = None if field("admits") == "everyone" else groups_field()
-    door = operations.set_groups(site().roster, _find(door_id).name, groups, actor=actor())
+    roster, shown, typed = site().roster, _find(door_id), clean_groups(groups_field())
+    # Groups that were typed are meant, whichever choice was left ticked.
+    groups = None if field("admits") == "everyone" and typed in ((), shown.groups) else typed
+    question(doubt_for_door(roster, groups or (), shown.groups or ()))
+    door = operations.set_groups(roster, shown.name, groups, seen=seen(), actor=actor())
     return done(f"Once it has heard, {door.name} admits {describe(door.groups)}.", "door.show")
 
 

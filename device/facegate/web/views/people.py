@@ -5,6 +5,7 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import cards, lockouts, people
 from facegate.admin.subject_export import export_subject
+from facegate.fleet.hub.groups import doubt_for_person
 from facegate.fleet.hub.status import site_status
 from facegate.people import Details, Person
 from facegate.people.person import fold
@@ -20,6 +21,8 @@ from facegate.web.forms import (
     groups_field,
     latest,
     number_field,
+    question,
+    seen,
     ticked,
 )
 
@@ -66,7 +69,8 @@ def show(person_id: str) -> str:
     events = latest(LogFilter(person.id), _EVENTS)
     return render_template(
         "person.html",
-        version=people.version(person),
+        editable=people.editable(person),
+        consent_state=people.consent_state(roster, person),
         admitted=roster.site.admits(person),
         usable_face=roster.template(person.id) is not None,
         failures=0 if events.problem else lockouts.failures_of(roster, person.id),
@@ -77,7 +81,7 @@ def show(person_id: str) -> str:
 
 @routes.post("/<person_id>")
 def edit(person_id: str) -> Redirect:
-    return _update(person_id, "Saved.", _details(), seen=field("version"))
+    return _update(person_id, "Saved.", _details(), seen())
 
 
 @routes.post("/<person_id>/suspension")
@@ -110,7 +114,10 @@ def read_card() -> dict[str, str]:
 def set_pin(person_id: str) -> Redirect:
     if ticked("clear"):
         return _update(person_id, "PIN removed.", {"pin": None})
-    return _update(person_id, "PIN set.", {"pin": field("pin")})
+    person = people.set_pin(
+        site().roster, find_person(person_id).id, field("pin"), seen=seen(), actor=actor()
+    )
+    return _back(person, "PIN set.")
 
 
 @routes.post("/<person_id>/consent")
@@ -119,13 +126,16 @@ def set_consent(person_id: str) -> Redirect:
         return _update(person_id, "Consent withdrawn, and their face deleted.", {"consent": None})
     if (consent := date_field("consent")) is None:
         raise WebError("give the date on which they agreed")
-    return _update(person_id, "Consent recorded.", {"consent": consent})
+    person = people.record_consent(
+        site().roster, find_person(person_id).id, consent, seen=seen(), actor=actor()
+    )
+    return _back(person, "Consent recorded.")
 
 
 @routes.post("/<person_id>/lockout")
 def clear_lockout(person_id: str) -> Redirect:
     person = find_person(person_id)
-    lockouts.clear(site().roster, person.id, actor=actor())
+    lockouts.clear(site().roster, person.id, seen=seen(), actor=actor())
     return _back(person, "Their failed attempts are forgotten.")
 
 
@@ -149,6 +159,7 @@ def remove(person_id: str) -> Redirect:
 
 
 def _details() -> Details:
+    question(doubt_for_person(site().roster, groups_field()))
     return {
         "name": request.form.get("name", ""),
         "external_id": field("external_id") or None,
@@ -168,9 +179,9 @@ def _choices(person: Person) -> dict[str, object]:
     return {"person": person, "schedules": schedules, "status": site().door_status()}
 
 
-def _update(person_id: str, notice: str, details: Details, seen: str | None = None) -> Redirect:
+def _update(person_id: str, notice: str, details: Details, version: str | None = None) -> Redirect:
     person = find_person(person_id)
-    people.update(site().roster, person.id, details, seen=seen, actor=actor())
+    people.update(site().roster, person.id, details, seen=version, actor=actor())
     return _back(person, notice)
 
 

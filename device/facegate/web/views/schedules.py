@@ -9,7 +9,7 @@ from facegate.admin import schedules
 from facegate.dates import parse_date
 from facegate.schedule import DAYS, HOLIDAY, Schedule
 from facegate.web.context import actor, site
-from facegate.web.forms import done, field, ticked
+from facegate.web.forms import done, field, seen, ticked
 
 routes = Blueprint("schedules", __name__, url_prefix="/schedules")
 
@@ -26,14 +26,20 @@ def index() -> str:
 def save() -> Redirect:
     holidays = [parse_date(day) for day in re.split(r"[;\n]", field("holidays")) if day.strip()]
     schedule = schedules.save(
-        site().roster, field("name"), field("hours"), holidays, new=ticked("new"), actor=actor()
+        site().roster,
+        field("name"),
+        field("hours"),
+        holidays,
+        new=ticked("new"),
+        seen=seen(),
+        actor=actor(),
     )
     return done(f"Saved {schedule.name}.", ".index")
 
 
 @routes.post("/remove")
 def remove() -> Redirect:
-    schedules.remove(site().roster, field("name"), actor=actor())
+    schedules.remove(site().roster, field("name"), seen=seen(), actor=actor())
     return done("Schedule removed.", ".index")
 
 

@@ -8,7 +8,7 @@ from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
 from facegate.admin import backup, settings
-from facegate.admin.bundles import install, rollback
+from facegate.admin.bundles import InstallResult, install, rollback
 from facegate.signing import fingerprint
 from facegate.text import count
 from facegate.vault import LogFilter
@@ -21,6 +21,7 @@ from facegate.web.forms import (
     number_field,
     one_upload,
     repeated_secret,
+    seen,
     ticked,
 )
 from facegate.web.guard import upload
@@ -39,6 +40,7 @@ def show() -> str:
         "settings.html",
         settings=site().roster.site.settings,
         last_backup=backups[0].time if backups else None,
+        bundle_id=site().roster.bundles.current_id,
         shortest_passphrase=MIN_PASSPHRASE,
         megabytes=BUNDLE_MEGABYTES,
     )
@@ -51,7 +53,7 @@ def set_retention() -> Redirect:
         log_days=number_field("log_days"),
         require_consent=ticked("require_consent"),
     )
-    settings.change(site().roster, changes, actor=actor())
+    settings.change(site().roster, changes, seen=seen(), actor=actor())
     return done("Saved.", ".show")
 
 
@@ -82,17 +84,21 @@ def bundles() -> str:
 def install_bundle() -> Redirect:
     """A new signer is never trusted from here: only root may do that."""
     data = one_upload("bundle", "a bundle file").read()
-    result = site().jobs.run(install, data, re_enrol=ticked("re_enrol"), actor=actor())
-    return _changed("Installed the bundle.", *result)
+    result = site().jobs.run(install, data, seen=seen(), re_enrol=ticked("re_enrol"), actor=actor())
+    return _changed("Installed the bundle.", result)
 
 
 @routes.post("/bundle/rollback")
 def roll_back() -> Redirect:
-    result = site().jobs.run(rollback, re_enrol=ticked("re_enrol"), actor=actor())
-    return _changed("The earlier bundle is back in use.", *result)
+    result = site().jobs.run(rollback, seen=seen(), re_enrol=ticked("re_enrol"), actor=actor())
+    return _changed("The earlier bundle is back in use.", result)
 
 
-def _changed(notice: str, rebuilt: int, deleted: int) -> Redirect:
-    if deleted:
-        return done(f"{notice} {count(deleted, 'person', 'people')} must enrol again.", ".show")
-    return done(f"{notice} {count(rebuilt, 'face')} carried over.", ".show")
+def _changed(notice: str, result: InstallResult) -> Redirect:
+    if result.same:
+        notice = "That bundle is already in use. Nothing has changed."
+    elif result.deleted:
+        notice += f" {count(result.deleted, 'person', 'people')} must enrol again."
+    elif result.rebuilt:
+        notice += f" {count(result.rebuilt, 'face')} carried over."
+    return done(notice, ".show")
