@@ -5,10 +5,13 @@ It runs the real daemon, console and API on a temporary folder, which it deletes
 
 import argparse
 import json
+import os
 import secrets
+import select
 import signal
 import sys
 import tempfile
+import threading
 import webbrowser
 from contextlib import ExitStack
 from pathlib import Path
@@ -39,23 +42,48 @@ from scripts.fixtures import MODELS, choose_network
 NAME = "Visitor"
 ACTOR = "try"
 
+stopping = threading.Event()
+
 
 def main():
     parser = argparse.ArgumentParser(prog="make try", description=__doc__)
     parser.add_argument("--camera", default="auto", help="a device, a video or a folder of frames")
     args = parser.parse_args()
-    for stop in (signal.SIGTERM, signal.SIGHUP):  # Closing the terminal must also leave nothing.
-        signal.signal(stop, signal.default_int_handler)
+    # Closing the terminal must also leave nothing.
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, interrupt)
     try:
         fetch(MODELS, needed(choose_network()))  # The spoof check's weights are in no package.
         with ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="facegate-try-"))
-            visit(*start(stack, Path(folder), args.camera))
+            try:
+                visit(*start(stack, Path(folder), args.camera))
+            finally:
+                stopping.set()
     except FacegateError as error:
         sys.exit(f"make try: {error}")
     except (KeyboardInterrupt, EOFError):
         print()
     print("Everything has been deleted.")
+
+
+def interrupt(*_):
+    """End the visit, but never the clearing up after it."""
+    if not stopping.is_set():
+        stopping.set()
+        raise KeyboardInterrupt
+
+
+def wait_for_enter(prompt):
+    """Unlike `input`, this notices a signal that came just before it, or to another thread."""
+    print(prompt, end="", flush=True)
+    while not stopping.is_set():
+        if select.select([sys.stdin], [], [], 0.1)[0]:
+            if not (typed := os.read(sys.stdin.fileno(), 1)):
+                raise EOFError
+            if typed == b"\n":
+                return
+    raise KeyboardInterrupt
 
 
 def start(stack, folder, camera):
@@ -81,16 +109,20 @@ def visit(site, url):
     print(f"The console is at {url}/, and its one-time code is {code}.\nCtrl-C ends the visit.")
     webbrowser.open(screen)
     person = site.roster.add({"name": NAME}, actor=ACTOR)
-    input("\n1. Sit an arm's length from the camera, in good light. Press Enter to enrol. ")
+    wait_for_enter(
+        "\n1. Sit an arm's length from the camera, in good light. Press Enter to enrol. "
+    )
     while not enrol(site, person):
-        input("   Press Enter to try again. ")
+        wait_for_enter("   Press Enter to try again. ")
     token = kiosk.add(site.roster, "try", actor=ACTOR)
-    input("\n2. Look at the camera, and press Enter to be checked. ")
+    wait_for_enter("\n2. Look at the camera, and press Enter to be checked. ")
     check(site, url, token)
-    input("\n3. Hold up a photo of yourself, with your own face out of view, and press Enter. ")
+    wait_for_enter(
+        "\n3. Hold up a photo of yourself, with your own face out of view, and press Enter. "
+    )
     check(site, url, token)
     while True:
-        input("\nPress Enter for another check, or Ctrl-C to finish. ")
+        wait_for_enter("\nPress Enter for another check, or Ctrl-C to finish. ")
         check(site, url, token)
 
 

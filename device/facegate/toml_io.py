@@ -12,12 +12,25 @@ from facegate.files import decode_text, read_limited
 
 T = TypeVar("T")
 
-MAX_TOML_BYTES = 16 * 2**20
+# The parser's time and memory grow with the square of a dotted key's length, and it keeps about a
+# kilobyte for each part of every key.
+MAX_TOML_BYTES = 256 * 2**10
+_MAX_KEY_PARTS = 8
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+# A key follows the start of a line, a bracket, a brace or a comma.
+_LONG_KEY = re.compile(
+    rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{_MAX_KEY_PARTS}}}", re.MULTILINE
+)
 
 
 def read_toml(path: Path, kind: type[T]) -> T:
     """A TOML file as the struct `kind`, which should forbid unknown fields."""
     text = decode_text(read_limited(path, MAX_TOML_BYTES, "a TOML file"), path)
+    if _LONG_KEY.search(text):
+        raise FacegateError(
+            f"{path} has a dotted key of over {_MAX_KEY_PARTS} parts",
+            "check that it is the right file",
+        )
     try:
         return msgspec.toml.decode(text, type=kind)
     except msgspec.ValidationError as error:

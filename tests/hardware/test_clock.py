@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from facegate import site_time
 from facegate.hardware import clock
-from facegate.hardware.clock import Source, SystemClock
+from facegate.hardware.clock import SystemClock
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.sd_notify import Notifier
+from facegate.site_time import Source
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems trust their clock")
 
@@ -33,7 +35,7 @@ class Machine:
 def machine(tmp_path, monkeypatch):
     machine = Machine(tmp_path)
     monkeypatch.setattr(time, "time", lambda: machine.time)
-    monkeypatch.setattr(clock, "_kernel_synchronised", lambda: machine.synchronised)
+    monkeypatch.setattr(site_time, "kernel_synchronised", lambda: machine.synchronised)
     monkeypatch.setattr(clock, "_CHECK_EVERY", 0)
     return machine
 

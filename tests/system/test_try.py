@@ -51,3 +51,20 @@ def test_a_newcomer_is_accepted_their_photo_refused_and_nothing_kept(shared_data
         visit.terminate()
         assert "Everything has been deleted" in visit.stdout.read()
     assert not list(home.iterdir())
+
+
+def test_a_signal_that_interrupts_no_read_still_ends_a_prompt():
+    """One that another thread takes is like one that lands just before the read."""
+    program = """
+import importlib, signal, threading
+visit = importlib.import_module("scripts.try")
+signal.signal(signal.SIGTERM, visit.interrupt)
+threading.Timer(0.3, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
+try:
+    visit.wait_for_enter("")
+except KeyboardInterrupt:
+    signal.raise_signal(signal.SIGTERM)  # A second one must not cut the clearing up short.
+    raise SystemExit(7)
+"""
+    with subprocess.Popen([sys.executable, "-c", program], cwd=ROOT, stdin=subprocess.PIPE) as run:
+        assert run.wait(60) == 7

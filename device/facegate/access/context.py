@@ -8,6 +8,7 @@ from facegate.access.reasons import Alarm
 from facegate.errors import FacegateError
 
 _JUMP = 300.0  # Seconds: NTP corrects a drifting clock by far less.
+_LEAP_DOUBTED = 86_400.0  # Seconds for which a leap forward makes nothing old enough to delete.
 _SET_CLOCK = "connect to NTP, fit a battery clock, or run `facegate door trust-clock`"
 
 
@@ -24,6 +25,9 @@ class PolicyContext:
         self.clock_trusted = False
         self._epoch = 0.0  # The Unix time at monotonic zero.
         self._trusted_epoch = -math.inf
+        self._latest_trusted = -math.inf  # The latest Unix time that the door has believed.
+        self._before_leap: float | None = None  # The epoch before the clock leapt forward.
+        self._leapt_at = -math.inf
 
     @property
     def time(self) -> float:
@@ -33,6 +37,15 @@ class PolicyContext:
     @property
     def local_time(self) -> datetime | None:
         return datetime.fromtimestamp(self.time).astimezone() if self.clock_trusted else None
+
+    @property
+    def retention_time(self) -> float | None:
+        """The time by which old records are deleted. A leap may yet be corrected, so it waits."""
+        if not self.clock_trusted:
+            return None
+        if (before := self._before_leap) is not None and self.now < self._leapt_at + _LEAP_DOUBTED:
+            return min(before, self._epoch) + self.now
+        return self.time
 
     def do(self, *actions: Action) -> None:
         self.actions.extend(actions)
@@ -59,14 +72,29 @@ class PolicyContext:
         self.alarms[alarm] = text
 
     def read_clock(self, reading: ClockReading) -> None:
-        """A clock that goes back could revive an expired card, so it needs an administrator."""
+        """A clock that goes back could revive an expired card, so it is not trusted.
+
+        It is again once it has caught up, or an administrator sets it, or if it has only undone a
+        leap forward.
+        """
+        if self.clock_trusted:
+            self._latest_trusted = self.time
         self._epoch = reading.epoch
-        went_back = reading.actor is None and self._epoch < self._trusted_epoch - _JUMP
+        before = self._before_leap
+        undone = before is not None and abs(self._epoch - before) <= _JUMP
+        excused = reading.actor is not None or undone or self.time >= self._latest_trusted
+        went_back = not excused and self._epoch < self._trusted_epoch - _JUMP
         self.clock_trusted = reading.trusted and not went_back
         if reading.actor is not None:
             self.do(Audit("clock_trusted", actor=reading.actor))
         if self.clock_trusted:
-            self._trusted_epoch = self._epoch
+            if undone or reading.actor is not None:
+                self._before_leap = None
+            elif -math.inf < self._trusted_epoch < self._epoch - _JUMP:
+                if self.now >= self._leapt_at + _LEAP_DOUBTED or before is None:
+                    self._before_leap = self._trusted_epoch
+                self._leapt_at = self.now
+            self._trusted_epoch, self._latest_trusted = self._epoch, self.time
             self.alarm(Alarm.CLOCK, None)
         else:
             what = "has jumped back" if went_back else "has not been set since boot"

@@ -3,13 +3,13 @@
 Everything is sealed, and filed under the people whom it concerns, so erasing them erases it.
 """
 
-import time
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec.structs import replace
 
+from facegate import site_time
 from facegate.errors import FacegateError
 from facegate.people.roster import Roster
 from facegate.people.store import about
@@ -137,7 +137,9 @@ class TrialStore:
             known = ", ".join(sorted({kept.bundle for kept in everything}))
             raise FacegateError(f"no attempt used the bundle {bundle}", f"choose from {known}")
         chosen = [
-            kept if features and (kept.expires or 0) > time.time() else replace(kept, expires=None)
+            kept
+            if features and (kept.expires or 0) > site_time.now()
+            else replace(kept, expires=None)
             for kept in everything
             if kept.bundle == bundle
             and (kept.attempt.claimed, kept.attempt.kind) != (ANYONE, "genuine")

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from facegate import site_time
 from facegate.admin.settings import apply_retention
 from facegate.errors import FacegateError
 from facegate.fleet.config import FleetConfig
@@ -117,12 +118,12 @@ class FleetService:
 
     def _run_hub(self, hub: Hub, messages: list[Publication]) -> None:
         self._follow([report_topic("+")])
-        for complaint in hub.receive(messages, time.time()):
+        for complaint in hub.receive(messages, site_time.now()):
             self._complain(complaint)
         session = self._session
         if session and time.monotonic() > session.began + _LISTEN_FIRST:
             try:
-                self._publish(hub.outgoing(time.time(), room=session.has_room()))
+                self._publish(hub.outgoing(site_time.now(), room=session.has_room()))
             except (FacegateError, OSError):
                 hub.reconnected()  # It cannot know how much went out.
                 raise
@@ -142,7 +143,7 @@ class FleetService:
         if door.header and door.header.serial != serial:
             self._fault = None
             # The first header may be an old retained one, so only its own time can vouch for it.
-            age = 0 if serial else max(0, time.time() - door.header.time)
+            age = 0 if serial else max(0, site_time.now() - door.header.time)
             self._heard = time.monotonic() - age
         self._publisher.hub = time.monotonic() < self._heard + SILENCE_SECONDS
         self._follow([door_topics(door.id), *[piece_topic("+")] * door.wants_bundle])

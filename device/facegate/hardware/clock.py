@@ -5,36 +5,27 @@ stale. We believe it once NTP, a battery clock or an administrator has vouched f
 and then count from that moment on the boot clock, so that a later jump revives no expired card.
 """
 
-import ctypes
 import logging
 import sys
 import time
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
 import msgspec
 
+from facegate import site_time
 from facegate.files import write_atomic
 from facegate.hardware.errors import HardwareError
+from facegate.site_time import Anchor, Source
 
 EARLIEST = 1_767_225_600.0  # 2026-01-01: no earlier reading can be right.
 LATEST = 4_102_444_800.0  # 2100-01-01
 
-_TIME_ERROR = 5  # From adjtimex: not synchronised.
 _CHECK_EVERY = 1.0
 _BATTERY_TOLERANCE = 60.0
 
 _log = logging.getLogger(__name__)
-
-
-class Source(StrEnum):
-    """What has vouched for the time."""
-
-    NTP = "ntp"
-    BATTERY = "battery"
-    ADMINISTRATOR = "administrator"
 
 
 class Clock(Protocol):
@@ -52,14 +43,6 @@ class Clock(Protocol):
         """Take an administrator's word for the time."""
 
 
-class _Anchor(msgspec.Struct, frozen=True):
-    """The Unix time at which this boot began, and who vouched for it."""
-
-    boot: str
-    source: Source
-    booted_at: float
-
-
 def check_time(now: float) -> None:
     if not EARLIEST <= now <= LATEST:
         raise HardwareError("that time cannot be right", "give one between 2026 and 2100")
@@ -69,22 +52,18 @@ class SystemClock:
     """The machine's clock. What it learns is kept in `state`, for restarts and other processes."""
 
     def __init__(self, state: Path | None, root: Path = Path("/")) -> None:
-        self._file = state / "clock.json" if state else None
+        self._file = state / site_time.ANCHOR_FILE if state else None
         self._root = root
-        self._boot = _boot_id(root)
-        self._anchor: _Anchor | None = None
+        self._boot = site_time.boot_id(root)
+        self._anchor = site_time.read_anchor(self._file, self._boot) if self._file else None
         self._checked = -_CHECK_EVERY
-        # The file matters only within one boot, so one that is stale or torn says nothing.
-        with suppress(OSError, msgspec.DecodeError):
-            kept = msgspec.json.decode(self._file.read_bytes() if self._file else b"", type=_Anchor)
-            self._anchor = kept if kept.boot == self._boot else None
 
     def monotonic(self) -> float:
         return time.monotonic()
 
     def now(self) -> float:
         self._check_sources()
-        return self._anchor.booted_at + _uptime() if self._anchor else time.time()
+        return self._anchor.booted_at + site_time.uptime() if self._anchor else time.time()
 
     @property
     def source(self) -> Source | None:
@@ -93,7 +72,7 @@ class SystemClock:
 
     def set(self, now: float) -> None:
         check_time(now)
-        if _kernel_synchronised() and abs(now - time.time()) > _BATTERY_TOLERANCE:
+        if site_time.kernel_synchronised() and abs(now - time.time()) > _BATTERY_TOLERANCE:
             raise HardwareError("NTP is keeping the time, and disagrees", "check the time you gave")
         self._anchor_to(Source.ADMINISTRATOR, now)
 
@@ -105,7 +84,7 @@ class SystemClock:
             return
         if sys.platform != "linux":
             self._anchor_to(Source.BATTERY, now)  # A workstation.
-        elif _kernel_synchronised():
+        elif site_time.kernel_synchronised():
             self._anchor_to(Source.NTP, now)
         elif self._anchor is None:
             # The kernel forgets some hours after the network goes; timesyncd's mark stays.
@@ -123,7 +102,7 @@ class SystemClock:
         return False
 
     def _anchor_to(self, source: Source, now: float) -> None:
-        old, new = self._anchor, _Anchor(self._boot, source, now - _uptime())
+        old, new = self._anchor, Anchor(self._boot, source, now - site_time.uptime())
         if old and old.source is source and abs(old.booted_at - new.booted_at) < 1:
             return
         self._anchor = new
@@ -132,22 +111,3 @@ class SystemClock:
                 write_atomic(self._file, msgspec.json.encode(new))
         except OSError as error:
             _log.warning("the clock's setting will not outlast a restart: %s", error)
-
-
-def _boot_id(root: Path) -> str:
-    if sys.platform == "linux":
-        return (root / "proc/sys/kernel/random/boot_id").read_text().strip()
-    return ""
-
-
-def _uptime() -> float:
-    if sys.platform == "linux":
-        return time.clock_gettime(time.CLOCK_BOOTTIME)
-    return time.monotonic()
-
-
-def _kernel_synchronised() -> bool:
-    """Whether any NTP client is steering the clock. A zeroed `struct timex` changes nothing."""
-    if sys.platform != "linux":
-        return False
-    return bool(0 <= ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR)

@@ -13,6 +13,7 @@ from facegate.hardware.settings import CAMERA_SOURCES, refuse_network_camera
 from facegate.vision.photos import list_photos, read_image
 
 _VIDEOS = {".avi", ".h264", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpg", ".webm"}
+_MAX_VIDEO_PIXELS = 4096 * 2304
 
 
 def play(path: Path) -> Generator[Image, None, None]:
@@ -21,7 +22,7 @@ def play(path: Path) -> Generator[Image, None, None]:
         refuse_network_camera(str(path))
         raise CameraError(f"{path} does not exist", CAMERA_SOURCES)
     if path.is_file() and path.suffix.lower() in _VIDEOS:
-        capture = cv2.VideoCapture(str(path.resolve()))
+        capture = _open_video(path)
         delivered, first = capture.read()
         if not delivered:
             raise CameraError(f"{path} is not a video that OpenCV can read", "convert it to MP4")
@@ -58,6 +59,19 @@ class RecordedCamera:
 
     def close(self) -> None:
         self._frames.close()
+
+
+def _open_video(path: Path) -> cv2.VideoCapture:
+    # One thread, since each keeps frames of its own.
+    capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_ANY, [cv2.CAP_PROP_N_THREADS, 1])
+    width, height = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    if width * height > _MAX_VIDEO_PIXELS:
+        capture.release()
+        raise CameraError(
+            f"{path} is {width:.0f} by {height:.0f} pixels, which is larger than 4K",
+            "convert it to 1080p",
+        )
+    return capture
 
 
 def _video_frames(capture: cv2.VideoCapture, first: Image) -> Generator[Image, None, None]:

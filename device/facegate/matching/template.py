@@ -14,8 +14,11 @@ VERSION = 1
 _STORED = np.dtype("<f2")
 
 
-class _Packed(msgspec.Struct, array_like=True):
+class _Versioned(msgspec.Struct, array_like=True):
     version: int
+
+
+class _Packed(_Versioned):
     bundle: str
     embedder: str
     enrolled: int
@@ -50,6 +53,9 @@ class Template:
     @classmethod
     def parse(cls, data: bytes) -> Self:
         try:
+            # The version is read alone, since a later layout need not fit this one.
+            if (version := msgspec.msgpack.decode(data, type=_Versioned).version) != VERSION:
+                raise BundleError(f"a template has format {version}", "upgrade facegate")
             packed = msgspec.msgpack.decode(data, type=_Packed)
             vectors = np.frombuffer(packed.vectors, _STORED).reshape(packed.faces, -1)
             model = np.frombuffer(packed.model, _STORED)
@@ -58,8 +64,6 @@ class Template:
             )
         except (msgspec.DecodeError, ValueError) as error:
             raise BundleError(f"not a template ({error})", "enrol the person again") from None
-        if packed.version != VERSION:
-            raise BundleError(f"a template has format {packed.version}", "upgrade facegate")
         return cls(packed.bundle, packed.embedder, packed.enrolled, vectors, model, adapted_model)
 
 

@@ -1,11 +1,11 @@
 """People and their templates: looking them up, and the rules that every change must keep."""
 
-import time
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, Unpack
 
 from msgspec.structs import replace
 
+from facegate import site_time
 from facegate.cards import CardError, tidy
 from facegate.errors import Remedy
 from facegate.people import index_keys
@@ -236,7 +236,7 @@ class Roster:
     def template(self, person_id: str) -> bytes | None:
         """Their template. None if they have none, or if it has expired."""
         person = self.get(person_id)
-        if person is None or self.site.settings.template_expired(person, time.time()):
+        if person is None or self.site.settings.template_expired(person, site_time.now()):
             return None
         return self.store.template(person_id)
 
@@ -269,7 +269,7 @@ class Roster:
             require_bundle(bundle_id, self.bundles.current_id)
             self.require_consent(person)
             event = "reenrolled" if person.has_template else "enrolled"
-            person = replace(person, enrolled=time.time())
+            person = replace(person, enrolled=site_time.now())
             self.store.put(person, template)
             reinstated = self.revocations.note_face(person_id, deleted=False)
             self.vault.audit(event, person=person_id, actor=actor, **_logged(reinstated))

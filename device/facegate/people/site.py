@@ -1,10 +1,10 @@
 """What is set for the whole state folder: retention, its own door's groups, its last restore."""
 
-import time
 from collections.abc import Sequence
 
 import msgspec
 
+from facegate import site_time
 from facegate.people.person import Person, admits, clean_groups
 from facegate.people.retention import Retention
 from facegate.vault import Vault
@@ -34,7 +34,7 @@ class SiteStore:
 
     def mark_restored(self, *, made: float, actor: str) -> None:
         with self._vault.transaction():
-            self._records.put("restored", msgspec.msgpack.encode(time.time()))
+            self._records.put("restored", msgspec.msgpack.encode(site_time.now()))
             self._vault.audit("restored", actor=actor, made=round(made))
 
     @property

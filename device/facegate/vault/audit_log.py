@@ -4,13 +4,13 @@ Each entry's MAC covers the one before it. The sealed `Ends` say where the chain
 pruning moves, and where it stops, so that cutting entries from either end shows.
 """
 
-import time
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import msgspec
 from msgspec.structs import replace
 
+from facegate import site_time
 from facegate.vault.database import Database
 from facegate.vault.sealing import Sealer, TamperError
 
@@ -39,7 +39,7 @@ class LogEntry(msgspec.Struct, frozen=True):
     person: str | None = None
     actor: str = "door"
     details: dict[str, Any] = {}
-    time: float = msgspec.field(default_factory=time.time)
+    time: float = msgspec.field(default_factory=site_time.now)
     sequence: int = 0
     intact: bool = True
 

@@ -168,7 +168,7 @@ def test_door_commands(start, state, roster, capsys):
 def test_an_administrator_sets_the_clock(start, state, roster, tmp_path, monkeypatch):
     if sys.platform != "linux":
         pytest.skip("a workstation's clock is always trusted")
-    monkeypatch.setattr("facegate.hardware.clock._kernel_synchronised", lambda: False)
+    monkeypatch.setattr("facegate.site_time.kernel_synchronised", lambda: False)
     (tmp_path / "proc").symlink_to("/proc")
     roster.update(roster.named("alice").id, actor="test", valid_until=date(2040, 1, 1))
     rig = start(clock=SystemClock(state, root=tmp_path))

@@ -124,3 +124,15 @@ def test_a_live_person_passes_and_their_print_does_not(tmp_path, live_bundle_pat
         Enroller(roster, verifier).enrol("dan", samples, actor="test")
         assert watch(roster, DoorConfig()).attempt("dan", printed) == "not_live"
         assert watch(roster, DoorConfig()).attempt("dan", live[1:]) == "match"
+
+
+def test_a_bundle_that_failed_to_load_is_tried_again(roster, monkeypatch):
+    monkeypatch.setattr("facegate.daemon.recognition.recogniser._FIRST_RETRY", 0)
+    rig, file = watch(roster, DoorConfig(face=PLAIN)), roster.bundles.files()[0]
+    aside = file.rename(file.with_name("aside"))
+    rig.recogniser.refresh()
+    assert "missing" in rig.reports[-1].problem
+    aside.rename(file)
+    assert rig.recogniser.stale
+    rig.recogniser.refresh()
+    assert (rig.reports[-1].problem, rig.recogniser.stale) == (None, False)

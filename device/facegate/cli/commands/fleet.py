@@ -2,10 +2,10 @@
 
 import argparse
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from facegate import site_time
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import is_none
 from facegate.cli.shared import actor, confirmed, note, open_roster, print_json
@@ -180,12 +180,12 @@ def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
     if not (named or known):
         raise FacegateError("name the doors to write for", f"`facegate fleet usb {folder} DOOR...`")
     for door in known:
-        if usb.collect(hub, folder, door, time.time()):
+        if usb.collect(hub, folder, door, site_time.now()):
             print(f"{door.name}: read its receipt and events.")
     # A roster that is on the stick already is renewed, since it may hold someone now removed.
     stale = [door for door in known if usb.roster_file(folder, door.id).exists()]
     for door in {door.id: door for door in (named or known) + stale}.values():
-        print(f"{door.name}: wrote {usb.load(hub, folder, door, time.time())}.")
+        print(f"{door.name}: wrote {usb.load(hub, folder, door, site_time.now())}.")
     if registry.on_hold(registry.paired()):
         note(HOLD)
 

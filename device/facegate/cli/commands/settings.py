@@ -3,6 +3,7 @@
 import argparse
 from typing import cast
 
+from facegate import site_time
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import actor, open_roster
 
@@ -38,7 +39,6 @@ def days(text: str) -> int | None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import time
 
     from msgspec.structs import asdict
 
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     with open_roster(args) as roster:
         settings = change(roster, cast(Changes, given), actor=actor())
         if args.expire_now:
-            expire(roster, time.time(), actor=actor())
+            expire(roster, site_time.now(), actor=actor())
     for field, value in asdict(settings).items():
         shown = ("no", "yes")[value] if isinstance(value, bool) else value or "never"
         print(f"{field.replace('_', '-'):<16} {shown}")

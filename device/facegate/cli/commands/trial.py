@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from facegate import site_time
 from facegate.cli import shared
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import actor, add_actions, open_roster
@@ -79,7 +80,7 @@ def _attempt(args: argparse.Namespace) -> int:
         raise FacegateError("the door is not recording", "run it with --trial or --shadow")
     with open_roster(args) as roster:
         store, person, by = TrialStore(roster), roster.named(args.name), _by(roster, args)
-        before, asked = store.latest, time.time()
+        before, asked = store.latest, site_time.now()
         outcome = shared.follow(door.check(person.id, actor(), staged=True))
         if not (outcome.judged or outcome.reason in tuple(Refusal)):
             raise FacegateError(f"nothing was recorded: {outcome.message}")

@@ -5,10 +5,10 @@ Their number and the lockouts are saved in the vault's reserve, so a restart hid
 """
 
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
+from facegate import site_time
 from facegate.access.messages import Fault, SaveFailures
 from facegate.access.reasons import Alarm
 from facegate.admin.door_store import DoorStore
@@ -102,7 +102,7 @@ class AuditWriter:
                 self._outage = outage
 
     def _write(self, events: list[Event], failures: Collection[SaveFailures], lost: int) -> None:
-        when = events[0].time if events else time.time()
+        when = events[0].time if events else site_time.now()
         entries = [LogEntry("events_lost", details={"count": lost}, time=when)] if lost else []
         for event in events:
             details = (

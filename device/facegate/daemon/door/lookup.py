@@ -1,10 +1,10 @@
 """Reads the door's saved state, and looks cardholders up away from the door's thread."""
 
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from facegate import site_time
 from facegate.access.cardholder import Cardholder
 from facegate.access.messages import (
     Fault,
@@ -93,7 +93,7 @@ def _cardholder(roster: Roster, person: Person) -> Cardholder:
         id=person.id,
         credentials=(person.cards, person.pin_hash),
         has_face=person.has_template
-        and not roster.site.settings.template_expired(person, time.time()),
+        and not roster.site.settings.template_expired(person, site_time.now()),
         has_pin=person.has_pin,
         face_exempt=person.face_exempt,
         suspended=person.suspended,

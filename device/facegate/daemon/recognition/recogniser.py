@@ -1,5 +1,7 @@
 """The camera's side of the door: frames and orders go in, and reports come out."""
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -26,6 +28,7 @@ from facegate.vision.face import Face
 from facegate.vision.motion import thumbnail
 
 _NOBODY_NEAR = (Refusal.NO_FACE, Refusal.TOO_DARK, Refusal.TOO_FAR)
+_FIRST_RETRY, _LONGEST_RETRY = 1.0, 60.0  # Seconds between attempts to load a bundle.
 
 
 class Recogniser:
@@ -53,6 +56,7 @@ class Recogniser:
         self._tracker: Tracker | None = None
         self._revision: int | None = None
         self._identifies = False
+        self._retry_at, self._retry_after = math.inf, _FIRST_RETRY
         self._earlier: deque[Observation] = deque(maxlen=MAX_FRAMES)
         self._attempt: CaptureAttempt | None = None
         self._accepted: tuple[int, Decision, list[Sample]] | None = None
@@ -122,8 +126,8 @@ class Recogniser:
 
     @property
     def stale(self) -> bool:
-        """Whether the vault has changed, so that `refresh` has work to do."""
-        return self._roster.revision != self._revision
+        """Whether the vault has changed, or a load is to be tried again: work for `refresh`."""
+        return self._roster.revision != self._revision or time.monotonic() >= self._retry_at
 
     def refresh(self) -> None:
         """Take up a new bundle, and changes to the people."""
@@ -136,8 +140,11 @@ class Recogniser:
                 self._decider = Decider(self._roster, self._config)
                 self.reset_tracking()
             fault = ev.Fault.of(Alarm.BUNDLE, self._decider.refresh())
-        except FacegateError as error:
+            self._retry_at, self._retry_after = math.inf, _FIRST_RETRY
+        except (FacegateError, OSError) as error:
             self._decider, self._tracker, fault = None, None, ev.Fault.of(Alarm.BUNDLE, error)
+            self._retry_at = time.monotonic() + self._retry_after
+            self._retry_after = min(2 * self._retry_after, _LONGEST_RETRY)
         self._identifies = fault.problem is None
         self._report(fault)
 

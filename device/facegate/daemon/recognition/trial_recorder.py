@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import cv2
 from msgspec.structs import asdict
 
+from facegate import site_time
 from facegate.access.messages import StartCapture
 from facegate.access.reasons import FAILURES
 from facegate.admin.trial_store import ANYONE
@@ -62,7 +63,7 @@ class TrialRecorder:
         chances = [each.live_probability for each in samples if each.live_probability is not None]
         judged = decision.reason in FAILURES
         attempt = TrialAttempt(
-            time=datetime.fromtimestamp(time.time() - seconds, UTC).astimezone(),
+            time=datetime.fromtimestamp(site_time.now() - seconds, UTC).astimezone(),
             claimed=order.person or decision.person or ANYONE,
             outcome="granted" if decision.person else "denied" if judged else "refused",
             reason=decision.reason,
@@ -74,7 +75,7 @@ class TrialRecorder:
             stages=_means([each.seconds for each in samples]),
             features={} if decision.score is None else self._features(header, samples),
         )
-        self._store(header, attempt, time.time() + self._config.trial.feature_days * DAY)
+        self._store(header, attempt, site_time.now() + self._config.trial.feature_days * DAY)
 
     def _light(self) -> dict[str, float]:
         """With no face to measure, the brightness of the whole picture."""

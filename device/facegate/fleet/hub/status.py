@@ -1,10 +1,10 @@
 """The status of a hub's doors, read from the state folder, for the commands and the console."""
 
-import time
 from typing import Literal
 
 from msgspec import Struct
 
+from facegate import site_time
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import bundle_transfer, stored
@@ -68,7 +68,7 @@ def own_status(roster: Roster) -> OwnStatus:
 
 def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
     """None unless this machine is a hub."""
-    now = time.time() if now is None else now
+    now = site_time.now() if now is None else now
     with roster.vault.snapshot():
         state = stored.hub_state(roster.vault)
         if state is None:

@@ -1,10 +1,10 @@
 """Alarms, the clock, doctor's checks, and whose retries are rising."""
 
-import time
 
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
+from facegate import site_time
 from facegate.admin.reject_trends import rising_retries
 from facegate.daemon import operations
 from facegate.fleet.hub.status import own_status
@@ -25,7 +25,7 @@ _WITHOUT_DOOR = ("settings", "state", "log", "key", "disk")
 def show() -> str:
     status = site().door_status()
     try:
-        trends = rising_retries(site().roster, status.time if status else time.time())
+        trends = rising_retries(site().roster, status.time if status else site_time.now())
     except TamperError:
         trends = None
     return render_template("health.html", status=status, trends=trends)

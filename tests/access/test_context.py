@@ -1,0 +1,40 @@
+from facegate.access.context import PolicyContext
+from facegate.access.messages import ClockReading
+
+EPOCH, DAY = 1_800_000_000.0, 86_400.0
+
+
+def reads(context, now, offset, actor=None):
+    context.now = now
+    context.read_clock(ClockReading(EPOCH + offset, True, actor))
+    return context.clock_trusted and not context.alarms
+
+
+def test_a_corrected_leap_clears_and_only_that():
+    context = PolicyContext(0, False)
+    assert reads(context, 0, 0)
+    assert reads(context, 10, 400 * DAY)
+    assert not reads(context, 20, -DAY)
+    assert not reads(context, 30, 100 * DAY)
+    assert reads(context, 3 * DAY, 2)
+    assert not reads(context, 3 * DAY + 1, -DAY)
+
+
+def test_a_clock_that_went_back_is_trusted_once_it_has_caught_up():
+    context = PolicyContext(0, False)
+    assert reads(context, 0, 0)
+    assert not reads(context, 100, -3600)
+    assert not reads(context, 3699, -3600)
+    assert reads(context, 3701, -3600)
+
+
+def test_nothing_is_deleted_for_a_leap_until_it_has_stood_for_a_day_or_is_confirmed():
+    context = PolicyContext(0, False)
+    assert context.retention_time is None
+    reads(context, 0, 0)
+    reads(context, 10, 400 * DAY)
+    assert context.retention_time == EPOCH + 10
+    reads(context, DAY + 11, 400 * DAY)
+    assert context.retention_time == context.time
+    reads(context, DAY + 12, 800 * DAY, actor="cli:ann")
+    assert context.retention_time == context.time
