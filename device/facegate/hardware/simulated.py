@@ -7,13 +7,14 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from facegate.cards import canonical
-from facegate.hardware.clock import Clock, Source, check_time
+from facegate.hardware.clock import Clock, check_time
 from facegate.hardware.events import CardRead, Input, KeyPress, PanelReceipt, Sink
 from facegate.hardware.inputs import Debouncer
 from facegate.hardware.phrases import PHRASES
 from facegate.hardware.relay import check_pulse
 from facegate.hardware.settings import InputSettings
 from facegate.hardware.signals import PATTERNS, Signal
+from facegate.site_time import Source
 
 _HISTORY = 10_000  # Entries kept, so that a long run's memory stays flat.
 

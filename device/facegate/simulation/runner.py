@@ -20,7 +20,6 @@ from facegate.daemon.door.controller import Controller, Incoming, Notification, 
 from facegate.daemon.door.lookup import load_state, look_up
 from facegate.daemon.ipc.control_messages import Event
 from facegate.daemon.recognition.recogniser import Recogniser
-from facegate.hardware.clock import Source
 from facegate.hardware.events import Input
 from facegate.hardware.recording import play
 from facegate.hardware.simulated import (
@@ -32,6 +31,7 @@ from facegate.hardware.simulated import (
 )
 from facegate.people.roster import Roster
 from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep
+from facegate.site_time import Source
 from facegate.vision.motion import thumbnail
 
 FPS = 15

@@ -1,6 +1,5 @@
 """Alarms, the clock, doctor's checks, and whose retries are rising."""
 
-
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
