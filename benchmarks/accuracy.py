@@ -78,7 +78,7 @@ class CentredCosine:
     def score(self, outputs, models):
         return outputs @ models.T
 
-    likeness = score
+    similarity = score
 
 
 def on_lfw(bundle, lfw, muct):

@@ -22,7 +22,7 @@ Several = msgspec.Meta(min_length=1, max_length=16)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    """A table of a recipe file."""
 
 
 class Choice(Settings, frozen=True, tag_field="kind"):
@@ -49,6 +49,8 @@ class PixelsSettings(Choice, frozen=True, tag="pixels"):
 
 
 class ProjectionSettings(Settings, frozen=True):
+    """PCA, then LDA."""
+
     pca: Count  # The most directions to keep after each step.
     lda: Count
     shrinkage: Fraction  # Of the within-class scatter, towards a sphere. 0 is plain LDA.
@@ -57,6 +59,8 @@ class ProjectionSettings(Settings, frozen=True):
 
 
 class AdamBank(Choice, frozen=True, tag="adam"):
+    """A bank of one-output MLPs, trained with Adam."""
+
     bits: int
     hidden: Units
     epochs: Count
@@ -67,6 +71,8 @@ class AdamBank(Choice, frozen=True, tag="adam"):
 
 
 class MomentumBank(Choice, frozen=True, tag="momentum"):
+    """The first paper's bank, trained by back-propagation with momentum."""
+
     bits: int
     hidden: Units
     epochs: Count
@@ -76,26 +82,34 @@ class MomentumBank(Choice, frozen=True, tag="momentum"):
 
 
 class LogKernelSettings(Choice, frozen=True, tag="log-kernel"):
+    """The default rule: the kernel rule in logs."""
+
     centres: Count
     width: Annotated[float, msgspec.Meta(ge=0.02, le=10)]  # τ. Any less would overflow float32.
     variance: Share = 0.998  # The rule works on the projection's axes that hold this much.
 
 
 class MeanL1Settings(Choice, frozen=True, tag="mean-l1"):
+    """The mean L1 distance to the enrolled outputs (eq. 9)."""
+
     steps: Annotated[tuple[Positive, ...], Several]  # Of the threshold searches that vote.
     per_client: bool
 
 
 class KernelSettings(Choice, frozen=True, tag="kernel"):
+    """The first paper's kernel rule (eq. 11)."""
+
     centres: Annotated[tuple[Count, ...], Several]  # How many each voter has.
     width: Annotated[float, msgspec.Meta(ge=0.005, le=10)]  # σ²
 
 
 class CodewordSettings(Choice, frozen=True, tag="codeword"):
-    pass
+    """The L1 distance to a codeword (eq. 7)."""
 
 
 class ClientMlpSettings(Choice, frozen=True, tag="client-mlp"):
+    """The second paper's MLP for each client."""
+
     hidden: Units
     epochs: Count
     rate: Positive
@@ -106,6 +120,8 @@ PaperRule = MeanL1Settings | KernelSettings | CodewordSettings | ClientMlpSettin
 
 
 class Recipe(Settings, frozen=True, kw_only=True):
+    """Every choice from the representation to the decision rule."""
+
     name: str
     # Whom the projection and the bank learn from: a world model's people, or those in the photos.
     people: Literal["synthetic", "photos"]

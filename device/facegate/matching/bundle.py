@@ -48,6 +48,8 @@ class Design(msgspec.Struct, frozen=True):
 
 
 class Manifest(msgspec.Struct, frozen=True):
+    """Everything in a bundle but its parts."""
+
     recipe: str
     design: Design
     calibration: Calibration

@@ -24,7 +24,8 @@ class Calibration(msgspec.Struct, frozen=True):
     rates: tuple[float, ...]
     thresholds: tuple[float, ...]
     best_rate: float
-    one_person: float  # The rule's likeness below which two faces are taken for two people's.
+    # The rule's similarity below which two faces are taken for two people's.
+    same_person_threshold: float = msgspec.field(name="one_person")
     source: str  # Who the impostors were.
 
     def threshold(self, rate: float) -> float:

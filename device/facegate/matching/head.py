@@ -32,6 +32,8 @@ class Encoder:
 
 
 class Head:
+    """A bundle's representation, encoder and rule, loaded."""
+
     def __init__(self, design: Design, parts: BundleParts) -> None:
         self.representation = load_representation(design.representation, parts)
         self.rule = load_rule(design.rule, parts)

@@ -167,5 +167,5 @@ class Tracker:
         return self.miss(reason)
 
     def _same(self, before: Sample, after: Sample) -> bool:
-        similarity = self._rule.likeness(before.outputs[None], after.outputs[None])
+        similarity = self._rule.similarity(before.outputs[None], after.outputs[None])
         return bool(similarity.item() >= self._same_person_threshold)

@@ -50,7 +50,7 @@ class Verifier:
         self.bundle = bundle
         self.false_accept_rate = false_accept_rate
         self.threshold = bundle.calibration.threshold(false_accept_rate)
-        self._same_person_threshold = bundle.calibration.one_person
+        self._same_person_threshold = bundle.calibration.same_person_threshold
         self._leeway = self.threshold - bundle.calibration.estimate(
             false_accept_rate * _ANCHOR_RATE
         )
@@ -137,8 +137,8 @@ class Verifier:
         """The template with more enrolment samples, which must be of the same person."""
         vectors = self._vetted(samples, labels)
         enrolled, learnt = np.split(self._own(template).vectors, [template.enrolled])
-        likeness = self.head.rule.likeness(*map(self.head.outputs, (vectors, enrolled)))
-        if likeness.mean() < self._same_person_threshold:
+        similarity = self.head.rule.similarity(*map(self.head.outputs, (vectors, enrolled)))
+        if similarity.mean() < self._same_person_threshold:
             raise FaceError(
                 Refusal.DIFFERENT_PEOPLE,
                 "this is not the person who is enrolled",

@@ -25,7 +25,7 @@ def require_one_person(
 ) -> None:
     """FaceError unless every sample is linked to the first by a chain of similar samples."""
     outputs = np.stack([sample.outputs for sample in samples])
-    alike = rule.likeness(outputs, outputs) >= same_person_threshold
+    alike = rule.similarity(outputs, outputs) >= same_person_threshold
     linked = np.arange(len(samples)) == 0
     while (grown := linked | alike[linked].any(axis=0)).sum() > linked.sum():
         linked = grown

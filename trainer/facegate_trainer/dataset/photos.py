@@ -34,6 +34,8 @@ _BYTES_FOR_A_PROCESS = 20 * 2**20
 
 @dataclass(frozen=True)
 class Photo:
+    """A photo file, and whom it shows."""
+
     path: Path
     person: str
     name: str = ""  # As reports show it: the path under the folder of people.
@@ -81,7 +83,7 @@ def read_faces(
     `vision` holds the detector and mesh, and the spoof check if that is wanted. `loader` loads
     the representations' networks.
     """
-    reader = partial(_Reader, vision, representations, loader)
+    reader = partial(_FaceReader, vision, representations, loader)
     workers = _workers(photos)
     stage = f"Reading {len(photos):,} photos"
     if workers < 2:
@@ -116,7 +118,9 @@ def usable(
     return people, np.array([reading.enrolment_refusal is None for _, reading in found])
 
 
-class _Reader:
+class _FaceReader:
+    """Turns a photo into its `Reading`."""
+
     def __init__(
         self,
         vision: Packed,
@@ -156,10 +160,10 @@ class _Reader:
         )
 
 
-_worker: _Reader
+_worker: _FaceReader
 
 
-def _start_worker(reader: Callable[[], _Reader]) -> None:
+def _start_worker(reader: Callable[[], _FaceReader]) -> None:
     global _worker
     cv2.setNumThreads(1)
     threadpool_limits(1)

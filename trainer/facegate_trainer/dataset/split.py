@@ -18,6 +18,8 @@ from facegate_trainer.tflite.pack import Packed
 
 
 class Faces(NamedTuple):
+    """Real people's face vectors, and which of them may be enrolled."""
+
     people: People
     enrolable: Integers  # (n,) of bool: which pass the enrolment gates.
 

@@ -96,6 +96,8 @@ def _gradients(weights: list[Floats], x: Floats, targets: Floats) -> list[Floats
 
 
 class _Adam:
+    """The Adam optimiser, with weight decay added to the gradient."""
+
     def __init__(self, weights: list[Floats], decays: list[float]) -> None:
         self._slots = [
             (each, decay, np.zeros_like(each), np.zeros_like(each))

@@ -30,8 +30,8 @@ _IMPOSTOR_EVERY = 5  # One in this many people is kept from training, if the rul
 
 
 @dataclass(frozen=True)
-class Trained:
-    """The head's parts in both precisions. With the representation's own, they make a `Head`."""
+class TrainedHead:
+    """The parts of a trained projection, bank and rule, in both precisions."""
 
     design: Design
     float32: Packed
@@ -44,7 +44,7 @@ class Trained:
 
 def train(
     recipe: Recipe, representation: Step, source: World | People, impostors: People | None = None
-) -> Trained:
+) -> TrainedHead:
     """Learn from a world model's synthetic people, or from real ones.
 
     `impostors` are other people, for a rule that keeps examples of impostors.
@@ -80,7 +80,7 @@ def train(
         else:
             rule, arrays = fit_paper_rule(recipe.rule, encode, people, impostors, code)
         parts |= arrays
-    return Trained(Design(representation, unit, rule), float32, int8)
+    return TrainedHead(Design(representation, unit, rule), float32, int8)
 
 
 def inputs_of(people: People, representation: Step) -> People:

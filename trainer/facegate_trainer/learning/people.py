@@ -11,6 +11,8 @@ from facegate.arrays import Floats, Integers
 
 @dataclass(frozen=True)
 class People:
+    """Face vectors, each labelled with its person's number."""
+
     vectors: Floats  # (n, d)
     labels: Integers  # (n,): whose each is, from 0 to `count` - 1 with none missing.
 

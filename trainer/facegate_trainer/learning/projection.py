@@ -14,6 +14,8 @@ from facegate_trainer.tflite.graph import Graph
 
 @dataclass(frozen=True)
 class Projection:
+    """PCA and LDA as one linear map."""
+
     mean: Floats  # (d,)
     matrix: Floats  # (d, k): W_opt of eq. 4.
 

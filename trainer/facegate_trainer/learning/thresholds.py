@@ -162,7 +162,7 @@ def no_looser_than(shipped: Calibration, site: Calibration) -> Calibration:
         _RATES,
         tuple(np.maximum(shipped.thresholds, site.thresholds).tolist()),
         min(shipped.best_rate, site.best_rate),
-        shipped.one_person,
+        shipped.same_person_threshold,
         f"the site's {site.source}, and kept no lower than the world model's",
     )
 
@@ -183,7 +183,7 @@ def _similarities(head: Head, people: People) -> tuple[Floats, Integers]:
     rows = np.argsort(people.labels, kind="stable")[:_MAX_COMPARED]
     outputs, labels = head.outputs(people.vectors[rows]), people.labels[rows]
     first, second = np.triu_indices(len(rows), 1)
-    return head.rule.likeness(outputs, outputs)[first, second], labels[first] == labels[second]
+    return head.rule.similarity(outputs, outputs)[first, second], labels[first] == labels[second]
 
 
 def _enrolments(people: People, enrolable: Integers) -> list[Integers]:

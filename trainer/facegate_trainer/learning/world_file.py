@@ -19,6 +19,8 @@ SHIPPED = Path(__file__).with_name("worlds")  # One file for each network, by it
 
 
 class Findings(msgspec.Struct, frozen=True):
+    """What was measured when a world model was fitted."""
+
     detector_ranges: dict[str, tuple[float, float]]  # Of each activation, for quantising.
     ranges: dict[str, tuple[float, float]]  # The same for the embedder, unless published in int8.
     embedder_error: float  # What int8 moved real faces by, over the distance between people.
@@ -31,6 +33,8 @@ class Findings(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class WorldFile:
+    """A world model with its findings, as one `.npz` file."""
+
     world: World
     findings: Findings
 

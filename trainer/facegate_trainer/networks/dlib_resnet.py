@@ -59,7 +59,7 @@ def _average(graph: Graph, x: Tensor, size: int) -> Tensor:
 
 def _layers(data: bytes) -> Iterator[tuple[Floats, Floats]]:
     """Weights and biases in forward order, each affine layer folded into its convolution."""
-    reader = _Reader(data)
+    reader = _DlibCursor(data)
     while reader.next_layer() == b"con_4":
         values = reader.tensor()
         filters, kernel = reader.integer(), reader.integer()
@@ -71,7 +71,9 @@ def _layers(data: bytes) -> Iterator[tuple[Floats, Floats]]:
     yield reader.tensor().reshape(inputs, outputs).T, np.zeros(outputs)
 
 
-class _Reader:
+class _DlibCursor:
+    """A cursor over dlib's serialised network."""
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._at = 0

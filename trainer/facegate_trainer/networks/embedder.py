@@ -53,7 +53,7 @@ _KNOWN_ANSWERS = {
 
 @dataclass(frozen=True)
 class Embedder:
-    """`model` takes B, G, R from 0 to 255."""
+    """A face network and its alignment. `model` takes B, G, R from 0 to 255."""
 
     step: Step
     model: bytes = field(repr=False)

@@ -19,6 +19,8 @@ _TYPES = {3: "<i1", 6: "<i4"}
 
 @dataclass(frozen=True)
 class Node:
+    """One operator, with the names of its tensors."""
+
     operator: str
     inputs: list[str]
     output: str

@@ -33,6 +33,8 @@ def rebuild(data: bytes, *, int8: bool) -> bytes:
 
 
 class _Translator:
+    """Adds the TFLite operators for each node of an Espressif model in turn."""
+
     def __init__(self, model: EspdlModel, int8: bool) -> None:
         self._model, self._int8 = model, int8
         self._graph = Graph()

@@ -32,7 +32,7 @@ _LANDMARKS = {
 
 
 class Description(msgspec.Struct, forbid_unknown_fields=True):
-    """The network is given (pixel - mean) / std, with pixels from 0 to 255."""
+    """The TOML file. The network is given (pixel - mean) / std, with pixels from 0 to 255."""
 
     file: str
     size: tuple[int, int]  # Width and height.

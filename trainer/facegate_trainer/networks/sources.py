@@ -24,6 +24,8 @@ class ModelError(FacegateError):
 
 @dataclass(frozen=True)
 class Source:
+    """A pretrained network's file, and where it is published."""
+
     file: str
     sha256: str
     origin: str  # A URL, or a release on PyPI.

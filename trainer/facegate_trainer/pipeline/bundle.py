@@ -15,7 +15,7 @@ from facegate.matching.rules import stack
 from facegate_trainer.dataset.photos import find_photos
 from facegate_trainer.dataset.split import Faces, calibrate_on, read_people, split
 from facegate_trainer.errors import TrainingError
-from facegate_trainer.learning.head import Trained, train
+from facegate_trainer.learning.head import TrainedHead, train
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.thresholds import no_looser_than
 from facegate_trainer.learning.world import World
@@ -139,7 +139,7 @@ def _fit(
     faces: Faces | None,
     impostors: Faces | None,
     prior: WorldFile | None,
-) -> tuple[Trained, Calibration]:
+) -> tuple[TrainedHead, Calibration]:
     """`prior` is the world model that describes this representation, if there is one."""
     if faces and impostors and recipe.people == "synthetic" and not prior:
         fit = WorldFit(recipe, step, parts, faces)
@@ -166,7 +166,7 @@ def _training_set(recipe: Recipe, faces: Faces | None, prior: WorldFile | None) 
     return prior.world.adapted(faces.people) if prior else World.fit(faces.people)
 
 
-def _score_error(trained: Trained, representation: Packed, people: People) -> float:
+def _score_error(trained: TrainedHead, representation: Packed, people: People) -> float:
     """By how much int8 moves a score from the same vectors, as a share of the scores' spread."""
     scores = []
     for parts in (trained.float32, trained.int8):

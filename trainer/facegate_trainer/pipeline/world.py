@@ -86,8 +86,8 @@ class WorldFit:
         near = calibrate_on(self._head, impostors, margin=margin)
         # Photos from different days show how strict the test for one person can afford to be.
         strict = same_person_threshold(self._head, impostors.people, self._many.people, 0.001)
-        near = msgspec.structs.replace(near, one_person=max(near.one_person, strict))
-        return extend(near, self._far)
+        strict = max(near.same_person_threshold, strict)
+        return extend(msgspec.structs.replace(near, same_person_threshold=strict), self._far)
 
 
 def quantise_on(

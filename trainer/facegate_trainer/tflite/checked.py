@@ -21,6 +21,8 @@ _TRACED = 4  # Faces on which each layer's error is measured.
 
 @dataclass(frozen=True)
 class Quantised:
+    """A network in int8, and what that cost."""
+
     model: bytes
     error: float  # See `displacement`.
     float_layers: frozenset[str]  # The names of their outputs.

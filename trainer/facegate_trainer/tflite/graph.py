@@ -24,6 +24,8 @@ _TYPES = {
 
 @dataclass(frozen=True)
 class Tensor:
+    """A tensor of a `Graph`."""
+
     index: int
     shape: tuple[int, ...]
 

@@ -7,6 +7,8 @@ from facegate.vision.face import Face
 
 
 class Representation(Protocol):
+    """A way to turn a face into a vector."""
+
     def represent(self, frame: Image, face: Face) -> Floats:
         """The face as one vector (d,). Templates keep these, in float16."""
 

@@ -9,7 +9,7 @@ from facegate.arrays import Floats
 
 
 class Rule(Protocol):
-    """`outputs` is always (faces, views, k), and has been through `prepare`."""
+    """A decision rule. `outputs` is always (faces, views, k), and has been through `prepare`."""
 
     def prepare(self, encoded: Floats) -> Floats:
         """The work on each face's encoded views that is the same whoever it is compared with."""
@@ -20,10 +20,10 @@ class Rule(Protocol):
     def score(self, outputs: Floats, models: Floats) -> Floats:
         """(faces, people), higher for a better match. `models` comes from `stack`."""
 
-    def likeness(self, outputs: Floats, others: Floats) -> Floats:
+    def similarity(self, outputs: Floats, others: Floats) -> Floats:
         """(faces, other faces), higher where two are more alike. Quick: it runs on every frame.
 
-        Its scale is the rule's own, and `Calibration.one_person` is measured on it.
+        Its scale is the rule's own, and `Calibration.same_person_threshold` is measured on it.
         """
 
 

@@ -12,7 +12,9 @@ _HIDDEN_UNITS_AT_ONCE = 2**22
 
 
 class ClientMlp(Correlated):
-    """The score is the output unit's input, averaged over the probe's virtual samples. The output
+    """Trains an MLP at each enrolment.
+
+    The score is the output unit's input, averaged over the probe's virtual samples. The output
     itself is its tanh, which would hide the differences that a strict threshold depends on."""
 
     def __init__(

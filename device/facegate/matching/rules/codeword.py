@@ -9,6 +9,8 @@ from facegate.matching.rules.mean_l1 import l1
 
 
 class Codeword(Correlated):
+    """Models a person as one codeword, and scores minus the distance to it."""
+
     def __init__(self, parts: BundleParts, *, scale: float) -> None:
         super().__init__(parts)
         self._codebook = parts.array("codebook").astype(np.float32)

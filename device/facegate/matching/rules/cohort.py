@@ -11,7 +11,7 @@ _MIN_SAME_COSINE = 0.5
 
 
 class Cohort:
-    """Their outputs, (n, k), and the number of the person that each is of."""
+    """Example impostors: their outputs, (n, k), and the number of each one's person."""
 
     def __init__(self, outputs: Floats, owners: Integers, mean: Floats) -> None:
         self.outputs = outputs.astype(np.float32)
@@ -31,13 +31,15 @@ class Cohort:
         Someone in the training photos may well enrol later, and must not be their own impostor.
         They are taken to be whoever is nearest, if nearer than any two of the cohort are.
         """
-        likeness = self._people @ unit_length(outputs.mean(axis=(0, 1)) - self._mean)
-        marks: Integers = self.owners != (likeness.argmax() if likeness.max() > self._same else -1)
+        similarity = self._people @ unit_length(outputs.mean(axis=(0, 1)) - self._mean)
+        marks: Integers = self.owners != (
+            similarity.argmax() if similarity.max() > self._same else -1
+        )
         return marks
 
 
 class Correlated:
-    """Gives a rule its quick `likeness`: normalised correlation about the training mean."""
+    """Gives a rule its quick `similarity`: normalised correlation about the training mean."""
 
     def __init__(self, parts: BundleParts) -> None:
         self._mean = parts.array("middle")
@@ -45,7 +47,7 @@ class Correlated:
     def prepare(self, encoded: Floats) -> Floats:
         return encoded
 
-    def likeness(self, outputs: Floats, others: Floats) -> Floats:
+    def similarity(self, outputs: Floats, others: Floats) -> Floats:
         first, second = (unit_length(each.mean(axis=1) - self._mean) for each in (outputs, others))
         cosines: Floats = first @ second.T
         return cosines

@@ -11,7 +11,9 @@ from facegate.matching.rules.mean_l1 import l1, mean_l1
 
 
 class Kernel(Correlated):
-    """k(y) weighs the client's kernel, exp(-d(y) / σ²), against one at each impostor centre: it is
+    """The kernel rule, with its vote.
+
+    k(y) weighs the client's kernel, exp(-d(y) / σ²), against one at each impostor centre: it is
     the client's share of their sum. `width` is σ², in units of `scale`.
 
     There is a k for each count in `centres`. The score is the log-odds of the k that a majority

@@ -17,7 +17,7 @@ from facegate.matching.bundle_parts import BundleParts
 
 
 class LogKernel:
-    """`width` is τ. The neighbours are weighted by a kernel of width `reach`."""
+    """The rule above. `width` is τ. The neighbours are weighted by a kernel of width `reach`."""
 
     def __init__(self, parts: BundleParts, *, width: float, reach: float, share: float) -> None:
         self._mean = parts.array("centres.mean")
@@ -27,12 +27,12 @@ class LogKernel:
         self._width, self._reach, self._share = map(np.float32, (width, reach, share))
 
     def prepare(self, encoded: Floats) -> Floats:
-        """For each face, the decoded output and then its place."""
+        """For each face, the decoded output, and then its `v` and `b(v) / 2`."""
         decoded = (encoded.mean(axis=1) - self._mean) @ self._axes
         return np.concatenate([decoded, self._normalise(decoded)], axis=1)[:, None]
 
     def enrol(self, outputs: Floats) -> Floats:
-        """The place of `t`."""
+        """The vector `t`, and then `b(t) / 2`."""
         model: Floats = self._normalise(outputs[:, :, : self._size].mean(axis=0))[0]
         return model
 
@@ -41,7 +41,7 @@ class LogKernel:
         scores: Floats = y[:, :-1] @ models[:, :-1].T - models[:, -1] - y[:, -1:]
         return scores
 
-    def likeness(self, outputs: Floats, others: Floats) -> Floats:
+    def similarity(self, outputs: Floats, others: Floats) -> Floats:
         return self.score(outputs, others[:, 0, self._size :])
 
     def _normalise(self, decoded: Floats) -> Floats:

@@ -42,7 +42,7 @@ def leave_one_out(members: Floats) -> Floats:
 
 
 class MeanL1(Correlated):
-    """The score is minus the distance, in units of `scale`.
+    """Scores minus the mean L1 distance to the enrolled outputs, in units of `scale`.
 
     With `steps`, each client has a threshold, which the score includes: the majority of stepped
     searches between their enrolment photos and the cohort.
