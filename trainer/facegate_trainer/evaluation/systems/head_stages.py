@@ -16,7 +16,7 @@ from facegate.matching.head import Encoder
 from facegate.matching.rules import load_rule
 from facegate_trainer.errors import TrainingError
 from facegate_trainer.evaluation.systems.system import FLOAT, INT8, Matcher, System, TrainingFaces
-from facegate_trainer.learning.head import Trained, train
+from facegate_trainer.learning.head import TrainedHead, train
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.world import World
 from facegate_trainer.recipe import Recipe
@@ -57,11 +57,11 @@ class _WholeHead:
 
 @dataclass
 class _SharedHead:
-    """Trained once, on the embeddings of the first stage that asks for it."""
+    """TrainedHead once, on the embeddings of the first stage that asks for it."""
 
     recipe: Recipe
     step: Step
-    _trained: tuple[Trained, People] | None = None
+    _trained: tuple[TrainedHead, People] | None = None
 
     def fit(self, stage: str, precision: str, faces: TrainingFaces) -> dict[str, Matcher]:
         if self._trained is None:
