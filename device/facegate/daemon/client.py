@@ -1,9 +1,12 @@
 """The client of a running door's sockets."""
 
 import socket
+import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
 
 from facegate.daemon.ipc import control_messages as m
 from facegate.daemon.ipc import framing
@@ -17,7 +20,9 @@ __all__ = ["DoorClient", "DoorError", "DoorUnavailable"]
 
 T = TypeVar("T")
 
-_TIMEOUT = 40.0  # A lockdown is answered once it is saved, which can wait for a long import.
+COMMAND_SECONDS = 3.0  # A command that the door has not carried out by then is dropped.
+_ANSWER_SECONDS = 2.0  # More, in which to hear of one that was carried out at the last moment.
+_TIMEOUT = 40.0
 
 
 class DoorClient:
@@ -45,14 +50,14 @@ class DoorClient:
             yield reply if isinstance(reply, m.Event) else None
 
     def unlock(self, actor: str) -> None:
-        self._one(m.Open(actor), m.Status)
+        self._command(m.Open(actor))
 
     def lockdown(self, on: bool, actor: str) -> None:
-        self._one(m.SetLockdown(on, actor), m.Status)
+        self._command(m.SetLockdown(on, actor))
 
     def trust_clock(self, actor: str, now: float | None = None) -> None:
         """Vouch that the Unix time is `now`, or else that the system's clock is right."""
-        self._one(m.TrustClock(actor, now), m.Status)
+        self._command(m.TrustClock(actor, now))
 
     def read_card(self, seconds: float = 30) -> str:
         """The next card that anyone presents. The door also treats it as it would any other."""
@@ -88,6 +93,10 @@ class DoorClient:
             np.frombuffer(picture.data, np.uint8).reshape(picture.height, picture.width, 3).copy()
         )
 
+    def _command(self, command: m.Open | m.SetLockdown | m.TrustClock) -> None:
+        command = replace(command, expires=time.monotonic() + COMMAND_SECONDS)
+        self._one(command, m.Status, timeout=COMMAND_SECONDS + _ANSWER_SECONDS)
+
     def _one(
         self, request: m.DoorRequest | m.CameraRequest, kind: type[T], timeout: float = _TIMEOUT
     ) -> T:
@@ -108,10 +117,17 @@ class DoorClient:
                 while not isinstance(reply := framing.receive(channel, m.Reply), m.Done):
                     if isinstance(reply, m.Failure):
                         raise _error(reply)
+                    if isinstance(request, m.Command):  # It has been carried out: now it is saved.
+                        channel.settimeout(_TIMEOUT)
                     yield reply
         except PermissionError:
             raise DoorError(f"{self.state} belongs to another user", "run this with sudo") from None
         except (TimeoutError, BlockingIOError):
+            if isinstance(request, m.Command):
+                raise DoorUnavailable(
+                    "the door did not answer in time, and will not carry that out later",
+                    "check its status, and try again",
+                ) from None
             raise DoorUnavailable("the door is not answering", "try again in a moment") from None
         except OSError:
             if of_camera and self.running():

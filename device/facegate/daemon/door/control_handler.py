@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from itertools import count
+from typing import Protocol
 
 from facegate.access import messages as ev
 from facegate.access.prompts import guidance
@@ -14,7 +15,7 @@ from facegate.daemon.config import Authority
 from facegate.daemon.door.controller import Notification, read_clock
 from facegate.daemon.ipc import control_messages as m
 from facegate.daemon.ipc.broadcast import Broadcast
-from facegate.daemon.ipc.framing import DoorError
+from facegate.daemon.ipc.framing import DoorError, expired
 from facegate.daemon.ipc.server import Replies
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
@@ -27,6 +28,10 @@ _CAUSES: dict[str | None, str] = {
 }
 
 
+class Submit(Protocol):
+    def __call__(self, incoming: ev.Input, expires: float = ...) -> None: ...
+
+
 class ControlHandler:
     def __init__(
         self,
@@ -34,7 +39,7 @@ class ControlHandler:
         authority: Authority,
         clock: Clock,
         news: Broadcast[Notification],
-        submit: Callable[[ev.Input], None],
+        submit: Submit,
         status: Callable[[], m.Status],
     ) -> None:
         self._store = store
@@ -55,20 +60,22 @@ class ControlHandler:
             case m.CheckPerson():
                 yield from self._check(request)
             case m.Open():
-                yield self._unlock(request.actor)
+                yield self._unlock(request)
             case m.SetLockdown():
-                yield self._lock_down(request)
+                yield from self._lock_down(request)
             case m.TrustClock():
+                if time.monotonic() > request.expires:
+                    raise expired()
                 self._clock.set(time.time() if request.now is None else request.now)
                 self._submit(read_clock(self._clock, request.actor))
                 yield self._status()
             case m.GetStatus():
                 yield self._status()
 
-    def _unlock(self, actor: str) -> m.Status:
+    def _unlock(self, request: m.Open) -> m.Status:
         if not self._status().has_relay:
             raise DoorError("this door has no relay", "add [relay] to its door.toml")
-        self._submit(ev.RemoteUnlock(actor))
+        self._submit(ev.RemoteUnlock(request.actor), request.expires)
         status = self._status()
         if status.lockdown:
             raise DoorError("the door is locked down", "lift that first (`facegate door release`)")
@@ -76,15 +83,21 @@ class ControlHandler:
             raise DoorError(*problem)
         return status
 
-    def _lock_down(self, request: m.SetLockdown) -> m.Status:
-        self._submit(ev.Lockdown(request.on, request.actor))
+    def _lock_down(self, request: m.SetLockdown) -> Replies:
+        self._submit(ev.Lockdown(request.on, request.actor), request.expires)
+        try:
+            yield m.Beat()
+        finally:  # Even if the caller has gone.
+            self._save_lockdown()
+        yield self._status()
+
+    def _save_lockdown(self) -> None:
         try:
             with self._saving:  # Whichever request saves last saves what is in force.
                 self._store.save_lockdown(self._status().lockdown)
         except FacegateError as error:
             cause = f"that is done, but a restart would undo it: {error.cause}"
             raise DoorError(cause, error.remedy) from None
-        return self._status()
 
     def _follow(self) -> Replies:
         with self._news.listen(1.0) as news:

@@ -1,10 +1,12 @@
 """The door process. One thread owns the policy and the relay, and waits only for its queue."""
 
 import fcntl
+import math
 import os
 import queue
-import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -66,6 +68,14 @@ def open_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
     return Hardware(relay, readers, [lights], speaker, panel)
 
 
+class _Submission(NamedTuple):
+    """Something for the door's thread, which another thread waits for."""
+
+    incoming: Incoming
+    expires: float
+    handled: Future[bool]
+
+
 class DoorProcess:
     """Enter it to open everything, then `run` until someone calls `stop`. It ends locked."""
 
@@ -82,7 +92,7 @@ class DoorProcess:
         self._open_parts = parts
         self._clock = clock or SystemClock(state)
         self._notifier = Notifier()
-        self._queue: queue.SimpleQueue[Incoming | threading.Event | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[Incoming | _Submission | None] = queue.SimpleQueue()
         self.post: Callable[[Incoming], None] = self._queue.put
 
     def __enter__(self) -> Self:
@@ -144,13 +154,17 @@ class DoorProcess:
         """Safe from any thread, and from a signal handler."""
         self._queue.put(None)
 
-    def submit(self, incoming: Incoming) -> None:
-        """Post, and wait until the door has acted. Never call this on the door's own thread."""
-        handled = threading.Event()
-        self.post(incoming)
-        self._queue.put(handled)
-        if not handled.wait(10):
-            raise framing.DoorUnavailable("the door is stopping", "try again when it has restarted")
+    def submit(self, incoming: Incoming, expires: float = math.inf) -> None:
+        """Post, and wait until the door has acted. Never call this on the door's own thread.
+
+        If the door does not reach it by `expires`, on `time.monotonic`, it never acts on it.
+        """
+        handled: Future[bool] = Future()
+        self._queue.put(_Submission(incoming, expires, handled))
+        if wait([handled], min(10, expires - time.monotonic())).not_done and handled.cancel():
+            raise framing.expired()
+        if not handled.result():
+            raise framing.expired()
 
     def status(self) -> Status:
         """Read from outside the door's thread, so that asking costs the door nothing."""
@@ -185,11 +199,21 @@ class DoorProcess:
         except queue.Empty:
             self._controller.step(self._clock.monotonic())
             return True
-        if isinstance(item, threading.Event):
-            item.set()
+        if isinstance(item, _Submission):
+            self._carry_out(item)
         elif item is not None:
             self._controller.step(self._clock.monotonic(), item)
         return item is not None
+
+    def _carry_out(self, submission: _Submission) -> None:
+        if submission.handled.set_running_or_notify_cancel():
+            done = False
+            try:
+                if time.monotonic() <= submission.expires:
+                    self._controller.step(self._clock.monotonic(), submission.incoming)
+                    done = True
+            finally:
+                submission.handled.set_result(done)
 
     def _trusted_time(self) -> float | None:
         status = self.status()

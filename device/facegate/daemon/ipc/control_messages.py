@@ -1,5 +1,6 @@
 """What passes over the door's sockets. A connection carries one request, then its replies."""
 
+import math
 from typing import Annotated
 
 from msgspec import Meta, field
@@ -19,16 +20,22 @@ class Follow(Message, frozen=True):
     pass
 
 
-class Open(Message, frozen=True):
+class Command(Message, frozen=True, kw_only=True):
+    """A request that changes the door. It is dropped once `time.monotonic` passes `expires`."""
+
+    expires: float = math.inf
+
+
+class Open(Command, frozen=True):
     actor: Name
 
 
-class SetLockdown(Message, frozen=True):
+class SetLockdown(Command, frozen=True):
     on: bool
     actor: Name
 
 
-class TrustClock(Message, frozen=True):
+class TrustClock(Command, frozen=True):
     actor: Name
     now: float | None
 

@@ -28,6 +28,10 @@ class DoorUnavailable(DoorError):
     """No door is running on this state folder, or its camera is not."""
 
 
+def expired() -> DoorUnavailable:
+    return DoorUnavailable("the door was held up, so that was not carried out", "try again")
+
+
 def send(channel: socket.socket, message: Message) -> None:
     body = msgspec.msgpack.encode(message)
     channel.sendall(len(body).to_bytes(4) + body)
