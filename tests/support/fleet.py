@@ -60,12 +60,15 @@ class Machine:
         return list(self.roster.vault.log.entries(LogFilter(events=events)))
 
     def back_up(self):
-        """A function that restores this moment, as `facegate restore` does."""
+        """A function that restores this moment, as on a machine that replaces a dead one."""
         path = self.state.with_suffix(f".{time.time_ns()}.backup")
         backup.back_up(self.roster, path, PASSPHRASE, actor="test")
-        return lambda: self._reopen(
-            lambda: backup.restore(path, PASSPHRASE, self.state, actor="test")
-        )
+
+        def restore():
+            shutil.rmtree(self.state)
+            backup.restore(path, PASSPHRASE, self.state, actor="test")
+
+        return lambda: self._reopen(restore)
 
     def copy(self):
         """A function that puts back an image of the folder, which leaves no trace in it."""

@@ -3,24 +3,24 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from facegate.admin.carry_forward import Carried, carry_forward
 from facegate.admin.operation import operation
 from facegate.files import write_atomic
 from facegate.people.bundle_store import BUNDLE_FILE
 from facegate.people.roster import Roster
-from facegate.vault import Lockout, Vault, VaultError, folder
+from facegate.vault import Lockout, Vault, VaultError, folder, replacement
 from facegate.vault.archive import Kind, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
-from facegate.vault.device_key import KEY_FILE
 from facegate.vault.migrations import FIRST_FORMAT, latest_format
 from facegate.vault.records import Contents
-from facegate.vault.vault import LOG_FILE, PEOPLE_FILE
+from facegate.vault.vault import PEOPLE_FILE
 
 T = TypeVar("T")
 
@@ -90,26 +90,41 @@ def summarise(path: Path, passphrase: str) -> Summary:
 
 
 @operation("backup.restore", locked=False)
-def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> None:
-    """Make `state` what the backup holds, under new keys, in place of anything that is there.
+def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Carried:
+    """Make `state` what the backup holds, under new keys, less what has been taken away since.
 
     Nothing is replaced until the whole backup has been read and found sound.
     """
     folder.make_private(state)
     hold = folder.hold(state, alone=True)
     try:
+        replacement.finish(state)
         stage = folder.make_stage(state)
         pieces = read_archive(path, _kind(latest_format()), passphrase)
         summary = msgspec.msgpack.decode(next(pieces), type=Summary)
         # The folder is rebuilt as it was, and then takes the same migration steps as any other.
         with Vault.create(stage, format=summary.format) as vault:
             _fill(vault, summary, map(_decode, pieces))
-            Roster(vault).site.mark_restored(made=summary.made, actor=actor)
-        _swap(stage, state)
-        os.fsync(hold)
+            (restored := Roster(vault)).site.mark_restored(made=summary.made, actor=actor)
+            carried = _carry_forward(state, hold, restored, summary.made, actor)
+        replacement.commit(stage, state)
+        folder.keep_reserve(state)
+        return carried
     finally:
         folder.clear_stage(state)
         os.close(hold)
+
+
+def _carry_forward(state: Path, hold: int, restored: Roster, made: float, actor: str) -> Carried:
+    occupied = (state / PEOPLE_FILE).exists()
+    try:
+        old = Roster(Vault.inspect(state, hold)) if occupied else None
+    except VaultError:  # Damaged, or another Pi's: the usual reasons to restore.
+        old = None
+    with old if old is not None else nullcontext():
+        carried = carry_forward(old, restored, made, actor=actor)
+    carried.complete &= old is not None or not occupied
+    return carried
 
 
 def _kind(format: int) -> Kind:
@@ -145,18 +160,6 @@ def _fill(vault: Vault, summary: Summary, pieces: Iterable[_Piece]) -> None:
         if not BUNDLE_FILE.fullmatch(file):
             raise VaultError(f"the backup holds a strange file, {file!r}", "use another backup")
         write_atomic(vault.state / file, b"".join(chunks))
-
-
-def _swap(stage: Path, state: Path) -> None:
-    """people.db goes first and arrives last, so a power cut leaves no mixture that would open."""
-    for name in (PEOPLE_FILE, LOG_FILE, KEY_FILE):
-        for old in sorted(state.glob(f"{name}*")):
-            old.unlink()
-    for old in state.iterdir():
-        if BUNDLE_FILE.fullmatch(old.name):
-            old.unlink()
-    for new in sorted(stage.iterdir(), key=lambda path: path.name == PEOPLE_FILE):
-        new.replace(state / new.name)
 
 
 def _batches(rows: Iterator[T]) -> Iterator[list[T]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import hashlib
 import math
 import os
 import shutil
@@ -17,6 +18,9 @@ from facegate.vault.sealing import VaultError
 # Every release's installer, 0.1.0's included, locks this folder from start to end.
 INSTALL_HOME = Path("/opt/facegate")
 
+# A Pi's serial number is not on its SD card, so a cloned card shows. Others use the second.
+MACHINE_FILES = (Path("/sys/firmware/devicetree/base/serial-number"), Path("/etc/machine-id"))
+
 _IN_USE = "in-use-"
 _COMMIT_TIMEOUT = 2.0  # Seconds to wait for a migration's commit, which locks the folder.
 _STAGE = "restoring"
@@ -30,6 +34,14 @@ def make_private(folder: Path) -> None:
     if folder.stat().st_mode & stat.S_ISVTX:
         raise VaultError(f"{folder} is shared between users", "give --state a folder of its own")
     folder.chmod(0o700)
+
+
+def location(folder: Path) -> str:
+    """A digest of this machine's identity and the folder's path. A copy has another."""
+    path = folder.resolve()
+    machine = next((file.read_bytes() for file in MACHINE_FILES if os.access(file, os.R_OK)), b"")
+    place = os.fsencode(path.parent if path.name == _STAGE else path)
+    return hashlib.sha256(machine + b"\0" + place).hexdigest()[:16]
 
 
 def make_stage(folder: Path) -> Path:

@@ -76,6 +76,19 @@ class Records:
         with self._database.transaction():
             self.write(self._next_revision(), name, self._to_store(value, tuple(lookups)))
 
+    def copy(self, name: str, source: "Records") -> None:
+        """Put the record that another vault's space has under this name, with its look-ups."""
+        sealed = source._database.value(
+            "SELECT sealed FROM records WHERE space = ? AND name = ?", source._space, name
+        )
+        contents = source._up(source._unseal(name, sealed), math.inf)
+        self.put(name, contents.value, contents.lookups)
+
+    def revisions(self) -> dict[str, int]:
+        """The revision at which each record was last put, by name. Nothing is unsealed."""
+        sql = "SELECT name, revision FROM records WHERE space = ? AND live"
+        return dict(self._database.run(sql, self._space))
+
     def delete(self, name: str, *, tombstone: bool = False) -> None:
         """Erase a record, if there is one. `changes` shows that only with `tombstone`."""
         with self._database.transaction():

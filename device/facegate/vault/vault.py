@@ -18,7 +18,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from facegate.vault import audit_log, device_key, folder, lockouts, priority, records
+from facegate.vault import audit_log, device_key, folder, lockouts, priority, records, replacement
 from facegate.vault.audit_log import AuditLog, Detail, Ends, Link, LogEntry
 from facegate.vault.database import Database
 from facegate.vault.device_key import WrappedKey
@@ -43,11 +43,21 @@ class Vault:
     _sealer: Sealer
 
     def __init__(
-        self, state: Path, *, read_only: bool = False, alone: bool = False, wait: bool = False
+        self,
+        state: Path,
+        *,
+        read_only: bool = False,
+        alone: bool = False,
+        wait: bool = False,
+        held: int | None = None,
     ) -> None:
         self.state = state
         self._read_only = read_only
-        self._hold: int | None = folder.hold(state, alone=alone, read_only=read_only, wait=wait)
+        self._hold: int | None = (
+            folder.hold(state, alone=alone, read_only=read_only, wait=wait)
+            if held is None
+            else os.dup(held)
+        )
         self.people_database = Database(state / PEOPLE_FILE, read_only=read_only)
         self.log_database = Database(state / LOG_FILE, read_only=read_only, remedy=audit_log.REMEDY)
         self._local = threading.local()
@@ -86,12 +96,22 @@ class Vault:
         """
         if state.is_dir() and not os.access(state, os.R_OK | os.X_OK):
             raise VaultError(f"{state} belongs to another user", "run this with sudo")
+        if replacement.pending(state):
+            with suppress(VaultError), cls(state, alone=True):  # Or the restore is still running.
+                replacement.finish(state)
         if not cls.exists(state):
             raise VaultError(f"{state} is not set up", "run `facegate init site.fgm` first")
         return cls(state, read_only=read_only, alone=alone, wait=wait)._unlock(tidy=not read_only)
 
+    @classmethod
+    def inspect(cls, state: Path, held: int) -> "Vault":
+        """Open for reading a folder that the caller holds alone, by the descriptor `held`."""
+        return cls(state, read_only=True, held=held)._unlock(tidy=False)
+
     @staticmethod
     def exists(state: Path) -> bool:
+        if replacement.pending(state):
+            return True
         database = Database(state / PEOPLE_FILE, read_only=True)
         try:
             return database.exists()
@@ -131,6 +151,11 @@ class Vault:
     def hardware_bound(self) -> bool:
         """Whether the folder opens only on this Pi."""
         return self._wrapped_key().hardware_bound
+
+    @property
+    def copied(self) -> bool:
+        """Whether the keys were made in another place, so that another folder may share them."""
+        return self._meta("location") not in (None, folder.location(self.state))
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Read several records as they were at one moment. Keep it short, and change nothing."""
@@ -273,6 +298,8 @@ class Vault:
         with suppress(VaultError), self.people_database.without_waiting():
             self.migrate()
             self._deliver()
+            if self._meta("location") is None:  # 0.1.0 did not record it.
+                self._set_meta("location", folder.location(self.state))
         folder.clear_stage(self.state)
         folder.keep_reserve(self.state)
 
@@ -297,6 +324,8 @@ class Vault:
 
     def _unlock(self, *, tidy: bool) -> Self:
         try:
+            if replacement.pending(self.state):
+                raise VaultError(f"a restore of {self.state} was cut short", "run this again")
             self.people_database.exists()  # Again, in case a newer release has just migrated it.
             self._sealer = Sealer(device_key.unwrap(self.state, self._wrapped_key()))
             self._open_log()
@@ -392,6 +421,7 @@ class Vault:
 
     def _store_key(self, data_key: bytes) -> None:
         self._set_meta("key", msgspec.msgpack.encode(device_key.wrap(self.state, data_key)))
+        self._set_meta("location", folder.location(self.state))
 
     def _meta(self, name: str) -> Any:
         return self.people_database.value("SELECT value FROM meta WHERE name = ?", name)

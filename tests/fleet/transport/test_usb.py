@@ -113,7 +113,8 @@ def test_a_restored_hub_learns_from_a_receipt_who_has_left(hub, door, stick, tmp
     hub.ok("backup", tmp_path / "backup", stdin=PASSPHRASE)
     hub.ok("people", "remove", "Bob")
     round_trip(hub, door, stick)
-    hub.ok("restore", tmp_path / "backup", "--replace", "--yes", stdin=PASSPHRASE)
+    shutil.rmtree(hub.state)
+    hub.ok("restore", tmp_path / "backup", "--yes", stdin=PASSPHRASE)
     assert "ON HOLD" in hub.ok("fleet", "status").out
 
     hub.ok("fleet", "usb", stick)

@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("restore", help="put a backup onto this machine")
     parser.add_argument("file", type=Path)
     parser.add_argument(
-        "--replace", action="store_true", help="discard what the state folder holds"
+        "--replace", action="store_true", help="replace the folder; what was taken away stays away"
     )
     parser.add_argument("--yes", action="store_true", help="do not wait for confirmation")
     add_passphrase_option(parser)
@@ -43,20 +43,31 @@ def _restore(args: argparse.Namespace) -> int:
     from facegate.admin.log import local_time
     from facegate.vault.vault import PEOPLE_FILE
 
-    if (args.state / PEOPLE_FILE).exists() and not args.replace:
+    if (occupied := (args.state / PEOPLE_FILE).exists()) and not args.replace:
         raise FacegateError(
-            f"{args.state} is already set up", "add --replace to discard its people and its log"
+            f"{args.state} is already set up", "add --replace to put the backup in its place"
         )
     secret = passphrase(args, new=False)
     summary = summarise(args.file, secret)
     people = count(summary.people, "person", "people")
     print(f"This backup holds {people}, as of {local_time(summary.made)}: {_age(summary.made)}.")
     print(
-        "Anyone removed or suspended since then will be let in again, as will cards revoked since."
+        "People added and events logged since then will be lost. What was taken away "
+        "stays away, if this folder can still be read."
+        if occupied
+        else "Anyone removed or suspended since then will be let in again, as will revoked cards."
     )
     if not (args.yes or confirmed("Restore it?")):
         raise FacegateError("nothing was restored", "answer yes, or add --yes")
-    restore(args.file, secret, args.state, actor=actor())
+    carried = restore(args.file, secret, args.state, actor=actor())
+    if carried.erased:
+        print(f"Still erased: {count(carried.erased, 'person', 'people')}.")
+    for name, fields in sorted(carried.narrowed.items()):
+        print(f"Still changed, for {name}: {', '.join(fields)}.")
+    if carried.lockdown:
+        print("The door is still locked down.")
+    if not carried.complete:
+        print("The old folder could not all be read. Repeat what was taken away since the backup.")
     print(f"Restored {args.state}. Check `facegate people list` before you start the door.")
     return 0
 
