@@ -70,7 +70,7 @@ def test_the_head_removes_a_nuisance_that_it_learnt_on_other_people(evaluate, tm
     vectors = random.normal(size=(120, 16))[people] + random.normal(0, 0.2, (720, 16))
     vectors[:, :2] += random.normal(0, 2.5, (720, 2))  # Such as the light.
     np.savez(tmp_path / "mine.npz", embeddings=vectors, labels=people)
-    results = evaluate("--embeddings", tmp_path / "mine.npz")
+    results = evaluate("--embeddings", tmp_path / "mine.npz", "--head", "default-dlib")
     stages = [f"mine + {stage}" for stage in ("projection", "bank", "rule")]
     assert list(results) == ["mine", *stages, *(f"{stage} (int8)" for stage in stages)]
     assert all(results[name]["eer"] < results["mine"]["eer"] / 2 for name in list(results)[1:])
@@ -84,7 +84,7 @@ def test_the_head_removes_a_nuisance_that_it_learnt_on_other_people(evaluate, tm
     changed = rows[-1]["person"]
     vectors[people == int(changed)] += 5
     np.savez(tmp_path / "mine.npz", embeddings=vectors, labels=people)
-    evaluate("--embeddings", tmp_path / "mine.npz")
+    evaluate("--embeddings", tmp_path / "mine.npz", "--head", "default-dlib")
     with (tmp_path / "out" / "scores.csv").open() as stream:
         for before, after in zip(rows, csv.DictReader(stream), strict=True):
             assert (before == after) == (before["person"] != changed)
