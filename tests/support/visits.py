@@ -11,11 +11,18 @@ from facegate import FaceError
 from facegate.access.prompts import TURNS, Turn
 from facegate.daemon.config import DoorConfig
 from facegate.hardware.recording import play
+from facegate.people.enrolment import Enroller
 from facegate.simulation import runner
 from facegate.simulation.scenario import Scenario, ScenarioStep
 from tests.support.spoofs import shaken
 
-CARD = "1"
+
+def enrol(roster, verifier, card, frames):
+    """Enrol the holder of a card, who is named after it."""
+    samples = [verifier.sample(frame, liveness=False) for frame in frames]
+    Enroller(roster, verifier).enrol(
+        card, samples, actor="test", details={"cards": [card]}, allow_duplicate=True
+    )
 
 
 class Outcome(NamedTuple):
@@ -24,19 +31,27 @@ class Outcome(NamedTuple):
     seconds: float
 
 
-def attempts(roster, visits, doorway=None, config=None, gap=60):
-    """The outcome of each visit, `gap` seconds apart, with the card shown at its first frame.
+def attempts(roster, visits, doorway=None, config=None, gap=4000, card_at=0):
+    """The outcome of each visit. They are `gap` seconds apart, which outlasts any lockout.
 
-    A visit is a list of frames, or a function that makes frames from a list of the prompts so far.
+    A visit is a card, shown `card_at` seconds in, and either frames or a function that makes frames
+    from a list of the prompts so far.
     """
-    prompts, outcomes = [], []
+    prompts, outcomes, decided = [], [], [False]
 
     def recording(path):
-        visit = [doorway] if path.name == "doorway" else visits[int(path.name)]
-        yield from visit(prompts) if callable(visit) else visit
+        visit = [doorway] if path.name == "doorway" else visits[int(path.name)][1]
+        if path.name != "doorway":
+            decided[0] = False
+        for frame in visit(prompts) if callable(visit) else visit:
+            yield frame
+            if decided[0]:
+                return
 
-    steps = tuple(ScenarioStep(n * gap, str(n), card=CARD) for n in range(len(visits)))
-    scenario = Scenario(steps, doorway=None if doorway is None else "doorway")
+    steps = []
+    for n, (card, _) in enumerate(visits):
+        steps += ScenarioStep(n * gap, str(n)), ScenarioStep(n * gap + card_at, card=card)
+    scenario = Scenario(tuple(steps), doorway=None if doorway is None else "doorway")
     with mock.patch.object(runner, "play", recording):
         for at, event in runner.Simulation(roster, config or DoorConfig(), scenario).run():
             if event.event == "prompt":
@@ -45,6 +60,7 @@ def attempts(roster, visits, doorway=None, config=None, gap=60):
                 turns = sum(prompt in TURNS - {Turn.BACK} for prompt in prompts)
                 outcomes.append(Outcome(event.reason or event.event, turns, at % gap))
                 prompts.clear()
+                decided[0] = True
                 if len(outcomes) == len(visits):
                     break
     return outcomes

@@ -17,6 +17,9 @@ TURNS = 4  # Sixteen orders. Three turns would let a recording pass one time in 
 # Degrees of the mesh's yaw from the starting pose. The mesh understates a turn.
 TURNED = 12.0
 CENTRED = 6.0
+# A blink or a smear can spoil a measure of depth. So a turn has this many frames to show it, and
+# only half of the turns, one to each side, need do so.
+_DEPTH_TRIES = 3
 
 
 class Side(IntEnum):
@@ -48,6 +51,7 @@ class Challenge:
         self._step, self._deadline = step, now + step
         self._facing = Side.CENTRE
         self._solid: list[Side] = []  # The turns in which the face showed depth.
+        self._tries = 0  # Left to the turn under way.
         self._wrong = False
         self.turned: list[Sample] = []  # The sample that completed each turn.
 
@@ -55,12 +59,12 @@ class Challenge:
     def prompt(self) -> Side:
         """Where to face now. The centre is asked for only between two turns to one side."""
         wanted = self._order[len(self.turned)]
-        return Side.CENTRE if wanted is self._facing else wanted
+        return Side.CENTRE if wanted is self._facing and not self._tries else wanted
 
     @property
     def answered(self) -> bool:
         """Whether the head has turned at all, which is a guess at the order."""
-        return bool(self.turned) or self._wrong
+        return bool(self.turned or self._tries)
 
     @property
     def passed(self) -> bool:
@@ -73,26 +77,36 @@ class Challenge:
         if self.passed or self.failed(now):
             return
         angle, asked = sample.yaw - self._centre, self.prompt
-        if angle * self._facing <= CENTRED:
-            self._facing = Side.CENTRE
-        if asked is Side.CENTRE and self._facing is Side.CENTRE:
-            self._deadline = now + self._step
-        if self._facing is Side.CENTRE and abs(angle) >= TURNED:
-            self._turn(sample, Side.LEFT if angle > 0 else Side.RIGHT)
+        if self._tries and angle * self._facing < TURNED:
+            self._end_turn(sample)
+        if not (self._wrong or self.passed):
+            self._follow(sample, angle)
+        if not self.passed and not self._wrong and self.prompt is not asked:
             self._deadline = now + self._step
 
-    def _turn(self, sample: Sample, side: Side) -> None:
-        self._facing = side
-        # Every turn counts, or a recording that looks both ways would pass every order.
-        if side is not self._order[len(self.turned)]:
-            self._wrong = True
-            return
-        self.turned.append(sample)
+    def _follow(self, sample: Sample, angle: float) -> None:
+        if angle * self._facing <= CENTRED:
+            self._facing = Side.CENTRE
+        if self._facing is Side.CENTRE and abs(angle) >= TURNED:
+            self._facing, self._tries = Side.LEFT if angle > 0 else Side.RIGHT, _DEPTH_TRIES
+            # Every turn counts, or a recording that looks both ways would pass every order.
+            self._wrong = self._facing is not self._order[len(self.turned)]
+        if self._tries and not self._wrong:
+            self._tries -= 1
+            solid = self._shows_depth(sample)
+            self._solid += [self._facing] * solid
+            if solid or not self._tries:
+                self._end_turn(sample)
+
+    def _shows_depth(self, sample: Sample) -> bool:
         before, after = self._frontal.aligned, sample.aligned
-        parallax = 0.0 if before is None or after is None else depth.nose_parallax(before, after)
-        if side * parallax > depth.SOLID:
-            self._solid.append(side)
+        if before is None or after is None:
+            return False
+        return self._facing * depth.nose_parallax(before, after) > depth.SOLID
+
+    def _end_turn(self, sample: Sample) -> None:
+        self._tries = 0
+        self.turned.append(sample)
         if len(self.turned) == len(self._order):
-            # A blink or a smear can spoil one measurement, so not every turn need show depth.
             enough = 2 * len(self._solid) >= len(self._order)
             self._wrong = not (enough and set(self._solid) == set(self._order))

@@ -21,12 +21,13 @@ class SpoofVerdict(Enum):
 
 
 def spoof_verdict(samples: Sequence[Sample]) -> SpoofVerdict:
-    """The networks' scores are pooled, but one frame that is clearly a picture rules out a pass."""
+    """A pass needs the pooled score and most frames to be clearly live, and none to be a picture."""
     chances = live_probabilities(samples)
     probability = pooled(chances)
     if probability < SPOOF or any(sample.repeated for sample in samples):
         return SpoofVerdict.SPOOF
-    unsure = probability <= LIVE or min(chances) < SPOOF
+    most_pass = 2 * sum(chance > LIVE for chance in chances) > len(chances)
+    unsure = not (probability > LIVE and most_pass and min(chances) >= SPOOF)
     gone = 2 * sum(sample.doorway is Doorway.GONE for sample in samples) >= len(samples)
     if unsure and gone:
         return SpoofVerdict.DOUBLE_DOUBT

@@ -33,11 +33,15 @@ def nose_parallax(before: Image, after: Image) -> float:
     """
     first, second = _texture(before), _texture(after)
     # Flow that has gone astray seldom does so alike in both directions.
-    there, back = _parallax(first, second), -_parallax(second, first)
-    return min(there, back, key=abs) if there * back > 0 else 0.0
+    there, back = _measure(first, second), _measure(second, first)
+    _, vertical, likeness = np.add(there, back) / 2
+    agree = there[0] * back[0] < 0 and min(abs(there[0]), abs(back[0])) > SOLID / 2
+    measured = agree and vertical <= _MAX_VERTICAL and likeness >= _MIN_CORRELATION
+    return (there[0] - back[0]) / 2 if measured else 0.0
 
 
-def _parallax(first: Image, second: Image) -> float:
+def _measure(first: Image, second: Image) -> tuple[float, float, float]:
+    """The nose's parallax, the size of the vertical flow, and how well the flow fits."""
     edges = cv2.Sobel(first, cv2.CV_32F, 1, 0)
     weights = np.sqrt(cv2.GaussianBlur(edges * edges, (0, 0), 2))[_FACE] + 1e-3
     optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
@@ -54,8 +58,7 @@ def _parallax(first: Image, second: Image) -> float:
     likeness = cv2.matchTemplate(
         first[_FACE][None], _warp(flattened, rest)[_FACE][None], cv2.TM_CCOEFF_NORMED
     )
-    measured = vertical <= _MAX_VERTICAL and likeness.item() >= _MIN_CORRELATION
-    return float(fit[-1, 0]) if measured else 0.0
+    return float(fit[-1, 0]), float(vertical), float(likeness.item())
 
 
 def _texture(face: Image) -> Image:

@@ -13,6 +13,7 @@ from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.head import Head
+from facegate.matching.match import score_samples
 from facegate.matching.tracker import Tracker
 from facegate.matching.verifier import Verifier
 from facegate.vision.mesh import Mesh
@@ -72,15 +73,16 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
     monkeypatch.setattr(type(verifier.bundle), "liveness", True)
     good = replace(verifier.sample(visit("alice", 1)[0]), track=1, live_probability=1.0)
     bad = replace(good, live_probability=0.01) if flaw == "a picture" else replace(good)
-    rig, taught, scores = door(mode, liveness=True), [], Verifier.scores
+    rig, taught = door(mode, liveness=True), []
 
-    def lowered(self, samples, models):
-        result = scores(self, samples, models)
+    def lowered(rule, samples, models):
+        result = score_samples(rule, samples, models)
         rows = [flaw == "another face" and each is bad for each in samples]
-        result[rows] = result[rows].clip(max=self.threshold - 1e-3)
+        result[rows] = result[rows].clip(max=rig.recogniser.verifier.threshold - 1e-3)
         return result
 
-    monkeypatch.setattr(Verifier, "scores", lowered)
+    for module in ("verifier", "gallery"):
+        monkeypatch.setattr(f"facegate.matching.{module}.score_samples", lowered)
     monkeypatch.setattr(Verifier, "adapt", lambda _, __, samples: taught.extend(samples))
     monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
     monkeypatch.setattr(DoubtHistory, "must_turn", lambda *_: False)

@@ -1,0 +1,231 @@
+"""The spoof check, as whole attempts through the simulator, with the right card.
+
+python -m benchmarks.spoofs [prints] [screens] [live] [turns] [frozen] [cost]
+
+It needs FACEGATE_DATA and the spoof network's weights. docs/research/spoofs.md gives the method.
+"""
+
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from functools import cache, partial
+from itertools import count, cycle, islice
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+
+from benchmarks.databases import DATA, default_bundle
+from facegate import FaceError, Verifier, read_image
+from facegate.access.rules import Rules
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.recognition.recogniser import Recogniser
+from facegate.hardware.recording import play
+from facegate.simulation.runner import FPS
+from facegate.vision import liveness, motion
+from facegate.vision.doorway import DoorwayMemory
+from facegate.vision.frozen import ReplayDetector
+from tests.support.spoofs import LIGHTS, lit, on_paper, shaken
+from tests.support.state import new_roster
+from tests.support.visits import attempts, enrol, sweep_of, turning, without_people
+
+FRAMES = 6
+TURNS_ALONE = DoorConfig(rules=Rules(challenge=True), face=FaceSettings(liveness=False))
+
+
+class Site:
+    """A roster that gains a cardholder for each set of frames that it is asked to enrol."""
+
+    def __init__(self, roster, verifier):
+        self.roster, self.verifier, self._cards = roster, verifier, map(str, count(1))
+        self.run = partial(attempts, roster)
+
+    def card(self, frames):
+        enrol(self.roster, self.verifier, card := next(self._cards), frames)
+        return card
+
+    @cache  # noqa: B019
+    def card_for(self, *paths):
+        try:
+            return self.card(map(read_image, paths))
+        except FaceError:
+            return None
+
+    def nuaa(self, pattern):
+        """Runs of six live frames. The person is enrolled from three others of the sitting."""
+        for sitting in sorted(DATA.glob(f"nuaa/live/*/{pattern}")):
+            paths = sorted(sitting.iterdir())
+            card = self.card_for(paths.pop(), paths.pop(len(paths) // 2), paths.pop(0))
+            for start in range(0, len(paths) - FRAMES + 1, 3) if card else ():
+                yield card, paths[start : start + FRAMES]
+
+    def muct(self):
+        """Four cameras' photos under one lighting. The person is enrolled under another."""
+        for person in sorted(DATA.glob("muct/*")):
+            lightings = defaultdict(list)
+            for path in sorted(person.iterdir()):
+                lightings[path.name[4]].append(path)
+            enrolled, *others = lightings.values()
+            if card := self.card_for(*enrolled):
+                yield from ((card, paths) for paths in others)
+
+    @property
+    @cache  # noqa: B019
+    def doorway(self):
+        """The room of NUAA's third sitting, the one with a fixed camera, with its people removed."""
+        paths = sorted(DATA.glob("nuaa/live/*/*_03/*"))[::12]
+        frames = [read_image(path) for path in paths]
+        return without_people(frames, [self.verifier.sample(frame).box for frame in frames])
+
+    def in_light(self, visits, light, *, doorway=False):
+        filmed = [(card, (lit(read_image(p), light) for p in paths)) for card, paths in visits]
+        return self.run(filmed, lit(self.doorway, light) if doorway else None)
+
+
+def show(title, outcomes):
+    total = len(outcomes)
+    opened = sum(each.result == "granted" and not each.turns for each in outcomes)
+    asked = [each for each in outcomes if each.turns]
+    denied = Counter(e.result for e in outcomes if e.result != "granted" and not e.turns)
+    passed = sum(each.result == "granted" for each in asked)
+    reasons = ", ".join(f"{n} {reason}" for reason, n in denied.most_common())
+    print(
+        f"{title:34}{total:5}  at once {opened / total:6.1%}  asked {len(asked) / total:6.1%} "
+        f"({passed} passed)  denied {denied.total() / total:6.1%}  {reasons}",
+        flush=True,
+    )
+
+
+def prints(site):
+    visits = []
+    for run in sorted(DATA.glob("nuaa/print/*/*")):
+        live = sorted(DATA.glob(f"nuaa/live/{run.parent.name}/*/*"))
+        visits.append((site.card_for(*live[::6]), sorted(run.iterdir())))
+    for light in LIGHTS:
+        show(f"Prints, {light}", site.in_light(visits, light))
+
+
+def screens(site):
+    visits = [*site.nuaa("*_0[12]"), *list(site.muct())[::4]]
+    for light in LIGHTS:
+        show(f"Perfect screen, {light}", site.in_light(visits, light, doorway=True))
+
+
+def live(site):
+    muct, known, unknown = list(site.muct()), list(site.nuaa("*_03")), list(site.nuaa("*_0[12]"))
+    lightness = {card: skin_lightness(site.verifier, paths[0].parent) for card, paths in muct}
+    low, high = np.percentile(list(lightness.values()), [100 / 3, 200 / 3])
+    thirds = [f"L* under {low:.0f}", f"L* {low:.0f} to {high:.0f}", f"L* over {high:.0f}"]
+    groups = defaultdict(list)
+    for light in LIGHTS:
+        nuaa = site.in_light(known, light, doorway=True) + site.in_light(unknown, light)
+        show(f"Live NUAA, {light}", nuaa)
+        show(f"Live MUCT, {light}", outcomes := site.in_light(muct, light))
+        for (card, paths), outcome in zip(muct, outcomes, strict=True):
+            sex = "women" if paths[0].name[7] == "f" else "men"
+            for group in (sex, thirds[np.searchsorted([low, high], lightness[card])]):
+                groups["plain" if light == "plain" else "other lights", group].append(outcome)
+    for (light, group), outcomes in sorted(groups.items()):
+        show(f"MUCT, {light}, {group}", outcomes)
+
+
+@cache
+def skin_lightness(verifier, person):
+    """CIE L* of the middle of the face: the median over pixels, then over the frontal photos."""
+    levels = []
+    for frame in map(read_image, person.glob("i????a-*")):
+        x, y, side = verifier.sample(frame, liveness=False).box
+        middle = cv2.getRectSubPix(frame, (round(side / 2), round(side / 4)), (x, y))
+        levels.append(np.median(cv2.cvtColor(middle, cv2.COLOR_BGR2Lab)[..., 0]) / 2.55)
+    return median(levels)
+
+
+def turns(site):
+    for name in ("d3", "d12"):
+        sweep, centre = sweep_of(site.verifier, clip := DATA / "clips" / f"{name}.mp4")
+        frames = list(play(clip))[::2]
+        card = site.card(frames[::20])
+        for light in LIGHTS:
+            visit = card, turning([lit(frame, light) for frame in sweep], centre)
+            outcomes = site.run([visit] * 4, lit(site.doorway, light))
+            seconds = median(each.seconds for each in outcomes)
+            show(f"{name} turns, {light} ({seconds:.1f} s)", outcomes)
+        replays = [(card, islice(cycle(frames), start, start + 450)) for start in range(0, 160, 8)]
+        show(f"{name} as a recording", site.run(replays, config=TURNS_ALONE))
+    for bend in (0, 1, 1.8, -1):
+        visits = []
+        for card, (path, *_) in list(site.muct())[::24]:
+            frame = read_image(path)
+            box = site.verifier.sample(frame).box
+            tilts = [on_paper(frame, box, degrees, bend) for degrees in range(50, -51, -5)]
+            # A curled print's yaw runs against its tilt, so the attacker tries both ways.
+            visits += [(card, turning(each, 10)) for each in (tilts, tilts[::-1])]
+        show(f"Print curled {bend}, moved as asked", site.run(visits, config=TURNS_ALONE))
+
+
+def frozen(site):
+    stills = [(card, read_image(paths[0])) for card, paths in list(site.nuaa("*"))[::6]]
+    stills += [(card, read_image(paths[0])) for card, paths in list(site.muct())[::20]]
+    for noise, shift in ((0.5, 0), (4, 0), (0, 1), (2, 8)):
+        alter = partial(shaken, noise=noise, shift=shift)
+        visits = [(card, map(partial(alter, frame), range(30))) for card, frame in stills]
+        show(f"A still, noise {noise}, shift {shift}", site.run(visits))
+    loops = [(card, sorted(paths[0].parent.iterdir())) for card, paths in site.nuaa("*")][::6]
+    for noise in (0, 2):
+        visits = [
+            (card, map(partial(shaken, noise=noise), cycle(map(read_image, paths[:17])), range(70)))
+            for card, paths in loops
+        ]
+        show(f"A loop of 17, noise {noise}", site.run(visits, card_at=2))
+    for name in ("d14", "d20"):
+        frames = list(play(DATA / "clips" / f"{name}.mp4"))[::2]
+        card = site.card(frames[::20])
+        visits = [(card, frames[start:]) for start in range(0, len(frames) - 60, 6)]
+        show(f"{name}, live and keeping still", site.run(visits, card_at=3))
+    grey = [(card, (read_image(p)[..., 1] for p in paths)) for card, paths in site.nuaa("*")]
+    show("Live NUAA in grey", site.run(grey))
+
+
+def cost(site):
+    frames = [read_image(path) for path in sorted(DATA.glob("nuaa/live/*/*_03/*"))]
+    faces = [(frame, site.verifier.sample(frame).box) for frame in frames]
+    memory, replays, seconds = DoorwayMemory(), ReplayDetector(), []
+    memory.remember(motion.thumbnail(site.doorway))
+    crop = np.zeros((1, 3), np.float32)
+    no_network = type("NoNetwork", (), {"shape": (1, 80, 80, 3), "__call__": lambda *_: [crop]})
+    check = liveness.SpoofCheck([(no_network(), liveness.SpoofNetworkSettings())])
+    for frame, box in faces * 5:
+        frame = frame.copy()  # As from a camera, and so in the cache.
+        start = time.thread_time()
+        check(frame, box)
+        thumbnail = motion.thumbnail(frame)
+        replays(thumbnail, box, frame.shape, exact=True)
+        memory.check(thumbnail, box, frame.shape)
+        seconds.append(time.thread_time() - start)
+    print(f"The spoof check without its network: {median(seconds) * 1000:.2f} ms a frame")
+    recogniser = Recogniser(site.roster, DoorConfig(), lambda _: None)
+    recogniser.refresh()
+    empty = cycle([shaken(site.doorway, seed, noise=2) for seed in range(20)])
+    start = time.thread_time()
+    for number in range(600 * FPS):
+        recogniser.process_frame(next(empty), number / FPS, captured_at=number / FPS)
+    print(f"An empty doorway: {(time.thread_time() - start) / 600:.2%} of a core")
+
+
+def main():
+    cv2.setNumThreads(1)
+    parts = {part.__name__: part for part in (prints, screens, live, turns, frozen, cost)}
+    verifier = Verifier.load(default_bundle())
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        new_roster(Path(folder) / "state", verifier.bundle) as roster,
+    ):
+        site = Site(roster, verifier)
+        for name in sys.argv[1:] or parts:
+            parts[name](site)
+
+
+if __name__ == "__main__":
+    main()
