@@ -74,7 +74,7 @@ class Site:
     @property
     @cache  # noqa: B019
     def doorway(self):
-        """The room of NUAA's third sitting, the one with a fixed camera, with its people removed."""
+        """The room of NUAA's third sitting, which has a fixed camera, without its people."""
         paths = sorted(DATA.glob("nuaa/live/*/*_03/*"))[::12]
         frames = [read_image(path) for path in paths]
         return without_people(frames, [self.verifier.sample(frame).box for frame in frames])

@@ -24,8 +24,7 @@ def test_the_three_zones(chance, with_doorway, without):
 
 
 def test_live_frames_do_not_carry_a_picture():
-    assert verdict([1.0, 1.0, 0.01]) is verdict([1.0, 0.7, 0.7]) is verdict([1.0, 0.7]) is DOUBT
-    assert verdict([0.99, 0.99, 0.7]) is LIVE
+    assert verdict([1.0, 1.0, 0.01]) is verdict([1.0, 1.0, 0.79]) is verdict([0.79, 1.0]) is DOUBT
 
 
 def test_a_frozen_picture_is_a_spoof():

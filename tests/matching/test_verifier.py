@@ -39,8 +39,8 @@ def test_good_frames_do_not_carry_another_persons(verifier, samples, templates):
     assert not verifier.match([samples[1][3], *samples[2][:4]], templates[1])
 
 
-def test_one_picture_among_live_samples_fails_unless_waived(verifier, samples, templates):
-    probes = [replace(samples[1][3], live_probability=chance) for chance in (1, 1, 1, 0.01)]
+def test_every_sample_must_be_live_unless_waived(verifier, samples, templates):
+    probes = [replace(samples[1][3], live_probability=chance) for chance in (1, 1, 1, 0.7)]
     match = verifier.match(probes, templates[1])
     assert (match.accepted, match.live) == (False, False)
     assert verifier.match(probes, templates[1], liveness=False).accepted

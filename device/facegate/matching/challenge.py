@@ -4,6 +4,7 @@ The caller holds the identity: it gives the samples of one tracked face, and mat
 as well as the first.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from enum import IntEnum
 from random import Random, SystemRandom
@@ -46,7 +47,7 @@ class Challenge:
         random: Random | None = None,
     ) -> None:
         self._order = (random or SystemRandom()).choices((Side.LEFT, Side.RIGHT), k=turns)
-        self._frontal = frontal[-1]
+        self._frontal = deque(frontal, maxlen=_DEPTH_TRIES)  # Depth is measured against these.
         self._centre = fmean(sample.yaw for sample in frontal)
         self._step, self._deadline = step, now + step
         self._facing = Side.CENTRE
@@ -85,6 +86,8 @@ class Challenge:
             self._deadline = now + self._step
 
     def _follow(self, sample: Sample, angle: float) -> None:
+        if abs(angle) <= CENTRED / 2:
+            self._frontal.append(sample)
         if angle * self._facing <= CENTRED:
             self._facing = Side.CENTRE
         if self._facing is Side.CENTRE and abs(angle) >= TURNED:
@@ -99,7 +102,7 @@ class Challenge:
                 self._end_turn(sample)
 
     def _shows_depth(self, sample: Sample) -> bool:
-        before, after = self._frontal.aligned, sample.aligned
+        before, after = self._frontal[self._tries % len(self._frontal)].aligned, sample.aligned
         if before is None or after is None:
             return False
         return self._facing * depth.nose_parallax(before, after) > depth.SOLID

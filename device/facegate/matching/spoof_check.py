@@ -21,14 +21,12 @@ class SpoofVerdict(Enum):
 
 
 def spoof_verdict(samples: Sequence[Sample]) -> SpoofVerdict:
-    """A pass needs the pooled score and most frames to be clearly live, and none to be a picture."""
+    """Every frame must pass alone, so none can carry another. A denial rests on all of them."""
     chances = live_probabilities(samples)
-    probability = pooled(chances)
-    if probability < SPOOF or any(sample.repeated for sample in samples):
+    if pooled(chances) < SPOOF or any(sample.repeated for sample in samples):
         return SpoofVerdict.SPOOF
-    most_pass = 2 * sum(chance > LIVE for chance in chances) > len(chances)
-    unsure = not (probability > LIVE and most_pass and min(chances) >= SPOOF)
-    gone = 2 * sum(sample.doorway is Doorway.GONE for sample in samples) >= len(samples)
+    unsure = min(chances) <= LIVE
+    gone = any(sample.doorway is Doorway.GONE for sample in samples)
     if unsure and gone:
         return SpoofVerdict.DOUBLE_DOUBT
     return SpoofVerdict.DOUBT if unsure or gone else SpoofVerdict.LIVE

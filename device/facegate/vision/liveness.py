@@ -39,7 +39,7 @@ class SpoofNetworkSettings(msgspec.Struct, frozen=True):
     part: str = "liveness"
     crop: float = 2.7  # The side of the crop, in sides of the face.
     live_class: int = 1
-    live_above: float = 0.5  # The log-odds of `live_class` that are a clear pass.
+    live_above: float = -1.0  # The log-odds of `live_class` that every frame of a pass must beat.
     spoof_below: float = -4.5  # The log-odds that are a clear spoof.
 
     def __post_init__(self) -> None:

@@ -20,12 +20,12 @@ def subsample(frame: Image) -> Image:
 def thumbnail(frame: Image) -> Floats:
     """The frame in grey at the size `THUMBNAIL`, smoothed until little noise is left."""
     grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
-    area = THUMBNAIL[0] * THUMBNAIL[1]
-    while grey.size >= 12 * area:  # Plain halving is quicker, and the last step smooths it.
+    double = 2 * THUMBNAIL[0], 2 * THUMBNAIL[1]
+    while grey.size >= 3 * double[0] * double[1]:  # In halves, so that no pixel is skipped.
         grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
-    if grey.size >= 3 * area:
-        grey = cv2.pyrDown(grey)
-    return cv2.GaussianBlur(cv2.resize(grey, THUMBNAIL).astype(np.float32), (5, 5), 1)
+    if grey.shape != double[::-1]:
+        grey = cv2.resize(grey, double)
+    return cv2.GaussianBlur(cv2.pyrDown(grey).astype(np.float32), (5, 5), 1)
 
 
 def moved(before: Image, after: Image) -> bool:

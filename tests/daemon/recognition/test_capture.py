@@ -72,7 +72,7 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
     """The tracker takes all for one face, and the bad frame fails so narrowly that means pass."""
     monkeypatch.setattr(type(verifier.bundle), "liveness", True)
     good = replace(verifier.sample(visit("alice", 1)[0]), track=1, live_probability=1.0)
-    bad = replace(good, live_probability=0.01) if flaw == "a picture" else replace(good)
+    bad = replace(good, live_probability=0.79) if flaw == "a picture" else replace(good)
     rig, taught = door(mode, liveness=True), []
 
     def lowered(rule, samples, models):
@@ -93,10 +93,7 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
         outcomes[outcome] += 1
         rig.recogniser.handle(ev.AdaptTemplate(1), 0)
         assert outcome != "match" or frames[count - 2 : count] == (good, good)
-    assert set(outcomes) == {
-        "match",
-        *(("not_live", "challenge_failed") if flaw == "a picture" else ("no_match",)),
-    }
+    assert set(outcomes) == {"match", "challenge_failed" if flaw == "a picture" else "no_match"}
     assert set(taught) == {good}
 
 

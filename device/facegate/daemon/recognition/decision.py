@@ -23,7 +23,7 @@ _TURNED_RATE = 0.01
 # A match is clear at this share of the door's false-accept rate, and at this live probability.
 # An attempt has four chances to be clear, so together they stay well within the door's rate.
 _CLEAR_SHARE = 0.1
-_CLEARLY_LIVE = 0.95
+_CLEARLY_LIVE = 0.99
 
 
 class Decision(NamedTuple):
