@@ -2,18 +2,19 @@
 
 It is the system's clock, unless the door goes by another: an administrator may have given it the
 time, or the system's may have jumped since NTP last vouched for it. The door keeps its `Anchor` in
-the state folder, and `hardware.clock` decides when to move it.
+the state folder, and `hardware.clock` decides when to move it. The installer imports this before
+any library is installed.
 """
 
 import ctypes
+import json
 import sys
 import time
 from contextlib import suppress
 from enum import StrEnum
 from functools import cache, lru_cache
 from pathlib import Path
-
-import msgspec
+from typing import NamedTuple
 
 ANCHOR_FILE = "clock.json"
 _TIME_ERROR = 5  # From adjtimex: not synchronised.
@@ -29,7 +30,7 @@ class Source(StrEnum):
     ADMINISTRATOR = "administrator"
 
 
-class Anchor(msgspec.Struct, frozen=True):
+class Anchor(NamedTuple):
     """The Unix time at which this boot began, and who vouched for it."""
 
     boot: str
@@ -56,9 +57,10 @@ def now() -> float:
 
 def read_anchor(file: Path, boot: str) -> Anchor | None:
     """The file matters only within one boot, so one that is stale or torn says nothing."""
-    with suppress(OSError, msgspec.DecodeError):
-        kept = msgspec.json.decode(file.read_bytes(), type=Anchor)
-        return kept if kept.boot == boot else None
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        kept = json.loads(file.read_bytes())
+        if kept["boot"] == boot:
+            return Anchor(boot, Source(kept["source"]), float(kept["booted_at"]))
     return None
 
 

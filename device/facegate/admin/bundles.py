@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from facegate.admin import bundle_needs
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
 from facegate.errors import BundleError, Remedy
@@ -59,11 +60,15 @@ def install(
     def change() -> InstallResult:
         require_current(seen, roster.bundles.current_id, "the bundle")
         old = roster.bundles.installed
+        kept = old is not None and old.current.embedder == bundle.embedder
+        if old is None or old.current.id != bundle.id:
+            enrolled = len(roster.vault.records("template")) if kept else 0
+            bundle_needs.require_met(roster.state, bundle, enrolled)
         if old and old.signer != bundle.signer:
             _repin(roster, old.signer, bundle.signer, allowed=repin, actor=actor)
         if old is None or old.current.id == bundle.id:
             outcome = InstallResult(0, 0, same=old is not None)
-        elif old.current.embedder == bundle.embedder:
+        elif kept:
             outcome = InstallResult(_rebuild(roster, verifier), 0)
         else:
             outcome = InstallResult(0, _delete_templates(roster, allowed=re_enrol, actor=actor))

@@ -19,6 +19,7 @@ from facegate.people.roster import Roster
 from facegate.vault import LogEntry, LogFilter, TamperError, Vault
 
 REMOVED = "(erased)"
+_FOLLOW_SECONDS = 0.2
 
 
 class LogLine(msgspec.Struct, frozen=True):
@@ -76,6 +77,19 @@ def read(roster: Roster, only: LogFilter, last: int | None = None) -> Iterator[L
     """The lines, or the `last` of them, oldest first."""
     log = roster.vault.log
     return lines(roster, reversed(log.page(only, limit=last)) if last else log.entries(only))
+
+
+def follow(roster: Roster, only: LogFilter, last: int) -> Iterator[LogLine]:
+    """The `last` lines, and then each new one as it is written, for ever."""
+    log = roster.vault.log
+    seen = log.last_sequence
+    yield from lines(roster, reversed(log.page(only, before=seen + 1, limit=last)))
+    while True:
+        if (end := log.last_sequence) == seen:
+            time.sleep(_FOLLOW_SECONDS)
+            continue
+        yield from lines(roster, (e for e in log.entries(only, after=seen) if e.sequence <= end))
+        seen = end
 
 
 def verify(roster: Roster, *, quick: bool = False) -> int:

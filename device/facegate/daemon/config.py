@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from facegate.access.rules import Mode, Rules
-from facegate.errors import BundleError
+from facegate.admin.bundle_needs import BundleNeeds
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import Input
 from facegate.hardware.settings import (
@@ -23,7 +23,7 @@ from facegate.hardware.settings import (
     UsbReaderSettings,
     check_wiring,
 )
-from facegate.matching.calibration import DEFAULT_RATE, one_in
+from facegate.matching.calibration import DEFAULT_RATE
 from facegate.toml_io import read_toml
 
 if TYPE_CHECKING:
@@ -40,20 +40,7 @@ class FaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
     def check(self, bundle: "Bundle") -> None:
         """Refuse a bundle that is weaker than these settings ask for."""
-        if self.liveness and not bundle.liveness:
-            raise BundleError(
-                "the bundle has no spoof check, so a photograph would pass",
-                "install one that has, or accept that with `liveness = false` under [face] in "
-                "door.toml",
-            )
-        try:
-            bundle.calibration.threshold(self.false_accept_rate)
-        except BundleError:
-            raise BundleError(
-                f"the bundle was measured to {one_in(bundle.calibration.best_rate)} false accepts, "
-                f"and this door asks for {one_in(self.false_accept_rate)}",
-                "install a better one, or raise `false_accept_rate` under [face] in door.toml",
-            ) from None
+        BundleNeeds(self.liveness, self.false_accept_rate).check(bundle)
 
 
 class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -116,6 +103,12 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def check(self, bundle: "Bundle") -> None:
         """Refuse a bundle that is too weak for this door."""
         self.face_settings(bundle).check(bundle)
+
+    @property
+    def bundle_needs(self) -> BundleNeeds | None:
+        """What a new bundle must meet. In shadow, any will do."""
+        face, alone = self.face, self.rules.mode is Mode.FACE
+        return None if self.shadow else BundleNeeds(face.liveness, face.false_accept_rate, alone)
 
     def in_trial(self, mode: Literal["record", "shadow"] | None) -> "DoorConfig":
         """In shadow there is no relay or panel, and with no reader the door goes by face alone."""

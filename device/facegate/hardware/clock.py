@@ -108,6 +108,6 @@ class SystemClock:
         self._anchor = new
         try:
             if self._file:
-                write_atomic(self._file, msgspec.json.encode(new))
+                write_atomic(self._file, msgspec.json.encode(new._asdict()))
         except OSError as error:
             _log.warning("the clock's setting will not outlast a restart: %s", error)

@@ -35,6 +35,9 @@ def register(commands: Commands) -> None:
         metavar="N",
         help=f"only the last N entries (default: {_SHOWN} on a terminal, otherwise all)",
     )
+    parser.add_argument(
+        "-f", "--follow", action="store_true", help="go on printing entries as they are written"
+    )
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--json", action="store_true", help="print one JSON object a line")
     modes.add_argument("--csv", action="store_true", help="print CSV")
@@ -48,6 +51,8 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     from facegate.admin import log
 
+    if args.follow and (args.csv or args.verify or args.restart):
+        raise FacegateError("--follow prints lines or --json", "leave out the other option")
     if args.restart:
         print(f"Started a new log. The damaged one is {log.restart(args.state, actor=actor())}.")
         return 0
@@ -70,6 +75,10 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
         last = _SHOWN
     if last is not None and not 0 < last < 2**63:
         raise FacegateError("--last needs a number of entries, 1 or more")
+    if args.follow:
+        for line in log.follow(roster, only, last or _SHOWN):
+            (print_json if args.json else _print_line)(line)
+            sys.stdout.flush()
     if args.csv:
         altered = log.export(roster, sys.stdout, only, last, actor=actor())
     else:

@@ -33,6 +33,8 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from facegate.admin import bundle_needs
+    from facegate.daemon.client import DoorClient
     from facegate.daemon.config import load_config
     from facegate.daemon.door.process import DoorProcess
     from facegate.people.roster import Roster
@@ -41,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
     if args.trial and not config.shadow:
         config = config.in_trial(args.trial)
     with Roster.open(args.state) as roster:
+        if not DoorClient(args.state).running():
+            bundle_needs.note(args.state, config.bundle_needs)
         config.check(roster.bundles.current())
     with DoorProcess(args.state, config) as door, door.news.listen(60) as news:
         for stop in signal.SIGINT, signal.SIGTERM:
