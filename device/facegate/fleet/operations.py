@@ -1,19 +1,28 @@
-"""Operations on a site's doors: pairing them, setting their groups, and resuming a hub."""
+"""Operations on a site's doors: pairing, groups, USB sticks, and resuming a hub."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
+from facegate import site_time
 from facegate.admin.operation import operation
+from facegate.admin.settings import apply_retention
 from facegate.admin.versions import require_current
+from facegate.daemon.client import DoorClient
+from facegate.fleet import FleetError
 from facegate.fleet.door import pairing
+from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import PairingCode
 from facegate.fleet.protocol.messages import Groups
 from facegate.fleet.protocol.stored import PairedDoor
+from facegate.fleet.transport import usb
 from facegate.people import Roster
 
 join = operation("fleet.join")(pairing.join)
-leave = operation("fleet.leave")(pairing.leave)
+leave = operation("fleet.leave", takes_away=True)(pairing.leave)
 resume = operation("fleet.resume")(reconcile.resume)
 
 
@@ -31,7 +40,7 @@ def pair(
     return Registry(roster).pair(name, parsed, groups, actor=actor, replacing=replacing)
 
 
-@operation("fleet.set_groups")
+@operation("fleet.set_groups", takes_away=True)
 def set_groups(
     roster: Roster, name: str, groups: Sequence[str] | None, *, actor: str, seen: str | None = None
 ) -> PairedDoor:
@@ -40,12 +49,48 @@ def set_groups(
     return Registry(roster).named(name)
 
 
-@operation("fleet.set_own_groups")
+@operation("fleet.set_own_groups", takes_away=True)
 def set_own_groups(roster: Roster, groups: Sequence[str] | None, *, actor: str) -> Groups:
     Registry(roster).set_own_groups(groups, actor=actor)
     return roster.site.door_groups
 
 
-@operation("fleet.unpair")
+@operation("fleet.unpair", takes_away=True)
 def unpair(roster: Roster, name: str, *, actor: str) -> PairedDoor:
     return Registry(roster).unpair(name, actor=actor)
+
+
+class LoadedStick(NamedTuple):
+    """The doors whose receipts were read, and the roster file written for each, by name."""
+
+    read: list[str]
+    written: dict[str, Path]
+    on_hold: bool
+
+
+@operation("fleet.load_stick", locked=False)
+def load_stick(roster: Roster, folder: Path, names: Sequence[str], *, actor: str) -> LoadedStick:
+    """On a hub: read a stick's receipts, and write rosters for these doors or those on it."""
+    apply_retention(roster)
+    registry, hub = Registry(roster), Hub(roster)
+    named, known = [registry.named(name) for name in names], usb.doors_on(roster, folder)
+    if not (named or known):
+        raise FleetError("name the doors to write for", f"`facegate fleet usb {folder} DOOR...`")
+    read = [door.name for door in known if usb.collect(hub, folder, door, site_time.now())]
+    # A roster that is on the stick already is renewed, since it may hold someone now removed.
+    stale = [door for door in known if usb.roster_file(folder, door.id).exists()]
+    written = {}
+    for door in {door.id: door for door in (named or known) + stale}.values():
+        roster.vault.audit("stick_written", actor=actor, door=door.name)
+        written[door.name] = usb.load(hub, folder, door, site_time.now())
+    return LoadedStick(read, written, registry.on_hold(registry.paired()))
+
+
+@operation("fleet.apply_stick", locked=False)
+def apply_stick(roster: Roster, folder: Path, *, actor: str) -> usb.Visit:
+    """On a door: apply its roster from a stick, and leave a receipt there."""
+    daemon = DoorClient(roster.state)
+    alarms = tuple(sorted(daemon.status().alarms)) if daemon.running() else None
+    visit = usb.visit(DoorSync(roster), folder, alarms)
+    roster.vault.audit("stick_applied", actor=actor, accepted=visit.accepted)
+    return visit

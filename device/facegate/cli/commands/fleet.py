@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facegate import site_time
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import is_none
 from facegate.cli.shared import actor, confirmed, note, open_roster, print_json
@@ -30,6 +29,7 @@ def register(commands: Commands) -> None:
 
     join = actions.add_parser("join", help="on a door: show the code that pairs it")
     join.add_argument("--again", action="store_true", help="drop its pairing and make a new code")
+    join.add_argument("--copy", action="store_true", help="the same, for a copy of another door")
     join.set_defaults(run=_join)
 
     pair = actions.add_parser("pair", help="on the hub: pair the door that showed a code")
@@ -82,11 +82,25 @@ def _listed(text: str) -> list[str]:
 
 
 def _join(args: argparse.Namespace) -> int:
+    from facegate.admin import keys
     from facegate.fleet import operations
+    from facegate.fleet.hub.status import own_status
     from facegate.people import Roster
 
     with Roster.open(args.state, create=True) as roster:
-        code = operations.join(roster, actor=actor(), again=args.again)
+        before, shared = own_status(roster), args.copy or keys.copied(roster)
+        code = operations.join(roster, actor=actor(), again=args.again, copy=args.copy)
+    if code.door != before.id and before.role != "alone":
+        note(
+            "This is a copy of another door, so it has a new ID. Give it a broker account of its "
+            "own, and restart its fleet service."
+        )
+    if shared:
+        try:
+            keys.rotate(args.state, actor=actor())
+            note("It shared its vault's keys with the original, and now has its own.")
+        except FacegateError as error:
+            note(f"It shares the original's keys, so run `facegate key rotate`. ({error})")
     note(f"This door's ID is {code.door}. Keep its code private until the hub has it:")
     print(code)
     note("On the hub, run: facegate fleet pair NAME CODE --groups GROUP,...")
@@ -167,37 +181,22 @@ def _usb(args: argparse.Namespace) -> int:
 
 
 def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
-    from facegate.admin.settings import apply_retention
     from facegate.cli.fleet_text import HOLD
-    from facegate.fleet.hub.registry import Registry
-    from facegate.fleet.hub.sync import Hub
-    from facegate.fleet.transport import usb
+    from facegate.fleet import operations
 
-    apply_retention(roster)
-    registry, hub = Registry(roster), Hub(roster)
-    named = [registry.named(name) for name in names]
-    known = usb.doors_on(roster, folder)
-    if not (named or known):
-        raise FacegateError("name the doors to write for", f"`facegate fleet usb {folder} DOOR...`")
-    for door in known:
-        if usb.collect(hub, folder, door, site_time.now()):
-            print(f"{door.name}: read its receipt and events.")
-    # A roster that is on the stick already is renewed, since it may hold someone now removed.
-    stale = [door for door in known if usb.roster_file(folder, door.id).exists()]
-    for door in {door.id: door for door in (named or known) + stale}.values():
-        print(f"{door.name}: wrote {usb.load(hub, folder, door, site_time.now())}.")
-    if registry.on_hold(registry.paired()):
+    stick = operations.load_stick(roster, folder, names, actor=actor())
+    for name in stick.read:
+        print(f"{name}: read its receipt and events.")
+    for name, path in stick.written.items():
+        print(f"{name}: wrote {path}.")
+    if stick.on_hold:
         note(HOLD)
 
 
 def _apply_stick(roster: "Roster", folder: Path) -> None:
-    from facegate.daemon.client import DoorClient
-    from facegate.fleet.door.sync import DoorSync
-    from facegate.fleet.transport import usb
+    from facegate.fleet import operations
 
-    daemon = DoorClient(roster.state)
-    alarms = tuple(sorted(daemon.status().alarms)) if daemon.running() else None
-    visit = usb.visit(DoorSync(roster), folder, alarms)
+    visit = operations.apply_stick(roster, folder, actor=actor())
     back = "take the stick back to the hub, and run `facegate fleet usb` there"
     if visit.on_hold:
         raise FacegateError("the hub is on hold, so only its removals were applied", back)

@@ -4,7 +4,14 @@ import argparse
 from pathlib import Path
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, add_passphrase_option, open_roster, passphrase, print_json
+from facegate.cli.shared import (
+    actor,
+    add_passphrase_option,
+    note,
+    open_roster,
+    passphrase,
+    print_json,
+)
 
 
 def register(commands: Commands) -> None:
@@ -30,11 +37,13 @@ def _show(args: argparse.Namespace) -> int:
     from facegate.admin import keys
 
     with open_roster(args) as roster:
-        bound = keys.hardware_bound(roster)
+        bound, copied = keys.hardware_bound(roster), keys.copied(roster)
     if args.json:
         print_json({"hardware_bound": bound})
     else:
         print(_describe(hardware_bound=bound))
+    if copied:
+        note("This folder is a copy, and shares the original's keys: run `facegate key rotate`.")
     return 0
 
 
@@ -53,18 +62,20 @@ def _describe(*, hardware_bound: bool) -> str:
 
 
 def _save(args: argparse.Namespace) -> int:
+    from facegate.admin import keys
     from facegate.signing import site_key_path
-    from facegate.vault.signing_key_backup import save_recovery
 
-    name = save_recovery(args.key or site_key_path(), args.file, passphrase(args, new=True))
+    path, secret = args.key or site_key_path(), passphrase(args, new=True)
+    name = keys.save_recovery(args.state, path, args.file, secret, actor=actor())
     print(f"Saved signing key {name} to {args.file}. Keep it away from this machine.")
     return 0
 
 
 def _recover(args: argparse.Namespace) -> int:
+    from facegate.admin import keys
     from facegate.signing import site_key_path
-    from facegate.vault.signing_key_backup import recover
 
     path = args.key or site_key_path()
-    print(f"Signing key {recover(args.file, path, passphrase(args, new=False))} is at {path}.")
+    name = keys.recover(args.state, args.file, path, passphrase(args, new=False), actor=actor())
+    print(f"Signing key {name} is at {path}.")
     return 0

@@ -9,10 +9,12 @@ from facegate.people import Roster
 from facegate.vault.sealing import new_key
 
 
-def join(roster: Roster, *, actor: str, again: bool = False) -> PairingCode:
+def join(roster: Roster, *, actor: str, again: bool = False, copy: bool = False) -> PairingCode:
     """The code with which a hub can pair this door. It stays the same until one does.
 
     With `again`, a paired door stops listening to its hub, and keeps its people meanwhile.
+    A copy of another door, noticed or declared with `copy`, takes an ID of its own, so that the
+    original keeps its place on the hub.
     """
     vault = roster.vault
     with vault.transaction():
@@ -22,12 +24,15 @@ def join(roster: Roster, *, actor: str, again: bool = False) -> PairingCode:
                 "`facegate fleet set --here` says whom it admits",
             )
         state = stored.membership(vault)
-        if state and state.channel and not (again or state.unpaired):
+        if state and state.channel and not (again or copy or state.unpaired):
             raise FleetError(
                 f"this door is paired, as {state.name}",
                 "to pair it afresh, add --again. It hears nothing until the hub has its new code",
             )
-        private = state.private if state and not again else None
+        if copy := copy or stored.id_is_copied(vault):
+            stored.renew_machine_id(vault)
+            vault.audit("copy_renamed", actor=actor)
+        private = state.private if state and not (again or copy) else None
         if private is None:
             private = new_key()
             stored.save(vault, Membership(private, site=state.site if state else None))

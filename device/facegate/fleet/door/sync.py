@@ -31,7 +31,7 @@ from facegate.fleet.protocol.messages import (
 from facegate.fleet.protocol.stored import Membership
 from facegate.people import Roster, restrictions
 from facegate.signing import fingerprint
-from facegate.vault import TamperError
+from facegate.vault import TamperError, folder
 
 _NOTE_EVERY = 600  # Seconds between notes that the hub is there, to spare the SD card.
 _RETRY_AFTER = 3600
@@ -66,6 +66,7 @@ class DoorSync:
         self._install = install
         self._writer = ReplicaWriter(roster)
         self.id = stored.machine_id(roster.vault)
+        self._location = folder.location(roster.state)
         self.header: SyncHeader | None = None
         self._channel = self.state.channel
         self._pages = {page_topic(self.id, slot): b"" for slot in range(SLOTS)}
@@ -201,7 +202,8 @@ class DoorSync:
         if self._channel is None or hashlib.sha256(sealed).digest() != ref.digest:
             return False
         page = self._channel.open(sealed, Page)
-        with self._vault.transaction():
+
+        def apply() -> None:
             state = self.state
             update = self.current_update(state)
             if update and ref.after <= state.cursor < ref.through:  # A stick may have come first.
@@ -216,6 +218,8 @@ class DoorSync:
                     retired=self._writer.retire(state, update.site),
                 )
                 stored.save(self._vault, state)
+
+        self._vault.run_long(apply)
         return True
 
     def _review_bundle(self, update: Update | None) -> None:
@@ -282,6 +286,7 @@ class DoorSync:
             problem=problem or self.problem,
             alarms=alarms,
             restrictions=restrictions.understood(self._vault),
+            location=self._location,
         )
         follows = header.update and header.update.follows(state.version)
         asked = not follows and header.inventoried != state.version

@@ -83,6 +83,12 @@ class Registry:
                     f"that code has been used, for {before.name}",
                     "for a new one, run `facegate fleet join --again` on the door",
                 )
+            if before and not (before.unpaired or replacing or _name(before) == fold(name)):
+                raise FleetError(
+                    f"that code has the ID of {before.name}, which would stop hearing of removals",
+                    "on a copy of that door, run `facegate fleet join --copy` for a code of its "
+                    "own. To rename the door itself, add --replace",
+                )
             if namesake and namesake.id != code.door:
                 if not replacing:
                     raise FleetError(

@@ -11,14 +11,33 @@ from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster, restrictions
 
+_MAX_LOCATIONS = 8
+
 
 def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> PairedDoor:
     """The door's record after a report. Store it in the transaction around this call."""
-    after = _updated(roster, door, report, now)
+    after = _updated(roster, _located(roster, door, report), report, now)
+    if after.cloned:
+        after = replace(after, confirmed=min(door.confirmed, after.confirmed))
     changed = after.health.restrictions != door.health.restrictions
     if changed and withheld(roster, after) != withheld(roster, door):
         return Registry(roster).restart(after)  # It has been upgraded, or has gone back.
     return after
+
+
+def _located(roster: Roster, door: PairedDoor, report: Report) -> PairedDoor:
+    """Note where a report is from. A door that has moved does not answer from its old place."""
+    place, known = report.health.location, list(door.locations.items())
+    if place is None or door.cloned or (known and place == known[-1][0]):
+        return door
+    if place not in door.locations:
+        if known:
+            roster.vault.audit("door_moved", actor="hub", door=door.name)
+        return replace(door, locations=dict([*known[-_MAX_LOCATIONS:], (place, report.echo)]))
+    if report.echo <= known[-1][1]:  # It may be a repeat of one from before the move.
+        return door
+    roster.vault.audit("door_cloned", actor="hub", door=door.name)
+    return replace(door, cloned=True)
 
 
 def _updated(roster: Roster, door: PairedDoor, report: Report, now: float) -> PairedDoor:

@@ -212,6 +212,7 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None
     alarms: tuple[str, ...] | None = None  # None if the door's daemon is not answering.
     restrictions: tuple[str, ...] = ()  # Those that it understands.
+    location: Annotated[str, Meta(max_length=64)] | None = None  # See `vault.folder.location`.
 
 
 class Report(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):

@@ -18,7 +18,7 @@ from facegate.fleet.protocol.messages import (
     SharedSettings,
 )
 from facegate.schedule import Schedule
-from facegate.vault import Records, Vault
+from facegate.vault import Records, Vault, folder
 
 T = TypeVar("T")
 
@@ -75,6 +75,9 @@ class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     diff: RestoreDiff | None = None
     replaces: RosterVersion | None = None
     missed_review: int | None = None  # The revision of a review that it was not there for.
+    # Where it has reported from, the latest last, and the echo of its first report from each.
+    locations: dict[str, int] = {}
+    cloned: bool = False  # Two machines answer for it, so neither can confirm a removal.
 
 
 class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
@@ -119,9 +122,23 @@ def machine_id(vault: Vault) -> str:
     records = vault.records("fleet")
     if (known := records.get("id")) is None:
         with vault.transaction():
-            known = records.get("id") or secrets.token_bytes(ID_BYTES)
-            records.put("id", known)
+            known = records.get("id") or renew_machine_id(vault)
     return known.hex()
+
+
+def renew_machine_id(vault: Vault) -> bytes:
+    records, new = vault.records("fleet"), secrets.token_bytes(ID_BYTES)
+    records.put("id", new)
+    records.put("location", folder.location(vault.state).encode())
+    return new
+
+
+def id_is_copied(vault: Vault) -> bool:
+    """Whether the machine ID was made in another place, where it may still be in use."""
+    records = vault.records("fleet")
+    if (made := records.get("location")) is None:  # 0.1.0 did not record it.
+        return vault.copied and records.get("id") is not None
+    return made.decode() != folder.location(vault.state)
 
 
 def load(records: Records, name: str, kind: type[T]) -> T | None:
