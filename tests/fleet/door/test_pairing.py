@@ -70,7 +70,7 @@ def test_two_machines_that_answer_as_one_door_confirm_no_removal(site, front, co
     site.settle()
     assert front.names() == ["Alice"]
     status = site.status("front")
-    assert (status.current, status.pending_removals) == (False, 1)
+    assert (status.summary, status.current, status.pending_removals) == ("cloned", False, 1)
     assert [e.event for e in site.hub.log("door_moved", "door_cloned")] == [
         "door_moved",
         "door_cloned",

@@ -111,6 +111,12 @@ def _status(
     problems = [health.problem] if health.problem else []
     if door.heard is None:
         summary = "has not answered yet"
+    elif door.cloned:
+        summary = "cloned"
+        problems.append(
+            "two machines answer as this door: run `facegate fleet join --again` on each, and "
+            "pair them under different names"
+        )
     elif door.diff:
         summary = "ahead of this hub"
     elif pending:
