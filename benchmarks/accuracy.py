@@ -15,9 +15,10 @@ from sklearn.cluster import KMeans
 
 from benchmarks.databases import DATA, Claims, claims, default_bundle, sample_all, signed
 from benchmarks.degrading import CONDITIONS
-from facegate import Verifier
+from facegate import FaceError, Verifier
 from facegate.arrays import unit_length
 from facegate.matching.sample import PackedSample
+from facegate.vision.photos import list_photos
 from facegate_trainer.cli.options import add_network
 from facegate_trainer.dataset.split import Faces
 from facegate_trainer.learning.people import People
@@ -81,15 +82,26 @@ class CentredCosine:
     similarity = score
 
 
+def missed_pairs(verifier, names):
+    """For each person's first two photos, whether `compare` refuses them or finds two people."""
+    for name in names:
+        if len(pair := list_photos(DATA / "lfw" / name)[:2]) == 2:
+            try:
+                yield not verifier.compare(*pair)
+            except FaceError:
+                yield True
+
+
 def on_lfw(bundle, lfw, muct):
     clusters = KMeans(GROUPS, n_init=3, random_state=0).fit(faces(lfw).people.means)
     found = sorted(name for name in lfw if any(lfw[name]))
     group = dict(zip(found, clusters.labels_, strict=True))
-    three, one, cosine, groups = [], [], [], [[] for _ in range(GROUPS)]
+    three, one, pairs, cosine, groups = [], [], [], [], [[] for _ in range(GROUPS)]
     for others, these in folds(lfw, LFW_FOLDS):
         verifier = Refit(bundle, others).calibrated_on(muct)
         three.append(claims(verifier, these))
         one.append(claims(verifier, these, photos=1, rounds=2))
+        pairs += missed_pairs(verifier, these)
         for number, results in enumerate(groups):
             members = {name: these[name] for name in these if group.get(name) == number}
             results.append(claims(verifier, members))
@@ -98,6 +110,7 @@ def on_lfw(bundle, lfw, muct):
         cosine.append(claims(plain, these))
     show("LFW", three := Claims.pooled(three))
     show("  enrolled from one photo", Claims.pooled(one))
+    print(f"  `compare` misses {np.mean(pairs):.2%} of {len(pairs)} pairs")
     groups = map(Claims.pooled, groups)
     worst = max(groups, key=lambda each: np.quantile(each.impostor, 0.999))
     show("  most-confused group", worst)
@@ -130,6 +143,8 @@ def on_muct(shipped, lfw, muct):
         show("    at the shipped threshold", claims(verifier, people, **options))
 
     both("MUCT", muct)
+    both("  attempts of three frames", muct, frames=3)
+    both("  enrolled from one photo", muct, photos=1)
     both("  enrolled from seven photos", muct, photos=7)
     both(f"  face alone, {FACE_MODE_PEOPLE} people", muct, 1e-4 / FACE_MODE_PEOPLE)
     for condition in CONDITIONS:

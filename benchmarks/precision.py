@@ -1,6 +1,8 @@
 """Each network in float and in int8: what int8 saves, and what it costs the spoof check.
 
 python -m benchmarks.precision [--narrow]
+
+$FACEGATE_NETWORK chooses the embedder.
 """
 
 import timeit

@@ -87,6 +87,7 @@ class LogKernelSettings(Choice, frozen=True, tag="log-kernel"):
     centres: Count
     width: Annotated[float, msgspec.Meta(ge=0.02, le=10)]  # τ. Any less would overflow float32.
     variance: Share = 0.998  # The rule works on the projection's axes that hold this much.
+    allowance: Fraction = 0.0  # For a template of few faces: see the rule.
 
 
 class MeanL1Settings(Choice, frozen=True, tag="mean-l1"):

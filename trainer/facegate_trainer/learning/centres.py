@@ -32,6 +32,8 @@ def fit_log_kernel(
     reduced = np.round(reduced * (127 / np.abs(reduced).max(axis=1, keepdims=True)))
     arrays = {"centres": reduced.astype(np.int8), "centres.mean": mean, "centres.axes": axes}
     options = {"width": settings.width, "reach": _REACH, "share": _SHARE}
+    if settings.allowance:  # Without it, a dlib bundle also suits a door that runs 0.1.0.
+        options["allowance"] = settings.allowance
     return Step("log-kernel", options), pack_arrays(arrays)
 
 

@@ -15,16 +15,25 @@ import numpy as np
 from facegate.arrays import Floats, unit_length
 from facegate.matching.bundle_parts import BundleParts
 
+_CALIBRATED_FACES = 3  # In each of the models on which thresholds are measured.
+
 
 class LogKernel:
-    """The rule above. `width` is τ. The neighbours are weighted by a kernel of width `reach`."""
+    """The rule above. `width` is τ. The neighbours are weighted by a kernel of width `reach`.
 
-    def __init__(self, parts: BundleParts, *, width: float, reach: float, share: float) -> None:
+    The mean of fewer faces is noisier, so it scores lower against everyone. To hold one
+    false-accept rate, a model of n faces gains `allowance` × (1/n − 1/3).
+    """
+
+    def __init__(
+        self, parts: BundleParts, *, width: float, reach: float, share: float, allowance: float = 0
+    ) -> None:
         self._mean = parts.array("centres.mean")
         self._axes = parts.array("centres.axes").astype(np.float32)
         self._size = self._axes.shape[1]
         self._centres = unit_length(parts.array("centres").astype(np.float32))
         self._width, self._reach, self._share = map(np.float32, (width, reach, share))
+        self._allowance = allowance
 
     def prepare(self, encoded: Floats) -> Floats:
         """For each face, the decoded output, and then its `v` and `b(v) / 2`."""
@@ -34,6 +43,7 @@ class LogKernel:
     def enrol(self, outputs: Floats) -> Floats:
         """The vector `t`, and then `b(t) / 2`."""
         model: Floats = self._normalise(outputs[:, :, : self._size].mean(axis=0))[0]
+        model[-1] -= self._allowance * (1 / len(outputs) - 1 / _CALIBRATED_FACES)
         return model
 
     def score(self, outputs: Floats, models: Floats) -> Floats:

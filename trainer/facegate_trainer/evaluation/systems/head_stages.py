@@ -57,7 +57,7 @@ class _WholeHead:
 
 @dataclass
 class _SharedHead:
-    """TrainedHead once, on the embeddings of the first stage that asks for it."""
+    """Trained once, on the embeddings of the first stage that asks for it."""
 
     recipe: Recipe
     step: Step
