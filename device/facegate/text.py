@@ -1,6 +1,14 @@
 """Wording that every interface shares."""
 
+import math
+
 
 def count(number: int, one: str, many: str | None = None) -> str:
     """A number with its noun, such as `1 entry` or `2,000 entries`."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def duration(seconds: float) -> str:
+    """A wait, rounded up, such as `45 seconds` or `4 minutes`."""
+    whole = math.ceil(seconds)
+    return count(whole, "second") if whole < 60 else count(math.ceil(whole / 60), "minute")

@@ -14,6 +14,7 @@ class Cardholder(Struct, frozen=True, kw_only=True):
 
     id: str
     credentials: Hashable = None
+    has_card: bool = True
     has_face: bool = True
     has_pin: bool = False
     face_exempt: bool = False

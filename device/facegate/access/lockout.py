@@ -44,6 +44,10 @@ class Lockouts:
         wait = self._rules.lockout_seconds * 2.0 ** (count - self._rules.lockout_after)
         return max(last + min(wait, MAX_WAIT_SECONDS) - self._context.now, 0.0)
 
+    def waits(self) -> dict[str, float]:
+        """`wait` for each person who is locked out. Another thread may call this."""
+        return {person: wait for person in self._failures.copy() if (wait := self.wait(person))}
+
     def fail(self, person: str) -> None:
         if not self._counting:
             return

@@ -44,10 +44,10 @@ class Policy:
         self.context = PolicyContext(now, lockdown)
         self.context.read_clock(clock)
         self.door = DoorMonitor(rules, self.context, fail_safe)
-        self._lockouts = Lockouts(rules, self.context, failures)
+        self.lockouts = Lockouts(rules, self.context, failures)
         self._handovers = Handovers(self.context)
         self.transactions = Transactions(
-            rules, self.context, self._lockouts, self._admit, self._handovers if has_panel else None
+            rules, self.context, self.lockouts, self._admit, self._handovers if has_panel else None
         )
 
     @property
@@ -81,7 +81,7 @@ class Policy:
             case ev.CardReceipt():
                 self._handovers.finish(event)
             case ev.LockoutCleared():
-                self._lockouts.clear(event.person)
+                self.lockouts.clear(event.person)
             case ev.Lockdown():
                 self._lock_down(event)
             case ev.RemoteUnlock() if context.lockdown:

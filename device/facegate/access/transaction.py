@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
 
+from facegate.access import decision
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
@@ -265,18 +266,15 @@ class Transactions:
             self._decide(attempt, Denial.STORAGE_FAULT if found.unreadable else _unknown(attempt))
             return
         attempt.pin_right = bool(found.pin_right)
-        faceless = cardholder.face_exempt and not attempt.check
-        asks_pin = faceless or self._rules.mode in (Mode.PIN_FACE, Mode.CARD_PIN_FACE)
-        needs_pin = asks_pin and not attempt.check and not attempt.pin_right
-        if reason := self._denial_reason(attempt, cardholder) or _missing_factor(
-            attempt, cardholder, faceless, needs_pin
+        situation = self._situation(attempt, cardholder)
+        if reason := decision.barrier(cardholder, situation) or decision.missing_factor(
+            cardholder, situation, card=bool(attempt.card)
         ):
             self._decide(attempt, reason)
-        elif not needs_pin:
-            if faceless:
-                self._decide(attempt, None)
-            elif Alarm.CAMERA in self._context.alarms:
-                self._decide(attempt, Denial.CAMERA_FAULT)
+        elif attempt.pin_right or not decision.asks_pin(cardholder, situation):
+            fault = decision.camera_fault(cardholder, situation)
+            if fault or not decision.asks_face(cardholder, situation):
+                self._decide(attempt, fault)
             else:
                 self._capture(attempt, cardholder.id)
         elif found.pin_right is False:
@@ -298,16 +296,17 @@ class Transactions:
             return Denial.REVOKED
         if cardholder.face_exempt and not attempt.claimed:
             return Denial.CARD_NEEDED
-        return self._denial_reason(attempt, cardholder)
+        return decision.barrier(cardholder, self._situation(attempt, cardholder))
 
-    def _denial_reason(self, attempt: _Transaction, cardholder: Cardholder) -> Denial | None:
-        if self._context.lockdown:
-            return Denial.LOCKDOWN
-        if self._lockouts.wait(cardholder.id):
-            return Denial.LOCKED_OUT
-        if not (cardholder.of_this_door or attempt.check):
-            return Denial.WRONG_DOOR
-        return cardholder.denial_reason(self._context.local_time)
+    def _situation(self, attempt: _Transaction, cardholder: Cardholder) -> decision.Situation:
+        return decision.Situation(
+            mode=self._rules.mode,
+            local_time=self._context.local_time,
+            lockdown=self._context.lockdown,
+            locked_out=self._lockouts.wait(cardholder.id) > 0,
+            camera_fault=Alarm.CAMERA in self._context.alarms,
+            check=attempt.check is not None,
+        )
 
     def _decide(self, attempt: _Transaction, reason: str | None) -> None:
         """The one place where an attempt ends."""
@@ -360,14 +359,3 @@ def _unknown(attempt: _Transaction) -> Denial:
     if attempt.check:
         return Denial.UNKNOWN_PERSON
     return Denial.UNKNOWN_CARD if attempt.card else Denial.UNKNOWN_PIN
-
-
-def _missing_factor(
-    attempt: _Transaction, cardholder: Cardholder, faceless: bool, needs_pin: bool
-) -> Denial | None:
-    """What this attempt needs and cannot have."""
-    if faceless and not attempt.card:
-        return Denial.CARD_NEEDED
-    if not faceless and not cardholder.has_face:
-        return Denial.NOT_ENROLLED
-    return Denial.NO_PIN if needs_pin and not cardholder.has_pin else None

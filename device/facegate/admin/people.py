@@ -64,7 +64,9 @@ def suspend(roster: Roster, person_id: str, *, actor: str) -> Person:
 
 
 @operation("people.resume")
-def resume(roster: Roster, person_id: str, *, actor: str) -> Person:
+def resume(roster: Roster, person_id: str, *, actor: str, seen: str | None = None) -> Person:
+    """`seen` is the version of their revision, which tells one suspension from the next."""
+    require_current(seen, roster.store.revision_of(person_id), "their record")
     return roster.update(person_id, actor=actor, suspended=False)
 
 

@@ -63,15 +63,16 @@ class Replica:
                 roster.vault.audit("person_synced", person=person.id, actor=self._actor)
         return fits
 
-    def remove(self, person_id: str) -> None:
-        """Remove a person, if they are here and the owner's."""
+    def remove(self, person_id: str, *, erased: bool = True) -> None:
+        """Remove a person, if they are here and the owner's. If not `erased`, it keeps them."""
         with self._roster.vault.transaction():
             person = self._roster.get(person_id)
             if person and self._owns(person):
                 if person.suspended_here:
                     self._suspended.put(person_id, b"")
                 self._roster.store.remove(person_id)
-                self._roster.vault.audit("person_removed", person=person_id, actor=self._actor)
+                event = "person_removed" if erased else "person_taken_off"
+                self._roster.vault.audit(event, person=person_id, actor=self._actor)
 
     def _owns(self, person: Person) -> bool:
         return person.owner == self._owner

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.cards import CardError, tidy
+from facegate.dates import today
 from facegate.errors import Remedy
 from facegate.people import index_keys
 from facegate.people.bundle_store import BundleStore
@@ -207,6 +208,11 @@ class Roster:
             raise PeopleError(
                 f"valid from {after.valid_from} is after valid until {after.valid_until}",
                 "correct one of the dates",
+            )
+        if after.consent and after.consent != person.consent and after.consent > today():
+            raise PeopleError(
+                f"the date of consent, {after.consent}, is in the future",
+                "give the day on which they agreed",
             )
         return after
 

@@ -52,6 +52,10 @@ class PersonStore:
         for revision, person_id, data in self._people.changes(since):
             yield revision, person_id, None if data is None else _decode(data)
 
+    def revision_of(self, person_id: str) -> int:
+        """The `Roster.revision` at which a person or their template last changed."""
+        return self._people.revision_of(person_id)
+
     def removals(self, since: int = 0) -> list[tuple[int, str]]:
         """(revision, ID) of each removal after a `Roster.revision`."""
         return self._people.tombstones(since)

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from facegate import site_time
-from facegate.access.cardholder import Cardholder
 from facegate.access.messages import (
     Fault,
     Input,
@@ -15,13 +13,11 @@ from facegate.access.messages import (
     SaveFailures,
 )
 from facegate.access.reasons import Alarm
+from facegate.admin.cardholders import Cardholders
 from facegate.admin.door_store import DoorStore
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.errors import FacegateError
-from facegate.people.person import Person
-from facegate.people.restrictions import unenforceable
 from facegate.people.roster import Roster
-from facegate.schedule import Schedule
 
 
 class SavedState(NamedTuple):
@@ -82,25 +78,6 @@ def look_up(roster: Roster, request: LookUp) -> LookUpResult:
             pin_right = roster.check_pin(person, request.pin)
     else:
         person, pin_right = roster.by_pin(request.pin or ""), True
-    return LookUpResult(request.attempt, _cardholder(roster, person) if person else None, pin_right)
-
-
-def _cardholder(roster: Roster, person: Person) -> Cardholder:
-    schedule = None
-    if person.schedule:  # One that has gone missing has no hours at all.
-        schedule = roster.schedules.get(person.schedule) or Schedule(person.schedule, ())
-    return Cardholder(
-        id=person.id,
-        credentials=(person.cards, person.pin_hash),
-        has_face=person.has_template
-        and not roster.site.settings.template_expired(person, site_time.now()),
-        has_pin=person.has_pin,
-        face_exempt=person.face_exempt,
-        suspended=person.suspended,
-        unknown_restriction=bool(unenforceable(person)),
-        of_this_door=roster.site.admits(person),
-        long_unlock=person.long_unlock,
-        valid_from=person.valid_from,
-        valid_until=person.valid_until,
-        schedule=schedule,
+    return LookUpResult(
+        request.attempt, Cardholders(roster).of(person) if person else None, pin_right
     )

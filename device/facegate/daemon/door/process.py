@@ -188,6 +188,9 @@ class DoorProcess:
             liveness=self.config.face.liveness,
             has_relay=self.parts.relay is not None,
             has_reader=bool(self.parts.readers),
+            lockouts={
+                p: wait - elapsed for p, wait in policy.lockouts.waits().items() if wait > elapsed
+            },
             trial=self.config.trial.mode,
             faults={str(alarm): fault for alarm, fault in policy.context.faults.copy().items()},
         )

@@ -86,6 +86,8 @@ class Status(Message, frozen=True, kw_only=True):
     doorway: str | None = None  # "learning", "blank", "known" or "changed", once frames come.
     trial: str | None = None  # "record" or "shadow".
     faults: dict[str, tuple[str, str]] = field(default_factory=dict)  # Each alarm's cause, remedy.
+    # The seconds left of each person's lockout, by ID. Infinite until an administrator clears it.
+    lockouts: dict[str, float] = field(default_factory=dict)
 
 
 class Event(Message, frozen=True):

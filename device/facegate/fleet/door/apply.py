@@ -45,12 +45,12 @@ class ReplicaWriter:
     def _withdraw(self, ids: Iterable[str], *, but: Iterable[Person]) -> None:
         for person_id in set(ids).difference(person.id for person in but):
             if self._holds(person_id):
-                self._replica.remove(person_id)
+                self._replica.remove(person_id, erased=False)
                 self._removed.put(person_id, _WITHDRAWN)
 
     def keep_only(self, ids: Iterable[str]) -> None:
         for person_id in self._replica.ids().difference(ids):
-            self._replica.remove(person_id)
+            self._replica.remove(person_id, erased=False)
 
     def _update_details(self, people: Iterable[Person]) -> None:
         """Change the details of those who are here, unless that needs a new template."""
