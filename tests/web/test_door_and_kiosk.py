@@ -99,7 +99,9 @@ def test_a_stranger_is_refused_with_no_score_and_then_locked_out(site, faces):
     assert answer["reason"] == "locked_out"
     assert 0 < answer["retry_after"] <= 60
     wait_until(lambda: site.console.roster.vault.lockouts.get(site.ada.id))
+    assert "locked them out for another" in site.console.text(f"/people/{site.ada.id}")
     site.console.post(f"/people/{site.ada.id}/lockout")
+    assert "They can get in now" in site.console.text(f"/people/{site.ada.id}")
     wait_until(lambda: site.ask(person=site.ada.id)["verified"])
 
 
@@ -145,6 +147,11 @@ def test_unlock_and_lockdown(site):
     before = len(relay.history)
     assert "locked down" in console.refusal("/door/unlock")
     assert len(relay.history) == before
+    assert "the door is locked down" in console.text(f"/people/{site.ada.id}")
+    stale = console.form("/", "/door/lockdown")
+    console.post("/door/lockdown", **stale)
+    console.post("/door/lockdown", state="on")
+    assert "meanwhile" in console.refusal("/door/lockdown", 409, **stale)
     console.post("/door/lockdown", state="off")
     console.post("/door/unlock")
     assert len(relay.history) > before

@@ -153,3 +153,23 @@ def test_enrolment_from_photos_with_consent_and_the_duplicate_check(workstation,
 def test_what_needs_a_door_says_that_there_is_none(console, path):
     assert "No door is running" in console.refusal(path, 503)
     assert "No door is running here" in console.text("/")
+
+
+@pytest.mark.parametrize(
+    ("details", "label", "why"),
+    [
+        ({}, "No card", "they have no card"),
+        ({"cards": ["7"]}, "No face", "they have no face enrolled"),
+        ({"cards": ["7"], "valid_until": date(2020, 1, 1)}, "Expired", "their last day has passed"),
+    ],
+)
+def test_lifting_a_suspension_says_what_still_keeps_them_out(console, details, label, why):
+    here = f"/people/{console.add('Ada Sample', suspended=True, **details).id}"
+    console.post(f"{here}/suspension", state="off")
+    assert f"They cannot get in now: {why}." in console.text(here)
+    assert label in console.text("/people")
+
+
+def test_consent_cannot_be_dated_in_the_future(console):
+    here = f"/people/{console.add('Ada Sample').id}"
+    assert "in the future" in console.refusal(f"{here}/consent", consent="2099-01-01")

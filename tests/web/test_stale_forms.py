@@ -96,3 +96,13 @@ def test_an_enrolment_after_consent_was_withdrawn(workstation, faces):
         f"{here}/photos", 409, photos=photos(faces[1][:3]), **stale
     )
     assert not workstation.roster.get(ada.id).has_template
+
+
+def test_lifting_one_suspension_does_not_lift_the_next(console):
+    ada = console.add("Ada Sample", suspended=True)
+    here = f"/people/{ada.id}"
+    stale = console.form(here, f"{here}/suspension")
+    console.post(f"{here}/suspension", **stale)
+    console.post(f"{here}/suspension", state="on")
+    assert "meanwhile" in console.refusal(f"{here}/suspension", 409, **stale)
+    assert console.roster.get(ada.id).suspended

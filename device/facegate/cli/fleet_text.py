@@ -54,6 +54,8 @@ def _print_site(site: SiteStatus) -> None:
     print_table(("DOOR", "ID", "ADMITS", "PEOPLE", "HEARD", "ROSTER"), rows)
     for door in site.doors:
         troubles = {
+            "LOCKED DOWN": door.lockdown,
+            "in shadow mode": door.shadow,
             "its daemon was not running": door.heard and not door.running,
             f"alarms: {', '.join(door.alarms)}": door.alarms,
             f"{count(door.events_missing, 'event')} never arrived": door.events_missing,
@@ -61,6 +63,8 @@ def _print_site(site: SiteStatus) -> None:
         }
         for trouble in filter(troubles.get, troubles):
             print(f"{door.name}: {trouble}")
+    if site.service_problem:
+        print(f"\n{site.service_problem}")
     if site.pending:
         print(f"\nPending: {count(len(site.pending), 'removal')}, until every door confirms.")
     if site.on_hold:

@@ -18,6 +18,7 @@ from facegate.fleet.door import receive_bundle
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.home_assistant.discovery import Device
 from facegate.fleet.home_assistant.publisher import StatusPublisher
+from facegate.fleet.hub.presence import Presence
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Rejected
@@ -63,10 +64,11 @@ class FleetService:
 
     def run(self) -> None:
         """Until `stop`. No fault of the broker or the disk ends it."""
-        with self._broker, self._publisher:
+        with self._broker, self._publisher, Presence(self._roster.state) as presence:
             while not self._stopping:
                 messages = self._collect()
                 try:
+                    presence.show(connected=self._session is not None)
                     self._step(messages)
                 except (FacegateError, OSError) as error:
                     self._recover(str(error))
@@ -147,6 +149,7 @@ class FleetService:
             self._heard = time.monotonic() - age
         self._publisher.hub = time.monotonic() < self._heard + SILENCE_SECONDS
         self._follow([door_topics(door.id), *[piece_topic("+")] * door.wants_bundle])
+        door.observe(self._publisher.status)
         self._publish(door.outgoing(self._publisher.alarms, self._fault))
         if (
             self._session

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from facegate.admin.door_store import DoorStore
+from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import BundleError
 from facegate.fleet import FleetError
 from facegate.fleet.door import receive_bundle
@@ -53,6 +55,15 @@ class _Reported(NamedTuple):
     events: Events | None
     alarms: Alarms
     problem: str | None
+    daemon: "_Daemon"
+
+
+class _Daemon(NamedTuple):
+    """What the hub needs of the daemon's status, to say who can get in."""
+
+    mode: str | None = None
+    shadow: bool = False
+    locked_out: tuple[str, ...] = ()
 
 
 class DoorSync:
@@ -62,6 +73,7 @@ class DoorSync:
         self, roster: Roster, install: Callable[[Roster, bytes], None] = receive_bundle.install
     ) -> None:
         self._roster = roster
+        self._daemon = _Daemon()
         self._vault = roster.vault
         self._install = install
         self._writer = ReplicaWriter(roster)
@@ -127,6 +139,14 @@ class DoorSync:
         update = self.header.update if self.header else None
         return update if update and update.version == state.version else None
 
+    def observe(self, status: Status | None) -> None:
+        """Take the daemon's status, for the next report."""
+        self._daemon = (
+            _Daemon(status.mode, status.trial == "shadow", tuple(sorted(status.lockouts)))
+            if status
+            else _Daemon()
+        )
+
     def outgoing(self, alarms: Alarms, problem: str | None = None) -> Iterator[Publication]:
         """A report, if the hub has not had this one. One batch of events is out at a time."""
         state = self.state
@@ -138,7 +158,9 @@ class DoorSync:
             except TamperError as error:  # Removals must still be confirmed.
                 self._events, problem = None, str(error)
         problem = problem or self.problem
-        basis = _Reported(self.header.serial, self._vault.revision, self._events, alarms, problem)
+        basis = _Reported(
+            self.header.serial, self._vault.revision, self._events, alarms, problem, self._daemon
+        )
         if basis != self._reported:
             self._reported = basis
             yield self._report(self.header, self._events, alarms, problem)
@@ -285,6 +307,10 @@ class DoorSync:
             pieces=len(self._download or ()),
             problem=problem or self.problem,
             alarms=alarms,
+            lockdown=DoorStore(self._roster).lockdown,
+            mode=self._daemon.mode,
+            shadow=self._daemon.shadow,
+            locked_out=self._daemon.locked_out,
             restrictions=restrictions.understood(self._vault),
             location=self._location,
         )

@@ -40,6 +40,10 @@ class StatusPublisher:
         self._thread.join(10)
 
     @property
+    def status(self) -> Status | None:
+        return self._status
+
+    @property
     def alarms(self) -> tuple[str, ...] | None:
         status = self._status
         return None if status is None else tuple(sorted(status.alarms))

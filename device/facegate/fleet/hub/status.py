@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from facegate import site_time
+from facegate.fleet.hub.presence import ServiceState, service_state
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import bundle_transfer, stored
@@ -29,6 +30,12 @@ class DoorStatus(Struct, frozen=True):
     problem: str | None
     events_missing: int
     withheld: list[str]  # The IDs of people whose restrictions it cannot enforce.
+    lockdown: bool
+    mode: str | None
+    shadow: bool
+    locked_out: tuple[str, ...]
+    heard_through: int  # It has confirmed every person's record up to this revision.
+    has_schedules: bool  # Whether it has confirmed the latest schedules and settings.
 
 
 class SiteStatus(Struct, frozen=True):
@@ -38,6 +45,17 @@ class SiteStatus(Struct, frozen=True):
     own_groups: Groups
     doors: list[DoorStatus]
     pending: list[str]
+    service: ServiceState
+
+    @property
+    def service_problem(self) -> str | None:
+        """Why the hub hears none of its doors, if the cause is at its own end."""
+        if self.service == "connected" or not self.doors:
+            return None
+        effect = "so it hears no door, and changes reach them only by USB stick"
+        if self.service == "stopped":
+            return f"This hub's own service is stopped, {effect}. `facegate fleet run` starts it."
+        return f"This hub cannot reach its broker, {effect}."
 
     @property
     def pending_removals(self) -> int:
@@ -87,9 +105,17 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
             shared = site_sent and door.confirmed >= state.site_revision
             behind = lagging[door.cursor] or not shared
             behind |= door.health.bundle != roster.bundles.current_id
-            statuses.append(_status(door, pending, behind, sorted(withheld(roster, door)), now))
+            statuses.append(
+                _status(door, pending, behind, shared, sorted(withheld(roster, door)), now)
+            )
         pending_ids = [person_id for _, person_id in removals]
-        return SiteStatus(registry.on_hold(doors), roster.site.door_groups, statuses, pending_ids)
+        return SiteStatus(
+            registry.on_hold(doors),
+            roster.site.door_groups,
+            statuses,
+            pending_ids,
+            service_state(roster.state),
+        )
 
 
 def removal_note(roster: Roster) -> str | None:
@@ -105,7 +131,7 @@ def removal_note(roster: Roster) -> str | None:
 
 
 def _status(
-    door: PairedDoor, pending: int, behind: bool, kept_back: list[str], now: float
+    door: PairedDoor, pending: int, behind: bool, shared: bool, kept_back: list[str], now: float
 ) -> DoorStatus:
     health = door.health
     problems = [health.problem] if health.problem else []
@@ -142,4 +168,10 @@ def _status(
         problem="; ".join(problems) or None,
         events_missing=door.events_missing,
         withheld=kept_back,
+        lockdown=health.lockdown,
+        mode=health.mode,
+        shadow=health.shadow,
+        locked_out=health.locked_out,
+        heard_through=door.cursor,
+        has_schedules=shared,
     )

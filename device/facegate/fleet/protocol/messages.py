@@ -212,6 +212,10 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None
     alarms: tuple[str, ...] | None = None  # None if the door's daemon is not answering.
     restrictions: tuple[str, ...] = ()  # Those that it understands.
+    lockdown: bool = False
+    mode: str | None = None  # An `access.rules.Mode`, if its daemon is answering.
+    shadow: bool = False
+    locked_out: tuple[str, ...] = ()  # People's IDs.
     location: Annotated[str, Meta(max_length=64)] | None = None  # See `vault.folder.location`.
 
 

@@ -3,11 +3,13 @@
 from flask import Blueprint, Response, redirect, render_template, url_for
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.admin.door_store import DoorStore
+from facegate.admin.versions import require_current
 from facegate.daemon import operations
-from facegate.fleet.hub.status import site_status
+from facegate.fleet.hub.status import own_status, site_status
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
-from facegate.web.forms import field, latest
+from facegate.web.forms import field, latest, seen
 
 routes = Blueprint("door", __name__)
 
@@ -21,6 +23,8 @@ def show() -> str:
         "door.html",
         status=site().door_status(),
         hub=site_status(roster),
+        own=own_status(roster),
+        lockdown_revision=DoorStore(roster).lockdown_revision,
         latest=latest(LogFilter(), _EVENTS),
         nobody=not roster.search(limit=1).total,
     )
@@ -34,8 +38,11 @@ def unlock() -> Redirect:
 
 @routes.post("/door/lockdown")
 def lockdown() -> Redirect:
-    change = operations.release if field("state") == "off" else operations.lockdown
-    change(site().state, actor=actor())
+    if field("state") == "off":
+        require_current(seen(), DoorStore(site().roster).lockdown_revision, "the lockdown")
+        operations.release(site().state, actor=actor())
+    else:
+        operations.lockdown(site().state, actor=actor())
     return redirect(url_for(".show"), 303)
 
 

@@ -17,7 +17,12 @@ routes = Blueprint("fleet", __name__, url_prefix="/doors/<door_id>")
 
 @routes.get("")
 def show(door_id: str) -> str:
-    return render_template("site_door.html", door=_find(door_id), groups=site().roster.groups())
+    return render_template(
+        "site_door.html",
+        door=_find(door_id),
+        hub=site_status(site().roster),
+        groups=site().roster.groups(),
+    )
 
 
 @routes.post("")

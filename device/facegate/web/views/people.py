@@ -3,8 +3,12 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.access.reasons import Denial
 from facegate.admin import cards, lockouts, people
 from facegate.admin.subject_export import export_subject
+from facegate.dates import today
+from facegate.fleet import access_text
+from facegate.fleet.access import Access, AccessCheck
 from facegate.fleet.hub.groups import doubt_for_person
 from facegate.fleet.hub.status import site_status
 from facegate.people import Details, Person
@@ -31,6 +35,17 @@ routes = Blueprint("people", __name__, url_prefix="/people")
 PAGE = 50
 _EVENTS = 6
 _CARD_SECONDS = 20
+_SHUT_OUT = (Denial.SUSPENDED, Denial.EXPIRED, Denial.LOCKED_OUT, Denial.LOCKDOWN)
+
+routes.add_app_template_filter(access_text.describe, "described")
+routes.add_app_template_filter(access_text.door_label)
+
+
+@routes.app_template_filter()
+def access_badge(access: Access) -> tuple[str, str]:
+    """A badge's tone and words."""
+    tone = "good" if access.allowed == "yes" else "bad" if access.reason in _SHUT_OUT else "warn"
+    return tone, access_text.label(access)
 
 
 @routes.get("")
@@ -41,6 +56,7 @@ def index() -> str:
     return render_template(
         "people.html",
         page=page,
+        check=AccessCheck(roster),
         text=text,
         group=group,
         groups=roster.groups(),
@@ -71,7 +87,9 @@ def show(person_id: str) -> str:
         "person.html",
         editable=people.editable(person),
         consent_state=people.consent_state(roster, person),
-        admitted=roster.site.admits(person),
+        access=AccessCheck(roster).of(person),
+        revision=roster.store.revision_of(person.id),
+        today=today(),
         usable_face=roster.template(person.id) is not None,
         failures=0 if events.problem else lockouts.failures_of(roster, person.id),
         latest=events,
@@ -86,10 +104,12 @@ def edit(person_id: str) -> Redirect:
 
 @routes.post("/<person_id>/suspension")
 def suspend(person_id: str) -> Redirect:
-    on = field("state") != "off"
-    change = people.suspend if on else people.resume
-    person = change(site().roster, find_person(person_id).id, actor=actor())
-    return _back(person, "Suspended: they cannot come in." if on else "They can come in again.")
+    roster, person = site().roster, find_person(person_id)
+    if field("state") == "off":
+        people.resume(roster, person.id, seen=seen(), actor=actor())
+        return _back(person, "Suspension lifted.")
+    people.suspend(roster, person.id, actor=actor())
+    return _back(person, "Suspension recorded.")
 
 
 @routes.post("/<person_id>/cards")
