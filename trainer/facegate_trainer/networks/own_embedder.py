@@ -17,7 +17,8 @@ from facegate.toml_io import read_toml
 from facegate.vision import face
 from facegate_trainer.networks.embedder import Embedder
 from facegate_trainer.networks.sources import ModelError
-from facegate_trainer.tflite.graph import Graph, Op, Tensor
+from facegate_trainer.tflite.fixed_point import as_float, is_float
+from facegate_trainer.tflite.graph import Graph, Op
 from facegate_trainer.tflite.rewrite import streamline
 
 _SIZE_LIMIT = 400 * 2**20
@@ -110,15 +111,8 @@ def _taking_frames(graph: Graph, described: Description, path: Path) -> bytes:
     x = graph.conv(x, (order / std[:, None])[:, None, None], -mean / std)
     if planar:
         x = graph.op(Op.TRANSPOSE, [x, graph.constant([0, 3, 1, 2], np.int32)], old.shape)
-    if not _is_float(graph, old):
+    if not is_float(graph, old):
         graph.op(Op.QUANTIZE, [x], old.shape)
     body.operators[-1].outputs = [old.index]
     body.operators += operators
-    output = graph.tensor(body.outputs[0])
-    if not _is_float(graph, output):
-        output = graph.op(Op.DEQUANTIZE, [output], output.shape)
-    return graph.finish(output)
-
-
-def _is_float(graph: Graph, tensor: Tensor) -> bool:
-    return bool(graph.body.tensors[tensor.index].type == schema.TensorType.FLOAT32)
+    return graph.finish(as_float(graph, graph.tensor(body.outputs[0])))

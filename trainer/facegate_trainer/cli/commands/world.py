@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from facegate.cli.dispatch import Commands
+from facegate.errors import FacegateError
 from facegate_trainer.cli.options import add_models, add_network
 from facegate_trainer.networks.sources import default_network
 
@@ -38,6 +39,9 @@ def run(args: argparse.Namespace) -> int:
     from facegate_trainer.recipe import load_recipe
 
     network = args.network or default_network()
+    if args.out.is_dir():
+        raise FacegateError(f"{args.out} is a folder", "give --out a file name, such as world.npz")
+    args.out.parent.mkdir(parents=True, exist_ok=True)
     surveyed = survey(
         load_recipe(args.recipe), network, args.models, args.photos, args.impostors, args.margin
     )
