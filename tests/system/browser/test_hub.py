@@ -1,0 +1,40 @@
+"""The console of a hub."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import press, shows, visit
+from tests.support.command import Facegate
+
+
+def test_a_hub_shows_its_doors(office, page, inspect, tmp_path):
+    for name in ("Workshop", "Loading bay"):
+        code = Facegate(tmp_path / name).ok("fleet", "join").out.strip()
+        office.cli.ok("fleet", "pair", name, code, "--groups", "staff")
+    for name in ("Ada Sample", "Ben Example"):
+        office.cli.ok("people", "add", name, "--groups", "staff")
+    office.roster.remove(office.roster.named("Ada Sample").id, actor="test")
+    page.reload()
+    shows(page, "1 removal pending.")
+    shows(page, "own service is stopped")
+    inspect("hub")
+    visit(page, "Workshop")
+    inspect("hub-door")
+    page.get_by_label("Everyone on the roster").check()
+    press(page, "Save")
+    shows(page, "Workshop admits everyone")
+
+    visit(page, "Workshop")
+    questions = []
+    page.on("dialog", lambda dialog: questions.append(dialog.message))
+    page.get_by_role("textbox", name="Groups").fill("staf")
+    expect(page.get_by_label("Only people in these groups")).to_be_checked()
+    press(page, "Save")
+    shows(page, "Workshop admits staf")
+    assert 'did you mean "staff"' in questions[0]
+
+    visit(page, "People")
+    visit(page, "Ben Example")
+    press(page, "Suspend")
+    shows(page, "Suspension recorded")
+    shows(page, "Loading bay and Workshop have yet to hear")
+    inspect("hub-person")
