@@ -1,7 +1,7 @@
 import pytest
 
 from facegate.admin import administrators
-from facegate.admin.credentials import CredentialError
+from facegate.admin.roles import ForbiddenError
 from tests.support.command import Facegate
 from tests.support.web import PASSWORD, Console
 
@@ -18,17 +18,18 @@ def test_codes_die_with_the_administrator_who_made_them(roster):
     administrators.set_password(roster, "eve", PASSWORD, **ME)
     codes = {user: administrators.issue_code(roster, user, **eve) for user in ("owner", "ally")}
     kept = administrators.issue_code(roster, "sam", **ME)
+    administrators.set_password(roster, "kim", PASSWORD, **ME)
     administrators.remove(roster, "eve", **ME)
     for user, code in codes.items():
         assert not administrators.redeem(roster, user, code, PASSWORD, **ME)
     assert administrators.redeem(roster, "sam", kept, PASSWORD, **ME)
 
     # Her requests that were already under way.
-    with pytest.raises(CredentialError, match="no longer"):
+    with pytest.raises(ForbiddenError, match="no longer"):
         administrators.issue_code(roster, "ally", **eve)
-    with pytest.raises(CredentialError, match="no longer"):
-        administrators.set_password(roster, "eve", PASSWORD, create=False, **eve)
-    assert administrators.names(roster) == ["sam"]
+    with pytest.raises(ForbiddenError, match="no longer"):
+        administrators.change_password(roster, PASSWORD, **eve)
+    assert administrators.names(roster) == ["kim", "sam"]
 
 
 def test_pending_codes_are_listed_and_cancelled_by_command_and_page(roster):

@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 
 from facegate.admin import administrators
+from facegate.admin.roles import Role
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
@@ -24,15 +25,15 @@ SCRIPT = {"X-Script": "1"}
 class Console:
     """The application over a roster. `client` has the session, and `stranger()` has none."""
 
-    def __init__(self, roster, user="maria"):
+    def __init__(self, roster, user="maria", role=Role.OWNER):
         self.roster = roster
         self.site = AppContext(roster, ["door.example.org"])
         self.app = create_app(self.site)
         self.app.testing = True
         if administrators.stamp(self.roster, user) is None:
-            administrators.set_password(
-                self.roster, user, PASSWORD, actor=administrators.actor_of(user)
-            )
+            # Past the role check, so that the log names them as it would after a set-up code.
+            set_password = administrators.set_password.__wrapped__
+            set_password(roster, user, PASSWORD, role, actor=administrators.actor_of(user))
         token, self.session = self.site.sessions.start(user)
         self.client = self.stranger()
         with self.app.test_request_context():

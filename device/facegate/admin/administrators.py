@@ -10,8 +10,11 @@ import unicodedata
 import msgspec
 from werkzeug.security import check_password_hash, generate_password_hash
 
+from facegate.admin import tokens
 from facegate.admin.credentials import CredentialError, clean_handle, digest, fold_handle
 from facegate.admin.operation import operation
+from facegate.admin.roles import ADMINISTRATORS, Role, role_of
+from facegate.admin.versions import require_current
 from facegate.people import Roster
 
 CODE_MINUTES = 30
@@ -23,17 +26,19 @@ _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # None that look alike.
 # One of OWASP's equivalent settings: the one that takes 16 MB, which a small Pi can spare.
 _METHOD = "scrypt:16384:8:5"
 _NOBODY = f"{_METHOD}$salt$0"
-_ACCOUNTS, _CODES = "web-admin", "web-code"
+_CODES = "web-code"
 _hashing = threading.Lock()  # One hash at a time, to bound memory.
 
 
 class _Account(msgspec.Struct):
-    password: str
+    password: str  # Its hash.
+    role: Role
 
 
 class _SetupCode(msgspec.Struct):
     digest: str
     issued: float
+    role: Role  # For a new administrator. One who exists keeps theirs.
     maker: str | None = None  # An actor. 0.1.0 did not record it.
 
     @property
@@ -47,6 +52,7 @@ class PendingCode(msgspec.Struct, frozen=True):
     user: str
     maker: str | None
     expires: float
+    role: Role
 
 
 def actor_of(user: str) -> str:
@@ -55,12 +61,17 @@ def actor_of(user: str) -> str:
 
 
 def names(roster: Roster) -> list[str]:
-    return sorted(name for name, _ in roster.vault.records(_ACCOUNTS).items())
+    return sorted(name for name, _ in roster.vault.records(ADMINISTRATORS).items())
+
+
+def role(roster: Roster, user: str) -> Role | None:
+    """None: no such administrator."""
+    return role_of(roster, actor_of(user))
 
 
 def stamp(roster: Roster, user: str) -> str | None:
     """Changes with the password, so that sessions end with it. None: no such administrator."""
-    data = roster.vault.records(_ACCOUNTS).get(user)
+    data = roster.vault.records(ADMINISTRATORS).get(user)
     return None if data is None else msgspec.msgpack.decode(data, type=_Account).password
 
 
@@ -71,22 +82,25 @@ def check(roster: Roster, user: str, password: str) -> bool:
 
 
 @operation("administrators.issue_code")
-def issue_code(roster: Roster, user: str, *, actor: str) -> str:
-    """A code with which `user`, new or not, sets a password. It replaces any earlier one."""
+def issue_code(roster: Roster, user: str, new_role: Role = Role.OWNER, *, actor: str) -> str:
+    """A code with which `user` sets a password. It replaces any earlier one.
+
+    `new_role` is for a new administrator. A code never changes the role of one who exists.
+    """
     user = clean_handle(user, "a user name")
-    if actor.startswith(actor_of("")) and actor not in map(actor_of, names(roster)):
-        raise CredentialError("you are no longer an administrator", "ask one who is")
+    if (given := role(roster, user) or new_role) != Role.OWNER and not names(roster):
+        raise CredentialError("the first administrator must be an owner", "leave out the role")
     code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
     roster.vault.records(_CODES).put(
-        user, msgspec.msgpack.encode(_SetupCode(digest(code), time.time(), actor))
+        user, msgspec.msgpack.encode(_SetupCode(digest(code), time.time(), given, actor))
     )
-    roster.vault.audit("console_code_issued", actor=actor, user=user)
+    roster.vault.audit("console_code_issued", actor=actor, user=user, role=given.value)
     return "-".join(code[start : start + 4] for start in (0, 4, 8))
 
 
 def pending_codes(roster: Roster) -> list[PendingCode]:
     return [
-        PendingCode(user, code.maker, code.issued + CODE_MINUTES * 60)
+        PendingCode(user, code.maker, code.issued + CODE_MINUTES * 60, code.role)
         for user, code in sorted(_codes(roster).items())
         if code.fresh
     ]
@@ -102,38 +116,83 @@ def cancel_code(roster: Roster, user: str, *, actor: str) -> None:
 
 @operation("administrators.redeem", locked=False)
 def redeem(roster: Roster, user: str, code: str, password: str, *, actor: str) -> bool:
-    """Set a password and use up the code. False if the code is wrong or too old."""
+    """Set a password and use up the code. False if the code is wrong or too old.
+
+    The code is the authority, so `actor` holds no role. The log names the user.
+    """
     if not _code_holds(roster, user, code):
         return False
-    account = _account(user, password)
+    hashed = _hash(user, password)
     with roster.vault.transaction():
         if holds := _code_holds(roster, user, code):
-            _store(roster, user, account, actor)
+            _store(roster, user, hashed, _codes(roster)[user].role, actor_of(user))
     return holds
 
 
 @operation("administrators.set_password", locked=False)
 def set_password(
-    roster: Roster, user: str, password: str, *, actor: str, create: bool = True
+    roster: Roster, user: str, password: str, new_role: Role = Role.OWNER, *, actor: str
 ) -> None:
-    """Without `create`, an administrator who is removed during the hashing stays removed."""
-    account = _account(user, password)
+    """Set anyone's password, with no code. `new_role` is for a new administrator."""
+    _store(roster, user, _hash(user, password), new_role, actor)
+
+
+@operation("administrators.change_password", locked=False)
+def change_password(roster: Roster, password: str, *, actor: str) -> None:
+    """Set the actor's own password."""
+    user = actor.removeprefix(actor_of(""))
+    hashed = _hash(user, password)
     with roster.vault.transaction():
-        if not create and stamp(roster, user) is None:
-            raise CredentialError("you are no longer an administrator", "ask one who is")
-        _store(roster, user, account, actor)
+        _store(roster, user, hashed, _account(roster, user).role, actor)
+
+
+@operation("administrators.set_role", takes_away=True)
+def set_role(
+    roster: Roster, user: str, new_role: Role, *, actor: str, seen: str | None = None
+) -> list[str]:
+    """Change a role, at once. Returns the names of the tokens that go with the old one."""
+    account = _account(roster, user := fold_handle(user))
+    require_current(seen, account.role, "their role")
+    if account.role == new_role:
+        return []
+    _require_another_owner(roster, user)
+    changed = _Account(account.password, new_role)
+    roster.vault.records(ADMINISTRATORS).put(user, msgspec.msgpack.encode(changed))
+    roster.vault.audit("role_changed", actor=actor, user=user, role=new_role.value)
+    return _take_back(roster, user, new_role, actor) if account.role.includes(new_role) else []
 
 
 @operation("administrators.remove", takes_away=True)
-def remove(roster: Roster, user: str, *, actor: str) -> None:
-    """Remove an administrator, with any code that is for them or that they may have made."""
-    if stamp(roster, user) is None:
-        raise CredentialError(f"there is no administrator called {user!r}")
-    roster.vault.records(_ACCOUNTS).delete(user)
+def remove(roster: Roster, user: str, *, actor: str) -> list[str]:
+    """Remove an administrator. Returns the names of their tokens, which go with them."""
+    _account(roster, user := fold_handle(user))
+    _require_another_owner(roster, user)
+    roster.vault.records(ADMINISTRATORS).delete(user)
     roster.vault.audit("admin_removed", actor=actor, user=user)
+    return _take_back(roster, user, None, actor)
+
+
+def _require_another_owner(roster: Roster, user: str) -> None:
+    if [name for name in names(roster) if role(roster, name) == Role.OWNER] == [user]:
+        raise CredentialError(f"{user} is the last owner", "make someone else an owner first")
+
+
+def _take_back(roster: Roster, user: str, left: Role | None, actor: str) -> list[str]:
+    """Cancel the codes and tokens through which they could keep more than the role `left`."""
     for holder, code in _codes(roster).items():
         if holder == user or code.maker in (actor_of(user), None):
             cancel_code(roster, holder, actor=actor)
+    theirs = [token for token in tokens.issued(roster) if token.maker == actor_of(user)]
+    beyond = [token.name for token in theirs if not (left and left.includes(token.role))]
+    for name in beyond:
+        tokens.remove(roster, name, actor=actor)
+    return beyond
+
+
+def _account(roster: Roster, user: str) -> _Account:
+    if (data := roster.vault.records(ADMINISTRATORS).get(user)) is None:
+        raise CredentialError(f"there is no administrator called {user!r}", "check the list")
+    return msgspec.msgpack.decode(data, type=_Account)
 
 
 def _codes(roster: Roster) -> dict[str, _SetupCode]:
@@ -147,15 +206,16 @@ def _code_holds(roster: Roster, user: str, typed: str) -> bool:
     return code.fresh and hmac.compare_digest(code.digest, digest(re.sub(r"\W", "", typed.upper())))
 
 
-def _account(user: str, password: str) -> _Account:
+def _hash(user: str, password: str) -> str:
     check_strength(user, password)
     with _hashing:
-        return _Account(generate_password_hash(_normal(password), _METHOD))
+        return generate_password_hash(_normal(password), _METHOD)
 
 
-def _store(roster: Roster, user: str, account: _Account, actor: str) -> None:
+def _store(roster: Roster, user: str, hashed: str, new_role: Role, actor: str) -> None:
     with roster.vault.transaction():
-        roster.vault.records(_ACCOUNTS).put(user, msgspec.msgpack.encode(account))
+        account = _Account(hashed, role(roster, user) or new_role)
+        roster.vault.records(ADMINISTRATORS).put(user, msgspec.msgpack.encode(account))
         roster.vault.records(_CODES).delete(user)
         roster.vault.audit("password_set", actor=actor)
 

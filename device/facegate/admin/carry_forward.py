@@ -21,7 +21,7 @@ from facegate.people.store import about
 from facegate.vault import LogFilter, TamperError
 
 # Who may administer the folder or call its API. A restore leaves these spaces as they are now.
-CREDENTIAL_SPACES = ("web-admin", "web-code", "web-application", "web-kiosk")
+CREDENTIAL_SPACES = ("web-admin", "web-code", "web-application", "web-kiosk", "api-token")
 
 _SUPERSEDED = "superseded"
 _NOBODY = Person("", "")

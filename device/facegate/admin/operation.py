@@ -5,13 +5,18 @@
 
 An operation takes the change to make, not the outcome, and reads the record inside its
 transaction. It writes its audit entry there too, and returns a typed result. `actor` says who
-asks, as `cli:USER`, `console:USER` or `kiosk:APPLICATION`.
+asks, as `cli:USER`, `console:USER`, `api:TOKEN` or `kiosk:APPLICATION`. Its name needs a line in
+`roles.GRANTS`, which is enforced here, in whichever process runs it.
 """
 
-from collections.abc import Callable
-from contextlib import nullcontext
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import wraps
 from typing import TYPE_CHECKING, ParamSpec, TypeVar, cast
+
+from facegate.admin import roles
 
 if TYPE_CHECKING:
     from facegate.people import Roster
@@ -20,6 +25,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 OPERATIONS: dict[str, Callable[..., object]] = {}  # By name, from the modules imported so far.
+
+_granted = ContextVar("granted", default="")  # The actor of the operation under way, if allowed.
 
 
 def operation(
@@ -38,13 +45,42 @@ def operation(
 
         @wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> T:
-            if not locked:
-                return function(*args, **kwargs)
-            vault = cast("Roster", args[0]).vault
-            with vault.urgently() if takes_away else nullcontext(), vault.transaction():
-                return function(*args, **kwargs)
+            actor = str(kwargs.get("actor"))
+            permit: AbstractContextManager[None] = nullcontext()
+            if roles.holds_role(actor) and actor != _granted.get():
+                given = inspect.signature(function).bind(*args, **kwargs).arguments
+                permit = _authorised(name, actor, given)
+            with permit:
+                if not locked:
+                    return function(*args, **kwargs)
+                vault = cast("Roster", args[0]).vault
+                with vault.urgently() if takes_away else nullcontext(), vault.transaction():
+                    return function(*args, **kwargs)
 
         OPERATIONS[name] = run
         return run
 
     return declare
+
+
+@contextmanager
+def _authorised(name: str, actor: str, given: roles.Arguments) -> Iterator[None]:
+    """Judge the actor now, and again as each transaction opens, so a demotion stops a slow job."""
+    from facegate.people import Roster
+
+    with (
+        nullcontext(given["roster"])
+        if "roster" in given
+        else Roster.open(given["state"], read_only=True)
+    ) as roster:
+
+        def check() -> None:
+            roles.authorise(roster, actor, name, given)
+
+        check()
+        before = _granted.set(actor)
+        try:
+            with roster.vault.guarded(check):
+                yield
+        finally:
+            _granted.reset(before)

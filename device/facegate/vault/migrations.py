@@ -39,12 +39,18 @@ class Migration(NamedTuple):
 
 
 FIRST_FORMAT = 1  # That of 0.1.0. New folders start here too, and take the same steps.
-RESTRICTIONS_FORMAT = 2
+RESTRICTIONS_FORMAT = ROLES_FORMAT = 2
+
+# In 0.1.0 every administrator can do everything, so no lesser role can be stored beside it.
+_OWNERS = RecordChange(
+    up=lambda record: record | {"role": "owner"},
+    down=lambda record: {key: value for key, value in record.items() if key != "role"},
+)
 
 MIGRATIONS = [
     # 0.1.0 ignores fields that it does not know, so it must refuse a folder that may restrict
     # someone with one.
-    Migration(RESTRICTIONS_FORMAT),
+    Migration(RESTRICTIONS_FORMAT, records={"web-admin": _OWNERS, "web-code": _OWNERS}),
 ]
 
 

@@ -175,6 +175,8 @@ class Vault:
         try:
             with self.people_database.transaction():
                 start = self.revision if outermost else 0
+                if outermost and (check := getattr(self._local, "guard", None)):
+                    check()
                 yield
                 erased = outermost and self._meta("unscrubbed") > start
                 if outermost and entries:
@@ -184,6 +186,15 @@ class Vault:
             raise
         if outermost:
             self._after_commit(erased=erased)
+
+    @contextmanager
+    def guarded(self, check: Callable[[], None]) -> Iterator[None]:
+        """Call `check`, which may raise, first thing in each transaction that this thread opens."""
+        before, self._local.guard = getattr(self._local, "guard", None), check
+        try:
+            yield
+        finally:
+            self._local.guard = before
 
     @contextmanager
     def urgently(self) -> Iterator[None]:

@@ -9,11 +9,12 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from facegate.admin.administrators import MIN_PASSWORD
 from facegate.admin.log import REMOVED
+from facegate.admin.roles import ForbiddenError
 from facegate.admin.versions import StaleError, version
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.vault import VaultError
-from facegate.web import guard, views, wording
+from facegate.web import guard, permissions, views, wording
 from facegate.web.context import AppContext, session
 from facegate.web.errors import UnconfirmedError
 from facegate.web.kiosk import api, page
@@ -27,6 +28,8 @@ def create_app(site: AppContext) -> Flask:
     app.jinja_env.filters.update(wording.FILTERS, version=version)
     app.jinja_env.tests["removed"] = lambda name: name == REMOVED
     app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=MIN_PASSWORD)
+    for test in permissions.may, permissions.may_open, permissions.may_post:
+        app.add_template_global(test)
     app.before_request(guard.check_request)
     app.after_request(guard.protect)
     app.after_request(_hand_over_redirect)
@@ -67,6 +70,8 @@ def _http_error(error: HTTPException) -> Response:
 def _our_error(error: FacegateError) -> Response:
     if isinstance(error, UnconfirmedError) and guard.is_scripted():
         return make_response(jsonify(error=str(error), question=True), 409)
+    if isinstance(error, ForbiddenError):
+        return _problem(wording.sentence(error), 403)
     if isinstance(error, StaleError):
         return _problem(wording.sentence(error), 409)
     unavailable = isinstance(error, DoorUnavailable | VaultError)

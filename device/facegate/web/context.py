@@ -56,7 +56,8 @@ def site() -> AppContext:
 
 def actor() -> str:
     """Who is making this request, for an operation."""
-    return session().actor
+    current: str = g.actor
+    return current
 
 
 def session() -> Session:

@@ -1,7 +1,7 @@
 """What every request must pass, and what every response carries.
 
-A route needs a signed-in administrator unless it is named here as needing something else, so a new
-one is safe by default. A stranger is refused before the body of their request is read.
+A route needs a signed-in administrator, whose role `permissions` allows, unless it is named here as
+needing something else. Anyone else is refused before the body of their request is read.
 """
 
 import hmac
@@ -15,8 +15,9 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
-from facegate.admin import kiosk
+from facegate.admin import kiosk, roles
 from facegate.web.context import site
+from facegate.web.permissions import permission_for
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -79,6 +80,8 @@ def check_request() -> BaseResponse | None:
         g.screen = kiosk.screen(site().roster, request.cookies.get(SCREEN_COOKIE, ""))
         if not (g.screen or g.session):
             abort(403, "This screen is not connected. Open a screen link from the console.")
+        if not g.screen:
+            _check_role(g.session.actor)
         return None
     if g.session is None:
         if changing or is_scripted():
@@ -86,9 +89,16 @@ def check_request() -> BaseResponse | None:
         query = urlencode([pair for pair in request.args.items() if pair[0] != "refresh"])
         asked = quote(request.path) + (query and f"?{query}")
         return redirect(url_for("account.sign_in", next=None if asked == "/" else asked), 303)
+    _check_role(g.session.actor)
     if changing:
         _check_form()
     return None
+
+
+def _check_role(actor: str) -> None:
+    g.actor, g.role = actor, roles.role_of(site().roster, actor)
+    if request.endpoint:  # Otherwise there is no such route, which Flask goes on to say.
+        roles.authorise(site().roster, actor, permission_for(request.endpoint), None)
 
 
 def protect(response: Response) -> Response:

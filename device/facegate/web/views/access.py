@@ -1,31 +1,40 @@
-"""Who else may use the console and the kiosk: administrators, applications and the screen."""
+"""Who may use the console, API and kiosk: administrators, tokens, applications, the screen."""
 
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import administrators, kiosk
+from facegate.admin import administrators, kiosk, tokens
 from facegate.admin.administrators import CODE_MINUTES
 from facegate.admin.credentials import fold_handle
+from facegate.admin.roles import Role
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, download, field
+from facegate.web.forms import done, download, field, seen
 from facegate.web.views.account import confirm_password
 
 routes = Blueprint("access", __name__, url_prefix="/settings")
+
+_ROLES = {
+    Role.VIEWER: "Viewer: only looks",
+    Role.RECEPTION: "Reception: visitors, unlock, enrol",
+    Role.MANAGER: "Manager: also people and schedules",
+    Role.OWNER: "Owner: everything",
+}
 
 
 @routes.get("/administrators")
 def admins() -> str:
     roster = site().roster
     codes = administrators.pending_codes(roster)
-    return render_template("admins.html", admins=administrators.names(roster), codes=codes)
+    held = {user: administrators.role(roster, user) for user in administrators.names(roster)}
+    return render_template("admins.html", admins=held, codes=codes, roles=_ROLES)
 
 
 @routes.post("/administrators")
 def invite() -> str:
     confirm_password()
     user = fold_handle(field("user"))
-    code = administrators.issue_code(site().roster, user, actor=actor())
+    code = administrators.issue_code(site().roster, user, _role(), actor=actor())
     return _reveal(
         f"One-time code for {user}",
         code,
@@ -37,14 +46,40 @@ def invite() -> str:
 def remove_admin() -> Redirect:
     if field("user") == session().user:
         raise WebError("you cannot remove yourself", "ask another administrator")
-    administrators.remove(site().roster, field("user"), actor=actor())
-    return done("Removed, and signed out everywhere. Their codes no longer work.", ".admins")
+    revoked = administrators.remove(site().roster, field("user"), actor=actor())
+    return _taken("Removed, and signed out everywhere. Their codes no longer work.", revoked)
+
+
+@routes.post("/administrators/role")
+def set_role() -> Redirect:
+    confirm_password()
+    user, role = field("user"), _role()
+    revoked = administrators.set_role(site().roster, user, role, seen=seen(), actor=actor())
+    return _taken(f"The role of {user} is now {role}.", revoked)
 
 
 @routes.post("/administrators/cancel-code")
 def cancel_code() -> Redirect:
     administrators.cancel_code(site().roster, field("user"), actor=actor())
     return done("Cancelled. That code no longer works.", ".admins")
+
+
+@routes.get("/tokens")
+def api_tokens() -> str:
+    return render_template("tokens.html", tokens=tokens.issued(site().roster), roles=_ROLES)
+
+
+@routes.post("/tokens")
+def add_token() -> str:
+    confirm_password()
+    secret = tokens.add(site().roster, field("name"), _role(), actor=actor())
+    return _reveal(f"Token for {fold_handle(field('name'))}", secret, "Give it to the developer.")
+
+
+@routes.post("/tokens/remove")
+def remove_token() -> Redirect:
+    tokens.remove(site().roster, field("name"), actor=actor())
+    return done("Removed. That token no longer works.", ".api_tokens")
 
 
 @routes.get("/kiosk")
@@ -75,6 +110,18 @@ def public_key() -> Response:
     return download(
         site().assertions.public_pem().encode(), "kiosk", "pem", "application/x-pem-file"
     )
+
+
+def _role() -> Role:
+    if (chosen := field("role") or Role.VIEWER) not in _ROLES:
+        raise WebError("there is no such role", "choose one from the list")
+    return Role(chosen)
+
+
+def _taken(notice: str, revoked: list[str]) -> Redirect:
+    if revoked:
+        notice += f" These API tokens, which they made, no longer work: {', '.join(revoked)}."
+    return done(notice, ".admins")
 
 
 def _reveal(title: str, secret: str, advice: str) -> str:

@@ -42,11 +42,12 @@ def set_up() -> ResponseReturnValue:
         return render_template("set_up.html", first=not administrators.names(site().roster))
     user, password = _user(), repeated_secret("password")
     administrators.check_strength(user, password)
-    actor = administrators.actor_of(user)
     wrong = f"user name or code. A code works once, for {administrators.CODE_MINUTES} minutes"
     _attempt(
         user,
-        lambda: administrators.redeem(site().roster, user, field("code"), password, actor=actor),
+        lambda: administrators.redeem(
+            site().roster, user, field("code"), password, actor="console"
+        ),
         wrong,
     )
     return _welcome(user)
@@ -64,9 +65,7 @@ def sign_out() -> Response:
 def change_password() -> Response:
     password = repeated_secret("password")
     confirm_password()
-    administrators.set_password(
-        site().roster, session().user, password, actor=session().actor, create=False
-    )
+    administrators.change_password(site().roster, password, actor=session().actor)
     return _welcome(session().user, "Your password has changed. Your other sessions have ended.")
 
 

@@ -1,0 +1,100 @@
+"""The permission, of `admin.roles.GRANTS`, that each route needs. One that is not here is denied.
+
+This turns a request away early, and lets pages hide what a role cannot do. It is the operation
+that has the last word on a change.
+"""
+
+from urllib.parse import unquote, urlsplit
+
+from flask import current_app, g, request
+
+from facegate.admin import roles
+
+ROUTES: dict[str, str] = {
+    "access.add_application": "kiosk.add",
+    "access.add_token": "tokens.add",
+    "access.admins": "account.use",
+    "access.api_tokens": "settings.read",
+    "access.applications": "settings.read",
+    "access.cancel_code": "administrators.cancel_code",
+    "access.connect_screen": "kiosk.screen_link",
+    "access.invite": "administrators.issue_code",
+    "access.public_key": "settings.read",
+    "access.remove_admin": "administrators.remove",
+    "access.remove_application": "kiosk.remove",
+    "access.remove_token": "tokens.remove",
+    "access.set_role": "administrators.set_role",
+    "account.change_password": "administrators.change_password",
+    "account.sign_out": "account.use",
+    "alerts.add": "alerts.add",
+    "alerts.remove": "alerts.remove",
+    "alerts.send_test": "alerts.test",
+    "alerts.show": "settings.read",
+    "door.lockdown": "door.lockdown",
+    "door.preview": "door.preview",
+    "door.show": "doors.read",
+    "door.unlock": "door.unlock",
+    "faces.delete": "faces.delete",
+    "faces.from_camera": "faces.enrol",
+    "faces.from_photos": "faces.enrol",
+    "faces.show": "faces.enrol",
+    "fleet.set_groups": "fleet.set_groups",
+    "fleet.show": "doors.read",
+    "fleet.unpair": "fleet.unpair",
+    "health.checks": "health.read",
+    "health.set_clock": "door.trust_clock",
+    "health.show": "health.read",
+    "log.export": "log.export",
+    "log.index": "log.read",
+    "log.verify": "log.verify",
+    "people.add": "people.add",
+    "people.add_card": "cards.add",
+    "people.clear_lockout": "lockouts.clear",
+    "people.edit": "people.update",
+    "people.export": "people.export_subject",
+    "people.index": "people.read",
+    "people.new": "people.add",
+    "people.read_card": "door.read_card",
+    "people.remove": "people.remove",
+    "people.revoke_card": "cards.revoke",
+    "people.set_consent": "people.record_consent",
+    "people.set_pin": "people.set_pin",
+    "people.show": "people.read",
+    "people.suspend": "people.suspend",
+    "schedules.index": "schedules.read",
+    "schedules.remove": "schedules.remove",
+    "schedules.save": "schedules.save",
+    "screen.preview": "door.preview",
+    "screen.scene": "door.preview",
+    "screen.show": "door.preview",
+    "settings.back_up": "backup.create",
+    "settings.bundles": "settings.read",
+    "settings.install_bundle": "bundles.install",
+    "settings.roll_back": "bundles.rollback",
+    "settings.set_retention": "settings.change",
+    "settings.show": "settings.read",
+    "spreadsheets.export": "people.export",
+    "spreadsheets.run": "people.import",
+    "spreadsheets.show": "people.import",
+}
+
+
+def permission_for(endpoint: str) -> str:
+    """A route that is not listed needs a permission that no role has."""
+    return ROUTES.get(endpoint, f"unlisted route {endpoint}")
+
+
+def may(permission: str) -> bool:
+    """For pages: whether the administrator's role has this permission."""
+    return roles.allows(g.get("role"), permission)
+
+
+def may_open(endpoint: str) -> bool:
+    return may(permission_for(endpoint))
+
+
+def may_post(url: str) -> bool:
+    """Whether to show a form that posts here. Those for signing in need no role."""
+    routes = current_app.url_map.bind(request.host)
+    endpoint, _ = routes.match(unquote(urlsplit(url).path), "POST")
+    return endpoint not in ROUTES or may_open(endpoint)
