@@ -1,13 +1,13 @@
 import pytest
 
-from facegate.admin import bundle_needs, bundles
+from facegate.admin import backup, bundle_needs
 from facegate.admin.bundle_needs import BundleNeeds
 from facegate.errors import BundleError
 from facegate.fleet.door import receive_bundle
 from facegate.matching.bundle import Bundle
 from tests.support.command import Facegate
 from tests.support.state import new_roster
-from tests.support.web import Console, upload
+from tests.support.web import PASSWORD, Console, upload
 
 
 def test_no_route_installs_a_bundle_that_the_door_would_refuse(
@@ -17,6 +17,7 @@ def test_no_route_installs_a_bundle_that_the_door_would_refuse(
         cli, console, weak = Facegate(roster.state), Console(roster), bundle_path.read_bytes()
         (config := tmp_path / "door.toml").write_text("")
         assert "no spoof check" in cli.refused("run", "--config", config)
+        cli.ok("backup", tmp_path / "weak", stdin=PASSWORD)
         cli.ok("bundle", "install", live_bundle_path)
         before = roster.revision
         assert "would stop working" in cli.refused("bundle", "install", bundle_path, "--re-enrol")
@@ -27,8 +28,10 @@ def test_no_route_installs_a_bundle_that_the_door_would_refuse(
             receive_bundle.install(roster, weak)
         assert roster.revision == before
 
-        bundle_needs.note(roster.state, BundleNeeds(False, 0.01))
-        bundles.rollback(roster, actor="test")
+    with pytest.raises(BundleError, match="would stop working"):
+        backup.restore(tmp_path / "weak", PASSWORD, roster.state, actor="test")
+    bundle_needs.note(roster.state, BundleNeeds(False, 0.01))
+    cli.ok("bundle", "rollback")
 
 
 def test_by_face_alone_everyone_enrolled_shares_the_rate(bundle_path):

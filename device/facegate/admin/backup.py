@@ -1,7 +1,6 @@
 """Backups: everything in a state folder, under a passphrase and free of the Pi's own keys."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from itertools import chain, islice
@@ -10,6 +9,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from facegate import site_time
+from facegate.admin import bundle_needs
 from facegate.admin.carry_forward import Carried, carry_forward
 from facegate.admin.operation import operation
 from facegate.files import write_atomic
@@ -18,8 +19,9 @@ from facegate.people.roster import Roster
 from facegate.vault import Lockout, Vault, VaultError, folder, replacement
 from facegate.vault.archive import Kind, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
+from facegate.vault.damage import Damage
 from facegate.vault.migrations import FIRST_FORMAT, latest_format
-from facegate.vault.records import Contents
+from facegate.vault.records import DAMAGED, Contents
 from facegate.vault.vault import PEOPLE_FILE
 
 T = TypeVar("T")
@@ -67,7 +69,7 @@ def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summa
     @vault.log_database.transaction(write=False)
     def write() -> Summary:
         summary = Summary(
-            time.time(),
+            site_time.now(),
             len(roster),
             vault.revision,
             vault.log_checkpoint,
@@ -89,12 +91,31 @@ def summarise(path: Path, passphrase: str) -> Summary:
         return msgspec.msgpack.decode(next(pieces), type=Summary)
 
 
+def find_records(
+    roster: Roster, path: Path, passphrase: str, wanted: Iterable[Damage]
+) -> dict[Damage, Contents]:
+    """Those of these records that a backup of this folder holds sound, at the same revision."""
+    found, sought, key = {}, set(wanted), roster.vault.records("secret").get("log")
+    pieces, ours = read_archive(path, _kind(latest_format()), passphrase), False
+    for piece in map(_decode, islice(pieces, 1, None)):
+        if isinstance(piece, _RecordBatch):
+            for revision, name, contents in piece.rows:
+                if contents and contents != DAMAGED:
+                    ours |= (piece.space, name, contents.value) == ("secret", "log", key)
+                    if (place := Damage(piece.space, name, revision)) in sought:
+                        found[place] = contents
+    if not ours:
+        raise VaultError("that is a backup of another state folder", "use one of this folder")
+    return found
+
+
 @operation("backup.restore", locked=False)
 def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Carried:
     """Make `state` what the backup holds, under new keys, less what has been taken away since.
 
     Nothing is replaced until the whole backup has been read and found sound.
     """
+    site_time.follow(state)
     folder.make_private(state)
     hold = folder.hold(state, alone=True)
     try:
@@ -107,12 +128,20 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Carried:
             _fill(vault, summary, map(_decode, pieces))
             (restored := Roster(vault)).site.mark_restored(made=summary.made, actor=actor)
             carried = _carry_forward(state, hold, restored, summary.made, actor)
+            if restored.bundles.files():
+                _require_usable(state, restored)
         replacement.commit(stage, state)
         folder.keep_reserve(state)
         return carried
     finally:
         folder.clear_stage(state)
         os.close(hold)
+
+
+def _require_usable(state: Path, restored: Roster) -> None:
+    if bundle_needs.noted(state):
+        enrolled = len(restored.vault.records("template"))
+        bundle_needs.require_met(state, restored.bundles.current(), enrolled)
 
 
 def _carry_forward(state: Path, hold: int, restored: Roster, made: float, actor: str) -> Carried:

@@ -113,7 +113,7 @@ def _rebuild(roster: Roster, verifier: "Verifier") -> int:
     # Listed first, since a rewritten record would come round again.
     enrolled = [person for person in roster.all() if person.has_template]
     for person in enrolled:
-        if (template := roster.store.template(person.id)) is not None:
+        if (template := roster.store.readable_template(person.id)) is not None:
             roster.store.put(person, verifier.rebuild(template).to_bytes())
     return len(enrolled)
 

@@ -1,11 +1,14 @@
 """People's records, as the door's policy takes them."""
 
+from contextlib import suppress
+
 from facegate import site_time
 from facegate.access.cardholder import Cardholder
 from facegate.people import Person, Roster
 from facegate.people.person import admits
 from facegate.people.restrictions import unenforceable
 from facegate.schedule import Schedule
+from facegate.vault import DamagedRecord
 
 
 class Cardholders:
@@ -36,6 +39,8 @@ class Cardholders:
         )
 
     def _schedule(self, name: str) -> Schedule:
-        if name not in self._schedules:  # One that has gone missing has no hours at all.
-            self._schedules[name] = self._roster.schedules.get(name) or Schedule(name, ())
+        if name not in self._schedules:
+            self._schedules[name] = Schedule(name, ())  # If missing or damaged, it has no hours.
+            with suppress(DamagedRecord):
+                self._schedules[name] = self._roster.schedules.get(name) or self._schedules[name]
         return self._schedules[name]

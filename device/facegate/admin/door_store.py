@@ -21,7 +21,7 @@ class DoorStore:
 
     @property
     def lockdown(self) -> bool:
-        return self._records.get("lockdown") == b"on"
+        return self._records.readable("lockdown", damaged=b"on") == b"on"
 
     @property
     def lockdown_revision(self) -> int:
@@ -39,7 +39,7 @@ class DoorStore:
         return self._vault.lockouts.get(person_id) or self.copied_lockouts().get(person_id)
 
     def copied_lockouts(self) -> dict[str, Lockout]:
-        data = self._records.get("lockouts")
+        data = self._records.readable("lockouts")  # If it is damaged, the log's copy serves.
         return {} if data is None else msgspec.msgpack.decode(data, type=dict[str, Lockout])
 
     def save_lockouts(self, lockouts: Mapping[str, Lockout]) -> None:
@@ -64,7 +64,7 @@ class DoorStore:
     @property
     def unlogged(self) -> int:
         """How many events the log could not take. Unless the door is running, they are lost."""
-        return int(self._records.get("unlogged") or 0)
+        return int(self._records.readable("unlogged") or 0)
 
     def record_outage(self, unlogged: int, lockouts: Mapping[str, Lockout]) -> None:
         """Save the little that must outlast a restart while the log cannot be written."""

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from facegate.admin import damage
 from facegate.admin.operation import operation
 from facegate.people import Roster
 from facegate.vault import Vault, VaultError, signing_key_backup
@@ -22,6 +23,7 @@ def copied(roster: Roster) -> bool:
 def rotate(state: Path, *, actor: str) -> bool:
     """Encrypt everything under new keys. Returns whether they are `hardware_bound`."""
     with Vault.open(state, alone=True) as vault:
+        damage.repair(Roster(vault), actor=actor)  # Once the old key has gone, it is too late.
         vault.rotate_key(actor=actor)
         return vault.hardware_bound
 

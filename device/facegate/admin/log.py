@@ -16,7 +16,7 @@ from facegate.dates import midnight
 from facegate.errors import FacegateError
 from facegate.people.person import clean_name
 from facegate.people.roster import Roster
-from facegate.vault import LogEntry, LogFilter, TamperError, Vault
+from facegate.vault import DamagedRecord, LogEntry, LogFilter, TamperError, Vault
 
 REMOVED = "(erased)"
 _FOLLOW_SECONDS = 0.2
@@ -154,7 +154,10 @@ def restart(state: Path, *, actor: str) -> Path:
 def lines(roster: Roster, entries: Iterable[LogEntry]) -> Iterator[LogLine]:
     @lru_cache(maxsize=100_000)
     def name(person_id: str) -> str:
-        person = roster.get(person_id)
+        try:
+            person = roster.get(person_id)
+        except DamagedRecord:
+            return "(damaged record)"
         return person.name if person else REMOVED
 
     for e in entries:

@@ -35,7 +35,7 @@ def rising_retries(roster: Roster, now: float) -> list[Trend]:
     candidates = roster.vault.log.most_denied(
         _RETRIES, now - _WINDOW_SECONDS, limit=_MAX_CANDIDATES
     )
-    trends = [_trend(roster, person) for person in map(roster.get, candidates) if person]
+    trends = [_trend(roster, person) for person in map(roster.store.readable, candidates) if person]
     rising = [
         trend
         for trend in trends

@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from msgspec.structs import asdict
 
+from facegate.admin import damage
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
 from facegate.people import Retention, Roster
@@ -35,7 +36,7 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
     if now is not None and settings.template_days:
         due = [i for _, i, p in roster.store.changes() if p and settings.template_expired(p, now)]
         with vault.transaction():
-            for person in map(roster.get, due):
+            for person in map(roster.store.readable, due):
                 if person and settings.template_expired(person, now):
                     roster.delete_template(person.id, actor=actor, reason="expired")
     if now is not None and settings.log_days:
@@ -46,8 +47,9 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
 
 
 def apply_retention(roster: Roster) -> None:
-    """`expire` by the system's clock, where no door is running to do it."""
+    """`expire`, and look for damage, where no door is running to do it."""
     from facegate.hardware.clock import SystemClock
 
     clock = SystemClock(roster.state)
+    damage.log_new(roster)
     expire(roster, clock.now() if clock.source else None)

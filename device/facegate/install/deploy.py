@@ -4,7 +4,16 @@ import shutil
 from pathlib import Path
 
 from facegate.install import packages, release, rollback
-from facegate.install.system import HOME, SERVICES, SETTINGS, STATE, InstallError, System, say
+from facegate.install.system import (
+    ALERTS,
+    HOME,
+    SERVICES,
+    SETTINGS,
+    STATE,
+    InstallError,
+    System,
+    say,
+)
 
 
 def install(system: System, source: Path | None) -> None:
@@ -50,7 +59,7 @@ def uninstall(system: System, *, purge: bool) -> None:
         system.check()
     with system.exclusive():
         if system.has_os:
-            for service in (*SERVICES, "facegate-key"):
+            for service in (*SERVICES, ALERTS, "facegate-key"):
                 if system.live:
                     system.attempt("systemctl", "stop", service)
                 system.attempt("systemctl", "disable", service)

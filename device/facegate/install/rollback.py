@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from facegate.install import release, state_copy
-from facegate.install.system import SERVICES, InstallError, System, say
+from facegate.install.system import ALERTS, SERVICES, InstallError, System, say
 
 _WATCH_SECONDS = 15.0  # Longer than the door's watchdog, so that a release that hangs is seen to.
 _START_TIMEOUT = 90.0  # For a slow Pi to load its networks and start its camera.
@@ -29,6 +29,7 @@ def replace(system: System, old: str, new: str) -> None:
     with tempfile.TemporaryDirectory(prefix="facegate-") as keep, _uninterrupted():
         try:
             if system.live:
+                system.attempt("systemctl", "stop", ALERTS)
                 system.run("systemctl", "stop", *SERVICES)
                 state_copy.take(system, Path(keep, "state"))
             release.activate(system, new)
@@ -62,6 +63,7 @@ def _go_back(
     at_the_door = []
     try:
         if system.live:
+            system.attempt("systemctl", "stop", ALERTS)
             system.attempt("systemctl", "stop", *SERVICES)
         release.make_current(system, old)  # First, in case its files cannot be written.
         release.activate(system, old)

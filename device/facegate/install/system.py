@@ -17,6 +17,8 @@ SETTINGS = "/etc/facegate"
 BOOT_CONFIG = "/boot/firmware/config.txt"
 
 OS_RELEASES = ("bookworm", "trixie")
+# The door's unit and the fleet's start this one. It is apart since 0.1.0 has no such unit.
+ALERTS = "facegate-alerts"
 SERVICES = ("facegate", "facegate-console", "facegate-fleet", "facegate-kiosk")
 
 _SEARCH_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"

@@ -84,7 +84,8 @@ class BundleStore:
 
     def files(self) -> list[Path]:
         installed = self.installed
-        return [self._path(slot) for slot in installed.slots] if installed else []
+        paths = [self._path(slot) for slot in installed.slots] if installed else []
+        return [path for path in paths if path.exists()]  # A lost one must not stop a backup.
 
     def sweep(self) -> None:
         """Delete the files of older bundles, and of installations that did not finish."""

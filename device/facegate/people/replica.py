@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from facegate.people.person import Person
 from facegate.people.roster import Roster
+from facegate.vault import DamagedRecord
 
 
 class PersonRecord(msgspec.Struct, frozen=True):
@@ -16,12 +17,18 @@ class PersonRecord(msgspec.Struct, frozen=True):
 
 
 def export(roster: Roster, person_id: str) -> PersonRecord | None:
-    """A person's record, from one snapshot, or None if they have been removed."""
+    """A person's record, from one snapshot, or None if it is removed or damaged."""
     with roster.vault.snapshot():
-        person = roster.get(person_id)
+        person = roster.store.readable(person_id)
         if person is None:
             return None
-        return PersonRecord(person, roster.template(person_id), roster.bundles.current_id)
+        try:
+            template = roster.template(person_id)
+        except DamagedRecord as error:
+            if error.space != "template":
+                raise
+            template = None
+        return PersonRecord(person, template, roster.bundles.current_id)
 
 
 class Replica:
@@ -44,12 +51,16 @@ class Replica:
         """
         roster, person = self._roster, record.person
         with roster.vault.transaction():
-            before = roster.get(person.id)
+            try:
+                before = roster.get(person.id)
+            except DamagedRecord:  # Whether they were suspended here is lost, so they now are.
+                before = None
+                self._suspended.put(person.id, b"")
             fits = record.template is None or record.bundle == roster.bundles.current_id
             # The same enrolment: keep what this door has learnt of their face since.
             known = before is not None and before.enrolled == person.enrolled
             template = record.template if fits and not known else None
-            held = before.suspended_here if before else self._suspended.get(person.id) is not None
+            held = before.suspended_here if before else self._was_suspended(person.id)
             person = replace(
                 person,
                 owner=self._owner,
@@ -66,13 +77,19 @@ class Replica:
     def remove(self, person_id: str, *, erased: bool = True) -> None:
         """Remove a person, if they are here and the owner's. If not `erased`, it keeps them."""
         with self._roster.vault.transaction():
-            person = self._roster.get(person_id)
+            try:
+                person = self._roster.get(person_id)
+            except DamagedRecord:  # Only the owner knows this ID.
+                person = Person(person_id, "", owner=self._owner, suspended_here=True)
             if person and self._owns(person):
                 if person.suspended_here:
                     self._suspended.put(person_id, b"")
                 self._roster.store.remove(person_id)
                 event = "person_removed" if erased else "person_taken_off"
                 self._roster.vault.audit(event, person=person_id, actor=self._actor)
+
+    def _was_suspended(self, person_id: str) -> bool:
+        return self._suspended.readable(person_id, damaged=b"") is not None
 
     def _owns(self, person: Person) -> bool:
         return person.owner == self._owner

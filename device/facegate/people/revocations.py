@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from facegate.people import index_keys
 from facegate.people.person import Person
-from facegate.vault import TamperError, Vault
-from facegate.vault.records import Records
+from facegate.vault import DamagedRecord, TamperError, Vault
+from facegate.vault.records import DAMAGED, Records
 from facegate.vault.sealing import Sealer
 
 Mark: TypeAlias = str  # The keyed hash of one of the `index_keys`.
@@ -55,11 +55,20 @@ class RevocationStore:
         data = self._records.get(person_id)
         return Revocation(person_id) if data is None else _decode(data)
 
+    def readable(self, person_id: str) -> Revocation:
+        """`of`, but blank for a damaged record, which must not keep more from being taken away."""
+        data = self._records.readable(person_id)
+        return Revocation(person_id) if data is None else _decode(data)
+
     def __iter__(self) -> Iterator[Revocation]:
         return (_decode(data) for _, data in self._records.items())
 
     def put(self, revocation: Revocation) -> None:
-        if revocation == self.of(revocation.person):
+        try:
+            if revocation == self.of(revocation.person):
+                return
+        except DamagedRecord:  # It stays damaged, and no backup's copy is now up to date.
+            self._records.rewrite(revocation.person, DAMAGED)
             return
         marks = revocation.cards | revocation.names | revocation.external_ids
         self._records.put(revocation.person, msgspec.msgpack.encode(revocation), sorted(marks))
@@ -91,7 +100,7 @@ class RevocationStore:
 
     def note_change(self, before: Person, after: Person, *, withdrawn: bool) -> list[Reinstated]:
         """Record what a change takes away. Returns what it gives back, for its audit entry."""
-        old = self.of(before.id)
+        old = self.readable(before.id)
         had, has = self._card_marks(before.cards), self._card_marks(after.cards)
         replacements = has if had - has else old.replacements | (has - had if old.cards else set())
         consents = after.consent is not None
@@ -113,17 +122,17 @@ class RevocationStore:
 
     def note_face(self, person_id: str, *, deleted: bool) -> list[Reinstated]:
         """Record that their face was deleted on request, or has been enrolled."""
-        old = self.of(person_id)
+        old = self.readable(person_id)
         self.put(replace(old, face_deleted=deleted))
         return ["face"] * (not deleted and (old.face_deleted or old.consent_withdrawn))
 
     def note_listed(self, person_id: str, cards: Iterable[str]) -> None:
         """Record that an imported file knows of these cards, so a later one may take them away."""
-        old = self.of(person_id)
+        old = self.readable(person_id)
         self.put(replace(old, replacements=old.replacements - self._card_marks(cards)))
 
     def note_erasure(self, person: Person) -> None:
-        old = self.of(person.id)
+        old = self.readable(person.id)
         self.put(
             Revocation(
                 person.id,

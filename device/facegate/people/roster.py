@@ -1,5 +1,6 @@
 """People and their templates: looking them up, and the rules that every change must keep."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, Unpack
 
@@ -28,7 +29,7 @@ from facegate.people.revocations import Reinstated, RevocationStore
 from facegate.people.schedules import Schedules
 from facegate.people.site import SiteStore
 from facegate.people.store import PersonStore
-from facegate.vault import Vault
+from facegate.vault import DamagedRecord, Vault
 
 Mode: TypeAlias = Literal["new", "add", "replace"]  # What an enrolment does to an earlier one.
 
@@ -138,10 +139,12 @@ class Roster:
     ) -> SearchPage:
         """People with every word of `text` in their name, or with that card or external ID."""
         ids = self._names.search(text, group)
-        for holder in self.by_card(text), self.by_external_id(text) if text else None:
-            if holder and holder.id not in ids:
-                ids.insert(0, holder.id)
-        return SearchPage(list(filter(None, map(self.get, ids[offset : offset + limit]))), len(ids))
+        with suppress(DamagedRecord):
+            for holder in self.by_card(text), self.by_external_id(text) if text else None:
+                if holder and holder.id not in ids:
+                    ids.insert(0, holder.id)
+        shown = map(self.store.readable, ids[offset : offset + limit])
+        return SearchPage(list(filter(None, shown)), len(ids))
 
     def groups(self) -> list[str]:
         return self._names.groups()
@@ -168,7 +171,7 @@ class Roster:
                 self.require_own(before)
                 self.delete_template(person_id, actor=actor, reason="consent_withdrawn")
                 person = replace(person, enrolled=None)
-            first = withdrawn and not self.revocations.of(person_id).consent_withdrawn
+            first = withdrawn and not self.revocations.readable(person_id).consent_withdrawn
             if person == before and not first:
                 return person
             reinstated = self.revocations.note_change(before, person, withdrawn=withdrawn)
@@ -253,10 +256,14 @@ class Roster:
             self.require_consent(self.edited(Person("", ""), details | {"name": name}))
             return None
         self.require_own(person)
-        if mode == "new" and self.template(person.id):
+        if mode == "new" and self.has_usable_template(person):
             raise PeopleError(f"{person.name} is already enrolled", Remedy.ADD_OR_REPLACE)
         self.require_consent(self.edited(person, details))
         return person
+
+    def has_usable_template(self, person: Person) -> bool:
+        """Whether they have one that is neither expired nor damaged."""
+        return bool(self.store.readable_template(person.id) and self.template(person.id))
 
     def _is_known(self, name: str, details: Details) -> bool:
         """Whether a first enrolment is of someone here, and not of a newcomer or a namesake."""

@@ -5,7 +5,7 @@ import msgspec
 from facegate.people import index_keys
 from facegate.people.person import PeopleError, clean_name, fold, new_id
 from facegate.schedule import Schedule
-from facegate.vault import Vault
+from facegate.vault import DamagedRecord, Vault
 
 _decode = msgspec.msgpack.Decoder(Schedule).decode
 
@@ -36,8 +36,12 @@ class Schedules:
         """Add a schedule, or replace the one with its name."""
         schedule = msgspec.structs.replace(schedule, name=clean_name(schedule.name))
         with self._vault.transaction():
-            if self.get(schedule.name) != schedule:
-                record = self._record(schedule.name) or new_id()
+            try:
+                held, damaged = self.get(schedule.name), None
+            except DamagedRecord as error:
+                held, damaged = None, error.name
+            if held != schedule:
+                record = damaged or self._record(schedule.name) or new_id()
                 self._records.put(record, msgspec.msgpack.encode(schedule), [_key(schedule)])
                 self._vault.audit(
                     "schedule_set", actor=actor, schedule=schedule.name, hours=schedule.hours

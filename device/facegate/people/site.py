@@ -38,6 +38,17 @@ class SiteStore:
             self._vault.audit("restored", actor=actor, made=round(made))
 
     @property
+    def resend_wanted(self) -> bool:
+        """Whether a record has been lost that a hub, if there is one, could send again."""
+        return self._records.readable("resend", damaged=b"") is not None
+
+    def want_resend(self, wanted: bool) -> None:
+        if wanted:
+            self._records.put("resend", b"")
+        else:
+            self._records.delete("resend")
+
+    @property
     def door_groups(self) -> tuple[str, ...] | None:
         """The groups that may use this machine's own door. None: everyone whom it holds."""
         data = self._records.get("door-groups")

@@ -28,6 +28,11 @@ class PersonStore:
         data = self._people.get(person_id)
         return None if data is None else _decode(data)
 
+    def readable(self, person_id: str) -> Person | None:
+        """`get`, for work that must go on past a damaged record, which counts as nobody."""
+        data = self._people.readable(person_id)
+        return None if data is None else _decode(data)
+
     def find(self, *keys: str) -> Person | None:
         """The person filed under any of these `index_keys`."""
         found = [_decode(data) for key in keys for data in self._people.find(key)]
@@ -56,6 +61,12 @@ class PersonStore:
         """The `Roster.revision` at which a person or their template last changed."""
         return self._people.revision_of(person_id)
 
+    def changes_and_damage(self, since: int) -> Iterator[tuple[int, str, Person | None]]:
+        """`changes`, with a suspended person in no group in place of each damaged record."""
+        unknown = msgspec.msgpack.encode(Person("", "", suspended_here=True))
+        for revision, person_id, data in self._people.changes(since, damaged=unknown):
+            yield revision, person_id, None if data is None else _decode(data)
+
     def removals(self, since: int = 0) -> list[tuple[int, str]]:
         """(revision, ID) of each removal after a `Roster.revision`."""
         return self._people.tombstones(since)
@@ -64,6 +75,10 @@ class PersonStore:
         """Their template, even if it has expired."""
         return self._templates.get(person_id)
 
+    def readable_template(self, person_id: str) -> bytes | None:
+        """`template`, but None for a damaged one."""
+        return self._templates.readable(person_id)
+
     def templates(self) -> Iterator[tuple[str, bytes]]:
         """Every stored (ID, template)."""
         return self._templates.items()
@@ -71,7 +86,7 @@ class PersonStore:
     def put(self, person: Person, template: bytes | None = None) -> None:
         if person.owner is None:  # Otherwise the hub has listed their restrictions.
             person = restrictions.listed(
-                person, self.get(person.id) if person.restrictions else None
+                person, self.readable(person.id) if person.restrictions else None
             )
         if person.restrictions:
             self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on someone's access")

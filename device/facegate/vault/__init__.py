@@ -3,7 +3,16 @@
 from facegate.vault.audit_log import LogEntry, LogFilter
 from facegate.vault.lockouts import Lockout
 from facegate.vault.records import Records
-from facegate.vault.sealing import TamperError, VaultError
+from facegate.vault.sealing import DamagedRecord, TamperError, VaultError
 from facegate.vault.vault import Vault
 
-__all__ = ["Lockout", "LogEntry", "LogFilter", "Records", "TamperError", "Vault", "VaultError"]
+__all__ = [
+    "DamagedRecord",
+    "Lockout",
+    "LogEntry",
+    "LogFilter",
+    "Records",
+    "TamperError",
+    "Vault",
+    "VaultError",
+]

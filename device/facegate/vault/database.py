@@ -36,6 +36,7 @@ class Database:
         self, path: Path, *, read_only: bool = False, remedy: str = "restore a backup"
     ) -> None:
         self.path = path
+        self.suspects: set[tuple[str, str]] = set()  # (space, name) of records that failed to read.
         self._remedy = remedy
         self._read_only = read_only
         self._local = threading.local()

@@ -1,15 +1,20 @@
-"""Sealed, named records, in spaces, with keyed look-ups and a feed of changes."""
+"""Sealed, named records, in spaces, with keyed look-ups and a feed of changes.
+
+Asking for a damaged record raises DamagedRecord, so that it is never taken for an absent one.
+Listings pass over it. In a copy, such as a backup, it is still there and still damaged.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from facegate.vault.database import PAGE_BYTES, Database
 from facegate.vault.migrations import FIRST_FORMAT, record_changes
-from facegate.vault.sealing import Sealer, TamperError, VaultError
+from facegate.vault.sealing import REPAIR, DamagedRecord, Sealer, TamperError, VaultError
 
 # `secure_delete` zeroes what is freed, but not the stale copies of a row's first bytes that SQLite
 # leaves when it rearranges a page. `padding` pushes all of `sealed` onto overflow pages, which are
@@ -26,6 +31,9 @@ SCHEMA = (
     "CREATE INDEX lookups_by_tag ON lookups (tag)",
 )
 _BATCH = 500
+# Everyone, or a revocation, depends on these, so a flipped bit is corrected as they are read.
+_CORRECTED_SPACES = frozenset({"secret", "site", "door", "fleet", "pin-key", "revocation"})
+_corrected = lru_cache(maxsize=16)(Sealer.correct)
 
 
 class Contents(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -35,6 +43,8 @@ class Contents(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True)
     lookups: tuple[str, ...]
     format: int = FIRST_FORMAT  # That of the last migration step that changed its space.
 
+
+DAMAGED = Contents(b"", (), format=0)  # What `read` gives for a damaged record.
 
 _decode = msgspec.msgpack.Decoder(Contents).decode
 
@@ -67,10 +77,12 @@ class Records:
             self._tag(lookup),
             self._space,
         )
-        found = [self._unseal(name, sealed) for name, sealed in rows]
-        if any(lookup not in contents.lookups for contents in found):
-            raise TamperError(f"the {self._space} index has been changed", "restore a backup")
-        return [self._latest(contents) for contents in found]
+        found = {name: self._unseal(name, sealed) for name, sealed in rows}
+        for name, contents in found.items():
+            if lookup not in contents.lookups:
+                self._database.suspects.add((self._space, name))
+                raise TamperError(f"the {self._space} index has been changed", REPAIR)
+        return [self._latest(contents) for contents in found.values()]
 
     def names(self, lookup: str) -> list[str]:
         """The names of the records that were put with this look-up."""
@@ -107,10 +119,58 @@ class Records:
         """Every name and value, the least recently changed first."""
         return ((name, value) for _, name, value in self.changes() if value is not None)
 
-    def changes(self, since: int = 0) -> Iterator[tuple[int, str, bytes | None]]:
-        """(revision, name, value or None if deleted) of each record changed after `since`."""
+    def changes(
+        self, since: int = 0, *, damaged: bytes | None = None
+    ) -> Iterator[tuple[int, str, bytes | None]]:
+        """(revision, name, value or None if deleted) of each record changed after `since`.
+
+        A damaged record is passed over, unless `damaged` is a value to stand for it.
+        """
         for revision, name, contents in self.read(since):
-            yield revision, name, self._latest(contents) if contents else None
+            if contents is not DAMAGED:
+                yield revision, name, self._latest(contents) if contents else None
+            elif damaged is not None:
+                yield revision, name, damaged
+
+    def readable(self, name: str, *, damaged: bytes | None = None) -> bytes | None:
+        """`get`, with `damaged` in place of a damaged record. Choose the value that denies."""
+        try:
+            return self.get(name)
+        except DamagedRecord:
+            return damaged
+
+    def damage(self, name: str) -> int | None:
+        """A record's revision if it or its part of the index is damaged, and otherwise None."""
+        where = "WHERE space = ? AND name = ?", self._space, name
+        with self._database.transaction(write=False):
+            rows = self._database.run(
+                f"SELECT revision, sealed FROM records {where[0]} AND (live OR sealed NOTNULL)",
+                *where[1:],
+            )
+            tags = self._database.run(f"SELECT tag FROM lookups {where[0]}", *where[1:])
+        if not rows:
+            return None
+        with suppress(TamperError):
+            contents = _decode(self._sealer.unseal(rows[0][1], self._purpose(name)))
+            if {(self._tag(lookup),) for lookup in contents.lookups} == set(tags):
+                return None
+        return int(rows[0][0])
+
+    def recover(self, name: str) -> Contents | None:
+        """A damaged record exactly as it was, if only its index or one bit is wrong. Slow."""
+        sealed = self._database.value(
+            "SELECT sealed FROM records WHERE space = ? AND name = ?", self._space, name
+        )
+        try:
+            return _decode(self._sealer.unseal(sealed, self._purpose(name)))
+        except TamperError:
+            plain = self._sealer.correct(sealed, self._purpose(name))
+            return None if plain is None else _decode(plain)
+
+    def rewrite(self, name: str, contents: Contents) -> None:
+        """Store what `read` or `recover` gave, as a new change."""
+        with self._database.transaction():
+            self.write(self._next_revision(), name, contents)
 
     def tombstones(self, since: int = 0) -> list[tuple[int, str]]:
         """(revision, name) of each deletion after `since`. Quick, since nothing is unsealed."""
@@ -130,7 +190,11 @@ class Records:
         """Records as stored, for copying. Read in batches, since a long read holds up erasure."""
         while rows := self._batch(since):
             for revision, name, sealed in rows:
-                yield revision, name, None if sealed is None else self._unseal(name, sealed)
+                try:
+                    contents = None if sealed is None else self._unseal(name, sealed)
+                except DamagedRecord:
+                    contents = DAMAGED
+                yield revision, name, contents
             since = rows[-1][0]
 
     def write(self, revision: int, name: str, contents: Contents | None) -> None:
@@ -142,7 +206,8 @@ class Records:
                 "INSERT INTO records VALUES (?, ?, ?, 0, NULL, NULL)", revision, *key
             )
             return
-        sealed = self._sealer.seal(msgspec.msgpack.encode(contents), self._purpose(name))
+        plain = msgspec.msgpack.encode(contents)
+        sealed = b"" if contents == DAMAGED else self._sealer.seal(plain, self._purpose(name))
         self._database.run(
             "INSERT INTO records VALUES (?, ?, ?, 1, zeroblob(?), ?)",
             *(revision, *key, PAGE_BYTES, sealed),
@@ -207,7 +272,14 @@ class Records:
         return f"{self._space} record {name!r}"
 
     def _unseal(self, name: str, sealed: bytes) -> Contents:
-        return _decode(self._sealer.unseal(sealed, self._purpose(name)))
+        try:
+            return _decode(self._sealer.unseal(sealed, self._purpose(name)))
+        except TamperError:
+            self._database.suspects.add((self._space, name))
+        shared = self._space in _CORRECTED_SPACES
+        if shared and (plain := _corrected(self._sealer, sealed, self._purpose(name))):
+            return _decode(plain)
+        raise DamagedRecord(self._space, name)
 
     def _tag(self, lookup: str) -> bytes:
         return self._sealer.tag(msgspec.msgpack.encode((self._space, lookup)))

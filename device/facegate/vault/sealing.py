@@ -2,15 +2,19 @@
 
 import hmac
 import secrets
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from facegate.errors import FacegateError
 
+REPAIR = "repair it with `facegate damage repair`, or from Health in the console"
 KEY_BYTES = 32
 _NONCE_BYTES = 12
 _TAG_BYTES = 16
+_SHORTEST = _NONCE_BYTES + _TAG_BYTES
+_MAX_CORRECTED_BYTES = 2**15  # The search takes time as the square of the length.
 
 
 class VaultError(FacegateError):
@@ -19,6 +23,17 @@ class VaultError(FacegateError):
 
 class TamperError(VaultError):
     """Stored data is not what facegate wrote."""
+
+
+class DamagedRecord(TamperError):
+    """One record cannot be read. The others can."""
+
+    def __init__(self, space: str, name: str) -> None:
+        cause = f"the stored {space} record {name!r} has been changed or damaged"
+        super().__init__(cause, REPAIR)
+        self.args = (space, name)  # What pickle passes to this constructor.
+        self.space = space
+        self.name = name
 
 
 def new_key() -> bytes:
@@ -45,6 +60,19 @@ class Sealer:
             raise TamperError(
                 f"the stored {purpose} has been changed or damaged", "restore a backup"
             ) from None
+
+    def correct(self, sealed: bytes, purpose: str) -> bytes | None:
+        """What was sealed, if exactly one bit has flipped since. The MAC proves which."""
+        if not isinstance(sealed, bytes) or not _SHORTEST <= len(sealed) <= _MAX_CORRECTED_BYTES:
+            return None
+        trial, decrypt, bound = bytearray(sealed), self._cipher.decrypt, purpose.encode()
+        for place, byte in enumerate(sealed):
+            for bit in range(8):
+                trial[place] = byte ^ 1 << bit
+                with suppress(InvalidTag):
+                    return decrypt(bytes(trial[:_NONCE_BYTES]), bytes(trial[_NONCE_BYTES:]), bound)
+            trial[place] = byte
+        return None
 
     def tag(self, message: bytes) -> bytes:
         return hmac.digest(self._hash_key, message, "sha256")[:_TAG_BYTES]

@@ -1,9 +1,9 @@
 """`facegate backup` and `facegate restore`."""
 
 import argparse
-import time
 from pathlib import Path
 
+from facegate import site_time
 from facegate.cli.dispatch import Commands
 from facegate.cli.shared import actor, add_passphrase_option, confirmed, open_roster, passphrase
 from facegate.errors import FacegateError
@@ -73,7 +73,7 @@ def _restore(args: argparse.Namespace) -> int:
 
 
 def _age(made: float) -> str:
-    seconds = time.time() - made
+    seconds = site_time.now() - made
     if seconds < 0:
         return "later than this machine's clock reads, so its age is unknown"
     ages = (f"{count(int(seconds // size), unit)} ago" for unit, size in _UNITS if seconds >= size)

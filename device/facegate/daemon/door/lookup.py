@@ -18,6 +18,7 @@ from facegate.admin.door_store import DoorStore
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.errors import FacegateError
 from facegate.people.roster import Roster
+from facegate.vault import DamagedRecord
 
 
 class SavedState(NamedTuple):
@@ -62,6 +63,8 @@ class LookupWorker:
             found = look_up(self._roster, request)
             if found.cardholder and self._audit_writer.lockout_cleared(found.cardholder.id):
                 self._post(LockoutCleared(found.cardholder.id))
+        except DamagedRecord:  # `periodic.watch_records` holds the alarm until it is repaired.
+            found = LookUpResult(request.attempt, None, unreadable=True)
         except (FacegateError, OSError) as error:
             found, problem = LookUpResult(request.attempt, None, unreadable=True), error
         self._post(found)
@@ -78,6 +81,8 @@ def look_up(roster: Roster, request: LookUp) -> LookUpResult:
             pin_right = roster.check_pin(person, request.pin)
     else:
         person, pin_right = roster.by_pin(request.pin or ""), True
+    if person and not person.face_exempt:
+        roster.store.template(person.id)  # Damage found here, in this process, raises the alarm.
     return LookUpResult(
         request.attempt, Cardholders(roster).of(person) if person else None, pin_right
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from facegate.access import messages as ev
 from facegate.access.reasons import Alarm
 from facegate.admin import log
+from facegate.admin.damage import DamageWatch
 from facegate.admin.settings import expire
 from facegate.admin.trial_store import TrialStore
 from facegate.daemon.door.controller import read_clock
@@ -17,6 +18,7 @@ from facegate.people.roster import Roster
 
 _CLOCK_SECONDS = 1.0
 _DISK_SECONDS = 5.0
+_RECORDS_SECONDS = 5.0
 _RETENTION_SECONDS = 600.0
 _LOW_SPACE = 20 * 2**20
 
@@ -59,6 +61,14 @@ def watch_disk(state: Path, post: Post) -> Repeating:
             post(ev.Fault(Alarm.STORAGE, problem, "space", "free some space"))
 
     return Repeating(_DISK_SECONDS, work)
+
+
+def watch_records(roster: Roster, post: Post) -> Repeating:
+    """Hold the alarm for as long as any record is damaged."""
+    watch = DamageWatch(roster)
+    return Repeating(
+        _RECORDS_SECONDS, lambda: post(ev.Fault.of(Alarm.STORAGE, watch.problem(), part="records"))
+    )
 
 
 def run_retention(

@@ -122,6 +122,7 @@ class DoorProcess:
             stack.enter_context(closing(periodic.follow_clock(clock, post)))
             stack.enter_context(closing(periodic.run_retention(roster, self._trusted_time, post)))
             stack.enter_context(closing(periodic.watch_disk(self._state, post)))
+            stack.enter_context(closing(periodic.watch_records(roster, post)))
             control = ControlHandler(
                 store, config.authority, clock, self.news, self.submit, self.status
             )
@@ -219,12 +220,12 @@ class DoorProcess:
                 submission.handled.set_result(done)
 
     def _trusted_time(self) -> float | None:
-        status = self.status()
-        return status.time if status.clock_trusted else None
+        return self._controller.policy.context.retention_time
 
     def _summary(self) -> Detail:
         """The settings that an auditor needs in order to judge the entries that follow."""
         return {
+            "name": self.config.name,
             "version": __version__,
             "mode": self.config.rules.mode.value,
             "liveness": self.config.face.liveness,

@@ -28,7 +28,7 @@ class ReplicaWriter:
     def erase(self, ids: Iterable[str]) -> None:
         """Remove people for good: no later record brings them back."""
         for person_id in ids:
-            if self._removed.get(person_id) != _ERASED:
+            if self._removed.readable(person_id) != _ERASED:
                 self._replica.remove(person_id)
                 self._removed.put(person_id, _ERASED)
 
@@ -44,7 +44,7 @@ class ReplicaWriter:
 
     def _withdraw(self, ids: Iterable[str], *, but: Iterable[Person]) -> None:
         for person_id in set(ids).difference(person.id for person in but):
-            if self._holds(person_id):
+            if self._holds(person_id) or self._damaged(person_id):
                 self._replica.remove(person_id, erased=False)
                 self._removed.put(person_id, _WITHDRAWN)
 
@@ -58,7 +58,9 @@ class ReplicaWriter:
         for person in people:
             held = self._holds(person.id)
             if held and person.enrolled in (held.enrolled, None):
-                template = roster.store.template(person.id) if person.has_template else None
+                template = (
+                    roster.store.readable_template(person.id) if person.has_template else None
+                )
                 self._replica.put(PersonRecord(person, template, roster.bundles.current_id))
 
     def apply_page(self, page: Page) -> bool:
@@ -69,7 +71,7 @@ class ReplicaWriter:
         self._withdraw(page.withdrawn, but=(record.person for record in restricted))
         fits = True
         for record in page.records + restricted:
-            removed = self._removed.get(record.person.id)
+            removed = self._removed.readable(record.person.id, damaged=_ERASED)
             if removed == _WITHDRAWN:
                 self._removed.delete(record.person.id)
             if removed != _ERASED:
@@ -80,8 +82,9 @@ class ReplicaWriter:
         """Make the hub's schedules and retention ours, undoing any edit that was made here."""
         roster = self._roster
         roster.pins.trust(HUB, site.pin_key)
+        held = roster.schedules.all()
         for schedule in site.schedules:
-            if roster.schedules.get(schedule.name) != schedule:
+            if schedule not in held:
                 roster.schedules.set(schedule, actor=HUB)
         settings = replace(
             roster.site.settings, template_days=site.template_days, log_days=site.log_days
@@ -111,6 +114,9 @@ class ReplicaWriter:
             schedules=state.site.schedules if state.site else (),
         )
 
+    def _damaged(self, person_id: str) -> bool:
+        return self._roster.vault.records("person").damage(person_id) is not None
+
     def _holds(self, person_id: str) -> Person | None:
-        person = self._roster.get(person_id)
+        person = self._roster.store.readable(person_id)
         return person if person and person.owner == HUB else None

@@ -126,6 +126,11 @@ class DoorSync:
         self._review_bundle(update)
         if update is None:
             return False
+        if self._roster.site.resend_wanted:
+            with self._vault.transaction():
+                self._roster.site.want_resend(False)
+                stored.save(self._vault, replace(self.state, cursor=START))
+            return True
         if self._rewind(state, update):
             return True
         ref = next((p for p in update.pages if p.after <= state.cursor < p.through), None)

@@ -84,7 +84,7 @@ class Device:
             return None
         payload = {"event_type": event.event, "reason": event.reason}
         if self._settings.names:
-            person = self._roster.get(event.person) if event.person else None
+            person = self._roster.store.readable(event.person) if event.person else None
             payload |= {"person": person.name if person else None, "actor": event.actor}
         return Publication(f"{self._base}/event", msgspec.json.encode(payload))
 

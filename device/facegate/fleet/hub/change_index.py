@@ -30,7 +30,7 @@ class ChangeIndex:
         self.record = lru_cache(_MAX_CACHED)(partial(replica.export, roster))
 
     def update(self) -> None:
-        for revision, person_id, person in self._roster.store.changes(self.revision):
+        for revision, person_id, person in self._roster.store.changes_and_damage(self.revision):
             change = Change(revision, person_id, person.groups if person else ())
             if person:
                 self._live[person_id] = change

@@ -116,7 +116,11 @@ class PageQueue:
                     size += _ID_BYTES
                 continue
             record = self._index.record(change.person)
-            if record is None or record.person.groups != change.groups:
+            if record is None:  # Just removed, or damaged: the door's copy is out of date.
+                page.withdrawn.append(change.person)
+                size += _ID_BYTES
+                continue
+            if record.person.groups != change.groups:
                 continue  # They have only just changed again, and the next version has them.
             person = withholding.for_door(door, record.person)
             if person is None or person.restrictions:

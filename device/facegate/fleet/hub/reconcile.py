@@ -101,7 +101,7 @@ def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
 
 
 def _people(roster: Roster, ids: set[str]) -> list[Person]:
-    return sorted(filter(None, map(roster.get, ids)), key=lambda person: person.name)
+    return sorted(filter(None, map(roster.store.readable, ids)), key=lambda person: person.name)
 
 
 def _narrower(ours: Groups, theirs: Groups) -> Groups:

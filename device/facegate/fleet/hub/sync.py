@@ -257,7 +257,7 @@ class Hub:
         history = {run: last for run, last in state.history.items() if last >= door.confirmed}
         recent, restricted, withdrawn = [], [], []
         for change in islice(self._index.after(door.confirmed, newest_first=True), _MAX_RECENT):
-            person = self._roster.get(change.person)
+            person = self._roster.store.readable(change.person)
             person = person and withholding.for_door(door, person)
             if person and not person.restrictions:
                 recent.append(person)

@@ -94,7 +94,7 @@ def _resume_at(log: AuditLog, cursor: LogCursor) -> int | None:
 
 def _logged(roster: Roster, entry: LogEntry) -> Logged:
     person, details = entry.person, {key: _scalar(value) for key, value in entry.details.items()}
-    held = roster.get(person) if person and entry.event != _UNSENT_EVENT else None
+    held = roster.store.readable(person) if person and entry.event != _UNSENT_EVENT else None
     if held and held.owner is None:  # The hub would take an ID that it lacks for someone erased.
         person, details["local_person"] = None, person
     return Logged(

@@ -90,7 +90,7 @@ def show(person_id: str) -> str:
         access=AccessCheck(roster).of(person),
         revision=roster.store.revision_of(person.id),
         today=today(),
-        usable_face=roster.template(person.id) is not None,
+        usable_face=roster.has_usable_template(person),
         failures=0 if events.problem else lockouts.failures_of(roster, person.id),
         latest=events,
         **_choices(person),

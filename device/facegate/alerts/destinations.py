@@ -1,0 +1,73 @@
+"""Where alerts go, and how far through the log each destination has got. Both are sealed."""
+
+from typing import Literal
+
+import msgspec
+
+from facegate.alerts import AlertError
+from facegate.people import Roster
+from facegate.people.person import fold
+
+
+class Destination(msgspec.Struct, frozen=True):
+    """`url` and `secret` are never shown or logged. Only a webhook has a `secret`."""
+
+    id: str
+    name: str
+    kind: Literal["apprise", "webhook"]
+    url: str
+    names: bool  # Whether its alerts may name people.
+    added: float
+    secret: str = ""
+
+    def __repr__(self) -> str:
+        return f"Destination({self.name!r})"
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """The last log entry dealt with, and how sending is going. Times are Unix times."""
+
+    sequence: int
+    time: float
+    sent: tuple[float, ...] = ()  # When the latest messages went, for the rate limit.
+    failures: int = 0
+    failed: float = 0.0
+    problem: str | None = None
+
+
+class DestinationStore:
+    """Write inside a transaction."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._destinations = roster.vault.records("alert-destination")
+        self._progress = roster.vault.records("alert-progress")
+
+    def all(self) -> list[Destination]:
+        stored = self._destinations.items()
+        found = (msgspec.msgpack.decode(data, type=Destination) for _, data in stored)
+        return sorted(found, key=lambda destination: fold(destination.name))
+
+    def find(self, name: str) -> Destination | None:
+        return next((each for each in self.all() if fold(each.name) == fold(name)), None)
+
+    def named(self, name: str) -> Destination:
+        if destination := self.find(name):
+            return destination
+        raise AlertError(f"no destination is called {name!r}", "list them to see their names")
+
+    def put(self, destination: Destination) -> None:
+        self._destinations.put(destination.id, msgspec.msgpack.encode(destination))
+
+    def remove(self, destination: Destination) -> None:
+        self._destinations.delete(destination.id)
+        self._progress.delete(destination.id)
+
+    def progress(self, destination: Destination) -> Progress:
+        """If it has been lost, all since the destination was added is sent again."""
+        if data := self._progress.readable(destination.id):
+            return msgspec.msgpack.decode(data, type=Progress)
+        return Progress(-1, destination.added)
+
+    def save_progress(self, destination_id: str, progress: Progress) -> None:
+        if self._destinations.readable(destination_id):  # It may have been removed meanwhile.
+            self._progress.put(destination_id, msgspec.msgpack.encode(progress))

@@ -1,0 +1,155 @@
+"""The service that sends alerts. Each is sent at least once, and to each destination in order.
+
+It has the state folder open only for moments, so it holds up no restore or key rotation. Each
+destination sends on its own thread, so one that hangs delays no other.
+"""
+
+import fcntl
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from facegate import site_time
+from facegate.alerts import AlertError, messages, notification, silence, webhook
+from facegate.alerts.destinations import Destination, DestinationStore, Progress
+from facegate.alerts.messages import Alert
+from facegate.errors import FacegateError
+from facegate.files import write_atomic
+from facegate.people import Roster
+
+log = logging.getLogger(__name__)
+
+BURST, BURST_SECONDS = 5, 300.0  # At most so many messages to a destination in so long.
+FIRST_RETRY, LONGEST_RETRY = 5.0, 900.0
+_PER_MESSAGE = 500
+_TICK = 2.0
+_LOCK_FILE = "alerts.lock"
+
+
+def send(destination: Destination, alerts: Sequence[Alert]) -> None:
+    """Send one message now, or raise AlertError."""
+    (webhook if destination.kind == "webhook" else notification).send(destination, alerts)
+
+
+def running(state: Path) -> bool:
+    """Whether the service is running on this folder."""
+    try:
+        with (state / _LOCK_FILE).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+class AlertService:
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._stopping = False
+        self._silence = silence.SilenceWatch(time.monotonic())
+        self._sending: dict[str, threading.Thread] = {}
+        self._unsaved: dict[str, Progress] = {}  # So that a full disk repeats no message.
+
+    def run(self) -> None:
+        """Until `stop`. No fault of the network or the disk ends it."""
+        complaint = None
+        with _exclusive(self._state):
+            while not self._stopping:
+                try:
+                    self.step()
+                    complaint = None
+                except (FacegateError, OSError) as error:
+                    if complaint != (complaint := str(error)):
+                        log.warning("%s", complaint)
+                time.sleep(_TICK)
+            self.finish(15)
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._stopping = True
+
+    def step(self) -> None:
+        """Start sending whatever is due."""
+        self._sending = {key: each for key, each in self._sending.items() if each.is_alive()}
+        with Roster.open(self._state, read_only=True) as roster:
+            store = DestinationStore(roster)
+            for destination in store.all():
+                if destination.id not in self._sending:
+                    progress = self._unsaved.get(destination.id) or store.progress(destination)
+                    self._start(roster, destination, progress)
+            event = self._silence.event(roster, time.monotonic())
+        if event:
+            with Roster.open(self._state) as roster:
+                roster.vault.log.append(event, actor=silence.ACTOR)
+        self._save()
+
+    def finish(self, seconds: float) -> None:
+        """Wait for the messages that are on their way, and note how they went."""
+        for thread in self._sending.values():
+            thread.join(seconds)
+        self._save()
+
+    def _start(self, roster: Roster, destination: Destination, progress: Progress) -> None:
+        if not _due(progress, site_time.now()):
+            return
+        if entries := list(islice(messages.waiting(roster, progress), _PER_MESSAGE)):
+            here, names = messages.own_name(roster), destination.names
+            alerts = [messages.from_entry(roster, each, here, names=names) for each in entries]
+            after = Progress(entries[-1].sequence, entries[-1].time)
+            work = destination, alerts, progress, after
+            thread = threading.Thread(target=self._send, args=work, daemon=True)
+            self._sending[destination.id] = thread
+            thread.start()
+
+    def _send(
+        self, destination: Destination, alerts: list[Alert], before: Progress, after: Progress
+    ) -> None:
+        try:
+            send(destination, alerts)
+        except Exception as error:  # Whatever a service's plug-in raises may hold a secret.
+            problem = str(error) if isinstance(error, AlertError) else type(error).__name__
+            log.warning("alerts to %r will be tried again: %s", destination.name, problem)
+            failures = before.failures + 1
+            after = replace(before, failures=failures, failed=site_time.now(), problem=problem)
+        else:
+            after = replace(after, sent=(*before.sent, site_time.now())[-BURST:])
+        self._unsaved[destination.id] = after
+
+    def _save(self) -> None:
+        if unsaved := self._unsaved.copy():
+            with Roster.open(self._state) as roster:
+                database = roster.vault.people_database
+                with database.without_waiting(), database.transaction():
+                    for key, progress in unsaved.items():
+                        DestinationStore(roster).save_progress(key, progress)
+            for key, progress in unsaved.items():
+                thread = self._sending.get(key)
+                if not (thread and thread.is_alive()) and self._unsaved[key] is progress:
+                    del self._unsaved[key]
+
+
+def _due(progress: Progress, now: float) -> bool:
+    """Times in the future are from a clock that has since gone back, and hold nothing up."""
+    wait = min(FIRST_RETRY * 2 ** min(progress.failures - 1, 20), LONGEST_RETRY)
+    if progress.failures and 0 <= now - progress.failed < wait:
+        return False
+    return sum(0 <= now - when < BURST_SECONDS for when in progress.sent) < BURST
+
+
+@contextmanager
+def _exclusive(state: Path) -> Iterator[None]:
+    if not (path := state / _LOCK_FILE).exists():
+        write_atomic(path, b"")
+    with path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AlertError(
+                f"alerts are already being sent for {state}", "stop that first"
+            ) from None
+        yield

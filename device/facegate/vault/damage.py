@@ -1,0 +1,56 @@
+"""Finding damaged records, all at once or a few at a time."""
+
+from typing import NamedTuple
+
+from facegate.vault.vault import Vault
+
+_BATCH = 500
+
+
+class Damage(NamedTuple):
+    """A damaged record, and the revision at which it was written."""
+
+    space: str
+    name: str
+    revision: int
+
+
+class DamageScan:
+    """Goes round the records a batch at a time, and checks at once any that failed to read."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._after = 0
+
+    def step(self) -> list[Damage]:
+        """Check one batch. Returns all the damage that this process knows of."""
+        self._check_batch()
+        return self._confirmed()
+
+    def whole(self) -> list[Damage]:
+        self._after = 0
+        while self._check_batch():
+            pass
+        return self._confirmed()
+
+    def _check_batch(self) -> bool:
+        """False once the last record has been checked."""
+        database = self._vault.people_database
+        rows = database.run(
+            "SELECT revision, space, name FROM records WHERE revision > ? ORDER BY 1 LIMIT ?",
+            *(self._after, _BATCH),
+        )
+        for _, space, name in rows:
+            if self._vault.records(space).damage(name) is not None:
+                database.suspects.add((space, name))
+        self._after = rows[-1][0] if len(rows) == _BATCH else 0
+        return self._after > 0
+
+    def _confirmed(self) -> list[Damage]:
+        suspects, found = self._vault.people_database.suspects, []
+        for space, name in suspects.copy():
+            if (revision := self._vault.records(space).damage(name)) is None:
+                suspects.discard((space, name))
+            else:
+                found.append(Damage(space, name, revision))
+        return sorted(found)

@@ -1,0 +1,42 @@
+"""Damaged records: listing, repairing and removing them."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from flask import Blueprint, render_template, request
+from werkzeug.wrappers import Response as Redirect
+
+from facegate.admin import damage
+from facegate.text import count
+from facegate.web.context import actor, site
+from facegate.web.errors import WebError
+from facegate.web.forms import done, field, uploads
+from facegate.web.guard import upload
+from facegate.web.upkeep import BACKUP_FOLDER
+
+routes = Blueprint("damage", __name__, url_prefix="/health/damage")
+
+
+@routes.get("")
+def show() -> str:
+    return render_template("damage.html", records=damage.find(site().roster))
+
+
+@routes.post("/repair")
+@upload(1024, 1)
+def repair() -> Redirect:
+    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().state) as folder:
+        backup = None
+        for file in uploads("backup"):
+            file.save(backup := Path(folder, "backup"))
+        passphrase = request.form.get("passphrase", "")
+        repaired, left = site().jobs.run(damage.repair, backup, passphrase, actor=actor())
+    if left and not repaired:
+        raise WebError("nothing could be repaired", "try a later backup, or remove the record")
+    return done(f"Repaired {count(len(repaired), 'record')}.", ".show")
+
+
+@routes.post("/remove")
+def remove() -> Redirect:
+    removed = damage.remove(site().roster, field("record"), actor=actor())
+    return done(f"Removed. Now {removed.after_removal}.", ".show")
