@@ -1,22 +1,30 @@
-"""`make try`, with recordings of a live face and of its printed photo in place of a webcam."""
+"""`make try`, with recordings of a live face and of a printed photo in place of a webcam."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
+
+from facegate.hardware.recording import play
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.mark.usefixtures("live_bundle_path")
-def test_a_newcomer_is_accepted_their_photo_refused_and_nothing_kept(shared_data, tmp_path):
+def test_a_newcomer_is_accepted_a_photo_refused_and_nothing_kept(shared_data, tmp_path):
     camera, home = tmp_path / "camera", tmp_path / "home"
     home.mkdir()
 
-    def show(kind):
-        (tmp_path / "next").symlink_to(shared_data / "nuaa" / kind / "0001/0001_00_00_01")
+    # The recording loops, so it must be too long for the door to notice that.
+    (live := tmp_path / "live").mkdir()
+    for number, frame in enumerate(play(shared_data / "clips" / "d14.mp4")):
+        cv2.imwrite(str(live / f"{number:04}.jpg"), frame)
+
+    def show(folder):
+        (tmp_path / "next").symlink_to(folder)
         (tmp_path / "next").replace(camera)
 
     def prompted(words):
@@ -29,7 +37,7 @@ def test_a_newcomer_is_accepted_their_photo_refused_and_nothing_kept(shared_data
     def press_enter():
         print(file=visit.stdin, flush=True)
 
-    show("live")
+    show(live)
     places = dict.fromkeys(("HOME", "TMPDIR", "FACEGATE_SITE_KEY", "FACEGATE_STATE"), str(home))
     with subprocess.Popen(
         [sys.executable, "-m", "scripts.try", "--camera", camera],
@@ -45,7 +53,7 @@ def test_a_newcomer_is_accepted_their_photo_refused_and_nothing_kept(shared_data
         prompted("to be checked. ")
         press_enter()
         assert '"liveness": true' in prompted("and press Enter. ")
-        show("print")
+        show(shared_data / "nuaa/print/0001/0001_00_00_01")
         press_enter()
         assert "Refused" in prompted("to finish. ")
         visit.terminate()
