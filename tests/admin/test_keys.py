@@ -1,5 +1,11 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from facegate.admin import keys
 from facegate.signing import site_key
+from facegate.vault import Vault, folder
 from tests.support.command import Facegate
+from tests.support.state import new_roster
 
 SECRET = "plum kettle under snow"
 
@@ -11,3 +17,23 @@ def test_saving_and_recovering_the_signing_key_are_logged(roster, tmp_path):
     command.ok("key", "recover", file, "--key", tmp_path / "again", stdin=SECRET)
     events = [entry["event"] for entry in command.log()]
     assert events == ["signing_key_saved", "signing_key_recovered"]
+
+
+def test_a_suspension_outwaits_a_key_rotation(state, monkeypatch):
+    with new_roster(state) as roster:
+        roster.add({"name": "Ann"}, actor="test")
+    command, rotate_key, begun = Facegate(state), Vault.rotate_key, threading.Event()
+
+    def slow(vault, *, actor):
+        begun.set()
+        threading.Event().wait(0.5)
+        rotate_key(vault, actor=actor)
+
+    monkeypatch.setattr(Vault, "rotate_key", slow)
+    monkeypatch.setattr(folder, "_COMMIT_TIMEOUT", 0)
+    with ThreadPoolExecutor() as pool:
+        rotation = pool.submit(keys.rotate, state, actor="test")
+        assert begun.wait(30)
+        command.ok("people", "suspend", "Ann")
+        rotation.result()
+    assert command.people()["Ann"]["suspended"]

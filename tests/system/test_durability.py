@@ -13,6 +13,7 @@ import pytest
 
 from facegate import read_image
 from facegate.access.rules import Rules
+from facegate.admin import lockouts, people
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.process import DoorProcess
@@ -200,3 +201,48 @@ def test_a_door_starts_and_works_on_a_full_disk(small_disk, tmp_path, bundle_pat
         (small_disk / "filler").unlink()
         wait_until(lambda: "granted" in facegate.ok("log").out)
     facegate.ok("log", "--verify")
+
+
+def test_taking_away_works_again_and_again_on_a_full_disk(small_disk):
+    facegate = Facegate(small_disk / "state")
+    with new_roster(facegate.state) as roster:
+        ids = fill_people(roster, 60)
+    for person_id in ids[:10]:
+        for action in "suspend", "revoke-card", "remove":
+            fill_up(small_disk)
+            facegate.ok("people", action, person_id)
+    with Roster.open(facegate.state) as console:
+        for person_id in ids[10:]:
+            fill_up(small_disk)
+            people.suspend(console, person_id, actor="test")
+    assert [person["suspended"] for person in facegate.people().values()] == [True] * 50
+    (small_disk / "filler").unlink()
+    assert len(facegate.log("--event", "person_removed")) == 10
+    facegate.ok("log", "--verify")
+
+
+def test_a_restart_on_a_full_disk_keeps_the_lockdown_the_lockouts_and_the_count_of_lost_events(
+    small_disk, tmp_path, bundle_path, faces
+):
+    state = small_disk / "state"
+    facegate, client, stage = Facegate(state), DoorClient(state), Stage(tmp_path)
+    facegate.ok("init", bundle_path)
+    facegate.ok("enrol", "Ada", *faces[1][:3], "--card", "1")
+    camera = CameraSettings(source=str(stage.camera), loop=True)
+    rules, face = Rules(lockout_after=1, face_seconds=60), FaceSettings(liveness=False)
+    config = DoorConfig(rules=rules, face=face, camera=camera)
+    with in_background(DoorProcess(state, config, simulated_parts)) as door:
+        stage.show(faces[12][3], client)
+        fill_up(small_disk)
+        door.parts.readers[0].present("1")
+        with Roster.open(state, read_only=True) as roster:
+            wait_until(lambda: lockouts.failures(roster))
+        fill_up(small_disk)
+        client.lockdown(True, "test")
+        fill_up(small_disk)
+    assert "It lacks" in facegate.ok("log", "--verify").out
+    (small_disk / "filler").unlink()
+    with in_background(DoorProcess(state, config, simulated_parts)):
+        assert client.status().lockdown
+    assert facegate.people()["Ada"]["failed_attempts"] == 1
+    assert facegate.log("--event", "events_lost")

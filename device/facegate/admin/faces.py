@@ -48,11 +48,16 @@ def enrol(
     details: Details | None = None,
     allow_duplicate: bool = False,
     seen: str | None = None,
+    since: int | None = None,
     on_left_out: Callable[[str], None] = lambda why: None,
 ) -> Enrolled:
-    """Enrol someone, by name or ID. Call `Roster.check_enrolment` before they pose."""
+    """Enrol someone, by name or ID. Call `Roster.check_enrolment` before they pose.
+
+    `since` is the roster's revision from before then: what is taken away after it stays away.
+    """
     from facegate.people.enrolment import Enroller, PhotoSamples, sample_photos
 
+    since = roster.revision if since is None else since
     enroller = Enroller(roster)
     if isinstance(source, Sequence):
         taken = sample_photos(enroller.verifier, source, to_enrol=True)
@@ -64,6 +69,7 @@ def enrol(
 
     def still_wanted(person: Person | None) -> None:
         require_current(seen, person and consent_state(roster, person), "their consent or face")
+        roster.revocations.refuse_undoing(since, person or name, details or {}, face=True)
 
     person = enroller.enrol(
         name,

@@ -32,13 +32,23 @@ def add(roster: Roster, details: Details, *, actor: str) -> Person:
     return roster.add(details, actor=actor)
 
 
-@operation("people.update")
+@operation("people.update", takes_away=True)
 def update(
-    roster: Roster, person_id: str, details: Details, *, actor: str, seen: str | None = None
+    roster: Roster,
+    person_id: str,
+    details: Details,
+    *,
+    actor: str,
+    seen: str | None = None,
+    since: int | None = None,
 ) -> Change:
-    """Set some details. With `seen`, only if that is the version of what is `editable`."""
+    """Set some details. With `seen`, only if that is the version of what is `editable`.
+
+    A command that may wait gives `since`, the roster's revision when it began.
+    """
     before = roster.require(person_id)
     require_current(seen, editable(before), "these details")
+    roster.revocations.refuse_undoing(since, before, details)
     return Change(before, roster.update(person_id, actor=actor, **details))
 
 
@@ -58,7 +68,7 @@ def record_consent(
     return roster.update(person_id, actor=actor, consent=given)
 
 
-@operation("people.suspend")
+@operation("people.suspend", takes_away=True)
 def suspend(roster: Roster, person_id: str, *, actor: str) -> Person:
     return roster.update(person_id, actor=actor, suspended=True)
 
@@ -70,6 +80,6 @@ def resume(roster: Roster, person_id: str, *, actor: str, seen: str | None = Non
     return roster.update(person_id, actor=actor, suspended=False)
 
 
-@operation("people.remove")
+@operation("people.remove", takes_away=True)
 def remove(roster: Roster, person_id: str, *, actor: str) -> None:
     roster.remove(person_id, actor=actor)

@@ -33,7 +33,8 @@ def add_actions(
 def open_roster(args: argparse.Namespace, *, read_only: bool = False) -> "Roster":
     from facegate.people import Roster
 
-    return Roster.open(args.state, read_only=read_only)
+    # It waits for a restore or a key rotation, so that a revocation is never turned away.
+    return Roster.open(args.state, read_only=read_only, wait=True)
 
 
 def actor() -> str:

@@ -13,8 +13,9 @@ from typing import Literal, TypeAlias
 import msgspec
 from msgspec.structs import replace
 
+from facegate.cards import tidy
 from facegate.people import index_keys
-from facegate.people.person import Person
+from facegate.people.person import Details, PeopleError, Person
 from facegate.vault import DamagedRecord, TamperError, Vault
 from facegate.vault.records import DAMAGED, Records
 from facegate.vault.sealing import Sealer
@@ -93,6 +94,37 @@ class RevocationStore:
             r for r in self.find(self.name_mark(name)) if not (external_id and r.external_ids)
         ]
         return [revocation for revocation in found if revocation.erased]
+
+    def refuse_undoing(
+        self, since: int | None, who: Person | str, details: Details, *, face: bool = False
+    ) -> None:
+        """Refuse a change that may undo what was taken away while its command was under way.
+
+        The command began at the revision `since`. `who` is a name or ID if they are not here.
+        """
+        if since is None:
+            return
+        if isinstance(who, str):
+            records = [self.of(who), *self.erased_as(who, details.get("external_id"))]
+        else:
+            records = [self.of(who.id)]
+        cards = self._card_marks(
+            map(tidy, [*details.get("cards", ()), *details.get("add_cards", ())])
+        )
+        for taken in records:
+            undone = {
+                "they were erased": taken.erased,
+                "that card was revoked": taken.cards & cards,
+                "consent was withdrawn": taken.consent_withdrawn
+                and (face or details.get("consent")),
+                "their face was deleted": taken.face_deleted and face,
+            }
+            for what in filter(undone.get, undone):
+                if self._records.revision(taken.person) > since:
+                    raise PeopleError(
+                        f"{what} while this command was waiting, so nothing has changed",
+                        "run it again if you mean to undo that",
+                    )
 
     def note_addition(self, person: Person) -> list[Reinstated]:
         """What adding this person undoes. The erased person's record stays as it is."""

@@ -56,10 +56,12 @@ class Roster:
         self._names = NameIndex(self.store.changes)
 
     @classmethod
-    def open(cls, state: Path, *, read_only: bool = False, create: bool = False) -> Self:
+    def open(
+        cls, state: Path, *, read_only: bool = False, create: bool = False, wait: bool = False
+    ) -> Self:
         if create and not Vault.exists(state):
             return cls(Vault.create(state))
-        return cls(Vault.open(state, read_only=read_only))
+        return cls(Vault.open(state, read_only=read_only, wait=wait))
 
     @property
     def state(self) -> Path:

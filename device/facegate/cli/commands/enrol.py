@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from facegate.people.enrolment import find_photos
 
     with open_roster(args) as roster:
+        since = roster.revision
         photos, details = find_photos(args.photos), given_details(args)
         roster.check_enrolment(args.name, args.mode, details)
         person, samples, _ = faces.enrol(
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
             actor=actor(),
             mode=args.mode,
             details=details,
+            since=since,
             allow_duplicate=args.allow_duplicate,
             on_left_out=lambda why: note(f"Left out {why}"),
         )

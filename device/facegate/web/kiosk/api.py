@@ -86,7 +86,7 @@ def _answer(question: CheckRequest) -> dict[str, Any]:
 def _claimed(question: CheckRequest) -> Person | None:
     roster = site().roster
     if question.person:
-        return roster.get(question.person) or roster.by_name(question.person)
+        return roster.find(question.person)
     return roster.by_card(question.card or "")
 
 
