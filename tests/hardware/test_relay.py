@@ -15,29 +15,30 @@ from facegate.hardware.simulated import SimulatedClock, SimulatedRelay
 def led(tmp_path):
     folder = tmp_path / "facegate-relay-27"
     folder.mkdir()
-    for name in ("activate", "state", "duration", "brightness"):
-        (folder / name).write_text("0\n")
+    files = {"trigger": "none [pattern]", "pattern": "", "repeat": "-1", "brightness": "0"}
+    for name, text in files.items():
+        (folder / name).write_text(text)
     return folder
 
 
 def test_a_pulse_is_one_request_to_the_timer(led):
     KernelRelay(RelaySettings(), led.parent).pulse(2.5)
-    written = {file.name: int(file.read_text()) for file in led.iterdir()}
-    assert written == {"state": 1, "duration": 2500, "activate": 1, "brightness": 0}
+    written = [(led / name).read_text().strip() for name in ("pattern", "repeat", "brightness")]
+    assert written == ["1 2500 1 0 0 1000 0 0", "1", "0"]
 
 
 @pytest.mark.parametrize("seconds", [0, -1, 121, float("inf"), float("nan")])
 def test_no_pulse_is_unbounded(led, seconds):
     with pytest.raises(HardwareError, match="up to 120 seconds"):
         KernelRelay(RelaySettings(), led.parent).pulse(seconds)
-    assert (led / "activate").read_text() == "0\n"
+    assert (led / "pattern").read_text() == ""
 
 
 def test_a_relay_that_the_kernel_does_not_time_is_refused(led):
     with pytest.raises(HardwareError, match=r"no relay on GPIO 26.*reboot"):
         KernelRelay(RelaySettings(gpio=26), led.parent)
-    (led / "activate").unlink()
-    with pytest.raises(HardwareError, match="ledtrig-transient"):
+    (led / "trigger").write_text("[none] transient")
+    with pytest.raises(HardwareError, match="ledtrig-pattern"):
         KernelRelay(RelaySettings(), led.parent)
 
 

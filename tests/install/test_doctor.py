@@ -79,9 +79,9 @@ def test_a_speaker_and_a_panel_that_cannot_work(site, monkeypatch):
 def test_the_relay_is_checked_and_never_moved(site):
     site.configure("[relay]\n")
     assert "then reboot" in site.check("relay", quick=True)
-    site.put("sys/class/leds/facegate-relay-27/activate", "untouched")
+    site.put("sys/class/leds/facegate-relay-27/trigger", "[none] pattern")
     assert site.check("relay").startswith("ok")
-    assert (site.root / "sys/class/leds/facegate-relay-27/activate").read_text() == "untouched"
+    assert (site.root / "sys/class/leds/facegate-relay-27/trigger").read_text() == "[none] pattern"
 
 
 @pytest.mark.parametrize(

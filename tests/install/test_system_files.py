@@ -39,7 +39,7 @@ def test_the_relay_is_wired_through_from_door_toml(root):
     assert "dtoverlay=gpio-led,gpio=21,label=facegate-relay-21,trigger=transient" in (
         fragment.read_text().splitlines()
     )
-    assert "facegate-relay-21/activate" in drop_in.read_text()
+    assert "facegate-relay-21/trigger" in drop_in.read_text()
     assert (root / "boot/firmware/config.txt").read_text("latin-1").splitlines()[-2:] == [
         "[all]",
         "include facegate.txt",

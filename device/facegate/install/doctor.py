@@ -233,7 +233,7 @@ def _relay(state: Path, settings: DoorConfig, status: Status | None, root: Path)
         KernelRelay(settings.relay, leds)
     except FacegateError as error:
         return _fault("relay", error)
-    timer = leds / led_name(settings.relay) / "activate"
+    timer = leds / led_name(settings.relay) / "trigger"
     if state.exists() and state.stat().st_uid not in (0, timer.stat().st_uid):
         remedy = "run `sudo facegate install` to put the udev rule back"
         return Check("relay", Level.FAULT, "the door's user may not start its timer", remedy)
