@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from itertools import groupby
+from operator import itemgetter
 
 import msgspec
 
@@ -59,9 +60,28 @@ class Schedule(msgspec.Struct, frozen=True):
             today - timedelta(days=1), minute + _DAY_MINUTES
         )
 
+    def open_since(self, local: datetime) -> datetime | None:
+        """When the unbroken hours around a time began, but at most a day ago. None if outside them.
+
+        The result has no time zone, since the offset may have changed in between.
+        """
+        now = local.replace(tzinfo=None)
+        midnight, spans = now.replace(hour=0, minute=0, second=0, microsecond=0), []
+        for day in (midnight - timedelta(days) for days in range(3)):
+            for period in self._periods_on(day.date()):
+                spans.append(tuple(day + timedelta(minutes=m) for m in (period.start, period.end)))
+        since = None
+        for start, end in sorted(spans, key=itemgetter(1), reverse=True):
+            if start <= now < end or (since and start < since <= end):
+                since = min(start, since or start)
+        return since and max(since, now - timedelta(days=1))
+
     def _covers(self, day: date, minute: int) -> bool:
+        return any(period.start <= minute < period.end for period in self._periods_on(day))
+
+    def _periods_on(self, day: date) -> list[Period]:
         kind = HOLIDAY if day in self.holidays else day.weekday()
-        return any(p.day == kind and p.start <= minute < p.end for p in self.periods)
+        return [period for period in self.periods if period.day == kind]
 
     @property
     def hours(self) -> str:

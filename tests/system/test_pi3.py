@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from facegate.access.door_monitor import HOLD_PULSE
 from scripts.wheels import pi_options
 from tests.support.emulation import CHECKOUT, boot, cached, initramfs, kernel, python_root, run
 from tests.support.system import apt
@@ -21,6 +22,7 @@ INIT = """#!/busybox sh
 echo 1 > /sys/kernel/tracing/events/gpio/gpio_value/enable
 /busybox insmod /leds-gpio.ko
 /busybox insmod /ledtrig-transient.ko
+/busybox insmod /ledtrig-pattern.ko
 PYTHONPATH=/site /usr/bin/python3.11 /guest.py
 echo GUEST ENDED
 /busybox sleep 9
@@ -39,7 +41,7 @@ def seen(tmp_path_factory):
     shutil.copytree(cached("pi3-site", pi_options("bookworm"), _libraries), root / "site")
     shutil.copytree(CHECKOUT / "device/facegate", root / "site/facegate")
     shutil.copy(Path(__file__).with_name("guests") / "pi3.py", root / "guest.py")
-    for module in ("leds-gpio", "ledtrig-transient"):
+    for module in ("leds-gpio", "ledtrig-transient", "ledtrig-pattern"):
         packed = next(linux.glob(f"usr/lib/modules/*/kernel/drivers/leds/**/{module}.ko.xz"))
         (root / f"{module}.ko").write_bytes(lzma.decompress(packed.read_bytes()))
 
@@ -70,6 +72,12 @@ def _device_tree(linux, work):
     return tree
 
 
+def edges(writes):
+    """The writes that changed the pin, which starts low."""
+    before = [0, *(level for _, level in writes)]
+    return [write for write, last in zip(writes, before, strict=False) if write[1] != last]
+
+
 def test_starting_never_pulses_the_pin(seen):
     assert [level for _, level in seen["starts"]["writes"] if level] == []
     assert not seen["starts"]["in_the_end"]
@@ -78,7 +86,7 @@ def test_starting_never_pulses_the_pin(seen):
 @pytest.mark.parametrize("blow", ["SIGKILL", "SIGSTOP"])
 def test_the_pin_drops_on_time_without_its_process(seen, blow):
     story = seen[blow]
-    (rose, first), (fell, second) = story["writes"]
+    (rose, first), (fell, second) = edges(story["writes"])
     assert (first, second) == (1, 0)
     assert 2.99 <= fell - rose < 3.5  # The kernel's timer wheel rounds up by as much as an eighth.
     assert story["after_blow"]
@@ -94,8 +102,24 @@ def test_starting_in_mid_unlock_locks(seen):
 
 
 def test_a_pulse_replaces_the_last_and_never_latches(seen):
-    assert [level for _, level in seen["replaced"]["writes"]] == [1, 0, 1, 0]
+    assert [level for _, level in edges(seen["replaced"]["writes"])] == [1, 0]
     assert not seen["replaced"]["in_the_end"]
+
+
+@pytest.mark.parametrize("blow", ["SIGKILL", "SIGSTOP"])
+def test_opening_hours_keep_the_pin_up_until_the_door_dies(seen, blow):
+    story = seen[f"open_hours_{blow}"]
+    (rose, first), (fell, second) = edges(story["writes"])
+    renewals = [at for at, level in story["writes"] if level]
+    assert (first, second) == (1, 0)
+    assert renewals[-1] - rose > 2 * HOLD_PULSE
+    assert fell - renewals[-1] < HOLD_PULSE * 1.15
+    assert story["after_blow"]
+    assert not story["in_the_end"]
+
+
+def test_the_units_stop_command_locks_at_once(seen):
+    assert seen["stopped"] == {"before": True, "after": False}
 
 
 def test_the_light_is_driven_and_left_off(seen):

@@ -25,6 +25,13 @@ class Cardholder(Struct, frozen=True, kw_only=True):
     valid_from: date | None = None
     valid_until: date | None = None
     schedule: Schedule | None = None
+    door_hours: tuple[Schedule, ...] | None = None  # Their groups' at this door. Any one admits.
+    visit: tuple[float, float] | None = None  # A visitor's or courier's start and end, Unix times.
+    code_uses: int | None = None  # The uses that a courier's code has left at this door.
+
+    @property
+    def courier(self) -> bool:
+        return self.code_uses is not None
 
     def denial_reason(self, local: datetime | None) -> Denial | None:
         """Why this person may not enter at a local time. `local` is None on an untrusted clock."""
@@ -32,10 +39,12 @@ class Cardholder(Struct, frozen=True, kw_only=True):
             return Denial.SUSPENDED
         if self.unknown_restriction:
             return Denial.UNKNOWN_RESTRICTION
-        if not (self.valid_from or self.valid_until or self.schedule):
+        if not (self.valid_from or self.valid_until or self.schedule or self.visit):
             return None
         if local is None:
             return Denial.CLOCK_UNTRUSTED
+        if self.visit and not self.visit[0] <= local.timestamp() < self.visit[1]:
+            return Denial.NOT_YET_VALID if local.timestamp() < self.visit[0] else Denial.EXPIRED
         if not within_dates(local.date(), self.valid_from, None):
             return Denial.NOT_YET_VALID
         if not within_dates(local.date(), None, self.valid_until):

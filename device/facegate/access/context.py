@@ -18,6 +18,7 @@ class PolicyContext:
     def __init__(self, now: float, lockdown: bool) -> None:
         self.now = now
         self.lockdown = lockdown
+        self.holding = False  # Whether the door is being held unlocked.
         self.alarms: dict[Alarm, str] = {}
         self.faults: dict[Alarm, tuple[str, str]] = {}  # The same, as cause and remedy.
         self._parts: dict[Alarm, dict[str, FacegateError | None]] = {}

@@ -21,6 +21,7 @@ class Situation(Struct, frozen=True, kw_only=True):
     lockdown: bool = False
     locked_out: bool = False
     camera_fault: bool = False
+    courier_codes: bool = False
     check: bool = False  # An application asks who is there, and the door stays locked.
 
 
@@ -32,21 +33,32 @@ def barrier(cardholder: Cardholder, situation: Situation) -> Denial | None:
         return Denial.LOCKED_OUT
     if not (cardholder.of_this_door or situation.check):
         return Denial.WRONG_DOOR
-    return cardholder.denial_reason(situation.local_time)
+    if cardholder.courier and (situation.check or not situation.courier_codes):
+        return Denial.CODE_NOT_ALLOWED
+    if reason := cardholder.denial_reason(situation.local_time):
+        return reason
+    if cardholder.code_uses == 0:
+        return Denial.CODE_USED_UP
+    if cardholder.door_hours is None or situation.check:
+        return None
+    if (local := situation.local_time) is None:
+        return Denial.CLOCK_UNTRUSTED
+    within = any(schedule.allows(local) for schedule in cardholder.door_hours)
+    return None if within else Denial.OUTSIDE_DOOR_HOURS
 
 
 def asks_face(cardholder: Cardholder, situation: Situation) -> bool:
-    return situation.check or not cardholder.face_exempt
+    return situation.check or not (cardholder.face_exempt or cardholder.courier)
 
 
 def asks_pin(cardholder: Cardholder, situation: Situation) -> bool:
     by_mode = situation.mode in (Mode.PIN_FACE, Mode.CARD_PIN_FACE)
-    return not situation.check and (by_mode or cardholder.face_exempt)
+    return not situation.check and (by_mode or not asks_face(cardholder, situation))
 
 
 def asks_card(cardholder: Cardholder, situation: Situation) -> bool:
     by_mode = situation.mode in (Mode.CARD_FACE, Mode.CARD_PIN_FACE)
-    return not situation.check and (by_mode or cardholder.face_exempt)
+    return not (situation.check or cardholder.courier) and (by_mode or cardholder.face_exempt)
 
 
 def missing_factor(cardholder: Cardholder, situation: Situation, *, card: bool) -> Denial | None:

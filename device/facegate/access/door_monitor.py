@@ -7,9 +7,9 @@ from facegate.access.messages import Audit, Lock, Switch, Unlock
 from facegate.access.reasons import Alarm
 from facegate.access.rules import Rules
 
-# Every unlock is a pulse that ends by itself, so a fire holds the door by renewing one.
+# Every unlock is a pulse that ends by itself, so a fire or a hold-open keeps renewing one.
 FIRE_PULSE = 10.0
-_FIRE_RENEWAL = 5.0
+HOLD_PULSE = 4.0
 _LATCHING = 1.0  # A door that opens this soon after relocking had not latched, or has bounced.
 
 _FORCED = "the door opened while locked", "check it, and close it"
@@ -29,6 +29,7 @@ class DoorMonitor:
         self.open: bool | None = None  # None until a contact has reported.
         self.unlocked = False
         self._relock = -math.inf  # When the lock closes, or last closed.
+        self._entering_until = -math.inf
         self._leaving_until = -math.inf
         self._held_from = math.inf
         self._renew = math.inf
@@ -40,8 +41,9 @@ class DoorMonitor:
     def tick(self) -> None:
         now = self._context.now
         if now >= self._renew:
-            self._renew = now + _FIRE_RENEWAL
-            self.unlock(FIRE_PULSE)
+            pulse = FIRE_PULSE if self._released else HOLD_PULSE
+            self._renew = now + pulse / 2
+            self._pulse(pulse)
         if self.unlocked and now >= self._relock:
             self._lock()
         if now >= self._held_from:
@@ -50,21 +52,41 @@ class DoorMonitor:
 
     def unlock(self, seconds: float) -> None:
         """Unlock for at least this long: one person's unlock never cuts another's short."""
+        self._entering_until = max(self._entering_until, self._context.now + seconds)
+        self._pulse(seconds)
+
+    def hold(self, on: bool) -> None:
+        """Start or stop holding the door unlocked. A held door may stand open with no alarm."""
+        context = self._context
+        if on == context.holding:
+            return
+        context.holding = on
+        self._renew = context.now if on or self._released else math.inf
+        if on:
+            context.alarm(Alarm.HELD_OPEN, None)
+        else:
+            self._lock_by(self._entering_until)
+        self._time_opening()
+
+    def secure(self) -> None:
+        """Lock now, but for a fire, a hold-open or someone on their way out."""
+        self._entering_until = self._leaving_until
+        self._lock_by(self._leaving_until)
+
+    def _lock_by(self, when: float) -> None:
+        if self._released or self._context.holding or not self.unlocked:
+            return
+        if (left := when - self._context.now) <= 0:
+            self._lock()
+        elif self._relock > when:
+            self._relock = when
+            self._context.do(Unlock(left))
+
+    def _pulse(self, seconds: float) -> None:
         until = self._context.now + seconds
         if not self.unlocked or until > self._relock:
             self.unlocked, self._relock = True, until
             self._context.do(Unlock(seconds))
-
-    def secure(self) -> None:
-        """Lock now, but for a fire or someone on their way out."""
-        if self._released or not self.unlocked:
-            return
-        left = self._leaving_until - self._context.now
-        if left <= 0:
-            self._lock()
-        elif self._relock > self._leaving_until:
-            self._relock = self._leaving_until
-            self._context.do(Unlock(left))
 
     def switch(self, switch: Switch) -> None:
         if switch.name == "door":
@@ -116,7 +138,7 @@ class DoorMonitor:
     def _time_opening(self) -> None:
         """The held-open time runs from the end of the unlock, so a longer unlock lengthens it."""
         start = max(self._context.now, self._relock)
-        timed = self.open and not self._fire
+        timed = self.open and not self._fire and not self._context.holding
         self._held_from = start + self._rules.held_open_seconds if timed else math.inf
 
     def _lock(self) -> None:

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from facegate.access.cardholder import Cardholder
 from facegate.access.reasons import Alarm
 from facegate.errors import FacegateError
+from facegate.schedule import Schedule
 
 Detail = dict[str, str | int | float | bool | None]
 
@@ -61,6 +62,7 @@ class LookUpResult(Message, frozen=True):
     cardholder: Cardholder | None
     pin_right: bool | None = None  # None if no PIN was given.
     unreadable: bool = False
+    spent: bool = False  # A use of their code is now on disk. `cardholder` is from before that.
 
 
 class Guidance(Message, frozen=True):
@@ -102,6 +104,25 @@ class Lockdown(Message, frozen=True):
     actor: str
 
 
+class Hold(Message, frozen=True):
+    """Hold the door unlocked for this long, in place of any earlier such command."""
+
+    seconds: float
+    actor: str
+
+
+class EndHold(Message, frozen=True):
+    """End any hold. Opening hours that are under way stay ended."""
+
+    actor: str
+
+
+class OpenHours(Message, frozen=True):
+    """The schedule that `Rules.open_hours` names, as it now stands."""
+
+    schedule: Schedule | None
+
+
 class ClockReading(Message, frozen=True):
     """The Unix time at monotonic zero. `actor` is the administrator who has just set it."""
 
@@ -132,8 +153,10 @@ class Fault(Message, frozen=True):
 TransactionInput = (
     Card | Key | FaceInView | VerifyRequest | CancelVerify | LookUpResult | Guidance | FaceResult
 )
+HoldInput = Hold | EndHold | OpenHours
 Input = (
     TransactionInput
+    | HoldInput
     | CardReceipt
     | Switch
     | LockoutCleared
@@ -168,6 +191,7 @@ class LookUp(Message, frozen=True):
     person: str | None = None
     card: str | None = None
     pin: str | None = None
+    spend: bool = False  # Count a use of this courier's code, on disk, before answering.
 
 
 class StartCapture(Message, frozen=True):

@@ -4,8 +4,9 @@ It reads no clock, file or pin, and never waits. Whatever is slow, a look-up or 
 with an action, and hears back as a later event. So the daemon and the simulator run the same
 policy, and a test can try any order of events.
 
-The lock opens for four causes only: an accepted attempt (`transaction`), the exit button, a fire at
-a fail-safe lock (`door_monitor`), and an administrator. A lockdown stops the first and the last.
+The lock opens for five causes only: the exit button, a fire at a fail-safe lock (`door_monitor`),
+an accepted attempt (`transaction`), opening hours (`hold_open`), and an administrator. A lockdown
+stops the last three.
 In front of a panel there is no lock, and an accepted attempt passes its card on (`handover`).
 """
 
@@ -16,6 +17,7 @@ from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
 from facegate.access.door_monitor import DoorMonitor
 from facegate.access.handover import Handovers
+from facegate.access.hold_open import HoldOpen, HoldState
 from facegate.access.lockout import Lockouts
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Rules
@@ -39,11 +41,16 @@ class Policy:
         lockdown: bool = False,
         fail_safe: bool = False,
         has_panel: bool = False,
+        has_lock: bool = True,
+        hold: HoldState | None = None,
     ) -> None:
         self._rules = rules
         self.context = PolicyContext(now, lockdown)
         self.context.read_clock(clock)
         self.door = DoorMonitor(rules, self.context, fail_safe)
+        self.hold = HoldOpen(
+            rules, self.context, self.door, hold or HoldState(), has_lock and not has_panel
+        )
         self.lockouts = Lockouts(rules, self.context, failures)
         self._handovers = Handovers(self.context)
         self.transactions = Transactions(
@@ -52,7 +59,7 @@ class Policy:
 
     @property
     def due(self) -> float:
-        return min(self.door.due, self.transactions.due)
+        return min(self.hold.due, self.door.due, self.transactions.due)
 
     def step(self, now: float, event: ev.Input | None = None) -> list[ev.Action]:
         self.context.now = now
@@ -64,6 +71,7 @@ class Policy:
         return actions
 
     def _tick(self) -> None:
+        self.hold.tick()  # Before the door, so that a hold which is over is not renewed.
         self.door.tick()
         self.transactions.tick()
 
@@ -82,6 +90,8 @@ class Policy:
                 self._handovers.finish(event)
             case ev.LockoutCleared():
                 self.lockouts.clear(event.person)
+            case ev.Hold() | ev.EndHold() | ev.OpenHours():
+                self.hold.handle(event)
             case ev.Lockdown():
                 self._lock_down(event)
             case ev.RemoteUnlock() if context.lockdown:
@@ -105,3 +115,5 @@ class Policy:
         rules = self._rules
         longer = rules.long_unlock_seconds if cardholder.long_unlock else 0.0
         self.door.unlock(max(rules.unlock_seconds, longer))
+        if cardholder.visit is None:
+            self.hold.member_came_in()

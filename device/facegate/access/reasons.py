@@ -27,6 +27,9 @@ class Denial(StrEnum):
     NOT_YET_VALID = "not_yet_valid"
     EXPIRED = "expired"
     OUTSIDE_SCHEDULE = "outside_schedule"
+    OUTSIDE_DOOR_HOURS = "outside_door_hours"
+    CODE_USED_UP = "code_used_up"
+    CODE_NOT_ALLOWED = "code_not_allowed"
     UNKNOWN_RESTRICTION = "unknown_restriction"
     CLOCK_UNTRUSTED = "clock_untrusted"
     REVOKED = "revoked"
@@ -71,6 +74,9 @@ _MESSAGES: dict[str, str] = {
     Denial.NOT_YET_VALID: f"access has not started yet: {_ASK}",
     Denial.EXPIRED: f"access has expired: {_ASK}",
     Denial.OUTSIDE_SCHEDULE: "access is not allowed at this time",
+    Denial.OUTSIDE_DOOR_HOURS: "access to this door is not allowed at this time",
+    Denial.CODE_USED_UP: f"this code has no uses left at this door: {_ASK}",
+    Denial.CODE_NOT_ALLOWED: f"a courier's code does not work here: {_ASK}",
     Denial.UNKNOWN_RESTRICTION: f"access has a limit that this door cannot check: {_ASK}",
     Denial.CLOCK_UNTRUSTED: f"the clock has not been set: {_ASK}",
     Denial.REVOKED: f"access was changed during the check: try again, or {_ASK}",
@@ -96,6 +102,7 @@ class Alarm(StrEnum):
     TAMPER = "tamper"
     FIRE = "fire"
     CLOCK = "clock"
+    OPEN_HOURS = "open_hours"
     GUESSING = "guessing"
     CAMERA = "camera"
     BUNDLE = "bundle"

@@ -5,6 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+MAX_HOLD_SECONDS = 24 * 3600
+CODE_DIGITS = 10  # Of a courier's code.
+
 
 class Mode(StrEnum):
     """What a door asks for. In every mode, someone exempt from the face uses card and PIN."""
@@ -24,6 +27,10 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pin_seconds: Annotated[float, Meta(ge=2, le=120)] = 15.0
     held_open_seconds: Annotated[float, Meta(ge=1, le=86_400)] = 30.0
     forced_open_alarm: bool = True
+    open_hours: Annotated[str, Meta(min_length=1, max_length=200)] | None = None  # A schedule.
+    first_person_in: bool = True
+    early_entry_seconds: Annotated[float, Meta(ge=0, le=4 * 3600)] = 0.0
+    courier_codes: bool = False
     # NIST SP 800-63B allows no more failures, and no shorter a wait, than these bounds.
     lockout_after: Annotated[int, Meta(ge=1, le=5)] = 5
     lockout_seconds: Annotated[float, Meta(ge=30, le=3600)] = 60.0

@@ -2,9 +2,11 @@
 
     card, PIN or check -> LOOKING_UP -> [PIN -> LOOKING_UP] -> CAPTURING -> CONFIRMING -> accepted
     face alone --------------------------------------------------^
+    courier's code -----> LOOKING_UP -> SPENDING -> accepted
 
 Any stage can end in a denial, and each has a deadline. CONFIRMING reads the person again after the
-face has matched, so that someone removed or suspended in the meantime is denied.
+face has matched, so that someone removed or suspended in the meantime is denied. SPENDING does
+likewise, and counts a use of the code on disk before the door opens.
 """
 
 import math
@@ -22,7 +24,7 @@ from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
 from facegate.access.prompts import ENTER_PIN, LOOK, TURN_SECONDS, TURNS
 from facegate.access.reasons import FAILURES, Alarm, Denial
-from facegate.access.rules import Mode, Rules
+from facegate.access.rules import CODE_DIGITS, Mode, Rules
 from facegate.errors import Refusal
 
 ANSWER_TIMEOUT = 5.0  # Seconds to wait for the records or the camera, beyond their own limits.
@@ -39,6 +41,7 @@ class _Stage(Enum):
     PIN = auto()
     CAPTURING = auto()
     CONFIRMING = auto()
+    SPENDING = auto()
 
 
 @dataclass
@@ -64,11 +67,17 @@ class _Transaction:
         return bool(self.card or self.pin or self.check)
 
     @property
+    def could_be_code(self) -> bool:
+        return not self.card and len(self.pin or "") == CODE_DIGITS
+
+    @property
     def ticket(self) -> int | None:
         return self.check.ticket if self.check else None
 
     @property
     def factors(self) -> str:
+        if self.cardholder and self.cardholder.courier:
+            return "code"
         used = {"card": self.card, "pin": self.pin_right, "face": self.face_right}
         return "+".join(name for name, value in used.items() if value)
 
@@ -168,7 +177,7 @@ class Transactions:
     @property
     def _face_waiting(self) -> bool:
         context = self._context
-        hindered = context.lockdown or Alarm.CAMERA in context.alarms
+        hindered = context.lockdown or context.holding or Alarm.CAMERA in context.alarms
         return self._rules.mode is Mode.FACE and self._in_view and self._tries > 0 and not hindered
 
     def _begin(
@@ -199,13 +208,18 @@ class Transactions:
                 attempt.pin, attempt.since = pin, self._context.now
                 if attempt.stage is _Stage.PIN:
                     self._look_up(attempt)
-        elif self._rules.mode is not Mode.PIN_FACE:
+        elif not self._takes_alone(pin):
             self._decide(_Transaction(next(self._numbers), pin=pin), Denial.CARD_NEEDED)
         elif self._context.now < self._pins.opens:
             attempt = self._begin(pin=pin)
             attempt.stage, attempt.deadline = _Stage.SLOWED, self._pins.opens
         else:
             self._look_up(self._begin(pin=pin))
+
+    def _takes_alone(self, pin: str) -> bool:
+        """Whether these digits may begin an attempt, with no card before them."""
+        rules = self._rules
+        return rules.mode is Mode.PIN_FACE or (rules.courier_codes and len(pin) == CODE_DIGITS)
 
     def _check(self, check: ev.VerifyRequest) -> None:
         if self._attempt and self._attempt.claimed:
@@ -239,6 +253,8 @@ class Transactions:
                 self._looked_up(attempt, event)
             elif attempt.stage is _Stage.CONFIRMING:
                 self._decide(attempt, self._confirm(attempt, event))
+            elif attempt.stage is _Stage.SPENDING:
+                self._decide(attempt, self._spent(attempt, event))
         elif attempt.stage is not _Stage.CAPTURING:
             return
         elif isinstance(event, ev.Guidance):
@@ -261,7 +277,11 @@ class Transactions:
             self._context.do(ev.LookUp(attempt.number, event.person))
 
     def _looked_up(self, attempt: _Transaction, found: ev.LookUpResult) -> None:
-        cardholder = attempt.cardholder = found.cardholder
+        cardholder = found.cardholder
+        by_pin = not (attempt.card or attempt.check)
+        if cardholder and by_pin and not (cardholder.courier or self._rules.mode is Mode.PIN_FACE):
+            cardholder = None  # Trying codes must not reveal a member's PIN.
+        attempt.cardholder = cardholder
         if cardholder is None:
             self._decide(attempt, Denial.STORAGE_FAULT if found.unreadable else _unknown(attempt))
             return
@@ -271,6 +291,11 @@ class Transactions:
             cardholder, situation, card=bool(attempt.card)
         ):
             self._decide(attempt, reason)
+        elif cardholder.courier and not (attempt.could_be_code and attempt.pin_right):
+            self._decide(attempt, Denial.CODE_NOT_ALLOWED)
+        elif cardholder.courier:
+            self._enter(attempt, _Stage.SPENDING, ANSWER_TIMEOUT)
+            self._context.do(ev.LookUp(attempt.number, cardholder.id, spend=True))
         elif attempt.pin_right or not decision.asks_pin(cardholder, situation):
             fault = decision.camera_fault(cardholder, situation)
             if fault or not decision.asks_face(cardholder, situation):
@@ -292,11 +317,20 @@ class Transactions:
         attempt.cardholder = before or cardholder
         if before and (before.id, before.credentials) != (cardholder.id, cardholder.credentials):
             return Denial.REVOKED
-        if not cardholder.has_face:
+        if not cardholder.has_face or cardholder.courier:
             return Denial.REVOKED
         if cardholder.face_exempt and not attempt.claimed:
             return Denial.CARD_NEEDED
         return decision.barrier(cardholder, self._situation(attempt, cardholder))
+
+    def _spent(self, attempt: _Transaction, found: ev.LookUpResult) -> Denial | None:
+        before, cardholder = attempt.cardholder, found.cardholder
+        if cardholder is None or before is None:
+            return Denial.STORAGE_FAULT if found.unreadable else Denial.REVOKED
+        if (before.id, before.credentials) != (cardholder.id, cardholder.credentials):
+            return Denial.REVOKED
+        reason = decision.barrier(cardholder, self._situation(attempt, cardholder))
+        return reason or (None if found.spent else Denial.CODE_USED_UP)
 
     def _situation(self, attempt: _Transaction, cardholder: Cardholder) -> decision.Situation:
         return decision.Situation(
@@ -305,6 +339,7 @@ class Transactions:
             lockdown=self._context.lockdown,
             locked_out=self._lockouts.wait(cardholder.id) > 0,
             camera_fault=Alarm.CAMERA in self._context.alarms,
+            courier_codes=self._rules.courier_codes,
             check=attempt.check is not None,
         )
 

@@ -1,14 +1,17 @@
-"""What a running door keeps in the vault: its lockdown, its lockouts and its log entries."""
+"""What a running door keeps in the vault: its lockdown, hold-open, lockouts and log entries."""
 
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import msgspec
 
+from facegate.access.hold_open import HoldState
 from facegate.people import Roster
 from facegate.vault import Lockout, LogEntry, VaultError
 
 CLEARED = Lockout(0)
+_ENDED = HoldState(ended=math.inf)
 
 
 class DoorStore:
@@ -16,6 +19,7 @@ class DoorStore:
 
     def __init__(self, roster: Roster) -> None:
         self._vault = roster.vault
+        self._site = roster.site
         self._records = roster.vault.records("door")
         self._uncopied: dict[str, Lockout] = {}
 
@@ -31,6 +35,18 @@ class DoorStore:
     def save_lockdown(self, on: bool) -> None:
         with self._vault.urgently():
             self._records.put("lockdown", b"on" if on else b"off")
+
+    @property
+    def hold(self) -> HoldState:
+        """A restore or damage may have undone the ending of a hold, so each counts as one."""
+        data = self._records.readable("hold", damaged=msgspec.msgpack.encode((None, _ENDED)))
+        kind = tuple[float | None, HoldState]
+        restored, state = msgspec.msgpack.decode(data, type=kind) if data else (None, HoldState())
+        return state if restored == self._site.restored else _ENDED
+
+    def save_hold(self, state: HoldState) -> None:
+        with self._vault.urgently():
+            self._records.put("hold", msgspec.msgpack.encode((self._site.restored, state)))
 
     def lockouts(self) -> dict[str, Lockout]:
         return self.copied_lockouts() | self._vault.lockouts.all()

@@ -55,6 +55,12 @@ class DoorClient:
     def lockdown(self, on: bool, actor: str) -> None:
         self._command(m.SetLockdown(on, actor))
 
+    def hold_open(self, seconds: float, actor: str) -> m.Status:
+        return self._command(m.HoldOpen(seconds, actor))
+
+    def end_hold(self, actor: str) -> m.Status:
+        return self._command(m.EndHold(actor))
+
     def trust_clock(self, actor: str, now: float | None = None) -> None:
         """Vouch that the Unix time is `now`, or else that the system's clock is right."""
         self._command(m.TrustClock(actor, now))
@@ -93,9 +99,9 @@ class DoorClient:
             np.frombuffer(picture.data, np.uint8).reshape(picture.height, picture.width, 3).copy()
         )
 
-    def _command(self, command: m.Open | m.SetLockdown | m.TrustClock) -> None:
+    def _command(self, command: m.DoorCommand) -> m.Status:
         command = replace(command, expires=time.monotonic() + COMMAND_SECONDS)
-        self._one(command, m.Status, timeout=COMMAND_SECONDS + _ANSWER_SECONDS)
+        return self._one(command, m.Status, timeout=COMMAND_SECONDS + _ANSWER_SECONDS)
 
     def _one(
         self, request: m.DoorRequest | m.CameraRequest, kind: type[T], timeout: float = _TIMEOUT

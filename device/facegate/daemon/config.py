@@ -116,6 +116,7 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if not config.shadow:
             return config
         rules = self.rules if self.readers else replace(self.rules, mode=Mode.FACE)
+        rules = replace(rules, open_hours=None, courier_codes=False)
         return replace(config, relay=None, panel=None, rules=rules)
 
 
@@ -130,6 +131,11 @@ def load_config(path: Path | None = None) -> DoorConfig:
         check_wiring(config.relay, config.inputs, config.feedback, config.readers)
         if config.panel:
             _check_panel(config, config.panel)
+        if config.rules.open_hours and not (config.relay or config.shadow):
+            raise HardwareError(
+                "`open_hours` needs a [relay] to hold",
+                "delete it. With [panel], set the opening hours in the panel",
+            )
     except HardwareError as error:
         raise HardwareError(f"{path}: {error.cause}", error.remedy) from None
     return _resolve_paths(config.in_trial(config.trial.mode), path.absolute().parent)
@@ -146,6 +152,10 @@ def _check_panel(config: DoorConfig, panel: PanelSettings) -> None:
         raise HardwareError(
             f'mode "{config.rules.mode}" may have no card to pass to the panel',
             'use "card+face" or "card+pin+face"',
+        )
+    if config.rules.courier_codes:
+        raise HardwareError(
+            "a courier's code has no card to pass to the panel", "delete `courier_codes`"
         )
     for reader in config.readers:
         if isinstance(reader, UsbReaderSettings) and reader.types != "keys":

@@ -17,6 +17,7 @@ from facegate.admin.door_store import DoorStore
 from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
+from facegate.daemon.door.hold_keeper import opening_hours
 from facegate.daemon.door.lookup import load_state, look_up
 from facegate.daemon.ipc.control_messages import Event
 from facegate.daemon.recognition.recogniser import Recogniser
@@ -62,6 +63,7 @@ class Simulation:
         start = scenario.start.timestamp() if scenario.start else time.time()
         self._clock = SimulatedClock(start, Source.NTP if scenario.clock_trusted else None)
         self._steps = deque(scenario.step)
+        self._until = scenario.until
         self._inbox: deque[Incoming] = deque()
         self._events: list[tuple[float, Event]] = []
         post, monotonic = self._inbox.append, self._clock.monotonic
@@ -97,17 +99,19 @@ class Simulation:
         self._controller = Controller(
             config, ports, 0, read_clock(self._clock), load_state(DoorStore(roster))
         )
+        if config.rules.open_hours:
+            self._inbox.extend(opening_hours(roster, config.rules.open_hours))
 
     def run(self) -> Iterator[tuple[float, Event]]:
         """Each event, with its time in the scenario, until the door comes to rest."""
         now, horizon = 0.0, _AFTERWARDS
-        while now <= horizon or self._steps:
+        while now <= max(horizon, self._until) or self._steps:
             self._clock.advance_to(now)
             self._controller.step(now)
             self._move_inputs(now)
             while self._steps and self._steps[0].at <= now:
-                self._apply(self._steps.popleft(), now)
-                horizon = now + _AFTERWARDS
+                self._apply(step := self._steps.popleft(), now)
+                horizon = max(horizon, now + (step.hold or 0) + _AFTERWARDS)
             if self._camera_running and now >= self._next_frame:
                 self._process_frame(now)
                 horizon = max(horizon, self._last_frame + _AFTERWARDS)
@@ -135,7 +139,7 @@ class Simulation:
             self._clock.jump(step.clock.timestamp())
             self._inbox.append(read_clock(self._clock))
         if step.command:
-            self._command(step.command)
+            self._command(step.command, step.hold or 0)
         if step.input:
             name, active = SWITCHES[step.input]
             self._inputs.set(name, active)
@@ -161,10 +165,14 @@ class Simulation:
         self._played.add(recording)
         self._frames, self._next_frame = play(Path(recording)), now
 
-    def _command(self, command: str) -> None:
+    def _command(self, command: str, seconds: float) -> None:
         if command == "trust-clock":
             self._clock.set(self._clock.now())
             self._inbox.append(read_clock(self._clock, _ACTOR))
+        elif command == "hold-open":
+            self._inbox.append(ev.Hold(seconds, _ACTOR))
+        elif command == "lock":
+            self._inbox.append(ev.EndHold(_ACTOR))
         elif command == "unlock":
             self._inbox.append(ev.RemoteUnlock(_ACTOR))
         else:

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from facegate.access.rules import MAX_HOLD_SECONDS
 from facegate.cards import canonical
 from facegate.errors import FacegateError
 from facegate.hardware.events import Input
@@ -25,7 +26,7 @@ SWITCHES = {
     "fire": (Input.FIRE, True),
     "fire_cleared": (Input.FIRE, False),
 }
-_COMMANDS = ("unlock", "lockdown", "release", "trust-clock")
+_COMMANDS = ("unlock", "hold-open", "lock", "lockdown", "release", "trust-clock")
 
 
 class ScenarioStep(Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,7 +37,7 @@ class ScenarioStep(Struct, frozen=True, forbid_unknown_fields=True):
     clock: datetime | None = None
     command: str | None = None
     input: str | None = None
-    hold: Seconds | None = None  # How long until the input returns.
+    hold: Seconds | None = None  # How long until the input returns, or a hold-open ends.
     card: str | int | None = None
     pin: str | int | None = None
 
@@ -45,6 +46,7 @@ class Scenario(Struct, frozen=True, forbid_unknown_fields=True):
     step: Annotated[tuple[ScenarioStep, ...], Meta(min_length=1)]
     start: datetime | None = None
     clock_trusted: bool = True
+    until: Seconds = 0  # Follow the door at least this long, as to the end of opening hours.
     doorway: Annotated[str, Meta(min_length=1)] | None = None  # A recording with nobody in it.
 
 
@@ -88,7 +90,13 @@ def _check(step: ScenarioStep) -> None:
     ):
         if value is not None and value not in choices:
             raise FacegateError(f"there is no {key} {value!r}", f"use one of {', '.join(choices)}")
-    if step.hold is not None and step.input is None:
+    if step.command == "hold-open":
+        if step.input or not 1 <= (step.hold or 0) <= MAX_HOLD_SECONDS:
+            raise FacegateError(
+                f"hold-open needs a `hold` of 1 to {MAX_HOLD_SECONDS} seconds",
+                "give it one, and give any `input` a step of its own",
+            )
+    elif step.hold is not None and step.input is None:
         raise FacegateError("`hold` says how long an input lasts", "add the `input`")
     if step.card is not None:
         canonical(str(step.card))

@@ -26,6 +26,29 @@ from facegate.hardware.relay import open_relay
 from facegate.hardware.settings import RelaySettings
 relay = open_relay(RelaySettings())
 """
+OPEN_HOURS = """
+import threading, time
+from facegate.access import messages as ev
+from facegate.access.policy import Policy
+from facegate.access.rules import Rules
+from facegate.schedule import Schedule
+
+def run(event):
+    rules = Rules(open_hours="Shop", first_person_in=False)
+    policy = Policy(rules, time.monotonic(), ev.ClockReading(1.8e9, True))
+    while True:
+        for action in policy.step(time.monotonic(), event):
+            if isinstance(action, ev.Unlock):
+                relay.pulse(action.seconds)
+            elif isinstance(action, ev.Lock):
+                relay.lock()
+        event = None
+        time.sleep(max(policy.due - time.monotonic(), 0))
+
+hours = ev.OpenHours(Schedule.parse("Shop", "Daily 00:00-24:00"))
+threading.Thread(target=run, args=[hours]).start()
+time.sleep(11)
+"""
 BY_HAND = """
 from facegate.hardware.gpio import claim_outputs
 from gpiod.line import Value
@@ -59,7 +82,7 @@ def struck(code, blow, gpio):
     process.send_signal(blow)
     time.sleep(0.3)
     after_blow = high(gpio)
-    time.sleep(4)
+    time.sleep(5)
     seen = {"after_blow": after_blow, "in_the_end": high(gpio), "writes": writes(gpio)}
     process.kill()
     process.wait()
@@ -81,19 +104,28 @@ def relay_stories():
     yield "starts", {"writes": writes(27), "in_the_end": high(27)}
     for blow in (signal.SIGKILL, signal.SIGSTOP):
         yield blow.name, struck(OPEN + "relay.pulse(3)", blow, 27)
+        yield f"open_hours_{blow.name}", struck(OPEN + OPEN_HOURS, blow, 27)
     yield "by_hand", struck(BY_HAND, signal.SIGKILL, 20)
 
     relay = open_relay(RelaySettings())
     relay.pulse(100)
-    was_unlocked = relay.unlocked and high(27)
+    was_unlocked = until(lambda: relay.unlocked and high(27))
     relay = open_relay(RelaySettings())
+    time.sleep(0.1)  # The kernel starts a pattern at its next tick.
     yield "restart", {"before": was_unlocked, "after": relay.unlocked or high(27)}
 
-    Path("/sys/class/leds/facegate-relay-27/state").write_text("0")
+    relay.pulse(100)
+    was_unlocked = until(lambda: high(27))
+    trigger = Path("/sys/class/leds/facegate-relay-27/trigger")
+    trigger.write_text("transient")
+    yield "stopped", {"before": was_unlocked, "after": high(27)}
+
+    trigger.write_text("pattern")  # Newly selected, it would repeat a pattern for ever.
     writes(27)
     relay.pulse(100)
+    time.sleep(0.5)
     relay.pulse(1)
-    time.sleep(2)
+    time.sleep(4)
     yield "replaced", {"writes": writes(27), "in_the_end": high(27)}
 
 

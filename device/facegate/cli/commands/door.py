@@ -10,6 +10,7 @@ from facegate.cli.shared import actor, add_actions, print_json
 
 if TYPE_CHECKING:
     from facegate.daemon.client import DoorClient
+    from facegate.daemon.ipc.control_messages import Status
 
 
 def register(commands: Commands) -> None:
@@ -18,11 +19,16 @@ def register(commands: Commands) -> None:
         door,
         ("status", _status, "show the lock, camera, clock and alarms; exit 1 if there is an alarm"),
         ("unlock", _unlock, "unlock once"),
+        ("hold-open", _hold_open, "keep the door unlocked for a time"),
+        ("lock", _lock, "end a hold-open, or today's opening hours, early"),
         ("lockdown", _lockdown, "admit nobody until released; the way out still works"),
         ("release", _release, "end a lockdown"),
         ("trust-clock", _trust_clock, "vouch for the time, until the next boot"),
     )
     parsers["status"].add_argument("--json", action="store_true", help="print JSON")
+    parsers["hold-open"].add_argument(
+        "until", metavar="TIME", help="a length such as 90m or 2h, or a time such as 17:30"
+    )
     parsers["trust-clock"].add_argument(
         "time",
         nargs="?",
@@ -50,6 +56,7 @@ def _status(args: argparse.Namespace) -> int:
     lines = [
         ("name", status.name),
         ("lock", lock + contact + ", in lockdown" * status.lockdown),
+        *([("held", _hold_text(status))] if status.hold else []),
         ("way in", status.mode + ("" if status.liveness else ", with no spoof check")),
         ("camera", f"{status.fps:g} frames a second" if status.camera_ok else "no frames"),
         *([("trial", status.trial)] if status.trial else []),
@@ -66,6 +73,30 @@ def _unlock(args: argparse.Namespace) -> int:
 
     operations.unlock(args.state, actor=actor())
     print("Unlocked.")
+    return 0
+
+
+def _hold_open(args: argparse.Namespace) -> int:
+    from facegate.daemon import operations
+    from facegate.moments import parse_end
+
+    now = _client(args).status().time
+    status = operations.hold_open(args.state, parse_end(args.until, now) - now, actor=actor())
+    print(f"Held {_hold_text(status)}. `facegate door lock` ends that early.")
+    return 0
+
+
+def _hold_text(status: "Status") -> str:
+    until = f"until {_local(status.hold_until)}" if status.hold_until else "for opening hours"
+    return f"unlocked {until}"
+
+
+def _lock(args: argparse.Namespace) -> int:
+    from facegate.daemon import operations
+
+    status = operations.lock(args.state, actor=actor())
+    later = " Opening hours apply again from their next start." if status.open_hours else ""
+    print(f"The door is not held unlocked.{later}")
     return 0
 
 

@@ -86,7 +86,7 @@ class Annunciator:
                 self._release()
                 self._say(action.prompt)
                 self._prompted = True
-            case ev.Unlock():
+            case ev.Unlock() if not self._policy.context.holding:  # A renewal is no news.
                 self._release()
             case ev.SendCard():
                 self._hold(Signal.LOOK, now + PANEL_SECONDS)
@@ -94,6 +94,7 @@ class Annunciator:
             case ev.Decided(reason=None) if action.ticket is not None:
                 self._say("verified")
             case ev.Decided(reason=None) if self._policy.door.unlocked:
+                self._release()
                 phrase = "out_of_service" if self._relay_failed else "granted"
                 self._say(phrase if self._has_relay else "verified")
             case ev.Decided(reason=str(reason)) if reason not in _UNANNOUNCED:
@@ -107,9 +108,12 @@ class Annunciator:
         policy = self._policy
         if prompt := policy.transactions.prompt:
             return _PROMPTS.get(prompt, Signal.ADJUST)
-        if policy.door.unlocked and not self._relay_failed:
+        alarmed = not _AUDIBLE.isdisjoint(policy.context.alarms)
+        if policy.door.unlocked and not (
+            self._relay_failed or (alarmed and policy.context.holding)
+        ):
             return Signal.GRANTED
-        if not _AUDIBLE.isdisjoint(policy.context.alarms):
+        if alarmed:
             return Signal.ALARM
         return Signal.LOCKDOWN if policy.context.lockdown else Signal.IDLE
 

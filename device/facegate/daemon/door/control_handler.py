@@ -41,6 +41,7 @@ class ControlHandler:
         news: Broadcast[Notification],
         submit: Submit,
         status: Callable[[], m.Status],
+        save_hold: Callable[[], None],
     ) -> None:
         self._store = store
         self._authority = authority
@@ -48,6 +49,7 @@ class ControlHandler:
         self._news = news
         self._submit = submit
         self._status = status
+        self._save_hold = save_hold
         self._tickets = count(1)
         self._saving = threading.Lock()
 
@@ -62,7 +64,13 @@ class ControlHandler:
             case m.Open():
                 yield self._unlock(request)
             case m.SetLockdown():
-                yield from self._lock_down(request)
+                yield from self._carry_out(ev.Lockdown(request.on, request.actor), request)
+                yield self._status()
+            case m.HoldOpen():
+                yield from self._hold_open(request)
+            case m.EndHold():
+                yield from self._carry_out(ev.EndHold(request.actor), request)
+                yield self._status()
             case m.TrustClock():
                 if time.monotonic() > request.expires:
                     raise expired()
@@ -73,9 +81,28 @@ class ControlHandler:
                 yield self._status()
 
     def _unlock(self, request: m.Open) -> m.Status:
+        self._require_relay()
+        self._submit(ev.RemoteUnlock(request.actor), request.expires)
+        return self._unlocked_status()
+
+    def _hold_open(self, request: m.HoldOpen) -> Replies:
+        self._require_relay()
+        if problem := self._status().faults.get(Alarm.RELAY):
+            raise DoorError(*problem)
+        yield from self._carry_out(ev.Hold(request.seconds, request.actor), request)
+        status = self._unlocked_status()
+        if status.hold is None:
+            if problem := status.faults.get(Alarm.FIRE) or status.faults.get(Alarm.CLOCK):
+                raise DoorError(f"the door cannot be held open: {problem[0]}", problem[1])
+            raise DoorError("the hold-open has ended already", "check the door's status")
+        yield status
+
+    def _require_relay(self) -> None:
         if not self._status().has_relay:
             raise DoorError("this door has no relay", "add [relay] to its door.toml")
-        self._submit(ev.RemoteUnlock(request.actor), request.expires)
+
+    def _unlocked_status(self) -> m.Status:
+        """The status after a command to unlock, or else why the door is still locked."""
         status = self._status()
         if status.lockdown:
             raise DoorError("the door is locked down", "lift that first (`facegate door release`)")
@@ -83,18 +110,19 @@ class ControlHandler:
             raise DoorError(*problem)
         return status
 
-    def _lock_down(self, request: m.SetLockdown) -> Replies:
-        self._submit(ev.Lockdown(request.on, request.actor), request.expires)
+    def _carry_out(self, event: ev.Input, request: m.Command) -> Replies:
+        """Act on a command whose effect must outlast a restart."""
+        self._submit(event, request.expires)
         try:
             yield m.Beat()
         finally:  # Even if the caller has gone.
-            self._save_lockdown()
-        yield self._status()
+            self._save()
 
-    def _save_lockdown(self) -> None:
+    def _save(self) -> None:
         try:
             with self._saving:  # Whichever request saves last saves what is in force.
                 self._store.save_lockdown(self._status().lockdown)
+            self._save_hold()
         except FacegateError as error:
             cause = f"that is done, but a restart would undo it: {error.cause}"
             raise DoorError(cause, error.remedy) from None

@@ -57,6 +57,8 @@ class Controller:
             lockdown=saved.lockdown,
             fail_safe=config.relay is not None and config.relay.lock == "fail-safe",
             has_panel=ports.panel is not None,
+            has_lock=ports.relay is not None,
+            hold=saved.hold,
         )
         self._ports = ports
         self._log_flag = config.authority.log_flag

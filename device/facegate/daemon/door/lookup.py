@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from facegate.access.hold_open import HoldState
 from facegate.access.messages import (
     Fault,
     Input,
@@ -26,6 +27,7 @@ class SavedState(NamedTuple):
 
     failures: Sequence[SaveFailures] = ()
     lockdown: bool = False
+    hold: HoldState | None = None
 
 
 def load_state(store: DoorStore) -> SavedState:
@@ -33,7 +35,7 @@ def load_state(store: DoorStore) -> SavedState:
         SaveFailures(person, lockout.failures, lockout.last)
         for person, lockout in store.lockouts().items()
     ]
-    return SavedState(failures, store.lockdown)
+    return SavedState(failures, store.lockdown, store.hold)
 
 
 class LookupWorker:

@@ -19,6 +19,7 @@ from facegate.daemon.door import periodic
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.control_handler import ControlHandler
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
+from facegate.daemon.door.hold_keeper import HoldKeeper
 from facegate.daemon.door.lookup import LookupWorker, load_state
 from facegate.daemon.door.supervisor import Supervisor
 from facegate.daemon.ipc import framing
@@ -123,8 +124,13 @@ class DoorProcess:
             stack.enter_context(closing(periodic.run_retention(roster, self._trusted_time, post)))
             stack.enter_context(closing(periodic.watch_disk(self._state, post)))
             stack.enter_context(closing(periodic.watch_records(roster, post)))
+            hold = self._controller.policy.hold
+            keeper = HoldKeeper(roster, config.rules.open_hours, lambda: hold.state, post)
+            stack.callback(keeper.save_or_alarm)
+            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, keeper.read_hours)))
+            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, keeper.save_or_alarm)))
             control = ControlHandler(
-                store, config.authority, clock, self.news, self.submit, self.status
+                store, config.authority, clock, self.news, self.submit, self.status, keeper.save
             )
             server = Server(self._state / framing.DOOR_SOCKET, DoorRequest, control.handle)
             stack.callback(server.close)
@@ -193,6 +199,10 @@ class DoorProcess:
                 p: wait - elapsed for p, wait in policy.lockouts.waits().items() if wait > elapsed
             },
             trial=self.config.trial.mode,
+            hold=policy.hold.cause and policy.hold.cause.value,
+            hold_until=policy.hold.until,
+            open_hours=self.config.rules.open_hours,
+            courier_codes=self.config.rules.courier_codes,
             faults={str(alarm): fault for alarm, fault in policy.context.faults.copy().items()},
         )
 

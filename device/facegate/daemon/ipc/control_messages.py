@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from facegate.access.messages import Detail, Message
+from facegate.access.rules import MAX_HOLD_SECONDS
 from facegate.errors import Refusal
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -35,6 +36,15 @@ class SetLockdown(Command, frozen=True):
     actor: Name
 
 
+class HoldOpen(Command, frozen=True):
+    seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
+    actor: Name
+
+
+class EndHold(Command, frozen=True):
+    actor: Name
+
+
 class TrustClock(Command, frozen=True):
     actor: Name
     now: float | None
@@ -50,7 +60,8 @@ class CheckPerson(Message, frozen=True):
     staged: bool
 
 
-DoorRequest = GetStatus | Follow | Open | SetLockdown | TrustClock | ReadCard | CheckPerson
+DoorCommand = Open | SetLockdown | HoldOpen | EndHold | TrustClock
+DoorRequest = DoorCommand | GetStatus | Follow | ReadCard | CheckPerson
 
 
 class GetPicture(Message, frozen=True):
@@ -88,6 +99,10 @@ class Status(Message, frozen=True, kw_only=True):
     faults: dict[str, tuple[str, str]] = field(default_factory=dict)  # Each alarm's cause, remedy.
     # The seconds left of each person's lockout, by ID. Infinite until an administrator clears it.
     lockouts: dict[str, float] = field(default_factory=dict)
+    hold: str | None = None  # Why the door is held unlocked: "command" or "open_hours".
+    hold_until: float | None = None  # When that command runs out.
+    open_hours: str | None = None  # The schedule that door.toml names.
+    courier_codes: bool = False
 
 
 class Event(Message, frozen=True):

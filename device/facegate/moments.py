@@ -1,0 +1,41 @@
+"""Times of day and lengths of time, as people type them and as they are shown."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, time, timedelta
+
+from facegate.errors import FacegateError
+
+_LENGTH = re.compile(r"(?:(\d{1,3})d)?(?:(\d{1,4})h)?(?:(\d{1,5})m(?:in)?)?(?:(\d{1,6})s)?")
+_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3])[:.]([0-5]\d)")
+
+
+class MomentError(FacegateError):
+    """Text that is not a time."""
+
+
+def parse_moment(text: str, today: float) -> float:
+    """The Unix time of `2027-01-31 14:05`, or of `14:05` on the same local day as `today`."""
+    text = text.strip()
+    if parts := _TIME_OF_DAY.fullmatch(text):
+        day = datetime.fromtimestamp(today).astimezone().date()
+        return datetime.combine(day, time(int(parts[1]), int(parts[2]))).timestamp()
+    with suppress(ValueError, OverflowError):
+        if ":" in text:  # A date alone does not say which end of the day is meant.
+            return datetime.fromisoformat(text).timestamp()
+    raise MomentError(f"{text[:60]!r} is not a time", "write it like 14:05 or '2027-01-31 14:05'")
+
+
+def parse_end(text: str, start: float) -> float:
+    """`parse_moment`, or a length such as `90m`, `1h30m` or `2d` from `start`."""
+    if (parts := _LENGTH.fullmatch("".join(text.lower().split()))) and any(parts.groups()):
+        days, hours, minutes, seconds = (int(part or 0) for part in parts.groups())
+        return start + timedelta(days, seconds, minutes=minutes, hours=hours).total_seconds()
+    try:
+        return parse_moment(text, start)
+    except MomentError as error:
+        raise MomentError(error.cause, f"{error.remedy}, or as a length like 90m or 2h") from None
+
+
+def show_moment(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment).astimezone():%a %Y-%m-%d %H:%M}"

@@ -1,0 +1,85 @@
+"""Hold-open through the real daemon, its socket and its state folder."""
+
+import pytest
+
+from facegate.admin import schedules
+from facegate.admin.door_store import DoorStore
+from facegate.daemon import operations
+from facegate.daemon.client import DoorError
+from facegate.daemon.config import load_config
+from facegate.daemon.door.hold_keeper import opening_hours
+from facegate.errors import FacegateError
+from facegate.hardware.clock import SystemClock
+from tests.support.waiting import wait_until
+
+RELAY = "relay = {}"
+HOURS = (RELAY, 'rules.open_hours = "Shop"', "rules.first_person_in = false")
+
+
+@pytest.fixture
+def trusted(start, state):
+    def trusted(*lines):
+        SystemClock(state).set(1_799_064_000)
+        return start(*lines)
+
+    return trusted
+
+
+def test_opening_hours_follow_their_schedule_as_it_is_added_ended_and_removed(
+    trusted, roster, state
+):
+    door = trusted(*HOURS)
+    wait_until(lambda: "no schedule called" in door.client.status().alarms.get("open_hours", ""))
+    assert not door.relay.unlocked
+    schedules.save(roster, "Shop", "Daily 00:00-24:00", actor="test")
+    wait_until(lambda: door.relay.unlocked and "open_hours" not in door.client.status().alarms)
+    schedules.remove(roster, "Shop", actor="test")
+    wait_until(lambda: not door.relay.unlocked)
+
+    schedules.save(roster, "Shop", "Daily 00:00-24:00", actor="test")
+    wait_until(lambda: door.relay.unlocked)
+    assert not operations.lock(state, actor="test").unlocked
+    door = trusted(*HOURS)
+    door.door.submit(*opening_hours(roster, "Shop")[:1])
+    assert door.relay.history == []
+
+
+def test_a_command_outlasts_a_restart_but_not_a_lockdown(trusted, start, state):
+    trusted(RELAY)
+    status = operations.hold_open(state, 3600, actor="test")
+    assert status.hold_until == pytest.approx(status.time + 3600, abs=5)
+    door = start(RELAY)
+    wait_until(lambda: door.relay.unlocked)
+    operations.lockdown(state, actor="test")
+    assert not door.relay.unlocked
+    with pytest.raises(DoorError, match="locked down"):
+        operations.hold_open(state, 60, actor="test")
+    operations.release(state, actor="test")
+    assert start(RELAY).client.status().hold is None
+
+
+def test_a_restore_ends_a_hold(trusted, start, state, roster):
+    door = trusted(RELAY)
+    operations.hold_open(state, 3600, actor="test")
+    door.stop()
+    assert DoorStore(roster).hold.command
+    roster.site.mark_restored(made=0, actor="test")
+    assert DoorStore(roster).hold.command is None
+
+
+def test_a_door_in_shadow_is_not_held(trusted, state):
+    trusted(*HOURS, 'trial.mode = "shadow"')
+    with pytest.raises(DoorError, match="no relay"):
+        operations.hold_open(state, 60, actor="test")
+
+
+@pytest.mark.parametrize("seconds", [-5, 0, 86_401, float("nan")])
+def test_a_hold_has_a_limit(state, seconds):
+    with pytest.raises(DoorError, match="within the next 24 hours"):
+        operations.hold_open(state, seconds, actor="test")
+
+
+@pytest.mark.parametrize("rule", ['open_hours = "Shop"', "courier_codes = true"])
+def test_a_panel_takes_neither_opening_hours_nor_codes(door_toml, rule):
+    with pytest.raises(FacegateError, match=rule.split()[0]):
+        load_config(door_toml('panel = {port = "/dev/ttyUSB0"}', f"rules.{rule}"))
