@@ -10,8 +10,8 @@ import pytest
 from facegate import admin
 from facegate.admin import cards, kiosk, log, people, schedules, settings
 from facegate.admin.operation import OPERATIONS, operation
+from facegate.admin.versions import StaleError, version
 from facegate.errors import FacegateError, Remedy
-from facegate.people import PeopleError
 from facegate.web.wording import sentence
 
 SOURCE = Path(admin.__file__).parents[1]
@@ -83,9 +83,10 @@ def test_a_change_applies_to_the_record_as_it_then_stands(roster):
 
 def test_a_stale_version_is_refused(roster):
     ann = people.add(roster, {"name": "Ann"}, **ME)
-    people.update(roster, ann.id, {"groups": ["lab"]}, seen=people.version(ann), **ME)
-    with pytest.raises(PeopleError, match="meanwhile"):
-        people.update(roster, ann.id, {"groups": []}, seen=people.version(ann), **ME)
+    seen = version(people.editable(ann))
+    people.update(roster, ann.id, {"groups": ["lab"]}, seen=seen, **ME)
+    with pytest.raises(StaleError, match="meanwhile"):
+        people.update(roster, ann.id, {"groups": []}, seen=seen, **ME)
 
 
 @pytest.mark.parametrize("remedy", Remedy, ids=lambda remedy: remedy.name)

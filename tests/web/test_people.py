@@ -173,3 +173,12 @@ def test_lifting_a_suspension_says_what_still_keeps_them_out(console, details, l
 def test_consent_cannot_be_dated_in_the_future(console):
     here = f"/people/{console.add('Ada Sample').id}"
     assert "in the future" in console.refusal(f"{here}/consent", consent="2099-01-01")
+
+
+def test_a_damaged_face_is_given_as_the_reason(console):
+    ada = console.add("Ada Sample", cards=["7"])
+    console.roster.set_template(ada.id, b"template", bundle_id=None, actor="test")
+    damage = "UPDATE records SET sealed = zeroblob(64) WHERE space = 'template'"
+    console.roster.vault.people_database.run(damage)
+    assert "Damaged record" in console.text("/people")
+    assert "their face or their schedule is damaged" in console.text(f"/people/{ada.id}")

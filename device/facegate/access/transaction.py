@@ -283,6 +283,8 @@ class Transactions:
             cardholder = None  # Trying codes must not reveal a member's PIN.
         attempt.cardholder = cardholder
         if cardholder is None:
+            if attempt.card and not found.unreadable:
+                attempt.detail["card"] = attempt.card  # So that it can be assigned from the log.
             self._decide(attempt, Denial.STORAGE_FAULT if found.unreadable else _unknown(attempt))
             return
         attempt.pin_right = bool(found.pin_right)

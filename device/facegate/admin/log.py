@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from datetime import date
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,13 +12,19 @@ import msgspec
 from facegate.admin.door_store import DoorStore
 from facegate.admin.operation import operation
 from facegate.csv_io import write_table
-from facegate.dates import midnight
 from facegate.errors import FacegateError
 from facegate.people.person import clean_name
 from facegate.people.roster import Roster
-from facegate.vault import DamagedRecord, LogEntry, LogFilter, TamperError, Vault
+from facegate.periods import parse_period
+from facegate.vault import DamagedRecord, LogEntry, LogFilter, TamperError, Vault, VaultError
+from facegate.vault.audit_log import REMEDY
 
 REMOVED = "(erased)"
+SIGN_INS = ("signed_in", "sign_in_failed")
+
+_PEOPLE_DETAILS = ("other", "local_person")  # Details that hold a person's ID.
+_TIME_DETAILS = ("made",)
+_DAMAGE = "log-damage"
 _FOLLOW_SECONDS = 0.2
 
 
@@ -31,6 +37,18 @@ class LogLine(msgspec.Struct, frozen=True):
     actor: str
     details: dict[str, Any]
     intact: bool
+    names: dict[str, str] = {}  # Of the people whose IDs are in the details.
+
+    @property
+    def readable(self) -> dict[str, Any]:
+        """The details that have a value, with names for IDs and local times for Unix times."""
+        shown = {key: value for key, value in self.details.items() if value is not None}
+        for key, value in shown.items():
+            if key in _PEOPLE_DETAILS:
+                shown[key] = self.names.get(value, value)
+            elif key in _TIME_DETAILS and isinstance(value, int) and 0 <= value < 2**33:
+                shown[key] = local_time(value)
+        return shown
 
     @property
     def summary(self) -> str:
@@ -41,24 +59,22 @@ class LogLine(msgspec.Struct, frozen=True):
             f"{key}={value:.3g}"
             if isinstance(value, float) and abs(value) < 1
             else f"{key}={value}"
-            for key, value in self.details.items()
-            if value is not None
+            for key, value in self.readable.items()
         )
 
 
 def select(
     person_id: str | None = None,
     events: Iterable[str] = (),
-    since: date | None = None,
-    until: date | None = None,
+    since: str = "",
+    until: str = "",
     door: str | None = None,
 ) -> LogFilter:
-    """The filter for what was typed. Days are local, and both ends are included."""
+    """The filter for what was typed. `periods.parse_period` reads its two ends."""
     return LogFilter(
         person_id,
         tuple(clean_name(event, "kind of event").lower() for event in events),
-        midnight(since) if since else None,
-        midnight(until, 1) if until else None,
+        *parse_period(since, until),
         clean_name(door, "door name") if door else None,
     )
 
@@ -93,8 +109,25 @@ def follow(roster: Roster, only: LogFilter, last: int) -> Iterator[LogLine]:
 
 
 def verify(roster: Roster, *, quick: bool = False) -> int:
-    """The log's length, or TamperError. `quick` looks only for entries lost from its end."""
-    return roster.vault.verify_log(quick=quick)
+    """The log's length, or TamperError.
+
+    `quick` looks only for entries lost from its end, and at what the last full check found.
+    """
+    findings = roster.vault.records(_DAMAGE)
+    found = findings.get("found")
+    if quick and found:
+        raise TamperError(found.decode(), REMEDY)
+    try:
+        length = roster.vault.verify_log(quick=quick)
+    except TamperError as error:
+        if not quick:
+            with suppress(VaultError):  # The finding matters more than the note of it.
+                findings.put("found", error.cause.encode())
+        raise
+    if found:
+        with suppress(VaultError):
+            findings.delete("found")
+    return length
 
 
 def damage(roster: Roster) -> FacegateError | None:
@@ -147,7 +180,9 @@ def restart(state: Path, *, actor: str) -> Path:
         try:
             vault.verify_log()
         except TamperError:
-            return vault.restart_log(actor=actor)
+            evidence = vault.restart_log(actor=actor)
+            vault.records(_DAMAGE).delete("found")
+            return evidence
     raise FacegateError("the log verifies, so it stays", "`facegate settings` limits its age")
 
 
@@ -163,7 +198,13 @@ def lines(roster: Roster, entries: Iterable[LogEntry]) -> Iterator[LogLine]:
     for e in entries:
         person = name(e.person) if e.person else None
         when = local_time(e.time)
-        yield LogLine(e.sequence, when, e.event, person, e.person, e.actor, e.details, e.intact)
+        others = (e.details[key] for key in _PEOPLE_DETAILS if key in e.details)
+        names = {other: name(other) for other in others if isinstance(other, str)}
+        if "local_person" in e.details:  # A paired door's own person, whom the hub never knew.
+            names[e.details["local_person"]] = "someone added at that door"
+        yield LogLine(
+            e.sequence, when, e.event, person, e.person, e.actor, e.details, e.intact, names
+        )
 
 
 def write_csv(stream: TextIO, log: Iterable[LogLine]) -> None:

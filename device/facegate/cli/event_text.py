@@ -10,5 +10,6 @@ def describe(event: Event, who: str | None) -> str:
         str(value) if key == "problem" else f"{key} {value}"
         for key, value in event.detail.items()
         if value is not None
+        and key != "card"  # These lines go to the journal, which is not sealed.
     ]
     return f"{event.event:<13} {', '.join(filter(None, facts))}".rstrip()

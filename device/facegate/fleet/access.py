@@ -26,6 +26,7 @@ from facegate.errors import FacegateError
 from facegate.fleet.hub.status import DoorStatus, site_status
 from facegate.people import Person, Roster
 from facegate.people.person import admits
+from facegate.vault import DamagedRecord
 
 THIS_DOOR = "This machine's door"
 
@@ -83,7 +84,12 @@ class AccessCheck:
         self._paired = [(door, self._situation_of(door)) for door in site.doors] if site else []
 
     def of(self, person: Person) -> Access:
-        cardholder = self._cardholders.of(person)
+        try:
+            cardholder = self._cardholders.of(person)
+            if cardholder.has_face and not person.face_exempt:
+                self._roster.store.template(person.id)  # As the door's look-up does.
+        except DamagedRecord:
+            return Access("no", Denial.STORAGE_FAULT, [])
         doors = [self._at_own_door(cardholder)] if self._has_door else []
         revision = self._roster.store.revision_of(person.id) if self._paired else 0
         doors += [self._at(*paired, person, cardholder, revision) for paired in self._paired]

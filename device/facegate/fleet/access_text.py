@@ -23,6 +23,7 @@ _REASONS: dict[str, tuple[str, str]] = {
         "Door too old",
         "the door needs an upgrade to enforce their limits",
     ),
+    Denial.STORAGE_FAULT: ("Damaged record", "their face or their schedule is damaged"),
     Outage.NOT_RUNNING: ("Door not running", "their record is in order, but no door is running"),
     Outage.SHADOW_MODE: ("Shadow mode", "the door is in shadow mode, and opens for nobody"),
     Outage.RELAY_FAULT: ("Lock fault", "the door's relay is not working"),

@@ -70,9 +70,11 @@ def _repeat(system: System, entry: dict[str, Any]) -> None:
         return not system.attempt(*FACEGATE, *words).returncode
 
     event, person = entry["event"], entry["person_id"]
-    if event == "person_removed" and done("people", "remove", person):
+    if event in ("person_removed", "person_taken_off") and done("people", "remove", person):
         say(f"Removed {person} again.")
-    elif event in ("person_removed", *_CHANGES) and done("people", "suspend", person):
+    elif event in ("person_removed", "person_taken_off", *_CHANGES) and done(
+        "people", "suspend", person
+    ):
         say(f"Suspended {entry['person']}, who was changed during the upgrade: repeat the change.")
     elif event == "application_removed":
         done("kiosk", "remove", entry["details"]["application"])

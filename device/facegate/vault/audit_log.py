@@ -4,6 +4,7 @@ Each entry's MAC covers the one before it. The sealed `Ends` say where the chain
 pruning moves, and where it stops, so that cutting entries from either end shows.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeAlias
 
@@ -27,6 +28,7 @@ DEFAULT_LIMIT = 2_000_000
 REMEDY = "`facegate log --restart` keeps it as evidence and starts a new one"
 _BATCH = 1000
 _LATEST_DENIALS = 20_000
+_CARD, _SEALED_CARD = "card", "sealed_card"
 _ENDS = "audit log checkpoint"
 
 Detail: TypeAlias = str | int | float | bool | None
@@ -52,6 +54,8 @@ class LogFilter(msgspec.Struct, frozen=True):
     since: float | None = None
     until: float | None = None
     door: str | None = None  # As in the details of an entry that came from another door.
+    without: tuple[str, ...] = ()  # Events to leave out.
+    mentions: str | None = None  # The value of any detail, such as a second person's ID.
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -74,7 +78,10 @@ EVERYTHING = LogFilter()
 
 
 class AuditLog:
-    """The log. Entries outlast an erasure, so they must hold no names, card numbers or PINs."""
+    """The log. Entries outlast an erasure, so they must hold no names, PINs or people's cards.
+
+    The detail `card`, for a number that belongs to nobody here, is stored sealed.
+    """
 
     def __init__(self, database: Database, sealer: Sealer) -> None:
         self._database = database
@@ -95,7 +102,7 @@ class AuditLog:
                 return
             head, rows = ends.head, []
             for entry in entries:
-                details = msgspec.json.encode(entry.details).decode()
+                details = msgspec.json.encode(self._sealed(entry.details)).decode()
                 fields = (float(entry.time), entry.event, entry.person, entry.actor, details)
                 row = (head.sequence + 1, *fields)
                 head = Link(row[0], self._mac(head.mac, row))
@@ -248,6 +255,12 @@ class AuditLog:
         if only.door:
             conditions += " AND instr(details, ?)"  # Several times faster than parsing the JSON.
             values.append(msgspec.json.encode({"door": only.door}).decode()[1:-1])
+        if only.without:
+            conditions += f" AND event NOT IN ({_marks(only.without)})"
+            values += only.without
+        if only.mentions:
+            conditions += " AND instr(details, ?)"
+            values.append(":" + msgspec.json.encode(only.mentions).decode())
         with self._database.transaction(write=False):
             base = self.ends().base
             rows = self._database.run(
@@ -262,8 +275,23 @@ class AuditLog:
     def _entry(self, row: list[Any], mac: bytes, previous: bytes) -> LogEntry:
         sequence, when, event, person, actor, details = row
         if mac == self._mac(previous, row):
-            return LogEntry(event, person, actor, msgspec.json.decode(details), when, sequence)
+            return LogEntry(
+                event, person, actor, self._unsealed(msgspec.json.decode(details)), when, sequence
+            )
         return LogEntry(str(event), None, "unknown", {}, 0.0, sequence, intact=False)
+
+    def _sealed(self, details: dict[str, Any]) -> dict[str, Any]:
+        if _CARD not in details:
+            return details
+        stored = dict(details)
+        sealed = self._sealer.seal(str(stored.pop(_CARD)).encode(), _SEALED_CARD)
+        return stored | {_SEALED_CARD: {"base64": b64encode(sealed).decode()}}
+
+    def _unsealed(self, details: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(details.get(_SEALED_CARD), dict):  # No other detail is nested.
+            sealed = b64decode(details.pop(_SEALED_CARD)["base64"])
+            details[_CARD] = self._sealer.unseal(sealed, _SEALED_CARD).decode()
+        return details
 
     def _mac(self, previous: bytes, row: Iterable[object]) -> bytes:
         return self._sealer.tag(msgspec.msgpack.encode((previous, *row)))

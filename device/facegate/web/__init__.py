@@ -5,7 +5,9 @@ from importlib.util import find_spec
 from facegate.errors import FacegateError
 
 if not all(map(find_spec, ("cheroot", "flask", "jwt"))):
+    from facegate.extras import install_command
+
     raise FacegateError(
         "the console and the kiosk need more libraries",
-        "run `pip install '.[console]'` in facegate's source folder",
+        f"run `{install_command('console')}`",
     )

@@ -14,9 +14,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="facegate-trainer", description="Build and evaluate facegate bundles."
     )
     if find_spec("litert_quantizer") is None:
+        from facegate.extras import install_command
+
         print(
             f"{parser.prog}: the trainer's libraries are missing. "
-            'In the facegate checkout, run: pip install ".[trainer]"',
+            f"Run: {install_command('trainer')}",
             file=sys.stderr,
         )
         return 2

@@ -5,7 +5,6 @@ import sys
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
-from facegate.cli.options import given_date
 from facegate.cli.shared import actor, note, open_roster, print_json
 from facegate.errors import FacegateError
 from facegate.text import count
@@ -27,8 +26,15 @@ def register(commands: Commands) -> None:
     parser.add_argument("--person", metavar="NAME", help="only this person's entries")
     parser.add_argument("--event", action="append", default=[], help="only these, e.g. denied")
     parser.add_argument("--door", metavar="NAME", help="at a site's hub: only this door's entries")
-    parser.add_argument("--since", metavar="DATE", help="from this day, e.g. 2027-01-31 or today")
-    parser.add_argument("--until", metavar="DATE", help="up to and including this day")
+    parser.add_argument(
+        "--since",
+        metavar="WHEN",
+        default="",
+        help="from this day or time, e.g. today or '2027-01-31 14:00'",
+    )
+    parser.add_argument(
+        "--until", metavar="WHEN", default="", help="up to this time, or to the end of this day"
+    )
     parser.add_argument(
         "--last",
         type=int,
@@ -101,9 +107,11 @@ def _print_line(line: "LogLine") -> None:
 def _filter(roster: "Roster", args: argparse.Namespace) -> "LogFilter":
     from facegate.admin import log
 
-    since, until = (day and given_date(day) for day in (args.since, args.until))
     person = roster.named(args.person).id if args.person else None
-    only, known = log.select(person, args.event, since, until, args.door), log.kinds(roster)
+    only, known = (
+        log.select(person, args.event, args.since, args.until, args.door),
+        log.kinds(roster),
+    )
     for event in set(only.events) - set(known):
         note(f"The log has no {event!r} entries. It has: {', '.join(known)}")
     return only

@@ -20,7 +20,9 @@ try:
     from paho.mqtt.properties import Properties
     from paho.mqtt.reasoncodes import ReasonCode
 except ModuleNotFoundError:
-    raise FleetError("MQTT needs another package", "pip install 'facegate[fleet]'") from None
+    from facegate.extras import install_command
+
+    raise FleetError("MQTT needs another package", f"run `{install_command('fleet')}`") from None
 
 log = logging.getLogger(__name__)
 

@@ -209,6 +209,7 @@ async function keepFresh() {
     try {
       const response = await fetch("?refresh", { signal: AbortSignal.timeout(10000) });
       if (response.redirected) return location.assign(response.url); // Signed out.
+      if (response.status === 404) return location.reload(); // What it shows has been erased.
       const page = parse(await response.text());
       for (const part of parts) {
         const fresh = page.getElementById(part.id);

@@ -4,6 +4,7 @@ from flask import Blueprint, Response, redirect, render_template, url_for
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin.door_store import DoorStore
+from facegate.admin.log import SIGN_INS
 from facegate.admin.versions import require_current
 from facegate.daemon import operations
 from facegate.fleet.hub.status import own_status, site_status
@@ -25,7 +26,7 @@ def show() -> str:
         hub=site_status(roster),
         own=own_status(roster),
         lockdown_revision=DoorStore(roster).lockdown_revision,
-        latest=latest(LogFilter(), _EVENTS),
+        latest=latest(LogFilter(without=SIGN_INS), _EVENTS),
         nobody=not roster.search(limit=1).total,
     )
 

@@ -6,36 +6,37 @@ from werkzeug.wrappers import Response as Redirect
 from facegate.admin import log
 from facegate.dates import DateError
 from facegate.fleet.hub.registry import Registry
+from facegate.people import PeopleError, Person
 from facegate.text import count
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
-from facegate.web.forms import date_field, done, download, field, number_field
+from facegate.web.forms import done, download, field, number_field
 from facegate.web.wording import explained
 
 routes = Blueprint("log", __name__, url_prefix="/log")
 
 PAGE = 50
-_FILTERS = ("person", "event", "door", "since", "until")
+_FILTERS = ("person", "event", "door", "since", "since_time", "until", "until_time")
 
 
 @routes.get("")
 def index() -> str:
     roster, problem = site().roster, None
-    chosen = {name: field(name) for name in _FILTERS}
+    chosen = _chosen()
     try:
         entries = log.page(roster, _filter(), PAGE + 1, number_field("before"))
-    except (WebError, DateError) as error:
+    except (WebError, DateError, PeopleError) as error:
         entries, problem = [], explained(error)
-    whose = site().roster.get(chosen["person"])
+    whose = site().roster.get(field("person"))
     return render_template(
         "log.html",
         lines=entries[:PAGE],
         older=entries[PAGE - 1].sequence if len(entries) > PAGE else None,
         events=log.kinds(roster),
         doors=[door.name for door in Registry(site().roster).paired()],
-        chosen={name: value for name, value in chosen.items() if value},
-        whose=whose.name if whose else chosen["person"],
+        chosen=chosen,
+        whose=_search_text(whose) if whose else field("person"),
         problem=problem,
     )
 
@@ -49,12 +50,22 @@ def export() -> Response:
 @routes.post("/verify")
 def verify() -> Redirect:
     entries = count(site().jobs.run(log.verify), "entry", "entries")
-    return done(f"The log verifies: {entries}, none changed or missing.", ".index")
+    return done(f"The log verifies: {entries}, none changed or missing.", ".index", **_chosen())
+
+
+def _chosen() -> dict[str, str]:
+    return {name: field(name) for name in _FILTERS if field(name)}
+
+
+def _search_text(person: Person) -> str:
+    """What finds this person again, and not a namesake."""
+    return person.name if site().roster.by_name(person.name) else person.external_id or person.id
 
 
 def _filter() -> LogFilter:
     events = [field("event")] if field("event") else []
-    return log.select(_person(), events, date_field("since"), date_field("until"), field("door"))
+    since, until = (f"{field(end)} {field(f'{end}_time')}" for end in ("since", "until"))
+    return log.select(_person(), events, since, until, field("door"))
 
 
 def _person() -> str | None:
@@ -62,7 +73,7 @@ def _person() -> str | None:
     roster, text = site().roster, field("person")[:200]
     if not text:
         return None
-    if person := roster.get(text) or roster.by_name(text):
+    if person := roster.find(text):
         return person.id
     people, total = roster.search(text, limit=3)
     if total == 1:

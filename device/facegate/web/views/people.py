@@ -29,6 +29,7 @@ from facegate.web.forms import (
     seen,
     ticked,
 )
+from facegate.web.views.account import confirm_password
 
 routes = Blueprint("people", __name__, url_prefix="/people")
 
@@ -56,6 +57,7 @@ def index() -> str:
     return render_template(
         "people.html",
         page=page,
+        card=field("card")[:200] or None,
         check=AccessCheck(roster),
         text=text,
         group=group,
@@ -162,7 +164,9 @@ def clear_lockout(person_id: str) -> Redirect:
 @routes.post("/<person_id>/export")
 def export(person_id: str) -> Response:
     person = find_person(person_id)
-    held = export_subject(site().roster, person.id, actor=actor())
+    if person.has_template:
+        confirm_password()
+    held = export_subject(site().roster, person.id, biometrics=True, actor=actor())
     return download(held, "person", "json", "application/json")
 
 
