@@ -1,5 +1,6 @@
 import io
 import queue
+from functools import partial
 
 import pytest
 
@@ -8,13 +9,13 @@ from facegate.access.messages import LookUp
 from facegate.admin import backup, bundles, damage, keys, log, people, schedules, settings
 from facegate.admin.door_store import DoorStore
 from facegate.daemon.door import periodic
-from facegate.daemon.door.lookup import look_up
+from facegate.daemon.door.lookup import load_state, look_up
 from facegate.errors import FacegateError
 from facegate.matching.bundle import Bundle
 from facegate.people import Roster
 from facegate.people.gallery_cache import GalleryCache
 from facegate.schedule import Schedule
-from facegate.vault import DamagedRecord
+from facegate.vault import DamagedRecord, Lockout
 from tests.support.command import Facegate
 from tests.support.damage import flip
 from tests.support.state import new_roster, sql
@@ -129,6 +130,24 @@ def test_a_restore_over_a_damaged_record_undoes_no_suspension(roster, ann, tmp_p
         assert [person.suspended for person in restored.all()] == [True, False]
 
 
+def test_a_damaged_lockout_locks_out_one_person(roster, ann, tmp_path):
+    store = DoorStore(roster)
+    store.save_lockouts({ann.id: Lockout(2)})
+    for mend, after in (
+        (partial(damage.repair, roster), {ann.id: Lockout(2)}),
+        (
+            partial(damage.remove, roster, f"lockout/{ann.id}"),
+            {},
+        ),
+    ):
+        sql(roster.state / "log.db", "UPDATE lockouts SET sealed = x'00'")
+        assert [(each.person, each.count) for each in load_state(store).failures] == [(ann.id, 100)]
+        assert [each.person for each in damage.find(roster)] == ["Ann"]
+        backup.back_up(roster, tmp_path / "b", PASSPHRASE, **ME)
+        mend(**ME)
+        assert (store.lockouts(), damage.find(roster)) == (after, [])
+
+
 def test_a_lost_index_entry_is_rebuilt(roster, ann):
     sql(roster.state / "people.db", "DELETE FROM lookups WHERE name = ?", ann.id)
     assert roster.by_card("1") is None
@@ -152,6 +171,7 @@ def test_the_console_lists_repairs_and_removes(roster, ann, tmp_path):
     flip(roster.state, "template", bob.id, 3)
     for page in "/people", f"/people/{bob.id}", "/log", "/health/damage":
         assert "Bob" in console.text(page)
+    assert "damage in 2 records" in console.text("/health")
     console.post("/health/damage/remove", record=f"template/{bob.id}")
     assert not roster.get(bob.id).has_template
     file = upload((tmp_path / "b").read_bytes(), "b")

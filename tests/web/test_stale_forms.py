@@ -19,6 +19,8 @@ NEVER_STALE = {
     "access.add_application",
     "access.remove_application",
     "access.connect_screen",
+    "access.add_token",
+    "access.remove_token",
     "alerts.add",
     "alerts.remove",
     "alerts.send_test",

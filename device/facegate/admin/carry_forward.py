@@ -104,6 +104,8 @@ class _CarryForward:
                 self._fleet,
             ):
                 self._despite_damage(step)
+            passed_over = {space for space, _ in self._old.vault.people_database.suspects}
+            self.carried.complete &= not passed_over & {"revocation", "fleet-door"}
 
     def _despite_damage(self, step: Callable[..., None], *args: object) -> bool:
         try:
@@ -131,7 +133,7 @@ class _CarryForward:
     def _erasures(self) -> None:
         new, known = self._new, {person_id for _, person_id in self._new.store.removals()}
         for _, person_id in self._old.store.removals():
-            if new.get(person_id):
+            if new.store.readable(person_id):
                 new.vault.audit("person_removed", person=person_id, actor=self._actor)
                 self.carried.erased += 1
             elif person_id in known:
@@ -155,7 +157,7 @@ class _CarryForward:
             else:
                 continue
             readable = self._despite_damage(self._person, person_id, space)
-            if not readable and (person := new.get(person_id)):
+            if not readable and (person := new.store.readable(person_id)):
                 self._store(person, replace(person, suspended_here=True))
         new.vault.records("site").put("carried", b"")  # Its revision marks the end of this restore.
 
@@ -210,7 +212,10 @@ class _CarryForward:
         """Merge the two records, so that an import after the restore undoes nothing either."""
         new = self._new
         for now in self._old.revocations:
-            then, person = new.revocations.of(now.person), new.get(now.person) or _NOBODY
+            then, person = (
+                new.revocations.readable(now.person),
+                new.store.readable(now.person) or _NOBODY,
+            )
             held = set(map(new.revocations.card_mark, person.cards))
             withdrawn = now.consent_withdrawn or then.consent_withdrawn
             merged = replace(

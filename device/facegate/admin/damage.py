@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import msgspec
 
+from facegate.admin.door_store import CLEARED, DoorStore
 from facegate.admin.operation import operation
 from facegate.errors import BundleError, FacegateError
 from facegate.people import Roster
 from facegate.people.revocations import Revocation
 from facegate.text import count
 from facegate.vault import LogFilter, TamperError, VaultError
-from facegate.vault.damage import Damage, DamageScan
+from facegate.vault.damage import LOCKOUT, Damage, DamageScan
 from facegate.vault.records import Contents
 from facegate.vault.sealing import REPAIR
 
@@ -26,6 +27,7 @@ _encode = msgspec.msgpack.encode
 _EFFECTS = {
     "person": ("one person is denied", "add them again, unless they come from a hub"),
     "template": ("one person's face is denied", "enrol them again, unless they come from a hub"),
+    LOCKOUT: ("one person is locked out", "they can try again"),
     "schedule": ("people with this schedule are denied", "set the schedule again"),
     "revocation": ("what was taken from one person is unknown", "check their cards at imports"),
     "fleet-door": ("one door hears of no changes", "pair that door again"),
@@ -84,6 +86,11 @@ def problem(roster: Roster) -> FacegateError | None:
     return _problem(DamageScan(roster.vault).whole())
 
 
+def noticed(roster: Roster) -> FacegateError | None:
+    """Sum up the damage that this process has come across, as in listing people. Quick."""
+    return _problem(DamageScan(roster.vault).confirmed())
+
+
 def log_new(roster: Roster) -> None:
     """Log each damaged record once, where no door is running to raise the alarm."""
     log = roster.vault.log
@@ -109,6 +116,14 @@ def repair(
 
         copies = find_records(roster, backup, passphrase, found)
     for each in found:
+        if each.space == LOCKOUT:
+            if copy := DoorStore(roster).copied_lockouts().get(each.name):
+                vault.lockouts.set(each.name, copy)
+                vault.audit("record_repaired", actor=actor, record=_id(each))
+                repaired.append(_id(each))
+            else:
+                left.append(_report(roster, each))
+            continue
         records = vault.records(each.space)
         contents = copies.get(each) or records.recover(each.name)
         with vault.transaction():
@@ -130,12 +145,15 @@ def remove(roster: Roster, record_id: str, *, actor: str) -> DamageReport:
     """Give a damaged record up. For a person's own record, that erases the person."""
     space, _, name = record_id.partition("/")
     records = roster.vault.records(space)
-    if (revision := records.damage(name)) is None:
+    lockout = space == LOCKOUT and name in roster.vault.lockouts.damaged()
+    if (revision := 0 if lockout else records.damage(name)) is None:
         raise FacegateError(f"no damaged record is called {record_id!r}", "list them again")
     report = _report(roster, Damage(space, name, revision))
     if report.after_removal is None:
         raise FacegateError(f"{record_id} is needed, so it cannot be removed", REPAIR)
-    if space == "person":
+    if lockout:
+        DoorStore(roster).save_lockouts({name: CLEARED})
+    elif space == "person":
         roster.store.remove(name)
         roster.vault.audit("person_removed", person=name, actor=actor)
         # If a hub sends them again: whether they were suspended at this door is lost.

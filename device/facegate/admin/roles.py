@@ -117,6 +117,8 @@ GRANTS: dict[str, Role | Limited | None] = {
     "alerts.remove": OWNER,
     "alerts.test": OWNER,
     "backup.create": OWNER,
+    "damage.remove": OWNER,
+    "damage.repair": OWNER,
     "bundles.install": OWNER,
     "bundles.rollback": OWNER,
     "door.trust_clock": OWNER,  # A clock set forward makes retention delete the log.

@@ -1,9 +1,12 @@
 """Finding damaged records, all at once or a few at a time."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
+from facegate.vault.sealing import TamperError
 from facegate.vault.vault import Vault
 
+LOCKOUT = "lockout"  # In place of a space: lockouts are kept with the log.
 _BATCH = 500
 
 
@@ -25,13 +28,13 @@ class DamageScan:
     def step(self) -> list[Damage]:
         """Check one batch. Returns all the damage that this process knows of."""
         self._check_batch()
-        return self._confirmed()
+        return self.confirmed()
 
     def whole(self) -> list[Damage]:
         self._after = 0
         while self._check_batch():
             pass
-        return self._confirmed()
+        return self.confirmed()
 
     def _check_batch(self) -> bool:
         """False once the last record has been checked."""
@@ -46,11 +49,14 @@ class DamageScan:
         self._after = rows[-1][0] if len(rows) == _BATCH else 0
         return self._after > 0
 
-    def _confirmed(self) -> list[Damage]:
+    def confirmed(self) -> list[Damage]:
+        """The records that have failed to read or to check, and are still damaged."""
         suspects, found = self._vault.people_database.suspects, []
         for space, name in suspects.copy():
             if (revision := self._vault.records(space).damage(name)) is None:
                 suspects.discard((space, name))
             else:
                 found.append(Damage(space, name, revision))
+        with suppress(TamperError):  # The log's own check reports a damaged log.db.
+            found += [Damage(LOCKOUT, key, 0) for key in self._vault.lockouts.damaged()]
         return sorted(found)

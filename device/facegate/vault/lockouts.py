@@ -3,7 +3,7 @@
 import msgspec
 
 from facegate.vault.database import Database
-from facegate.vault.sealing import Sealer
+from facegate.vault.sealing import Sealer, TamperError
 
 SCHEMA = ("CREATE TABLE lockouts (key TEXT PRIMARY KEY, sealed BLOB NOT NULL) WITHOUT ROWID",)
 
@@ -13,6 +13,9 @@ class Lockout(msgspec.Struct, frozen=True):
 
     failures: int
     last: float | None = None
+
+
+UNKNOWN = Lockout(100)  # What a damaged one reads as: that person is locked out.
 
 
 class LockoutStore:
@@ -37,5 +40,12 @@ class LockoutStore:
     def clear(self, key: str) -> None:
         self._database.run("DELETE FROM lockouts WHERE key = ?", key)
 
+    def damaged(self) -> list[str]:
+        return [key for key, lockout in self.all().items() if lockout is UNKNOWN]
+
     def _unseal(self, key: str, sealed: bytes) -> Lockout:
-        return msgspec.msgpack.decode(self._sealer.unseal(sealed, f"lockout {key!r}"), type=Lockout)
+        try:
+            plain = self._sealer.unseal(sealed, f"lockout {key!r}")
+        except TamperError:
+            return UNKNOWN
+        return msgspec.msgpack.decode(plain, type=Lockout)

@@ -18,6 +18,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
+from facegate import site_time
 from facegate.vault import audit_log, device_key, folder, lockouts, priority, records, replacement
 from facegate.vault.audit_log import AuditLog, Detail, Ends, Link, LogEntry
 from facegate.vault.database import Database
@@ -101,6 +102,7 @@ class Vault:
                 replacement.finish(state)
         if not cls.exists(state):
             raise VaultError(f"{state} is not set up", "run `facegate init site.fgm` first")
+        site_time.follow(state)
         return cls(state, read_only=read_only, alone=alone, wait=wait)._unlock(tidy=not read_only)
 
     @classmethod

@@ -4,6 +4,7 @@ from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
+from facegate.admin import damage
 from facegate.admin.reject_trends import rising_retries
 from facegate.daemon import operations
 from facegate.fleet.hub.status import own_status
@@ -27,7 +28,9 @@ def show() -> str:
         trends = rising_retries(site().roster, status.time if status else site_time.now())
     except TamperError:
         trends = None
-    return render_template("health.html", status=status, trends=trends)
+    return render_template(
+        "health.html", damage=damage.noticed(site().roster), status=status, trends=trends
+    )
 
 
 @routes.get("/checks")
