@@ -49,6 +49,7 @@ class VerifyRequest(Message, frozen=True):
     ticket: int
     person: str
     actor: str
+    seconds: float | None = None  # In place of the rules' `face_seconds`.
 
 
 class CancelVerify(Message, frozen=True):
@@ -200,6 +201,7 @@ class StartCapture(Message, frozen=True):
     attempt: int
     person: str | None
     since: float  # When the card or PIN was complete. Frames captured earlier do not count.
+    seconds: float | None = None  # In place of the rules' `face_seconds`.
 
 
 class StopCapture(Message, frozen=True):

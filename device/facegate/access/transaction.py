@@ -233,8 +233,11 @@ class Transactions:
         self._context.do(ev.LookUp(attempt.number, person, attempt.card, attempt.pin))
 
     def _capture(self, attempt: _Transaction, person: str | None) -> None:
-        self._enter(attempt, _Stage.CAPTURING, self._rules.face_seconds + ANSWER_TIMEOUT)
-        self._context.do(ev.StartCapture(attempt.number, person, attempt.since))
+        seconds = attempt.check.seconds if attempt.check else None
+        self._enter(
+            attempt, _Stage.CAPTURING, (seconds or self._rules.face_seconds) + ANSWER_TIMEOUT
+        )
+        self._context.do(ev.StartCapture(attempt.number, person, attempt.since, seconds))
         self._prompt(attempt, LOOK)
 
     def _enter(self, attempt: _Transaction, stage: _Stage, seconds: float) -> None:

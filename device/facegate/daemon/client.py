@@ -70,13 +70,14 @@ class DoorClient:
         return self._one(m.ReadCard(seconds), m.CardNumber).card
 
     def check(
-        self, person_id: str, actor: str, *, staged: bool = False
+        self, person_id: str, actor: str, *, staged: bool = False, seconds: float | None = None
     ) -> Generator[m.Progress | m.Outcome, None, None]:
         """Is this person at the camera? The door's rules and limits apply, and it stays locked.
 
-        A door in shadow mode answers only a tester's `staged` checks.
+        A door in shadow mode answers only a tester's `staged` checks. `seconds` replaces its
+        time limit for the face.
         """
-        for reply in self._ask(m.CheckPerson(person_id, actor, staged)):
+        for reply in self._ask(m.CheckPerson(person_id, actor, staged, seconds)):
             if isinstance(reply, m.Progress | m.Outcome):
                 yield reply
 

@@ -153,7 +153,7 @@ class ControlHandler:
             raise DoorError(*self._authority.check_refusal)
         ticket = next(self._tickets)
         with self._news.listen(_QUICK_BEAT) as news:
-            self._submit(ev.VerifyRequest(ticket, request.person, request.actor))
+            self._submit(ev.VerifyRequest(ticket, request.person, request.actor, request.seconds))
             try:
                 for item in news:
                     if isinstance(item, ev.Decided) and item.ticket == ticket:

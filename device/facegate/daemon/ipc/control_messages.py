@@ -58,6 +58,7 @@ class CheckPerson(Message, frozen=True):
     person: Name
     actor: Name
     staged: bool
+    seconds: Annotated[float, Meta(ge=1, le=60)] | None = None
 
 
 DoorCommand = Open | SetLockdown | HoldOpen | EndHold | TrustClock

@@ -62,7 +62,7 @@ class CaptureAttempt:
 
     def extend(self, now: float) -> None:
         """Start the time limit again."""
-        self._deadline = now + self._rules.face_seconds
+        self._deadline = now + (self.order.seconds or self._rules.face_seconds)
 
     def add(self, seen: Sample | FaceError, now: float, *, in_view: bool) -> Decision | None:
         """Take one frame. `in_view` is false once the tracker says that the face has left."""
