@@ -83,8 +83,10 @@ def test_the_door_holds_an_alarm_until_the_repair(roster, ann, monkeypatch):
         watch.close()
 
 
-def test_a_hub_logs_damage_once(roster, ann):
+def test_doctor_finds_damage_and_a_hub_logs_it_once(roster, ann, tmp_path):
+    (config := tmp_path / "door.toml").write_text('camera.source = "no-frames"')
     flip(roster.state, "person", ann.id)
+    assert "damage in 1 record" in Facegate(roster.state).run("doctor", "--config", config).out
     settings.apply_retention(roster)
     settings.apply_retention(roster)
     assert len(log.page(roster, log.select(events=["record_damaged"]), 5)) == 1

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from facegate.access.reasons import Alarm
-from facegate.admin import keys, log
+from facegate.admin import damage, keys, log
 from facegate.daemon.client import DoorClient, DoorError
 from facegate.daemon.config import DoorConfig, load_config
 from facegate.daemon.ipc.control_messages import Status
@@ -119,6 +119,11 @@ def _storage(
             yield Check("log", Level.OK, f"none of its entries ({entries:,}) is lost from the end")
         except FacegateError as error:
             yield _fault("log", error)
+        if not quick:
+            found = damage.problem(roster)
+            yield (
+                _fault("records", found) if found else Check("records", Level.OK, "none is damaged")
+            )
         yield _bundle(roster, settings, status, quick)
         yield _key(bound=keys.hardware_bound(roster))
 
