@@ -11,6 +11,7 @@ import json
 import os
 import secrets
 import time
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import jwt
@@ -41,17 +42,39 @@ PAGE = """<!doctype html>
 <title>Time clock</title>
 <style>
   html { background: white; font: 1.5rem system-ui; text-align: center }
-  body { max-width: 14rem; margin: 20vh auto 0 }
+  body { max-width: 14rem; margin: max(0px, 50vh - 7rem) auto 0 }
+  h1, p { margin: .5rem 0 }
+  @media (max-height: 420px) { html { font-size: 1.1rem } body { max-width: 22rem; margin-top: 0 } }
   input, button { box-sizing: border-box; width: 100%; margin-top: .5rem; padding: .5rem }
   input, button { font: inherit }
 </style>
 <h1>Time clock</h1>
 <form method="post">
-  <label>Card number <input name="card" required autofocus autocomplete="off"></label>
+  <label>Card number <input id="card" name="card" required autocomplete="off"></label>
   <button>Clock in</button>
 </form>
-<p role="status">{{ news }}</p>
+<p id="news" role="status">{{ news }}</p>
+<script>
+  // Browsers ignore `autofocus` in another site's frame.
+  card.focus();
+  onfocus = onkeydown = () => card.focus();
+  // The next person must not see the last one's name.
+  setTimeout(() => news.replaceChildren(), 8000);
+  card.oninput = () => news.replaceChildren();
+  // A second Enter would abandon this check, and be told that the kiosk is busy with it.
+  onsubmit = () => {
+    card.readOnly = true;
+    onsubmit = (again) => again.preventDefault();
+  };
+</script>
 """
+
+
+def explain(fault: Exception) -> str:
+    """The API's own message, if it gave one."""
+    if isinstance(fault, HTTPError) and fault.headers.get_content_type() == "application/json":
+        return json.load(fault)["error"]
+    return "The clock is out of order: ask an administrator."
 
 
 @app.route("/", methods=["GET", "POST"])
@@ -63,5 +86,6 @@ def clock_in() -> str:
         except PermissionError as refusal:
             news = str(refusal)
         except (OSError, jwt.InvalidTokenError) as fault:
-            news = f"The clock is out of order: {fault}"
+            app.logger.error("%s", fault)
+            news = explain(fault)
     return render_template_string(PAGE, news=news)

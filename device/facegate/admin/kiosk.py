@@ -18,6 +18,7 @@ _APPLICATIONS, _KIOSK = "web-application", "web-kiosk"
 
 class _Application(msgspec.Struct):
     name: str
+    may_enrol: bool = False
 
 
 class ScreenPass(msgspec.Struct, frozen=True):
@@ -38,15 +39,21 @@ def application(roster: Roster, token: str) -> str | None:
     return msgspec.msgpack.decode(found[0], type=_Application).name if found else None
 
 
+def may_enrol(roster: Roster, name: str) -> bool:
+    """Whether an application's token lets it enrol users of its own."""
+    data = roster.vault.records(_APPLICATIONS).get(name)
+    return data is not None and msgspec.msgpack.decode(data, type=_Application).may_enrol
+
+
 @operation("kiosk.add")
-def add(roster: Roster, name: str, *, actor: str) -> str:
+def add(roster: Roster, name: str, *, actor: str, may_enrol: bool = False) -> str:
     """A new application's token. The name is the audience of its assertions."""
     name, token = clean_handle(name, "an application's name"), _new_token()
     if roster.vault.records(_APPLICATIONS).get(name) is not None:
         raise CredentialError(f"{name} already has a token", "remove it first, to issue another")
-    record = msgspec.msgpack.encode(_Application(name))
+    record = msgspec.msgpack.encode(_Application(name, may_enrol))
     roster.vault.records(_APPLICATIONS).put(name, record, [digest(token)])
-    roster.vault.audit("application_added", actor=actor, application=name)
+    roster.vault.audit("application_added", actor=actor, application=name, may_enrol=may_enrol)
     return token
 
 
@@ -56,6 +63,12 @@ def remove(roster: Roster, name: str, *, actor: str) -> None:
         raise CredentialError(f"there is no application called {name!r}", "check the list")
     roster.vault.records(_APPLICATIONS).delete(name)
     roster.vault.audit("application_removed", actor=actor, application=name)
+
+
+def screen_page(roster: Roster) -> str | None:
+    """The address that the screen shows between checks."""
+    data = roster.vault.records(_KIOSK).get("screen")
+    return None if data is None else msgspec.msgpack.decode(data, type=ScreenPass).page
 
 
 def screen(roster: Roster, token: str) -> ScreenPass | None:

@@ -81,6 +81,11 @@ class Enroller:
         self._everyone = GalleryCache(roster, self.verifier)
         self._lock = threading.Lock()
 
+    def read_everyone(self) -> None:
+        """Do the slow first reading now, before opening a transaction around `enrol`."""
+        with self._lock:
+            self._everyone.current()
+
     def enrol(
         self,
         name: str,

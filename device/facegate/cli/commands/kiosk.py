@@ -20,6 +20,10 @@ def register(commands: Commands) -> None:
         action = actions.add_parser(name, help=meaning)
         action.add_argument("name", help="also the audience of its assertions")
         action.set_defaults(run=run)
+        if run is _add:
+            action.add_argument(
+                "--enrol", action="store_true", help="let it enrol users of its own"
+            )
     key = actions.add_parser("key", help="print the public key that verifies assertions")
     key.set_defaults(run=_key)
     screen = actions.add_parser("screen", help="print the screen's link, revoking the last one")
@@ -47,7 +51,7 @@ def _add(args: argparse.Namespace) -> int:
     from facegate.admin import kiosk
 
     with open_roster(args) as roster:
-        print(kiosk.add(roster, args.name, actor=actor()))
+        print(kiosk.add(roster, args.name, actor=actor(), may_enrol=args.enrol))
     note("Keep this token secret. It cannot be shown again.")
     return 0
 

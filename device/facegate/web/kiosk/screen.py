@@ -16,6 +16,7 @@ class Scene(msgspec.Struct, frozen=True):
     phase: Phase = "idle"
     message: str = ""
     fraction: float = 0.0
+    title: str = ""  # In place of the usual one for its phase.
 
 
 class Screen:
@@ -25,13 +26,13 @@ class Screen:
         self._scene = Scene()
         self._until: float | None = None
 
-    def show(self, phase: Phase, message: str = "", fraction: float = 0.0) -> None:
+    def show(self, phase: Phase, message: str = "", fraction: float = 0.0, title: str = "") -> None:
         """A result gives way to the idle scene by itself."""
         with self._changed:
             result = phase in ("accepted", "refused")
             self._until = time.monotonic() + RESULT_SECONDS if result else None
-            if Scene(self._scene.version, phase, message, fraction) != self._scene:
-                self._scene = Scene(self._scene.version + 1, phase, message, fraction)
+            if Scene(self._scene.version, phase, message, fraction, title) != self._scene:
+                self._scene = Scene(self._scene.version + 1, phase, message, fraction, title)
                 self._changed.notify_all()
 
     def scene(self, seen: int | None = None, wait: float = 0.0) -> Scene:

@@ -3,6 +3,7 @@
 //
 //   on a form or its button   confirm    ask this first
 //   on a form                 into       put the answer's element with this ID in place of ours
+//                             keep       and leave the form as it was filled in
 //                             download   the answer is a file
 //                             megabytes  the most that the server takes
 //                             clock      send this device's time as `now`
@@ -93,7 +94,7 @@ async function send(form, button) {
     const place = document.getElementById(form.dataset.into);
     place.replaceChildren(...parse(await response.text()).getElementById(place.id).childNodes);
     place.focus();
-    if (!form.dataset.megabytes) form.reset();
+    if (!form.dataset.megabytes && !("keep" in form.dataset)) form.reset();
   } else {
     await follow(response);
   }

@@ -9,7 +9,7 @@ from facegate.admin.credentials import fold_handle
 from facegate.admin.roles import Role
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, download, field, seen
+from facegate.web.forms import done, download, field, seen, ticked
 from facegate.web.views.account import confirm_password
 
 routes = Blueprint("access", __name__, url_prefix="/settings")
@@ -84,12 +84,16 @@ def remove_token() -> Redirect:
 
 @routes.get("/kiosk")
 def applications() -> str:
-    return render_template("applications.html", applications=kiosk.applications(site().roster))
+    roster = site().roster
+    enrolling = {name: kiosk.may_enrol(roster, name) for name in kiosk.applications(roster)}
+    return render_template(
+        "applications.html", applications=enrolling, page=kiosk.screen_page(roster)
+    )
 
 
 @routes.post("/kiosk")
 def add_application() -> str:
-    token = kiosk.add(site().roster, field("name"), actor=actor())
+    token = kiosk.add(site().roster, field("name"), may_enrol=ticked("may_enrol"), actor=actor())
     return _reveal(f"Token for {fold_handle(field('name'))}", token, "Give it to the developer.")
 
 
