@@ -28,6 +28,7 @@ from facegate_trainer.pipeline.world import WorldFit
 LFW_FOLDS = 2
 MUCT_SPLITS = 4
 GROUPS = 8
+MIN_GROUP_CLAIMS = 10_000  # Fewer cannot measure 1 in 10,000.
 FACE_MODE_PEOPLE = 100
 
 
@@ -111,7 +112,7 @@ def on_lfw(bundle, lfw, muct):
     show("LFW", three := Claims.pooled(three))
     show("  enrolled from one photo", Claims.pooled(one))
     print(f"  `compare` misses {np.mean(pairs):.2%} of {len(pairs)} pairs")
-    groups = map(Claims.pooled, groups)
+    groups = [each for each in map(Claims.pooled, groups) if len(each.impostor) >= MIN_GROUP_CLAIMS]
     worst = max(groups, key=lambda each: np.quantile(each.impostor, 0.999))
     show("  most-confused group", worst)
     own = np.quantile(three.impostor, 1 - 1e-4)
