@@ -137,7 +137,8 @@ def test_the_doors_rules_apply(site):
     assert site.ask(person="Nobody")["reason"] == "unknown_person"
     assert site.ask(card="not a card")["reason"] == "unknown_card"
     site.console.add("Ben Sample", suspended=True)
-    assert site.ask(person="Ben Sample")["reason"] == "suspended"
+    # The door may still be ending the check that the test before cut short.
+    wait_until(lambda: site.ask(person="Ben Sample")["reason"] == "suspended")
 
 
 def test_unlock_and_lockdown(site):
@@ -204,7 +205,7 @@ def test_enrolment_at_the_camera_streams_guidance(site, faces):
 )
 def test_a_malformed_question_is_explained(console, question):
     ask = asker(console, kiosk.add(console.roster, "canteen", actor="test"))
-    assert "Send JSON like" in ask(400, **question)["error"]
+    assert "openapi.json" in ask(400, **question)["remedy"]
     for body in (b"", b"\xff", b"[" * 100_000, b'{"person": "\xff"}'):
         assert ask.client.post("/api/v1/checks", data=body).status_code == 400
 
@@ -220,12 +221,6 @@ def test_tokens_are_hashed_and_revocable_and_no_door_is_no_assertion(console):
     assert "No door is running" in ask(503, person="Ada Sample")["error"]
     cli.ok("kiosk", "remove", "canteen")
     ask(401, person="Ada Sample")
-
-
-def test_the_description_lists_every_route(console):
-    described = asker(console, kiosk.add(console.roster, "a", actor="test")).description["paths"]
-    served = {rule.rule for rule in console.app.url_map.iter_rules() if "/api/" in rule.rule}
-    assert served == {f"/api/v1{path}" for path in described}
 
 
 def test_the_screen_frames_its_application_and_nothing_else(console):

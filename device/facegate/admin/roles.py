@@ -105,6 +105,7 @@ GRANTS: dict[str, Role | Limited | None] = {
     "people.resume": MANAGER,
     "people.set_pin": MANAGER,
     "people.suspend": MANAGER,
+    "people.sync": MANAGER,
     "people.update": MANAGER,
     "schedules.remove": MANAGER,
     "schedules.save": MANAGER,

@@ -1,5 +1,6 @@
 """People and their templates: looking them up, and the rules that every change must keep."""
 
+import heapq
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, Unpack
@@ -140,13 +141,24 @@ class Roster:
         self, text: str = "", *, group: str | None = None, offset: int = 0, limit: int = 50
     ) -> SearchPage:
         """People with every word of `text` in their name, or with that card or external ID."""
+        ids = self._matching(text, group)
+        shown = map(self.store.readable, ids[offset : offset + limit])
+        return SearchPage(list(filter(None, shown)), len(ids))
+
+    def ids_after(
+        self, last: str, text: str, *, group: str | None, limit: int
+    ) -> tuple[list[str], int]:
+        """The next IDs after `last` of those whom `search` finds, and how many it finds in all."""
+        ids = self._matching(text, group)
+        return heapq.nsmallest(limit, [each for each in ids if each > last]), len(ids)
+
+    def _matching(self, text: str, group: str | None) -> list[str]:
         ids = self._names.search(text, group)
         with suppress(DamagedRecord):
             for holder in self.by_card(text), self.by_external_id(text) if text else None:
                 if holder and holder.id not in ids:
                     ids.insert(0, holder.id)
-        shown = map(self.store.readable, ids[offset : offset + limit])
-        return SearchPage(list(filter(None, shown)), len(ids))
+        return ids
 
     def groups(self) -> list[str]:
         return self._names.groups()

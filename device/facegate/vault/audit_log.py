@@ -130,6 +130,11 @@ class AuditLog:
             yield from batch
             first = batch[-1].sequence + 1
 
+    def between(self, only: LogFilter, first: int, last: int, limit: int) -> list[LogEntry]:
+        """The oldest entries whose sequence numbers are from `first` to `last`."""
+        lowest, highest = self._bounds(only)
+        return self._select(only, max(first, lowest), min(last, highest), "ASC", limit)
+
     @property
     def last_sequence(self) -> int:
         return self.ends().head.sequence

@@ -14,10 +14,11 @@ from facegate.admin.versions import StaleError, version
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.vault import VaultError
-from facegate.web import guard, permissions, views, wording
+from facegate.web import guard, permissions, rest, views, wording
 from facegate.web.context import AppContext, session
 from facegate.web.errors import UnconfirmedError
 from facegate.web.kiosk import api, page
+from facegate.web.rest import problems
 
 
 def create_app(site: AppContext) -> Flask:
@@ -36,11 +37,14 @@ def create_app(site: AppContext) -> Flask:
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(FacegateError, _our_error)
     app.register_error_handler(OSError, _system_error)
-    pages = [
-        import_module(f"{views.__name__}.{each.name}") for each in iter_modules(views.__path__)
+    found = [
+        import_module(f"{package.__name__}.{each.name}")
+        for package in (views, rest)
+        for each in iter_modules(package.__path__)
     ]
-    for module in (*pages, page, api):
-        app.register_blueprint(module.routes)
+    for module in (*found, page, api):
+        if hasattr(module, "routes"):
+            app.register_blueprint(module.routes)
     return app
 
 
@@ -68,6 +72,8 @@ def _http_error(error: HTTPException) -> Response:
 
 
 def _our_error(error: FacegateError) -> Response:
+    if request.path.startswith("/api/"):
+        return problems.report(error)
     if isinstance(error, UnconfirmedError) and guard.is_scripted():
         return make_response(jsonify(error=str(error), question=True), 409)
     if isinstance(error, ForbiddenError):
@@ -83,6 +89,8 @@ def _system_error(error: OSError) -> Response:
 
 
 def _problem(message: str, status: int) -> Response:
-    if guard.is_scripted() or request.path.startswith("/api/"):
+    if request.path.startswith("/api/"):
+        return problems.problem(message, status)
+    if guard.is_scripted():
         return make_response(jsonify(error=message), status)
     return make_response(render_template("error.html", message=message, status=status), status)

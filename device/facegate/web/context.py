@@ -15,6 +15,7 @@ from facegate.web.auth.throttle import SignInLimiter
 from facegate.web.jobs import Jobs
 from facegate.web.kiosk.assertions import AssertionSigner
 from facegate.web.kiosk.screen import Screen
+from facegate.web.rest.retries import Retries
 
 
 class AppContext:
@@ -33,6 +34,7 @@ class AppContext:
         self.throttle = SignInLimiter()
         self.assertions = AssertionSigner(roster)
         self.screen = Screen()
+        self.retries = Retries()
 
     def door_status(self) -> Status | None:
         """None where no door is running, as on a workstation."""

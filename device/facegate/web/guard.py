@@ -15,7 +15,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
-from facegate.admin import kiosk, roles
+from facegate.admin import kiosk, roles, tokens
 from facegate.web.context import site
 from facegate.web.permissions import permission_for
 
@@ -68,7 +68,7 @@ def check_request() -> BaseResponse | None:
     if changing:
         _check_origin()
     if request.path.startswith("/api/"):
-        check_application()
+        _check_token()
         return None
     if "Transfer-Encoding" in request.headers:  # The server would read a chunk of any size.
         abort(411)
@@ -130,15 +130,38 @@ def _check_origin() -> None:
         abort(403, "This request came from another site, and was ignored.")
 
 
+def _check_token() -> None:
+    """The kiosk's routes take only a kiosk token, and the REST API's only an API token."""
+    if request.blueprint == "api":
+        check_application()
+        return
+    token = tokens.find(site().roster, _bearer())
+    if request.blueprint in (None, "description"):
+        if not (token or kiosk.application(site().roster, _bearer())):
+            raise _unauthorised("facegate token add")
+    elif token:
+        _check_role(token.actor)
+    else:
+        raise _unauthorised("facegate token add")
+
+
 def check_application() -> None:
-    given = request.authorization
-    token = given.token if given and given.type == "bearer" else None
-    g.application = kiosk.application(site().roster, token or "")
+    g.application = kiosk.application(site().roster, _bearer())
     if g.application is None:
-        raise Unauthorized(
-            "Send `Authorization: Bearer TOKEN`, with a token from `facegate kiosk add`.",
-            www_authenticate=WWWAuthenticate("bearer"),
-        )
+        raise _unauthorised("facegate kiosk add")
+
+
+def _bearer() -> str:
+    given = request.authorization
+    return (given.token or "") if given and given.type == "bearer" else ""
+
+
+def _unauthorised(command: str) -> Unauthorized:
+    return Unauthorized(
+        "The token is missing, revoked or of another kind. "
+        f"Send `Authorization: Bearer TOKEN`, with a token from `{command}`.",
+        www_authenticate=WWWAuthenticate("bearer"),
+    )
 
 
 def _check_form() -> None:

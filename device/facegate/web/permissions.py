@@ -1,4 +1,4 @@
-"""The permission, of `admin.roles.GRANTS`, that each route needs. One that is not here is denied.
+"""The permission, of `admin.roles.GRANTS`, that each page needs. One that is not here is denied.
 
 This turns a request away early, and lets pages hide what a role cannot do. It is the operation
 that has the last word on a change.
@@ -83,8 +83,9 @@ ROUTES: dict[str, str] = {
 
 
 def permission_for(endpoint: str) -> str:
-    """A route that is not listed needs a permission that no role has."""
-    return ROUTES.get(endpoint, f"unlisted route {endpoint}")
+    """A REST route names its own. A page that is not listed needs one that no role has."""
+    declared = getattr(current_app.view_functions.get(endpoint), "permission", None)
+    return declared or ROUTES.get(endpoint, f"unlisted route {endpoint}")
 
 
 def may(permission: str) -> bool:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PORT = 8470
 _TLS_PORT = 8443
+ROLES = ("viewer", "reception", "manager", "owner")  # Those of `admin.roles`, for a quick --help.
 
 
 def register(commands: Commands) -> None:
@@ -44,7 +45,17 @@ def register(commands: Commands) -> None:
     code = actions.add_parser("code", help="print a one-time code for a first or lost password")
     code.add_argument("user", nargs="?", default="admin", help="default: %(default)s")
     code.add_argument("--cancel", action="store_true", help="cancel their unused code instead")
+    code.add_argument("--role", type=str.lower, choices=ROLES, help="if new (default: owner)")
     code.set_defaults(run=_code)
+    admins = actions.add_parser("admins", help="list the administrators and their roles")
+    admins.set_defaults(run=_admins)
+    role = actions.add_parser("role", help="change an administrator's role, at once")
+    role.add_argument("user")
+    role.add_argument("role", type=str.lower, choices=ROLES)
+    role.set_defaults(run=_role)
+    remove = actions.add_parser("remove", help="remove an administrator")
+    remove.add_argument("user")
+    remove.set_defaults(run=_remove)
     actions.add_parser("codes", help="list the codes not yet used").set_defaults(run=_codes)
 
 
@@ -127,7 +138,42 @@ def _code(args: argparse.Namespace) -> int:
             cancel_code(roster, args.user, actor=actor())
             print(f"The code for {args.user} no longer works.")
         else:
-            _print_code(roster, args.user)
+            _print_code(roster, args.user, args.role)
+    return 0
+
+
+def _admins(args: argparse.Namespace) -> int:
+    from facegate.admin.administrators import names, role
+
+    with open_roster(args) as roster:
+        rows = [(user, str(role(roster, user))) for user in names(roster)]
+    if rows:
+        print_table(("USER", "ROLE"), rows)
+    else:
+        print("No administrators yet: `facegate console code` gives a one-time code.")
+    return 0
+
+
+def _role(args: argparse.Namespace) -> int:
+    from facegate.admin.administrators import set_role
+    from facegate.admin.roles import Role
+
+    with open_roster(args) as roster:
+        revoked = set_role(roster, args.user, Role(args.role), actor=actor())
+    return _taken(f"The role of {args.user} is now {args.role}.", revoked)
+
+
+def _remove(args: argparse.Namespace) -> int:
+    from facegate.admin.administrators import remove
+
+    with open_roster(args) as roster:
+        return _taken(f"Removed {args.user}.", remove(roster, args.user, actor=actor()))
+
+
+def _taken(message: str, revoked: list[str]) -> int:
+    print(message)
+    if revoked:
+        print(f"These API tokens, which they made, no longer work: {', '.join(revoked)}.")
     return 0
 
 
@@ -136,18 +182,27 @@ def _codes(args: argparse.Namespace) -> int:
     from facegate.admin.log import local_time
 
     with open_roster(args) as roster:
-        rows = [(c.user, c.maker or "-", local_time(c.expires)) for c in pending_codes(roster)]
+        rows = [
+            (c.user, c.role, c.maker or "-", local_time(c.expires)) for c in pending_codes(roster)
+        ]
     if rows:
-        print_table(("FOR", "MADE BY", "EXPIRES"), rows)
+        print_table(("FOR", "ROLE", "MADE BY", "EXPIRES"), rows)
     else:
         print("No code is waiting to be used.")
     return 0
 
 
-def _print_code(roster: "Roster", user: str) -> None:
-    from facegate.admin.administrators import CODE_MINUTES, issue_code
+def _print_code(roster: "Roster", user: str, wanted: str | None = None) -> None:
+    from facegate.admin.administrators import CODE_MINUTES, issue_code, role
+    from facegate.admin.credentials import clean_handle
+    from facegate.admin.roles import Role
 
-    code = issue_code(roster, user, actor=actor())
+    held = role(roster, clean_handle(user, "a user name"))
+    if wanted and held not in (None, wanted):
+        raise FacegateError(
+            f"{user} already has the {held} role", f"run `facegate console role {user} {wanted}`"
+        )
+    code = issue_code(roster, user, Role(wanted or Role.OWNER), actor=actor())
     note(f"To set the password of {user}, enter this in the console within {CODE_MINUTES} minutes:")
     print(code)
 

@@ -1,11 +1,10 @@
-"""The API that applications call. openapi.json, beside this file, describes it."""
+"""The routes that kiosk applications call."""
 
 from contextlib import closing
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from flask import Blueprint, Response, abort, g, request
+from flask import abort, g
 
 from facegate.access.reasons import Denial, explain
 from facegate.admin import log
@@ -14,15 +13,16 @@ from facegate.daemon.ipc.control_messages import Outcome
 from facegate.people.person import MAX_NAME, Person
 from facegate.web.context import site
 from facegate.web.guard import check_application
+from facegate.web.rest.routing import Routes
 from facegate.web.wording import sentence
 
-routes = Blueprint("api", __name__, url_prefix="/api/v1")
+routes = Routes("api")
 
 _Claim = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME)]
 
 
 class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
-    """An application's request to check that one person is at the camera."""
+    """Give either `person` (a name or an ID) or `card`. `nonce` is random, and new each time."""
 
     nonce: Annotated[str, msgspec.Meta(min_length=16, max_length=256)]
     person: _Claim | None = None
@@ -33,18 +33,39 @@ class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("give either `person` or `card`")
 
 
-@routes.post("/checks")
-def check() -> dict[str, Any]:
-    try:
-        question = msgspec.json.decode(request.get_data().decode("utf-8-sig"), type=CheckRequest)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        abort(400, f'{error}. Send JSON like {{"person": "NAME OR ID", "nonce": "RANDOM TEXT"}}.')
+class CheckAnswer(msgspec.Struct, omit_defaults=True):
+    """If `verified`, `assertion` is a JWT of `Claims`, signed with ES256. If not, see `reason`.
+
+    Later releases may add reasons. `message` is fit to show to the person, and `retry_after` is the
+    seconds left of a lockout.
+    """
+
+    verified: bool
+    message: str
+    assertion: str | None = None
+    reason: str | None = None
+    retry_after: float | None = None
+
+
+class KeySet(msgspec.Struct):
+    """A JSON Web Key Set (RFC 7517)."""
+
+    keys: list[dict[str, Any]]
+
+
+@routes.add("POST", "/checks", None)
+def check(body: CheckRequest) -> CheckAnswer:
+    """Ask whether a person is at the camera now.
+
+    It answers when the check is over. Meanwhile the screen guides the person. The door's rules,
+    spoof check and attempt limits apply, and the door stays locked.
+    """
     screen = site().screen
     if not screen.in_use.acquire(blocking=False):
         return _refusal(Denial.BUSY)
     try:
-        answer = _answer(question)
-        screen.show("accepted" if answer["verified"] else "refused", answer["message"])
+        answer = _answer(body)
+        screen.show("accepted" if answer.verified else "refused", answer.message)
     except BaseException as error:
         screen.show("refused", "The check is not working: ask an administrator.")
         if isinstance(error, DoorError):
@@ -55,18 +76,13 @@ def check() -> dict[str, Any]:
     return answer
 
 
-@routes.get("/keys")
-def keys() -> dict[str, Any]:
-    return site().assertions.public_jwks()
+@routes.add("GET", "/keys", None)
+def keys() -> KeySet:
+    """Read the public key that verifies assertions."""
+    return KeySet(**site().assertions.public_jwks())
 
 
-@routes.get("/openapi.json")
-def description() -> Response:
-    text = Path(__file__).with_name("openapi.json").read_bytes()
-    return Response(text, mimetype="application/json")
-
-
-def _answer(question: CheckRequest) -> dict[str, Any]:
+def _answer(question: CheckRequest) -> CheckAnswer:
     person = _claimed(question)
     if person is None:
         reason = Denial.UNKNOWN_CARD if question.card else Denial.UNKNOWN_PERSON
@@ -80,7 +96,7 @@ def _answer(question: CheckRequest) -> dict[str, Any]:
     assertion = site().assertions.sign(
         person, audience=g.application, nonce=question.nonce, liveness=liveness
     )
-    return {"verified": True, "message": f"Thank you, {person.name}.", "assertion": assertion}
+    return CheckAnswer(True, f"Thank you, {person.name}.", assertion)
 
 
 def _claimed(question: CheckRequest) -> Person | None:
@@ -106,6 +122,5 @@ def _actor() -> str:
     return f"kiosk:{g.application}"
 
 
-def _refusal(reason: str, retry_after: float | None = None) -> dict[str, Any]:
-    answer = {"verified": False, "reason": reason, "message": sentence(explain(reason))}
-    return answer if retry_after is None else answer | {"retry_after": retry_after}
+def _refusal(reason: str, retry_after: float | None = None) -> CheckAnswer:
+    return CheckAnswer(False, sentence(explain(reason)), reason=reason, retry_after=retry_after)

@@ -2,9 +2,10 @@
 
 import secrets
 import time
-from typing import Any
+from typing import Any, Literal
 
 import jwt
+import msgspec
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
@@ -15,8 +16,26 @@ from facegate.people.person import Person
 from facegate.signing import fingerprint
 
 ALGORITHM = "ES256"  # Every JWT library has it.
-ISSUER = "facegate"
 LIFE_SECONDS = 60
+
+
+class Claims(msgspec.Struct):
+    """What an assertion says.
+
+    `sub` is the person's permanent ID, and `aud` the name of the application that asked.
+    `liveness` is false if the door runs with its spoof check off.
+    """
+
+    iss: Literal["facegate"]
+    sub: str
+    name: str
+    aud: str
+    nonce: str
+    iat: int
+    exp: int
+    jti: str
+    amr: list[Literal["face"]]
+    liveness: bool
 
 
 class AssertionSigner:
@@ -25,19 +44,19 @@ class AssertionSigner:
 
     def sign(self, person: Person, *, audience: str, nonce: str, liveness: bool) -> str:
         now, key = int(time.time()), self._key()
-        claims = {
-            "iss": ISSUER,
-            "sub": person.id,
-            "name": person.name,
-            "aud": audience,
-            "nonce": nonce,
-            "iat": now,
-            "exp": now + LIFE_SECONDS,
-            "jti": secrets.token_urlsafe(16),
-            "amr": ["face"],
-            "liveness": liveness,
-        }
-        return jwt.encode(claims, key, ALGORITHM, {"kid": _key_id(key)})
+        claims = Claims(
+            iss="facegate",
+            sub=person.id,
+            name=person.name,
+            aud=audience,
+            nonce=nonce,
+            iat=now,
+            exp=now + LIFE_SECONDS,
+            jti=secrets.token_urlsafe(16),
+            amr=["face"],
+            liveness=liveness,
+        )
+        return jwt.encode(msgspec.to_builtins(claims), key, ALGORITHM, {"kid": _key_id(key)})
 
     def public_pem(self) -> str:
         return _public_pem(self._key()).decode()

@@ -1,0 +1,103 @@
+"""Enrolling a face, from photos or at this machine's camera, and deleting it."""
+
+from collections.abc import Callable
+from contextlib import closing
+from datetime import date
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from facegate.admin import faces, people_sync, roles
+from facegate.daemon.client import DoorUnavailable
+from facegate.daemon.ipc.control_messages import Gathered
+from facegate.people import Details
+from facegate.people.roster import Mode
+from facegate.web.context import actor, site
+from facegate.web.rest.people import PersonView, Reinstate, find, get_person
+from facegate.web.rest.routing import Input, Routes, missing_if_match
+
+routes = Routes("rest_faces")
+
+MAX_PHOTOS = 20
+MEGABYTES = 32
+
+_Source = Gathered | list[tuple[str, bytes]]
+
+
+class CameraEnrolment(Input):
+    """The modes `add` and `replace` need If-Match."""
+
+    mode: Mode = "new"
+    consent: date | UnsetType = UNSET
+    allow_duplicate: bool = False
+    reinstate: Reinstate = False
+
+
+class PhotoEnrolment(CameraEnrolment, kw_only=True):
+    """Each photo is an image file, in base64. The modes `add` and `replace` need If-Match."""
+
+    photos: Annotated[list[bytes], Meta(min_length=1, max_length=MAX_PHOTOS)]
+
+
+class EnrolmentResult(Struct):
+    """`samples` is how many pictures were used. `left_out` says why each other was not."""
+
+    samples: int
+    left_out: list[str]
+    person: PersonView
+
+
+@routes.add("POST", "/people/<person_id>/face/photos", "faces.enrol", megabytes=MEGABYTES)
+def enrol_photos(person_id: str, body: PhotoEnrolment, if_match: str | None) -> EnrolmentResult:
+    """Enrol a face from photos."""
+    photos = [(f"photo {number}", data) for number, data in enumerate(body.photos, 1)]
+    return _enrol(person_id, body, if_match, lambda: photos)
+
+
+@routes.add("POST", "/people/<person_id>/face/camera", "faces.enrol")
+def enrol_at_camera(person_id: str, body: CameraEnrolment, if_match: str | None) -> EnrolmentResult:
+    """Enrol whoever is at this machine's camera.
+
+    It answers when they have posed, within 30 seconds.
+    """
+    return _enrol(person_id, body, if_match, _capture)
+
+
+@routes.add("DELETE", "/people/<person_id>/face", "faces.delete")
+def delete_face(person_id: str) -> PersonView:
+    """Delete a person's face, and keep the rest of their record."""
+    faces.delete(site().roster, find(person_id).id, actor=actor())
+    return get_person(person_id)
+
+
+def _enrol(
+    person_id: str, asked: CameraEnrolment, if_match: str | None, source: Callable[[], _Source]
+) -> EnrolmentResult:
+    """What would refuse the enrolment is tried before anyone poses, and again as it is saved."""
+    roster, name = site().roster, find(person_id).id
+    details: Details = {} if asked.consent is UNSET else {"consent": asked.consent}
+    given = {"name": name, "details": details, "allow_duplicate": asked.allow_duplicate}
+    roles.authorise(roster, actor(), "faces.enrol", given)
+    if asked.mode != "new" and if_match is None:
+        raise missing_if_match()
+    seen = people_sync.before_enrolling(roster, name, seen=if_match, reinstate=asked.reinstate)
+    roster.check_enrolment(name, asked.mode, details)
+    enrolled = site().jobs.run(
+        faces.enrol,
+        name,
+        source(),
+        mode=asked.mode,
+        details=details,
+        allow_duplicate=asked.allow_duplicate,
+        seen=seen,
+        actor=actor(),
+    )
+    return EnrolmentResult(enrolled.samples, enrolled.left_out, get_person(name))
+
+
+def _capture() -> Gathered:
+    with closing(site().door.gather()) as steps:
+        for step in steps:
+            if isinstance(step, Gathered):
+                return step
+    raise DoorUnavailable("the door stopped during the enrolment", "try again")

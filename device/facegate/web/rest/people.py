@@ -1,0 +1,304 @@
+"""People, with their cards, PINs, consent and suspensions."""
+
+from contextlib import suppress
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from facegate import people as records
+from facegate.admin import cards, lockouts, people, people_sync
+from facegate.admin.people_sync import checked
+from facegate.cards import canonical, tidy
+from facegate.fleet.access import AccessCheck
+from facegate.fleet.hub.status import site_status
+from facegate.people.person import MAX_CARDS, MAX_GROUPS
+from facegate.vault import DamagedRecord
+from facegate.web.context import actor, site
+from facegate.web.rest.problems import not_found
+from facegate.web.rest.routing import Input, Limit, Routes, Text, etag
+
+routes = Routes("rest_people")
+
+Cards = Annotated[list[Text], Meta(max_length=MAX_CARDS)]
+Groups = Annotated[list[Text], Meta(max_length=MAX_GROUPS)]
+Reinstate = Annotated[bool, Meta(description="Go on even if this gives back what was taken away.")]
+
+
+class AccessAtDoor(Struct):
+    """`reason` is null if this door admits them. If `pending`, that holds once it has heard."""
+
+    door: str
+    reason: str | None
+    pending: bool
+
+
+class AccessNow(Struct):
+    """Whether they can get in now, by the doors' own rules. Later releases may add reasons."""
+
+    allowed: Literal["yes", "no", "pending"]
+    reason: str | None
+    doors: list[AccessAtDoor]
+
+
+class PersonView(Struct):
+    """A person. Dates are local, and include both ends. `from_hub` people are changed there."""
+
+    id: str
+    external_id: str | None
+    name: str
+    cards: tuple[str, ...]
+    groups: tuple[str, ...]
+    schedule: str | None
+    valid_from: date | None
+    valid_until: date | None
+    long_unlock: bool
+    face_exempt: bool
+    suspended: bool
+    consent: date | None
+    has_pin: bool
+    has_face: bool
+    from_hub: bool
+    access: AccessNow
+    etag: str
+
+
+class PeoplePage(Struct):
+    """`cursor` leads to the next page, and is null on the last."""
+
+    people: list[PersonView]
+    total: int
+    cursor: str | None
+
+
+class PeopleQuery(Input):
+    q: (
+        Annotated[Text, Meta(description="Words of a name, a card or an external ID.")] | UnsetType
+    ) = UNSET
+    group: Text | UnsetType = UNSET
+    cursor: Text | UnsetType = UNSET
+    limit: Limit = 50
+
+
+class _Terms(Input):
+    groups: Groups | UnsetType = UNSET
+    schedule: Text | UnsetType | None = UNSET
+    valid_from: date | UnsetType | None = UNSET
+    valid_until: date | UnsetType | None = UNSET
+    long_unlock: bool | UnsetType = UNSET
+    face_exempt: bool | UnsetType = UNSET
+
+
+class PersonChange(_Terms):
+    """What is left out stays as it is, and null clears."""
+
+    name: Text | UnsetType = UNSET
+    external_id: Text | UnsetType | None = UNSET
+
+
+class NewPerson(_Terms, kw_only=True):
+    name: Text
+    external_id: Text | UnsetType | None = UNSET
+    cards: Cards | UnsetType = UNSET
+    consent: date | UnsetType = UNSET
+    reinstate: Reinstate = False
+
+
+class ListedPerson(_Terms):
+    """A person as another system lists them. What is left out stays as it is."""
+
+    name: Text | UnsetType = UNSET
+    cards: Cards | UnsetType = UNSET
+    consent: date | UnsetType = UNSET
+    suspended: bool | UnsetType = UNSET
+
+
+class SyncResult(Struct):
+    """`held_back` says what was not done, and why. `person` is null if they were not added."""
+
+    outcome: Literal["added", "changed", "unchanged", "not_added"]
+    held_back: list[str]
+    person: PersonView | None
+
+
+class Removal(Struct):
+    """`pending` is true while some door of a hub has yet to confirm the removal."""
+
+    pending: bool
+
+
+class NewCard(Input):
+    card: Text
+    reinstate: Reinstate = False
+
+
+class NewPin(Input):
+    pin: Text
+
+
+class Consent(Input):
+    given_on: date
+    reinstate: Reinstate = False
+
+
+@routes.add("GET", "/people", "people.read")
+def list_people(query: PeopleQuery) -> PeoplePage:
+    """List people.
+
+    They are in order of ID, so changes between pages neither skip nor repeat anyone.
+    """
+    roster, group = site().roster, query.group or None
+    ids, total = roster.ids_after(
+        query.cursor or "", query.q or "", group=group, limit=query.limit + 1
+    )
+    check = AccessCheck(roster)
+    views = []
+    for person_id in ids[: query.limit]:
+        with suppress(DamagedRecord):  # It counts as nobody, as at the door. Health reports it.
+            if found := people_sync.read(roster, person_id):
+                views.append(_view(*found, check))
+    cursor = ids[query.limit - 1] if len(ids) > query.limit else None
+    return PeoplePage(views, total, cursor)
+
+
+@routes.add("POST", "/people", "people.add", status=201)
+def add_person(body: NewPerson) -> PersonView:
+    """Add a person."""
+    roster, details = site().roster, body.given("reinstate")
+    with checked(roster, None, giving=None if body.reinstate else details):
+        person = people.add(roster, details, actor=actor())
+    return get_person(person.id)
+
+
+@routes.add("GET", "/people/<person_id>", "people.read")
+def get_person(person_id: str) -> PersonView:
+    """Read a person, and whether they can get in now."""
+    if found := people_sync.read(site().roster, person_id):
+        return _view(*found, AccessCheck(site().roster))
+    raise not_found("person")
+
+
+@routes.add("GET", "/people/by-external-id/<path:external_id>", "people.read")
+def get_by_external_id(external_id: str) -> PersonView:
+    """Read a person by their ID in another system."""
+    if person := site().roster.by_external_id(external_id):
+        return get_person(person.id)
+    raise not_found("person")
+
+
+@routes.add("PATCH", "/people/<person_id>", "people.update")
+def change_person(person_id: str, body: PersonChange, if_match: str) -> PersonView:
+    """Change a person's details."""
+    with checked(site().roster, find(person_id).id, seen=if_match):
+        people.update(site().roster, person_id, body.given(), actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("DELETE", "/people/<person_id>", "people.remove")
+def erase_person(person_id: str) -> Removal:
+    """Erase a person, and all that is held about them."""
+    people.remove(site().roster, find(person_id).id, actor=actor())
+    hub = site_status(site().roster)
+    return Removal(bool(hub and person_id in hub.pending))
+
+
+@routes.add("PUT", "/people/<person_id>/suspension", "people.suspend")
+def suspend(person_id: str) -> PersonView:
+    """Suspend a person."""
+    people.suspend(site().roster, find(person_id).id, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("DELETE", "/people/<person_id>/suspension", "people.resume")
+def resume(person_id: str, if_match: str) -> PersonView:
+    """Lift a suspension."""
+    with checked(site().roster, find(person_id).id, seen=if_match):
+        people.resume(site().roster, person_id, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("POST", "/people/<person_id>/cards", "cards.add")
+def add_card(person_id: str, body: NewCard) -> PersonView:
+    """Give a person a card, beside those that they hold."""
+    giving: records.Details | None = None if body.reinstate else {"cards": [body.card]}
+    with checked(site().roster, find(person_id).id, giving=giving):
+        cards.add(site().roster, person_id, body.card, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("DELETE", "/people/<person_id>/cards/<path:card>", "cards.revoke")
+def revoke_card(person_id: str, card: str) -> PersonView:
+    """Revoke a card, however it is spelt."""
+    held = set(map(canonical, find(person_id).cards))
+    if (number := canonical(tidy(card))) not in held:
+        raise not_found("card of theirs")
+    cards.revoke(site().roster, person_id, number, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("PUT", "/people/<person_id>/pin", "people.set_pin")
+def set_pin(person_id: str, body: NewPin, if_match: str) -> PersonView:
+    """Set a person's PIN."""
+    with checked(site().roster, find(person_id).id, seen=if_match):
+        people.set_pin(site().roster, person_id, body.pin, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("DELETE", "/people/<person_id>/pin", "people.update")
+def remove_pin(person_id: str) -> PersonView:
+    """Remove a person's PIN."""
+    people.update(site().roster, find(person_id).id, {"pin": None}, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("PUT", "/people/<person_id>/consent", "people.record_consent")
+def record_consent(person_id: str, body: Consent, if_match: str) -> PersonView:
+    """Record the date on which a person agreed to their face being kept."""
+    giving: records.Details | None = None if body.reinstate else {"consent": body.given_on}
+    with checked(site().roster, find(person_id).id, seen=if_match, giving=giving):
+        people.record_consent(site().roster, person_id, body.given_on, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("DELETE", "/people/<person_id>/consent", "people.update")
+def withdraw_consent(person_id: str) -> PersonView:
+    """Record that a person has withdrawn consent, and erase their face."""
+    people.update(site().roster, find(person_id).id, {"consent": None}, actor=actor())
+    return get_person(person_id)
+
+
+@routes.add("DELETE", "/people/<person_id>/lockout", "lockouts.clear", once=True)
+def clear_lockout(person_id: str) -> PersonView:
+    """Forget a person's failed attempts at this machine's door."""
+    lockouts.clear(site().roster, find(person_id).id, actor=actor())
+    return get_person(person_id)
+
+
+def find(person_id: str) -> records.Person:
+    if person := site().roster.get(person_id):
+        return person
+    raise not_found("person")
+
+
+def _view(person: records.Person, version: str, check: AccessCheck) -> PersonView:
+    now = check.of(person)
+    doors = [AccessAtDoor(each.door, each.reason, each.pending) for each in now.doors]
+    return PersonView(
+        id=person.id,
+        external_id=person.external_id,
+        name=person.name,
+        cards=person.cards,
+        groups=person.groups,
+        schedule=person.schedule,
+        valid_from=person.valid_from,
+        valid_until=person.valid_until,
+        long_unlock=person.long_unlock,
+        face_exempt=person.face_exempt,
+        suspended=person.suspended,
+        consent=person.consent,
+        has_pin=person.has_pin,
+        has_face=person.has_template,
+        from_hub=person.owner is not None,
+        access=AccessNow(now.allowed, now.reason, doors),
+        etag=etag(version),
+    )
