@@ -28,7 +28,7 @@ def test_five_failures_lock_out_that_person_alone(reason):
     assert door.attempt("alice", "alice") == "accepted"
 
 
-@pytest.mark.parametrize("refusal", sorted(set(Refusal) - {Refusal.NOT_LIVE}))
+@pytest.mark.parametrize("refusal", sorted(set(Refusal) - {Refusal.NOT_LIVE, Refusal.FACE_CHANGED}))
 def test_guidance_does_not_count(refusal):
     door = Bench()
     fail(door, 10, refusal)

@@ -79,7 +79,8 @@ class SitePanel(ExitStack):
         return "".join(f"{byte:08b}" for byte in card.data)[: card.bits]
 
     def send(self, command):
-        assert self.controller.submit_command(ADDRESS, command)
+        """The controller takes no command while a slow machine has let the link drop."""
+        wait_until(lambda: self.controller.submit_command(ADDRESS, command))
 
     def flash(self, colour):
         timed = osdp.commands.TemporaryLEDParams(
