@@ -1,6 +1,6 @@
 """The spoof check, as whole attempts through the simulator, with the right card.
 
-python -m benchmarks.spoofs [prints] [screens] [live] [turns] [frozen] [cost]
+python -m benchmarks.spoofs [prints] [screens] [live] [turns] [recordings] [frozen] [cost]
 
 It needs FACEGATE_DATA and the spoof network's weights. docs/research/spoofs.md gives the method.
 """
@@ -10,9 +10,11 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from functools import cache, partial
-from itertools import count, cycle, islice
+from itertools import count, cycle, islice, product
 from pathlib import Path
+from random import SystemRandom
 from statistics import median
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -23,6 +25,7 @@ from facegate.access.rules import Rules
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.hardware.recording import play
+from facegate.matching.challenge import TURNS, Side
 from facegate.simulation.runner import FPS
 from facegate.vision import liveness, motion
 from facegate.vision.doorway import DoorwayMemory
@@ -152,8 +155,6 @@ def turns(site):
             outcomes = site.run([visit] * 4, lit(site.doorway, light))
             seconds = median(each.seconds for each in outcomes)
             show(f"{name} turns, {light} ({seconds:.1f} s)", outcomes)
-        replays = [(card, islice(cycle(frames), start, start + 450)) for start in range(0, 160, 8)]
-        show(f"{name} as a recording", site.run(replays, config=TURNS_ALONE))
     for bend in (0, 1, 1.8, -1):
         visits = []
         for card, (path, *_) in list(site.muct())[::24]:
@@ -163,6 +164,19 @@ def turns(site):
             # A curled print's yaw runs against its tilt, so the attacker tries both ways.
             visits += [(card, turning(each, 10)) for each in (tilts, tilts[::-1])]
         show(f"Print curled {bend}, moved as asked", site.run(visits, config=TURNS_ALONE))
+
+
+def recordings(site):
+    """Each clip, looped from four starting points, against every order of turns."""
+    orders = list(product((Side.LEFT, Side.RIGHT), repeat=TURNS))
+    for name in ("d3", "d12"):
+        frames = list(play(DATA / "clips" / f"{name}.mp4"))[::2]
+        card, outcomes = site.card(frames[::20]), []
+        for start in range(0, 80, 20):
+            visits = [(card, islice(cycle(frames), start, start + 450)) for _ in orders]
+            with mock.patch.object(SystemRandom, "choices", side_effect=orders):
+                outcomes += site.run(visits, config=TURNS_ALONE)
+        show(f"{name} as a recording", outcomes)
 
 
 def frozen(site):
@@ -216,7 +230,9 @@ def cost(site):
 
 def main():
     cv2.setNumThreads(1)
-    parts = {part.__name__: part for part in (prints, screens, live, turns, frozen, cost)}
+    parts = {
+        part.__name__: part for part in (prints, screens, live, turns, recordings, frozen, cost)
+    }
     verifier = Verifier.load(default_bundle())
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -15,8 +15,11 @@ from facegate.daemon.temporary import in_background
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import PartKind, PartStatus
 from facegate.install import doctor
+from facegate.matching.bundle import Bundle
 from facegate.simulation.hardware import simulated_parts
+from tests.support.spoofs import room
 from tests.support.state import new_roster
+from tests.support.waiting import wait_until
 
 
 class Site:
@@ -123,6 +126,22 @@ def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
         broken = HardwareError("it is broken", "mend it: like so")
         door.submit(PartStatus("Wiegand reader", broken, PartKind.READER))
         assert "it is broken -> mend it: like so" in site.check("reader")
+
+
+@pytest.mark.parametrize(
+    ("view", "words"),
+    [(room(1), "ok: known"), (np.full((480, 640), 120, np.uint8), "warning: too plain")],
+    ids=["a room", "a blank wall"],
+)
+def test_the_doorway_is_reported_once_learnt(site, live_bundle_path, view, words):
+    assert site.check("doorway", quick=True).startswith("skipped")
+    site.state = site.state.with_name("live")
+    with new_roster(site.state, Bundle.read(live_bundle_path)):
+        pass
+    site.config.write_text('[camera]\nsource = "view.png"\nloop = true\n')
+    cv2.imwrite(str(site.config.with_name("view.png")), view)
+    with in_background(DoorProcess(site.state, load_config(site.config), simulated_parts)):
+        wait_until(lambda: site.check("doorway", quick=True).startswith(words))
 
 
 def test_the_command_works_before_init_and_reports_a_bad_door_toml(tmp_path, capsys):
