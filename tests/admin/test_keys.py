@@ -1,3 +1,4 @@
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,6 +18,15 @@ def test_saving_and_recovering_the_signing_key_are_logged(roster, tmp_path):
     command.ok("key", "recover", file, "--key", tmp_path / "again", stdin=SECRET)
     events = [entry["event"] for entry in command.log()]
     assert events == ["signing_key_saved", "signing_key_recovered"]
+
+
+def test_doctor_notices_a_copy_until_it_has_its_own_keys(state):
+    with new_roster(state):
+        pass
+    copy = Facegate(shutil.copytree(state, state.with_name("copy")))
+    assert "was copied from" in copy.run("doctor").out
+    copy.ok("key", "rotate")
+    assert "was copied from" not in copy.run("doctor").out
 
 
 def test_a_suspension_outwaits_a_key_rotation(state, monkeypatch):

@@ -125,7 +125,7 @@ def _storage(
                 _fault("records", found) if found else Check("records", Level.OK, "none is damaged")
             )
         yield _bundle(roster, settings, status, quick)
-        yield _key(bound=keys.hardware_bound(roster))
+        yield _key(bound=keys.hardware_bound(roster), copied=keys.copied(roster))
 
 
 def _ownership(state: Path) -> Check:
@@ -159,7 +159,12 @@ def _bundle(roster: Roster, settings: DoorConfig, status: Status | None, quick: 
     return Check("bundle", Level.OK, "signed by the pinned key, with a spoof check")
 
 
-def _key(*, bound: bool) -> Check:
+def _key(*, bound: bool, copied: bool) -> Check:
+    if copied:
+        remedy = "stop the services, and run `facegate key rotate`"
+        return Check(
+            "key", Level.WARNING, "shared with the folder that this was copied from", remedy
+        )
     if bound:
         return Check("key", Level.OK, "bound to this Pi's one-time-programmable key")
     remedy = "on a Pi 4 or 5, run `sudo facegate install --program-key`"
