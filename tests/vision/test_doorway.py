@@ -51,6 +51,12 @@ def test_a_screen_with_a_plain_background_hides_the_doorway(level):
     assert Camera(HALL).sees(np.full_like(HALL, level)) is Doorway.GONE
 
 
+def test_a_camera_on_its_side_works_alike():
+    hall, elsewhere = (np.rot90(each).copy() for each in (HALL, ELSEWHERE))
+    camera, box = Camera(hall), Box(240, 250, 180)
+    assert (camera.sees(hall, box), camera.sees(elsewhere, box)) == (Doorway.VISIBLE, Doorway.GONE)
+
+
 def test_a_phone_hides_the_doorway_though_the_corners_show():
     frame = HALL.copy()
     frame[:, 110:530] = ELSEWHERE[:, 110:530]

@@ -9,13 +9,14 @@ minutes, as a moved camera or a parked van does and a screen in someone's hand d
 """
 
 from enum import StrEnum
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from facegate.arrays import Floats
 from facegate.vision.face import Box
-from facegate.vision.motion import THUMBNAIL
+from facegate.vision.motion import THUMBNAIL, is_portrait
 
 LOOK_SECONDS = 1.0  # Between two looks at the empty scene.
 FIRST_LOOKS = 3  # That make the first view the doorway, since until then there is none to defend.
@@ -31,6 +32,7 @@ _NEAREST = 40  # How many blocks about the head are examined.
 _MIN_BLOCKS = 12  # Fewer than this are no evidence.
 _MIN_AGREEING = 5
 _MIN_SHARE = 0.25  # Of the examined blocks. People in a queue may hide the rest.
+_PLACES = 50  # A face is placed to this part of the frame, so that its blocks can be looked up.
 _BLACK, _WHITE = 8, 247  # A block with a mean beyond these has lost its detail to the exposure.
 
 _COLUMNS, _ROWS = (side // _BLOCK for side in THUMBNAIL)
@@ -112,7 +114,8 @@ class DoorwayMemory:
         if not self._views or self._views[0].blank:
             return Doorway.UNKNOWN
         height, width = shape[:2]
-        beside = _beside(box.x / width, box.y / height, box.side / width, box.side / height)
+        place = box.x / width, box.y / height, box.side / width, box.side / height
+        beside = _beside(*(round(each * _PLACES) / _PLACES for each in place), is_portrait(shape))
         visible = any(view.shows(thumbnail, beside) for view in self._views)
         return Doorway.VISIBLE if visible else Doorway.GONE
 
@@ -148,11 +151,11 @@ class _View:
 
     def resembles(self, thumbnail: Floats) -> bool:
         """Whether most of an empty scene is as in this view."""
-        return self._mostly(self._agreeing(thumbnail, _ALL), thumbnail)
+        return self._mostly(self._agreeing(_blocks(thumbnail, _ALL), _ALL), thumbnail)
 
     def watch(self, thumbnail: Floats) -> bool:
         """Count one more look at a candidate, if the scene resembles it."""
-        agreeing = self._agreeing(thumbnail, _ALL)
+        agreeing = self._agreeing(_blocks(thumbnail, _ALL), _ALL)
         if resembles := self._mostly(agreeing, thumbnail):
             self._held += agreeing
             self.looks += 1
@@ -165,9 +168,10 @@ class _View:
     def shows(self, thumbnail: Floats, beside: _Indices) -> bool:
         """Whether enough of the first textured blocks of `beside` are as in this view."""
         examined = beside[self._textured[beside]][:_NEAREST]
-        levels = _blocks(thumbnail, examined).mean(axis=1)
+        blocks = _blocks(thumbnail, examined)
+        levels = blocks.sum(axis=1) / _BLOCK**2
         legible = np.count_nonzero((levels > _BLACK) & (levels < _WHITE))
-        agreeing = np.count_nonzero(self._agreeing(thumbnail, examined))
+        agreeing = np.count_nonzero(self._agreeing(blocks, examined))
         return bool(agreeing >= max(_MIN_SHARE * legible, _MIN_AGREEING))
 
     def _is_blank(self) -> bool:
@@ -179,9 +183,9 @@ class _View:
         either = self._textured | textured
         return bool(2 * (either & ~agreeing).sum() <= max(either.sum(), _MIN_BLOCKS))
 
-    def _agreeing(self, thumbnail: Floats, blocks: _Indices) -> NDArray[np.bool_]:
-        detail = _detail(_blocks(thumbnail, blocks))
-        best = (self._patterns[blocks] @ detail[..., None]).max(axis=(1, 2))
+    def _agreeing(self, blocks: Floats, places: _Indices) -> NDArray[np.bool_]:
+        detail = _detail(blocks)
+        best = (self._patterns[places] @ detail[..., None]).max(axis=(1, 2))
         lengths = np.sqrt(np.einsum("ij,ij->i", detail, detail))
         agreeing: NDArray[np.bool_] = best > _MIN_CORRELATION * np.maximum(lengths, 1)
         return agreeing
@@ -198,13 +202,15 @@ def _detail(blocks: Floats) -> Floats:
     return detail
 
 
-def _beside(x: float, y: float, width: float, height: float) -> _Indices:
+@lru_cache(maxsize=64)
+def _beside(x: float, y: float, width: float, height: float, portrait: bool) -> _Indices:
     """The blocks clear of the head and shoulders, nearest first. Lengths are in frames."""
-    across, down = (_ACROSS - x) / width, (_DOWN - y) / height
+    across, down = (_DOWN, _ACROSS) if portrait else (_ACROSS, _DOWN)
+    across, down = (across - x) / max(width, 0.02), (down - y) / max(height, 0.02)
     distance = np.hypot(across / 0.75, (down + 0.1) / 0.95)
     body = (down > 0.6) & (np.abs(across) < 1.5)
     (clear,) = np.nonzero((distance > 1) & ~body)
     return clear[np.argsort(distance[clear])]
 
 
-_BESIDE_ANYONE = _beside(0.5, 0.5, 0.3, 0.4)  # About someone who stands an arm away.
+_BESIDE_ANYONE = _beside(0.5, 0.5, 0.3, 0.4, False)  # About someone who stands an arm away.

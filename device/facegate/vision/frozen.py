@@ -58,14 +58,17 @@ class ReplayDetector:
 
     def __init__(self) -> None:
         self._fixed, self._centred = _Window(_LOOP_PICTURES), _Window(_STILL_PICTURES)
-        self._place = np.array([np.inf, np.inf])
+        self._place = np.inf, np.inf
 
     def __call__(self, thumbnail: Floats, box: Box, shape: tuple[int, ...], *, exact: bool) -> bool:
         """Whether the face in a frame of this shape is frozen. `exact`: `box` is of this frame."""
-        x, y = box.x * thumbnail.shape[1] / shape[1], box.y * thumbnail.shape[0] / shape[0]
+        x, y = box.x / shape[1], box.y / shape[0]
+        if motion.is_portrait(shape):
+            x, y = y, x
+        x, y = x * thumbnail.shape[1], y * thumbnail.shape[0]
         if max(abs(x - self._place[0]), abs(y - self._place[1])) > _WINDOW / 3:
-            self._place = np.round(np.array([x, y]) / _GRID) * _GRID
-        looping = self._fixed.frozen(thumbnail, self._place.tolist())
+            self._place = round(x / _GRID) * _GRID, round(y / _GRID) * _GRID
+        looping = self._fixed.frozen(thumbnail, self._place)
         return (exact and self._centred.frozen(thumbnail, (x, y))) or looping
 
 
@@ -117,9 +120,9 @@ def _variants(window: Floats) -> Floats:
 def _unexplained(pictures: Floats, energies: Floats, variants: Floats) -> Floats:
     """The root mean square of each picture, less its least-squares fit by the variants."""
     _, spreads, axes = cv2.eigen(variants @ variants.T)
-    basis = axes @ variants / np.sqrt(np.maximum(spreads, 1e-3))
-    fitted = pictures @ basis.T.astype(np.float32)
-    left = energies - np.einsum("ij,ij->i", fitted, fitted)
+    basis = axes / np.sqrt(np.maximum(spreads, 1e-3)) @ variants
+    fitted = basis.astype(np.float32) @ pictures.T
+    left = energies - (fitted * fitted).sum(axis=0)
     changes: Floats = np.sqrt(np.maximum(left, 0) / pictures.shape[1])
     return changes
 

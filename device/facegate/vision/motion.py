@@ -18,14 +18,23 @@ def subsample(frame: Image) -> Image:
 
 
 def thumbnail(frame: Image) -> Floats:
-    """The frame in grey at the size `THUMBNAIL`, smoothed until little noise is left."""
+    """The frame in grey at the size `THUMBNAIL`, smoothed until little noise is left.
+
+    A frame that is taller than wide is transposed, so that it is not stretched.
+    """
     grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
     double = 2 * THUMBNAIL[0], 2 * THUMBNAIL[1]
     while grey.size >= 3 * double[0] * double[1]:  # In halves, so that no pixel is skipped.
         grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
+    if is_portrait(frame.shape):
+        grey = cv2.transpose(grey)
     if grey.shape != double[::-1]:
         grey = cv2.resize(grey, double)
     return cv2.GaussianBlur(cv2.pyrDown(grey).astype(np.float32), (5, 5), 1)
+
+
+def is_portrait(shape: tuple[int, ...]) -> bool:
+    return shape[0] > shape[1]
 
 
 def moved(before: Image, after: Image) -> bool:
