@@ -12,8 +12,8 @@ from facegate.admin import administrators, faces, people, roles, tokens
 from facegate.admin.credentials import CredentialError
 from facegate.admin.operation import OPERATIONS, operation
 from facegate.admin.roles import GRANTS, ForbiddenError, Role
-from facegate.vault import Vault, VaultError
 from facegate.people import Roster
+from facegate.vault import Vault, VaultError
 from facegate.web.jobs import Jobs
 from tests.support.command import Facegate
 from tests.support.migrations import upgrading

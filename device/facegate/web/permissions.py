@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from flask import current_app, g, request
 
 from facegate.admin import roles
+from facegate.web.context import actor, site
 
 ROUTES: dict[str, str] = {
     "access.add_application": "kiosk.add",
@@ -88,9 +89,15 @@ def permission_for(endpoint: str) -> str:
     return declared or ROUTES.get(endpoint, f"unlisted route {endpoint}")
 
 
-def may(permission: str) -> bool:
-    """For pages: whether the administrator's role has this permission."""
-    return roles.allows(g.get("role"), permission)
+def may(permission: str, **given: object) -> bool:
+    """For pages: whether the administrator has this permission, for any arguments `given`."""
+    if not given:
+        return roles.allows(g.get("role"), permission)
+    try:
+        roles.authorise(site().roster, actor(), permission, given)
+    except roles.ForbiddenError:
+        return False
+    return True
 
 
 def may_open(endpoint: str) -> bool:

@@ -24,6 +24,7 @@ OPERATIONS = {
     for methods in DESCRIPTION["paths"].values()
     for operation in methods.values()
 }
+UNSAID = {"check", "enrol_photos"}  # Only their descriptions say "one of these two", and "base64".
 CHECKS = [
     checks.status_code_conformance,
     checks.content_type_conformance,
@@ -33,7 +34,8 @@ CHECKS = [
 
 
 def test_the_file_is_what_the_types_give(console):
-    assert describe(console.app) == DESCRIPTION, "run `python -m scripts.write_openapi`"
+    current = json.loads(json.dumps(describe(console.app)))
+    assert current == DESCRIPTION, "run `python -m scripts.write_openapi`"
 
 
 def test_every_route_is_described_under_a_name_of_its_own(console):
@@ -95,7 +97,8 @@ def test_schemathesis(site, name):
         response = case.call(headers={"Authorization": f"Bearer {token}"})
         # 503 is right here, where no door is running.
         assert response.status_code != 500
-        assert not (valid and response.status_code == 400 and name != "check"), response.text
+        if valid and name not in UNSAID:
+            assert response.status_code != 400, response.text
         if response.status_code != 503:
             case.validate_response(response, checks=CHECKS)
 

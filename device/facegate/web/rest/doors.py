@@ -50,7 +50,7 @@ class DoorList(Struct):
 
 
 class HoldOpen(Input):
-    seconds: Annotated[int, Meta(ge=1, le=int(MAX_HOLD_SECONDS))]
+    seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
 
 
 class DoorGroups(Input):

@@ -8,7 +8,7 @@ import msgspec
 from flask import Blueprint, Response, render_template, stream_with_context, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import faces, people
+from facegate.admin import faces, people, roles
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.dates import today
 from facegate.errors import FacegateError
@@ -32,6 +32,7 @@ _Enrol = Callable[[Gathered | list[tuple[str, bytes]]], faces.Enrolled]
 def show(person_id: str) -> str:
     person = find_person(person_id)
     site().roster.require_own(person)
+    roles.authorise(site().roster, actor(), "faces.enrol", {"name": person.id})
     return render_template(
         "face.html",
         person=person,
@@ -76,8 +77,9 @@ def _enrolment(person_id: str) -> _Enrol:
     name, version = find_person(person_id).id, seen()
     mode: Mode = "replace" if field("mode") == "replace" else "add"
     details: Details = {"consent": today()} if ticked("consent") else {}
-    site().roster.check_enrolment(name, mode, details)
     allow = ticked("allow_duplicate")
+    roles.authorise(site().roster, actor(), "faces.enrol", {"name": name, "allow_duplicate": allow})
+    site().roster.check_enrolment(name, mode, details)
     return lambda source: site().jobs.run(
         faces.enrol,
         name,

@@ -1,0 +1,80 @@
+"""Commands and enrolment, against the real daemon with a replayed camera."""
+
+import base64
+from types import SimpleNamespace
+
+import pytest
+
+from facegate.access.rules import Rules
+from facegate.admin.roles import Role
+from facegate.matching.bundle import Bundle
+from tests.support.door import Stage
+from tests.support.rest import Api
+from tests.support.state import new_roster
+from tests.support.waiting import wait_until
+from tests.support.web import Console, running_door
+
+DOOR = "/doors/local"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, bundle_path):
+    folder = tmp_path_factory.mktemp("site")
+    state, stage = folder / "state", Stage(folder)
+    with new_roster(state, Bundle.read(bundle_path)) as roster:
+        console = Console(roster)
+        with running_door(state, stage.camera, rules=Rules(unlock_seconds=0.5)):
+            console.site.door.trust_clock("test")
+            yield SimpleNamespace(
+                console=console, manager=Api(console), reception=Api(console, Role.RECEPTION)
+            )
+
+
+def test_a_retried_unlock_unlocks_once(site):
+    api = site.reception
+    assert "Idempotency-Key" in api("POST", f"{DOOR}/unlock", status=400)["cause"]
+    for _ in range(2):
+        assert api("POST", f"{DOOR}/unlock", key="visitor-1")["name"] == "Front door"
+        wait_until(lambda: not api("GET", DOOR)["unlocked"])
+    assert site.console.events().count(("unlocked", "api:reception")) == 1
+
+
+def test_lockdown_and_hold_open(site):
+    api = site.manager
+    assert site.reception("POST", f"{DOOR}/lockdown")["lockdown"]
+    assert api("POST", f"{DOOR}/unlock", status=422, key=True)["cause"]
+    site.reception("POST", f"{DOOR}/release", status=403, key=True)
+    assert not api("POST", f"{DOOR}/release", key="all-clear")["lockdown"]
+    api("POST", f"{DOOR}/lockdown")
+    api("POST", f"{DOOR}/release", key="all-clear")
+    assert [door["lockdown"] for door in api("GET", "/doors")["doors"]] == [True]
+    api("POST", f"{DOOR}/release", key=True)
+
+    held = api("POST", f"{DOOR}/hold-open", {"seconds": 60}, key=True)
+    assert (held["hold"], bool(held["hold_until"])) == ("command", True)
+    assert api("POST", f"{DOOR}/lock")["hold"] is None
+
+
+def test_reception_enrols_a_first_face_and_cannot_change_it(site, faces):
+    def photos(person):
+        return {"photos": [base64.b64encode(p.read_bytes()).decode() for p in faces[person][:3]]}
+
+    ada = site.manager("POST", "/people", {"name": "Ada Sample", "cards": ["101"]}, 201)
+    path = f"/people/{ada['id']}/face"
+    enrolled = site.reception("POST", f"{path}/photos", photos(1) | {"consent": "2026-01-01"})
+    assert (enrolled["samples"], enrolled["person"]["access"]["allowed"]) == (3, "yes")
+
+    other, etag = photos(2) | {"mode": "replace"}, enrolled["person"]["etag"]
+    site.reception("POST", f"{path}/photos", other, 403, etag=etag)
+    site.reception("DELETE", path, status=403)
+    site.manager("POST", f"{path}/photos", other, 428)
+    site.manager("POST", f"{path}/photos", other, 412, etag=ada["etag"])
+    assert not site.manager("DELETE", path)["has_face"]
+    site.manager("POST", f"{path}/photos", photos(1), 409)
+    site.reception("POST", f"{path}/photos", photos(2) | {"reinstate": True}, 403)
+
+
+def test_with_no_door_a_command_fails(api):
+    assert not api("GET", DOOR)["running"]
+    api("POST", f"{DOOR}/lockdown", status=503)
+    api("POST", "/doors/elsewhere/lockdown", status=404)
