@@ -88,12 +88,14 @@ def test_a_member_gets_an_assertion_that_verifies_offline(site, faces):
 
 def test_a_stranger_is_refused_with_no_score_and_then_locked_out(site, faces):
     site.show(faces[2][0])
-    for _ in range(2):
+    for lockout in (False, True):
         answer = site.ask(person="ada sample")
         assert answer["reason"] == "no_match"
         scene = site.console.client.get("/kiosk/scene").json
         assert (scene["phase"], scene["fraction"]) == ("refused", 0)
-        assert not any(map(str.isdigit, answer["message"] + scene["message"]))
+        assert scene["message"] == answer["message"]
+        assert lockout == ("try again in 1 minute" in answer["message"])
+        assert lockout == any(map(str.isdigit, answer["message"]))
     site.show(faces[1][3])
     answer = site.ask(person=site.ada.id)
     assert answer["reason"] == "locked_out"
@@ -139,6 +141,19 @@ def test_the_doors_rules_apply(site):
     site.console.add("Ben Sample", suspended=True)
     # The door may still be ending the check that the test before cut short.
     wait_until(lambda: site.ask(person="Ben Sample")["reason"] == "suspended")
+
+
+def test_an_application_sets_a_checks_time_limit(site):
+    site.show(None)
+    began = time.monotonic()
+    assert site.ask(card="101", seconds=1)["reason"] == "no_face"
+    assert time.monotonic() - began < 25  # The door's own limit is 30.
+    site.ask(400, card="101", seconds=61)
+
+
+def test_the_log_has_an_unknown_cards_number(site):
+    site.door.parts.readers[0].present("90210")
+    wait_until(lambda: "card: 90210" in site.console.text("/log"))
 
 
 def test_unlock_and_lockdown(site):
@@ -230,6 +245,7 @@ def test_the_screen_frames_its_application_and_nothing_else(console):
     link = kiosk.screen_link(console.roster, 'http://127.0.0.1:8000/?a="b"', actor="test")
     page = browser.get(link, follow_redirects=True)
     assert page.headers["Content-Security-Policy"].endswith("frame-src http://127.0.0.1:8000")
+    assert 'now shows http://127.0.0.1:8000/?a="b"' in console.text("/settings/kiosk")
     assert 'src="http://127.0.0.1:8000/?a=&#34;b&#34;"' in page.text
 
 

@@ -68,6 +68,7 @@ ROUTES: dict[str, str] = {
     "schedules.index": "schedules.read",
     "schedules.remove": "schedules.remove",
     "schedules.save": "schedules.save",
+    "screen.application": "door.preview",
     "screen.preview": "door.preview",
     "screen.scene": "door.preview",
     "screen.show": "door.preview",

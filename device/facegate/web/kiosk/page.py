@@ -1,5 +1,10 @@
 """The full-screen page. It only watches: applications start checks, through the API."""
 
+from contextlib import closing, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from urllib.parse import urlsplit, urlunsplit
+
 import msgspec
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -45,6 +50,26 @@ def show() -> str:
 def scene() -> Response:
     current = site().screen.scene(request.args.get("seen", type=int), _WAIT_SECONDS)
     return Response(msgspec.json.encode(current), mimetype="application/json")
+
+
+@routes.get("/application")
+def application() -> dict[str, bool]:
+    """Whether the framed page answers with a server's error, which a browser may not read.
+
+    The browser finds out for itself whether the page can be reached at all.
+    """
+    page, failing = g.screen and g.screen.page, False
+    if page:
+        address = urlsplit(page)
+        connect = HTTPSConnection if address.scheme == "https" else HTTPConnection
+        with (
+            suppress(OSError, HTTPException, ValueError),
+            closing(connect(address.netloc, timeout=2)) as link,
+        ):
+            link.request("HEAD", urlunsplit(("", "", address.path or "/", address.query, "")))
+            status = link.getresponse().status
+            failing = status >= 500 and status != HTTPStatus.NOT_IMPLEMENTED  # Some lack HEAD.
+    return {"failing": failing}
 
 
 @routes.get("/preview.jpg")

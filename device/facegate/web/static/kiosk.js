@@ -1,38 +1,89 @@
 import { pause, showCamera } from "./camera.js";
 
-const TITLES = { idle: "Welcome", accepted: "Verified", refused: "Not verified", away: "Not available" };
-const part = (id) => document.getElementById(id);
+const TITLES = { idle: "Welcome", accepted: "Verified", refused: "Not verified", away: "Out of service" };
+const PROBE_MILLISECONDS = 2000;
+const REST_MILLISECONDS = { movedOn: 30000, firstPage: 600000 };
 
-function show({ phase, message, fraction }) {
+const part = (id) => document.getElementById(id);
+const frame = document.querySelector("iframe");
+
+let latest = { phase: "idle", message: "" };
+let applicationDown = false;
+let loads = 0; // Of the frame, since it was last sent to its first page.
+let lastUsed = 0;
+
+function show(scene = latest) {
+  latest = scene;
+  const down = scene.phase === "idle" && applicationDown;
+  const { phase, message, fraction, title } = down ? { phase: "away", message: "It will be back by itself." } : scene;
   const checking = phase === "checking";
-  const title = checking ? message.replace(/\.$/, "") : TITLES[phase];
+  const heading = checking ? message.replace(/\.$/, "") : title || TITLES[phase];
   document.body.dataset.phase = phase;
-  // An application that is covered must take no keys.
-  for (const frame of document.querySelectorAll("iframe")) {
-    frame.inert = phase === "away";
+  if (frame) {
+    frame.inert = phase === "away"; // An application that is covered must take no keys.
     if (frame.inert) frame.blur();
+    else focusApplication();
   }
   // Screen readers repeat whatever is written, even if it is the same.
-  if (part("title").textContent !== title) part("title").textContent = title;
-  part("message").textContent = checking ? "" : message;
+  if (part("title").textContent !== heading) part("title").textContent = heading;
+  if (part("message").textContent !== (checking ? "" : message)) part("message").textContent = checking ? "" : message;
   part("progress").style.setProperty("--done", checking ? fraction || 0.2 : 0);
   part("progress").classList.toggle("circling", checking && !fraction);
 }
 
-/** Nobody is there to press reload, so wait for the application, and load it again after a gap. */
-async function showApplication(frame) {
-  for (;;) {
-    try {
-      await fetch(frame.dataset.src, { method: "HEAD", mode: "no-cors", cache: "no-store" });
-      if (!frame.src) frame.src = frame.dataset.src;
-    } catch {
-      frame.removeAttribute("src");
-    }
-    await pause(3000);
+/** A kiosk may have a keypad or a card reader, and nothing to click with. */
+function focusApplication() {
+  if (frame.src && !frame.inert && document.activeElement !== frame) frame.contentWindow?.focus();
+}
+
+function goToFirstPage() {
+  loads = 0;
+  frame.src = frame.dataset.src;
+}
+
+async function applicationWorks() {
+  try {
+    const options = { method: "HEAD", mode: "no-cors", cache: "no-store", signal: AbortSignal.timeout(10000) };
+    await fetch(frame.dataset.src, options);
+  } catch {
+    return false;
+  }
+  const verdict = await fetch("application?refresh").then((answer) => answer.json()).catch(() => ({}));
+  return !verdict.failing;
+}
+
+async function probe() {
+  const works = await applicationWorks();
+  if (!works && latest.phase === "checking") return; // It may serve one request at a time.
+  applicationDown = !works;
+  if (!works) frame.removeAttribute("src");
+  else if (!frame.src) goToFirstPage();
+  show();
+}
+
+/**
+ * Nobody is there to press reload. What is in the frame cannot be read, and a restart between two
+ * probes may have left the browser's error page there. So a frame that has been left alone for a
+ * while is sent to its first page.
+ */
+async function keepApplicationUp() {
+  frame.addEventListener("load", () => {
+    if (!frame.src) return;
+    [loads, lastUsed] = [loads + 1, performance.now()];
+    focusApplication();
+    probe();
+  });
+  while (frame.isConnected) {
+    await probe();
+    // A key or a touch in a frame activates the page around it too.
+    if (navigator.userActivation?.isActive || latest.phase !== "idle") lastUsed = performance.now();
+    const rest = loads > 1 ? REST_MILLISECONDS.movedOn : REST_MILLISECONDS.firstPage;
+    if (frame.src && loads && performance.now() - lastUsed > rest) goToFirstPage();
+    await pause(PROBE_MILLISECONDS);
   }
 }
 
-document.querySelectorAll("iframe").forEach(showApplication);
+if (frame) keepApplicationUp();
 showCamera(part("preview"), "preview.jpg", () => document.body.dataset.phase === "checking");
 
 for (let seen = ""; ; ) {
@@ -47,7 +98,7 @@ for (let seen = ""; ; ) {
     }
     if (response.status === 403) {
       problem = "This screen is no longer connected: ask an administrator.";
-      document.querySelector("iframe")?.remove();
+      frame?.remove();
     }
   } catch {
     // The console is restarting.
