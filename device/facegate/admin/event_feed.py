@@ -12,7 +12,7 @@ from facegate.people import Roster
 from facegate.vault import LogFilter
 
 CURSOR = r"^(end|[0-9]{1,15}-[0-9a-f]{1,20})$"
-_SCAN = 20_000  # The most entries that one call searches for a door, which has no index.
+_SCAN = 100_000  # The most entries that one call searches for a door or a time.
 
 
 class CursorError(FacegateError):
@@ -35,7 +35,8 @@ def after(roster: Roster, cursor: str | None, only: LogFilter, limit: int) -> Ba
         raise _lost("events after this cursor have been deleted for their age")
     if cursor not in (None, "end") and start > base and cursor != _cursor(roster, start):
         raise _lost("the log has been restored or restarted since this cursor was given")
-    last = min(end, start + _SCAN) if only.door else end
+    scans = only.door or only.since is not None or only.until is not None
+    last = min(end, start + _SCAN) if scans else end
     entries = log.between(only, start + 1, last, limit)
     reached = entries[-1].sequence if len(entries) == limit else last
     return Batch(list(lines(roster, entries)), _cursor(roster, reached), reached < end)

@@ -132,8 +132,7 @@ class AuditLog:
 
     def between(self, only: LogFilter, first: int, last: int, limit: int) -> list[LogEntry]:
         """The oldest entries whose sequence numbers are from `first` to `last`."""
-        lowest, highest = self._bounds(only)
-        return self._select(only, max(first, lowest), min(last, highest), "ASC", limit)
+        return self._select(only, first, last, "ASC", limit)
 
     @property
     def last_sequence(self) -> int:
