@@ -27,6 +27,7 @@ T = TypeVar("T")
 OPERATIONS: dict[str, Callable[..., object]] = {}  # By name, from the modules imported so far.
 
 _granted = ContextVar("granted", default="")  # The actor of the operation under way, if allowed.
+_lent: ContextVar["Roster | None"] = ContextVar("lent", default=None)
 
 
 def operation(
@@ -64,15 +65,25 @@ def operation(
 
 
 @contextmanager
+def reading_roles_from(roster: "Roster") -> Iterator[None]:
+    """Spare operations that take a `state` from opening it, which could hold up a lockdown."""
+    before = _lent.set(roster)
+    try:
+        yield
+    finally:
+        _lent.reset(before)
+
+
+@contextmanager
 def _authorised(name: str, actor: str, given: roles.Arguments) -> Iterator[None]:
     """Judge the actor now, and again as each transaction opens, so a demotion stops a slow job."""
     from facegate.people import Roster
 
-    with (
-        nullcontext(given["roster"])
-        if "roster" in given
-        else Roster.open(given["state"], read_only=True)
-    ) as roster:
+    at_hand = given.get("roster", _lent.get())
+    opening = (
+        Roster.open(given["state"], read_only=True) if at_hand is None else nullcontext(at_hand)
+    )
+    with opening as roster:
 
         def check() -> None:
             roles.authorise(roster, actor, name, given)

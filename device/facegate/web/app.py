@@ -4,11 +4,13 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from flask import Flask, Response, g, jsonify, make_response, render_template, request
+from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from facegate.admin.administrators import MIN_PASSWORD
 from facegate.admin.log import REMOVED
+from facegate.admin.operation import reading_roles_from
 from facegate.admin.roles import ForbiddenError
 from facegate.admin.versions import StaleError, version
 from facegate.daemon.client import DoorUnavailable
@@ -21,8 +23,14 @@ from facegate.web.kiosk import api, page
 from facegate.web.rest import problems
 
 
+class _Console(Flask):
+    def dispatch_request(self) -> ResponseReturnValue:
+        with reading_roles_from(self.extensions["facegate"].roster):
+            return super().dispatch_request()
+
+
 def create_app(site: AppContext) -> Flask:
-    app = Flask(__name__)
+    app = _Console(__name__)
     app.extensions["facegate"] = site
     app.config.update(MAX_CONTENT_LENGTH=guard.FORM_BYTES, MAX_FORM_PARTS=50)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}

@@ -8,6 +8,7 @@ import pytest
 from facegate.access.rules import Rules
 from facegate.admin.roles import Role
 from facegate.matching.bundle import Bundle
+from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.rest import Api
 from tests.support.state import new_roster
@@ -26,7 +27,10 @@ def site(tmp_path_factory, bundle_path):
         with running_door(state, stage.camera, rules=Rules(unlock_seconds=0.5)):
             console.site.door.trust_clock("test")
             yield SimpleNamespace(
-                console=console, manager=Api(console), reception=Api(console, Role.RECEPTION)
+                stage=stage,
+                console=console,
+                manager=Api(console),
+                reception=Api(console, Role.RECEPTION),
             )
 
 
@@ -72,6 +76,30 @@ def test_reception_enrols_a_first_face_and_cannot_change_it(site, faces):
     assert not site.manager("DELETE", path)["has_face"]
     site.manager("POST", f"{path}/photos", photos(1), 409)
     site.reception("POST", f"{path}/photos", photos(2) | {"reinstate": True}, 403)
+
+
+def test_enrolment_at_the_camera(site, faces, monkeypatch):
+    door, cleo = site.console.site.door, site.console.add("Cleo Sample")
+    site.stage.show(faces[3][0], door)
+    # A photo cannot turn its head: do not wait for it.
+    monkeypatch.setattr(door, "gather", lambda gather=door.gather: gather(6))
+    assert site.reception("POST", f"/people/{cleo.id}/face/camera", {})["person"]["has_face"]
+
+
+def test_a_lockdown_does_not_wait_for_the_folder_to_open_again(site, monkeypatch):
+    monkeypatch.setattr("facegate.people.Roster.open", None)
+    assert site.manager("POST", f"{DOOR}/lockdown")["lockdown"]
+    site.manager("POST", f"{DOOR}/release", key=True)
+
+
+def test_a_paired_door_is_listed_and_given_groups(console, api, tmp_path):
+    code = Facegate(tmp_path / "door").ok("fleet", "join").out.strip()
+    Facegate(console.roster.state).ok("fleet", "pair", "Lab", code, "--groups", "staff")
+    lab = api("GET", "/doors")["doors"][-1]
+    assert (lab["name"], lab["online"], lab["lockdown"]) == ("Lab", False, None)
+    path = f"/doors/{lab['id']}/groups"
+    assert api("PUT", path, {"groups": ["Lab"]}, etag=lab["etag"])["groups"] == ["lab"]
+    api("PUT", path, {"groups": None}, 412, etag=lab["etag"])
 
 
 def test_with_no_door_a_command_fails(api):
