@@ -1,0 +1,188 @@
+"""What is taken away stays away, whatever follows, until someone gives it back by name."""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+
+from facegate.admin import administrators, backup, cards, faces, kiosk, lockouts, people
+from facegate.admin.door_store import DoorStore
+from facegate.errors import FacegateError
+from facegate.people import Roster
+from facegate.vault import Lockout, archive
+from facegate.vault.sealing import Sealer
+from tests.support.state import new_roster
+
+ME = {"actor": "test"}
+SECRET = "plum kettle under snow"
+CARDS = {"Ann": ["1001", "1002"], "Bo": ["2001", "2002"]}
+CONSENT = date(2020, 1, 1)
+
+names = st.sampled_from(list(CARDS))
+earlier = st.integers(0, 3)
+
+
+class TakingAway(RuleBasedStateMachine):
+    """`taken` is the model: the rights that an operation removed and none has returned."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.roster = new_roster(self.folder / "state")
+        self.taken, self.tokens, self.copies = set(), [], []
+
+    def teardown(self):
+        self.roster.vault.close()
+        shutil.rmtree(self.folder)
+
+    def rights(self):
+        """All that the folder now allows."""
+        roster, locked_out = self.roster, lockouts.failures(self.roster)
+        rights = {("administrator", user) for user in administrators.names(roster)}
+        rights |= {("token", token) for token in self.tokens if kiosk.application(roster, token)}
+        rights |= set() if DoorStore(roster).lockdown else {("door", "open")}
+        for person in roster.all():
+            held = {
+                "record": True,
+                "entry": not person.suspended,
+                "attempts": person.id not in locked_out,
+                "consent": person.consent,
+                "face": roster.store.template(person.id),
+            }
+            rights |= {(person.id, right) for right in (*filter(held.get, held), *person.cards)}
+        return rights
+
+    def take(self, operation, *args, **options):
+        before = self.rights()
+        operation(*args, **options)
+        self.taken |= before - self.rights()
+
+    def give(self, subject, *rights):
+        given = {(subject, right) for right in rights}
+        assert given <= self.rights()
+        self.taken -= given
+
+    @invariant()
+    def nothing_taken_has_come_back(self):
+        assert not self.taken & self.rights()
+
+    @initialize()
+    def begin(self):
+        self.add("Ann")
+        administrators.set_password(self.roster, "owner", SECRET, **ME)
+        self.give_to_the_site("administrator")
+        self.give_to_the_site("token")
+        self.copy()
+
+    @rule(name=names)
+    def add(self, name):
+        if not self.roster.by_name(name):
+            people.add(self.roster, {"name": name, "cards": CARDS[name][:1]}, **ME)
+            self.give_to(name, "face")
+
+    @rule(name=names, what=st.sampled_from(["card", "entry", "consent", "face", "attempts", "all"]))
+    def take_from(self, name, what):
+        roster = self.roster
+        if (person := roster.by_name(name)) is None:
+            return
+        if what == "card":
+            self.take(cards.replace, roster, person.id, person.cards[1:], **ME)
+        elif what == "entry":
+            self.take(people.suspend, roster, person.id, **ME)
+        elif what == "consent":
+            self.take(people.update, roster, person.id, {"consent": None}, **ME)
+        elif what == "face":
+            self.take(faces.delete, roster, person.id, **ME)
+        elif what == "attempts":
+            self.take(DoorStore(roster).record, [], {person.id: Lockout(5)})
+        else:
+            self.take(people.remove, roster, person.id, **ME)
+        gone = {"card": "".join(person.cards[:1]), "all": "record"}.get(what, what)
+        assert (person.id, gone) not in self.rights()
+
+    @rule(name=names, what=st.sampled_from([0, 1, "entry", "face", "attempts"]))
+    def give_to(self, name, what):
+        roster = self.roster
+        if (person := roster.by_name(name)) is None:
+            return
+        if what == "entry":
+            people.resume(roster, person.id, **ME)
+        elif what == "face":
+            people.update(roster, person.id, {"consent": CONSENT}, **ME)
+            roster.set_template(person.id, b"face", bundle_id=None, **ME)
+            self.give(person.id, "consent")
+        elif what == "attempts":
+            lockouts.clear(roster, person.id, **ME)
+        else:
+            cards.add(roster, person.id, what := CARDS[name][what], **ME)
+        self.give(person.id, what)
+
+    @rule(what=st.sampled_from(["door", "administrator", "token"]))
+    def take_from_the_site(self, what):
+        if what == "door":
+            self.take(DoorStore(self.roster).save_lockdown, True)
+        elif what == "administrator" and "eve" in administrators.names(self.roster):
+            self.take(administrators.remove, self.roster, "eve", **ME)
+        elif what == "token" and kiosk.applications(self.roster):
+            self.take(kiosk.remove, self.roster, "till", **ME)
+
+    @rule(what=st.sampled_from(["door", "administrator", "token"]))
+    def give_to_the_site(self, what):
+        if what == "door":
+            DoorStore(self.roster).save_lockdown(False)
+            self.give("door", "open")
+        elif what == "administrator":
+            administrators.set_password(self.roster, "eve", SECRET, **ME)
+            self.give("administrator", "eve")
+        elif not kiosk.applications(self.roster):
+            self.tokens.append(kiosk.add(self.roster, "till", **ME))
+
+    @rule()
+    def copy(self):
+        """Make a backup, and begin a command that will finish later."""
+        path = self.folder / f"backup{len(self.copies)}"
+        backup.back_up(self.roster, path, SECRET, **ME)
+        self.copies.append((path, self.roster.all(), self.roster.revision))
+
+    def _copy(self, number):
+        return self.copies[number % len(self.copies)]
+
+    @rule(number=earlier)
+    def restore(self, number):
+        self.roster.vault.close()
+        assert backup.restore(self._copy(number)[0], SECRET, self.roster.state, **ME).complete
+        self.roster = Roster.open(self.roster.state)
+        # No command outlives a restore, which needs the folder to itself.
+        self.copies = [(path, [], 0) for path, _, _ in self.copies]
+
+    @rule(number=earlier)
+    def finish_a_slow_edit(self, number):
+        _, seen, since = self._copy(number)
+        for person in seen:
+            details = {"add_cards": person.cards} | ({"consent": CONSENT} if person.consent else {})
+            with suppress(FacegateError):
+                people.update(self.roster, person.id, details, since=since, **ME)
+
+
+@pytest.fixture(autouse=True)
+def _quick_hashes(monkeypatch):
+    monkeypatch.setattr(archive, "_sealer", lambda *_: Sealer(bytes(32)))
+    monkeypatch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
+
+
+def test_nothing_taken_away_comes_back_as_a_side_effect():
+    # Shrinking takes minutes. Add Phase.shrink to get a short example of a failure.
+    quick = settings(max_examples=30, stateful_step_count=25, phases=[Phase.generate])
+    run_state_machine_as_test(TakingAway, settings=quick)
