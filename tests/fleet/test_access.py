@@ -80,3 +80,11 @@ def test_an_unpaired_door_says_so(site, front):
     site.registry.unpair("front", actor="test")
     site.settle()
     assert "unpaired by its hub" in Console(front.roster).text("/")
+
+
+def test_narrowing_a_doors_groups_erases_nobody(site, front):
+    site.registry.set_groups("front", ["lab"], actor="test")
+    site.wait(1)
+    log = Console(site.roster).text("/log")
+    assert "taken off" in log.lower()
+    assert "erased" not in log

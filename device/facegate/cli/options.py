@@ -90,9 +90,10 @@ def given_details(args: argparse.Namespace) -> "Details":
 
 
 def given_date(text: str) -> date:
-    from facegate.dates import parse_date, today
+    from facegate.dates import today
+    from facegate.periods import parse_day
 
-    return today() if text.lower() == "today" else parse_date(text)
+    return today() if text.lower() == "today" else parse_day(text)
 
 
 def is_none(text: str) -> bool:

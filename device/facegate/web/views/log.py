@@ -12,9 +12,11 @@ from facegate.vault import LogFilter
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, download, field, number_field
+from facegate.web.log_wording import in_words
 from facegate.web.wording import explained
 
 routes = Blueprint("log", __name__, url_prefix="/log")
+routes.add_app_template_filter(in_words)
 
 PAGE = 50
 _FILTERS = ("person", "event", "door", "since", "since_time", "until", "until_time")
