@@ -19,8 +19,12 @@ def verdict(chances, doorway=Doorway.UNKNOWN, repeated=False):
     [(0.81, LIVE, DOUBT), (0.79, DOUBT, DOUBLE_DOUBT), (0.019, SPOOF, SPOOF)],
 )
 def test_the_three_zones(chance, with_doorway, without):
-    assert verdict([chance]) is verdict([chance], Doorway.VISIBLE) is with_doorway
+    assert verdict([chance], Doorway.VISIBLE) is with_doorway
     assert verdict([chance], Doorway.GONE) is without
+
+
+def test_a_network_that_decides_alone_must_be_surer():
+    assert [verdict([p]) for p in (0.99, 0.98, 0.79, 0.019)] == [LIVE, DOUBT, DOUBT, SPOOF]
 
 
 def test_live_frames_do_not_carry_a_picture():

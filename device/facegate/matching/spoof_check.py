@@ -6,7 +6,7 @@ from enum import Enum, auto
 from facegate.errors import BundleError
 from facegate.matching.sample import Sample
 from facegate.vision.doorway import Doorway
-from facegate.vision.liveness import LIVE, SPOOF, pooled
+from facegate.vision.liveness import LIVE, LIVE_UNAIDED, SPOOF, pooled
 
 
 class SpoofVerdict(Enum):
@@ -29,7 +29,10 @@ def spoof_verdict(samples: Sequence[Sample]) -> SpoofVerdict:
     gone = any(sample.doorway is Doorway.GONE for sample in samples)
     if unsure and gone:
         return SpoofVerdict.DOUBLE_DOUBT
-    return SpoofVerdict.DOUBT if unsure or gone else SpoofVerdict.LIVE
+    unaided = any(sample.doorway is not Doorway.VISIBLE for sample in samples)
+    if unsure or gone or (unaided and pooled(chances) <= LIVE_UNAIDED):
+        return SpoofVerdict.DOUBT
+    return SpoofVerdict.LIVE
 
 
 def live_probabilities(samples: Sequence[Sample]) -> list[float]:

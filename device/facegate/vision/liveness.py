@@ -16,6 +16,8 @@ from facegate.vision.face import Box
 
 # Each network's own limits are mapped to these, so a probability means one thing in any bundle.
 LIVE = 0.8  # Above this probability a face is clearly live.
+# With no doorway to look for, nothing else stops a large screen, so the frames must average this.
+LIVE_UNAIDED = 0.985
 SPOOF = 0.02  # Below this it is clearly a picture. In between, the networks are unsure.
 
 SETTINGS_PART = "liveness.settings"  # A bundle's list of `SpoofNetworkSettings`, in JSON.
