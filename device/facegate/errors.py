@@ -7,6 +7,13 @@ class Remedy(StrEnum):
     """Remedies that name a command's option. Other interfaces look up their own words for each."""
 
     DATE_ORDER = "write it like 2027-01-31, or import with --date-order"
+    MAP_COLUMN = 'say what it holds (--column "HEADING=FIELD"), or use --ignore-column HEADING'
+    SHEET = "choose one with --sheet"
+    SAME_PEOPLE = (
+        "if it is the same person, import with --same-people. If not, give each an external ID of "
+        "their own"
+    )
+    MANY_LEAVERS = "check that the file lists all the staff, and if so add --yes"
     ALLOW_DUPLICATE = (
         "if they are twins or look-alikes, allow the duplicate (--allow-duplicate). The door may "
         "then take one for the other"

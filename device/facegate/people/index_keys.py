@@ -51,6 +51,13 @@ def every(person: Person) -> list[str]:
     return [*keys, schedule(person.schedule)] if person.schedule else keys
 
 
+def name_clash(holder: Person) -> PeopleError:
+    return PeopleError(
+        f"{holder.label} is already here",
+        "give each an external ID, or add something to tell the two apart",
+    )
+
+
 def clash(key: str, holder: Person) -> PeopleError:
     kind, _, value = key.partition(":")
     return PeopleError(

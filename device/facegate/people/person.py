@@ -103,6 +103,16 @@ class Details(TypedDict, total=False):
     consent: date | None
 
 
+def as_text(person: Person, field: str) -> str:
+    """One of a person's details as a spreadsheet's cell, which an import reads back."""
+    value = getattr(person, field)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if field == "cards":  # With a comma, a facility code and its number could be two cards.
+        return "; ".join(value).replace(",", ":")
+    return "; ".join(value) if isinstance(value, tuple) else str(value or "")
+
+
 def admits(door: Sequence[str] | None, groups: Sequence[str]) -> bool:
     """Whether a door's groups include any of a person's. None stands for everyone."""
     return door is None or not set(door).isdisjoint(groups)

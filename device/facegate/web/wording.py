@@ -16,6 +16,7 @@ from facegate.text import count
 # Other names read well enough with spaces for their underscores.
 _PHRASES = {
     "granted": "Let in",
+    "external_id": "External ID",
     "unlocked": "Unlocked remotely",
     "exit": "Exit button",
     "door_open": "Door opened",
@@ -47,6 +48,13 @@ _TONES = {
 # In place of the command line's options, the form's controls.
 _REMEDIES = {
     Remedy.DATE_ORDER: "write it like 2027-01-31, or choose below how to read it",
+    Remedy.MAP_COLUMN: "say what it holds, or ignore it",
+    Remedy.SHEET: "type the name of one in the form",
+    Remedy.SAME_PEOPLE: (
+        "if it is the same person, tick the box for a partial match. If not, give each an external "
+        "ID of their own"
+    ),
+    Remedy.MANY_LEAVERS: "check that the file lists all the staff, and if so tick the box below",
     Remedy.ALLOW_DUPLICATE: (
         "if they are twins or look-alikes, allow the duplicate. The door may then take one for "
         "the other"
