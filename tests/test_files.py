@@ -104,7 +104,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
     [
         (b"who,card\nZoe,1\n", "no header row with `name`"),
         (b"name,Full name\na,b\n", "two columns for `name`"),
-        (b"name,card\nDoe, Jane,1\n", "line 2: more cells than headings"),
+        (b"name,card\nDoe, Jane,1\n", "row 2: more cells than headings"),
         (b'name,card\n"Zoe,1\nAda,2\n', "unclosed quote"),
         ("name\nZoë\n".encode("cp1252"), r"not UTF-8 text \(line 2\)"),
     ],

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,9 +14,13 @@ from facegate.errors import FacegateError
 from facegate.files import decode_text, read_limited
 
 MAX_TABLE_BYTES = 256 * 2**20
+TITLE_ROWS = 30
 
 _DELIMITERS = ",;\t|"
-_TITLE_ROWS = 30
+_SAVE_AS_UTF8 = (
+    'in Excel, choose File > Save As and the type "CSV UTF-8". In LibreOffice, tick "Edit filter '
+    'settings" there and choose "Unicode (UTF-8)"'
+)
 # A spreadsheet runs a cell that starts like this as a formula. An apostrophe in front keeps it
 # text; cells that already start with apostrophes get one more, so that reading can undo it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -39,6 +43,38 @@ class Row:
         return self.cells.get(column, "")
 
 
+@dataclass(frozen=True)
+class Table:
+    """A CSV file whose header has been found. Iterating gives each (row number, cells) below it.
+
+    Rows are numbered as a spreadsheet shows them, whatever line breaks their cells hold.
+    """
+
+    data: bytes
+    name: object
+    delimiter: str
+    header_row: int
+    header: list[str]
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        stream = io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", newline="")
+        rows = islice(_records(stream, self.delimiter, strict=True), self.header_row, None)
+        number, width = self.header_row, len(self.header)
+        try:
+            for number, cells in rows:
+                if any(cells[width:]):
+                    raise TableError(
+                        f"{self.name}, row {number}: more cells than headings",
+                        f"put quotes around any value that contains {self.delimiter!r}",
+                    )
+                if any(cells) and cells != self.header:
+                    yield number, cells[:width] + [""] * (width - len(cells))
+        except csv.Error as error:
+            raise TableError(
+                f"{self.name}, row {number + 1}: {error}", "look for an unclosed quote"
+            ) from None
+
+
 def read_table(
     source: Path | bytes, columns: Mapping[str, Sequence[str]], required: Sequence[str]
 ) -> list[Row]:
@@ -57,29 +93,52 @@ def iter_table(
     data = (
         read_limited(source, MAX_TABLE_BYTES, "a CSV file") if isinstance(source, Path) else source
     )
-    text = decode_text(data, name)
-    known = {_fold(alias): key for key, aliases in columns.items() for alias in (key, *aliases)}
-    delimiter, skipped, header = _find_header(text, known, required, name)
-    keys = [known.get(_fold(heading)) for heading in header]
+    known = by_heading(columns)
+
+    def rank(cells: list[str]) -> int:
+        found = {known[folded] for cell in cells if (folded := fold_heading(cell)) in known}
+        return len(found) if found.issuperset(required) else 0
+
+    if (table := find_table(data, name, rank)) is None:
+        wanted = "` and `".join(required) or "` or `".join(columns)
+        raise TableError(
+            f"{name} has no header row with `{wanted}` in its first {TITLE_ROWS} rows",
+            "add one, and save it as CSV in UTF-8",
+        )
+    keys = [known.get(fold_heading(heading)) for heading in table.header]
     if repeated := [key for key in columns if keys.count(key) > 1]:
         raise TableError(f"{name} has two columns for `{repeated[0]}`", "delete or rename one")
-    after = ""
+    for number, cells in table:
+        labelled = list(zip(keys, table.header, cells, strict=False))
+        mine = {key: cell for key, _, cell in labelled if key}
+        others = {heading: cell for key, heading, cell in labelled if heading and not key}
+        yield Row(number, mine, others)
+
+
+def find_table(data: bytes, name: object, rank: Callable[[list[str]], int]) -> Table | None:
+    """The table under the row, among the first few, that ranks highest as a header. 0 is none."""
     try:
-        for line, cells in islice(_records(text, delimiter, strict=True), skipped, None):
-            if any(cells[len(header) :]):
-                raise TableError(
-                    f"{name}, line {line}: more cells than headings",
-                    f"put quotes around any value that contains {delimiter!r}",
-                )
-            if any(cells) and cells != header:
-                cells += [""] * (len(header) - len(cells))
-                labelled = list(zip(keys, header, cells, strict=False))
-                mine = {key: cell for key, _, cell in labelled if key}
-                others = {heading: cell for key, heading, cell in labelled if heading and not key}
-                yield Row(line, mine, others)
-                after = f" after line {line}"
-    except csv.Error as error:
-        raise TableError(f"{name}: {error}{after}", "look for an unclosed quote") from None
+        opening = decode_text(data, name)[: csv.field_size_limit() - 1]
+    except FacegateError as error:
+        raise TableError(error.cause, _SAVE_AS_UTF8) from None
+    best, most = None, 0
+    for delimiter in _DELIMITERS:
+        rows = _records(io.StringIO(opening, newline=""), delimiter, strict=False)
+        for number, cells in islice(rows, TITLE_ROWS):
+            # Punctuation is folded away, so "name;" would pass for a heading under commas.
+            unsplit = any(cell.endswith(tuple(_DELIMITERS)) for cell in cells)
+            if (score := 2 * rank(cells) - unsplit) > most:
+                best, most = Table(data, name, delimiter, number, cells), score
+    return best
+
+
+def by_heading(columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Each column, under `fold_heading` of its own name and of its other headings."""
+    return {fold_heading(each): key for key, others in columns.items() for each in (key, *others)}
+
+
+def fold_heading(heading: str) -> str:
+    return "".join(filter(str.isalnum, heading.casefold()))
 
 
 def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -98,36 +157,7 @@ def _clean(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
-def _fold(heading: str) -> str:
-    return "".join(filter(str.isalnum, heading.casefold()))
-
-
-def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    stream = io.StringIO(text, newline="")
+def _records(stream: TextIO, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    for cells in reader:
-        yield reader.line_num, [_clean(cell) for cell in cells]
-
-
-def _find_header(
-    text: str, known: Mapping[str, str], required: Sequence[str], name: object
-) -> tuple[str, int, list[str]]:
-    """The delimiter, the count of rows up to the header, and the header: the row, among the
-    first few, that names the most columns."""
-    best, most = None, 0
-    opening = text[: csv.field_size_limit() - 1]
-    for delimiter in _DELIMITERS:
-        rows = islice(_records(opening, delimiter, strict=False), _TITLE_ROWS)
-        for count, (_, cells) in enumerate(rows, start=1):
-            found = {known[folded] for cell in cells if (folded := _fold(cell)) in known}
-            # Punctuation is folded away, so "name;" would pass for a heading under commas.
-            unsplit = any(cell.endswith(tuple(_DELIMITERS)) for cell in cells)
-            if found.issuperset(required) and 2 * len(found) - unsplit > most:
-                best, most = (delimiter, count, cells), 2 * len(found) - unsplit
-    if best is None:
-        wanted = "` and `".join(required) or "` or `".join(dict.fromkeys(known.values()))
-        raise TableError(
-            f"{name} has no header row with `{wanted}` in its first {_TITLE_ROWS} rows",
-            "add one, and save it as CSV in UTF-8",
-        )
-    return best
+    for number, cells in enumerate(reader, start=1):
+        yield number, [_clean(cell) for cell in cells]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Literal, TypeAlias
 
-from facegate.errors import FacegateError, Remedy
+from facegate.errors import FacegateError
 
 Order: TypeAlias = Literal["dmy", "mdy"]
 
@@ -36,6 +36,10 @@ class DateError(FacegateError):
     """Text that is not a date, or a date that cannot be used."""
 
 
+class AmbiguousDateError(DateError):
+    """A date whose day and month could be either way round."""
+
+
 def today() -> date:
     return datetime.now().astimezone().date()
 
@@ -62,6 +66,15 @@ def parse_date(text: str, order: Order | None = None) -> date:
     raise DateError(f"{text[:_MAX_TEXT]!r} is not a date, with no time", "write it like 2027-01-31")
 
 
+def resembles_date(text: str) -> bool:
+    """Whether text starts like a date, even one that is ambiguous, impossible or has a time."""
+    plain = _plain(text)
+    if _YEAR_FIRST.match(plain) or _YEAR_LAST.match(plain):
+        return not plain.isdecimal()
+    found = (pattern.match(plain) for pattern in _IN_WORDS)
+    return any(parts and parts["month"][:3] in (m[:3] for m in _MONTHS) for parts in found)
+
+
 def infer_order(texts: Iterable[str]) -> Order | None:
     """The order that a file's dates prove, such as by 31/01/2027, if they all agree."""
     found = (_YEAR_LAST.fullmatch(_plain(text)) for text in texts)
@@ -84,7 +97,9 @@ def _year_last(parts: re.Match[str], order: Order | None) -> date:
     order = order or _evident_order(parts)
     # Wherever dates are written with dots, the day comes before the month.
     if order is None and not (len(parts[4]) == 4 and (parts[2] == "." or first == second)):
-        raise DateError(f"{parts[0]!r} can be read in two ways", Remedy.DATE_ORDER)
+        raise AmbiguousDateError(
+            f"{parts[0]!r} can be read in two ways", "write it like 2027-01-31"
+        )
     day, month = (second, first) if order == "mdy" else (first, second)
     return date(_year(parts[4]), month, day)
 

@@ -4,8 +4,9 @@ from datetime import date
 
 import pytest
 
-from facegate.admin.people_csv import export_people
-from facegate.admin.people_import import SheetError, import_people
+from facegate.admin.importing.report import SheetError
+from facegate.admin.people_export import export_people
+from facegate.admin.people_import import import_people
 from facegate.people import PeopleError
 from facegate.schedule import Schedule
 from tests.support.state import new_roster
@@ -18,7 +19,11 @@ def load(roster, text, **options):
 def problems(roster, text, **options):
     with pytest.raises(SheetError) as caught:
         load(roster, text, **options)
-    return dict(caught.value.problems)
+    return {row: str(error) for row, error in caught.value.errors}
+
+
+def changes(report):
+    return {change.name: change.differences for change in report.changed.items}
 
 
 def exported(roster):
@@ -45,7 +50,7 @@ def test_a_file_as_a_spreadsheet_saves_it(roster):
         ("00123",),
         date(2027, 2, 1),
     )
-    assert report.notes == ["the column 'Desk' is ignored"]
+    assert report.notes.items == ["the column 'Desk' is ignored"]
 
 
 def test_a_misspelt_limit_is_not_ignored(roster):
@@ -58,7 +63,7 @@ def test_every_problem_is_listed_by_line_and_nothing_is_imported(roster):
     revision = roster.vault.revision
     rows = ["Ada,1,", "Bo,01,", "ada,3,", "Cy,1.2E+11,", ",5,", "Di,9,", "Ed,7,nights", "Flo,8,"]
     found = problems(roster, "\n".join(["name,card,schedule", *rows]))
-    expected = ["Ada's, on line 2", "also on line 2", "rounded", "name", "to Old", "no schedule"]
+    expected = ["Ada's, on row 2", "also on row 2", "rounded", "name", "to Old", "no schedule"]
     assert list(found) == [3, 4, 5, 6, 7, 8]
     assert all(text in problem for text, problem in zip(expected, found.values(), strict=True))
     assert (roster.vault.revision, roster.vault.verify_log()) == (revision, 1)
@@ -66,23 +71,28 @@ def test_every_problem_is_listed_by_line_and_nothing_is_imported(roster):
 
 def test_a_dry_run_and_a_repeat_change_nothing(roster):
     text = "name,card\nAda,001\nBo,2.0\nAda,001\n"
-    assert load(roster, text, dry_run=True).added == ["Ada", "Bo"]
+    assert [c.name for c in load(roster, text, dry_run=True).added.items] == ["Ada", "Bo"]
     assert (len(roster), roster.vault.verify_log()) == (0, 0)
     load(roster, text)
     revision = roster.vault.revision
-    assert load(roster, text.replace("001", "1").upper()).unchanged == ["Ada", "Bo"]
+    assert load(roster, text.replace("001", "1").upper()).unchanged == 2
     assert roster.vault.revision == revision
 
 
 def test_an_empty_cell_keeps_a_value_and_none_clears_it(roster):
     load(roster, "name,card,valid_until,suspended\nAda,1,2027-01-01,yes\n")
-    assert load(roster, "name,card,valid_until,suspended\nAda,,,\n").unchanged == ["Ada"]
-    assert load(roster, "name,valid_until\nAda,none\n").changed == {"Ada": ["valid_until"]}
+    assert load(roster, "name,card,valid_until,suspended\nAda,,,\n").unchanged == 1
+    assert changes(load(roster, "name,valid_until\nAda,none\n")) == {
+        "Ada": [("valid_until", "2027-01-01", "")]
+    }
 
 
 def test_two_people_can_swap_cards(roster):
     load(roster, "name,card\nAda,1\nBo,2\n")
-    assert load(roster, "name,card\nAda,2\nBo,1\n").changed == {"Ada": ["cards"], "Bo": ["cards"]}
+    assert changes(load(roster, "name,card\nAda,2\nBo,1\n")) == {
+        "Ada": [("cards", "1", "2")],
+        "Bo": [("cards", "2", "1")],
+    }
     assert roster.by_card("1").name == "Bo"
 
 
@@ -111,8 +121,8 @@ def test_photos_are_found_beside_the_file_and_duplicate_faces_are_caught(
     good = f"name,photos\nZoë,photos\\Zoë\nBo,{people[1][0]}\nCy,\n"
     sheet.write_text(f"{good}Twin,{people[0][0]}\nEd,missing\n", encoding="utf-8")
     message = facegate.refused("people", "import", sheet)
-    assert "line 5: this face is already enrolled as Zoë" in message
-    assert "line 6: there is no" in message
+    assert "row 5: this face is already enrolled as Zoë" in message
+    assert "row 6: there is no" in message
     assert facegate.people() == {}
     sheet.write_text(good, encoding="utf-8")
     assert "3 added, 0 changed, 0 unchanged; 2 faces" in facegate.ok("people", "import", sheet).out

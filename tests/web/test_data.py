@@ -37,9 +37,10 @@ def rows(response):
 def test_import_checks_first_and_is_all_or_nothing(console):
     text = "Staff list\nFull Name;Badge;Expiry\nZoë Sample;007;01/02/2031\n<b>Ben</b>;008;\n"
     unclear = send_sheet(console, text)
-    assert "Line 3: " in unclear
+    assert "Row 3: " in unclear
     assert "--" not in unclear
-    assert "To add: 2 Zoë Sample <b>Ben</b>" in send_sheet(console, text, "check", date_order="dmy")
+    checked = send_sheet(console, text, "check", date_order="dmy")
+    assert "To add: 2 Zoë Sample Cards: 007 · Valid until: 2031-02-01 <b>Ben</b>" in checked
     assert len(console.roster) == 0
     assert "Added: 2" in send_sheet(console, text, date_order="dmy")
     assert console.roster.by_card("7").valid_until.month == 2

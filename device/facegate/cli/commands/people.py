@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import add_card_options, add_detail_options, given_cards, given_details
+from facegate.cli.people_import import add_import_options, import_file
 from facegate.cli.shared import actor, add_config_option, note, open_roster, print_json, print_table
 from facegate.errors import FacegateError
 from facegate.text import count
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from facegate.people import Person, Roster
 
 Action = Callable[["Roster", argparse.Namespace], None]
-
-_SHOWN = 20
 
 
 def register(commands: Commands) -> None:
@@ -57,11 +56,7 @@ def register(commands: Commands) -> None:
     add("clear-lockout", _clear_lockout)
     add("remove", _remove, "erase")
 
-    parser = add("import", _import, named=False)
-    parser.add_argument("file", type=Path, metavar="people.csv")
-    parser.add_argument("--dry-run", action="store_true", help="check it all and change nothing")
-    parser.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2027")
-    parser.add_argument("--allow-duplicate", action="store_true", help="enrol look-alike faces")
+    add_import_options(add("import", import_file, named=False))
     parser = add("export", _export, named=False)
     parser.add_argument("file", nargs="?", type=Path, help="default: standard output")
 
@@ -133,8 +128,9 @@ def _edit(roster: "Roster", args: argparse.Namespace) -> None:
     """change someone's cards, PIN, dates, schedule, groups or exemptions"""
     from facegate.admin import people
 
-    person = roster.named(args.name)
-    before, after = people.update(roster, person.id, given_details(args), actor=actor())
+    since, person = roster.revision, roster.named(args.name)
+    details = given_details(args)
+    before, after = people.update(roster, person.id, details, since=since, actor=actor())
     withdrawn = args.consent is not None and after.consent is None
     if changed := ", ".join(after.changes_from(before)):
         print(f"Changed {after.name}: {changed}.")
@@ -175,10 +171,10 @@ def _replace_card(roster: "Roster", args: argparse.Namespace) -> None:
     """revoke someone's cards and give them a new one"""
     from facegate.admin import cards
 
-    person = roster.named(args.name)
+    since, person = roster.revision, roster.named(args.name)
     if not (new := given_cards(args)):
         raise FacegateError("give the new card with --card NUMBER or --present-card")
-    person = cards.replace(roster, person.id, new, actor=actor())
+    person = cards.replace(roster, person.id, new, since=since, actor=actor())
     print(f"{person.name} now has only card {', '.join(person.cards)}.")
 
 
@@ -212,42 +208,9 @@ def _remove(roster: "Roster", args: argparse.Namespace) -> None:
         print(pending)
 
 
-def _import(roster: "Roster", args: argparse.Namespace) -> None:
-    """add and update people from a CSV file, all or nothing"""
-    from facegate.admin.people_import import import_people
-
-    report = import_people(
-        roster,
-        args.file,
-        actor=actor(),
-        dry_run=args.dry_run,
-        date_order=args.date_order,
-        allow_duplicates=args.allow_duplicate,
-        progress=_progress,
-    )
-    for text in report.notes:
-        note(f"Note: {text}")
-    lines = [f"+ {name}" for name in report.added]
-    lines += [f"~ {name}: {', '.join(fields)}" for name, fields in report.changed.items()]
-    if not args.dry_run and len(lines) > _SHOWN:
-        lines[_SHOWN:] = ["..."]
-    lines.append(
-        f"{len(report.added):,} added, {len(report.changed):,} changed, "
-        f"{len(report.unchanged):,} unchanged; {count(len(report.enrolled), 'face')} enrolled."
-    )
-    print("\n".join(lines))
-    if args.dry_run:
-        print("That was a dry run: nothing has changed.")
-
-
-def _progress(done: int, total: int) -> None:
-    if sys.stderr.isatty():
-        print(f"\rReading photos: {done} of {total}", end="\n" * (done == total), file=sys.stderr)
-
-
 def _export(roster: "Roster", args: argparse.Namespace) -> None:
     """write everyone as CSV, without faces or PINs"""
-    from facegate.admin.people_csv import export_people
+    from facegate.admin.people_export import export_people
     from facegate.files import write_atomic
 
     stream = io.StringIO(newline="")

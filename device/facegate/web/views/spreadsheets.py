@@ -1,23 +1,29 @@
-"""Importing and exporting people as CSV."""
+"""Importing people from a spreadsheet, and exporting them."""
 
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from flask import Blueprint, Response, render_template
+from flask import Blueprint, Response, render_template, request
 from werkzeug.datastructures import FileStorage
 
-from facegate.admin.people_csv import export_people
-from facegate.admin.people_import import SheetError, import_people
+from facegate.admin.importing.columns import FIELDS, IGNORE, ColumnsError
+from facegate.admin.importing.report import SheetError, UnconfirmedError
+from facegate.admin.importing.rows import MAX_BYTES
+from facegate.admin.people_export import export_people
+from facegate.admin.people_import import import_people
 from facegate.dates import Order
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import download, field, one_upload, ticked, uploads
 from facegate.web.guard import upload
+from facegate.web.wording import explained
 
 routes = Blueprint("spreadsheets", __name__, url_prefix="/people")
 
 MEGABYTES = 128
 MAX_FILES = 2000
+MAX_LISTED = 1000
 _MAX_DEPTH = 16
 _ORDERS: dict[str, Order] = {"dmy": "dmy", "mdy": "mdy"}
 
@@ -31,22 +37,39 @@ def show() -> str:
 @upload(MEGABYTES, MAX_FILES)
 def run() -> str:
     """Nothing is kept between a check and the import: the browser sends the files again."""
-    sheet, dry_run = one_upload("sheet", "a CSV file"), field("action") != "import"
+    sheet, dry_run = one_upload("sheet", "a spreadsheet"), field("action") != "import"
+    filename, expect = _relative(sheet).name, field("expect") or None
+    chosen = _chosen_columns() if field("columns_of") == filename else {}
     with TemporaryDirectory(prefix="facegate-import-") as scratch:
-        folder = _lay_out(Path(scratch), uploads("photos"), _relative(sheet).name)
+        folder = _lay_out(Path(scratch), uploads("photos"), filename)
+        page = partial(_page, filename=filename, chosen=chosen, scratch=f"{folder}/")
         try:
             report = site().jobs.run(
                 import_people,
-                sheet.read(),
+                sheet.read(MAX_BYTES + 2**20),
                 photos_within=folder,
                 dry_run=dry_run,
+                expect=expect,
+                sync=ticked("sync"),
+                many_leavers=bool(expect) and ticked("many_leavers"),
+                columns=chosen,
+                sheet_name=field("sheet_name") or None,
                 date_order=_ORDERS.get(field("date_order")),
+                same_people=ticked("same_people"),
                 allow_duplicates=ticked("allow_duplicates"),
+                max_listed=MAX_LISTED,
                 actor=actor(),
             )
+        except ColumnsError as error:
+            return page(columns=error.columns)
         except SheetError as error:
-            return _page(errors=error.errors, scratch=f"{folder}/")
-    return _page(report=report, dry_run=dry_run, scratch=f"{folder}/")
+            return page(columns=error.columns, errors=error.errors)
+        except UnconfirmedError as error:
+            report = error.report
+            return page(
+                columns=report.columns, report=report, dry_run=True, unconfirmed=explained(error)
+            )
+    return page(columns=report.columns, report=report, dry_run=dry_run)
 
 
 @routes.post("/export")
@@ -55,10 +78,17 @@ def export() -> Response:
     return download(rows, "people", "csv", "text/csv")
 
 
-def _page(report: object = None, errors: object = (), **more: object) -> str:
+def _page(**given: object) -> str:
+    fields = [IGNORE, *FIELDS]
+    values = dict.fromkeys(("columns", "errors", "unconfirmed")) | given
     return render_template(
-        "import.html", megabytes=MEGABYTES, most=MAX_FILES, report=report, errors=errors, **more
+        "import.html", megabytes=MEGABYTES, most=MAX_FILES, fields=fields, **values
     )
+
+
+def _chosen_columns() -> dict[str, str]:
+    pairs = zip(request.form.getlist("heading"), request.form.getlist("column"), strict=False)
+    return {heading: chosen for heading, chosen in pairs if chosen}
 
 
 def _lay_out(scratch: Path, files: list[FileStorage], sheet: str) -> Path:

@@ -1,0 +1,149 @@
+"""Everything that an import would change, worked out while other writers carry on."""
+
+import hashlib
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import msgspec
+
+from facegate.admin.importing.decision import ENROLLED, FACE, Decision, decide
+from facegate.admin.importing.matching import Matcher
+from facegate.admin.importing.report import Difference, HeldBack, PersonChange, Problems
+from facegate.admin.importing.rows import SheetRow
+from facegate.cards import canonical
+from facegate.people import PeopleError, Person, Roster, index_keys
+
+MAX_MOVED_CARDS = 1000
+# More leavers than either of these are many. Two never are.
+_MANY_LEAVERS, _MANY_LEAVERS_SHARE, _FEW_LEAVERS = 25, 0.1, 2
+
+_ENROL = Difference(FACE, "", ENROLLED)
+
+
+class Stage(IntEnum):
+    """The order of the steps: each frees the cards and names that a later one may need."""
+
+    EXCHANGE = 0  # Those between whom a card moves. They are committed together.
+    UPDATE = 1
+    RENAME = 2
+    ADD = 3
+
+
+class Step(msgspec.Struct, gc=False):
+    row: SheetRow
+    change: PersonChange
+    stage: Stage
+
+    @property
+    def enrols(self) -> bool:
+        return bool(self.row.photos) and _ENROL in self.change.differences
+
+
+@dataclass
+class Plan:
+    steps: list[Step] = field(default_factory=list)
+    leavers: list[PersonChange] = field(default_factory=list)
+    held_back: list[HeldBack] = field(default_factory=list)
+    unchanged: int = 0
+    many_leavers: bool = False
+    code: str = ""  # A digest of the changes, and of the records that they apply to.
+
+
+def make_plan(
+    roster: Roster, rows: list[SheetRow], problems: Problems, *, sync: bool, same_people: bool
+) -> Plan:
+    matcher = Matcher(roster, rows, problems, same_people=same_people)
+    planner = _Planner(roster, problems)
+    for row in matcher.rows:
+        with problems.noting(row.number):
+            planner.add(row, matcher.match(row.details))
+    if sync:
+        planner.find_leavers()
+    return planner.finish()
+
+
+class _Planner:
+    def __init__(self, roster: Roster, problems: Problems) -> None:
+        self._roster = roster
+        self._problems = problems
+        self._plan = Plan()
+        self._digest = hashlib.sha256()
+        self._rows: dict[str, SheetRow] = {}  # By the ID of the person matched.
+        self._releases: dict[str, Step] = {}  # By the card that the step takes away.
+        self._claims: list[tuple[Step, str, Person]] = []  # A card, and who has it now.
+        self._namesakes: list[tuple[SheetRow, Person]] = []  # One who has no external ID yet.
+
+    def add(self, row: SheetRow, person: Person | None) -> None:
+        if person and (first := self._rows.setdefault(person.id, row)) is not row:
+            raise PeopleError(f"{person.label} is also on row {first.number}", "keep one row")
+        decision = decide(self._roster, row, person)
+        self._plan.held_back += [HeldBack(row.number, decision.name, r) for r in decision.held_back]
+        if person and not decision.differences:
+            self._plan.unchanged += 1
+        if not (decision.differences or decision.confirms_cards):
+            return
+        change = PersonChange.of(decision.name, person.id if person else None, decision.differences)
+        renames = "name" in decision.details
+        step = Step(
+            row, change, (Stage.RENAME if renames else Stage.UPDATE) if person else Stage.ADD
+        )
+        self._plan.steps.append(step)
+        self._digest.update(msgspec.msgpack.encode((change, person)))
+        self._note_cards(step, decision, person)
+        if renames:
+            self._note_name(row, decision, person)
+
+    def find_leavers(self) -> None:
+        """Everyone who is this machine's own, may enter, and has no row."""
+        active = 0
+        for _, person_id, person in self._roster.store.changes():
+            if person and not (person.owner or person.suspended):
+                active += 1
+                if person_id not in self._rows:
+                    suspension = Difference("suspended", "no", "yes")
+                    self._plan.leavers.append(
+                        PersonChange.of(person.label, person_id, [suspension])
+                    )
+        self._plan.leavers.sort(key=lambda change: change.name)
+        count = len(self._plan.leavers)
+        usual = min(_MANY_LEAVERS, max(_FEW_LEAVERS, _MANY_LEAVERS_SHARE * active))
+        self._plan.many_leavers = count > usual or 0 < count == active
+
+    def finish(self) -> Plan:
+        if len(self._claims) > MAX_MOVED_CARDS:
+            raise PeopleError(
+                f"the file gives over {MAX_MOVED_CARDS:,} cards to other people than have them",
+                "check that no column was sorted apart from the rest",
+            )
+        for step, number, holder in self._claims:
+            if release := self._releases.get(number):
+                step.stage = release.stage = Stage.EXCHANGE
+            else:
+                self._problems.add(
+                    step.row.number, index_keys.clash(index_keys.card(number), holder)
+                )
+        for row, other in self._namesakes:
+            if other.id not in self._rows or "external_id" not in self._rows[other.id].details:
+                self._problems.add(row.number, index_keys.name_clash(other))
+        plan = self._plan
+        plan.steps.sort(key=lambda step: step.stage)
+        self._digest.update(msgspec.msgpack.encode((plan.leavers, plan.held_back)))
+        plan.code = self._digest.hexdigest()[:12]
+        return plan
+
+    def _note_cards(self, step: Step, decision: Decision, person: Person | None) -> None:
+        if "cards" in decision.details:
+            had = set(map(canonical, person.cards if person else ()))
+            has = set(map(canonical, decision.details["cards"]))
+            self._releases |= dict.fromkeys(had - has, step)
+            for number in sorted(has - had):
+                if holder := self._roster.by_card(number):
+                    self._claims.append((step, number, holder))
+
+    def _note_name(self, row: SheetRow, decision: Decision, person: Person | None) -> None:
+        identified = "external_id" in decision.details or (person and person.external_id)
+        for other in self._roster.namesakes(decision.details["name"]):
+            if not identified:
+                raise index_keys.name_clash(other)
+            if not other.external_id:
+                self._namesakes.append((row, other))
