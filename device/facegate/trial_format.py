@@ -27,6 +27,11 @@ _ENCRYPTED = Kind(b"FGTRIAL\0", "encrypted trial export")
 Features: TypeAlias = dict[str, list[bytes]]
 
 
+def feature_key(representation: Step) -> str:
+    """The key in `Features` under which this representation's vectors are kept."""
+    return "pixels" if representation.kind == "pixels" else "embedding"
+
+
 class _ExportLine(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):
     pass
 

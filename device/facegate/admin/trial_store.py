@@ -13,7 +13,7 @@ from facegate import site_time
 from facegate.errors import FacegateError
 from facegate.people.roster import Roster
 from facegate.people.store import about
-from facegate.trial_format import Enrolment, Features, Header, TrialAttempt
+from facegate.trial_format import Enrolment, Features, Header, TrialAttempt, feature_key
 
 Kind: TypeAlias = Literal["genuine", "impostor", "spoof"]
 
@@ -160,7 +160,7 @@ class TrialStore:
             data = self._roster.template(person) if self._consents.get(person) else None
             if data and (template := Template.parse(data)).bundle == header.bundle:
                 vectors = [row.astype("<f2").tobytes() for row in template.vectors]
-                features = {header.representation.kind: vectors[: template.enrolled]}
+                features = {feature_key(header.representation): vectors[: template.enrolled]}
                 yield Enrolment(person=person, features=features)
 
     def _put(self, kept: TrialRecord, features: Features) -> TrialRecord:

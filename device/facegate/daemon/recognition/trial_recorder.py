@@ -21,7 +21,7 @@ from facegate.matching.representations.pixels import patch
 from facegate.matching.sample import Sample
 from facegate.matching.verifier import Verifier
 from facegate.people.retention import DAY
-from facegate.trial_format import Features, Header, TrialAttempt
+from facegate.trial_format import Features, Header, TrialAttempt, feature_key
 from facegate.vision.face import Face
 
 
@@ -85,7 +85,7 @@ class TrialRecorder:
         """The door's own vectors, and the patches from which the papers' recipes start."""
         vectors = {
             "pixels": [self._patches[each] for each in samples],
-            header.representation.kind: [each.vector for each in samples],
+            feature_key(header.representation): [each.vector for each in samples],
         }
         return {
             kind: [row.astype("<f2").tobytes() for row in rows] for kind, rows in vectors.items()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from facegate.matching.representations.pixels import PATCH
-from facegate.trial_format import Enrolment, Features, Header, TrialAttempt
+from facegate.trial_format import Enrolment, Features, Header, TrialAttempt, feature_key
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.features import Acquired, Acquisitions
@@ -32,7 +32,7 @@ def replay(
             raise EvaluationError(
                 f"{system.name} has another embedder than the door's, so it cannot be replayed"
             )
-    kinds = {system.step.kind for system in systems}
+    kinds = {feature_key(system.step) for system in systems}
 
     def whole(record: TrialAttempt | Enrolment) -> bool:
         return all(record.features.get(kind) for kind in kinds)
@@ -90,7 +90,9 @@ def replay(
     kept = [*enrolled.values(), *(attempt.features for attempt in probes)]
     seen = {kind: _vectors(path, kept, kind) for kind in kinds}
     # The door's embedder ran in int8, so a float twin differs only from the projection on.
-    return experiment, [dict.fromkeys(each.networks, seen[each.step.kind]) for each in systems]
+    return experiment, [
+        dict.fromkeys(each.networks, seen[feature_key(each.step)]) for each in systems
+    ]
 
 
 def _vectors(path: Path, kept: Sequence[Features], kind: str) -> Sequence[Acquired]:
