@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 
+from facegate import site_time
 from facegate.errors import FacegateError
 
 _LENGTH = re.compile(r"(?:(\d{1,3})d)?(?:(\d{1,4})h)?(?:(\d{1,5})m(?:in)?)?(?:(\d{1,6})s)?")
@@ -35,6 +36,15 @@ def parse_end(text: str, start: float) -> float:
         return parse_moment(text, start)
     except MomentError as error:
         raise MomentError(error.cause, f"{error.remedy}, or as a length like 90m or 2h") from None
+
+
+def parse_span(
+    start: str | None, end: str, earlier_start: float | None = None
+) -> tuple[float | None, float]:
+    """A start, if one is given, and an end that is read from it: `17:00` is on the same day."""
+    now = site_time.now()
+    given = parse_moment(start, now) if start else None
+    return given, parse_end(end, max(now, earlier_start or now) if given is None else given)
 
 
 def show_moment(moment: float) -> str:

@@ -5,7 +5,7 @@ The machine keeps its own account of who has earned an unlock, from what it sent
 
 import itertools
 import math
-from datetime import date
+from datetime import date, datetime
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -14,19 +14,28 @@ from msgspec.structs import replace
 
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
-from facegate.access.door_monitor import FIRE_PULSE
+from facegate.access.door_monitor import FIRE_PULSE, HOLD_PULSE
+from facegate.access.policy import Policy
 from facegate.access.reasons import FAILURES, Alarm
-from facegate.access.rules import Mode
+from facegate.access.rules import Mode, Rules
+from facegate.schedule import Schedule
 from tests.support.policy import MONDAY_NOON, Bench
 
+VISIT = (MONDAY_NOON + 4, MONDAY_NOON + 120)
+CODE_USES = 2
+OPEN_MINUTES = ("12:00", "12:02")
+HOURS = Schedule.parse("Shop", "Daily 12:00-12:01 12:02-12:03")
 PEOPLE = (
     Cardholder(id="alice", has_pin=True),
     Cardholder(id="slow", has_pin=True, long_unlock=True),
     Cardholder(id="exempt", has_pin=True, face_exempt=True, has_face=False),
     Cardholder(id="expired", has_pin=True, valid_until=date(2026, 12, 31)),
     Cardholder(id="faceless", has_pin=True, has_face=False),
+    Cardholder(id="guest", has_pin=True, visit=VISIT),
+    Cardholder(id="courier", has_pin=True, has_face=False, visit=VISIT, code_uses=CODE_USES),
 )
 PINS = {member.id: f"{number}000" for number, member in enumerate(PEOPLE)}
+PINS |= {"courier": "7770007770", "slow": "1110001110"}  # A member's PIN may look like a code.
 DAY = 86_400
 names = st.sampled_from([*PINS, "stranger"])
 members = st.sampled_from(sorted(PINS))
@@ -37,10 +46,18 @@ VISITS = st.tuples(
 
 
 class AnyOrder(RuleBasedStateMachine):
-    @initialize(mode=st.sampled_from(Mode), fail_safe=st.booleans())
-    def start(self, mode, fail_safe):
-        memory = {"fail_safe": fail_safe}
-        self.bench = Bench(*PEOPLE, pins=PINS, mode=mode, lockout_after=2, memory=memory)
+    @initialize(
+        mode=st.sampled_from(Mode),
+        fail_safe=st.booleans(),
+        first_person_in=st.booleans(),
+        codes=st.booleans(),
+        hours=st.booleans(),
+    )
+    def start(self, mode, fail_safe, first_person_in, codes, hours):
+        rules = {"mode": mode, "lockout_after": 2, "first_person_in": first_person_in}
+        rules |= {"open_hours": "Shop", "courier_codes": codes}
+        self.rules = Rules(**rules)
+        self.bench = Bench(*PEOPLE, pins=PINS, memory={"fail_safe": fail_safe}, **rules)
         self.mode, self.fail_safe = mode, fail_safe
         self.questions = []  # Unanswered: they may be answered late, out of order or twice.
         self.shown = {}  # When each (person, factor) was last presented, and not yet used.
@@ -48,6 +65,27 @@ class AnyOrder(RuleBasedStateMachine):
         self.tracks = itertools.count(10)
         self.lockdown = self.fire = False
         self.allowed_until = self.pulse_ends = -math.inf
+        self.clock = ev.ClockReading(MONDAY_NOON, True)
+        self.commanded_until = -math.inf
+        self.entered, self.ended = set(), set()  # Openings, each named by its date and minute.
+        self.deliveries = 0
+        self.undisturbed = False  # Whether the clock has been left alone since the last command.
+        self.edit_the_hours(hours)
+
+    @property
+    def opening(self):
+        local = datetime.fromtimestamp(self.clock.epoch + self.bench.now).astimezone()
+        minute = f"{local:%H:%M}"
+        return (local.date(), minute) if minute in OPEN_MINUTES else None
+
+    @property
+    def may_hold(self):
+        if self.lockdown or self.fire or not self.clock.trusted:
+            return False
+        if self.bench.now < self.commanded_until:
+            return True
+        entered = self.opening in self.entered or not self.rules.first_person_in
+        return bool(self.hours and self.opening and entered and self.opening not in self.ended)
 
     def send(self, event, earned=0.0):
         now = self.bench.now
@@ -58,14 +96,21 @@ class AnyOrder(RuleBasedStateMachine):
         if self.fire and self.fail_safe:
             earned = max(earned, FIRE_PULSE)
         self.allowed_until = max(self.allowed_until, now + earned)
+        if self.lockdown or self.fire:
+            self.commanded_until, self.entered = -math.inf, set()
+        limit = max(self.allowed_until, now + HOLD_PULSE * self.may_hold) + 1e-6
         for action in actions:
             if isinstance(action, ev.LookUp | ev.StartCapture):
                 self.questions = [*self.questions[-2:], action]
             elif isinstance(action, ev.Unlock):
                 self.pulse_ends = now + action.seconds
-                assert now < self.pulse_ends <= self.allowed_until + 1e-6
+                assert now < self.pulse_ends <= limit
             elif isinstance(action, ev.Lock):
                 self.pulse_ends = min(self.pulse_ends, now)
+            elif isinstance(action, ev.Audit) and action.event == "alarm":
+                of_the_door = action.reason in (Alarm.FORCED_OPEN, Alarm.HELD_OPEN)
+                assert not (of_the_door and self.bench.policy.context.holding)
+        assert self.pulse_ends <= limit  # A hold that is over leaves no pulse running.
 
     def audit(self, decided):
         """The seconds of unlock that a decision has earned. Fails if it should not have been."""
@@ -77,6 +122,16 @@ class AnyOrder(RuleBasedStateMachine):
             return 0
         member = self.bench.members[person]
         needed = self.mode.split("+") if decided.ticket is None else ["face"]
+        if member.visit:
+            assert self.clock.trusted
+            assert VISIT[0] <= self.clock.epoch + now < VISIT[1]
+        elif decided.ticket is None:
+            self.entered.add(self.opening)
+        if person == "courier":
+            needed, self.deliveries = ["pin"], self.deliveries + 1
+            assert self.rules.courier_codes
+            assert self.deliveries <= CODE_USES
+            assert decided.ticket is None
         for factor in ["card", "pin"] if member.face_exempt and not decided.ticket else needed:
             assert now - self.shown.pop((person, factor)) < 60
         assert not any([member.suspended, self.lockdown, person in ("expired", "faceless")])
@@ -153,6 +208,43 @@ class AnyOrder(RuleBasedStateMachine):
     def unlock_remotely(self):
         self.send(ev.RemoteUnlock("admin"), 0 if self.lockdown else 5)
 
+    @rule(seconds=st.sampled_from([1, 30, 3600]))
+    def hold_open(self, seconds):
+        self.undisturbed = self.bench.policy.context.clock_trusted
+        if self.undisturbed:
+            self.commanded_until = self.bench.now + seconds
+        self.send(ev.Hold(seconds, "admin"))
+
+    @rule()
+    def end_the_hold(self):
+        self.commanded_until, self.entered = -math.inf, set()
+        self.ended.add(self.opening)
+        self.send(ev.EndHold("admin"))
+
+    @rule(exist=st.booleans())
+    def edit_the_hours(self, exist):
+        self.hours = exist
+        self.send(ev.OpenHours(HOURS if exist else None))
+
+    @rule(times=st.integers(1, 3))
+    def deliver(self, times):
+        self.wait(4.9)
+        for _ in range(times):
+            self.pin("courier")
+            self.reply(ev.LookUp, "courier")
+            self.reply(ev.LookUp, "courier")
+
+    @rule()
+    def restart(self):
+        bench, self.questions, self.failures = self.bench, [], {}
+        saved = {"hold": bench.policy.hold.state, "lockdown": self.lockdown}
+        right = ev.ClockReading(MONDAY_NOON, True)  # What NTP says at boot must be believed.
+        bench.policy = Policy(self.rules, bench.now, right, fail_safe=self.fail_safe, **saved)
+        bench.policy.context.read_clock(self.clock)
+        self.pulse_ends = min(self.pulse_ends, bench.now)
+        self.send(ev.Switch("fire", self.fire))
+        self.edit_the_hours(self.hours)
+
     @rule(on=st.booleans())
     def lock_down(self, on):
         self.lockdown = on
@@ -168,7 +260,9 @@ class AnyOrder(RuleBasedStateMachine):
 
     @rule(days=st.sampled_from([-MONDAY_NOON / DAY, -400, -5, 0, 400]), trusted=st.booleans())
     def jump_the_clock(self, days, trusted):
-        self.send(ev.ClockReading(MONDAY_NOON + days * DAY, trusted))
+        self.clock = ev.ClockReading(MONDAY_NOON + days * DAY, trusted)
+        self.ended, self.undisturbed = set(), False
+        self.send(self.clock)
 
     @rule(seconds=st.sampled_from([0.01, 1, 4.9, 5, 14, 61]))
     def wait(self, seconds):
@@ -181,6 +275,11 @@ class AnyOrder(RuleBasedStateMachine):
     @invariant()
     def the_policy_and_the_relay_agree(self):
         assert self.bench.policy.door.unlocked == (self.bench.now < self.pulse_ends)
+
+    @invariant()
+    def a_command_keeps_the_door_unlocked(self):
+        if self.undisturbed and self.bench.now < self.commanded_until - 1e-3:
+            assert self.bench.now < self.pulse_ends
 
     @invariant()
     def a_fire_keeps_a_fail_safe_lock_open(self):

@@ -1,10 +1,12 @@
 import json
+import time
 
 import cv2
 import numpy as np
 import pytest
 
 from facegate.cli.main import main
+from facegate.fleet import couriers
 from facegate.schedule import Schedule
 from tests.support.faces import scene, write_frames
 
@@ -226,3 +228,25 @@ def test_mistakes_are_named_before_anything_runs(play, step, config, message):
 def test_plain_output(play):
     _, output = play([visit(0, "alice")], options=())
     assert "0.27  granted       alice, " in output.out
+
+
+def test_opening_hours_and_a_hold_open(simulate, roster):
+    roster.schedules.set(Schedule.parse("Shop", "Mon 09:00-09:20"), actor="test")
+    events = simulate(
+        visit(60, "alice"),
+        {"at": 1500, "command": "hold-open", "hold": 600},
+        {"at": 1600, "command": "lock"},
+        config='rules.open_hours = "Shop"',
+        top="start = 2027-01-04T09:00:00",
+    )
+    (opened, _), *rest = pin_history(events)
+    assert 60 < opened < 62
+    assert rest == [(1200, "relay_off"), (1500, "relay_on"), (1600, "relay_off")]
+
+
+def test_a_couriers_code_runs_out_in_the_scenario_only(simulate, roster):
+    issued = couriers.issue(roster, "Van", [], 2, None, time.time() + 3600, actor="test")
+    steps = [{"at": at, "pin": issued.code} for at in (1, 20, 40)]
+    events = simulate(*steps, config="rules.courier_codes = true")
+    assert outcomes(events) == ["Van", "Van", "code_used_up"]
+    assert roster.code_uses.left(issued.person) == 2

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.policy import Policy
@@ -36,7 +38,10 @@ class Bench:
         holders = [person for person, pin in self.pins.items() if pin == request.pin]
         person = request.person or request.card or next(iter(holders), None)
         pin_right = None if request.pin is None else person in holders
-        return ev.LookUpResult(request.attempt, self.members.get(person), pin_right)
+        member = self.members.get(person)
+        if spent := bool(request.spend and member and member.code_uses):
+            self.members[person] = replace(member, code_uses=member.code_uses - 1)
+        return ev.LookUpResult(request.attempt, member, pin_right, spent=spent)
 
     def wait(self, seconds):
         end = self.now + seconds

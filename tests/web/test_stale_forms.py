@@ -37,6 +37,10 @@ NEVER_STALE = {
     "people.suspend",
     "settings.back_up",
     "spreadsheets.export",
+    "groups.remove_door",
+    "visitors.add",
+    "visitors.end",
+    "visitors.issue_code",
 }
 
 

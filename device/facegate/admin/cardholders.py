@@ -1,12 +1,17 @@
 """People's records, as the door's policy takes them."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.access.cardholder import Cardholder
 from facegate.people import Person, Roster
+from facegate.people.group_hours import schedules_for
 from facegate.people.person import admits
 from facegate.people.restrictions import unenforceable
+from facegate.people.visit import OWN_DOOR, Visit
 from facegate.schedule import Schedule
 from facegate.vault import DamagedRecord
 
@@ -18,11 +23,13 @@ class Cardholders:
         self._roster = roster
         self._settings = roster.site.settings
         self._groups = roster.site.door_groups
+        self._hours = roster.site.door_hours
         self._schedules: dict[str, Schedule] = {}
         self._now = site_time.now()
 
     def of(self, person: Person) -> Cardholder:
-        return Cardholder(
+        groups = self._hours.hub_groups if person.owner else self._groups
+        cardholder = Cardholder(
             id=person.id,
             credentials=(person.cards, person.pin_hash),
             has_card=bool(person.cards),
@@ -31,11 +38,34 @@ class Cardholders:
             face_exempt=person.face_exempt,
             suspended=person.suspended,
             unknown_restriction=bool(unenforceable(person)),
-            of_this_door=admits(self._groups, person.groups),
             long_unlock=person.long_unlock,
             valid_from=person.valid_from,
             valid_until=person.valid_until,
             schedule=self._schedule(person.schedule) if person.schedule else None,
+            visit=_span(person.visit) if person.visit else None,
+        )
+        if person.courier:
+            here = person.courier.share(OWN_DOOR) > 0
+            return replace(
+                cardholder, of_this_door=here, code_uses=self._roster.code_uses.left(person)
+            )
+        if self._hours.lost and person.groups:
+            return replace(cardholder, door_hours=())
+        return self.at_door(cardholder, person, groups, self._hours.schedules)
+
+    def at_door(
+        self,
+        cardholder: Cardholder,
+        person: Person,
+        groups: Sequence[str] | None,
+        hours: Mapping[str, str],
+    ) -> Cardholder:
+        """A member or visitor, as they stand at a door with these groups and their hours."""
+        names = schedules_for(person.groups, groups, hours)
+        return replace(
+            cardholder,
+            of_this_door=admits(groups, person.groups),
+            door_hours=None if names is None else tuple(map(self._schedule, names)),
         )
 
     def _schedule(self, name: str) -> Schedule:
@@ -44,3 +74,8 @@ class Cardholders:
             with suppress(DamagedRecord):
                 self._schedules[name] = self._roster.schedules.get(name) or self._schedules[name]
         return self._schedules[name]
+
+
+def _span(visit: Visit) -> tuple[float, float]:
+    """A closed visit is over, whatever this door's clock says."""
+    return (0, 0) if visit.closed else (visit.start, visit.end)

@@ -66,6 +66,12 @@ def _beyond_first_face(roster: "Roster", given: Arguments) -> str | None:
     return "allow a duplicate face" if given.get("allow_duplicate") else None
 
 
+def _beyond_visitors_group(_: "Roster", given: Arguments) -> str | None:
+    """Reception's visitors get only the doors and hours that a manager has given their group."""
+    groups = {group.strip().lower() for group in given["details"].get("groups") or ()}
+    return "put a visitor in any group but `visitors`" if groups - {"visitors"} else None
+
+
 # The least role for each operation, and for each kind of reading. None: no role, so only commands
 # and services. What is not listed is denied. An operation's grant covers those that it calls.
 GRANTS: dict[str, Role | Limited | None] = {
@@ -83,6 +89,10 @@ GRANTS: dict[str, Role | Limited | None] = {
     "door.read_card": RECEPTION,
     "door.unlock": RECEPTION,
     "faces.enrol": Limited(RECEPTION, MANAGER, _beyond_first_face),
+    "visitors.add": Limited(RECEPTION, MANAGER, _beyond_visitors_group),
+    "visitors.end": RECEPTION,
+    "visitors.issue_code": RECEPTION,
+    "visitors.reschedule": RECEPTION,
     # Manager
     "cards.add": MANAGER,
     "cards.replace": MANAGER,
@@ -93,6 +103,8 @@ GRANTS: dict[str, Role | Limited | None] = {
     "faces.delete": MANAGER,
     "fleet.set_groups": MANAGER,
     "fleet.set_own_groups": MANAGER,
+    "groups.remove_door": MANAGER,
+    "groups.set_door": MANAGER,
     "lockouts.clear": MANAGER,
     "log.export": MANAGER,
     "log.verify": MANAGER,

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from msgspec.structs import asdict
 
-from facegate.admin import damage
+from facegate.admin import damage, visitors
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
 from facegate.people import Retention, Roster
@@ -39,6 +39,8 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
             for person in map(roster.store.readable, due):
                 if person and settings.template_expired(person, now):
                     roster.delete_template(person.id, actor=actor, reason="expired")
+    if now is not None:
+        visitors.expire(roster, now, actor=actor)
     if now is not None and settings.log_days:
         dropped = vault.log.prune_older(now - settings.log_days * DAY)
         if dropped:

@@ -131,11 +131,6 @@ def load_config(path: Path | None = None) -> DoorConfig:
         check_wiring(config.relay, config.inputs, config.feedback, config.readers)
         if config.panel:
             _check_panel(config, config.panel)
-        if config.rules.open_hours and not (config.relay or config.shadow):
-            raise HardwareError(
-                "`open_hours` needs a [relay] to hold",
-                "delete it. With [panel], set the opening hours in the panel",
-            )
     except HardwareError as error:
         raise HardwareError(f"{path}: {error.cause}", error.remedy) from None
     return _resolve_paths(config.in_trial(config.trial.mode), path.absolute().parent)
@@ -152,6 +147,10 @@ def _check_panel(config: DoorConfig, panel: PanelSettings) -> None:
         raise HardwareError(
             f'mode "{config.rules.mode}" may have no card to pass to the panel',
             'use "card+face" or "card+pin+face"',
+        )
+    if config.rules.open_hours:
+        raise HardwareError(
+            "with [panel], opening hours are the panel's", "delete `open_hours`, and set them there"
         )
     if config.rules.courier_codes:
         raise HardwareError(

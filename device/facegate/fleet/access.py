@@ -20,12 +20,12 @@ from facegate.access.rules import Mode, Rules
 from facegate.admin import lockouts
 from facegate.admin.cardholders import Cardholders
 from facegate.admin.door_store import DoorStore
+from facegate.admin.visitors import times_admitted
 from facegate.daemon.client import DoorClient, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
 from facegate.fleet.hub.status import DoorStatus, site_status
 from facegate.people import Person, Roster
-from facegate.people.person import admits
 from facegate.vault import DamagedRecord
 
 THIS_DOOR = "This machine's door"
@@ -105,13 +105,16 @@ class AccessCheck:
     def _own_situation(self) -> Situation:
         if (status := self._status) is None:
             lockdown = DoorStore(self._roster).lockdown
-            return Situation(mode=Rules().mode, local_time=self._now, lockdown=lockdown)
+            return Situation(
+                mode=Rules().mode, local_time=self._now, lockdown=lockdown, courier_codes=True
+            )
         local = datetime.fromtimestamp(status.time).astimezone()
         return Situation(
             mode=Mode(status.mode),
             local_time=local if status.clock_trusted else None,
             lockdown=status.lockdown,
             camera_fault=Alarm.CAMERA in status.alarms,
+            courier_codes=status.courier_codes,
             check=self._kiosk,
         )
 
@@ -121,6 +124,7 @@ class AccessCheck:
             mode=next((mode for mode in Mode if mode == door.mode), Rules().mode),
             local_time=None if Alarm.CLOCK in door.alarms else self._now,
             lockdown=door.lockdown,
+            courier_codes=door.courier_codes,
             camera_fault=Alarm.CAMERA in door.alarms,
         )
 
@@ -142,16 +146,22 @@ class AccessCheck:
         cardholder: Cardholder,
         revision: int,
     ) -> DoorAccess:
-        cardholder = replace(
-            cardholder,
-            of_this_door=admits(door.groups, person.groups),
-            unknown_restriction=cardholder.unknown_restriction or person.id in door.withheld,
-        )
+        if person.courier:
+            share = person.courier.share(door.id)
+            left = max(share - times_admitted(self._roster, person, door.name), 0)
+            cardholder = replace(cardholder, of_this_door=share > 0, code_uses=left)
+        else:
+            cardholder = self._cardholders.at_door(
+                cardholder, person, door.groups, door.group_hours
+            )
+        if person.id in door.withheld:
+            cardholder = replace(cardholder, unknown_restriction=True)
         if person.id in door.locked_out:
             situation = replace(situation, locked_out=True)
         stopped = door.heard is not None and not door.running
         outage = Outage.NOT_RUNNING if stopped else _outage(door.shadow, Alarm.RELAY in door.alarms)
-        pending = revision > door.heard_through or bool(person.schedule and not door.has_schedules)
+        timed = person.schedule or cardholder.door_hours
+        pending = revision > door.heard_through or bool(timed and not door.has_schedules)
         return DoorAccess(door.name, best_case(cardholder, situation) or outage, pending)
 
 

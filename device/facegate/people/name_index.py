@@ -14,6 +14,7 @@ class _IndexEntry(NamedTuple):
     key: str
     id: str
     groups: tuple[str, ...]
+    visitor: bool
 
 
 class NameIndex:
@@ -27,8 +28,13 @@ class NameIndex:
         self._lock = threading.Lock()
 
     def search(self, text: str, group: str | None) -> list[str]:
-        """The IDs, in name order, of those whose names hold every word of `text`."""
+        """The IDs, in name order, of those whose names hold every word of `text`.
+
+        Visitors are listed elsewhere, so they are found only by name or group.
+        """
         entries = self._current()
+        if not text and group is None:
+            entries = [entry for entry in entries if not entry.visitor]
         for word in set(sort_key(text).split()):
             entries = [entry for entry in entries if word in entry.key]
         if group is not None:
@@ -44,9 +50,10 @@ class NameIndex:
             changed: dict[str, _IndexEntry | None] = {}
             revision = self._revision
             for revision, person_id, person in self._changes(self._revision):  # noqa: B007
-                entry = (
-                    _IndexEntry(sort_key(person.name), person_id, person.groups) if person else None
-                )
+                entry = None
+                if person:
+                    key, visitor = sort_key(person.name), person.visit is not None
+                    entry = _IndexEntry(key, person_id, person.groups, visitor)
                 if entry != self._entries.get(person_id) or person_id in changed:
                     changed[person_id] = entry
             if changed:

@@ -10,6 +10,7 @@ import msgspec
 
 from facegate.cards import canonical, tidy
 from facegate.errors import FacegateError
+from facegate.people.visit import Courier, Visit
 
 SWITCHES = ("suspended", "face_exempt", "long_unlock")
 MAX_NAME = 200
@@ -46,6 +47,8 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     suspended_by_owner: bool = False
     restrictions: tuple[str, ...] = ()  # Set when the record is stored: see `people.restrictions`.
     external_id: str | None = None  # Theirs in another system, such as an employee number.
+    visit: Visit | None = None  # Set for a visitor or a courier.
+    courier: Courier | None = None
 
     @property
     def label(self) -> str:
@@ -55,6 +58,9 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def suspended(self) -> bool:
         return self.suspended_here or self.suspended_by_owner
+
+    def visit_over(self, now: float) -> bool:
+        return self.visit is not None and (self.visit.closed or now >= self.visit.end)
 
     @property
     def has_pin(self) -> bool:

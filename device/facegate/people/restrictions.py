@@ -12,9 +12,9 @@ from facegate.vault import Vault
 from facegate.vault.migrations import RESTRICTIONS_FORMAT
 
 # Fields of `Person`. Each restricts those for whom it is not the default.
-PERSON_RESTRICTIONS: list[str] = []
+PERSON_RESTRICTIONS = ["visit", "courier"]
 # Fields of a hub's `PairedDoor`, keyed by group. Each restricts those groups at that door.
-GROUP_RESTRICTIONS: list[str] = []
+GROUP_RESTRICTIONS = ["group_hours"]
 
 _UNRESTRICTED = Person("", "")
 

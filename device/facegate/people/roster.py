@@ -11,8 +11,10 @@ from facegate import site_time
 from facegate.cards import CardError, tidy
 from facegate.dates import today
 from facegate.errors import Remedy
+from facegate.moments import show_moment
 from facegate.people import index_keys
 from facegate.people.bundle_store import BundleStore
+from facegate.people.code_uses import CodeUses
 from facegate.people.name_index import NameIndex, sort_key
 from facegate.people.person import (
     SWITCHES,
@@ -53,6 +55,7 @@ class Roster:
         self.bundles = BundleStore(vault)
         self.site = SiteStore(vault)
         self.store = PersonStore(vault)
+        self.code_uses = CodeUses(vault, self.site)
         self.revocations = RevocationStore(vault)
         self._names = NameIndex(self.store.changes)
 
@@ -203,6 +206,8 @@ class Roster:
 
     def with_details(self, person: Person, details: Details) -> Person:
         """`edited`, without the check that nobody else has their name, ID, cards or PIN."""
+        if person.courier and any(map(details.get, ("cards", "add_cards", "pin"))):
+            raise PeopleError("a courier has a code and nothing else", "issue a new code")
         fields: dict[str, Any] = dict(details)
         if "name" in details:
             fields["name"] = clean_name(details["name"])
@@ -240,6 +245,20 @@ class Roster:
             self.revocations.note_erasure(person)
             self.store.remove(person_id)
             self.vault.audit("person_removed", person=person_id, actor=actor)
+
+    def close_visit(self, person: Person, *, actor: str) -> Person:
+        """End a visit, and free the visitor's cards, PIN and name. Their face is deleted."""
+        assert person.visit
+        visit, name = person.visit, person.name
+        if not visit.closed:
+            name = f"{name} (visit of {show_moment(visit.start)})"
+            visit = replace(visit, end=min(visit.end, site_time.now()), closed=True)
+        closed = replace(person, name=name, cards=(), pin_hash=None, enrolled=None, visit=visit)
+        if closed != person:
+            with self.vault.transaction():
+                self.store.put(closed)
+                self.vault.audit("visit_ended", person=person.id, actor=actor)
+        return closed
 
     def require_own(self, person: Person) -> None:
         if person.owner is not None:
@@ -324,6 +343,10 @@ class Roster:
     def _save(
         self, before: Person, person: Person, event: str, actor: str, reinstated: list[Reinstated]
     ) -> Person:
+        had, has = ({*index_keys.unique(p), index_keys.name(p.name)} for p in (before, person))
+        for key in has - had:
+            if (holder := self.store.find(key)) and holder.id != person.id and _has_left(holder):
+                self.close_visit(holder, actor=actor)
         self.store.put(person)
         changed = person.changes_from(before)
         # Only switches are logged with their values: names, cards and dates are personal.
@@ -335,15 +358,21 @@ class Roster:
     def _check_unique(self, before: Person, person: Person) -> None:
         held = index_keys.unique(before)
         for lookup in index_keys.unique(person):
-            if lookup not in held and (other := self.store.find(lookup)):
+            if lookup not in held and (other := self.store.find(lookup)) and not _has_left(other):
                 raise index_keys.clash(lookup, other)
         if (person.name, person.external_id) != (before.name, before.external_id):
             for other in self.namesakes(person.name):
-                if other.id != person.id and not (person.external_id and other.external_id):
+                told_apart = (person.external_id and other.external_id) or _has_left(other)
+                if other.id != person.id and not told_apart:
                     raise PeopleError(
                         f"{other.label} is already here",
                         "give each an external ID, or add something to tell the two apart",
                     )
+
+
+def _has_left(person: Person) -> bool:
+    """Whether this is a visitor whose cards and name another may now take."""
+    return person.owner is None and not person.external_id and person.visit_over(site_time.now())
 
 
 def _logged(reinstated: list[Reinstated]) -> dict[str, str]:

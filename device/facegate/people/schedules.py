@@ -1,4 +1,4 @@
-"""The named schedules that people can be given."""
+"""The named schedules that people, groups and opening hours can be given."""
 
 import msgspec
 
@@ -8,6 +8,7 @@ from facegate.schedule import Schedule
 from facegate.vault import DamagedRecord, Vault
 
 _decode = msgspec.msgpack.Decoder(Schedule).decode
+_DOORS = ("site", "fleet-door")  # The spaces of this machine's door, and of a hub's doors.
 
 
 class Schedules:
@@ -48,12 +49,16 @@ class Schedules:
                 )
 
     def remove(self, name: str, *, actor: str) -> None:
-        """Remove a schedule that nobody has."""
+        """Remove a schedule that no person or group has."""
         with self._vault.transaction():
             name = self.named(name).name
             if holders := len(self._vault.records("person").names(index_keys.schedule(name))):
                 raise PeopleError(
                     f"{holders} of the people have the schedule {name!r}", "give them another first"
+                )
+            if any(self._vault.records(space).names(index_keys.schedule(name)) for space in _DOORS):
+                raise PeopleError(
+                    f"a group has the schedule {name!r} at a door", "give it other hours first"
                 )
             self._records.delete(self._record(name) or "")
             self._vault.audit("schedule_removed", actor=actor, schedule=name)

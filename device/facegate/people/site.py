@@ -1,10 +1,12 @@
-"""What is set for the whole state folder: retention, its own door's groups, its last restore."""
+"""What is set for the whole folder: retention, its door's groups and hours, its last restore."""
 
 from collections.abc import Sequence
 
 import msgspec
 
 from facegate import site_time
+from facegate.people import index_keys
+from facegate.people.group_hours import DoorHours, kept
 from facegate.people.person import Person, admits, clean_groups
 from facegate.people.retention import Retention
 from facegate.vault import Vault
@@ -54,6 +56,23 @@ class SiteStore:
         data = self._records.get("door-groups")
         return None if data is None else tuple(msgspec.msgpack.decode(data))
 
+    @property
+    def door_hours(self) -> DoorHours:
+        data = self._records.get("door-hours")
+        return DoorHours() if data is None else msgspec.msgpack.decode(data, type=DoorHours)
+
+    def set_door_hours(self, hours: DoorHours) -> None:
+        """Inside a transaction that audits it."""
+        lookups = {index_keys.schedule(name) for name in hours.schedules.values()}
+        self._records.put("door-hours", msgspec.msgpack.encode(hours), sorted(lookups))
+
+    def take_hub_hours(self, hours: DoorHours, *, actor: str) -> None:
+        """Once a door has had hours it keeps its groups too: a group may lose both at once."""
+        stored = self._records.readable("door-hours", damaged=b"")
+        if stored != msgspec.msgpack.encode(hours) and (hours.schedules or stored is not None):
+            self.set_door_hours(hours)
+            self._vault.audit("group_hours_synced", actor=actor)
+
     def admits(self, person: Person) -> bool:
         """Whether their groups include this door. A site's hub holds people whose groups do not."""
         return admits(self.door_groups, person.groups)
@@ -65,6 +84,8 @@ class SiteStore:
                 self._records.delete("door-groups")
             else:
                 self._records.put("door-groups", msgspec.msgpack.encode(names))
+            if (hours := self.door_hours).schedules:
+                self.set_door_hours(DoorHours(kept(hours.schedules, names), hours.hub_groups))
             self._vault.audit(
                 "door_groups_set", actor=actor, groups=names if names is None else ",".join(names)
             )

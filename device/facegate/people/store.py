@@ -49,6 +49,10 @@ class PersonStore:
         keys = [_restricted_by(name) for name in restrictions.known() if name not in besides]
         return [_decode(data) for key in keys for data in self._people.find(key)]
 
+    def visitors(self) -> list[Person]:
+        """Every visitor and courier whose record can be read, whether or not the visit is over."""
+        return list(filter(None, map(self.readable, self._people.names(_restricted_by("visit")))))
+
     def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
         """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
 

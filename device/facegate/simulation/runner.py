@@ -5,7 +5,7 @@ Nothing here takes time or is written down: answers come at once, and the log go
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -30,6 +30,8 @@ from facegate.hardware.simulated import (
     SimulatedReader,
     SimulatedRelay,
 )
+from facegate.people.code_uses import CodeUses
+from facegate.people.person import Person
 from facegate.people.roster import Roster
 from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep
 from facegate.site_time import Source
@@ -41,12 +43,30 @@ _AFTERWARDS = 300.0  # How long to follow a door that never comes to rest, as in
 _ACTOR = "scenario"
 
 
+class _ScenarioCodeUses(CodeUses):
+    """Starts from the door's own counts, and adds to them only in memory."""
+
+    def __init__(self, roster: Roster) -> None:
+        super().__init__(roster.vault, roster.site)
+        self._spent: Counter[str] = Counter()
+
+    def left(self, person: Person) -> int | None:
+        left = super().left(person)
+        return None if left is None else left - self._spent[person.id]
+
+    def spend(self, person: Person) -> bool:
+        spent = bool(self.left(person))
+        self._spent[person.id] += spent
+        return spent
+
+
 class _ScenarioRoster(Roster):
-    """A roster whose templates adapt as they do at a door, but only in memory."""
+    """A roster whose templates adapt and codes run out as at a door, but only in memory."""
 
     def __init__(self, roster: Roster) -> None:
         super().__init__(roster.vault)
         self._adapted: dict[str, bytes] = {}
+        self.code_uses = _ScenarioCodeUses(roster)
 
     def template(self, person_id: str) -> bytes | None:
         return self._adapted.get(person_id) or super().template(person_id)
@@ -90,7 +110,7 @@ class Simulation:
         ports = Ports(
             SimulatedRelay(monotonic) if config.authority.drives_relay else None,
             [self._reader],
-            look_up=lambda request: post(look_up(roster, request)),
+            look_up=lambda request: post(look_up(scenario_roster, request)),
             send_to_vision=lambda order: self._recogniser.handle(order, monotonic()),
             persist=lambda _: None,
             publish=self._collect_event,

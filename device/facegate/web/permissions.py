@@ -31,6 +31,8 @@ ROUTES: dict[str, str] = {
     "alerts.remove": "alerts.remove",
     "alerts.send_test": "alerts.test",
     "alerts.show": "settings.read",
+    "door.hold_open": "door.hold_open",
+    "door.lock": "door.lock",
     "door.lockdown": "door.lockdown",
     "door.preview": "door.preview",
     "damage.remove": "damage.remove",
@@ -45,6 +47,9 @@ ROUTES: dict[str, str] = {
     "fleet.set_groups": "fleet.set_groups",
     "fleet.show": "doors.read",
     "fleet.unpair": "fleet.unpair",
+    "groups.index": "schedules.read",
+    "groups.remove_door": "groups.remove_door",
+    "groups.set_door": "groups.set_door",
     "health.checks": "health.read",
     "health.set_clock": "door.trust_clock",
     "health.show": "health.read",
@@ -81,6 +86,11 @@ ROUTES: dict[str, str] = {
     "spreadsheets.export": "people.export",
     "spreadsheets.run": "people.import",
     "spreadsheets.show": "people.import",
+    "visitors.add": "visitors.add",
+    "visitors.end": "visitors.end",
+    "visitors.index": "people.read",
+    "visitors.issue_code": "visitors.issue_code",
+    "visitors.reschedule": "visitors.reschedule",
 }
 
 

@@ -10,6 +10,7 @@ from facegate.admin.log import LogLine
 from facegate.dates import today
 from facegate.errors import FacegateError, Remedy
 from facegate.people.person import Person
+from facegate.people.visit import Visit
 from facegate.schedule import within_dates
 from facegate.text import count
 
@@ -38,6 +39,10 @@ _PHRASES = {
     "no_pin": "No PIN set",
     "pin_timeout": "No PIN entered",
     "outside_schedule": "Outside their hours",
+    "outside_door_hours": "Outside their group's hours",
+    "hold_open_started": "Held unlocked",
+    "hold_open_ended": "No longer held unlocked",
+    "open_hours": "Opening hours",
     "clock_untrusted": "Clock not set",
 }
 _TONES = {
@@ -138,6 +143,17 @@ def moment(when: float | str) -> str:
     return f"{'Today' if time.date() == today() else day(time.date())}, {time:%H:%M:%S}"
 
 
+def minute(when: float) -> str:
+    """As a form's date and time field holds it."""
+    return f"{_local(when):%Y-%m-%dT%H:%M}"
+
+
+def span(visit: Visit) -> str:
+    start, end = _local(visit.start), _local(visit.end)
+    last_day = "" if end.date() == start.date() else f"{day(visit.end)}, "
+    return f"{day(visit.start)}, {start:%H:%M} to {last_day}{end:%H:%M}"
+
+
 def in_full(when: float) -> str:
     return f"{_local(when):%H:%M:%S %Z} on {day(when)}"
 
@@ -176,7 +192,7 @@ FILTERS: dict[str, Callable[..., Any]] = {"counted": count} | {
     function.__name__: function
     for functions in (
         (phrase, spoken, tone, particulars, standing, paired),
-        (explained, sentence, prose, moment, in_full, day),
+        (explained, sentence, prose, moment, in_full, day, minute, span),
     )
     for function in functions
 }

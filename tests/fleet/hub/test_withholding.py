@@ -2,8 +2,9 @@
 
 import pytest
 
+from facegate.admin import schedules
+from facegate.fleet import groups
 from facegate.fleet.protocol.messages import Page
-from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import restrictions
 from tests.support.migrations import restricting
 
@@ -75,15 +76,16 @@ def test_an_upgrade_that_changes_nobodys_access_sends_no_page(site, front, older
     assert (door.health.restrictions, door.stream) == ((), stream)
 
 
-def test_a_groups_restriction_withholds_those_with_no_other_way_in(site, front, older, monkeypatch):
-    monkeypatch.setattr(restrictions, "GROUP_RESTRICTIONS", ["hours"])
-    monkeypatch.setattr(PairedDoor, "hours", {"staff": "Office"}, raising=False)
+def test_a_groups_restriction_withholds_those_with_no_other_way_in(site, front, older):
     back = site.pair("back", ["staff", "lab"])
     older.add(back.state)
     site.registry.set_groups("front", ["staff", "lab"], actor="test")
+    schedules.save(site.roster, "Office", "Mon-Fri 08:00-18:00", actor="test")
+    for door in ("front", "back"):
+        groups.set_door(site.roster, "staff", door, "Office", actor="test")
     site.wait(1)
     assert back.names() == ["Bob"]
     assert site.status("back").withheld == [site.roster.named("Alice").id]
     held = {person.name: person.restrictions for person in front.roster.all()}
-    assert held == {"Alice": ("hours",), "Bob": ()}
+    assert held == {"Alice": ("group_hours",), "Bob": ()}
     assert not restrictions.unenforceable(front.roster.named("Alice"))

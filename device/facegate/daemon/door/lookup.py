@@ -85,6 +85,8 @@ def look_up(roster: Roster, request: LookUp) -> LookUpResult:
         person, pin_right = roster.by_pin(request.pin or ""), True
     if person and not person.face_exempt:
         roster.store.template(person.id)  # Damage found here, in this process, raises the alarm.
-    return LookUpResult(
-        request.attempt, Cardholders(roster).of(person) if person else None, pin_right
-    )
+    if person is None:
+        return LookUpResult(request.attempt, None, pin_right)
+    cardholder = Cardholders(roster).of(person)
+    spent = request.spend and roster.code_uses.spend(person)
+    return LookUpResult(request.attempt, cardholder, pin_right, spent=spent)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from facegate.fleet.protocol.messages import Inventory, Page, SharedSettings, Update, stamp
 from facegate.fleet.protocol.stored import Membership
 from facegate.people import PeopleError, Person, Roster, restrictions
+from facegate.people.group_hours import DoorHours
 from facegate.people.person import fold
 from facegate.people.replica import PersonRecord, Replica
 
@@ -35,6 +36,7 @@ class ReplicaWriter:
     def apply_update(self, update: Update) -> None:
         """Apply the settings, and the latest changes to people, ahead of their pages."""
         self.apply_site_settings(update.site)
+        self._roster.site.take_hub_hours(DoorHours(update.group_hours, update.groups), actor=HUB)
         restricted = [person for person in update.restricted if self._can_restrict(person)]
         self._withdraw(update.withdrawn, but=restricted)
         self._update_details(update.recent + restricted)
@@ -112,6 +114,7 @@ class ReplicaWriter:
             withdrawn=[person_id for person_id, how in removed if how == _WITHDRAWN],
             groups=state.groups,
             schedules=state.site.schedules if state.site else (),
+            group_hours=self._roster.site.door_hours.schedules,
         )
 
     def _damaged(self, person_id: str) -> bool:

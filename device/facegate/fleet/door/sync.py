@@ -64,6 +64,7 @@ class _Daemon(NamedTuple):
     mode: str | None = None
     shadow: bool = False
     locked_out: tuple[str, ...] = ()
+    courier_codes: bool = False
 
 
 class DoorSync:
@@ -147,7 +148,12 @@ class DoorSync:
     def observe(self, status: Status | None) -> None:
         """Take the daemon's status, for the next report."""
         self._daemon = (
-            _Daemon(status.mode, status.trial == "shadow", tuple(sorted(status.lockouts)))
+            _Daemon(
+                status.mode,
+                status.trial == "shadow",
+                tuple(sorted(status.lockouts)),
+                status.courier_codes,
+            )
             if status
             else _Daemon()
         )
@@ -315,6 +321,7 @@ class DoorSync:
             lockdown=DoorStore(self._roster).lockdown,
             mode=self._daemon.mode,
             shadow=self._daemon.shadow,
+            courier_codes=self._daemon.courier_codes,
             locked_out=self._daemon.locked_out,
             restrictions=restrictions.understood(self._vault),
             location=self._location,

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from facegate.people import Roster, replica
+from facegate.people.visit import Courier
 
 _REVISION = attrgetter("revision")
 _MAX_CACHED = 4096  # Doors that are filling together want the same records at about the same time.
@@ -16,6 +17,7 @@ class Change(NamedTuple):
     revision: int
     person: str
     groups: tuple[str, ...]
+    courier: Courier | None = None
 
 
 class ChangeIndex:
@@ -31,8 +33,9 @@ class ChangeIndex:
 
     def update(self) -> None:
         for revision, person_id, person in self._roster.store.changes_and_damage(self.revision):
-            change = Change(revision, person_id, person.groups if person else ())
+            change = Change(revision, person_id, ())
             if person:
+                change = Change(revision, person_id, person.groups, person.courier)
                 self._live[person_id] = change
                 self._changes.append(change)
             else:

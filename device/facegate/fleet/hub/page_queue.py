@@ -18,7 +18,6 @@ from facegate.fleet.protocol.messages import (
     page_topic,
 )
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people.person import admits
 
 _RECORD_BYTES = 200  # Roughly, without the template.
 _ID_BYTES = 17
@@ -93,7 +92,7 @@ class PageQueue:
         self, door: PairedDoor, slot: int, after: int, through: int | None = None
     ) -> tuple[_QueuedPage, Publication]:
         if after == START:
-            members = (c.person for c in self._index.after(0) if admits(door.groups, c.groups))
+            members = (c.person for c in self._index.after(0) if withholding.entitled(door, c))
             page, holds, end, full = Page(keep=list(members)), list[Change](), 0, True
         else:
             page, holds, end, full = self._gather(door, after, through)
@@ -110,7 +109,7 @@ class PageQueue:
             if size >= PAGE_BYTES if through is None else change.revision > through:
                 break
             end = change.revision
-            if not admits(door.groups, change.groups):
+            if not withholding.entitled(door, change):
                 if change.revision >= door.restarted:  # The first page dealt with the rest.
                     page.withdrawn.append(change.person)
                     size += _ID_BYTES

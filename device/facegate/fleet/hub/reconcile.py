@@ -20,7 +20,8 @@ from facegate.schedule import Schedule
 def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDiff:
     groups = _narrower(door.groups, inventory.groups)
     erased, withdrawn = set(inventory.erased), set(inventory.withdrawn)
-    diff = RestoreDiff([], [], [], groups, [])
+    hours = {g: s for g, s in inventory.group_hours.items() if (g + s).isprintable()}
+    diff = RestoreDiff([], [], [], groups, [], {} if door.missed_review else hours)
     known = set()
     for revision, person_id, person in roster.store.changes():
         known.add(person_id)
@@ -92,6 +93,7 @@ def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
             settled = replace(door, inventoried=None, diff=None, missed_review=missed)
             if door.diff:
                 groups = door.diff.groups
+                settled = replace(settled, group_hours=door.group_hours | door.diff.group_hours)
                 registry.restart(replace(settled, groups=groups, replaces=door.inventoried))
             else:
                 registry.put(settled)

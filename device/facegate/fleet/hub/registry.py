@@ -12,7 +12,8 @@ from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode, offer
 from facegate.fleet.protocol.messages import START, Groups
 from facegate.fleet.protocol.stored import HubState, PairedDoor
-from facegate.people import Roster
+from facegate.people import Roster, index_keys
+from facegate.people.group_hours import kept
 from facegate.people.person import clean_groups, clean_name, fold
 from facegate.vault import LogFilter
 from facegate.vault.migrations import RESTRICTIONS_FORMAT
@@ -53,13 +54,15 @@ class Registry:
     def put(self, door: PairedDoor) -> None:
         if group_restrictions(door):
             self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on a group's access")
-        lookups = [] if door.unpaired else [_name(door)]
+        schedules = {index_keys.schedule(name) for name in door.group_hours.values()}
+        lookups = [] if door.unpaired else [_name(door), *sorted(schedules)]
         self._doors.put(door.id, msgspec.msgpack.encode(door), lookups)
 
     def restart(self, door: PairedDoor) -> PairedDoor:
         """Store a door, and have all its people sent to it afresh."""
         stream, revision = secrets.token_hex(8), self._vault.revision + 1
-        door = replace(door, stream=stream, restarted=revision, cursor=START)
+        hours = kept(door.group_hours, door.groups)
+        door = replace(door, stream=stream, restarted=revision, cursor=START, group_hours=hours)
         self.put(door)
         return door
 
@@ -102,6 +105,8 @@ class Registry:
             )
             if before:  # It may still hold people, and its log goes on.
                 door = replace(door, confirmed=before.confirmed, merged=before.merged)
+            if predecessor := namesake or before:  # Its groups must not lose their limits.
+                door = replace(door, group_hours=predecessor.group_hours)
             self.restart(door)
             self._vault.audit("door_paired", actor=actor, door=name, groups=describe(door.groups))
         return door

@@ -33,6 +33,8 @@ class DoorStatus(Struct, frozen=True):
     lockdown: bool
     mode: str | None
     shadow: bool
+    courier_codes: bool
+    group_hours: dict[str, str]
     locked_out: tuple[str, ...]
     heard_through: int  # It has confirmed every person's record up to this revision.
     has_schedules: bool  # Whether it has confirmed the latest schedules and settings.
@@ -171,6 +173,8 @@ def _status(
         lockdown=health.lockdown,
         mode=health.mode,
         shadow=health.shadow,
+        courier_codes=health.courier_codes,
+        group_hours=door.group_hours,
         locked_out=health.locked_out,
         heard_through=door.cursor,
         has_schedules=shared,

@@ -276,6 +276,7 @@ class Hub:
             withdrawn=withdrawn,
             pages=pages,
             restricted=restricted,
+            group_hours=door.group_hours,
         )
 
     def _publish_bundle(self) -> Iterator[Publication]:

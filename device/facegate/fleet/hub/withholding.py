@@ -4,15 +4,27 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from facegate.fleet.hub.change_index import Change
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Person, Roster, restrictions
 from facegate.people.person import admits
+from facegate.people.visit import OWN_DOOR
+
+
+def entitled(door: PairedDoor, person: Person | Change) -> bool:
+    """Whether a door is theirs: a courier's by name, and anyone else's by a group."""
+    if person.courier:
+        return person.courier.share(door.id) > 0
+    return admits(door.groups, person.groups)
 
 
 def for_door(door: PairedDoor, person: Person) -> Person | None:
     """The person as a door is to hold them, or None if it does not admit them or must not."""
-    if not admits(door.groups, person.groups):
+    if not entitled(door, person):
         return None
+    if courier := person.courier:
+        shares = ((OWN_DOOR, courier.share(door.id)),)
+        person = replace(person, courier=replace(courier, shares=shares))
     names = set(person.restrictions)
     entitling = [group for group in person.groups if admits(door.groups, (group,))]
     limits = [_of_group(door, group) for group in entitling]
@@ -30,7 +42,7 @@ def withheld(roster: Roster, door: PairedDoor) -> set[str]:
         people = roster.store.restricted(besides=door.health.restrictions)
     else:
         people = (person for _, _, person in roster.store.changes())
-    admitted = (person for person in people if person and admits(door.groups, person.groups))
+    admitted = (person for person in people if person and entitled(door, person))
     return {person.id for person in admitted if for_door(door, person) is None}
 
 

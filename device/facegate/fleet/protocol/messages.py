@@ -143,6 +143,7 @@ class Update(Struct, frozen=True, rename=RELEASED_NAMES):
     withdrawn: list[str]
     pages: list[PageRef]
     restricted: list[Person] = []
+    group_hours: dict[str, str] = {}
 
     def follows(self, held: RosterVersion | None) -> bool:
         if held is None or held == self.replaces:
@@ -190,6 +191,7 @@ def stamp(person: Person) -> bytes:
         suspended_by_owner=suspended,
         restrictions=(),
         external_id=None,
+        courier=None,  # A door knows only its own share.
     )
     return hashlib.sha256(msgpack.encode(plain)).digest()[:8]
 
@@ -202,6 +204,7 @@ class Inventory(Struct, frozen=True):
     withdrawn: list[str]
     groups: Groups
     schedules: tuple[Schedule, ...]
+    group_hours: dict[str, str] = {}
 
 
 class DoorHealth(Struct, frozen=True, omit_defaults=True):
@@ -215,6 +218,7 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     lockdown: bool = False
     mode: str | None = None  # An `access.rules.Mode`, if its daemon is answering.
     shadow: bool = False
+    courier_codes: bool = False
     locked_out: tuple[str, ...] = ()  # People's IDs.
     location: Annotated[str, Meta(max_length=64)] | None = None  # See `vault.folder.location`.
 

@@ -50,6 +50,7 @@ class RestoreDiff(Struct, frozen=True):
     unknown: list[str]
     groups: Groups
     schedules: list[Schedule]
+    group_hours: dict[str, str] = {}
 
 
 class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
@@ -78,6 +79,7 @@ class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     # Where it has reported from, the latest last, and the echo of its first report from each.
     locations: dict[str, int] = {}
     cloned: bool = False  # Two machines answer for it, so neither can confirm a removal.
+    group_hours: dict[str, str] = {}  # A schedule's name, for each group that has one here.
 
 
 class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):

@@ -3,11 +3,13 @@
 from flask import Blueprint, Response, redirect, render_template, url_for
 from werkzeug.wrappers import Response as Redirect
 
+from facegate import site_time
 from facegate.admin.door_store import DoorStore
 from facegate.admin.log import SIGN_INS
 from facegate.admin.versions import require_current
 from facegate.daemon import operations
 from facegate.fleet.hub.status import own_status, site_status
+from facegate.moments import parse_end
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
 from facegate.web.forms import field, latest, seen
@@ -34,6 +36,19 @@ def show() -> str:
 @routes.post("/door/unlock")
 def unlock() -> Redirect:
     operations.unlock(site().state, actor=actor())
+    return redirect(url_for(".show"), 303)
+
+
+@routes.post("/door/hold-open")
+def hold_open() -> Redirect:
+    now = site_time.now()
+    operations.hold_open(site().state, parse_end(field("length"), now) - now, actor=actor())
+    return redirect(url_for(".show"), 303)
+
+
+@routes.post("/door/lock")
+def lock() -> Redirect:
+    operations.lock(site().state, actor=actor())
     return redirect(url_for(".show"), 303)
 
 

@@ -7,6 +7,7 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import schedules
 from facegate.dates import parse_date
+from facegate.fleet import groups
 from facegate.schedule import DAYS, HOLIDAY, Schedule
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, seen, ticked
@@ -19,7 +20,9 @@ _DAY = 24 * 60
 @routes.get("")
 def index() -> str:
     weeks = [(schedule, _week(schedule)) for schedule in site().roster.schedules.all()]
-    return render_template("schedules.html", weeks=weeks)
+    return render_template(
+        "schedules.html", weeks=weeks, grouped=bool(groups.listing(site().roster))
+    )
 
 
 @routes.post("")

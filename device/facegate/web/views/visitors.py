@@ -1,0 +1,83 @@
+"""Visitors' passes and couriers' codes."""
+
+from flask import Blueprint, render_template
+from werkzeug.wrappers import Response as Redirect
+
+from facegate.admin import visitors
+from facegate.fleet import couriers
+from facegate.fleet.access import AccessCheck
+from facegate.fleet.access_text import describe
+from facegate.fleet.site_doors import site_doors
+from facegate.moments import parse_span
+from facegate.people import Details, Person
+from facegate.web.context import actor, site
+from facegate.web.errors import WebError
+from facegate.web.forms import done, field, groups_field, number_field, seen, ticked
+
+routes = Blueprint("visitors", __name__, url_prefix="/visitors")
+
+_PAST_SHOWN = 20
+
+
+@routes.get("")
+def index() -> str:
+    roster = site().roster
+    found = visitors.listing(roster)
+    doors = site_doors(roster)
+    return render_template(
+        "visitors.html",
+        coming=[each for each in found if each.state != "over"],
+        past=[each for each in found if each.state == "over"][:_PAST_SHOWN],
+        check=AccessCheck(roster),
+        status=site().door_status(),
+        several=len(doors) > 1,
+        code_doors=[door for door in doors if couriers.takes_codes(roster, door)],
+    )
+
+
+@routes.post("")
+def add() -> Redirect:
+    details: Details = {
+        "name": field("name"),
+        "cards": [field("card")] if field("card") else [],
+        "groups": groups_field(),
+        "face_exempt": ticked("face_exempt"),
+    }
+    if pin := field("pin"):
+        details["pin"] = pin
+    start, end = parse_span(field("start"), field("end"))
+    person = visitors.add(site().roster, details, start, end, actor=actor())
+    if person.face_exempt:
+        return done(f"{person.name} has a pass. {_standing(person)}", ".index")
+    return done(f"{person.name} has a pass, and needs a face.", "faces.show", person_id=person.id)
+
+
+@routes.post("/code")
+def issue_code() -> str:
+    roster = site().roster
+    doors = [door.id for door in site_doors(roster) if ticked(f"door-{door.id}")]
+    if not doors:
+        raise WebError("the code has no door", "tick one")
+    start, end = parse_span(field("start"), field("end"))
+    uses = number_field("uses")
+    issued = couriers.issue(roster, field("name"), doors, uses, start, end, actor=actor())
+    advice = f"{issued.instructions} {_standing(issued.person)}"
+    title = f"The code for {issued.person.name}"
+    return render_template("secret.html", title=title, secret=issued.code, advice=advice)
+
+
+@routes.post("/<person_id>")
+def reschedule(person_id: str) -> Redirect:
+    start, end = parse_span(field("start"), field("end"))
+    person = visitors.reschedule(site().roster, person_id, start, end, seen=seen(), actor=actor())
+    return done(f"Saved. {_standing(person)}", ".index")
+
+
+@routes.post("/<person_id>/end")
+def end(person_id: str) -> Redirect:
+    person = visitors.end(site().roster, person_id, actor=actor())
+    return done(f"The visit has ended. {_standing(person)}", ".index")
+
+
+def _standing(person: Person) -> str:
+    return describe(AccessCheck(site().roster).of(person))

@@ -1,0 +1,52 @@
+import re
+
+from facegate.admin import visitors
+from facegate.admin.roles import Role
+from facegate.hardware.clock import SystemClock
+from facegate.hardware.settings import RelaySettings
+from tests.support.door import Stage
+from tests.support.web import Console, running_door
+
+SAM = {"name": "<Sam>", "card": "7", "pin": "4711", "face_exempt": "on", "end": "2h"}
+
+
+def test_reception_issues_moves_and_ends_a_pass_but_gives_no_other_group(console):
+    desk = Console(console.roster, "desk", Role.RECEPTION)
+    assert "any group but" in desk.refusal("/visitors", 403, groups="staff", **SAM)
+    desk.post("/visitors", **SAM)
+    here = f"/visitors/{console.roster.named('<Sam>').id}"
+    assert "<Sam>" not in desk.page("/visitors")
+    stale = desk.form("/visitors", here)
+    desk.post(here, end="3h", **stale)
+    assert "meanwhile" in desk.refusal(here, 409, end="9h", **stale)
+    desk.post(f"{here}/end")
+    assert "Recent visits <Sam>" in desk.text("/visitors")
+    assert "is a member" in desk.refusal(f"/visitors/{console.add('Ann').id}/end")
+
+
+def test_a_couriers_code(console):
+    page = console.post("/visitors/code", name="Van", end="1h", **{"door-here": ""}).text
+    code = re.search(r"<code>(\d{10})</code>", page)[1]
+    assert console.roster.by_pin(code) == visitors.listing(console.roster)[0].person
+    assert "A courier" in console.text(f"/people/{console.roster.named('Van').id}")
+
+
+def test_groups_hours_are_offered_only_once_there_is_a_group(console):
+    console.post("/schedules", name="Evening", hours="daily 18:00-22:00")
+    assert "/groups" not in console.page("/schedules")
+    console.add("Ann", groups=["cleaners"])
+    assert "/groups" in console.page("/schedules")
+    stale = console.form("/groups", "/groups")
+    console.post("/groups", schedule="Evening", **stale)
+    assert "meanwhile" in console.refusal("/groups", 409, schedule="", **stale)
+    assert console.roster.site.door_hours.schedules == {"cleaners": "Evening"}
+
+
+def test_holding_the_door_and_locking_it_again(workstation, tmp_path):
+    state = workstation.roster.state
+    SystemClock(state).set(1_799_064_000)
+    with running_door(state, Stage(tmp_path).camera, relay=RelaySettings()):
+        workstation.post("/door/hold-open", length="1h")
+        assert "Held unlocked Anyone can come in" in workstation.text("/")
+        workstation.post("/door/lock")
+        assert not workstation.site.door.status().unlocked
