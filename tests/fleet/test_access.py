@@ -52,6 +52,10 @@ def test_the_console_and_the_commands_name_the_door_that_has_yet_to_hear(site, f
     warning = "front has yet to hear of their latest changes, and may still let them in"
     assert warning in console.text(here)
     assert "Suspended, pending" in console.text("/people")
+    cli = Facegate(site.roster.state)
+    assert warning in cli.ok("people", "revoke-card", "Bob").err
+    assert warning in cli.ok("people", "access", "Bob").out
+    assert "No card, pending" in cli.ok("people", "list").out
 
 
 def test_a_doors_lockdown_shows_at_the_hub(site, front):

@@ -15,7 +15,7 @@ from facegate.errors import FacegateError
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.people import Person, Roster
+    from facegate.people import Details, Person, Roster
 
 Action = Callable[["Roster", argparse.Namespace], None]
 
@@ -42,6 +42,8 @@ def register(commands: Commands) -> None:
 
     parser = add("show", _show)
     parser.add_argument("--biometrics", action="store_true", help="include their face template")
+
+    add("access", _access).add_argument("--json", action="store_true", help="print it as JSON")
 
     add_detail_options(add("add", _add))
     add_detail_options(add("edit", _edit))
@@ -70,6 +72,8 @@ def run(args: argparse.Namespace) -> int:
 def _list(roster: "Roster", args: argparse.Namespace) -> None:
     """list people"""
     from facegate.admin import lockouts
+    from facegate.fleet.access import AccessCheck
+    from facegate.fleet.access_text import label
 
     if args.search or args.group:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
@@ -80,16 +84,25 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
     except FacegateError as error:
         note(f"Failed attempts are not shown: {error}")
         failures = {}
+    access = AccessCheck(roster).of
     if args.json:
-        print_json([p.summary() | {"failed_attempts": failures.get(p.id, 0)} for p in people])
+        print_json(
+            [
+                p.summary() | {"failed_attempts": failures.get(p.id, 0), "access": access(p)}
+                for p in people
+            ]
+        )
     elif people:
-        rows = ((p.label, ", ".join(p.cards), _notes(p, failures.get(p.id, 0))) for p in people)
-        print_table(("NAME", "CARDS", "NOTES"), rows)
+        rows = (
+            (p.label, ", ".join(p.cards), now, _notes(p, failures.get(p.id, 0), now))
+            for p, now in ((p, label(access(p))) for p in people)
+        )
+        print_table(("NAME", "CARDS", "NOW", "NOTES"), rows)
     else:
         print("Nobody matches." if len(roster) else "Nobody yet: `facegate enrol` adds someone.")
 
 
-def _notes(person: "Person", failures: int) -> str:
+def _notes(person: "Person", failures: int, said: str) -> str:
     notes = (
         person.suspended and "SUSPENDED",
         failures and count(failures, "failed attempt"),
@@ -102,7 +115,41 @@ def _notes(person: "Person", failures: int) -> str:
         person.groups and f"in {', '.join(person.groups)}",
         person.owner and "from the site's roster",
     )
-    return "; ".join(text for text in notes if isinstance(text, str))
+    return "; ".join(
+        text for text in notes if isinstance(text, str) and text.lower() != said.lower()
+    )
+
+
+def _access(roster: "Roster", args: argparse.Namespace) -> None:
+    """say whether someone can get in now and, if not, why"""
+    from facegate.fleet.access import AccessCheck
+    from facegate.fleet.access_text import describe, door_label
+
+    access = AccessCheck(roster).of(roster.named(args.name))
+    if args.json:
+        print_json(access)
+        return
+    print(describe(access))
+    if len(access.doors) > 1:
+        print_table(("DOOR", "NOW"), ((door.door, door_label(door)) for door in access.doors))
+
+
+def _note_access(roster: "Roster", person_id: str) -> None:
+    """After a change, say if they are still kept out, or if a door has yet to hear of it."""
+    from facegate.fleet.access import AccessCheck, Outage
+    from facegate.fleet.access_text import describe
+
+    access = AccessCheck(roster).of(roster.require(person_id))
+    if access.unheard or access.reason not in (None, Outage.NOT_RUNNING):
+        note(describe(access))
+
+
+def _note_groups(roster: "Roster", details: "Details") -> "Details":
+    from facegate.fleet.hub.groups import doubt_for_person
+
+    if details.get("groups") and (doubt := doubt_for_person(roster, details["groups"])):
+        note(doubt)
+    return details
 
 
 def _show(roster: "Roster", args: argparse.Namespace) -> None:
@@ -120,8 +167,11 @@ def _add(roster: "Roster", args: argparse.Namespace) -> None:
     """add someone without enrolling a face"""
     from facegate.admin import people
 
-    person = people.add(roster, given_details(args) | {"name": args.name}, actor=actor())
+    person = people.add(
+        roster, _note_groups(roster, given_details(args)) | {"name": args.name}, actor=actor()
+    )
     print(f"Added {person.name}.")
+    _note_access(roster, person.id)
 
 
 def _edit(roster: "Roster", args: argparse.Namespace) -> None:
@@ -129,7 +179,7 @@ def _edit(roster: "Roster", args: argparse.Namespace) -> None:
     from facegate.admin import people
 
     since, person = roster.revision, roster.named(args.name)
-    details = given_details(args)
+    details = _note_groups(roster, given_details(args))
     before, after = people.update(roster, person.id, details, since=since, actor=actor())
     withdrawn = args.consent is not None and after.consent is None
     if changed := ", ".join(after.changes_from(before)):
@@ -140,6 +190,7 @@ def _edit(roster: "Roster", args: argparse.Namespace) -> None:
         print("With consent withdrawn, their face has been erased.")
     elif withdrawn:
         print("Their consent is withdrawn. No face was held.")
+    _note_access(roster, person.id)
 
 
 def _rename(roster: "Roster", args: argparse.Namespace) -> None:
@@ -157,6 +208,7 @@ def _suspend(roster: "Roster", args: argparse.Namespace) -> None:
 
     person = people.suspend(roster, roster.named(args.name).id, actor=actor())
     print(f"Suspended {person.name}.")
+    _note_access(roster, person.id)
 
 
 def _resume(roster: "Roster", args: argparse.Namespace) -> None:
@@ -165,6 +217,7 @@ def _resume(roster: "Roster", args: argparse.Namespace) -> None:
 
     person = people.resume(roster, roster.named(args.name).id, actor=actor())
     print(f"{person.name} is no longer suspended.")
+    _note_access(roster, person.id)
 
 
 def _replace_card(roster: "Roster", args: argparse.Namespace) -> None:
@@ -176,6 +229,7 @@ def _replace_card(roster: "Roster", args: argparse.Namespace) -> None:
         raise FacegateError("give the new card with --card NUMBER or --present-card")
     person = cards.replace(roster, person.id, new, since=since, actor=actor())
     print(f"{person.name} now has only card {', '.join(person.cards)}.")
+    _note_access(roster, person.id)
 
 
 def _revoke_card(roster: "Roster", args: argparse.Namespace) -> None:
@@ -185,6 +239,7 @@ def _revoke_card(roster: "Roster", args: argparse.Namespace) -> None:
     person = roster.named(args.name)
     revoked = cards.revoke(roster, person.id, args.number, actor=actor())
     print(f"Revoked {person.name}'s card {', '.join(revoked)}.")
+    _note_access(roster, person.id)
 
 
 def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
@@ -193,7 +248,8 @@ def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
 
     person = roster.named(args.name)
     lockouts.clear(roster, person.id, actor=actor())
-    print(f"{person.name} may try again.")
+    print(f"Forgot {person.name}'s failed attempts.")
+    _note_access(roster, person.id)
 
 
 def _remove(roster: "Roster", args: argparse.Namespace) -> None:
