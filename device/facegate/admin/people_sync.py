@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+import msgspec
+
+from facegate.admin.operation import operation
 from facegate.admin.people import consent_state
 from facegate.admin.versions import require_current, version
 from facegate.errors import FacegateError
@@ -33,6 +36,29 @@ def read(roster: Roster, person_id: str) -> tuple[Person, str] | None:
     )  # First, so a race gives a version that is stale.
     person = roster.get(person_id)
     return (person, version((revision, person))) if person else None
+
+
+@operation("people.sync")
+def sync(roster: Roster, listed: Details, *, actor: str, seen: str | None = None) -> Synced:
+    """Add or update the person with `listed`'s external ID, by the rules of a row of an import."""
+    from facegate.admin.importing.decision import decide
+    from facegate.admin.importing.matching import Matcher
+    from facegate.admin.importing.report import Problems
+    from facegate.admin.importing.rows import SheetRow
+
+    row = SheetRow(1, msgspec.msgpack.encode(_cleaned(listed)), "")
+    person = Matcher(roster, [row], Problems(), same_people=False).match(row.details)
+    _require_version(roster, person, seen)
+    decision = decide(roster, row, person)
+    if person is None:
+        if not decision.details:
+            return Synced("not_added", None, decision.held_back)
+        return Synced("added", roster.add(decision.details, actor=actor).id, decision.held_back)
+    if decision.details:
+        roster.update(person.id, actor=actor, **decision.details)
+    if "cards" in decision.details or decision.confirms_cards:
+        roster.revocations.note_listed(person.id, row.details["cards"])
+    return Synced("changed" if decision.details else "unchanged", person.id, decision.held_back)
 
 
 @contextmanager

@@ -186,6 +186,19 @@ def get_by_external_id(external_id: str) -> PersonView:
     raise not_found("person")
 
 
+@routes.add("PUT", "/people/by-external-id/<path:external_id>", "people.sync")
+def sync_person(external_id: str, body: ListedPerson, if_match: str | None) -> SyncResult:
+    """Add or update a person from another system's list.
+
+    Like a row of an import, it never lifts a suspension, nor gives back a revoked card, withdrawn
+    consent or an erased person.
+    """
+    details = body.given() | {"external_id": external_id}
+    synced = people_sync.sync(site().roster, details, seen=if_match, actor=actor())
+    person = get_person(synced.person_id) if synced.person_id else None
+    return SyncResult(synced.outcome, synced.held_back, person)
+
+
 @routes.add("PATCH", "/people/<person_id>", "people.update")
 def change_person(person_id: str, body: PersonChange, if_match: str) -> PersonView:
     """Change a person's details."""

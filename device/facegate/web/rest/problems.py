@@ -38,6 +38,7 @@ _STATUSES: dict[type[FacegateError], int] = {
 _REMEDIES: dict[str, str] = {
     Remedy.ALLOW_DUPLICATE: "if they are twins or look-alikes, send `allow_duplicate`",
     Remedy.ADD_OR_REPLACE: "send the `mode` add or replace",
+    Remedy.SAME_PEOPLE: "if they are one person, first change the name or external ID with PATCH",
 }
 
 
