@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from cheroot import server, wsgi
 from cheroot.ssl.builtin import BuiltinSSLAdapter
@@ -76,6 +77,13 @@ def _serving(listener: wsgi.Server) -> Iterator[int]:
 
 class _Gateway(wsgi.Gateway_10):
     """cheroot would read the body of a refused request into memory, however large."""
+
+    def get_environ(self) -> dict[str, Any]:
+        """cheroot leaves %2F in a path, which would spoil an external ID that has a slash."""
+        environ: dict[str, Any] = super().get_environ()
+        if "%2F" in environ["PATH_INFO"]:
+            environ["PATH_INFO"] = unquote(urlsplit(environ["REQUEST_URI"]).path, "latin-1")
+        return environ
 
     def start_response(self, status: str, headers: Any, exc_info: Any = None) -> Any:
         body = self.req.rfile
