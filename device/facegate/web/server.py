@@ -78,9 +78,9 @@ def _serving(listener: wsgi.Server) -> Iterator[int]:
 class _Gateway(wsgi.Gateway_10):
     """cheroot would read the body of a refused request into memory, however large."""
 
-    def get_environ(self) -> dict[str, Any]:
+    def get_environ(self) -> Any:
         """cheroot leaves %2F in a path, which would spoil an external ID that has a slash."""
-        environ: dict[str, Any] = super().get_environ()
+        environ: Any = super().get_environ()  # type: ignore[no-untyped-call]
         if "%2F" in environ["PATH_INFO"]:
             environ["PATH_INFO"] = unquote(urlsplit(environ["REQUEST_URI"]).path, "latin-1")
         return environ
