@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks, read as CSV.
 
-The library holds a sheet as a full grid, and aborts if it cannot: one stray cell in the far corner
-asks for 500 GB. So it runs in a child process, this module's `main`, with limits on what it uses.
+The library holds a sheet as a full grid, and aborts if it cannot: one stray cell can ask for
+gigabytes. So it runs in a child process, this module's `main`, with limits on what it uses.
 """
 
 import csv
@@ -129,6 +129,8 @@ def main() -> None:
     except MemoryError:
         raise
     except Exception as error:
+        if "limit exceeded" in str(error):  # The library's own limit, which is far above ours.
+            raise
         result = str(error)[:200]
     pickle.dump(result, sys.stdout.buffer)
 

@@ -28,7 +28,7 @@ def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
         "Dev Test;0104;;;visitors;2020-01-31\n"
     )
     visit(page, "Import a spreadsheet")
-    page.get_by_label("Spreadsheet, saved").set_input_files(sheet)
+    page.get_by_label("Excel, OpenDocument").set_input_files(sheet)
     page.get_by_label("Folder of photos").set_input_files(tmp_path / "photos")
     press(page, "Check first")
     shows(page, "Faces to enrol: 3")
