@@ -8,6 +8,7 @@ from facegate.admin.door_store import DoorStore
 from facegate.fleet.access import AccessCheck
 from facegate.fleet.access_text import describe
 from facegate.fleet.hub.presence import Presence
+from facegate.people import Person
 from tests.support.command import Facegate
 from tests.support.web import Console
 
@@ -92,3 +93,11 @@ def test_narrowing_a_doors_groups_erases_nobody(site, front):
     log = Console(site.roster).text("/log")
     assert "taken off" in log.lower()
     assert "erased" not in log
+
+
+def test_a_kiosks_own_user_is_sent_to_no_door(site, front):
+    with site.roster.vault.transaction():
+        site.roster.store.put(Person("0123456789abcdef", "Dee (gym)", application="gym"))
+    site.wait(1)
+    assert front.roster.get("0123456789abcdef") is None
+    assert site.status("front").summary == "up to date"

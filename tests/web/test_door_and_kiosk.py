@@ -14,7 +14,9 @@ import pytest
 
 from facegate.access.rules import Rules
 from facegate.admin import kiosk
+from facegate.dates import today
 from facegate.matching.bundle import Bundle
+from facegate.vault import LogFilter
 from facegate.web.kiosk import screen as screens
 from tests.support.command import Facegate
 from tests.support.door import Stage
@@ -51,9 +53,15 @@ def asker(console, token):
     description = client.get("/api/v1/openapi.json").json
 
     def ask(status=200, **question):
-        response = client.post("/api/v1/checks", json={"nonce": NONCE} | question)
+        return post("/checks", status, {"nonce": NONCE} | question)
+
+    def enrol(status=200, **request):
+        return post("/enrolments", status, {"consent": True, "seconds": 6} | request)
+
+    def post(path, status, body):
+        response = client.post(f"/api/v1{path}", json=body)
         assert response.status_code == status, response.text
-        answers = description["paths"]["/checks"]["post"]["responses"]
+        answers = description["paths"][path]["post"]["responses"]
         answer = (
             answers["200"] if status == 200 else description["components"]["responses"]["Error"]
         )
@@ -63,7 +71,7 @@ def asker(console, token):
         )
         return response.json
 
-    ask.client, ask.description = client, description
+    ask.client, ask.description, ask.enrol = client, description, enrol
     return ask
 
 
@@ -154,6 +162,49 @@ def test_an_application_sets_a_checks_time_limit(site):
 def test_the_log_has_an_unknown_cards_number(site):
     site.door.parts.readers[0].present("90210")
     wait_until(lambda: "card: 90210" in site.console.text("/log"))
+
+
+def test_an_application_enrols_its_own_user_for_whom_no_door_opens(site, faces):
+    roster = site.console.roster
+    gym = asker(site.console, site.cli.ok("kiosk", "add", "gym", "--enrol").out.strip())
+    assert "may not enrol" in site.ask.enrol(403, user="7", name="Dee")["error"]
+    assert "consent" in gym.enrol(400, user="7", name="Dee", consent=False)["error"]
+
+    site.show(faces[1][0])  # Ada's face is the site's, whatever the application calls her.
+    before = roster.all(), roster.template(site.ada.id)
+    refusal = gym.enrol(user=site.ada.id, name="Ada Sample", replace=True)
+    assert refusal["reason"] == "duplicate_face"
+    assert "Ada" not in refusal["message"]
+    assert (roster.all(), roster.template(site.ada.id)) == before
+
+    site.show(faces[4][0])
+    dee = roster.get(gym.enrol(user="7", name="Ada Sample")["person"])
+    assert (dee.name, dee.consent) == ("Ada Sample (gym)", today())
+    assert roster.by_name("Ada Sample").id == site.ada.id
+    assert ("enrolled", "kiosk:gym") in site.console.events()
+    assert gym.enrol(user="7", name="Dee")["reason"] == "already_enrolled"
+    site.show(faces[4][1])
+    claims = jwt.decode(gym(user="7")["assertion"], options={"verify_signature": False})
+    assert claims["sub"] == dee.id
+    assert site.ask(person=dee.id)["reason"] == site.ask(user="7")["reason"] == "unknown_person"
+
+    sheet = site.cli.state.parent / "hr.csv"
+    sheet.write_text("Name\nAda Sample\n")
+    assert "(gym)" not in site.cli.ok("people", "import", sheet, "--sync", "--dry-run").out
+    assert "can pass a check now" in site.console.text(f"/people/{dee.id}")
+    roster.update(dee.id, actor="test", cards=["404"])
+    site.door.parts.readers[0].present("404")
+    denials = LogFilter(dee.id, ("denied",))
+    wait_until(lambda: roster.vault.log.page(denials))
+    assert roster.vault.log.page(denials)[0].details["reason"] == "wrong_door"
+    for change, reason in (
+        ({"consent": None}, "consent_withdrawn"),
+        ({"suspended": True}, "suspended"),
+    ):
+        roster.update(dee.id, actor="test", **change)
+        assert gym.enrol(user="7", name="Dee", replace=True)["reason"] == reason
+    site.console.add("Eve Sample", external_id="gym:8")
+    assert gym.enrol(user="8", name="Eve", replace=True)["reason"] == "not_its_user"
 
 
 def test_unlock_and_lockdown(site):

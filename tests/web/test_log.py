@@ -91,3 +91,8 @@ def test_sign_ins_do_not_crowd_out_the_latest_events(console):
     console.roster.vault.log.extend([LogEntry("exit"), *[LogEntry("signed_in")] * 20])
     assert "Exit button" in console.text("/")
     assert "Signed in" in console.text("/log")
+
+
+def test_an_ambiguous_holiday_is_not_sent_to_a_control_that_is_not_there(console):
+    form = {"name": "Office", "hours": "daily 08:00-18:00", "holidays": "01/02/2027"}
+    assert console.refusal("/schedules", **form).endswith("write it like 2027-01-31.")

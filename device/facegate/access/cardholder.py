@@ -21,6 +21,7 @@ class Cardholder(Struct, frozen=True, kw_only=True):
     suspended: bool = False
     unknown_restriction: bool = False  # They have a limit that this code cannot enforce.
     of_this_door: bool = True  # Whether one of their groups may use it.
+    checks_only: bool = False  # A kiosk application's own user, for whom no door opens.
     long_unlock: bool = False
     valid_from: date | None = None
     valid_until: date | None = None

@@ -31,7 +31,7 @@ def barrier(cardholder: Cardholder, situation: Situation) -> Denial | None:
         return Denial.LOCKDOWN
     if situation.locked_out:
         return Denial.LOCKED_OUT
-    if not (cardholder.of_this_door or situation.check):
+    if not situation.check and (cardholder.checks_only or not cardholder.of_this_door):
         return Denial.WRONG_DOOR
     if cardholder.courier and (situation.check or not situation.courier_codes):
         return Denial.CODE_NOT_ALLOWED

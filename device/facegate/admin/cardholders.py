@@ -38,6 +38,7 @@ class Cardholders:
             face_exempt=person.face_exempt,
             suspended=person.suspended,
             unknown_restriction=bool(unenforceable(person)),
+            checks_only=person.application is not None,
             long_unlock=person.long_unlock,
             valid_from=person.valid_from,
             valid_until=person.valid_until,

@@ -17,7 +17,7 @@ _FIELDS = (
 @operation("people.export", locked=False)
 def export_people(roster: Roster, stream: TextIO, *, actor: str) -> int:
     """Write everyone as CSV that `import` reads back, without faces or PINs. Returns how many."""
-    people = roster.all()
+    people = [person for person in roster.all() if not (person.visit or person.application)]
     header = ["card" if field == "cards" else field for field in _FIELDS]
     write_table(stream, header, ([as_text(p, field) for field in _FIELDS] for p in people))
     roster.vault.audit("people_exported", actor=actor, people=len(people))

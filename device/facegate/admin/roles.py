@@ -138,6 +138,7 @@ GRANTS: dict[str, Role | Limited | None] = {
     "fleet.pair": OWNER,
     "fleet.unpair": OWNER,
     "kiosk.add": OWNER,
+    "kiosk.enrol": None,
     "kiosk.remove": OWNER,
     "kiosk.screen_link": OWNER,
     "settings.change": OWNER,

@@ -53,7 +53,8 @@ class Access(Struct, frozen=True):
     `allowed` is "yes" if some door that has their latest record admits them. Failing that, it is
     "pending" while any door has yet to hear, and otherwise "no". `reason` is None if some door
     admits them, or will once it has heard. `retry_after` is the seconds left of a lockout here,
-    if it ends by itself. `kiosk` is set where this machine has no door, and only checks faces.
+    if it ends by itself. `kiosk` means that the question is of a check, not a door: this
+    machine has no door, or they are a kiosk application's own user.
     """
 
     allowed: Literal["yes", "no", "pending"]
@@ -90,17 +91,19 @@ class AccessCheck:
                 self._roster.store.template(person.id)  # As the door's look-up does.
         except DamagedRecord:
             return Access("no", Denial.STORAGE_FAULT, [])
-        doors = [self._at_own_door(cardholder)] if self._has_door else []
+        kiosk = self._kiosk or person.application is not None
+        doors = [self._at_own_door(cardholder, kiosk)] if self._has_door or kiosk else []
         revision = self._roster.store.revision_of(person.id) if self._paired else 0
-        doors += [self._at(*paired, person, cardholder, revision) for paired in self._paired]
+        if not kiosk:
+            doors += [self._at(*paired, person, cardholder, revision) for paired in self._paired]
         reasons = [door.reason for door in doors if door.reason != Denial.WRONG_DOOR]
         reason = None if None in reasons else next(iter(reasons), Denial.WRONG_DOOR)
         wait = self._waits.get(person.id, math.inf)
         retry_after = round(wait, 1) if math.isfinite(wait) else None
         if any(door.reason is None and not door.pending for door in doors):
-            return Access("yes", None, doors, retry_after, self._kiosk)
+            return Access("yes", None, doors, retry_after, kiosk)
         pending = any(door.pending for door in doors)
-        return Access("pending" if pending else "no", reason, doors, retry_after, self._kiosk)
+        return Access("pending" if pending else "no", reason, doors, retry_after, kiosk)
 
     def _own_situation(self) -> Situation:
         if (status := self._status) is None:
@@ -115,7 +118,6 @@ class AccessCheck:
             lockdown=status.lockdown,
             camera_fault=Alarm.CAMERA in status.alarms,
             courier_codes=status.courier_codes,
-            check=self._kiosk,
         )
 
     def _situation_of(self, door: DoorStatus) -> Situation:
@@ -128,14 +130,14 @@ class AccessCheck:
             camera_fault=Alarm.CAMERA in door.alarms,
         )
 
-    def _at_own_door(self, cardholder: Cardholder) -> DoorAccess:
-        status, situation = self._status, self._here
+    def _at_own_door(self, cardholder: Cardholder, kiosk: bool) -> DoorAccess:
+        status, situation = self._status, replace(self._here, check=kiosk)
         if cardholder.id in self._waits:
             situation = replace(situation, locked_out=True)
         reason = best_case(cardholder, situation)
         if status is None:
             return DoorAccess(THIS_DOOR, reason or Outage.NOT_RUNNING)
-        outage = _outage(status.trial == "shadow", Alarm.RELAY in status.alarms)
+        outage = _outage(status.trial == "shadow", Alarm.RELAY in status.alarms and not kiosk)
         return DoorAccess(status.name, reason or outage)
 
     def _at(

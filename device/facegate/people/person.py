@@ -47,6 +47,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     suspended_by_owner: bool = False
     restrictions: tuple[str, ...] = ()  # Set when the record is stored: see `people.restrictions`.
     external_id: str | None = None  # Theirs in another system, such as an employee number.
+    application: str | None = None  # The kiosk application whose own user this is. No door opens.
     visit: Visit | None = None  # Set for a visitor or a courier.
     courier: Courier | None = None
 

@@ -12,7 +12,7 @@ from facegate.vault import Vault
 from facegate.vault.migrations import RESTRICTIONS_FORMAT
 
 # Fields of `Person`. Each restricts those for whom it is not the default.
-PERSON_RESTRICTIONS = ["visit", "courier"]
+PERSON_RESTRICTIONS = ["visit", "courier", "application"]
 # Fields of a hub's `PairedDoor`, keyed by group. Each restricts those groups at that door.
 GROUP_RESTRICTIONS = ["group_hours"]
 

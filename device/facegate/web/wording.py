@@ -9,9 +9,7 @@ from markupsafe import Markup
 from facegate.admin.log import LogLine
 from facegate.dates import today
 from facegate.errors import FacegateError, Remedy
-from facegate.people.person import Person
 from facegate.people.visit import Visit
-from facegate.schedule import within_dates
 from facegate.text import count
 
 # Other names read well enough with spaces for their underscores.
@@ -30,6 +28,7 @@ _PHRASES = {
     "template_adapted": "Face kept up to date",
     "template_deleted": "Face deleted",
     "person_removed": "Person erased",
+    "person_taken_off": "Taken off the door",
     "person_exported": "Personal data exported",
     "admin_removed": "Administrator removed",
     "no_match": "Face not recognised",
@@ -102,19 +101,6 @@ def particulars(line: LogLine) -> str:
         _by_whom(line.actor),
     ]
     return " · ".join(filter(None, parts))
-
-
-def standing(person: Person) -> tuple[str, str]:
-    """(tone, words) for what most affects whether they get in."""
-    if person.suspended:
-        return "bad", "Suspended"
-    if not within_dates(today(), None, person.valid_until):
-        return "bad", "Expired"
-    if not within_dates(today(), person.valid_from, None):
-        return "warn", "Not started"
-    if person.face_exempt:
-        return ("good", "Card and PIN") if person.has_pin else ("warn", "Needs a PIN")
-    return ("good", "Enrolled") if person.has_template else ("warn", "No face yet")
 
 
 def explained(problem: str | FacegateError) -> str:
@@ -191,7 +177,7 @@ def _value(value: object) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {"counted": count} | {
     function.__name__: function
     for functions in (
-        (phrase, spoken, tone, particulars, standing, paired),
+        (phrase, spoken, tone, particulars, paired),
         (explained, sentence, prose, moment, in_full, day, minute, span),
     )
     for function in functions

@@ -97,7 +97,9 @@ class _Planner:
         """Everyone who is this machine's own, may enter, and has no row."""
         active = 0
         for _, person_id, person in self._roster.store.changes():
-            if person and not (person.owner or person.suspended):
+            if person and not (
+                person.owner or person.suspended or person.visit or person.application
+            ):
                 active += 1
                 if person_id not in self._rows:
                     suspension = Difference("suspended", "no", "yes")

@@ -20,7 +20,7 @@ def entitled(door: PairedDoor, person: Person | Change) -> bool:
 
 def for_door(door: PairedDoor, person: Person) -> Person | None:
     """The person as a door is to hold them, or None if it does not admit them or must not."""
-    if not entitled(door, person):
+    if person.application or not entitled(door, person):
         return None
     if courier := person.courier:
         shares = ((OWN_DOOR, courier.share(door.id)),)
@@ -43,7 +43,11 @@ def withheld(roster: Roster, door: PairedDoor) -> set[str]:
     else:
         people = (person for _, _, person in roster.store.changes())
     admitted = (person for person in people if person and entitled(door, person))
-    return {person.id for person in admitted if for_door(door, person) is None}
+    return {
+        person.id
+        for person in admitted
+        if not person.application and for_door(door, person) is None
+    }
 
 
 def group_restrictions(door: PairedDoor) -> set[str]:

@@ -8,9 +8,11 @@ import msgspec
 from flask import abort, g
 
 from facegate.access.reasons import Denial, explain
-from facegate.admin import log
+from facegate.admin import kiosk, kiosk_users, log
+from facegate.admin.kiosk_users import EnrolmentRefused, own_name
 from facegate.daemon.client import DoorError, DoorUnavailable
-from facegate.daemon.ipc.control_messages import Outcome
+from facegate.daemon.ipc.control_messages import Gathered, Outcome
+from facegate.errors import FaceError
 from facegate.people.person import MAX_NAME, Person
 from facegate.text import duration
 from facegate.web.context import site
@@ -22,10 +24,13 @@ from facegate.web.wording import sentence
 routes = Routes("api")
 
 _Claim = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME)]
+_Short = Annotated[str, msgspec.Meta(min_length=1, max_length=120)]
 
 
 class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
-    """Give either `person` (a name or an ID) or `card`. `nonce` is random, and new each time.
+    """Give `person` (a name or an ID), `card`, or `user` (your ID for someone whom you enrolled).
+
+    `nonce` is random, and new each time.
 
     `seconds` is how long to wait for their face, in place of the door's own limit.
     """
@@ -33,11 +38,12 @@ class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
     nonce: Annotated[str, msgspec.Meta(min_length=16, max_length=256)]
     person: _Claim | None = None
     card: _Claim | None = None
+    user: _Short | None = None
     seconds: Annotated[float, msgspec.Meta(ge=1, le=60)] | None = None
 
     def __post_init__(self) -> None:
-        if (self.person is None) == (self.card is None):
-            raise ValueError("give either `person` or `card`")
+        if [self.person, self.card, self.user].count(None) != 2:
+            raise ValueError("give one of `person`, `card` and `user`")
 
 
 class CheckAnswer(msgspec.Struct, omit_defaults=True):
@@ -52,6 +58,32 @@ class CheckAnswer(msgspec.Struct, omit_defaults=True):
     assertion: str | None = None
     reason: str | None = None
     retry_after: float | None = None
+
+
+class EnrolmentRequest(msgspec.Struct, forbid_unknown_fields=True):
+    """`user` is your own ID for them. `consent` says that they agree to their face being kept.
+
+    `replace` replaces that user's face, if they have one. `seconds` limits the posing.
+    """
+
+    user: _Short
+    name: _Short
+    consent: bool
+    replace: bool = False
+    seconds: Annotated[float, msgspec.Meta(ge=5, le=60)] = 30
+
+    def __post_init__(self) -> None:
+        if not self.consent:
+            raise ValueError("`consent` must be true: ask them first")
+
+
+class EnrolmentAnswer(msgspec.Struct, omit_defaults=True):
+    """If `enrolled`, `person` is their permanent ID. If not, see `reason`."""
+
+    enrolled: bool
+    message: str
+    person: str | None = None
+    reason: str | None = None
 
 
 class KeySet(msgspec.Struct):
@@ -72,6 +104,34 @@ def check(body: CheckRequest) -> CheckAnswer:
             return _refusal(Denial.BUSY)
         answer = _answer(body)
         screen.show("accepted" if answer.verified else "refused", answer.message)
+    return answer
+
+
+@routes.add("POST", "/enrolments", None)
+def enrol(body: EnrolmentRequest) -> EnrolmentAnswer:
+    """Enrol the application's own user, who is at the camera.
+
+    It needs a token that may enrol, and answers when the enrolment is over. No door opens for this
+    person, and no other application can check them.
+    """
+    if not kiosk.may_enrol(site().roster, g.application):
+        abort(403, "This token may not enrol. Make one with `facegate kiosk add NAME --enrol`.")
+    try:
+        kiosk_users.prepare(
+            site().roster, g.application, body.user, body.name, replacing=body.replace
+        )
+    except EnrolmentRefused as refusal:
+        return _not_enrolled(refusal)
+    with _screen() as screen:
+        if screen is None:
+            return EnrolmentAnswer(False, sentence(explain(Denial.BUSY)), reason=Denial.BUSY)
+        try:
+            person = _enrol(body)
+            answer = EnrolmentAnswer(True, f"Thank you, {own_name(person)}.", person.id)
+        except (EnrolmentRefused, FaceError) as refusal:
+            answer = _not_enrolled(refusal)
+        title = "Enrolled" if answer.enrolled else "Not enrolled"
+        screen.show("accepted" if answer.enrolled else "refused", answer.message, title=title)
     return answer
 
 
@@ -114,14 +174,17 @@ def _answer(question: CheckRequest) -> CheckAnswer:
     assertion = site().assertions.sign(
         person, audience=g.application, nonce=question.nonce, liveness=liveness
     )
-    return CheckAnswer(True, f"Thank you, {person.name}.", assertion)
+    return CheckAnswer(True, f"Thank you, {own_name(person)}.", assertion)
 
 
 def _claimed(question: CheckRequest) -> Person | None:
     roster = site().roster
-    if question.person:
-        return roster.find(question.person)
-    return roster.by_card(question.card or "")
+    if question.user:
+        return kiosk_users.find(roster, g.application, question.user)
+    person = (
+        roster.find(question.person) if question.person else roster.by_card(question.card or "")
+    )
+    return person if person and person.application in (None, g.application) else None
 
 
 def _guide(person: Person, seconds: float | None) -> Outcome:
@@ -134,6 +197,31 @@ def _guide(person: Person, seconds: float | None) -> Outcome:
                 return step
             site().screen.show("checking", sentence(step.guidance), step.fraction)
     raise DoorUnavailable("the door stopped during the check", "try again")
+
+
+def _enrol(asked: EnrolmentRequest) -> Person:
+    site().screen.show("checking", "Look at the camera.")
+    with closing(site().door.gather(asked.seconds)) as steps:
+        for step in steps:
+            check_application()  # Its token may have been revoked since it asked.
+            if isinstance(step, Gathered):
+                site().screen.show("checking", "Saving…", 1)
+                return site().jobs.run(
+                    kiosk_users.enrol,
+                    g.application,
+                    asked.user,
+                    asked.name,
+                    step,
+                    replacing=asked.replace,
+                    actor=_actor(),
+                )
+            site().screen.show("checking", sentence(step.guidance), step.fraction)
+    raise DoorUnavailable("the door stopped during the enrolment", "try again")
+
+
+def _not_enrolled(refusal: EnrolmentRefused | FaceError) -> EnrolmentAnswer:
+    log.append(site().roster, "enrolment_refused", actor=_actor(), reason=str(refusal.reason))
+    return EnrolmentAnswer(False, sentence(refusal), reason=refusal.reason)
 
 
 def _actor() -> str:

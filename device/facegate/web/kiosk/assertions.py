@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
 from facegate.admin.kiosk import assertion_key
+from facegate.admin.kiosk_users import own_name
 from facegate.people import Roster
 from facegate.people.person import Person
 from facegate.signing import fingerprint
@@ -47,7 +48,7 @@ class AssertionSigner:
         claims = Claims(
             iss="facegate",
             sub=person.id,
-            name=person.name,
+            name=own_name(person),
             aud=audience,
             nonce=nonce,
             iat=now,
