@@ -1,5 +1,6 @@
 """What is taken away stays away, whatever follows, until someone gives it back by name."""
 
+import io
 import shutil
 import tempfile
 from contextlib import suppress
@@ -19,6 +20,8 @@ from hypothesis.stateful import (
 
 from facegate.admin import administrators, backup, cards, faces, kiosk, lockouts, people
 from facegate.admin.door_store import DoorStore
+from facegate.admin.people_export import export_people
+from facegate.admin.people_import import import_people
 from facegate.errors import FacegateError
 from facegate.people import Roster
 from facegate.vault import Lockout, archive
@@ -41,7 +44,7 @@ class TakingAway(RuleBasedStateMachine):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
         self.roster = new_roster(self.folder / "state")
-        self.taken, self.tokens, self.copies = set(), [], []
+        self.taken, self.erased, self.tokens, self.copies = set(), set(), [], []
 
     def teardown(self):
         self.roster.vault.close()
@@ -91,6 +94,7 @@ class TakingAway(RuleBasedStateMachine):
         if not self.roster.by_name(name):
             people.add(self.roster, {"name": name, "cards": CARDS[name][:1]}, **ME)
             self.give_to(name, "face")
+            self.erased.discard(name)
 
     @rule(name=names, what=st.sampled_from(["card", "entry", "consent", "face", "attempts", "all"]))
     def take_from(self, name, what):
@@ -109,6 +113,7 @@ class TakingAway(RuleBasedStateMachine):
             self.take(DoorStore(roster).record, [], {person.id: Lockout(5)})
         else:
             self.take(people.remove, roster, person.id, **ME)
+            self.erased.add(name)
         gone = {"card": "".join(person.cards[:1]), "all": "record"}.get(what, what)
         assert (person.id, gone) not in self.rights()
 
@@ -151,10 +156,13 @@ class TakingAway(RuleBasedStateMachine):
 
     @rule()
     def copy(self):
-        """Make a backup, and begin a command that will finish later."""
-        path = self.folder / f"backup{len(self.copies)}"
+        """Make a backup and an export, and begin a command that will finish later."""
+        path, sheet = self.folder / f"backup{len(self.copies)}", io.StringIO(newline="")
         backup.back_up(self.roster, path, SECRET, **ME)
-        self.copies.append((path, self.roster.all(), self.roster.revision))
+        export_people(self.roster, sheet, **ME)
+        self.copies.append(
+            (path, sheet.getvalue().encode(), self.roster.all(), self.roster.revision)
+        )
 
     def _copy(self, number):
         return self.copies[number % len(self.copies)]
@@ -165,11 +173,18 @@ class TakingAway(RuleBasedStateMachine):
         assert backup.restore(self._copy(number)[0], SECRET, self.roster.state, **ME).complete
         self.roster = Roster.open(self.roster.state)
         # No command outlives a restore, which needs the folder to itself.
-        self.copies = [(path, [], 0) for path, _, _ in self.copies]
+        self.copies = [(path, sheet, [], 0) for path, sheet, _, _ in self.copies]
+
+    @rule(number=earlier)
+    def import_an_old_export(self, number):
+        absent = {name for name in self.erased if not self.roster.by_name(name)}
+        with suppress(FacegateError):
+            import_people(self.roster, self._copy(number)[1], **ME)
+        assert not any(map(self.roster.by_name, absent))
 
     @rule(number=earlier)
     def finish_a_slow_edit(self, number):
-        _, seen, since = self._copy(number)
+        _, _, seen, since = self._copy(number)
         for person in seen:
             details = {"add_cards": person.cards} | ({"consent": CONSENT} if person.consent else {})
             with suppress(FacegateError):
