@@ -1,17 +1,19 @@
 """Every route under every role. These walk the route table, so a new route is covered unasked."""
 
+import html
 import re
 import secrets
+import time
 
 import pytest
 
-from facegate.admin import administrators, kiosk, roles
+from facegate.admin import administrators, kiosk, log, roles, schedules, visitors
 from facegate.admin.roles import GRANTS, Role
 from facegate.web.guard import OPEN_ENDPOINTS
 from facegate.web.permissions import ROUTES, permission_for
 from tests.support.command import Facegate
 from tests.support.rest import Api
-from tests.support.web import PASSWORD, SCRIPT, Console
+from tests.support.web import PASSWORD, SCRIPT, Console, words
 
 KIOSK = ("api.", "description.")  # Their tokens have no roles.
 
@@ -73,6 +75,37 @@ def test_neither_kind_of_token_reaches_the_others_routes(console):
         if rule.endpoint.startswith("api."):
             [method] = rule.methods - {"HEAD", "OPTIONS"}
             assert owner.open(rule.rule, method=method).status_code == 401
+
+
+@pytest.mark.parametrize("role", [Role.VIEWER, Role.RECEPTION, Role.MANAGER])
+@pytest.mark.parametrize("empty", [True, False], ids=["empty", "in use"])
+def test_pages_offer_only_what_the_role_can_do(console, role, empty, tmp_path):
+    if not empty:
+        console.add("Ada Sample", cards=["7"], groups=["lab"], suspended=True)
+        console.add("Ben Sample", face_exempt=True)
+        schedules.save(console.roster, "Office", "daily 8:00-9:00", actor="test")
+        visitors.add(console.roster, {"name": "Val"}, None, time.time() + 600, actor="test")
+        log.append(console.roster, "denied", actor="door", reason="unknown_card", card="99")
+        code = Facegate(tmp_path / "door").ok("fleet", "join").out.strip()
+        Facegate(console.roster.state).ok("fleet", "pair", "Lab", code, "--groups", "lab")
+    sam, waiting, seen = Console(console.roster, "sam", role), ["/"], {"/"}
+    urls = sam.app.url_map.bind("localhost")
+    while waiting:
+        response = sam.client.get(path := waiting.pop())
+        assert response.status_code != 403, path
+        for action in re.findall(r'(?:"post" |form)action="([^"?]*)', response.text):
+            assert roles.allows(role, ROUTES[urls.match(action, "POST")[0]]), (path, action)
+        found = re.findall(r'(?:<a [^>]*?href|data-load)="(/[^"?#]*)', response.text)
+        waiting += (new := set(map(html.unescape, found)) - seen)
+        seen |= new
+    assert {"/people", "/log", "/settings/administrators"} <= seen
+
+
+def test_a_viewer_reads_a_persons_details(console):
+    ada = console.add("Ada Sample", groups=["lab"])
+    page = Console(console.roster, "sam", Role.VIEWER).page(f"/people/{ada.id}")
+    assert 'value="lab"' in page
+    assert not re.search("Save|Erase|Their data|Enrol their", words(page))
 
 
 def test_a_demotion_takes_effect_at_once(console):

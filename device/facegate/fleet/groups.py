@@ -30,6 +30,11 @@ def listing(roster: Roster) -> list[Group]:
     return [_group(name, doors) for name in sorted({*roster.groups(), *named})]
 
 
+def named(roster: Roster, group: str) -> Group:
+    """One group, whether or not it is in use."""
+    return _group(clean_groups([group])[0], site_doors(roster))
+
+
 @operation("groups.set_door")
 def set_door(
     roster: Roster,

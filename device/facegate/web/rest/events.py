@@ -1,6 +1,5 @@
 """The audit log, as a feed."""
 
-from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -8,11 +7,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from facegate.admin import event_feed
 from facegate.vault import LogFilter
 from facegate.web.context import site
-from facegate.web.rest.routing import Input, Limit, Routes, Text
+from facegate.web.rest.routing import Input, Limit, Moment, Routes, Text
 
 routes = Routes("rest_events")
 
-_Moment = Annotated[datetime, Meta(tz=True)]
 _Cursor = Annotated[
     str,
     Meta(
@@ -51,8 +49,8 @@ class EventQuery(Input):
         UNSET
     )
     door: Annotated[Text, Meta(description="On a hub, a paired door's name.")] | UnsetType = UNSET
-    since: _Moment | UnsetType = UNSET
-    until: _Moment | UnsetType = UNSET
+    since: Moment | UnsetType = UNSET
+    until: Moment | UnsetType = UNSET
 
 
 @routes.add("GET", "/events", "log.read")

@@ -59,6 +59,7 @@ class PersonView(Struct):
     has_pin: bool
     has_face: bool
     from_hub: bool
+    visitor: bool
     access: AccessNow
     etag: str
 
@@ -145,7 +146,8 @@ class Consent(Input):
 def list_people(query: PeopleQuery) -> PeoplePage:
     """List people.
 
-    They are in order of ID, so changes between pages neither skip nor repeat anyone.
+    They are in order of ID, so changes between pages neither skip nor repeat anyone. Visitors
+    are found only by a filter.
     """
     roster, group = site().roster, query.group or None
     ids, total = roster.ids_after(
@@ -312,6 +314,7 @@ def _view(person: records.Person, version: str, check: AccessCheck) -> PersonVie
         has_pin=person.has_pin,
         has_face=person.has_template,
         from_hub=person.owner is not None,
+        visitor=person.visit is not None,
         access=AccessNow(now.allowed, now.reason, doors),
         etag=etag(version),
     )

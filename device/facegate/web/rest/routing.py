@@ -10,6 +10,7 @@ required unless it may be None. A result's `etag` is also sent as the ETag heade
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 import msgspec
@@ -25,6 +26,7 @@ PREFIX = "/api/v1"
 MAX_PAGE = 100
 
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 Limit = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGE)]
 
 

@@ -1,0 +1,156 @@
+"""Visitors' passes and couriers' codes. A visitor's ID also works under /people."""
+
+from datetime import UTC, date, datetime
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from facegate.admin import visitors
+from facegate.admin.people_sync import checked
+from facegate.admin.versions import version
+from facegate.fleet import couriers
+from facegate.people.visit import OWN_DOOR
+from facegate.web.context import actor, site
+from facegate.web.rest.doors import LOCAL
+from facegate.web.rest.people import Cards, Groups, Reinstate
+from facegate.web.rest.problems import not_found
+from facegate.web.rest.routing import Input, Limit, Moment, Routes, Text, etag
+
+routes = Routes("rest_visitors")
+
+State = Literal["expected", "current", "over"]
+
+
+class VisitorView(Struct):
+    """A pass or a code. `uses` is null for a pass. `used` is as far as the log has heard."""
+
+    id: str
+    name: str
+    state: State
+    start: Moment
+    end: Moment
+    cards: tuple[str, ...]
+    groups: tuple[str, ...]
+    uses: int | None
+    used: int
+    etag: str
+
+
+class VisitorPage(Struct):
+    """`cursor` leads to the next page, and is null on the last."""
+
+    visitors: list[VisitorView]
+    cursor: str | None
+
+
+class VisitorQuery(Input):
+    state: State | UnsetType = UNSET
+    cursor: Text | UnsetType = UNSET
+    limit: Limit = 50
+
+
+class VisitTimes(Input):
+    """With no `start`, a new visit starts now, and one that is moved keeps its own."""
+
+    end: Moment
+    start: Moment | UnsetType = UNSET
+
+    def span(self) -> tuple[float | None, float]:
+        return None if self.start is UNSET else self.start.timestamp(), self.end.timestamp()
+
+
+class NewVisitor(VisitTimes, kw_only=True):
+    """The default group is `visitors`, and reception may give no other."""
+
+    name: Text
+    cards: Cards | UnsetType = UNSET
+    pin: Text | UnsetType = UNSET
+    groups: Groups | UnsetType = UNSET
+    face_exempt: bool | UnsetType = UNSET
+    long_unlock: bool | UnsetType = UNSET
+    consent: date | UnsetType = UNSET
+    reinstate: Reinstate = False
+
+
+class NewCode(VisitTimes, kw_only=True):
+    """`doors` are IDs, and `uses` are shared out among them. By default each has one."""
+
+    name: Text
+    doors: Annotated[list[Text], Meta(min_length=1, max_length=couriers.MAX_USES)]
+    uses: Annotated[int, Meta(ge=1, le=couriers.MAX_USES)] | UnsetType = UNSET
+
+
+class CourierCode(Struct):
+    """`code` is not shown again."""
+
+    code: str
+    instructions: str
+    visitor: VisitorView
+
+
+@routes.add("GET", "/visitors", "people.read")
+def list_visitors(query: VisitorQuery) -> VisitorPage:
+    """List passes and codes, in order of ID."""
+    found = sorted(visitors.listing(site().roster), key=lambda each: each.person.id)
+    after = query.cursor or ""
+    rest = [each for each in found if each.person.id > after and query.state in (UNSET, each.state)]
+    page = [_view(each) for each in rest[: query.limit]]
+    return VisitorPage(page, page[-1].id if len(rest) > len(page) else None)
+
+
+@routes.add("POST", "/visitors", "visitors.add", status=201)
+def add_visitor(body: NewVisitor) -> VisitorView:
+    """Issue a visitor's pass."""
+    roster, details = site().roster, body.given("start", "end", "reinstate")
+    with checked(roster, None, giving=None if body.reinstate else details):
+        person = visitors.add(roster, details, *body.span(), actor=actor())
+    return get_visitor(person.id)
+
+
+@routes.add("POST", "/visitors/codes", "visitors.issue_code", status=201)
+def issue_code(body: NewCode) -> CourierCode:
+    """Issue a courier's code, which works alone."""
+    doors = [OWN_DOOR if door == LOCAL else door for door in body.doors]
+    uses = body.uses or None
+    issued = couriers.issue(site().roster, body.name, doors, uses, *body.span(), actor=actor())
+    return CourierCode(issued.code, issued.instructions, get_visitor(issued.person.id))
+
+
+@routes.add("GET", "/visitors/<person_id>", "people.read")
+def get_visitor(person_id: str) -> VisitorView:
+    """Read a pass or a code."""
+    for each in visitors.listing(site().roster):
+        if each.person.id == person_id:
+            return _view(each)
+    raise not_found("visitor")
+
+
+@routes.add("PATCH", "/visitors/<person_id>", "visitors.reschedule")
+def reschedule_visit(person_id: str, body: VisitTimes, if_match: str) -> VisitorView:
+    """Move a pass or a code that is not yet over."""
+    get_visitor(person_id)
+    visitors.reschedule(site().roster, person_id, *body.span(), seen=if_match, actor=actor())
+    return get_visitor(person_id)
+
+
+@routes.add("DELETE", "/visitors/<person_id>", "visitors.end")
+def end_visit(person_id: str) -> VisitorView:
+    """End a pass or a code now."""
+    visitors.end(site().roster, get_visitor(person_id).id, actor=actor())
+    return get_visitor(person_id)
+
+
+def _view(visitor: visitors.Visitor) -> VisitorView:
+    person, visit = visitor.person, visitor.visit
+    return VisitorView(
+        id=person.id,
+        name=person.name,
+        state=visitor.state,
+        start=datetime.fromtimestamp(visit.start, UTC),
+        end=datetime.fromtimestamp(visit.end, UTC),
+        cards=person.cards,
+        groups=person.groups,
+        uses=sum(dict(person.courier.shares).values()) if person.courier else None,
+        used=visitor.entries,
+        etag=etag(version(visit)),
+    )

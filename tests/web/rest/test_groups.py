@@ -1,0 +1,12 @@
+def test_a_group_is_given_a_door_and_hours(console, api):
+    console.roster.site.set_door_groups(["staff"], actor="test")
+    api("POST", "/schedules", {"name": "Office", "hours": "daily 8:00-18:00"}, 201)
+    path, unused = "/groups/Day%2Fshift/doors/local", api("GET", "/groups/day%2Fshift")
+    assert unused["doors"] == []
+    group = api("PUT", path, {"schedule": "office"}, etag=unused["etag"])
+    assert [(door["door_id"], door["schedule"]) for door in group["doors"]] == [("local", "Office")]
+    assert api("GET", "/groups")["groups"][0] == group
+    assert api("GET", "/doors/local")["groups"] == ["day/shift", "staff"]
+    api("PUT", path, {"schedule": None}, 412, etag=unused["etag"])
+    assert api("DELETE", path)["doors"] == []
+    api("DELETE", "/groups/staff/doors/elsewhere", status=404)
