@@ -85,10 +85,11 @@ class Matcher:
     def _named(self, name: str, external_id: str | None) -> list[Person]:
         """Those who have or once had this name, unless their external ID is another's."""
         roster, revocations = self._roster, self._roster.revocations
-        people = roster.namesakes(name) if name else []
+        # Whoever issued a visitor's pass chose its card and face, so a row never adopts one.
+        people = [person for person in roster.namesakes(name) if not person.visit] if name else []
         if not people:
             former = (roster.get(r.person) for r in revocations.find(revocations.name_mark(name)))
-            people = [person for person in former if person and not self._is_listed(person)]
+            people = [p for p in former if p and not (p.visit or self._is_listed(p))]
         if not (external_id and people):
             return people
         mark = revocations.external_id_mark(external_id)
@@ -131,7 +132,9 @@ class Matcher:
                 None, [roster.by_card(card), *(roster.get(r.person) for r in lost)]
             ):
                 other_id = holder.external_id and "external_id" in details
-                if not (other_id or self._is_listed(holder)) and _share_a_word(name, holder.name):
+                if holder.visit or other_id or self._is_listed(holder):
+                    continue
+                if _share_a_word(name, holder.name):
                     if self._same_people:
                         return holder
                     raise PeopleError(

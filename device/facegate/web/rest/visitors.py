@@ -77,7 +77,7 @@ class NewCode(VisitTimes, kw_only=True):
 
     name: Text
     doors: Annotated[list[Text], Meta(min_length=1, max_length=couriers.MAX_USES)]
-    uses: Annotated[int, Meta(ge=1, le=couriers.MAX_USES)] | UnsetType = UNSET
+    uses: Annotated[float, Meta(ge=1, le=couriers.MAX_USES, multiple_of=1)] | UnsetType = UNSET
 
 
 class CourierCode(Struct):
@@ -111,7 +111,7 @@ def add_visitor(body: NewVisitor) -> VisitorView:
 def issue_code(body: NewCode) -> CourierCode:
     """Issue a courier's code, which works alone."""
     doors = [OWN_DOOR if door == LOCAL else door for door in body.doors]
-    uses = body.uses or None
+    uses = int(body.uses) if body.uses else None  # To JSON Schema, 2.0 is a whole number.
     issued = couriers.issue(site().roster, body.name, doors, uses, *body.span(), actor=actor())
     return CourierCode(issued.code, issued.instructions, get_visitor(issued.person.id))
 
