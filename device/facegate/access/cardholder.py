@@ -9,6 +9,14 @@ from facegate.access.reasons import Denial
 from facegate.schedule import Schedule, within_dates
 
 
+class Invited(Struct, frozen=True):
+    """An invitation to enrol with a code. `submitted` once this door has sent a face for it."""
+
+    id: str
+    expires: float
+    submitted: bool = False
+
+
 class Cardholder(Struct, frozen=True, kw_only=True):
     """`credentials` is any value that changes when the person's cards or PIN do."""
 
@@ -29,6 +37,7 @@ class Cardholder(Struct, frozen=True, kw_only=True):
     door_hours: tuple[Schedule, ...] | None = None  # Their groups' at this door. Any one admits.
     visit: tuple[float, float] | None = None  # A visitor's or courier's start and end, Unix times.
     code_uses: int | None = None  # The uses that a courier's code has left at this door.
+    invited: Invited | None = None
 
     @property
     def courier(self) -> bool:

@@ -26,7 +26,7 @@ class Lockouts:
         self._rules = rules
         self._context = context
         self._failures: dict[str, tuple[int, float]] = {}  # The count, and when the last was.
-        self._counting = saved is not None
+        self.counting = saved is not None
         for failures in saved or ():
             # Unless both times can be believed, the wait starts again from now.
             ago = 0.0
@@ -49,7 +49,7 @@ class Lockouts:
         return {person: wait for person in self._failures.copy() if (wait := self.wait(person))}
 
     def fail(self, person: str) -> None:
-        if not self._counting:
+        if not self.counting:
             return
         context = self._context
         count = self._failures.get(person, (0, 0.0))[0] + 1

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from msgspec import Struct, field
 
 from facegate.access.cardholder import Cardholder
-from facegate.access.reasons import Alarm
+from facegate.access.reasons import Alarm, EnrolmentOutcome
 from facegate.errors import FacegateError
 from facegate.schedule import Schedule
 
@@ -61,7 +61,7 @@ class LookUpResult(Message, frozen=True):
 
     attempt: int
     cardholder: Cardholder | None
-    pin_right: bool | None = None  # None if no PIN was given.
+    pin_right: bool | None = None  # None if no PIN or enrolment code was given.
     unreadable: bool = False
     spent: bool = False  # A use of their code is now on disk. `cardholder` is from before that.
 
@@ -81,6 +81,31 @@ class FaceResult(Message, frozen=True):
     reason: str | None = None
     score: float | None = None
     doubt: bool = False  # The spoof check's doubt is all that is against them: count no failure.
+
+
+class StartEnrolment(Message, frozen=True):
+    """A manager asks for whoever is at the camera to be enrolled as this person."""
+
+    person: str
+    invitation: str
+    actor: str
+
+
+class GatheredFace(Message, frozen=True):
+    """The one answer to `GatherFace`: samples and their bundle's ID, or else why there are none."""
+
+    attempt: int
+    samples: tuple[bytes, ...] = ()
+    bundle: str = ""
+    reason: str | None = None
+
+
+class EnrolmentResult(Message, frozen=True):
+    """The answer to `SubmitEnrolment`. `outcome` is None if the face could not be saved."""
+
+    attempt: int
+    outcome: EnrolmentOutcome | None
+    cardholder: Cardholder | None = None  # As this door now holds them.
 
 
 class CardReceipt(Message, frozen=True):
@@ -151,9 +176,8 @@ class Fault(Message, frozen=True):
         )
 
 
-TransactionInput = (
-    Card | Key | FaceInView | VerifyRequest | CancelVerify | LookUpResult | Guidance | FaceResult
-)
+Answer = LookUpResult | Guidance | FaceResult | GatheredFace | EnrolmentResult
+TransactionInput = Card | Key | FaceInView | VerifyRequest | CancelVerify | StartEnrolment | Answer
 HoldInput = Hold | EndHold | OpenHours
 Input = (
     TransactionInput
@@ -193,6 +217,7 @@ class LookUp(Message, frozen=True):
     card: str | None = None
     pin: str | None = None
     spend: bool = False  # Count a use of this courier's code, on disk, before answering.
+    code: str | None = None  # An enrolment code to check, in place of a PIN.
 
 
 class StartCapture(Message, frozen=True):
@@ -202,6 +227,32 @@ class StartCapture(Message, frozen=True):
     person: str | None
     since: float  # When the card or PIN was complete. Frames captured earlier do not count.
     seconds: float | None = None  # In place of the rules' `face_seconds`.
+
+
+class GatherFace(Message, frozen=True):
+    """Guide whoever is at the camera through the poses of an enrolment."""
+
+    attempt: int
+    since: float
+    seconds: float
+
+
+class SubmitEnrolment(Message, frozen=True):
+    """Hand a face, or why there is none, to the owner of this person's record."""
+
+    person: str
+    invitation: str
+    code: str | None
+    time: float
+    face: GatheredFace
+
+
+class EnrolmentEnded(Message, frozen=True):
+    """`outcome` is an `EnrolmentOutcome`, or why no face was gathered. `wait` is any lockout."""
+
+    person: str
+    outcome: str
+    wait: float = 0.0
 
 
 class StopCapture(Message, frozen=True):
@@ -256,6 +307,9 @@ Action = (
     | LookUp
     | StartCapture
     | StopCapture
+    | GatherFace
+    | SubmitEnrolment
+    | EnrolmentEnded
     | AdaptTemplate
     | SaveFailures
     | Audit

@@ -13,6 +13,7 @@ class Denial(StrEnum):
     FACE_CHANGED = "face_changed"
     CHALLENGE_FAILED = "challenge_failed"
     WRONG_PIN = "wrong_pin"
+    WRONG_CODE = "wrong_code"
 
     UNREADABLE_CARD = "unreadable_card"
     UNKNOWN_CARD = "unknown_card"
@@ -22,6 +23,9 @@ class Denial(StrEnum):
     PIN_TIMEOUT = "pin_timeout"
     NO_PIN = "no_pin"
     NOT_ENROLLED = "not_enrolled"
+    ENROLMENT_PENDING = "enrolment_pending"
+    INVITATION_EXPIRED = "invitation_expired"
+    NO_CONSENT = "no_consent"
     SUSPENDED = "suspended"
     WRONG_DOOR = "wrong_door"
     NOT_YET_VALID = "not_yet_valid"
@@ -50,9 +54,10 @@ FAILURES = frozenset(
         Denial.FACE_CHANGED,
         Denial.CHALLENGE_FAILED,
         Denial.WRONG_PIN,
+        Denial.WRONG_CODE,
     }
 )
-"""The denials that count towards a lockout: those in which a PIN or a face was judged."""
+"""The denials that count towards a lockout: those in which a secret or a face was judged."""
 
 _ASK = "ask an administrator"
 _MESSAGES: dict[str, str] = {
@@ -61,6 +66,10 @@ _MESSAGES: dict[str, str] = {
     Denial.FACE_CHANGED: "the face changed during the check: try again, one person at a time",
     Denial.CHALLENGE_FAILED: "the head did not turn as asked: try again",
     Denial.WRONG_PIN: "wrong PIN: present the card and try again",
+    Denial.WRONG_CODE: "wrong code: present the card and try again",
+    Denial.ENROLMENT_PENDING: "the enrolment is not confirmed yet: try again later",
+    Denial.INVITATION_EXPIRED: f"the enrolment code has expired: {_ASK}",
+    Denial.NO_CONSENT: "nothing was recorded, since no consent was given",
     Denial.UNREADABLE_CARD: "the card could not be read: present it again",
     Denial.UNKNOWN_CARD: f"this card is not known here: {_ASK}",
     Denial.UNKNOWN_PIN: "this PIN is not known here: try again",
@@ -94,6 +103,15 @@ _MESSAGES: dict[str, str] = {
 def explain(reason: str) -> str:
     """What to tell the person who was denied."""
     return _MESSAGES.get(reason) or Refusal(reason).guidance
+
+
+class EnrolmentOutcome(StrEnum):
+    """What has come of a face that was gathered at the door."""
+
+    READY = "enrolment_ready"  # This door would admit them now.
+    ENROLLED = "enrolment_done"  # It is kept, but this door would not.
+    PENDING = "enrolment_pending"  # The hub has not answered, or its template has not come.
+    REFUSED = "enrolment_refused"
 
 
 class Alarm(StrEnum):

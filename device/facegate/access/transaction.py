@@ -6,7 +6,8 @@
 
 Any stage can end in a denial, and each has a deadline. CONFIRMING reads the person again after the
 face has matched, so that someone removed or suspended in the meantime is denied. SPENDING does
-likewise, and counts a use of the code on disk before the door opens.
+likewise, and counts a use of the code on disk before the door opens. The card of someone who is
+invited to enrol hands over to `enrolment`, which the next card or a lockdown interrupts.
 """
 
 import math
@@ -19,6 +20,7 @@ from facegate.access import decision
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
+from facegate.access.enrolment import Enrolments
 from facegate.access.handover import Handovers
 from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
@@ -101,6 +103,7 @@ class Transactions:
         self._lockouts = lockouts
         self._admit = admit
         self._handovers = handovers
+        self.enrolments = Enrolments(rules, context, lockouts)
         self._numbers = count(1)
         self._attempt: _Transaction | None = None
         self._keypad = Keypad()
@@ -112,13 +115,13 @@ class Transactions:
 
     @property
     def prompt(self) -> str | None:
-        return self._attempt.prompt if self._attempt else None
+        return self._attempt.prompt if self._attempt else self.enrolments.prompt
 
     @property
     def due(self) -> float:
         if self._attempt:
             return self._attempt.deadline
-        return self._faces.opens if self._face_waiting else math.inf
+        return self._faces.opens if self._face_waiting else self.enrolments.due
 
     def handle(self, event: ev.TransactionInput) -> None:
         attempt = self._attempt
@@ -137,10 +140,20 @@ class Transactions:
             case ev.CancelVerify():
                 if attempt and attempt.ticket == event.ticket:
                     self.abandon(Denial.INTERRUPTED)
-            case _ if attempt and attempt.number == event.attempt:
+            case ev.StartEnrolment():
+                busy = self.enrolments.active or (attempt and attempt.claimed)
+                if not (busy or self.enrolments.hindrance):
+                    self.abandon(Denial.INTERRUPTED)
+                    self.enrolments.begin_attended(next(self._numbers), event)
+            case ev.LookUpResult() | ev.Guidance() | ev.FaceResult() if (
+                attempt and attempt.number == event.attempt
+            ):
                 self._answer(attempt, event)
+            case _:
+                self.enrolments.answer(event)
 
     def tick(self) -> None:
+        self.enrolments.tick()
         now, attempt = self._context.now, self._attempt
         if attempt and now >= attempt.deadline:
             if attempt.stage is _Stage.SLOWED:
@@ -158,7 +171,8 @@ class Transactions:
         self._context.alarm(Alarm.GUESSING, _GUESSING if guessing else None)
 
     def abandon(self, reason: Denial) -> None:
-        """End any attempt under way."""
+        """End any attempt or enrolment under way."""
+        self.enrolments.abandon(reason)
         if not (attempt := self._attempt):
             return
         if attempt.stage is _Stage.CAPTURING:
@@ -171,6 +185,7 @@ class Transactions:
 
     def lose_camera(self) -> None:
         self._in_view, self._track = False, None
+        self.enrolments.lose_camera()
         if self._attempt and self._attempt.stage is _Stage.CAPTURING:
             self.abandon(Denial.CAMERA_FAULT)
 
@@ -178,6 +193,7 @@ class Transactions:
     def _face_waiting(self) -> bool:
         context = self._context
         hindered = context.lockdown or context.holding or Alarm.CAMERA in context.alarms
+        hindered |= self.enrolments.active
         return self._rules.mode is Mode.FACE and self._in_view and self._tries > 0 and not hindered
 
     def _begin(
@@ -193,6 +209,8 @@ class Transactions:
 
     def _card(self, card: str, bits: str | None) -> None:
         attempt = self._attempt
+        if card == self.enrolments.card:
+            return
         if attempt is None or attempt.card != card:
             self._keypad.clear()
             attempt = self._begin(card=card)
@@ -203,7 +221,9 @@ class Transactions:
 
     def _pin(self, pin: str) -> None:
         attempt = self._attempt
-        if attempt and attempt.card:
+        if self.enrolments.card:
+            self.enrolments.take_digits(pin)
+        elif attempt and attempt.card:
             if attempt.pin is None:
                 attempt.pin, attempt.since = pin, self._context.now
                 if attempt.stage is _Stage.PIN:
@@ -222,7 +242,7 @@ class Transactions:
         return rules.mode is Mode.PIN_FACE or (rules.courier_codes and len(pin) == CODE_DIGITS)
 
     def _check(self, check: ev.VerifyRequest) -> None:
-        if self._attempt and self._attempt.claimed:
+        if self.enrolments.active or (self._attempt and self._attempt.claimed):
             self._context.do(ev.Decided(0, check.person, Denial.BUSY, ticket=check.ticket))
         else:
             self._look_up(self._begin(check=check))
@@ -290,6 +310,9 @@ class Transactions:
                 attempt.detail["card"] = attempt.card  # So that it can be assigned from the log.
             self._decide(attempt, Denial.STORAGE_FAULT if found.unreadable else _unknown(attempt))
             return
+        if attempt.card and self.enrolments.invited(cardholder):
+            self._hand_to_enrolment(attempt, attempt.card, cardholder)
+            return
         attempt.pin_right = bool(found.pin_right)
         situation = self._situation(attempt, cardholder)
         if reason := decision.barrier(cardholder, situation) or decision.missing_factor(
@@ -314,6 +337,15 @@ class Transactions:
         else:
             self._enter(attempt, _Stage.PIN, self._rules.pin_seconds)
             self._prompt(attempt, ENTER_PIN)
+
+    def _hand_to_enrolment(self, attempt: _Transaction, card: str, cardholder: Cardholder) -> None:
+        if reason := self.enrolments.barrier(cardholder):
+            self._decide(attempt, reason)
+            return
+        self._attempt = None
+        self.enrolments.begin_by_card(next(self._numbers), card, cardholder)
+        if attempt.pin:  # It was typed while the card was being looked up.
+            self.enrolments.take_digits(attempt.pin)
 
     def _confirm(self, attempt: _Transaction, found: ev.LookUpResult) -> Denial | None:
         before, cardholder = attempt.cardholder, found.cardholder

@@ -6,15 +6,19 @@ from typing import Literal, NamedTuple, Protocol
 
 
 class Signal(StrEnum):
-    """What to show. Each lasts until the next; DENIED and LOCKED_OUT end by themselves."""
+    """What to show. Each lasts until the next; those whose pattern `lasts` end by themselves."""
 
     IDLE = "idle"
     ENTER_PIN = "enter_pin"
+    AGREE = "agree"
     LOOK = "look"
     ADJUST = "adjust"  # The face cannot be used: come closer, uncover it, hold still.
     TURN_LEFT = "turn_left"
     TURN_RIGHT = "turn_right"
     GRANTED = "granted"
+    WAIT = "wait"
+    ENROLLED = "enrolled"  # And the door would admit them now.
+    NOT_YET = "not_yet"  # Their face is saved, but the door would not.
     DENIED = "denied"
     LOCKED_OUT = "locked_out"
     LOCKDOWN = "lockdown"
@@ -44,11 +48,15 @@ class Pattern(NamedTuple):
 PATTERNS = {
     Signal.IDLE: Pattern("black"),
     Signal.ENTER_PIN: Pattern("green", lit=5, dark=5, beeps=1),
+    Signal.AGREE: Pattern("green", lit=2, dark=8, beeps=2),
     Signal.LOOK: Pattern("amber"),
     Signal.ADJUST: Pattern("amber", lit=2, dark=2),
     Signal.TURN_LEFT: Pattern("amber", lit=1, dark=9, beeps=1, beep=2),
     Signal.TURN_RIGHT: Pattern("amber", lit=9, dark=1, beeps=2, beep=2),
     Signal.GRANTED: Pattern("green", beeps=1, beep=6),
+    Signal.WAIT: Pattern("amber", lit=5, dark=5),
+    Signal.ENROLLED: Pattern("green", lit=1, dark=1, beeps=2, lasts=30),
+    Signal.NOT_YET: Pattern("red", lit=1, dark=4, beeps=2, beep=4, lasts=30),
     Signal.DENIED: Pattern("red", beeps=3, lasts=20),
     Signal.LOCKED_OUT: Pattern("red", lit=2, dark=2, beeps=5, lasts=40),
     Signal.LOCKDOWN: Pattern("red"),

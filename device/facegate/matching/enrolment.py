@@ -31,6 +31,7 @@ _NOT_TURNED = "the face may be a picture, and did not turn as asked", "enrol aga
 
 
 class _Pose(NamedTuple):
+    prompt: str
     guidance: str
     yaw: int
     pitch: int
@@ -38,11 +39,11 @@ class _Pose(NamedTuple):
 
 # A person facing the camera who turns to their own left points to the frame's right.
 _POSES = (
-    _Pose("look straight at the camera", 0, 0),
-    _Pose("turn your head a little to your left", 1, 0),
-    _Pose("turn your head a little to your right", -1, 0),
-    _Pose("lift your chin a little", 0, 1),
-    _Pose("lower your chin a little", 0, -1),
+    _Pose("turn_back", "look straight at the camera", 0, 0),
+    _Pose("turn_left", "turn your head a little to your left", 1, 0),
+    _Pose("turn_right", "turn your head a little to your right", -1, 0),
+    _Pose("chin_up", "lift your chin a little", 0, 1),
+    _Pose("chin_down", "lower your chin a little", 0, -1),
 )
 _TURN, _NOD = 8, 6  # Degrees from the first sample that make another pose.
 _SIDES = {Side.CENTRE: _POSES[0], Side.LEFT: _POSES[1], Side.RIGHT: _POSES[2]}
@@ -57,6 +58,7 @@ class Gathering:
     """
 
     def __init__(self, verifier: Verifier, liveness: bool = True) -> None:
+        self.prompt = _POSES[0].prompt  # The latest guidance, as a `Refusal` or a pose's name.
         self._liveness = liveness and verifier.bundle.liveness
         self._refusals: Counter[Refusal] = Counter()
         self._verifier = verifier
@@ -80,6 +82,7 @@ class Gathering:
         refusal = seen.reason if isinstance(seen, FaceError) else self._refusal(seen)
         if refusal is not None:
             self._refusals[refusal] += 1
+            self.prompt = refusal
             return refusal.guidance
         if isinstance(seen, Sample) and not self.complete:
             self._consider(seen)
@@ -135,9 +138,10 @@ class Gathering:
             return Refusal.FACE_CHANGED.guidance
         if self._turns_failed:
             return ": ".join(_NOT_TURNED)
-        if self._in_doubt:
-            return _SIDES[self._challenge.prompt if self._challenge else Side.CENTRE].guidance
         wanted = self._wanted()
+        if self._in_doubt:
+            wanted = _SIDES[self._challenge.prompt if self._challenge else Side.CENTRE]
+        self.prompt = (wanted or _POSES[0]).prompt
         return wanted.guidance if wanted else "done"
 
     def _follow_turns(self, challenge: Challenge, sample: Sample) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from facegate.access import messages as ev
 from facegate.access.policy import Policy
-from facegate.access.prompts import ENTER_PIN, LOOK, Turn
-from facegate.access.reasons import FAILURES, Alarm, Denial
+from facegate.access.prompts import AGREE, ENTER_CODE, ENTER_PIN, LOOK, WAIT, Turn
+from facegate.access.reasons import FAILURES, Alarm, Denial, EnrolmentOutcome
 from facegate.errors import Refusal
 from facegate.hardware.signals import PATTERNS, Feedback, Signal
 from facegate.hardware.speech import Speaker
@@ -15,10 +15,20 @@ PANEL_SECONDS = 4.0  # The wait for a panel's light, and how long its green is t
 
 _PROMPTS: dict[str, Signal] = {
     ENTER_PIN: Signal.ENTER_PIN,
+    ENTER_CODE: Signal.ENTER_PIN,
+    AGREE: Signal.AGREE,
+    WAIT: Signal.WAIT,
     LOOK: Signal.LOOK,
     Turn.BACK: Signal.LOOK,
     Turn.LEFT: Signal.TURN_LEFT,
     Turn.RIGHT: Signal.TURN_RIGHT,
+}
+_ENROLMENT_ENDS: dict[str, Signal] = {
+    EnrolmentOutcome.READY: Signal.ENROLLED,
+    EnrolmentOutcome.ENROLLED: Signal.NOT_YET,
+    EnrolmentOutcome.PENDING: Signal.NOT_YET,  # Also the denial of their card meanwhile.
+    EnrolmentOutcome.REFUSED: Signal.DENIED,
+    Denial.NO_CONSENT: Signal.DENIED,
 }
 _AUDIBLE = {Alarm.FORCED_OPEN, Alarm.HELD_OPEN, Alarm.TAMPER}
 _UNANNOUNCED = {Denial.INTERRUPTED, Denial.BUSY}  # Someone else's attempt is under way.
@@ -61,10 +71,13 @@ class Annunciator:
             self._show(signal)
 
     def deny(self, now: float, reason: str, *, locked_out: bool = False) -> None:
-        signal = Signal.LOCKED_OUT if locked_out else Signal.DENIED
+        """Announce an ending that leaves the door locked: a denial, or any of an enrolment."""
+        signal = Signal.LOCKED_OUT if locked_out else _ENROLMENT_ENDS.get(reason, Signal.DENIED)
         self._hold(signal, now + (PATTERNS[signal].lasts or 0) / 10)
         if locked_out:
             self._say("locked_out")
+        elif reason in _ENROLMENT_ENDS:
+            self._say(EnrolmentOutcome.REFUSED if signal is Signal.DENIED else reason)
         elif reason in _FAULTS:
             self._say("out_of_service")
         else:
@@ -99,6 +112,8 @@ class Annunciator:
                 self._say(phrase if self._has_relay else "verified")
             case ev.Decided(reason=str(reason)) if reason not in _UNANNOUNCED:
                 self.deny(now, reason, locked_out=action.wait > 0)
+            case ev.EnrolmentEnded(outcome=outcome) if outcome not in _UNANNOUNCED:
+                self.deny(now, outcome, locked_out=action.wait > 0)
 
     @property
     def _relay_failed(self) -> bool:

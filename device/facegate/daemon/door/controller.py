@@ -38,6 +38,7 @@ class Ports:
     publish: Callable[[Notification], None]
     speaker: Speaker | None = None
     panel: Panel | None = None
+    submit_enrolment: Callable[[ev.SubmitEnrolment], None] | None = None
 
 
 class Controller:
@@ -106,8 +107,10 @@ class Controller:
                 self._ports.panel.send_card(action.attempt, action.bits)
             case ev.LookUp():
                 self._ports.look_up(action)
-            case ev.StartCapture() | ev.StopCapture() | ev.AdaptTemplate():
+            case ev.StartCapture() | ev.StopCapture() | ev.AdaptTemplate() | ev.GatherFace():
                 self._ports.send_to_vision(action)
+            case ev.SubmitEnrolment() if self._ports.submit_enrolment:
+                self._ports.submit_enrolment(action)
             case ev.SaveFailures():
                 self._ports.persist(action)
             case ev.Audit():

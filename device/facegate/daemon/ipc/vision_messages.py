@@ -18,5 +18,5 @@ class Health(ev.Message, frozen=True):
     doorway: str | None = None  # A `DoorwayState`.
 
 
-Order = ev.StartCapture | ev.StopCapture | ev.AdaptTemplate
-Report = ev.FaceInView | ev.Guidance | ev.FaceResult | ev.Fault
+Order = ev.StartCapture | ev.StopCapture | ev.AdaptTemplate | ev.GatherFace
+Report = ev.FaceInView | ev.Guidance | ev.FaceResult | ev.GatheredFace | ev.Fault

@@ -15,6 +15,7 @@ from facegate.daemon.ipc.vision_messages import Order, Report
 from facegate.daemon.recognition.capture import CaptureAttempt
 from facegate.daemon.recognition.decision import Decider, Decision
 from facegate.daemon.recognition.doubts import DoubtHistory
+from facegate.daemon.recognition.gathering import InvitedGathering
 from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
 from facegate.hardware.exposure import FaceExposure
@@ -59,6 +60,7 @@ class Recogniser:
         self._retry_at, self._retry_after = math.inf, _FIRST_RETRY
         self._earlier: deque[Observation] = deque(maxlen=MAX_FRAMES)
         self._attempt: CaptureAttempt | None = None
+        self._gathering: InvitedGathering | None = None
         self._accepted: tuple[int, Decision, list[Sample]] | None = None
         self._announced: int | None = None  # The track of the last `FaceInView`.
 
@@ -69,7 +71,10 @@ class Recogniser:
         attempt = self._attempt
         if attempt and captured_at < attempt.order.since:
             attempt = None  # The frame may show someone who had left before the claim.
-        seen = self._observe(frame, sample=enrolling or attempt is not None)
+        gathering = self._gathering
+        if gathering and captured_at < gathering.order.since:
+            gathering = None
+        seen = self._observe(frame, sample=bool(enrolling or attempt or gathering))
         self._earlier.append(seen)
         in_view = self._tracker.in_view if self._tracker else None
         empty = in_view is None and isinstance(seen, FaceError) and seen.reason in _NOBODY_NEAR
@@ -87,6 +92,9 @@ class Recogniser:
                 self._conclude(decision)
             elif attempt.prompt != prompt:
                 self._report(ev.Guidance(attempt.order.attempt, attempt.prompt))
+        if gathering and not isinstance(seen, Sighting) and (news := gathering.add(seen, now)):
+            self._gathering = None if isinstance(news, ev.GatheredFace) else gathering
+            self._report(news)
         if self._face_alone and in_view != self._announced:
             self._announced = in_view
             self._report(ev.FaceInView(in_view))
@@ -100,7 +108,9 @@ class Recogniser:
         if isinstance(order, ev.AdaptTemplate):
             self._adapt(order.attempt)
         elif isinstance(order, ev.StopCapture):
-            self._attempt = None
+            self._attempt = self._gathering = None
+        elif isinstance(order, ev.GatherFace):
+            self._begin_gathering(order, now)
         elif self._attempt and self._attempt.order.attempt == order.attempt:
             self._attempt.extend(now)
         else:
@@ -122,7 +132,7 @@ class Recogniser:
     @property
     def busy(self) -> bool:
         """Whether more frames, even empty ones, could lead to a report."""
-        return self._attempt is not None or self._announced is not None
+        return bool(self._attempt or self._gathering) or self._announced is not None
 
     @property
     def stale(self) -> bool:
@@ -136,6 +146,9 @@ class Recogniser:
             loaded = self._decider.verifier.bundle.id if self._decider else None
             if self._decider is None or loaded != self._roster.bundles.current_id:
                 self._conclude(Decision(None, Denial.INTERRUPTED))
+                if gathering := self._gathering:
+                    self._gathering, number = None, gathering.order.attempt
+                    self._report(ev.GatheredFace(number, reason=Denial.INTERRUPTED))
                 self._decider = self._tracker = self._accepted = None  # Two would not fit a Pi.
                 self._decider = Decider(self._roster, self._config)
                 self.reset_tracking()
@@ -154,6 +167,13 @@ class Recogniser:
         self._tracker = (
             decider.verifier.tracker(decider.liveness, self.doorway) if decider else None
         )
+
+    def _begin_gathering(self, order: ev.GatherFace, now: float) -> None:
+        decider = self._decider
+        if decider is None or decider.refusal is not None:
+            self._report(ev.GatheredFace(order.attempt, reason=Denial.BUNDLE_REFUSED))
+        else:
+            self._gathering = InvitedGathering(order, decider.verifier, decider.liveness, now)
 
     def _observe(self, frame: Image | None, *, sample: bool) -> Observation:
         if self._tracker is None:
