@@ -41,9 +41,9 @@ def test_a_denial_spends_no_use():
     bench = door(trusted=False)
     assert typed(bench) == "clock_untrusted"
     bench.send(ev.ClockReading(MONDAY_NOON - 1, True))
-    assert typed(bench) == "not_yet_valid"
+    assert typed(bench) == "visit_not_started"
     bench.wait(601)
-    assert typed(bench) == "expired"
+    assert typed(bench) == "visit_over"
     assert bench.members["van"] == COURIER
 
 

@@ -35,7 +35,7 @@ def add(roster, name="Sam", start=NOW + 60, end=NOW + HOUR, **details):
 def test_a_pass_holds_to_the_minute_and_needs_a_trusted_clock(roster):
     sam = add(roster)
     reasons = [denial(roster, sam.id, NOW + at) for at in (59, 60, HOUR - 1, HOUR)]
-    assert reasons == ["not_yet_valid", None, None, "expired"]
+    assert reasons == ["visit_not_started", None, None, "visit_over"]
     assert Cardholders(roster).of(sam).denial_reason(None) == "clock_untrusted"
     assert (sam.groups, sam.restrictions) == (("visitors",), ("visit",))
 
@@ -48,7 +48,7 @@ def test_the_card_pin_and_name_are_free_the_moment_it_ends(roster, clock):
     clock(HOUR)
     hired = roster.add({"name": "Sam", "cards": ["7"], "pin": "4711"}, **ME)
     assert roster.by_card("7") == roster.by_pin("4711") == roster.named("Sam") == hired
-    assert denial(roster, sam.id, NOW + 100) == "expired"  # Even if the clock goes back.
+    assert denial(roster, sam.id, NOW + 100) == "visit_over"  # Even if the clock goes back.
 
 
 def test_retention_deletes_the_face_and_a_month_later_the_name(roster, clock):
@@ -72,7 +72,7 @@ def test_moving_and_ending(roster):
     with pytest.raises(StaleError):
         visitors.reschedule(roster, sam.id, None, NOW + HOUR, seen=version(sam.visit), **ME)
     assert visitors.end(roster, sam.id, **ME) == visitors.end(roster, sam.id, **ME)
-    assert denial(roster, sam.id, NOW + 100) == "expired"
+    assert denial(roster, sam.id, NOW + 100) == "visit_over"
     with pytest.raises(PeopleError, match="is over"):
         visitors.reschedule(roster, sam.id, None, NOW + DAY, **ME)
 

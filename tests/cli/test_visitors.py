@@ -15,6 +15,7 @@ def site(tmp_path):
 def test_a_pass_from_start_to_end(site):
     site.ok("visitors", "add", "Sam", "--card", "7", "--face-exempt", "--until", "2h", stdin="4711")
     assert "belongs to Sam" in site.refused("visitors", "add", "Al", "--card", "7", "--until", "1h")
+    assert site.people() == {}
     site.ok("visitors", "change", "Sam", "--until", "3h")
     (sam,) = site.ok("visitors", "list", "--json").json
     assert sam["visit"]["end"] - sam["visit"]["start"] == pytest.approx(3 * 3600, abs=90)

@@ -54,7 +54,8 @@ class Cardholder(Struct, frozen=True, kw_only=True):
         if local is None:
             return Denial.CLOCK_UNTRUSTED
         if self.visit and not self.visit[0] <= local.timestamp() < self.visit[1]:
-            return Denial.NOT_YET_VALID if local.timestamp() < self.visit[0] else Denial.EXPIRED
+            early = local.timestamp() < self.visit[0]
+            return Denial.VISIT_NOT_STARTED if early else Denial.VISIT_OVER
         if not within_dates(local.date(), self.valid_from, None):
             return Denial.NOT_YET_VALID
         if not within_dates(local.date(), None, self.valid_until):

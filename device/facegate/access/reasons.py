@@ -32,6 +32,8 @@ class Denial(StrEnum):
     EXPIRED = "expired"
     OUTSIDE_SCHEDULE = "outside_schedule"
     OUTSIDE_DOOR_HOURS = "outside_door_hours"
+    VISIT_NOT_STARTED = "visit_not_started"
+    VISIT_OVER = "visit_over"
     CODE_USED_UP = "code_used_up"
     CODE_NOT_ALLOWED = "code_not_allowed"
     UNKNOWN_RESTRICTION = "unknown_restriction"
@@ -84,6 +86,8 @@ _MESSAGES: dict[str, str] = {
     Denial.EXPIRED: f"access has expired: {_ASK}",
     Denial.OUTSIDE_SCHEDULE: "access is not allowed at this time",
     Denial.OUTSIDE_DOOR_HOURS: "access to this door is not allowed at this time",
+    Denial.VISIT_NOT_STARTED: f"this visit has not started yet: {_ASK}",
+    Denial.VISIT_OVER: f"this visit is over: {_ASK}",
     Denial.CODE_USED_UP: f"this code has no uses left at this door: {_ASK}",
     Denial.CODE_NOT_ALLOWED: f"a courier's code does not work here: {_ASK}",
     Denial.UNKNOWN_RESTRICTION: f"access has a limit that this door cannot check: {_ASK}",

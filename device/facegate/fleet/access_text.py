@@ -8,10 +8,12 @@ _NAMED_DOORS = 5
 # A label for a list, and the end of a sentence.
 _REASONS: dict[str, tuple[str, str]] = {
     Denial.SUSPENDED: ("Suspended", "they are suspended"),
-    Denial.EXPIRED: ("Expired", "their last day or their visit is over"),
-    Denial.NOT_YET_VALID: ("Not started", "their first day or their visit has not come"),
+    Denial.EXPIRED: ("Expired", "their last day has passed"),
+    Denial.NOT_YET_VALID: ("Not started", "their first day has not come"),
     Denial.OUTSIDE_SCHEDULE: ("Outside hours", "it is outside their hours"),
     Denial.OUTSIDE_DOOR_HOURS: ("Outside hours", "it is outside their groups' hours at the door"),
+    Denial.VISIT_NOT_STARTED: ("Expected", "their visit has not started"),
+    Denial.VISIT_OVER: ("Visit over", "their visit is over"),
     Denial.CODE_USED_UP: ("Used up", "their code has no uses left"),
     Denial.CODE_NOT_ALLOWED: ("No codes", "the door takes no courier's code"),
     Denial.CARD_NEEDED: ("No card", "they have no card"),

@@ -143,3 +143,14 @@ def test_an_offline_panel_is_a_denial_that_locks_nobody_out():
         door.visit()
     assert door.decisions == [("denied", "panel_fault")] * 6
     assert (door.shown[-1], door.said[-1]) == (Signal.DENIED, "out_of_service")
+
+
+def test_a_held_door_shows_a_denial_through_renewals_and_sounds_for_tampering():
+    door = Door()
+    door.send(ev.Hold(60, "admin"))
+    door.send(CardRead("9", BITS), after=1.9)
+    for _ in range(3):
+        door.send(after=1)
+    door.send(InputChange(Input.TAMPER, True))
+    shown = [(round(at, 1), signal) for at, signal in door.light.history][-3:]
+    assert shown == [(1.9, Signal.DENIED), (3.9, Signal.GRANTED), (4.9, Signal.ALARM)]

@@ -78,7 +78,7 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
     if args.search or args.group:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
     else:
-        people = roster.all()
+        people = [person for person in roster.all() if not person.visit]
     try:
         failures = lockouts.failures(roster)
     except FacegateError as error:
