@@ -26,14 +26,6 @@ def parse_period(since: str, until: str) -> tuple[float | None, float | None]:
     return begins, ends
 
 
-def parse_day(text: str) -> date:
-    """A date typed into a field or an option, where there is no way to say which order it is in."""
-    try:
-        return parse_date(text)
-    except DateError as error:
-        raise DateError(error.cause, "write it like 2027-01-31") from None
-
-
 def _split(written: str) -> tuple[date | None, time | None]:
     text, at = written.strip().lower()[:_MAX_TEXT], None
     if parts := _TIME.search(text):

@@ -90,10 +90,9 @@ def given_details(args: argparse.Namespace) -> "Details":
 
 
 def given_date(text: str) -> date:
-    from facegate.dates import today
-    from facegate.periods import parse_day
+    from facegate.dates import parse_date, today
 
-    return today() if text.lower() == "today" else parse_day(text)
+    return today() if text.lower() == "today" else parse_date(text)
 
 
 def is_none(text: str) -> bool:

@@ -10,9 +10,8 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import log
 from facegate.admin.log import LogLine
-from facegate.dates import today
+from facegate.dates import parse_date, today
 from facegate.people import Person
-from facegate.periods import parse_day
 from facegate.vault import LogFilter, TamperError
 from facegate.web.context import session, site
 from facegate.web.errors import UnconfirmedError, WebError
@@ -43,7 +42,7 @@ def question(doubt: str | None) -> None:
 
 
 def date_field(name: str) -> date | None:
-    return parse_day(text) if (text := field(name)) else None
+    return parse_date(text) if (text := field(name)) else None
 
 
 def groups_field() -> list[str]:

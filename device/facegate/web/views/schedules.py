@@ -6,8 +6,8 @@ from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import schedules
+from facegate.dates import parse_date
 from facegate.fleet import groups
-from facegate.periods import parse_day
 from facegate.schedule import DAYS, HOLIDAY, Schedule
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, seen, ticked
@@ -27,7 +27,7 @@ def index() -> str:
 
 @routes.post("")
 def save() -> Redirect:
-    holidays = [parse_day(day) for day in re.split(r"[;\n]", field("holidays")) if day.strip()]
+    holidays = [parse_date(day) for day in re.split(r"[;\n]", field("holidays")) if day.strip()]
     schedule = schedules.save(
         site().roster,
         field("name"),
