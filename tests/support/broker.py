@@ -28,6 +28,7 @@ class Mosquitto:
             self.port = probe.getsockname()[1]
         self._config = folder / "mosquitto.conf"
         head = f"user {getpass.getuser()}\nlog_dest none\nlistener {self.port} 127.0.0.1\n"
+        head += "set_tcp_nodelay true\n"
         self._config.write_text(head + settings)
 
     def __enter__(self):

@@ -254,7 +254,9 @@ class _CarryForward:
         )
 
     def _fleet(self) -> None:
-        """A door that a hub has unpaired stays unpaired."""
+        """A door that a hub has unpaired stays unpaired, and its orders to lock down stand."""
+        for name, _ in self._old.vault.records("fleet-lockdown").items():
+            self._copy("fleet-lockdown", name)
         for name, data in self._old.vault.records("fleet-door").items():
             if msgspec.msgpack.decode(data, type=_PairedDoor).unpaired:
                 self._copy("fleet-door", name)

@@ -47,14 +47,17 @@ def _print_site(site: SiteStatus) -> None:
         (
             *(door.name, door.id, describe(door.groups), f"{door.people:,}"),
             "online" if door.online else _when(door.heard) if door.heard else "never",
-            door.summary,
+            *(door.lock, door.version or "", door.summary),
         )
         for door in site.doors
     )
-    print_table(("DOOR", "ID", "ADMITS", "PEOPLE", "HEARD", "ROSTER"), rows)
+    print_table(("DOOR", "ID", "ADMITS", "PEOPLE", "HEARD", "LOCK", "VERSION", "ROSTER"), rows)
     for door in site.doors:
         troubles = {
             "LOCKED DOWN": door.lockdown,
+            "has NOT confirmed its lockdown": door.lockdown_pending,
+            "takes no commands from a hub until it is upgraded": not door.takes_commands,
+            "the door is open": door.online and door.state and door.state.open,
             "in shadow mode": door.shadow,
             "its daemon was not running": door.heard and not door.running,
             f"alarms: {', '.join(door.alarms)}": door.alarms,

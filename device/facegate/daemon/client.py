@@ -1,5 +1,6 @@
 """The client of a running door's sockets."""
 
+import math
 import socket
 import time
 from collections.abc import Generator
@@ -29,10 +30,16 @@ class DoorClient:
     """Each call opens its own connection, so threads may share a client.
 
     `actor` says who asks, for the audit log. Closing a stream cancels what it was waiting for.
+    No command is carried out after `expires`, on `time.monotonic`.
     """
 
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, expires: float = math.inf) -> None:
         self.state = state
+        self._expires = expires
+
+    def present(self) -> bool:
+        """Whether a door has its socket here. Unlike `running`, this never waits for an answer."""
+        return (self.state / framing.DOOR_SOCKET).exists()
 
     def running(self) -> bool:
         try:
@@ -49,11 +56,19 @@ class DoorClient:
         for reply in self._ask(m.Follow()):
             yield reply if isinstance(reply, m.Event) else None
 
-    def unlock(self, actor: str) -> None:
-        self._command(m.Open(actor))
+    def unlock(self, actor: str) -> m.Status:
+        return self._command(m.Open(actor))
 
     def lockdown(self, on: bool, actor: str) -> None:
         self._command(m.SetLockdown(on, actor))
+
+    def lock_down(self, actor: str, lockdown_id: str) -> m.Status:
+        """Start a lockdown that has this ID in `Status.lockdowns`."""
+        return self._command(m.SetLockdown(True, actor, (lockdown_id,)))
+
+    def release(self, actor: str, lockdown_ids: tuple[str, ...]) -> m.Status:
+        """Lift these lockdowns. DoorError, and none is lifted, if there has been another."""
+        return self._command(m.SetLockdown(False, actor, lockdown_ids))
 
     def hold_open(self, seconds: float, actor: str) -> m.Status:
         return self._command(m.HoldOpen(seconds, actor))
@@ -101,7 +116,7 @@ class DoorClient:
         )
 
     def _command(self, command: m.DoorCommand) -> m.Status:
-        command = replace(command, expires=time.monotonic() + COMMAND_SECONDS)
+        command = replace(command, expires=min(self._expires, time.monotonic() + COMMAND_SECONDS))
         return self._one(command, m.Status, timeout=COMMAND_SECONDS + _ANSWER_SECONDS)
 
     def _one(

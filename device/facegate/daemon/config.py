@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from facegate.access.rules import Mode, Rules
 from facegate.admin.bundle_needs import BundleNeeds
@@ -50,6 +50,13 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     feature_days: Annotated[float, Meta(gt=0, le=365)] = 30
 
 
+class HubSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the hub may do to this door, beyond locking it, locking it down and releasing it."""
+
+    unlock: bool = False
+    hold_open: bool = False
+
+
 class Authority(NamedTuple):
     """What a door's decisions may bring about. Only this module knows that shadow mode has none."""
 
@@ -83,6 +90,11 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     panel: PanelSettings | None = None
     readers: Annotated[tuple[ReaderSettings, ...], Meta(max_length=8)] = ()
     trial: TrialSettings = TrialSettings()
+    hub: HubSettings = HubSettings()
+
+    @property
+    def hub_allowed(self) -> tuple[str, ...]:
+        return tuple(key for key, allowed in asdict(self.hub).items() if allowed)
 
     @property
     def shadow(self) -> bool:

@@ -13,6 +13,7 @@ from facegate.fleet import FleetError
 from facegate.fleet.door import pairing
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub import reconcile
+from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import PairingCode
@@ -20,6 +21,7 @@ from facegate.fleet.protocol.messages import Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.fleet.transport import usb
 from facegate.people import Roster
+from facegate.people.person import fold
 
 join = operation("fleet.join")(pairing.join)
 leave = operation("fleet.leave", takes_away=True)(pairing.leave)
@@ -36,8 +38,15 @@ def pair(
     actor: str,
     replacing: bool = False,
 ) -> PairedDoor:
-    parsed = PairingCode.parse(code)
-    return Registry(roster).pair(name, parsed, groups, actor=actor, replacing=replacing)
+    """A door that is paired during a lockdown, of the site or of its predecessor, joins it."""
+    registry, orders = Registry(roster), StandingOrders(roster)
+    before = {fold(door.name): door.id for door in registry.paired()}
+    door = registry.pair(name, PairingCode.parse(code), groups, actor=actor, replacing=replacing)
+    predecessor = before.get(fold(door.name), door.id)
+    if order := orders.for_new_door(predecessor):
+        orders.withdraw(predecessor)
+        orders.put(door.id, order)
+    return door
 
 
 @operation("fleet.set_groups", takes_away=True)
@@ -57,7 +66,9 @@ def set_own_groups(roster: Roster, groups: Sequence[str] | None, *, actor: str) 
 
 @operation("fleet.unpair", takes_away=True)
 def unpair(roster: Roster, name: str, *, actor: str) -> PairedDoor:
-    return Registry(roster).unpair(name, actor=actor)
+    door = Registry(roster).unpair(name, actor=actor)
+    StandingOrders(roster).withdraw(door.id)
+    return door
 
 
 class LoadedStick(NamedTuple):

@@ -29,6 +29,7 @@ from facegate.fleet.protocol.messages import (
     piece_topic,
     report_topic,
 )
+from facegate.fleet.transport.command_link import CommandLink
 from facegate.fleet.transport.mqtt import Broker, MqttSession
 from facegate.people import Roster
 
@@ -54,6 +55,7 @@ class FleetService:
         device = Device(roster, shown, config.broker.prefix, machine) if shown else None
         self._publisher = StatusPublisher(roster.vault.state, device)
         self._broker = Broker(config.broker, machine, device.will if device else None, self._post)
+        self._commands = CommandLink(roster, self._prefix, self._complain)
         self._session: MqttSession | None = None
         self._role: Hub | DoorSync | None = None
         self._revision = -1
@@ -64,7 +66,12 @@ class FleetService:
 
     def run(self) -> None:
         """Until `stop`. No fault of the broker or the disk ends it."""
-        with self._broker, self._publisher, Presence(self._roster.state) as presence:
+        with (
+            self._broker,
+            self._publisher,
+            self._commands,
+            Presence(self._roster.state) as presence,
+        ):
             while not self._stopping:
                 messages = self._collect()
                 try:
@@ -77,6 +84,8 @@ class FleetService:
         self._stopping = True
 
     def _post(self, item: MqttSession | Publication | None) -> None:
+        if self._commands.take(item):
+            return
         # A flood is dropped, as the protocol allows of any message. A change of connection is not.
         with suppress(queue.Full):
             self._inbox.put(item, timeout=1 if isinstance(item, Publication) else None)

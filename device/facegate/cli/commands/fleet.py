@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from facegate.cli import fleet_control
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import is_none
 from facegate.cli.shared import actor, confirmed, note, open_roster, print_json
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "fleet",
-        help="share one roster between many doors",
+        help="share one roster between many doors, and control them",
         description="One machine, the hub, holds the roster. Each door is paired with it.",
     )
     parser.set_defaults(run=_status, json=False)
@@ -26,6 +27,8 @@ def register(commands: Commands) -> None:
 
     status = actions.add_parser("status", help="show the doors, or this door's hub (the default)")
     status.add_argument("--json", action="store_true", help="print one JSON object")
+
+    fleet_control.add_actions(actions)
 
     join = actions.add_parser("join", help="on a door: show the code that pairs it")
     join.add_argument("--again", action="store_true", help="drop its pairing and make a new code")

@@ -1,11 +1,14 @@
 """Answers the control socket. This runs on the clients' threads, so it may wait."""
 
 import math
+import secrets
 import threading
 import time
 from collections.abc import Callable
 from itertools import count
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from facegate.access import messages as ev
 from facegate.access.prompts import guidance
@@ -22,6 +25,7 @@ from facegate.hardware.clock import Clock
 from facegate.hardware.events import CardRead
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
+_MAX_LOCKDOWNS = 16
 _CAUSES: dict[str | None, str] = {
     Denial.CAMERA_FAULT: Alarm.CAMERA,
     Denial.BUNDLE_REFUSED: Alarm.BUNDLE,
@@ -48,10 +52,12 @@ class ControlHandler:
         self._clock = clock
         self._news = news
         self._submit = submit
-        self._status = status
+        self._door_status = status
         self._save_hold = save_hold
         self._tickets = count(1)
         self._saving = threading.Lock()
+        self._changing_lockdown = threading.Lock()
+        self._lockdowns: tuple[str, ...] = (secrets.token_hex(8),) * status().lockdown
 
     def handle(self, request: m.DoorRequest) -> Replies:
         match request:
@@ -64,7 +70,8 @@ class ControlHandler:
             case m.Open():
                 yield self._unlock(request)
             case m.SetLockdown():
-                yield from self._carry_out(ev.Lockdown(request.on, request.actor), request)
+                self._set_lockdown(request)
+                yield from self._saved()
                 yield self._status()
             case m.HoldOpen():
                 yield from self._hold_open(request)
@@ -79,6 +86,23 @@ class ControlHandler:
                 yield self._status()
             case m.GetStatus():
                 yield self._status()
+
+    def _status(self) -> m.Status:
+        with self._changing_lockdown:
+            return replace(self._door_status(), lockdowns=self._lockdowns)
+
+    def _set_lockdown(self, request: m.SetLockdown) -> None:
+        with self._changing_lockdown:
+            ids: tuple[str, ...] = ()
+            if request.on:
+                ids = (*self._lockdowns, *(request.ids or [secrets.token_hex(8)]))
+            elif request.ids is not None and set(self._lockdowns) - set(request.ids):
+                raise DoorError(
+                    "it has been locked down again meanwhile, and stays so",
+                    "find out why, and then release it again",
+                )
+            self._submit(ev.Lockdown(request.on, request.actor), request.expires)
+            self._lockdowns = tuple(dict.fromkeys(ids))[-_MAX_LOCKDOWNS:]
 
     def _unlock(self, request: m.Open) -> m.Status:
         self._require_relay()
@@ -113,6 +137,9 @@ class ControlHandler:
     def _carry_out(self, event: ev.Input, request: m.Command) -> Replies:
         """Act on a command whose effect must outlast a restart."""
         self._submit(event, request.expires)
+        yield from self._saved()
+
+    def _saved(self) -> Replies:
         try:
             yield m.Beat()
         finally:  # Even if the caller has gone.

@@ -202,6 +202,7 @@ class DoorProcess:
             hold=policy.hold.cause and policy.hold.cause.value,
             hold_until=policy.hold.until,
             open_hours=self.config.rules.open_hours,
+            hub_allowed=self.config.hub_allowed,
             courier_codes=self.config.rules.courier_codes,
             faults={str(alarm): fault for alarm, fault in policy.context.faults.copy().items()},
         )

@@ -32,8 +32,11 @@ class Open(Command, frozen=True):
 
 
 class SetLockdown(Command, frozen=True):
+    """`ids` names a new lockdown, or all those that may be lifted. None is a fresh ID, or any."""
+
     on: bool
     actor: Name
+    ids: tuple[Name, ...] | None = None
 
 
 class HoldOpen(Command, frozen=True):
@@ -104,6 +107,8 @@ class Status(Message, frozen=True, kw_only=True):
     hold_until: float | None = None  # When that command runs out.
     open_hours: str | None = None  # The schedule that door.toml names.
     courier_codes: bool = False
+    lockdowns: tuple[str, ...] = ()  # An ID for each time it was locked down since its release.
+    hub_allowed: tuple[str, ...] = ()  # The keys of [hub] that are true.
 
 
 class Event(Message, frozen=True):

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from facegate.access.messages import Message
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import Done, Failure, Reply
 from facegate.errors import FaceError, FacegateError
@@ -22,7 +23,14 @@ _CLIENT_TIMEOUT = 10.0  # A client that neither speaks nor listens for this long
 class Server:
     """Answers each request, one of the union `requests`, with what `handle` yields."""
 
-    def __init__(self, path: Path, requests: Any, handle: Callable[[Any], Replies]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        requests: Any,
+        handle: Callable[[Any], Generator[Message, None, None]],
+        max_request_bytes: int = _MAX_REQUEST_BYTES,
+    ) -> None:
+        self._max_request_bytes = max_request_bytes
         self._path = path
         self._requests = requests
         self._handle = handle
@@ -80,7 +88,7 @@ class Server:
 
     def _answer(self, client: socket.socket) -> Done | Failure:
         try:
-            request = framing.receive(client, self._requests, _MAX_REQUEST_BYTES)
+            request = framing.receive(client, self._requests, self._max_request_bytes)
             with closing(self._handle(request)) as replies:
                 for reply in replies:
                     framing.send(client, reply)

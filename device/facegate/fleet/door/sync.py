@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from facegate import __version__
 from facegate.admin.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import BundleError
 from facegate.fleet import FleetError
 from facegate.fleet.door import receive_bundle
 from facegate.fleet.door.apply import HUB, ReplicaWriter
+from facegate.fleet.door.lockdown import ObeyedOrders
 from facegate.fleet.protocol import channel, log_sync, stored
 from facegate.fleet.protocol.bundle_transfer import Download
+from facegate.fleet.protocol.door_state import DoorState
 from facegate.fleet.protocol.messages import (
     SLOTS,
     START,
@@ -65,6 +68,7 @@ class _Daemon(NamedTuple):
     shadow: bool = False
     locked_out: tuple[str, ...] = ()
     courier_codes: bool = False
+    state: DoorState | None = None
 
 
 class DoorSync:
@@ -78,6 +82,7 @@ class DoorSync:
         self._vault = roster.vault
         self._install = install
         self._writer = ReplicaWriter(roster)
+        self._orders = ObeyedOrders(roster)
         self.id = stored.machine_id(roster.vault)
         self._location = folder.location(roster.state)
         self.header: SyncHeader | None = None
@@ -120,6 +125,8 @@ class DoorSync:
     def advance(self, fetch: Callable[[str], bytes] | None = None) -> bool:
         """Apply the next page or the bundle, if it has come. `fetch` reads a topic on demand."""
         state = self.state
+        if self.header and state.channel == self._channel:
+            self._orders.pursue(self.header.lockdown)
         if state.site and not state.unpaired and self._settings_applied != self._vault.revision:
             self._settings_applied = self._vault.revision
             self._writer.apply_site_settings(state.site)
@@ -153,6 +160,7 @@ class DoorSync:
                 status.trial == "shadow",
                 tuple(sorted(status.lockouts)),
                 status.courier_codes,
+                DoorState.of(status),
             )
             if status
             else _Daemon()
@@ -200,6 +208,7 @@ class DoorSync:
             return
         # Noted first: if the disk is full, the hub can still be told so.
         self.header, self._channel = header, sender
+        self._orders.pursue(header.lockdown)
         with self._vault.transaction():
             before = self.state
             if before.private == state.private:  # Or `join --again` has just been run.
@@ -310,7 +319,7 @@ class DoorSync:
     def _report(
         self, header: SyncHeader, batch: Events | None, alarms: Alarms, problem: str | None = None
     ) -> Publication:
-        state = self.state
+        state, daemon, order = self.state, self._daemon.state, header.lockdown
         health = DoorHealth(
             people=len(self._roster),
             bundle=self._roster.bundles.current_id,
@@ -318,13 +327,16 @@ class DoorSync:
             pieces=len(self._download or ()),
             problem=problem or self.problem,
             alarms=alarms,
-            lockdown=DoorStore(self._roster).lockdown,
+            lockdown=bool(daemon.lockdowns) if daemon else DoorStore(self._roster).lockdown,
             mode=self._daemon.mode,
             shadow=self._daemon.shadow,
             courier_codes=self._daemon.courier_codes,
             locked_out=self._daemon.locked_out,
             restrictions=restrictions.understood(self._vault),
             location=self._location,
+            software=__version__,
+            state=daemon,
+            obeyed=order.id if order and order.id in self._orders.ids else None,
         )
         follows = header.update and header.update.follows(state.version)
         asked = not follows and header.inventoried != state.version

@@ -5,10 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 from facegate import site_time
+from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.presence import ServiceState, service_state
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import bundle_transfer, stored
+from facegate.fleet.protocol.door_state import DoorState, LockdownOrder
 from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
@@ -38,6 +40,26 @@ class DoorStatus(Struct, frozen=True):
     locked_out: tuple[str, ...]
     heard_through: int  # It has confirmed every person's record up to this revision.
     has_schedules: bool  # Whether it has confirmed the latest schedules and settings.
+    version: str | None  # Of facegate. None until it has answered.
+    takes_commands: bool
+    state: DoorState | None  # As last reported, if its daemon was answering.
+    lockdown_ordered: bool  # Whether the hub's order to lock down stands.
+    lockdown_pending: bool  # Whether it has yet to confirm that order.
+
+    @property
+    def lock(self) -> str:
+        """Its lock in a few words. Of a door that is offline, only a lockdown is still known."""
+        if self.lockdown_pending:
+            return "lockdown not confirmed"
+        if self.lockdown:
+            return "locked down"
+        if not (self.online and self.state):
+            return "unknown"
+        if not self.state.has_lock:
+            return "no lock"
+        if self.state.hold:
+            return "held unlocked"
+        return "unlocked" if self.state.unlocked else "locked"
 
 
 class SiteStatus(Struct, frozen=True):
@@ -101,15 +123,14 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
             cursor: any(person for _, _, person in roster.store.changes(cursor))
             for cursor in {door.cursor for door in doors} - {START}
         }
-        statuses = []
+        statuses, orders = [], StandingOrders(roster).all()
         for door in doors:
             pending = sum(revision > door.confirmed for revision, _ in removals)
             shared = site_sent and door.confirmed >= state.site_revision
             behind = lagging[door.cursor] or not shared
             behind |= door.health.bundle != roster.bundles.current_id
-            statuses.append(
-                _status(door, pending, behind, shared, sorted(withheld(roster, door)), now)
-            )
+            kept_back, order = sorted(withheld(roster, door)), orders.get(door.id)
+            statuses.append(_status(door, pending, behind, shared, kept_back, order, now))
         pending_ids = [person_id for _, person_id in removals]
         return SiteStatus(
             registry.on_hold(doors),
@@ -133,7 +154,13 @@ def removal_note(roster: Roster) -> str | None:
 
 
 def _status(
-    door: PairedDoor, pending: int, behind: bool, shared: bool, kept_back: list[str], now: float
+    door: PairedDoor,
+    pending: int,
+    behind: bool,
+    shared: bool,
+    kept_back: list[str],
+    order: LockdownOrder | None,
+    now: float,
 ) -> DoorStatus:
     health = door.health
     problems = [health.problem] if health.problem else []
@@ -178,4 +205,9 @@ def _status(
         locked_out=health.locked_out,
         heard_through=door.cursor,
         has_schedules=shared,
+        version=health.software or ("0.1.0" if door.heard else None),
+        takes_commands=door.takes_commands,
+        state=health.state,
+        lockdown_ordered=order is not None,
+        lockdown_pending=order is not None and (door.cloned or order.id != health.obeyed),
     )

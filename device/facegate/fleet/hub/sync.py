@@ -11,10 +11,12 @@ from msgspec.structs import replace
 
 from facegate.fleet.hub import reports, withholding
 from facegate.fleet.hub.change_index import ChangeIndex
+from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.page_queue import PageQueue
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.channel import Channel, Rejected
+from facegate.fleet.protocol.door_state import LockdownOrder
 from facegate.fleet.protocol.messages import (
     HEARTBEAT_SECONDS,
     SILENCE_SECONDS,
@@ -47,6 +49,7 @@ class _HeaderBasis(NamedTuple):
     merged: LogCursor
     inventoried: RosterVersion | None
     pages: list[PageRef]
+    lockdown: LockdownOrder | None
 
 
 @dataclass
@@ -172,6 +175,7 @@ class Hub:
         roster, state = self._roster, self._registry.state
         self._index.update()
         self._state, self._doors = state, self._registry.all()
+        self._lockdowns = StandingOrders(roster).all()
         self._on_hold = self._registry.on_hold(self._doors)
         if self._bundle_ref[0] != roster.bundles.current_id:
             self._bundle_ref = (
@@ -229,7 +233,13 @@ class Hub:
     def _announce(self, door: PairedDoor, link: _DoorLink, now: float) -> Iterator[Publication]:
         pages = link.queue.pages
         basis = _HeaderBasis(
-            self._state.version, self._on_hold, door.confirmed, door.merged, door.inventoried, pages
+            self._state.version,
+            self._on_hold,
+            door.confirmed,
+            door.merged,
+            door.inventoried,
+            pages,
+            self._lockdowns.get(door.id),
         )
         due = door.channel, None if door.unpaired else basis
         if due != link.sent:
@@ -249,6 +259,7 @@ class Hub:
                 update=None if self._on_hold else self._update(door, pages),
                 merged=door.merged,
                 inventoried=door.inventoried,
+                lockdown=self._lockdowns.get(door.id),
             )
         return Publication(header_topic(door.id), door.channel.seal_header(header, self._state.key))
 

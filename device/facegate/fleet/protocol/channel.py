@@ -54,7 +54,7 @@ class Channel(msgspec.Struct, frozen=True):
         return seal(self.key, msgspec.msgpack.encode(message), message.label)
 
     def open(self, sealed: bytes, kind: type[M]) -> M:
-        return _decode(unseal(self.key, sealed, kind.label), kind)
+        return decode(unseal(self.key, sealed, kind.label), kind)
 
     def seal_header(self, header: SyncHeader, signing_key: Ed25519PrivateKey) -> bytes:
         body = msgspec.msgpack.encode(header)
@@ -68,7 +68,7 @@ class Channel(msgspec.Struct, frozen=True):
             Ed25519PublicKey.from_public_bytes(self.signer).verify(signature, self._signed(body))
         except InvalidSignature:
             raise Rejected("it is not signed by this door's hub") from None
-        return _decode(body, SyncHeader)
+        return decode(body, SyncHeader)
 
     def _signed(self, body: bytes) -> bytes:
         return b"facegate head" + self.exchange + body
@@ -147,7 +147,7 @@ def _agree(
     return Channel(key, signer, exchange)
 
 
-def _decode(body: bytes, kind: type[T]) -> T:
+def decode(body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

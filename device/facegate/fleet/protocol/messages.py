@@ -1,6 +1,7 @@
 """What a hub and its doors say to each other, and under which topics.
 
 Every message is retained and gives the current state, so any may be lost, repeated or replayed.
+The exceptions are in `commands`.
 
 The hub keeps one `SyncHeader` for each door. It names the removals that the door has yet to
 confirm, and the digests of the `Page`s of changed people after the door's cursor. A page is rebuilt
@@ -24,6 +25,7 @@ from typing import Annotated, ClassVar, NamedTuple
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
+from facegate.fleet.protocol.door_state import DoorState, LockdownOrder, Word
 from facegate.people.person import Person
 from facegate.people.replica import PersonRecord
 from facegate.schedule import Schedule
@@ -161,6 +163,7 @@ class SyncHeader(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     update: Update | None = None  # None while the hub is on hold.
     merged: LogCursor = LogCursor()
     inventoried: RosterVersion | None = None  # The version whose inventory the hub already has.
+    lockdown: LockdownOrder | None = None  # Its absence lifts nothing: only a command does.
 
 
 class Logged(Struct, frozen=True, array_like=True):
@@ -221,6 +224,9 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     courier_codes: bool = False
     locked_out: tuple[str, ...] = ()  # People's IDs.
     location: Annotated[str, Meta(max_length=64)] | None = None  # See `vault.folder.location`.
+    software: Word | None = None  # Its version of facegate. 0.1.0 does not say.
+    state: DoorState | None = None  # If its daemon is answering.
+    obeyed: Word | None = None  # The ID of the header's lockdown order, once it is obeyed.
 
 
 class Report(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):

@@ -81,6 +81,11 @@ class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     cloned: bool = False  # Two machines answer for it, so neither can confirm a removal.
     group_hours: dict[str, str] = {}  # A schedule's name, for each group that has one here.
 
+    @property
+    def takes_commands(self) -> bool:
+        """False if its last report came from release 0.1.0."""
+        return self.heard is None or self.health.software is not None
+
 
 class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
     """A door's record of its hub. It has `private` until the first header, and then `channel`."""

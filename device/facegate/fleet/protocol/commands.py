@@ -1,0 +1,142 @@
+"""Commands from a hub to one door: signed, used once, and good for seconds.
+
+    hub                                       door
+    Hello(request)                      ->    notes a random nonce, and its monotonic time
+                                        <-    Challenge(request, nonce)
+    Command(nonce, seconds, action)     ->    spends the nonce, and acts if within `seconds` of it
+                                        <-    Answer(request, state or refusal)
+
+The hub signs one command for each request, and `seconds` is what it then has left. The nonce is
+older than that, so the door's deadline falls before the hub's, and no wall clock is involved.
+Nonces are kept only in memory, so a restart voids every command made before it.
+
+All four are sealed under the door's own key, and none is retained. The door's messages share its
+report topic, so that a broker needs no more rules, and begin with `MARK`.
+"""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from msgspec import Meta, Struct
+
+from facegate.access.rules import MAX_HOLD_SECONDS
+from facegate.fleet.protocol.channel import Channel, Rejected, decode, seal, unseal
+from facegate.fleet.protocol.door_state import Actor, DoorState, LockdownOrder, Word
+from facegate.fleet.protocol.messages import Publication, report_topic
+
+COMMAND_SECONDS = 5.0
+MARK = b"C"
+MAX_BYTES = 8192
+
+_DOWN, _UP = "Command", "Answer"  # Labels for sealing. Neither direction opens as the other.
+
+
+class _Tagged(Struct, frozen=True, tag=True):
+    """The names of its subclasses are part of the protocol."""
+
+
+class Unlock(_Tagged, frozen=True):
+    pass
+
+
+class HoldOpen(_Tagged, frozen=True):
+    seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
+
+
+class Lock(_Tagged, frozen=True):
+    pass
+
+
+class LockDown(_Tagged, frozen=True):
+    order: LockdownOrder
+
+
+class Release(_Tagged, frozen=True):
+    """Lift the lockdowns with these IDs. A door that is under any other stays locked down."""
+
+    lockdowns: tuple[Word, ...]
+
+
+Action = Unlock | HoldOpen | Lock | LockDown | Release
+
+
+class Hello(_Tagged, frozen=True):
+    request: bytes
+
+
+class Challenge(_Tagged, frozen=True):
+    request: bytes
+    nonce: bytes
+
+
+class Command(Struct, frozen=True):
+    """`action` is an encoded `Action`, so that a door can refuse a kind that it does not know."""
+
+    request: bytes
+    nonce: bytes
+    seconds: float
+    actor: Actor
+    action: bytes
+
+
+class Signed(_Tagged, frozen=True):
+    command: bytes
+    signature: bytes
+
+    @classmethod
+    def of(cls, command: Command, door: str, channel: Channel, key: Ed25519PrivateKey) -> "Signed":
+        body = msgspec.msgpack.encode(command)
+        return cls(body, key.sign(_signed_bytes(door, channel, body)))
+
+    def verified(self, door: str, channel: Channel) -> Command:
+        signer = Ed25519PublicKey.from_public_bytes(channel.signer)
+        try:
+            signer.verify(self.signature, _signed_bytes(door, channel, self.command))
+        except InvalidSignature:
+            raise Rejected("it is not signed by this door's hub, for this door") from None
+        return decode(self.command, Command)
+
+
+class Answer(_Tagged, frozen=True):
+    """The door's state once it has obeyed, or else the cause and remedy of its refusal."""
+
+    request: bytes
+    state: DoorState | None = None
+    refusal: tuple[str, str] | None = None
+
+
+T = TypeVar("T")
+
+
+def command_topic(door: str) -> str:
+    return f"down/{door}/command"
+
+
+def to_door(door: str, channel: Channel, message: Hello | Signed) -> Publication:
+    sealed = seal(channel.key, msgspec.msgpack.encode(message), _DOWN)
+    return Publication(command_topic(door), MARK + sealed)
+
+
+def to_hub(door: str, channel: Channel, message: Challenge | Answer) -> Publication:
+    sealed = seal(channel.key, msgspec.msgpack.encode(message), _UP)
+    return Publication(report_topic(door), MARK + sealed)
+
+
+def from_hub(channel: Channel, payload: bytes) -> Hello | Signed:
+    return _open(channel, payload, _DOWN, Hello | Signed)  # type: ignore[arg-type]
+
+
+def from_door(channel: Channel, payload: bytes) -> Challenge | Answer:
+    return _open(channel, payload, _UP, Challenge | Answer)  # type: ignore[arg-type]
+
+
+def _open(channel: Channel, payload: bytes, label: str, kind: type[T]) -> T:
+    if len(payload) > MAX_BYTES:
+        raise Rejected(f"it is over {MAX_BYTES} bytes")
+    return decode(unseal(channel.key, payload.removeprefix(MARK), label), kind)
+
+
+def _signed_bytes(door: str, channel: Channel, body: bytes) -> bytes:
+    return b"facegate command" + channel.exchange + door.encode() + body
