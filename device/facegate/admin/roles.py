@@ -72,6 +72,13 @@ def _beyond_visitors_group(_: "Roster", given: Arguments) -> str | None:
     return "put a visitor in any group but `visitors`" if groups - {"visitors"} else None
 
 
+def _beyond_own_visitors(roster: "Roster", given: Arguments) -> str | None:
+    """Otherwise reception could keep alive a pass that only a manager could have issued."""
+    person = roster.get(given["person_id"])
+    wider = person and person.visit and set(person.groups) - {"visitors"}
+    return "move a pass for any group but `visitors`" if wider else None
+
+
 # The least role for each operation, and for each kind of reading. None: no role, so only commands
 # and services. What is not listed is denied. An operation's grant covers those that it calls.
 GRANTS: dict[str, Role | Limited | None] = {
@@ -92,7 +99,7 @@ GRANTS: dict[str, Role | Limited | None] = {
     "visitors.add": Limited(RECEPTION, MANAGER, _beyond_visitors_group),
     "visitors.end": RECEPTION,
     "visitors.issue_code": RECEPTION,
-    "visitors.reschedule": RECEPTION,
+    "visitors.reschedule": Limited(RECEPTION, MANAGER, _beyond_own_visitors),
     "fleet.lock": RECEPTION,
     "fleet.lockdown": RECEPTION,
     "fleet.unlock": RECEPTION,

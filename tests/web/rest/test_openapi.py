@@ -24,7 +24,8 @@ OPERATIONS = {
     for methods in DESCRIPTION["paths"].values()
     for operation in methods.values()
 }
-UNSAID = {"check", "enrol_photos"}  # Only their descriptions say "one of these two", and "base64".
+# Rules that only the prose states: "one of these fields", "must be true" and "base64".
+UNSAID = {"check", "enrol", "enrol_photos"}
 CHECKS = [
     checks.status_code_conformance,
     checks.content_type_conformance,

@@ -49,6 +49,7 @@ def test_reception_has_no_side_door_through_visitors(console, api, reception):
     reception("DELETE", f"/visitors/{member.id}", status=404)
 
     val = api("POST", "/visitors", asked | {"groups": ["lab"]}, 201)
+    reception("PATCH", f"/visitors/{val['id']}", {"end": hours(99)}, 403, etag=val["etag"])
     reception("PATCH", f"/people/{val['id']}", {"valid_until": None}, 403, etag=val["etag"])
     reception("DELETE", f"/visitors/{val['id']}")
     assert console.roster.get(member.id) == member
