@@ -10,6 +10,7 @@ from facegate.daemon.config import load_config
 from facegate.daemon.door.hold_keeper import opening_hours
 from facegate.errors import FacegateError
 from facegate.hardware.clock import SystemClock
+from facegate.hardware.errors import HardwareError
 from tests.support.waiting import wait_until
 
 RELAY = "relay = {}"
@@ -83,3 +84,16 @@ def test_a_hold_has_a_limit(state, seconds):
 def test_a_panel_takes_neither_opening_hours_nor_codes(door_toml, rule):
     with pytest.raises(FacegateError, match=rule.split()[0]):
         load_config(door_toml('panel = {port = "/dev/ttyUSB0"}', f"rules.{rule}"))
+
+
+def test_a_hold_that_the_relay_failed_does_not_open_the_door_later(trusted, state, monkeypatch):
+    door = trusted(RELAY)
+
+    def broken(*_):
+        raise HardwareError("cannot drive the relay")
+
+    monkeypatch.setattr(door.relay, "pulse", broken)
+    with pytest.raises(DoorError, match="cannot drive"):
+        operations.hold_open(state, 3600, actor="test")
+    monkeypatch.undo()
+    assert door.client.status().hold is None

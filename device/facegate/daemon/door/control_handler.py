@@ -111,9 +111,11 @@ class ControlHandler:
 
     def _hold_open(self, request: m.HoldOpen) -> Replies:
         self._require_relay()
-        if problem := self._status().faults.get(Alarm.RELAY):
-            raise DoorError(*problem)
         yield from self._carry_out(ev.Hold(request.seconds, request.actor), request)
+        if problem := self._status().faults.get(Alarm.RELAY):
+            self._submit(ev.EndHold("door"))  # What is reported as failed must not open later.
+            self._save()
+            raise DoorError(*problem)
         status = self._unlocked_status()
         if status.hold is None:
             if problem := status.faults.get(Alarm.FIRE) or status.faults.get(Alarm.CLOCK):
