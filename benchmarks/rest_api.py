@@ -30,7 +30,7 @@ PEOPLE, EVENTS = 50_000, 1_000_000
 REPEATS = 20
 
 
-def calls(member, middle):
+def calls(member, cursor):
     def day(ago):
         return f"{datetime.now(UTC) - timedelta(ago):%Y-%m-%dT%H:%M:%SZ}"
 
@@ -45,7 +45,7 @@ def calls(member, middle):
         "/schedules",
         "/doors",
         "/events",
-        f"/events?cursor={middle}",
+        f"/events?cursor={cursor}",
         f"/events?person_id={member}",
         "/events?event=denied",
         "/events?door=Nowhere",
@@ -84,10 +84,9 @@ def measure(folder, bundle):
         requests.Session() as web,
     ):
         web.headers["Authorization"], api = f"Bearer {token}", f"{url}/api/v1"
-        since = f"{datetime.now(UTC) - timedelta(150):%Y-%m-%dT%H:%M:%SZ}"
-        middle = web.get(f"{api}/events?since={since}").json()["cursor"]
+        cursor = web.get(f"{api}/events").json()["cursor"]
         print(f"{'Elapsed':>8} {'Processor':>10}  Milliseconds for")
-        for method, path, body in calls(member, middle):
+        for method, path, body in calls(member, cursor):
             elapsed, processor = timed(web, psutil.Process(process.pid), method, api + path, body)
             print(f"{elapsed:>8.1f} {processor:>10.1f}  {method} {path}")
 

@@ -85,18 +85,18 @@ def admit(
 
 def listing(roster: Roster) -> list[Visitor]:
     """Current visitors, then expected ones, soonest first, then past ones, latest first."""
-    now, visitors = site_time.now(), []
-    for person in roster.store.visitors():
-        if visit := person.visit:
-            entries = times_admitted(roster, person) if person.courier else 0
-            if person.visit_over(now):
-                visitors.append(Visitor(person, visit, "over", entries))
-            else:
-                started = visit.start <= now
-                visitors.append(
-                    Visitor(person, visit, "current" if started else "expected", entries)
-                )
-    return sorted(visitors, key=_order)
+    found = (as_visitor(roster, person) for person in roster.store.visitors())
+    return sorted(filter(None, found), key=_order)
+
+
+def as_visitor(roster: Roster, person: Person) -> Visitor | None:
+    """None for a member."""
+    if (visit := person.visit) is None:
+        return None
+    now, entries = site_time.now(), times_admitted(roster, person) if person.courier else 0
+    if person.visit_over(now):
+        return Visitor(person, visit, "over", entries)
+    return Visitor(person, visit, "current" if visit.start <= now else "expected", entries)
 
 
 def times_admitted(roster: Roster, person: Person, door: str | None = None) -> int:

@@ -119,9 +119,9 @@ def issue_code(body: NewCode) -> CourierCode:
 @routes.add("GET", "/visitors/<person_id>", "people.read")
 def get_visitor(person_id: str) -> VisitorView:
     """Read a pass or a code."""
-    for each in visitors.listing(site().roster):
-        if each.person.id == person_id:
-            return _view(each)
+    person = site().roster.get(person_id)
+    if person and (visitor := visitors.as_visitor(site().roster, person)):
+        return _view(visitor)
     raise not_found("visitor")
 
 
