@@ -1,13 +1,21 @@
 """What an import reads, whom it matches, and what it never undoes."""
 
+import io
+import threading
+import time
 from datetime import date
 
 import pytest
 
+from facegate.admin import visitors
 from facegate.admin.importing import apply
 from facegate.admin.importing.photos import PhotoFinder
+from facegate.admin.people_export import export_people
 from facegate.admin.people_import import import_people
 from facegate.errors import FacegateError
+from facegate.fleet import couriers
+from facegate.people import Person, Roster
+from facegate.vault import LogFilter, VaultError
 from tests.support.workbooks import far_cell, ods, xlsx
 
 ME = {"actor": "test"}
@@ -39,8 +47,12 @@ def test_an_hr_export_in_each_format(roster, save):
         ("name,Token\nAl,8070001", "'Token' holds numbers"),
         ("name,Barred\nAl,yes", "'Barred' holds yes or no"),
         ("name,State\nAl,Terminated", "'State' holds a status"),
+        ("name,card\nAl,8071540 8071541", "row 2: card"),
+        ("name,card\nAl,04 52 31 18", "row 2: card"),
+        ("name,groups\nAl,staff.\nBo,Staff", "'staff.' may be meant to be 'staff'"),
+        ("name,card,to,suspended\nAl,?,soon,maybe", r"(?s)2: card.*2: to.*2: suspended"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_what_is_unclear_or_too_large_is_refused(roster, data, message):
     with pytest.raises(FacegateError, match=message):
@@ -52,6 +64,64 @@ def test_an_unclear_column_can_be_mapped_or_ignored(roster):
     columns = {"Barred": "suspended", "born": "ignore"}
     load(roster, "name,Barred,Born\nAl,yes,1990-01-31", columns=columns)
     assert roster.named("Al").suspended
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Card Number,Expiration Date\nAl,1,2020-12-31",
+        "Name\tCard Number\tFrom\tTo\nAl\t1\t2020-01-01\t2020-12-31",
+        "First Name,Last Name,Department,Badge ID,Leaving date\nAl,Li,Stores,1,31/12/2020",
+    ],
+)
+def test_a_last_day_is_read_under_its_usual_headings(roster, text):
+    load(roster, text)
+    assert roster.by_card("1").valid_until == date(2020, 12, 31)
+
+
+@pytest.mark.parametrize(
+    ("cell", "read_at_the_door"),
+    [
+        ("D20CB8F3", "0xd20cb8f3"),
+        ("04 B3 4C 2B 6D 80 02", "0x04b34c2b6d8002"),
+        ("45-20707", "45:20707"),
+        ("'0008071599", "8071599"),
+    ],
+)
+def test_cards_are_read_as_people_spell_them(roster, cell, read_at_the_door):
+    load(roster, f"name,card\nAl,{cell}")
+    assert roster.by_card(read_at_the_door).name == "Al"
+
+
+def test_two_with_one_first_name_stay_two(roster):
+    load(roster, "Name,Surname\nJo,Lee\nJo,Roy")
+    assert [person.name for person in roster.all()] == ["Jo Lee", "Jo Roy"]
+
+
+def test_either_apostrophe_is_the_same_name(roster):
+    load(roster, "name\nAl O\u2019Neil")
+    assert load(roster, "name\nAl O'Neil").unchanged == len(roster) == 1
+    assert roster.search("o'neil").total == roster.search("o\u2019neil").total == 1
+
+
+def test_a_sync_and_an_export_leave_out_visitors_couriers_and_an_applications_users(roster):
+    load(roster, "name\nAl\nBo")
+    visitors.add(roster, {"name": "Vi", "cards": ["9"]}, None, time.time() + 3600, **ME)
+    couriers.issue(roster, "Parcel", ["here"], 1, None, time.time() + 3600, **ME)
+    with roster.vault.transaction():
+        roster.store.put(Person("a1", "Shopper", application="till"))
+    load(roster, "name\nAl", sync=True)
+    assert [person.name for person in roster.all() if person.suspended] == ["Bo"]
+    assert export_people(roster, io.StringIO(), **ME) == 2
+
+
+def test_a_row_never_takes_over_an_applications_user(roster):
+    with roster.vault.transaction():
+        roster.store.put(shopper := Person("a1", "Al Li", application="till"))
+    shopper = roster.get(shopper.id)
+    with pytest.raises(FacegateError, match="Al Li is already here"):
+        load(roster, "name,card\nAl Li,7")
+    assert roster.all() == [shopper]
 
 
 def test_namesakes_and_renames(roster):
@@ -87,17 +157,61 @@ def test_a_stale_check_and_many_leavers_are_refused(roster):
     assert [person.suspended for person in roster.all()] == [False, True, True, True]
 
 
-def test_a_revocation_between_two_commits_stands(roster, monkeypatch):
-    def meanwhile(seconds):
-        assert not roster.vault.people_database.in_transaction
-        roster.update(roster.named("Bo").id, cards=[], suspended=True, **ME)
+def test_an_import_that_fails_part_way_saves_and_logs_nothing(roster, monkeypatch):
+    def add(self, details, **options):
+        if details["name"] == "Last":
+            raise VaultError("the disk is full")
+        return real(self, details, **options)
 
+    real, rows = Roster.add, "name\n" + "".join(f"Person {n}\n" for n in range(1100))
+    monkeypatch.setattr(Roster, "add", add)
+    with pytest.raises(VaultError):
+        load(roster, rows + "Last")
+    assert len(roster) == 0
+    load(roster, rows)
+    added = roster.vault.log.entries(LogFilter(events=("person_added",)))
+    assert sorted(entry.person for entry in added) == sorted(person.id for person in roster.all())
+    assert roster.vault.verify_log() >= 1100
+
+
+def interrupt(roster, monkeypatch, change):
+    """Make an urgent change from another thread, while the import holds its transaction."""
+
+    def urgently():
+        with roster.vault.urgently():
+            change()
+
+    def run(applier):
+        real(applier)
+        if not thread.ident:
+            thread.start()
+            while thread.is_alive():  # It ends only if the import gives way.
+                len(roster)
+
+    real, thread = apply.Applier.run, threading.Thread(target=urgently)
+    monkeypatch.setattr(apply.Applier, "run", run)
+
+
+def test_a_revocation_goes_ahead_of_an_import_and_stands(roster, monkeypatch):
     load(roster, "name,card\nAl,1\nBo,2")
-    monkeypatch.setattr(apply, "COMMIT_SECONDS", 0)
-    monkeypatch.setattr(apply.time, "sleep", meanwhile)
-    report = load(roster, "name,card,suspended\nAl,1;3,no\nBo,2;4,no")
-    assert (roster.named("Bo").cards, roster.named("Bo").suspended) == ((), True)
-    assert "changed during the import" in report.held_back.items[0].reason
+    bo = roster.named("Bo").id
+    interrupt(roster, monkeypatch, lambda: roster.update(bo, cards=[], suspended=True, **ME))
+    report = load(roster, "name,card,suspended\nAl,1;3,no\nBo,2,no\nCy,4,no")
+    assert [(p.cards, p.suspended) for p in roster.all()] == [
+        (("1", "3"), False),
+        ((), True),
+        (("4",), False),
+    ]
+    assert (report.added.total, report.held_back.total) == (1, 2)
+
+
+def test_an_import_overwrites_nothing_that_changed_while_it_ran(roster, monkeypatch):
+    load(roster, "name,groups\nBo,lab")
+    bo = roster.named("Bo").id
+    interrupt(roster, monkeypatch, lambda: roster.update(bo, groups=[], **ME))
+    with pytest.raises(FacegateError, match="Bo was changed meanwhile"):
+        load(roster, "name,groups\nAl,lab\nBo,lab")
+    assert [(person.name, person.groups) for person in roster.all()] == [("Bo", ())]
 
 
 @pytest.mark.parametrize("written", ["gil.jpg", "gil", r"Photos\gil.jpg"])

@@ -1,12 +1,14 @@
-"""Importing a spreadsheet of people. If any row has a problem, nothing changes."""
+"""Importing a spreadsheet of people. Every row is imported, or none is."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from facegate.admin.importing.apply import Applier
 from facegate.admin.importing.photos import PhotoFinder, read_faces
 from facegate.admin.importing.plan import Plan, make_plan
 from facegate.admin.importing.report import (
+    Difference,
     ImportReport,
     Listing,
     Problems,
@@ -19,7 +21,6 @@ from facegate.dates import Order
 from facegate.errors import Remedy
 from facegate.people import PeopleError, Roster
 from facegate.text import count
-from facegate.vault import VaultError
 
 
 @operation("people.import", locked=False)
@@ -54,7 +55,9 @@ def import_people(
     )
     if sync and not (sheet.rows or problems.errors):
         raise PeopleError("the file lists nobody, so a sync would suspend everyone", "check it")
-    plan = make_plan(roster, sheet.rows, problems, sync=sync, same_people=same_people)
+    roster = Roster(roster.vault)  # No other thread may see what the import preloads.
+    plan_now = partial(make_plan, roster, sheet.rows, problems, sync=sync, same_people=same_people)
+    plan = plan_now()
     faces = {}
     if enrolments := [step for step in plan.steps if step.enrols]:
         folder = source.parent if isinstance(source, Path) else photos_within
@@ -67,30 +70,46 @@ def import_people(
             allow_duplicates=allow_duplicates,
             progress=progress,
         )
-    if problems.errors:
-        raise SheetError(problems.errors, sheet.columns)
-    if not dry_run:
-        if expect not in (None, plan.code):
-            raise UnconfirmedError(
-                "nothing was imported, since the roster or the file has changed since the check",
-                "look over the changes as they are now",
-                _report(sheet, plan, max_listed),
-            )
-        if plan.many_leavers and not many_leavers:
-            raise UnconfirmedError(
-                f"nothing was imported, since the sync would suspend "
-                f"{count(len(plan.leavers), 'person', 'people')}",
-                Remedy.MANY_LEAVERS,
-                _report(sheet, plan, max_listed),
-            )
-        try:
-            Applier(roster, plan, faces, actor).run()
-        except VaultError as error:
-            raise VaultError(
-                f"the import stopped, and may have saved some rows: {error.cause}",
-                f"{error.remedy}. Then import the file again",
-            ) from None
-    return _report(sheet, plan, max_listed)
+
+    def check(plan: Plan) -> None:
+        if problems.errors:
+            raise SheetError(problems.errors, sheet.columns)
+        if not dry_run and (doubt := _unconfirmed(plan, expect, many_leavers)):
+            raise UnconfirmedError(*doubt, _report(sheet, plan, max_listed))
+
+    def commit() -> Plan:
+        final = plan
+        if touched := plan.changed_since(roster):
+            check(final := plan_now())
+            _refuse_overwriting(roster, final.changes_to(touched) - plan.changes_to(touched))
+        Applier(roster, final, faces, actor).run()
+        return final
+
+    check(plan)
+    return _report(sheet, plan if dry_run else roster.vault.run_long(commit), max_listed)
+
+
+def _refuse_overwriting(roster: Roster, unplanned: set[tuple[str, Difference]]) -> None:
+    """Stop if the file would now undo a change that was made while it was being imported."""
+    if unplanned:
+        person = roster.require(min(unplanned)[0])
+        raise PeopleError(
+            f"nothing was imported, since {person.label} was changed meanwhile",
+            "check the file again",
+        )
+
+
+def _unconfirmed(plan: Plan, expect: str | None, many_leavers: bool) -> tuple[str, str] | None:
+    """The cause and the remedy, if the user has yet to agree to this plan."""
+    if expect not in (None, plan.code):
+        return (
+            "nothing was imported, since the roster or the file has changed since the check",
+            "look over the changes as they are now",
+        )
+    if plan.many_leavers and not many_leavers:
+        leavers = count(len(plan.leavers), "person", "people")
+        return f"nothing was imported, since the sync would suspend {leavers}", Remedy.MANY_LEAVERS
+    return None
 
 
 def _report(sheet: Sheet, plan: Plan, limit: int | None) -> ImportReport:

@@ -47,6 +47,16 @@ class RevocationStore:
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
+        self._preloaded: set[Mark] | None = None
+
+    def preload(self) -> None:
+        """Make `find` quick for one long job. It then misses what other writers take away."""
+        self._preloaded, marks = None, set[Mark]()
+        for _, _, contents in self._records.read():
+            if contents is DAMAGED:  # Only the index can now say which marks it had.
+                return
+            marks.update(contents.lookups if contents else ())
+        self._preloaded = marks
 
     @property
     def _records(self) -> Records:
@@ -73,9 +83,13 @@ class RevocationStore:
             return
         marks = revocation.cards | revocation.names | revocation.external_ids
         self._records.put(revocation.person, msgspec.msgpack.encode(revocation), sorted(marks))
+        if self._preloaded is not None:
+            self._preloaded |= marks
 
     def find(self, mark: Mark) -> list[Revocation]:
         """The records of those who have lost this card, name or external ID."""
+        if self._preloaded is not None and mark not in self._preloaded:
+            return []
         return [_decode(data) for data in self._records.find(mark)]
 
     def card_mark(self, card: str) -> Mark:

@@ -89,6 +89,11 @@ class Records:
         rows = self._database.run("SELECT name FROM lookups WHERE tag = ?", self._tag(lookup))
         return [name for (name,) in rows]
 
+    def has(self, lookup: str) -> bool:
+        """Whether any record was put with this look-up."""
+        sql = "SELECT 1 FROM lookups WHERE tag = ? LIMIT 1"
+        return bool(self._database.run(sql, self._tag(lookup)))
+
     def put(self, name: str, value: bytes, lookups: Sequence[str] = ()) -> None:
         with self._database.transaction():
             self.write(self._next_revision(), name, self._to_store(value, tuple(lookups)))

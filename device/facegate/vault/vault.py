@@ -33,6 +33,7 @@ T = TypeVar("T")
 PEOPLE_FILE = "people.db"
 LOG_FILE = "log.db"
 _OUTBOX = "CREATE TABLE outbox (batch INTEGER PRIMARY KEY, sealed BLOB NOT NULL)"
+_OUTBOX_BATCH = 1000  # Entries. A long transaction holds no more than this in memory.
 _CHECKPOINT_PURPOSE = "audit log witness"
 
 
@@ -173,7 +174,11 @@ class Vault:
             self.migrate()
             self._local.entries = []
         entries: list[LogEntry] = self._local.entries
-        mark = len(entries)
+        depth = self._local.depth = 0 if outermost else self._local.depth
+        if depth == 1 and len(entries) >= _OUTBOX_BATCH:  # No savepoint could take these back.
+            self._post(entries)
+            entries.clear()
+        mark, self._local.depth = len(entries), depth + 1
         try:
             with self.people_database.transaction():
                 start = self.revision if outermost else 0
@@ -186,6 +191,8 @@ class Vault:
         except BaseException:
             del entries[mark:]
             raise
+        finally:
+            self._local.depth = depth
         if outermost:
             self._after_commit(erased=erased)
 
@@ -388,8 +395,11 @@ class Vault:
             with self.people_database.transaction():
                 self._set_meta("revision", max(logged, self.revision))
                 self._post([LogEntry("older_people_file_found", actor="facegate")])
-        outbox = self.people_database.run("SELECT * FROM outbox ORDER BY batch")
-        for batch, sealed in outbox:
+        outbox = self.people_database.run("SELECT batch FROM outbox ORDER BY batch")
+        for (batch,) in outbox:
+            sealed = self.people_database.value("SELECT sealed FROM outbox WHERE batch = ?", batch)
+            if sealed is None:  # Another process has just delivered it.
+                continue
             try:
                 plain = self._sealer.unseal(sealed, f"outbox {batch}")
             except TamperError:  # It must not keep later changes out of the log.
@@ -398,7 +408,7 @@ class Vault:
                 self.log.extend(msgspec.msgpack.decode(plain, type=list[LogEntry]), batch=batch)
         if outbox or self.log.ends().head != self.log_checkpoint:
             with self.people_database.transaction():
-                for batch, _ in outbox:
+                for (batch,) in outbox:
                     self.people_database.run("DELETE FROM outbox WHERE batch = ?", batch)
                 # A checkpoint that the log no longer holds is evidence, and stays.
                 if self.log.holds(self.log_checkpoint):

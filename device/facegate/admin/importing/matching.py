@@ -35,6 +35,8 @@ class Matcher:
         """None for someone who is not here: a newcomer, or one who `was_erased`."""
         external_id, name = details.get("external_id"), details.get("name", "")
         if external_id and (person := self._roster.by_external_id(external_id)):
+            if not _is_member(person):
+                raise index_keys.clash(index_keys.external_id(external_id), person)
             return self._confirm_id(person, details)
         if candidates := self._named(name, external_id):
             return self._choose(candidates, details)
@@ -85,11 +87,10 @@ class Matcher:
     def _named(self, name: str, external_id: str | None) -> list[Person]:
         """Those who have or once had this name, unless their external ID is another's."""
         roster, revocations = self._roster, self._roster.revocations
-        # Whoever issued a visitor's pass chose its card and face, so a row never adopts one.
-        people = [person for person in roster.namesakes(name) if not person.visit] if name else []
+        people = [person for person in roster.namesakes(name) if _is_member(person)] if name else []
         if not people:
             former = (roster.get(r.person) for r in revocations.find(revocations.name_mark(name)))
-            people = [p for p in former if p and not (p.visit or self._is_listed(p))]
+            people = [p for p in former if p and _is_member(p) and not self._is_listed(p)]
         if not (external_id and people):
             return people
         mark = revocations.external_id_mark(external_id)
@@ -132,7 +133,7 @@ class Matcher:
                 None, [roster.by_card(card), *(roster.get(r.person) for r in lost)]
             ):
                 other_id = holder.external_id and "external_id" in details
-                if holder.visit or other_id or self._is_listed(holder):
+                if not _is_member(holder) or other_id or self._is_listed(holder):
                     continue
                 if _share_a_word(name, holder.name):
                     if self._same_people:
@@ -161,6 +162,11 @@ def was_erased(roster: Roster, details: Details) -> bool:
 
 def label(details: Details) -> str:
     return details.get("name") or details.get("external_id") or ""
+
+
+def _is_member(person: Person) -> bool:
+    """A row never adopts a visitor or an application's user: someone else chose their face."""
+    return not (person.visit or person.application)
 
 
 def _erased_as(roster: Roster, details: Details) -> list[Revocation]:

@@ -3,15 +3,16 @@
 import hashlib
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import chain
 
 import msgspec
 
 from facegate.admin.importing.decision import ENROLLED, FACE, Decision, decide
 from facegate.admin.importing.matching import Matcher
 from facegate.admin.importing.report import Difference, HeldBack, PersonChange, Problems
-from facegate.admin.importing.rows import SheetRow
+from facegate.admin.importing.rows import SheetRow, unpack_details
 from facegate.cards import canonical
-from facegate.people import PeopleError, Person, Roster, index_keys
+from facegate.people import Details, PeopleError, Person, Roster, index_keys
 
 MAX_MOVED_CARDS = 1000
 # More leavers than either of these are many. Two never are.
@@ -23,16 +24,24 @@ _ENROL = Difference(FACE, "", ENROLLED)
 class Stage(IntEnum):
     """The order of the steps: each frees the cards and names that a later one may need."""
 
-    EXCHANGE = 0  # Those between whom a card moves. They are committed together.
+    EXCHANGE = 0  # Those between whom a card moves.
     UPDATE = 1
     RENAME = 2
     ADD = 3
 
 
 class Step(msgspec.Struct, gc=False):
+    """What is to be done for one row."""
+
     row: SheetRow
     change: PersonChange
     stage: Stage
+    packed: bytes  # The details to store.
+    confirms_cards: bool
+
+    @property
+    def details(self) -> Details:
+        return unpack_details(self.packed)
 
     @property
     def enrols(self) -> bool:
@@ -41,6 +50,9 @@ class Step(msgspec.Struct, gc=False):
 
 @dataclass
 class Plan:
+    """The changes that a file asks for, of the roster as it was at `revision`."""
+
+    revision: int
     steps: list[Step] = field(default_factory=list)
     leavers: list[PersonChange] = field(default_factory=list)
     held_back: list[HeldBack] = field(default_factory=list)
@@ -48,12 +60,23 @@ class Plan:
     many_leavers: bool = False
     code: str = ""  # A digest of the changes, and of the records that they apply to.
 
+    def changed_since(self, roster: Roster) -> set[str]:
+        """The IDs of those who have since been added, changed or removed, or lost something."""
+        spaces = map(roster.vault.records, ("person", "revocation"))
+        return {name for records in spaces for _, name, _ in records.read(self.revision)}
+
+    def changes_to(self, ids: set[str]) -> set[tuple[str, Difference]]:
+        """What it would change for the people with these IDs."""
+        changes = chain((step.change for step in self.steps), self.leavers)
+        return {(c.person_id, d) for c in changes if c.person_id in ids for d in c.differences}
+
 
 def make_plan(
     roster: Roster, rows: list[SheetRow], problems: Problems, *, sync: bool, same_people: bool
 ) -> Plan:
-    matcher = Matcher(roster, rows, problems, same_people=same_people)
     planner = _Planner(roster, problems)
+    roster.revocations.preload()
+    matcher = Matcher(roster, rows, problems, same_people=same_people)
     for row in matcher.rows:
         with problems.noting(row.number):
             planner.add(row, matcher.match(row.details))
@@ -66,7 +89,7 @@ class _Planner:
     def __init__(self, roster: Roster, problems: Problems) -> None:
         self._roster = roster
         self._problems = problems
-        self._plan = Plan()
+        self._plan = Plan(roster.revision)
         self._digest = hashlib.sha256()
         self._rows: dict[str, SheetRow] = {}  # By the ID of the person matched.
         self._releases: dict[str, Step] = {}  # By the card that the step takes away.
@@ -84,9 +107,10 @@ class _Planner:
             return
         change = PersonChange.of(decision.name, person.id if person else None, decision.differences)
         renames = "name" in decision.details
-        step = Step(
-            row, change, (Stage.RENAME if renames else Stage.UPDATE) if person else Stage.ADD
-        )
+        stage = (Stage.RENAME if renames else Stage.UPDATE) if person else Stage.ADD
+        whole = decision.details == row.details  # Then the two can share their memory.
+        packed = row.packed if whole else msgspec.msgpack.encode(decision.details)
+        step = Step(row, change, stage, packed, decision.confirms_cards)
         self._plan.steps.append(step)
         self._digest.update(msgspec.msgpack.encode((change, person)))
         self._note_cards(step, decision, person)

@@ -25,7 +25,7 @@ from facegate.dates import AmbiguousDateError, Order, infer_order, parse_date
 from facegate.errors import FacegateError, Remedy
 from facegate.files import read_limited
 from facegate.people import Details, PeopleError
-from facegate.people.person import clean_cards, clean_groups, clean_name, plain
+from facegate.people.person import clean_cards, clean_groups, clean_name, fold, plain
 from facegate.workbook import is_workbook, sheets_as_csv
 
 MAX_BYTES = 48 * 2**20
@@ -40,10 +40,11 @@ _TOTAL = re.compile(
     r"(?:grand |sub-? ?)?totals?(?: \w+)?:[\d\s]*|(?:grand |sub-? ?)?totals?[\d\s]*"
 )
 _CARD_SEPARATORS = re.compile(r"[;|\n]|, |(?<=\d{6}),(?=\d{6})")
+_GROUP_SEPARATORS = re.compile("[;,\n]")
 _TWO_OR_ONE = re.compile(r"\d{4,5},\d{5}")
 _SAMPLE = 200  # Different values, from each column.
 
-_decode = msgspec.msgpack.Decoder(Details).decode
+unpack_details = msgspec.msgpack.Decoder(Details).decode
 
 
 class SheetRow(msgspec.Struct, frozen=True, gc=False):
@@ -55,7 +56,7 @@ class SheetRow(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def details(self) -> Details:
-        return _decode(self.packed)
+        return unpack_details(self.packed)
 
 
 class Sheet(NamedTuple):
@@ -141,6 +142,7 @@ class _Survey:
     def __init__(self, table: Table, fields: list[str | None]) -> None:
         self.values: list[dict[str, None]] = [{} for _ in fields]  # In the file's order.
         self.dates: set[str] = set()
+        self.groups: set[str] = set()
         self._hex_lengths: set[int] = set()
         self._hex_lead = 0  # How many more cards are in bare hexadecimal than are not.
         for _, cells in table:
@@ -152,6 +154,8 @@ class _Survey:
                         seen[cell] = None
                     if field in _DATES:
                         self.dates.add(cell)
+                    elif field == "groups":
+                        self.groups.update(map(fold, _split(cell, _GROUP_SEPARATORS)))
                     elif field == "card":
                         self._count_cards(cell)
 
@@ -181,7 +185,7 @@ class _RowReader:
             "facility_code": (_whole, None),
             "photos": (_path, ""),
             "schedule": (str, None),
-            "groups": (_groups, ()),
+            "groups": (lru_cache(2**10)(self._groups), ()),
             "status": (_status, False),
             "active": (_yes_or_no, True),
             **dict.fromkeys(("suspended", "face_exempt", "long_unlock"), (_yes_or_no, False)),
@@ -213,6 +217,13 @@ class _RowReader:
             return cell
         parse, cleared = self._parsers[field]
         return cleared if cell.lower() == _CLEAR else parse(cell)
+
+    def _groups(self, cell: str) -> tuple[str, ...]:
+        groups = clean_groups(_split(cell, _GROUP_SEPARATORS))
+        for group in groups:
+            if group != (bare := group.rstrip(".")) and bare in self._survey.groups:
+                raise PeopleError(f"{group!r} may be meant to be {bare!r}", "spell it one way")
+        return groups
 
     def _cards(self, cell: str) -> tuple[str, ...]:
         cards = [_whole(card) for card in _split(cell, _CARD_SEPARATORS)]
@@ -263,11 +274,6 @@ def _whole(number: str) -> str:
 
 def _split(cell: str, separators: re.Pattern[str]) -> list[str]:
     return [part.strip() for part in separators.split(cell) if part.strip()]
-
-
-@lru_cache(2**10)
-def _groups(cell: str) -> tuple[str, ...]:
-    return clean_groups(_split(cell, re.compile("[;,\n]")))
 
 
 def _date(cell: str, order: Order | None) -> date:
