@@ -4,9 +4,12 @@ import pytest
 
 from facegate.admin import administrators, backup, cards, kiosk, lockouts, people
 from facegate.admin.door_store import DoorStore
+from facegate.errors import FacegateError
+from facegate.fleet import groups
 from facegate.fleet import operations as fleet
 from facegate.fleet.hub.registry import Registry
 from facegate.people import Roster
+from facegate.schedule import Schedule
 from facegate.vault import Lockout, archive
 from facegate.vault.sealing import Sealer
 from tests.support.command import Facegate
@@ -121,6 +124,43 @@ def test_an_unpaired_door_stays_unpaired(state):
     restore(path, state)
     with Roster.open(state) as hub:
         assert [door.unpaired for door in Registry(hub).all()] == [True]
+
+
+def set_hours(roster, **schedules):
+    for name, hours in schedules.items():
+        roster.schedules.set(Schedule.parse(name, hours), **ME)
+
+
+def test_narrowed_hours_stay_and_widened_ones_do_not(state):
+    with new_roster(state) as roster:
+        set_hours(roster, Day="Mon-Fri 08:00-18:00", Night="Sat 22:00-06:00")
+        path = back_up(roster)
+        set_hours(roster, Day="Mon-Fri 09:00-18:00", Night="Sat-Sun 21:00-06:00")
+    assert "Still narrowed: the schedule Day.\nRestored" in restore(path, state)
+    with Roster.open(state) as roster:
+        hours = [schedule.hours for schedule in roster.schedules.all()]
+        assert hours == ["Mon-Fri 09:00-18:00", "Sat 22:00-06:00"]
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_group_stays_off_a_door_and_within_its_hours(state, paired):
+    with new_roster(state) as roster, new_roster(state.with_name("door")) as other:
+        if door := "Lab" if paired else None:
+            fleet.pair(roster, door, str(fleet.join(other, **ME)), ["staff", "temps"], **ME)
+        else:
+            roster.site.set_door_groups(["staff", "temps"], **ME)
+        path, streams = back_up(roster), {each.stream for each in Registry(roster).all()}
+        set_hours(roster, Day="Mon-Fri 08:00-18:00")
+        groups.remove_door(roster, "temps", door, **ME)
+        groups.set_door(roster, "staff", door, "Day", **ME)
+        groups.set_door(roster, "new", door, None, **ME)
+    assert "Still narrowed" in restore(path, state)
+    with Roster.open(state) as roster:
+        listed = [(group.name, *group.doors.values()) for group in groups.listing(roster)]
+        assert listed == [("staff", "Day")]
+        assert streams.isdisjoint(each.stream for each in Registry(roster).all())
+        with pytest.raises(FacegateError, match="a group has the schedule"):
+            roster.schedules.remove("Day", **ME)
 
 
 def test_what_cannot_be_read_is_owned_up_to(state):

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from facegate.admin.carry_forward_hours import HoursCarrier
 from facegate.admin.door_store import DoorStore
 from facegate.cards import canonical
 from facegate.people import Person, Roster
@@ -33,6 +34,7 @@ class Carried:
 
     erased: int = 0
     narrowed: dict[str, list[str]] = field(default_factory=dict)  # The fields, by name.
+    limits: list[str] = field(default_factory=list)  # Schedules and doors' groups, in words.
     lockdown: bool = False
     complete: bool = True  # False if damage hid some or all of what was taken away.
 
@@ -102,10 +104,11 @@ class _CarryForward:
                 self._credentials,
                 self._lockouts,
                 self._fleet,
+                self._limits,
             ):
                 self._despite_damage(step)
             passed_over = {space for space, _ in self._old.vault.people_database.suspects}
-            self.carried.complete &= not passed_over & {"revocation", "fleet-door"}
+            self.carried.complete &= not passed_over & {"revocation", "fleet-door", "schedule"}
 
     def _despite_damage(self, step: Callable[..., None], *args: object) -> bool:
         try:
@@ -260,6 +263,11 @@ class _CarryForward:
         for name, data in self._old.vault.records("fleet-door").items():
             if msgspec.msgpack.decode(data, type=_PairedDoor).unpaired:
                 self._copy("fleet-door", name)
+
+    def _limits(self) -> None:
+        carrier = HoursCarrier(self._old, self._new, self._behind, self._actor)
+        for step in carrier.schedules, carrier.own_door, carrier.paired_doors:
+            self._despite_damage(lambda step=step: self.carried.limits.extend(step()))
 
     def _copy(self, space: str, name: str) -> None:
         self._new.vault.records(space).copy(name, self._old.vault.records(space))

@@ -64,6 +64,8 @@ def _restore(args: argparse.Namespace) -> int:
         print(f"Still erased: {count(carried.erased, 'person', 'people')}.")
     for name, fields in sorted(carried.narrowed.items()):
         print(f"Still changed, for {name}: {', '.join(fields)}.")
+    for limit in carried.limits:
+        print(f"Still narrowed: {limit}.")
     if carried.lockdown:
         print("The door is still locked down.")
     if not carried.complete:
