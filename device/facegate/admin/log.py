@@ -153,9 +153,15 @@ def append(roster: Roster, event: str, *, actor: str, **details: str | None) -> 
 
 @operation("log.export", locked=False)
 def export(
-    roster: Roster, stream: TextIO, only: LogFilter, last: int | None = None, *, actor: str
+    roster: Roster,
+    stream: TextIO,
+    only: LogFilter,
+    last: int | None = None,
+    *,
+    actor: str,
+    as_json: bool = False,
 ) -> list[int]:
-    """Write the lines as CSV, and return the sequence numbers of any that have been altered.
+    """Write the lines as CSV or JSON, and return the sequence numbers of any that were altered.
 
     The export is logged first, in case it is abandoned part-way.
     """
@@ -169,7 +175,10 @@ def export(
             if line.sequence <= end or not line.intact:
                 yield line
 
-    write_csv(stream, exported())
+    if as_json:
+        stream.writelines(f"{msgspec.json.encode(line).decode()}\n" for line in exported())
+    else:
+        write_csv(stream, exported())
     return altered
 
 
