@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Literal, TypeAlias
 
+from facegate import site_time
 from facegate.errors import FacegateError
 
 Order: TypeAlias = Literal["dmy", "mdy"]
@@ -41,7 +42,7 @@ class AmbiguousDateError(DateError):
 
 
 def today() -> date:
-    return datetime.now().astimezone().date()
+    return datetime.fromtimestamp(site_time.now()).astimezone().date()
 
 
 def midnight(day: date, days_later: int = 0) -> float:

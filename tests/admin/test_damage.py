@@ -150,6 +150,16 @@ def test_a_damaged_lockout_locks_out_one_person(roster, ann, tmp_path):
         assert (store.lockouts(), damage.find(roster)) == (after, [])
 
 
+def test_people_are_exported_past_a_damaged_record_and_it_is_removed_by_name(roster, ann):
+    flip(roster.state, "person", ann.id)
+    cli = Facegate(roster.state)
+    assert "damage in 1 record" in cli.ok("people", "list").err
+    cli.ok("people", "export", file := roster.state.with_name("people.csv"))
+    assert "Bob" in file.read_text()
+    assert "Erased Ann" in cli.ok("people", "remove", "Ann").out
+    assert damage.find(roster) == []
+
+
 def test_a_lost_index_entry_is_rebuilt(roster, ann):
     sql(roster.state / "people.db", "DELETE FROM lookups WHERE name = ?", ann.id)
     assert roster.by_card("1") is None

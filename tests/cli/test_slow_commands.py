@@ -33,6 +33,22 @@ def test_an_edit_does_not_bring_back_a_card_revoked_meanwhile(facegate, meanwhil
     assert facegate.people()["Ann"]["cards"] == ["2001"]
 
 
+@pytest.mark.usefixtures("ann")
+@pytest.mark.parametrize(
+    ("taken", "given"),
+    [
+        (("revoke-card", "Ann", "1001"), ("--card", "1001")),
+        (("edit", "Ann", "--consent", "none"), ("--consent", "2026-01-31")),
+    ],
+)
+def test_an_edit_gives_back_nothing_taken_while_it_waited(facegate, meanwhile, taken, given):
+    meanwhile(*taken)
+    assert "while this command was waiting" in facegate.refused(
+        "people", "edit", "Ann", *given, "--pin"
+    )
+    assert not facegate.people()["Ann"]["has_pin"]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

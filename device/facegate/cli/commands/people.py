@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _list(roster: "Roster", args: argparse.Namespace) -> None:
     """list people"""
-    from facegate.admin import lockouts
+    from facegate.admin import damage, lockouts
     from facegate.fleet.access import AccessCheck
     from facegate.fleet.access_text import label
 
@@ -79,6 +79,8 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
     else:
         people = [person for person in roster.all() if not person.visit]
+    if problem := damage.noticed(roster):
+        note(f"Someone may be left out, since there is {problem}")
     try:
         failures = lockouts.failures(roster)
     except FacegateError as error:
@@ -254,12 +256,19 @@ def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _remove(roster: "Roster", args: argparse.Namespace) -> None:
     """erase someone: face, cards, details, and their name in the log"""
-    from facegate.admin import people
+    from facegate.admin import damage, people
     from facegate.fleet.hub.status import removal_note
+    from facegate.vault import DamagedRecord
 
-    person = roster.named(args.name)
-    people.remove(roster, person.id, actor=actor())
-    print(f"Erased {person.name}. Backups made before now still hold them.")
+    try:
+        person = roster.named(args.name)
+    except DamagedRecord as error:
+        damage.remove(roster, f"person/{error.name}", actor=actor())
+        name = args.name
+    else:
+        people.remove(roster, person.id, actor=actor())
+        name = person.name
+    print(f"Erased {name}. Backups made before now still hold them.")
     if pending := removal_note(roster):
         print(pending)
 
