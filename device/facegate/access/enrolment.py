@@ -27,7 +27,12 @@ AGREED = "1"
 _KEYPAD_SECONDS = 30.0
 _ANSWER_SECONDS = 5.0
 # Someone who starts on Monday, or works nights, may enrol today.
-_ONLY_FOR_NOW = (Denial.NOT_YET_VALID, Denial.OUTSIDE_SCHEDULE, Denial.OUTSIDE_DOOR_HOURS)
+_ONLY_FOR_NOW = (
+    Denial.NOT_YET_VALID,
+    Denial.VISIT_NOT_STARTED,
+    Denial.OUTSIDE_SCHEDULE,
+    Denial.OUTSIDE_DOOR_HOURS,
+)
 
 
 class _Step(Enum):
@@ -80,7 +85,9 @@ class Enrolments:
     def attended(self) -> tuple[str, str] | None:
         """The invitation and prompt of one that a manager started. Any thread may ask."""
         current = self._current
-        return (current.invitation, current.prompt or "") if current and not current.card else None
+        return (
+            (current.invitation, current.prompt or LOOK) if current and not current.card else None
+        )
 
     def invited(self, cardholder: Cardholder) -> bool:
         """Whether their card leads to an enrolment. Not where wrong codes would go uncounted."""

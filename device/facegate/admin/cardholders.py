@@ -6,9 +6,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from facegate import site_time
-from facegate.access.cardholder import Cardholder
+from facegate.access.cardholder import Cardholder, Invited
+from facegate.admin.invitations import lapsed
 from facegate.people import Person, Roster
+from facegate.people.enrolment_requests import RequestStore
 from facegate.people.group_hours import schedules_for
+from facegate.people.invitation import Ending
 from facegate.people.person import admits
 from facegate.people.restrictions import unenforceable
 from facegate.people.visit import OWN_DOOR, Visit
@@ -44,6 +47,7 @@ class Cardholders:
             valid_until=person.valid_until,
             schedule=self._schedule(person.schedule) if person.schedule else None,
             visit=_span(person.visit) if person.visit else None,
+            invited=self._invited(person),
         )
         if person.courier:
             here = person.courier.share(OWN_DOOR) > 0
@@ -68,6 +72,18 @@ class Cardholders:
             of_this_door=admits(groups, person.groups),
             door_hours=None if names is None else tuple(map(self._schedule, names)),
         )
+
+    def _invited(self, person: Person) -> Invited | None:
+        invitation = person.invitation
+        if not (invitation and invitation.code_hash) or person.face_exempt:
+            return None
+        if person.owner is None and lapsed(self._roster, person, invitation):
+            return None
+        submitted = any(
+            filed.request.invitation == invitation.id and filed.verdict in (None, Ending.ENROLLED)
+            for filed in RequestStore(self._roster.vault).about(person.id)
+        )
+        return Invited(invitation.id, invitation.expires, submitted)
 
     def _schedule(self, name: str) -> Schedule:
         if name not in self._schedules:

@@ -7,7 +7,8 @@ from facegate.admin.operation import operation
 from facegate.admin.people import consent_state
 from facegate.admin.versions import require_current
 from facegate.people import Details, PeopleError, Person, Roster
-from facegate.people.roster import Mode, require_bundle
+from facegate.people.invitation import Mode
+from facegate.people.roster import require_bundle
 
 if TYPE_CHECKING:
     from facegate.people.enrolment import Photo

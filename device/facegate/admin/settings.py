@@ -8,6 +8,7 @@ from facegate.admin import damage, visitors
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
 from facegate.people import Retention, Roster
+from facegate.people.enrolment_requests import RequestStore
 from facegate.people.retention import DAY
 
 
@@ -40,6 +41,7 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
                 if person and settings.template_expired(person, now):
                     roster.delete_template(person.id, actor=actor, reason="expired")
     if now is not None:
+        RequestStore(vault).expire(now)
         visitors.expire(roster, now, actor=actor)
     if now is not None and settings.log_days:
         dropped = vault.log.prune_older(now - settings.log_days * DAY)

@@ -76,6 +76,10 @@ class DoorClient:
     def end_hold(self, actor: str) -> m.Status:
         return self._command(m.EndHold(actor))
 
+    def start_enrolment(self, person_id: str, invitation: str, actor: str) -> m.Status:
+        """Have the door gather a face for its hub. It returns once that has begun."""
+        return self._command(m.StartEnrolment(person_id, invitation, actor))
+
     def trust_clock(self, actor: str, now: float | None = None) -> None:
         """Vouch that the Unix time is `now`, or else that the system's clock is right."""
         self._command(m.TrustClock(actor, now))

@@ -8,9 +8,10 @@ import math
 import queue
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from facegate import site_time
+from facegate.admin.enrolment_review import Reviewer
 from facegate.admin.settings import apply_retention
 from facegate.errors import FacegateError
 from facegate.fleet.config import FleetConfig
@@ -56,6 +57,7 @@ class FleetService:
         self._publisher = StatusPublisher(roster.vault.state, device)
         self._broker = Broker(config.broker, machine, device.will if device else None, self._post)
         self._commands = CommandLink(roster, self._prefix, self._complain)
+        self._reviewer = Reviewer(roster)
         self._session: MqttSession | None = None
         self._role: Hub | DoorSync | None = None
         self._revision = -1
@@ -70,6 +72,7 @@ class FleetService:
             self._broker,
             self._publisher,
             self._commands,
+            closing(self._reviewer),
             Presence(self._roster.state) as presence,
         ):
             while not self._stopping:
@@ -131,6 +134,7 @@ class FleetService:
         self._follow([report_topic("+")])
         for complaint in hub.receive(messages, site_time.now()):
             self._complain(complaint)
+        self._reviewer.start_if_needed()
         session = self._session
         if session and time.monotonic() > session.began + _LISTEN_FIRST:
             try:

@@ -11,8 +11,9 @@ from facegate.matching.sample import Sample
 from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
 from facegate.people.gallery_cache import GalleryCache
+from facegate.people.invitation import Mode
 from facegate.people.person import Details, PeopleError, Person
-from facegate.people.roster import Mode, Roster
+from facegate.people.roster import Roster
 from facegate.vision.photos import list_photos
 
 Photo: TypeAlias = tuple[str, Path | bytes]

@@ -10,6 +10,7 @@ import msgspec
 
 from facegate.cards import canonical, tidy
 from facegate.errors import FacegateError
+from facegate.people.invitation import Invitation
 from facegate.people.visit import Courier, Visit
 
 SWITCHES = ("suspended", "face_exempt", "long_unlock")
@@ -50,6 +51,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     application: str | None = None  # The kiosk application whose own user this is. No door opens.
     visit: Visit | None = None  # Set for a visitor or a courier.
     courier: Courier | None = None
+    invitation: Invitation | None = None  # Their latest, even if it has ended.
 
     @property
     def label(self) -> str:
@@ -83,7 +85,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def summary(self) -> dict[str, Any]:
         """The record as it may be shown or exported: without the PIN's hash."""
-        hidden = ("pin_hash", "suspended_here", "suspended_by_owner", "restrictions")
+        hidden = ("pin_hash", "suspended_here", "suspended_by_owner", "restrictions", "invitation")
         fields = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in hidden}
         return fields | {
             "suspended": self.suspended,

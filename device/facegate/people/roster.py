@@ -3,7 +3,7 @@
 import heapq
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from facegate.moments import show_moment
 from facegate.people import index_keys
 from facegate.people.bundle_store import BundleStore
 from facegate.people.code_uses import CodeUses
+from facegate.people.invitation import Ending, Mode
 from facegate.people.name_index import NameIndex, sort_key
 from facegate.people.person import (
     SWITCHES,
@@ -33,8 +34,6 @@ from facegate.people.schedules import Schedules
 from facegate.people.site import SiteStore
 from facegate.people.store import PersonStore
 from facegate.vault import DamagedRecord, Vault
-
-Mode: TypeAlias = Literal["new", "add", "replace"]  # What an enrolment does to an earlier one.
 
 
 class SearchPage(NamedTuple):
@@ -187,7 +186,8 @@ class Roster:
             if withdrawn := "consent" in details and details["consent"] is None:
                 self.require_own(before)
                 self.delete_template(person_id, actor=actor, reason="consent_withdrawn")
-                person = replace(person, enrolled=None)
+                invitation = self.require(person_id).invitation
+                person = replace(person, enrolled=None, invitation=invitation)
             first = withdrawn and not self.revocations.readable(person_id).consent_withdrawn
             if person == before and not first:
                 return person
@@ -331,9 +331,12 @@ class Roster:
         return True
 
     def delete_template(self, person_id: str, *, actor: str, reason: str = "requested") -> None:
-        """Erase their face and keep the rest of their record."""
+        """Erase their face. Unless it has only expired, any invitation to enrol ends too."""
         with self.vault.transaction():
             person = self.require(person_id)
+            if reason != "expired" and (invitation := person.invitation) and not invitation.ending:
+                person = replace(person, invitation=invitation.ended(Ending.FACE_WITHDRAWN))
+                self.store.put(person)
             if person.has_template:
                 self.store.put(replace(person, enrolled=None))
                 if reason == "requested":

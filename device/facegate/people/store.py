@@ -6,12 +6,15 @@ Only `people` and `admin` write here, inside a transaction that has both.
 from collections.abc import Collection, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
+from facegate.cards import canonical
 from facegate.people import index_keys, restrictions
 from facegate.people.person import Person
 from facegate.vault import Vault
 from facegate.vault.migrations import RESTRICTIONS_FORMAT
 
+_INVITED = "invited"
 _decode = msgspec.msgpack.Decoder(Person).decode
 
 
@@ -53,6 +56,10 @@ class PersonStore:
         """Every visitor and courier whose record can be read, whether or not the visit is over."""
         return list(filter(None, map(self.readable, self._people.names(_restricted_by("visit")))))
 
+    def invited(self) -> list[Person]:
+        """Everyone whose invitation to enrol is `listed`."""
+        return list(filter(None, map(self.readable, self._people.names(_INVITED))))
+
     def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
         """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
 
@@ -92,9 +99,14 @@ class PersonStore:
             person = restrictions.listed(
                 person, self.readable(person.id) if person.restrictions else None
             )
+            if invitation := person.invitation:  # Here, so that no way of changing them is missed.
+                cards = set(map(canonical, person.cards))
+                invitation = invitation.after_change(person.suspended, cards, person.enrolled)
+                person = replace(person, invitation=invitation)
         if person.restrictions:
             self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on someone's access")
         keys = [*index_keys.every(person), *map(_restricted_by, person.restrictions)]
+        keys += [_INVITED] * bool(person.invitation and person.invitation.listed)
         self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:
             self._templates.put(person.id, template)

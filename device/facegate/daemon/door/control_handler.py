@@ -78,6 +78,8 @@ class ControlHandler:
             case m.EndHold():
                 yield from self._carry_out(ev.EndHold(request.actor), request)
                 yield self._status()
+            case m.StartEnrolment():
+                yield self._start_enrolment(request)
             case m.TrustClock():
                 if time.monotonic() > request.expires:
                     raise expired()
@@ -122,6 +124,17 @@ class ControlHandler:
                 raise DoorError(f"the door cannot be held open: {problem[0]}", problem[1])
             raise DoorError("the hold-open has ended already", "check the door's status")
         yield status
+
+    def _start_enrolment(self, request: m.StartEnrolment) -> m.Status:
+        order = ev.StartEnrolment(request.person, request.invitation, request.actor)
+        self._submit(order, request.expires)
+        status = self._status()
+        if status.enrolment and status.enrolment[0] == request.invitation:
+            return status
+        if status.lockdown:
+            raise DoorError("the door is locked down", "release it first")
+        fault = status.faults.get(Alarm.CAMERA) or status.faults.get(Alarm.BUNDLE)
+        raise DoorError(*fault or ("someone else is using the door", "try again in a moment"))
 
     def _require_relay(self) -> None:
         if not self._status().has_relay:

@@ -81,6 +81,8 @@ def look_up(roster: Roster, request: LookUp) -> LookUpResult:
         person = roster.by_card(request.card)
         if person and request.pin is not None:
             pin_right = roster.check_pin(person, request.pin)
+        elif person and person.invitation and request.code is not None:
+            pin_right = person.invitation.code_hash in roster.pins.candidates(request.code)
     else:
         person, pin_right = roster.by_pin(request.pin or ""), True
     if person and not person.face_exempt:

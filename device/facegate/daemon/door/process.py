@@ -19,6 +19,7 @@ from facegate.daemon.door import periodic
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.control_handler import ControlHandler
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
+from facegate.daemon.door.enrolment_keeper import EnrolmentKeeper
 from facegate.daemon.door.hold_keeper import HoldKeeper
 from facegate.daemon.door.lookup import LookupWorker, load_state
 from facegate.daemon.door.supervisor import Supervisor
@@ -40,6 +41,7 @@ from facegate.hardware.speech import AlsaSpeaker, Speaker
 from facegate.people.roster import Roster
 
 _BEAT_SECONDS = 1.0
+_REVIEW_SECONDS = 30.0
 
 
 class Hardware(NamedTuple):
@@ -105,6 +107,7 @@ class DoorProcess:
             audit_writer = AuditWriter(store, (each.person for each in saved.failures), post)
             stack.callback(audit_writer.close)
             lookups = stack.enter_context(closing(LookupWorker(roster, audit_writer, post)))
+            enrolments = stack.enter_context(closing(EnrolmentKeeper(roster, post)))
             self.parts = self._open_parts(config, post, stack)
             self.vision = stack.enter_context(closing(Supervisor(self._state, config, post)))
             lights = [*self.parts.lights, *self.parts.readers]
@@ -117,6 +120,7 @@ class DoorProcess:
                 self.news.publish,
                 self.parts.speaker,
                 self.parts.panel,
+                enrolments.submit,
             )
             self._started = clock.monotonic()
             self._controller = Controller(config, ports, self._started, read_clock(clock), saved)
@@ -124,6 +128,8 @@ class DoorProcess:
             stack.enter_context(closing(periodic.run_retention(roster, self._trusted_time, post)))
             stack.enter_context(closing(periodic.watch_disk(self._state, post)))
             stack.enter_context(closing(periodic.watch_records(roster, post)))
+            reviews = periodic.Repeating(_REVIEW_SECONDS, enrolments.review_waiting)
+            stack.enter_context(closing(reviews))
             hold = self._controller.policy.hold
             keeper = HoldKeeper(roster, config.rules.open_hours, lambda: hold.state, post)
             stack.callback(keeper.save_or_alarm)
@@ -203,6 +209,7 @@ class DoorProcess:
             hold_until=policy.hold.until,
             open_hours=self.config.rules.open_hours,
             hub_allowed=self.config.hub_allowed,
+            enrolment=policy.transactions.enrolments.attended,
             courier_codes=self.config.rules.courier_codes,
             faults={str(alarm): fault for alarm, fault in policy.context.faults.copy().items()},
         )

@@ -48,6 +48,12 @@ class EndHold(Command, frozen=True):
     actor: Name
 
 
+class StartEnrolment(Command, frozen=True):
+    person: Name
+    invitation: Name
+    actor: Name
+
+
 class TrustClock(Command, frozen=True):
     actor: Name
     now: float | None
@@ -64,7 +70,7 @@ class CheckPerson(Message, frozen=True):
     seconds: Annotated[float, Meta(ge=1, le=60)] | None = None
 
 
-DoorCommand = Open | SetLockdown | HoldOpen | EndHold | TrustClock
+DoorCommand = Open | SetLockdown | HoldOpen | EndHold | StartEnrolment | TrustClock
 DoorRequest = DoorCommand | GetStatus | Follow | ReadCard | CheckPerson
 
 
@@ -109,6 +115,7 @@ class Status(Message, frozen=True, kw_only=True):
     courier_codes: bool = False
     lockdowns: tuple[str, ...] = ()  # An ID for each time it was locked down since its release.
     hub_allowed: tuple[str, ...] = ()  # The keys of [hub] that are true.
+    enrolment: tuple[str, str] | None = None  # The invitation and prompt of a manager's.
 
 
 class Event(Message, frozen=True):

@@ -83,6 +83,8 @@ class CommandReceiver:
             case c.HoldOpen():
                 self._require("hold_open", actor)
                 return daemon.hold_open(action.seconds, actor)
+            case c.Enrol():
+                return daemon.start_enrolment(action.person, action.invitation, actor)
             case c.Lock():
                 return daemon.end_hold(actor)
             case c.LockDown():

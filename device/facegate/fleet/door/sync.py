@@ -12,7 +12,7 @@ from facegate.admin.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import BundleError
 from facegate.fleet import FleetError
-from facegate.fleet.door import receive_bundle
+from facegate.fleet.door import enrolments, receive_bundle
 from facegate.fleet.door.apply import HUB, ReplicaWriter
 from facegate.fleet.door.lockdown import ObeyedOrders
 from facegate.fleet.protocol import channel, log_sync, stored
@@ -193,7 +193,7 @@ class DoorSync:
             self.header, inventoried=self.state.version
         )  # One inventory is enough.
         while batch := log_sync.unsent(self._roster, merged):
-            yield self._report(inventoried, batch, alarms)
+            yield self._report(inventoried, batch, alarms, whole=False)
             merged = log_sync.cursor_after(merged, batch.entries)
         yield self._report(self.header, None, alarms)
 
@@ -214,6 +214,7 @@ class DoorSync:
             if before.private == state.private:  # Or `join --again` has just been run.
                 pinned = replace(before, private=None, channel=sender, name=header.name)
                 after = self._apply_header(header, pinned)
+                enrolments.take_verdicts(self._roster, header.verdicts)
                 if before.channel is None:
                     self._vault.audit("hub_joined", actor=HUB, key=fingerprint(sender.signer))
                 if after != before or header.time > (before.heard or 0) + _NOTE_EVERY:
@@ -317,7 +318,13 @@ class DoorSync:
         return installed.current.embedder if installed else None
 
     def _report(
-        self, header: SyncHeader, batch: Events | None, alarms: Alarms, problem: str | None = None
+        self,
+        header: SyncHeader,
+        batch: Events | None,
+        alarms: Alarms,
+        problem: str | None = None,
+        *,
+        whole: bool = True,
     ) -> Publication:
         state, daemon, order = self.state, self._daemon.state, header.lockdown
         health = DoorHealth(
@@ -351,6 +358,7 @@ class DoorSync:
             health=health,
             events=batch,
             inventory=self._writer.inventory(state) if asked else None,
+            enrolments=enrolments.unanswered(self._roster) if whole else (),
         )
         assert self._channel
         return Publication(report_topic(self.id), self._channel.seal(report))

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from facegate.fleet.hub import reconcile
+from facegate.fleet.hub import enrolments, reconcile
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import log_sync
@@ -17,6 +17,8 @@ _MAX_LOCATIONS = 8
 def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> PairedDoor:
     """The door's record after a report. Store it in the transaction around this call."""
     after = _updated(roster, _located(roster, door, report), report, now)
+    if after.latest != door.latest:  # Otherwise it is a replay.
+        enrolments.file_requests(roster, after, report.enrolments, now)
     if after.cloned:
         after = replace(after, confirmed=min(door.confirmed, after.confirmed))
     changed = after.health.restrictions != door.health.restrictions

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from facegate.fleet.hub import reports, withholding
+from facegate.fleet.hub import enrolments, reports, withholding
 from facegate.fleet.hub.change_index import ChangeIndex
 from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.page_queue import PageQueue
@@ -50,6 +50,7 @@ class _HeaderBasis(NamedTuple):
     inventoried: RosterVersion | None
     pages: list[PageRef]
     lockdown: LockdownOrder | None
+    verdicts: dict[str, str]
 
 
 @dataclass
@@ -176,6 +177,7 @@ class Hub:
         self._index.update()
         self._state, self._doors = state, self._registry.all()
         self._lockdowns = StandingOrders(roster).all()
+        self._verdicts = enrolments.verdicts(roster)
         self._on_hold = self._registry.on_hold(self._doors)
         if self._bundle_ref[0] != roster.bundles.current_id:
             self._bundle_ref = (
@@ -240,6 +242,7 @@ class Hub:
             door.inventoried,
             pages,
             self._lockdowns.get(door.id),
+            self._verdicts.get(door.id, {}),
         )
         due = door.channel, None if door.unpaired else basis
         if due != link.sent:
@@ -260,6 +263,7 @@ class Hub:
                 merged=door.merged,
                 inventoried=door.inventoried,
                 lockdown=self._lockdowns.get(door.id),
+                verdicts=self._verdicts.get(door.id, {}),
             )
         return Publication(header_topic(door.id), door.channel.seal_header(header, self._state.key))
 

@@ -59,7 +59,14 @@ class Release(_Tagged, frozen=True):
     lockdowns: tuple[Word, ...]
 
 
-Action = Unlock | HoldOpen | Lock | LockDown | Release
+class Enrol(_Tagged, frozen=True):
+    """Gather the face at the camera for this invitation, and send it with the next report."""
+
+    person: Word
+    invitation: Word
+
+
+Action = Enrol | Unlock | HoldOpen | Lock | LockDown | Release
 
 
 class Hello(_Tagged, frozen=True):

@@ -21,6 +21,7 @@ class DoorState(Struct, frozen=True, omit_defaults=True):
     allows: tuple[Word, ...] = ()
     shadow: bool = False
     has_lock: bool = True
+    enrolment: tuple[Word, Word] | None = None  # The invitation under way, and its prompt.
 
     @classmethod
     def of(cls, status: Status) -> "DoorState":
@@ -32,6 +33,7 @@ class DoorState(Struct, frozen=True, omit_defaults=True):
             lockdowns=status.lockdowns,
             allows=status.hub_allowed,
             shadow=status.trial == "shadow",
+            enrolment=status.enrolment,
             has_lock=status.has_relay,
         )
 

@@ -26,6 +26,7 @@ from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
 from facegate.fleet.protocol.door_state import DoorState, LockdownOrder, Word
+from facegate.people.enrolment_requests import EnrolmentRequest
 from facegate.people.person import Person
 from facegate.people.replica import PersonRecord
 from facegate.schedule import Schedule
@@ -36,6 +37,7 @@ SILENCE_SECONDS = 2.5 * HEARTBEAT_SECONDS  # A door that has answered none for t
 SLOTS = 16  # Pages that may wait on the broker for one door.
 PAGE_BYTES = 256 * 1024  # A page ends with the record that takes it past this.
 MESSAGE_LIMIT = 32 * 2**20
+MAX_ENROLMENTS = 100  # In one report.
 START = -1  # The cursor before the first page, which lists whom the door may keep.
 
 MAX_COUNT = 2**62  # No number from a door may overflow the hub's records.
@@ -164,6 +166,7 @@ class SyncHeader(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     merged: LogCursor = LogCursor()
     inventoried: RosterVersion | None = None  # The version whose inventory the hub already has.
     lockdown: LockdownOrder | None = None  # Its absence lifts nothing: only a command does.
+    verdicts: dict[str, str] = {}  # On the door's `Report.enrolments`, by their IDs.
 
 
 class Logged(Struct, frozen=True, array_like=True):
@@ -194,6 +197,7 @@ def stamp(person: Person) -> bytes:
         suspended_by_owner=suspended,
         restrictions=(),
         external_id=None,
+        invitation=None,
         courier=None,  # A door knows only its own share.
     )
     return hashlib.sha256(msgpack.encode(plain)).digest()[:8]
@@ -242,3 +246,4 @@ class Report(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
     health: DoorHealth
     events: Events | None = None
     inventory: Inventory | None = None
+    enrolments: Annotated[tuple[EnrolmentRequest, ...], Meta(max_length=MAX_ENROLMENTS)] = ()

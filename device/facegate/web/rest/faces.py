@@ -11,7 +11,7 @@ from facegate.admin import faces, people_sync, roles
 from facegate.daemon.client import DoorUnavailable
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.people import Details
-from facegate.people.roster import Mode
+from facegate.people.invitation import Mode
 from facegate.web.context import actor, site
 from facegate.web.rest.people import PersonView, Reinstate, find, get_person
 from facegate.web.rest.routing import Input, Routes, missing_if_match

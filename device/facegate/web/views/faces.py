@@ -12,8 +12,9 @@ from facegate.admin import faces, people, roles
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.dates import today
 from facegate.errors import FacegateError
+from facegate.fleet.hub.registry import Registry
 from facegate.people import Details
-from facegate.people.roster import Mode
+from facegate.people.invitation import Mode
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, find_person, seen, ticked, uploads
@@ -39,6 +40,8 @@ def show(person_id: str) -> str:
         consent_state=people.consent_state(site().roster, person),
         status=site().door_status(),
         consent_needed=site().roster.site.settings.require_consent,
+        doors=[(door.id, door.name) for door in Registry(site().roster).paired()],
+        usable_face=site().roster.has_usable_template(person),
         most=MAX_PHOTOS,
         megabytes=MEGABYTES,
     )

@@ -1,0 +1,70 @@
+"""Saves the faces that the door gathers, and finds out what becomes of each."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from facegate.access import messages as ev
+from facegate.access.enrolment import SUBMIT_SECONDS
+from facegate.access.reasons import EnrolmentOutcome
+from facegate.admin.enrolment_filing import file_request, result_of
+from facegate.admin.enrolment_review import Reviewer
+from facegate.errors import FacegateError
+from facegate.people import Roster
+from facegate.people.enrolment_requests import TO_HUB, FiledRequest
+
+HUB_SECONDS = 20.0  # A member waits this long for the hub, and is then told to come back.
+
+_POLL_SECONDS = 0.1
+
+_log = logging.getLogger(__name__)
+
+
+class EnrolmentKeeper:
+    """Answers `SubmitEnrolment`, away from the door's thread."""
+
+    def __init__(self, roster: Roster, post: Callable[[ev.Input], None]) -> None:
+        self._roster = roster
+        self._post = post
+        self._latest: ev.SubmitEnrolment | None = None
+        self._reviewer = Reviewer(roster)
+        self._thread = ThreadPoolExecutor(1, "enrolment")
+
+    def submit(self, order: ev.SubmitEnrolment) -> None:
+        self._latest = order
+        self._thread.submit(self._answer, order)
+
+    def review_waiting(self) -> None:
+        """Have the faces of this machine's own people judged, also after a crash."""
+        with suppress(FacegateError, OSError):
+            self._reviewer.start_if_needed()
+
+    def close(self) -> None:
+        self._latest = None
+        self._thread.shutdown()
+        self._reviewer.close()
+
+    def _answer(self, order: ev.SubmitEnrolment) -> None:
+        attempt = order.face.attempt
+        result = ev.EnrolmentResult(attempt, None)
+        try:
+            if (filed := file_request(self._roster, order)) is None:
+                result = ev.EnrolmentResult(attempt, EnrolmentOutcome.REFUSED)
+            elif not order.face.reason:
+                result = ev.EnrolmentResult(attempt, EnrolmentOutcome.PENDING)
+                result = self._await(order, filed)
+        except (FacegateError, OSError) as error:
+            _log.warning("an enrolment cannot be saved or followed: %s", error)
+        self._post(result)
+
+    def _await(self, order: ev.SubmitEnrolment, filed: FiledRequest) -> ev.EnrolmentResult:
+        deadline = time.monotonic() + (HUB_SECONDS if filed.door == TO_HUB else SUBMIT_SECONDS)
+        while True:
+            self.review_waiting()
+            result = result_of(self._roster, order.face.attempt, filed)
+            wanted = order is self._latest and time.monotonic() < deadline
+            if result.outcome is not EnrolmentOutcome.PENDING or not wanted:
+                return result
+            time.sleep(_POLL_SECONDS)
