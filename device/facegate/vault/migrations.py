@@ -1,7 +1,7 @@
 """The numbered steps by which stored data reaches the current format. `migrator` runs them.
 
 Step N takes a state folder or a backup from format N - 1 to N. Once a step is released it never
-changes. docs/reference/storage.md explains how to add one.
+changes. docs/develop/extending.md explains how to add one.
 
 A folder can stay at an older format for a while, so that the release before can still use it.
 Meanwhile it has the new tables, and its records are converted as they are read and written.
