@@ -46,6 +46,12 @@ class Mosquitto:
         self.process.kill()
         self.process.wait()
 
+    def restart_with(self, settings):
+        """`settings` has its own listener, on this port."""
+        self.kill()
+        self._config.write_text(f"user {getpass.getuser()}\nlog_dest none\n{settings}")
+        self.start()
+
     def _listening(self):
         assert self.process.poll() is None, "Mosquitto would not start"
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):

@@ -1,10 +1,8 @@
 """Hubs and doors as separate processes, around Debian's Mosquitto on loopback."""
 
 import json
-import re
-import subprocess
+import shutil
 from contextlib import contextmanager
-from pathlib import Path
 
 import psutil
 import pytest
@@ -20,14 +18,13 @@ from facegate.people.enrolment import Enroller
 from facegate.simulation.hardware import simulated_parts
 from facegate.vault import LogFilter
 from tests.support.broker import Fleet, Tap
+from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.fleet import held
 from tests.support.state import fill_people
-from tests.support.system import apt
 from tests.support.waiting import wait_until
 
 DOORS, PEOPLE = 20, 10_000
-MANUAL = Path(__file__).parents[2] / "docs" / "guide" / "fleet.md"
 
 
 def enrol_alice(fleet, verifier, faces):
@@ -206,32 +203,28 @@ def test_a_door_that_cannot_write_says_so_and_confirms_nothing(tmp_path, verifie
         wait_until(lambda: site_status(fleet.roster).doors[0].problem is None)
 
 
+def write_broker(fleet):
+    """Run `fleet broker`, install each machine's files, and restart Mosquitto on the rest."""
+    folder = fleet.folder / "broker files"
+    options = "--folder", folder, "--port", fleet.broker.port
+    Facegate(fleet.hub.state).ok("fleet", "broker", "localhost", *options)
+    shutil.copy(folder / "ca.crt", fleet.folder)
+    for node in fleet.hub, *fleet.doors:
+        for path in folder.glob(f"machines/{node.state.name}*/fleet.toml"):
+            node.config.write_text(path.read_text() + "[home_assistant]\n")
+    fleet.broker.restart_with((folder / "mosquitto.conf").read_text())
+
+
 @pytest.fixture
 def guarded(tmp_path, verifier):
-    """A broker set up with the manual's own commands and files."""
-    apt("mosquitto", "openssl")
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL))
-    for folder in "certs", "site":
-        (tmp_path / folder).mkdir()
-    script = blocks["sh"].replace("hub.local", "localhost")
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path / "certs", check=True)
-    (tmp_path / "facegate.acl").write_text(blocks["text"])
-    (tmp_path / "passwords").touch(0o600)
-    settings = blocks["ini"].replace("/etc/mosquitto", str(tmp_path)).replace("listener 8883", "")
-    with Fleet(tmp_path / "site", verifier.bundle, settings) as fleet:
-        door = fleet.pair()
-        for node, user in (fleet.hub, "hub"), (door, door.id):
-            subprocess.run(
-                ["mosquitto_passwd", "-b", tmp_path / "passwords", user, "right"], check=True
-            )
-            account = f'username = "{user}"\npassword = "right"\nca_file = "../certs/ca.crt"\n'
-            node.config.write_text(fleet.config + account + "[home_assistant]\n")
-        fleet.broker.kill()
-        fleet.broker.start()
+    """A broker that runs on what `fleet broker` has written."""
+    with Fleet(tmp_path, verifier.bundle) as fleet:
+        fleet.pair()
+        write_broker(fleet)
         yield fleet
 
 
-def test_the_manuals_broker_works_with_tls_accounts_and_its_access_list(guarded, verifier, faces):
+def test_the_written_broker_works_with_tls_accounts_and_its_access_list(guarded, verifier, faces):
     enrol_alice(guarded, verifier, faces)
     [door] = guarded.doors
     guarded.hub.start()
@@ -240,18 +233,33 @@ def test_the_manuals_broker_works_with_tls_accounts_and_its_access_list(guarded,
     assert held(door.roster) == held(guarded.roster)
     with daemon(door, None):
         wait_until(lambda: site_status(guarded.roster).doors[0].running)
+        Facegate(guarded.hub.state).ok("fleet", "lockdown", "--all")
     assert "refuses" not in door.journal.read_text() + guarded.hub.journal.read_text()
+
+
+def test_written_again_it_takes_a_new_door_keeps_the_old_and_refuses_an_unpaired_one(guarded):
+    kept, stolen = guarded.doors[0], guarded.pair()
+    first = kept.config.read_text()
+    write_broker(guarded)
+    Facegate(guarded.hub.state).ok("fleet", "unpair", "door01")
+    new = guarded.pair()
+    write_broker(guarded)
+    assert kept.config.read_text() == first
+    for node in kept, stolen, new:
+        node.start()
+    wait_until(lambda: "refuses the connection" in stolen.journal.read_text())
+    wait_until(lambda: all("is connected" in node.journal.read_text() for node in (kept, new)))
 
 
 @pytest.mark.parametrize(
     ("old", "new", "remedy"),
     [
-        ('"right"', '"wrong"', "check `username` and `password`"),
-        ('ca_file = "../certs/ca.crt"', "tls = true", "not trusted"),
+        ('password = "', 'password = "wrong', "check `username` and `password`"),
+        ('ca_file = "ca.crt"', "tls = true", "not trusted"),
         ('"localhost"', '"127.0.0.1"', "not trusted"),
-        ('ca_file = "../certs/ca.crt"', "", "`tls`"),
+        ('ca_file = "ca.crt"', "", "`tls`"),
         ("[home_assistant]", 'prefix = "other"\n[home_assistant]', "check its access list"),
-        ("ca.crt", "ca.key", "not a readable PEM certificate"),
+        ("ca.crt", "broker files/ca.key", "not a readable PEM certificate"),
     ],
 )
 def test_a_mistake_in_reaching_the_broker_is_named(guarded, old, new, remedy):

@@ -75,7 +75,7 @@ def load_config(path: Path | None) -> FleetConfig:
     path = path or INSTALLED
     if not path.exists():
         raise FleetError(
-            f"there is no {path}", "write one that names the broker, as docs/guide/fleet.md shows"
+            f"there is no {path}", "copy it from the hub, where `facegate fleet broker` writes it"
         )
     config = read_toml(path, FleetConfig)
     broker = config.broker

@@ -67,6 +67,24 @@ def register(commands: Commands) -> None:
     resume.add_argument("--yes", action="store_true", help="do not ask")
     resume.set_defaults(run=_resume)
 
+    broker = actions.add_parser(
+        "broker", help="on the hub: write Mosquitto's files, and each machine's fleet.toml"
+    )
+    broker.add_argument("host", help="the name or address by which doors reach the broker")
+    broker.add_argument("--port", type=int, help="default: 8883, or as last time")
+    broker.add_argument(
+        "--folder", type=Path, default=Path("/etc/mosquitto/facegate"), help="default: %(default)s"
+    )
+    broker.add_argument("--home-assistant", action="store_true", help="add an account for it")
+    broker.add_argument(
+        "--reset",
+        action="append",
+        default=[],
+        metavar="DOOR",
+        help="give a door, `hub` or `homeassistant` a new password",
+    )
+    broker.set_defaults(run=_broker)
+
     run = actions.add_parser("run", help="on either: keep in step through the MQTT broker")
     run.add_argument(
         "--config", type=Path, metavar="fleet.toml", help="default: /etc/facegate/fleet.toml"
@@ -151,8 +169,8 @@ def _unpair(args: argparse.Namespace) -> int:
         door = operations.unpair(roster, args.name, actor=actor())
     print(f"Unpaired {door.name}. If it connects again, it erases its people.")
     note(
-        f"If it was stolen, delete its account ({door.id}) on the broker, and change the PINs and "
-        "cards of the people whom it held."
+        "If it was stolen, run `facegate fleet broker` again to drop its account "
+        f"({door.id}), and change the PINs and cards of the people whom it held."
     )
     return 0
 
@@ -208,6 +226,29 @@ def _apply_stick(roster: "Roster", folder: Path) -> None:
     if visit.problem:
         raise FacegateError(f"all but new faces were applied. {visit.problem}")
     print(f"Up to date: this door holds {count(len(roster), 'person', 'people')}. Now {back}.")
+
+
+def _broker(args: argparse.Namespace) -> int:
+    from facegate.fleet.broker.operations import write_broker
+
+    with open_roster(args) as roster:
+        files = write_broker(
+            roster,
+            args.folder,
+            args.host,
+            actor=actor(),
+            port=args.port,
+            home_assistant=args.home_assistant,
+            reset=args.reset,
+        )
+    for name, place in files.changed.items():
+        print(f"For {name}: {place}")
+    for name in files.dropped:
+        print(f"Dropped the account of {name}, which is unpaired.")
+    if files.changed:
+        note("Install each folder's fleet.toml and ca.crt in /etc/facegate on its machine.")
+    note(f"Link {files.settings} into /etc/mosquitto/conf.d, once, and restart Mosquitto.")
+    return 0
 
 
 def _resume(args: argparse.Namespace) -> int:

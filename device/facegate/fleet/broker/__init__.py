@@ -1,0 +1,1 @@
+"""Writes the files with which Mosquitto serves a site."""
