@@ -1,7 +1,13 @@
-"""Twenty doors and 10,000 people, each machine a process, around a real Mosquitto on loopback."""
+"""Twenty doors and 10,000 people, each machine a process, around a real Mosquitto on loopback.
 
+With the argument `lockdown`, only the hub's commands are timed, on an empty roster.
+"""
+
+import subprocess
+import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
@@ -9,6 +15,7 @@ import psutil
 
 from benchmarks.commands import build
 from facegate import Verifier, read_image
+from facegate.fleet import control
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
@@ -17,10 +24,11 @@ from facegate.fleet.transport import usb
 from facegate.vault import LogFilter
 from scripts import fixtures
 from tests.support.broker import Fleet, Tap
+from tests.support.site_control import door_daemon
 from tests.support.state import fill_log, fill_people
 from tests.support.waiting import wait_until
 
-DOORS, PEOPLE, REMOVALS, EVENTS = 20, 10_000, 10, 20_000
+DOORS, PEOPLE, REMOVALS, LOCKDOWNS, EVENTS = 20, 10_000, 10, 10, 20_000
 
 
 def show(what, value, unit):
@@ -88,6 +96,52 @@ def events(fleet, ids):
     show("  the hub's disk for each", (stored.stat().st_size - before) / EVENTS, "B")
 
 
+def lockdown(fleet):
+    """Each door's real door process runs on a thread of this one, with no camera."""
+
+    def showing(lock):
+        wait_until(lambda: {door.lock for door in site_status(fleet.roster).doors} == {lock})
+
+    def confirmed(command):
+        results = command(fleet.roster, None, actor="benchmark")
+        assert [each.confirmed for each in results] == [True] * DOORS, results
+
+    with ExitStack() as stack:
+        daemons = [stack.enter_context(door_daemon(n.state, unlock=True)) for n in fleet.doors]
+        times = {"lockdown": [], "release": []}
+        for _ in range(LOCKDOWNS):
+            showing("locked")
+            time.sleep(1)
+            times["lockdown"].append(seconds(lambda: confirmed(control.lockdown)))
+            assert all(daemon.status().lockdown for daemon in daemons)
+            showing("locked down")
+            time.sleep(1)
+            times["release"].append(seconds(lambda: confirmed(control.release)))
+        for name, taken in times.items():
+            show(f"A site {name} confirmed by {DOORS} doors, median", median(taken), "s")
+            show(f"  worst of {LOCKDOWNS}", max(taken), "s")
+        showing("locked")
+        unlock = seconds(
+            lambda: control.unlock(fleet.roster, "door00", actor="benchmark").require()
+        )
+        show("One door unlocked, and confirmed", 1000 * unlock, "ms")
+        time.sleep(2)
+        command = sys.executable, "-m", "facegate", "--state", fleet.hub.state, "fleet", "lockdown"
+        whole = seconds(
+            lambda: subprocess.run([*command, "--all"], check=True, capture_output=True)
+        )
+        show("`facegate fleet lockdown --all`, with Python's start", whole, "s")
+        showing("locked down")
+        confirmed(control.release)
+
+
+def lockdown_alone(folder):
+    with Fleet(folder, None) as fleet:
+        for node in *[fleet.pair() for _ in range(DOORS)], fleet.hub:
+            node.start()
+        lockdown(fleet)
+
+
 def at_rest(fleet):
     with Tap(fleet.broker) as tap:
         retained = tap.drain(0.5)
@@ -131,10 +185,11 @@ def run(folder):
         show("  and is confirmed to the hub", max(confirmed), "s")
         events(fleet, ids)
         at_rest(fleet)
+        lockdown(fleet)
         fleet.hub.kill()
         by_stick(fleet)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        run(Path(scratch))
+        (lockdown_alone if sys.argv[1:] == ["lockdown"] else run)(Path(scratch))

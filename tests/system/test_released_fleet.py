@@ -49,3 +49,8 @@ def test_a_half_upgraded_site_keeps_in_step(release, released, models, tmp_path)
                 hub.ok("people", "edit", "Alice", "--long-unlock")
                 wait_until(lambda: status()["summary"] == "up to date, 1 withheld", every=0.5)
             assert "Alice" not in door.people()
+            result = hub.run("fleet", "lockdown", "--all")
+            assert (result.status, f"it runs release {release}" in result.out) == (1, True)
+            hub.ok("people", "remove", "Eve")  # A header with an order in it still syncs.
+            wait_until(lambda: "Eve" not in door.people(), every=0.5)
+            assert (status()["version"], status()["lockdown_pending"]) == (str(release), True)

@@ -19,8 +19,10 @@ from facegate.fleet.protocol import commands as c
 from facegate.vault import LogFilter
 from tests.support.broker import Fleet
 from tests.support.command import Facegate
+from tests.support.rest import Api
 from tests.support.site_control import Interposer, door_daemon
 from tests.support.waiting import wait_until
+from tests.support.web import Console, words
 
 ME = {"actor": "cli:maria"}
 
@@ -110,6 +112,35 @@ def test_the_commands_lock_down_release_and_open_only_a_door_that_allows_it(site
     assert ("held unlocked" in shown, __version__ in shown) == (True, True)
     facegate.ok("fleet", "lock", "door00")
     site.wait_for("locked", "locked")
+
+
+def test_the_console_and_the_api_reach_the_same_doors(site):
+    console = Console(site.roster)
+    api, willing, plain = Api(console), f"/doors/{site.willing.id}", f"/doors/{site.plain.id}"
+    console.post("/site/lockdown")
+    assert "2 doors confirmed: locked down" in console.text("/")
+    assert site.locked_down() == [True, True]
+    stale = console.form("/", "/site/release")
+    assert api("POST", f"{plain}/lockdown")["lockdown"]
+    assert "meanwhile" in console.refusal("/site/release", 409, **stale)
+    site.wait_for("locked down", "locked down")
+    console.post("/site/release", **console.form(willing, "/site/release"))
+    assert site.locked_down() == [False, True]
+    wait_until(lambda: len(control.known_lockdowns(site.roster, None)[site.plain.id]) == 2)
+    assert api("POST", "/site/release", key=True)["confirmed"]
+    site.wait_for("locked", "locked")
+
+    assert "/site/unlock" not in console.page(plain)
+    refused = console.post("/site/unlock", door=site.plain.id)
+    assert "0 of 1 door confirmed" in words(refused.text)
+    assert "[hub]" in api("POST", f"{plain}/unlock", status=422, key=True)["remedy"]
+    site.assert_never_unlocked()
+    console.post("/site/unlock", **console.form(willing, "/site/unlock"))
+    assert site.unlocks() == [1, 0]
+    local.trust_clock(site.willing.state, None, actor="test")
+    held = api("POST", f"{willing}/hold-open", {"seconds": 60}, key=True)
+    assert (held["hold"], held["version"]) == ("command", __version__)
+    assert api("POST", f"{willing}/lock")["hold"] is None
 
 
 def test_a_lockdown_waits_for_an_offline_door_and_outlasts_the_broker_and_the_hub(site):

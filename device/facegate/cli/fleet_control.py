@@ -88,7 +88,7 @@ def _show(args: argparse.Namespace, results: Sequence["Confirmation"], done: str
     else:
         for each in sorted(results, key=lambda each: not each.confirmed):
             ajar = ", but the door is open" if each.state and each.state.open else ""
-            problem = f"NOT CONFIRMED: {each.cause}. To do: {each.remedy}."
+            problem = f"NOT CONFIRMED: {each.problem}"
             print(f"{each.name}: {done + ajar + '.' if each.confirmed else problem}")
         if len(results) != 1:
             print(f"{confirmed:,} of {count(len(results), 'door')} confirmed.")

@@ -15,7 +15,7 @@ from msgspec import Struct
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
 from facegate.daemon import operations as own_door
-from facegate.daemon.client import DoorClient, DoorError
+from facegate.daemon.client import DoorClient, DoorError, DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.fleet import FleetError
 from facegate.fleet.door.lockdown import lock_down
@@ -40,11 +40,17 @@ class Confirmation(Struct, frozen=True):
     state: DoorState | None = None
     cause: str = ""
     remedy: str = ""
+    answered: bool = True
+
+    @property
+    def problem(self) -> str:
+        return str(FacegateError(self.cause, self.remedy))
 
     def require(self) -> DoorState:
         """For a command to a single door: raise unless it has confirmed."""
         if self.state is None:
-            raise DoorError(f"{self.name} has not confirmed: {self.cause}", self.remedy)
+            kind = DoorError if self.answered else DoorUnavailable
+            raise kind(f"{self.name} has not confirmed: {self.cause}", self.remedy)
         return self.state
 
 
@@ -228,7 +234,8 @@ def _confirmation(
         cause, remedy = f"{failure.cause}. {silence.effect}", failure.remedy
     else:
         cause, remedy = f"it has not answered. {silence.effect}", silence.remedy
-    return Confirmation(door.id, door.name, False, None, cause, remedy)
+    answered = answer is not None or not (door.paired and door.paired.takes_commands)
+    return Confirmation(door.id, door.name, False, None, cause, remedy, answered)
 
 
 def _checked_lockdown(result: Confirmation) -> Confirmation:

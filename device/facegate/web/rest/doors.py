@@ -8,12 +8,15 @@ from msgspec import Meta, Struct
 from facegate.access.rules import MAX_HOLD_SECONDS
 from facegate.admin.versions import version
 from facegate.daemon import operations
+from facegate.fleet import control
 from facegate.fleet import operations as fleet
 from facegate.fleet.access import THIS_DOOR
 from facegate.fleet.hub.status import DoorStatus, site_status
+from facegate.fleet.protocol.door_state import DoorState
+from facegate.people.visit import OWN_DOOR
 from facegate.web.context import actor, site
 from facegate.web.rest.people import Groups
-from facegate.web.rest.problems import RequestError, not_found
+from facegate.web.rest.problems import not_found
 from facegate.web.rest.routing import Input, Routes, etag
 
 routes = Routes("rest_doors")
@@ -25,7 +28,8 @@ class DoorView(Struct, kw_only=True):
     """A door. This machine's has the ID `local`. A paired door is as it last reported.
 
     Null is unknown, except that null `groups` admits everyone. `current` is whether it has
-    confirmed every change.
+    confirmed every change. `lockdown_pending` is an order that it has yet to confirm. `hub_may` is
+    what its door.toml lets a hub do.
     """
 
     id: str
@@ -37,6 +41,9 @@ class DoorView(Struct, kw_only=True):
     version: str | None = None
     mode: str | None = None
     lockdown: bool | None = None
+    lockdown_pending: bool = False
+    takes_commands: bool = True
+    hub_may: tuple[str, ...] = ()
     unlocked: bool | None = None
     open: bool | None = None
     hold: str | None = None
@@ -47,6 +54,23 @@ class DoorView(Struct, kw_only=True):
 
 class DoorList(Struct):
     doors: list[DoorView]
+
+
+class DoorConfirmation(Struct):
+    """`cause` and `remedy` are empty if it has confirmed."""
+
+    id: str
+    name: str
+    confirmed: bool
+    cause: str
+    remedy: str
+
+
+class SiteConfirmation(Struct):
+    """`confirmed` is true only if every door has confirmed."""
+
+    confirmed: bool
+    doors: list[DoorConfirmation]
 
 
 class HoldOpen(Input):
@@ -83,7 +107,8 @@ def set_groups(door_id: str, body: DoorGroups, if_match: str) -> DoorView:
 @routes.add("POST", "/doors/<door_id>/unlock", "door.unlock", once=True)
 def unlock(door_id: str) -> DoorView:
     """Unlock a door, as for one person."""
-    _require_local(door_id)
+    if door_id != LOCAL:
+        return _confirmed(control.unlock(site().roster, _find(door_id).id, actor=actor()))
     operations.unlock(site().state, actor=actor())
     return get_door(door_id)
 
@@ -91,7 +116,10 @@ def unlock(door_id: str) -> DoorView:
 @routes.add("POST", "/doors/<door_id>/hold-open", "door.hold_open", once=True)
 def hold_open(door_id: str, body: HoldOpen) -> DoorView:
     """Hold a door unlocked for a time."""
-    _require_local(door_id)
+    if door_id != LOCAL:
+        return _confirmed(
+            control.hold_open(site().roster, _find(door_id).id, body.seconds, actor=actor())
+        )
     operations.hold_open(site().state, body.seconds, actor=actor())
     return get_door(door_id)
 
@@ -99,7 +127,8 @@ def hold_open(door_id: str, body: HoldOpen) -> DoorView:
 @routes.add("POST", "/doors/<door_id>/lock", "door.lock")
 def lock(door_id: str) -> DoorView:
     """End a hold-open, or opening hours. Members still come in."""
-    _require_local(door_id)
+    if door_id != LOCAL:
+        return _confirmed(control.lock(site().roster, _find(door_id).id, actor=actor()))
     operations.lock(site().state, actor=actor())
     return get_door(door_id)
 
@@ -107,7 +136,8 @@ def lock(door_id: str) -> DoorView:
 @routes.add("POST", "/doors/<door_id>/lockdown", "door.lockdown")
 def lock_down(door_id: str) -> DoorView:
     """Lock a door down: nobody comes in."""
-    _require_local(door_id)
+    if door_id != LOCAL:
+        return _confirmed(*control.lockdown(site().roster, [_find(door_id).id], actor=actor()))
     operations.lockdown(site().state, actor=actor())
     return get_door(door_id)
 
@@ -115,15 +145,51 @@ def lock_down(door_id: str) -> DoorView:
 @routes.add("POST", "/doors/<door_id>/release", "door.release", once=True)
 def release(door_id: str) -> DoorView:
     """Lift a door's lockdown."""
-    _require_local(door_id)
+    if door_id != LOCAL:
+        return _confirmed(*control.release(site().roster, [_find(door_id).id], actor=actor()))
     operations.release(site().state, actor=actor())
     return get_door(door_id)
 
 
-def _require_local(door_id: str) -> None:
-    if door_id != LOCAL:
-        name = _find(door_id).name
-        raise RequestError(f"{name} is another machine's door", "send this to its own API", 422)
+@routes.add("POST", "/site/lockdown", "fleet.lockdown")
+def lock_down_site() -> SiteConfirmation:
+    """On a hub, lock every door down. One that is offline follows when it next hears."""
+    return _site(control.lockdown(site().roster, None, actor=actor()))
+
+
+@routes.add("POST", "/site/release", "fleet.release", once=True)
+def release_site() -> SiteConfirmation:
+    """On a hub, lift every door's lockdown. One that is offline stays as it is."""
+    return _site(control.release(site().roster, None, actor=actor()))
+
+
+def _site(results: list[control.Confirmation]) -> SiteConfirmation:
+    doors = [
+        DoorConfirmation(
+            LOCAL if each.id == OWN_DOOR else each.id,
+            each.name,
+            each.confirmed,
+            each.cause,
+            each.remedy,
+        )
+        for each in results
+    ]
+    return SiteConfirmation(all(door.confirmed for door in doors), doors)
+
+
+def _confirmed(result: control.Confirmation) -> DoorView:
+    """The door as it answered, which its last report may not show yet."""
+    state, door = result.require(), _paired(_find(result.id))
+    door.online = door.running = True
+    door.lockdown_pending &= not state.lockdowns
+    return _with_state(door, state)
+
+
+def _with_state(door: DoorView, state: DoorState) -> DoorView:
+    door.lockdown, door.unlocked, door.open = bool(state.lockdowns), state.unlocked, state.open
+    door.hold, door.hub_may = state.hold, state.allows
+    door.hold_until = datetime.fromtimestamp(state.hold_until, UTC) if state.hold_until else None
+    return door
 
 
 def _find(door_id: str) -> DoorStatus:
@@ -147,23 +213,24 @@ def _local() -> DoorView:
     )
     if status:
         door.version, door.mode, door.alarms = status.version, status.mode, tuple(status.alarms)
-        door.lockdown, door.unlocked, door.open = status.lockdown, status.unlocked, status.door_open
-        door.hold = status.hold
-        if status.hold_until:
-            door.hold_until = datetime.fromtimestamp(status.hold_until, UTC)
+        _with_state(door, DoorState.of(status))
     return door
 
 
 def _paired(door: DoorStatus) -> DoorView:
-    return DoorView(
+    view = DoorView(
         id=door.id,
         name=door.name,
         online=door.online,
         running=door.running,
         current=door.current,
         groups=door.groups,
+        version=door.version,
+        takes_commands=door.takes_commands,
+        lockdown_pending=door.lockdown_pending,
         mode=door.mode,
         lockdown=door.lockdown if door.running else None,
         alarms=door.alarms,
         etag=etag(version(door.groups)),
     )
+    return _with_state(view, door.state) if door.state else view

@@ -8,6 +8,7 @@ from facegate.admin.door_store import DoorStore
 from facegate.admin.log import SIGN_INS
 from facegate.admin.versions import require_current
 from facegate.daemon import operations
+from facegate.fleet.control import known_lockdowns
 from facegate.fleet.hub.status import own_status, site_status
 from facegate.moments import parse_end
 from facegate.vault import LogFilter
@@ -22,10 +23,12 @@ _EVENTS = 10
 @routes.get("/")
 def show() -> str:
     roster = site().roster
+    hub = site_status(roster)
     return render_template(
         "door.html",
         status=site().door_status(),
-        hub=site_status(roster),
+        hub=hub,
+        lockdowns=known_lockdowns(roster, None) if hub else {},
         own=own_status(roster),
         lockdown_revision=DoorStore(roster).lockdown_revision,
         latest=latest(LogFilter(without=SIGN_INS), _EVENTS),

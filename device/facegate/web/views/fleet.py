@@ -4,6 +4,7 @@ from flask import Blueprint, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.fleet import operations
+from facegate.fleet.control import known_lockdowns
 from facegate.fleet.hub.groups import doubt_for_door
 from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import DoorStatus, site_status
@@ -20,6 +21,7 @@ def show(door_id: str) -> str:
     return render_template(
         "site_door.html",
         door=_find(door_id),
+        lockdowns=known_lockdowns(site().roster, [door_id]),
         hub=site_status(site().roster),
         groups=site().roster.groups(),
     )
@@ -42,8 +44,8 @@ def unpair(door_id: str) -> Redirect:
         raise WebError(f"to unpair it, type its name: {door.name}")
     operations.unpair(site().roster, door.name, actor=actor())
     return done(
-        f"Unpaired {door.name}. If it was stolen, delete its account ({door.id}) on the broker, "
-        "and change the cards and PINs of the people whom it held.",
+        f"Unpaired {door.name}. If it was stolen, run `facegate fleet broker` again to drop its "
+        f"account ({door.id}), and change the cards and PINs of the people whom it held.",
         "door.show",
     )
 
