@@ -44,10 +44,13 @@ class Network:
         return [self._interpreter.get_tensor(index) for index in self._outputs]
 
 
-def fastest_threads(model: bytes) -> int:
-    """The number of threads on which a model runs fastest here, with one core left free."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    counts = range(1, min(cores - 1, _MAX_THREADS) + 1)
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def fastest_threads(model: bytes, most: int) -> int:
+    """The number of threads, up to `most`, on which a model runs fastest here."""
+    counts = range(1, min(most, _MAX_THREADS) + 1)
     if len(counts) < 2:
         return 1
 

@@ -9,11 +9,15 @@ import numpy as np
 
 from facegate.arrays import Floats
 from facegate.errors import BundleError
-from facegate.runtime import Network, fastest_threads
+from facegate.runtime import Network, fastest_threads, usable_cores
 
 # Runtimes round int8 differently, which moves the output for the test input by up to this share
 # of its length, unless the bundle gives the network more. A broken runtime is far further out.
 DEFAULT_TOLERANCE = 0.2
+
+# With fewer free cores than this, one more thread for the embedder gains more than one for the
+# spoof check does.
+_CORES_TO_SHARE = 3
 
 T = TypeVar("T")
 Threads = int | Literal["auto"]
@@ -23,10 +27,14 @@ class BundleParts:
     """Loads a bundle's parts by name."""
 
     def __init__(self, parts: Mapping[str, bytes | memoryview], *, threads: Threads = 1) -> None:
-        """With "auto" the embedder gets the fastest number, and small networks one."""
+        """`threads` is for each network. "auto" leaves one core to the door, runs the spoof check
+        on another if there are enough, and gives the embedder the fastest number of the rest."""
         self._parts = parts
         self._auto = threads == "auto"
         self.threads = 1 if threads == "auto" else threads  # The most that any network has.
+        free = usable_cores() - 1
+        self.spoof_check_thread = self._auto and "liveness" in parts and free >= _CORES_TO_SHARE
+        self._embedder_cores = free - self.spoof_check_thread
 
     def __contains__(self, name: str) -> bool:
         return name in self._parts
@@ -51,7 +59,7 @@ class BundleParts:
         model = self._bytes(name)
         threads = 1 if self._auto else self.threads
         if self._auto and name == "embedder":
-            threads = self.threads = fastest_threads(model)
+            threads = self.threads = fastest_threads(model, self._embedder_cores)
         network = Network(model, threads=threads)
         test_input, expected = self.array(f"{name}.question"), self.array(f"{name}.answer")
         given = f"{name}.tolerance"

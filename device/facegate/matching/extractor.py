@@ -1,8 +1,9 @@
 """From a frame to a sample: detect, mesh, gate, check for a spoof, represent and classify."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
-from facegate.arrays import Image
+from facegate.arrays import Floats, Image
 from facegate.errors import BundleError
 from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.head import Head
@@ -35,6 +36,7 @@ class FeatureExtractor:
         self._parts = parts
         self._finder = load_finder(parts)
         self._head = head
+        self._spoof_thread = ThreadPoolExecutor(1) if parts.spoof_check_thread else None
 
     @cached_property
     def spoof_check(self) -> SpoofCheck | None:
@@ -62,15 +64,14 @@ class FeatureExtractor:
             face, quality = self._finder.find(frame, stopwatch)
         else:
             face, quality = self._finder.track(frame, last, stopwatch)
-        live = None
-        if liveness and self.spoof_check is not None:
-            # The spoof check knows only upright faces.
-            live = self.spoof_check(frame, face.box) if face.upright else 0.0
+        check, live = self.spoof_check if liveness else None, None
+        if check and not face.upright:  # The spoof check knows only upright faces.
+            check, live = None, 0.0
+        running = check and self._spoof_thread and self._spoof_thread.submit(check, frame, face.box)
+        vector, outputs = self._encode(frame, face, stopwatch)
+        if check:
+            live = running.result() if running else check(frame, face.box)
             stopwatch.end("liveness")
-        vector = self._head.representation.represent(frame, face)
-        stopwatch.end("represent")
-        (outputs,) = self._head.outputs([vector])
-        stopwatch.end("classify")
         pose = face.box, face.yaw, face.pitch
         return Sample(
             vector,
@@ -81,3 +82,11 @@ class FeatureExtractor:
             aligned=quality.aligned,
             seconds=stopwatch.seconds,
         ), face
+
+    def _encode(self, frame: Image, face: Face, stopwatch: Stopwatch) -> tuple[Floats, Floats]:
+        """The face's vector, and the head's outputs for it."""
+        vector = self._head.representation.represent(frame, face)
+        stopwatch.end("represent")
+        (outputs,) = self._head.outputs([vector])
+        stopwatch.end("classify")
+        return vector, outputs
