@@ -34,6 +34,7 @@ def test_photos_time_the_whole_way_of_a_frame(bench, faces):
     report = json.loads(bench(faces[1][0].parent, "--json")[1])
     assert (report["source"], report["notes"]) == ("photos", [])
     assert {"detect", "mesh", "represent", "score", "new frame", "tracked frame"} <= stages(report)
+    assert "doorway, frozen" in stages(report)
 
 
 def test_the_camera_is_used_when_someone_is_at_it(bench, faces, tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from time import perf_counter
 
+import cv2
 import numpy as np
 from msgspec import Struct
 
@@ -23,12 +24,14 @@ from facegate.install import hardware_check
 from facegate.matching.rules import stack
 from facegate.matching.verifier import Verifier
 from facegate.people import Roster
+from facegate.vision.doorway import DoorwayMemory
+from facegate.vision.motion import thumbnail
 from facegate.vision.photos import list_photos, read_image
 
 NEW_FRAME, TRACKED_FRAME, EVERY_NETWORK = "new frame", "tracked frame", "every network"
 
 _MAX_FRAMES = 30
-_TRACK_LENGTH = 5  # As in one attempt.
+_TRACK_LENGTH = 4  # Frames from one run of the detector to the next.
 _SERVICE = Path("/sys/fs/cgroup/system.slice/facegate.service/cgroup.procs")
 
 Round = Callable[[], Iterator[tuple[str, float]]]
@@ -64,6 +67,7 @@ class BenchReport(Struct, frozen=True, kw_only=True):
 
 def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: float) -> BenchReport:
     """Time `photos`; else a face at the camera; else each network on its known input."""
+    cv2.setNumThreads(1)  # As at the door.
     with Roster.open(state, read_only=True) as roster:
         verifier = Verifier(roster.bundles.current(), threads=config.face.threads)
     notes, camera_fps = [], None
@@ -122,31 +126,34 @@ def _camera_frames(state: Path, config: DoorConfig) -> tuple[list[Image], float]
 def _with_faces(verifier: Verifier, frames: list[Image]) -> list[Image]:
     usable, refusal = [], FaceError(Refusal.TOO_FEW, "there are no photos")
     for frame in frames:
-        try:
-            verifier.sample(frame)
+        if isinstance(seen := verifier.tracker(liveness=False).observe(frame), FaceError):
+            refusal = seen
+        else:
             usable.append(frame)
-        except FaceError as error:
-            refusal = error
     if not usable:
         raise refusal
     return usable
 
 
 def _frames_round(verifier: Verifier, frames: list[Image]) -> Round:
-    claimed = stack([verifier.head.model([verifier.sample(frames[0]).vector])])
-    coming = cycle(frames)
+    """Frames as the door takes them during an attempt, with all of the spoof check."""
+    vector = verifier.sample(frames[0], liveness=False).vector
+    claimed, coming = stack([verifier.head.model([vector])]), cycle(frames)
+    doorway = DoorwayMemory()
+    doorway.remember(thumbnail(frames[0]))  # Any view takes as long to look for.
 
     def one_round() -> Iterator[tuple[str, float]]:
-        frame, began = next(coming), perf_counter()
-        sample = verifier.sample(frame)
+        frame, tracker = next(coming), verifier.tracker(doorway=doorway)
+        began = perf_counter()
+        if isinstance(sample := tracker.observe(frame), FaceError):
+            raise sample
         sampled = perf_counter()
         verifier.scores([sample], claimed)
         decided = perf_counter()
         yield from sample.seconds.items()
+        yield "doorway, frozen", sampled - began - sum(sample.seconds.values())
         yield "score", decided - sampled
         yield NEW_FRAME, decided - began
-        tracker = verifier.tracker()
-        tracker.observe(frame)
         for _ in range(_TRACK_LENGTH - 1):
             began = perf_counter()
             tracker.observe(frame)
