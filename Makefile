@@ -48,8 +48,13 @@ test-system: setup models
 	$(PIP) install --no-deps face_recognition==1.3.0
 	@touch $@
 
+# The vector width of a Pi 4, where that can be imitated. `make bench NARROW=` does without.
+NARROW ?= $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),--narrow)
+
 bench: setup models .venv/peers.done
-	$(BIN)/python -m benchmarks.frame
+	@$(BIN)/python -m benchmarks.frame
+	@$(if $(NARROW),$(BIN)/python -m benchmarks.frame $(NARROW))
+	@$(BIN)/python -m benchmarks.door $(NARROW)
 
 clean:
 	rm -rf .venv build dist

@@ -1,6 +1,9 @@
 """One 640×480 frame to a decision, beside the peers: one thread, interleaved, in one run.
 
 python -m benchmarks.frame [--narrow]
+
+A frame is taken as the door takes it in an attempt, with the spoof network and the checks for the
+doorway and for frozen frames. Times are the thread's processor time.
 """
 
 import os
@@ -12,21 +15,29 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks import peers
-from benchmarks.databases import DATA, PEERS, default_bundle
+from benchmarks import footage, peers
+from benchmarks.databases import PEERS, default_bundle
 from benchmarks.narrow import narrow_if_asked
-from facegate import Verifier, read_image
-from facegate.vision.photos import list_photos
+from benchmarks.report import against, table
+from facegate import Verifier
+from facegate.vision import stopwatch
+from facegate.vision.doorway import DoorwayMemory
+from facegate.vision.motion import thumbnail
 from facegate_trainer.tflite.graph import Graph, Op
-from scripts.fixtures import FACES
-from tests.support.faces import scene
+from scripts.fixtures import choose_network
 
+NARROW = "--narrow" in sys.argv
+DLIB, YUNET = "`face_recognition`", "YuNet with MobileFaceNet"
+# How many times as fast as a peer a new frame is to be.
+WIDE_TARGETS = {("standard", DLIB): 35, ("standard", YUNET): 2.5}
+NARROW_TARGETS = {("standard", YUNET): 1.5, ("small", YUNET): 2.3}
 BIN = Path(sys.executable).parent
 PEER_SCRIPT = """
 import sys, face_recognition, numpy
@@ -35,57 +46,88 @@ print(face_recognition.compare_faces([numpy.zeros(128)], face_recognition.face_e
 """
 
 
-def runs():
-    """Runs of consecutive webcam frames, or staged photos if there are none."""
-    if folders := sorted(DATA.glob("nuaa/live/*/*")):
-        return [[read_image(path) for path in list_photos(folder)] for folder in folders]
-    print("No NUAA frames in $FACEGATE_DATA: using staged ORL photos")
-    photos = [list_photos(person)[0] for person in sorted(FACES.iterdir())[:8]]
-    return [[scene(photo, seed) for seed in range(24)] for photo in photos]
+class DoorCheck:
+    """Judges frames against one template. Unless `tracked`, each has to be searched for a face."""
+
+    def __init__(self, verifier, enrolled, doorway, *, tracked):
+        memory = DoorwayMemory()
+        memory.remember(thumbnail(doorway))
+        self._verifier, self._tracked = verifier, tracked
+        self._tracker = verifier.tracker(doorway=memory)
+        self._template = verifier.enrol([verifier.sample(enrolled)])
+        self.stages = []
+
+    def __call__(self, frame):
+        if not self._tracked:
+            self._tracker.face = None
+        sample = self._tracker.observe(frame)
+        self.stages.append(sample.seconds)  # A refused frame, which would be quick, fails here.
+        return self._verifier.match([sample], self._template, self._verifier.bundle.liveness)
 
 
-def seconds(call, *arguments):
-    start = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - start
+def seconds(call, argument):
+    start = time.thread_time()
+    call(argument)
+    return time.thread_time() - start
 
 
-def frames_to_decisions(verifier, clips):
-    enrolled, live = clips[0][0], verifier.bundle.liveness
-    template, tracker, stages = verifier.enrol([verifier.sample(enrolled)]), verifier.tracker(), []
-
-    def new(frame):
-        sample = verifier.sample(frame)
-        stages.append(sample.seconds)
-        return verifier.match([sample], template, live)
-
-    systems = {
-        "facegate, a new frame": new,
-        "facegate, a tracked frame": lambda frame: verifier.match(
-            [tracker.observe(frame)], template, live
-        ),
-        "face_recognition": peers.face_recognition_check(enrolled),
-    }
-    if PEERS.is_dir():
-        systems["YuNet with MobileFaceNet"] = peers.yunet_mobilefacenet_check(enrolled, PEERS)
-    times = {name: [] for name in systems}
+def race(checks, clips):
+    """Each check's seconds for each frame. They take turns, a clip at a time."""
+    times = defaultdict(list)
     for clip in clips:
-        for name, check in systems.items():
-            times[name] += [seconds(check, frame) for frame in clip[:: 4 if "_" in name else 1]]
-    medians = {name: np.median(taken) for name, taken in times.items()}
-    print(f"\n{'Frame to decision':30}{'median':>9}{'mean':>9}{'95%':>9}   ms")
-    for name, taken in times.items():
-        figures = np.array([medians[name], np.mean(taken), np.quantile(taken, 0.95)]) * 1000
-        peers_named = [
-            peer for peer in medians if name.startswith("facegate") > peer.startswith("facegate")
+        for name, check in checks.items():
+            frames = clip[:: 6 if name == DLIB else 1]
+            # A copy is in the processor's cache, as a frame is that the camera has just decoded.
+            times[name] += [seconds(check, frame.copy()) for frame in frames]
+    return times
+
+
+def frames_to_decisions(verifiers, clips):
+    enrolled, (_, doorway) = clips[0][0], footage.fixed_camera(next(iter(verifiers.values())))
+    ours = {
+        (network, kind): DoorCheck(verifier, enrolled, doorway, tracked=kind == "tracked")
+        for network, verifier in verifiers.items()
+        for kind in ("new", "tracked")
+    }
+    # dlib is compiled for AVX, so it cannot be made narrow.
+    theirs = {} if NARROW else {DLIB: peers.face_recognition_check(enrolled)}
+    if PEERS.is_dir():
+        theirs[YUNET] = peers.yunet_mobilefacenet_check(enrolled, PEERS)
+    times = race(ours | theirs, clips)
+    targets = NARROW_TARGETS if NARROW else WIDE_TARGETS
+
+    def spread(name):
+        return [f"{each * 1000:.2f}" for each in np.quantile(times[name], [0.5, 0.95])]
+
+    def lead(network, kind, peer):
+        ratio = np.median(times[peer]) / np.median(times[network, kind])
+        target = kind == "new" and targets.get((network, peer))
+        return f"{ratio:.2f}" + (f" (target {against(ratio, target)})" if target else "")
+
+    rows = [
+        [f"`{name[0]}`, a {name[1]} frame", *spread(name), *(lead(*name, peer) for peer in theirs)]
+        for name in ours
+    ]
+    rows += [[peer, *spread(peer), *[""] * len(theirs)] for peer in theirs]
+    title = "Frame to decision" + ", narrow" * NARROW
+    table([title, "Median ms", "95% ms", *(f"Times as fast as {peer}" for peer in theirs)], rows)
+    new = {network: (ours[network, "new"].stages, times[network, "new"]) for network in verifiers}
+    stage_table(new)
+
+
+def stage_table(networks):
+    """`networks` has, for each, the stages and the total of each new frame."""
+    rest = "doorway, frozen, score"
+    rows = []
+    for network, (stages, totals) in networks.items():
+        frames = [
+            frame | {rest: total - sum(frame.values())}
+            for frame, total in zip(stages, totals, strict=True)
         ]
-        ratios = ", ".join(f"{medians[peer] / medians[name]:.1f}× {peer}" for peer in peers_named)
-        print(f"{name:30}" + "".join(f"{figure:9.2f}" for figure in figures) + f"   {ratios}")
-    each = (f"{name} {np.median([row[name] for row in stages]) * 1000:.2f}" for name in stages[0])
-    print("Stages of a new frame:", ", ".join(each))
-    if not live:
-        print("The spoof check's weights are not in build/models, so it was left out.")
-    return template
+        names = list(frames[0])
+        medians = (np.median([frame[name] for frame in frames]) for name in names)
+        rows.append([f"`{network}`", *(f"{median * 1000:.2f}" for median in medians)])
+    table(["Stages, ms" + ", narrow" * NARROW, *names], rows)
 
 
 def multiply_adds(model):
@@ -102,20 +144,16 @@ def multiply_adds(model):
 
 def work(bundle):
     names = ("detector", "mesh", "liveness", "embedder", "projection", "bank")
-    models = {name: bundle.parts[name] for name in names if name in bundle.parts}
-    if PEERS.is_dir():
-        models["MobileFaceNet with mirror"] = (PEERS / "MobileFaceNet.tflite").read_bytes()
-    counts = (f"{name} {multiply_adds(model) / 1e6:.1f}" for name, model in models.items())
-    print("\nMillions of multiply-adds in one pass:", ", ".join(counts))
-    print(f"Bundle: {len(bundle.data) / 1e6:.1f} MB")
+    counts = {name: multiply_adds(bundle.parts[name]) for name in names if name in bundle.parts}
+    return ", ".join(f"{name} {count / 1e6:.1f}" for name, count in counts.items())
 
 
-def search(verifier, template):
+def search(verifier, frame):
+    template = verifier.enrol([verifier.sample(frame)])
     random, gallery = np.random.default_rng(0), verifier.gallery()
     for number in range(10_000):
         gallery.add(str(number), replace(template, model=random.permutation(template.model)))
-    taken = np.median([seconds(gallery.duplicate, template) for _ in range(200)])
-    print(f"One face against 10,000 templates: {taken * 1000:.2f} ms")
+    return f"{np.median([seconds(gallery.duplicate, template) for _ in range(200)]) * 1000:.2f} ms"
 
 
 def whole_process(bundle_path, frame):
@@ -124,7 +162,9 @@ def whole_process(bundle_path, frame):
         cv2.imwrite(photo, frame)
 
         def run(command):
+            start = time.perf_counter()
             subprocess.run(command, check=True, capture_output=True)
+            return time.perf_counter() - start
 
         run([*facegate, "init", bundle_path])
         run([*facegate, "enrol", "Member", photo])
@@ -132,26 +172,32 @@ def whole_process(bundle_path, frame):
             [*facegate, "verify", "Member", photo],
             [sys.executable, "-c", PEER_SCRIPT, photo],
         )
-        ours, theirs = np.median(
-            [[seconds(run, each) for each in commands] for _ in range(9)], axis=0
-        )
-    print(
-        f"`facegate verify` on one photo: {ours * 1000:.0f} ms; a face_recognition script: "
-        f"{theirs * 1000:.0f} ms ({theirs / ours:.1f}×)"
-    )
+        ours, theirs = np.median([[run(each) for each in commands] for _ in range(5)], axis=0)
+    return f"{ours * 1000:.0f} ms, against {theirs * 1000:.0f} ms for a `face_recognition` script"
 
 
 def main():
     narrow_if_asked()
     cv2.setNumThreads(1)
-    path, clips = default_bundle(), runs()
-    verifier = Verifier.load(path)
-    template = frames_to_decisions(verifier, clips)
-    if "--narrow" in sys.argv:
-        return
-    work(verifier.bundle)
-    search(verifier, template)
-    whole_process(path, clips[0][0])
+    stopwatch.perf_counter = time.thread_time
+    default = choose_network()
+    networks = ("standard", "small") if default == "standard" else (default,)
+    paths = {network: default_bundle(network) for network in networks}
+    verifiers = {network: Verifier.load(path) for network, path in paths.items()}
+    verifier, clips = verifiers[default], footage.clips()
+    if not verifier.bundle.liveness:
+        print("The spoof check's weights are not in build/models, so it is left out.")
+    frames_to_decisions(verifiers, clips)
+    if not NARROW:
+        rows = {
+            "`facegate verify`, one photo, whole process": whole_process(
+                paths[default], clips[0][0]
+            ),
+            "One face against 10,000 templates": search(verifier, clips[0][0]),
+            "The bundle": f"{len(verifier.bundle.data) / 1e6:.1f} MB",
+            "Millions of multiply-adds, on a square picture": work(verifier.bundle),
+        }
+        table([f"`{default}`", ""], rows.items())
 
 
 if __name__ == "__main__":
