@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from facegate.admin import damage, visitors
 from facegate.admin.operation import operation
+from facegate.admin.retention_clock import retention_time
 from facegate.admin.versions import require_current
 from facegate.people import Retention, Roster
 from facegate.people.enrolment_requests import RequestStore
@@ -56,4 +57,4 @@ def apply_retention(roster: Roster) -> None:
 
     clock = SystemClock(roster.state)
     damage.log_new(roster)
-    expire(roster, clock.now() if clock.source else None)
+    expire(roster, retention_time(roster, clock.now()) if clock.source else None)
