@@ -346,10 +346,11 @@ class Roster:
     def _save(
         self, before: Person, person: Person, event: str, actor: str, reinstated: list[Reinstated]
     ) -> Person:
-        had, has = ({*index_keys.unique(p), index_keys.name(p.name)} for p in (before, person))
-        for key in has - had:
-            if (holder := self.store.find(key)) and holder.id != person.id and _has_left(holder):
-                self.close_visit(holder, actor=actor)
+        if self.store.has_visitors():
+            had, has = ({*index_keys.unique(p), index_keys.name(p.name)} for p in (before, person))
+            for holder in map(self.store.find, has - had):
+                if holder and holder.id != person.id and _has_left(holder):
+                    self.close_visit(holder, actor=actor)
         self.store.put(person)
         changed = person.changes_from(before)
         # Only switches are logged with their values: names, cards and dates are personal.
@@ -367,10 +368,7 @@ class Roster:
             for other in self.namesakes(person.name):
                 told_apart = (person.external_id and other.external_id) or _has_left(other)
                 if other.id != person.id and not told_apart:
-                    raise PeopleError(
-                        f"{other.label} is already here",
-                        "give each an external ID, or add something to tell the two apart",
-                    )
+                    raise index_keys.name_clash(other)
 
 
 def _has_left(person: Person) -> bool:

@@ -52,6 +52,9 @@ class PersonStore:
         keys = [_restricted_by(name) for name in restrictions.known() if name not in besides]
         return [_decode(data) for key in keys for data in self._people.find(key)]
 
+    def has_visitors(self) -> bool:
+        return self._people.has(_restricted_by("visit"))
+
     def visitors(self) -> list[Person]:
         """Every visitor and courier whose record can be read, whether or not the visit is over."""
         return list(filter(None, map(self.readable, self._people.names(_restricted_by("visit")))))
@@ -110,7 +113,7 @@ class PersonStore:
         self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:
             self._templates.put(person.id, template)
-        elif not person.has_template:
+        elif not person.has_template and self._templates.revision_of(person.id):
             self._templates.delete(person.id)
 
     def remove(self, person_id: str) -> None:
