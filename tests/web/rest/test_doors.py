@@ -45,14 +45,14 @@ def test_a_retried_unlock_unlocks_once(site):
 
 def test_lockdown_and_hold_open(site):
     api = site.manager
-    assert site.reception("POST", f"{DOOR}/lockdown")["lockdown"]
+    first = site.reception("POST", f"{DOOR}/lockdown")["lockdown_etag"]
     assert api("POST", f"{DOOR}/unlock", status=422, key=True)["cause"]
-    site.reception("POST", f"{DOOR}/release", status=403, key=True)
-    assert not api("POST", f"{DOOR}/release", key="all-clear")["lockdown"]
-    api("POST", f"{DOOR}/lockdown")
-    api("POST", f"{DOOR}/release", key="all-clear")
+    site.reception("POST", f"{DOOR}/release", status=403, etag=first)
+    assert not api("POST", f"{DOOR}/release", etag=first)["lockdown"]
+    second = api("POST", f"{DOOR}/lockdown")
+    api("POST", f"{DOOR}/release", status=412, etag=first)
     assert [door["lockdown"] for door in api("GET", "/doors")["doors"]] == [True]
-    api("POST", f"{DOOR}/release", key=True)
+    api("POST", f"{DOOR}/release", etag=second["lockdown_etag"])
 
     held = api("POST", f"{DOOR}/hold-open", {"seconds": 60}, key=True)
     assert (held["hold"], bool(held["hold_until"])) == ("command", True)
@@ -88,8 +88,9 @@ def test_enrolment_at_the_camera(site, faces, monkeypatch):
 
 def test_a_lockdown_does_not_wait_for_the_folder_to_open_again(site, monkeypatch):
     monkeypatch.setattr("facegate.people.Roster.open", None)
-    assert site.manager("POST", f"{DOOR}/lockdown")["lockdown"]
-    site.manager("POST", f"{DOOR}/release", key=True)
+    door = site.manager("POST", f"{DOOR}/lockdown")
+    assert door["lockdown"]
+    site.manager("POST", f"{DOOR}/release", etag=door["lockdown_etag"])
 
 
 def test_a_paired_door_is_listed_and_given_groups(console, api, tmp_path):
@@ -100,6 +101,17 @@ def test_a_paired_door_is_listed_and_given_groups(console, api, tmp_path):
     path = f"/doors/{lab['id']}/groups"
     assert api("PUT", path, {"groups": ["Lab"]}, etag=lab["etag"])["groups"] == ["lab"]
     api("PUT", path, {"groups": None}, 412, etag=lab["etag"])
+
+    before, path = api("GET", "/doors"), f"/doors/{lab['id']}"
+    assert not api("POST", "/site/lockdown")["confirmed"]
+    api("POST", "/site/release", status=412, etag=before["lockdown_etag"])
+    api("POST", f"{path}/release", status=412, etag=lab["lockdown_etag"])
+    now = api("GET", path)
+    assert now == api("GET", "/doors")["doors"][-1]
+    assert now["lockdown_pending"]
+    # It cannot confirm, but the order is withdrawn.
+    api("POST", f"{path}/release", status=503, etag=now["lockdown_etag"])
+    assert not api("GET", path)["lockdown_pending"]
 
 
 def test_with_no_door_a_command_fails(api):

@@ -6,7 +6,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from facegate.access.rules import MAX_HOLD_SECONDS
-from facegate.admin.versions import version
+from facegate.admin.door_store import DoorStore
+from facegate.admin.versions import require_current, version
 from facegate.daemon import operations
 from facegate.fleet import control
 from facegate.fleet import operations as fleet
@@ -29,7 +30,8 @@ class DoorView(Struct, kw_only=True):
 
     Null is unknown, except that null `groups` admits everyone. `current` is whether it has
     confirmed every change. `lockdown_pending` is an order that it has yet to confirm. `hub_may` is
-    what its door.toml lets a hub do.
+    what its door.toml lets a hub do. `etag` is for changing its groups, and `lockdown_etag` for
+    releasing it.
     """
 
     id: str
@@ -50,10 +52,14 @@ class DoorView(Struct, kw_only=True):
     hold_until: datetime | None = None
     alarms: tuple[str, ...] = ()
     etag: str
+    lockdown_etag: str
 
 
 class DoorList(Struct):
+    """On a hub, `lockdown_etag` is for releasing the whole site."""
+
     doors: list[DoorView]
+    lockdown_etag: str | None
 
 
 class DoorConfirmation(Struct):
@@ -88,7 +94,10 @@ def list_doors() -> DoorList:
     """List the doors."""
     hub = site_status(site().roster)
     own = [] if hub and hub.doors and hub.own_groups == () else [_local()]
-    return DoorList([*own, *map(_paired, hub.doors if hub else ())])
+    if not (hub and hub.doors):
+        return DoorList(own, None)
+    known = control.known_lockdowns(site().roster, None)
+    return DoorList([*own, *(_paired(door, known) for door in hub.doors)], etag(version(known)))
 
 
 @routes.add("GET", "/doors/<door_id>", "doors.read")
@@ -142,11 +151,16 @@ def lock_down(door_id: str) -> DoorView:
     return get_door(door_id)
 
 
-@routes.add("POST", "/doors/<door_id>/release", "door.release", once=True)
-def release(door_id: str) -> DoorView:
-    """Lift a door's lockdown."""
+@routes.add("POST", "/doors/<door_id>/release", "door.release")
+def release(door_id: str, if_match: str) -> DoorView:
+    """Lift a door's lockdown.
+
+    If-Match is its `lockdown_etag`, so that a later lockdown is not lifted unseen.
+    """
     if door_id != LOCAL:
-        return _confirmed(*control.release(site().roster, [_find(door_id).id], actor=actor()))
+        doors = [_find(door_id).id]
+        return _confirmed(*control.release(site().roster, doors, seen=if_match, actor=actor()))
+    require_current(if_match, DoorStore(site().roster).lockdown_revision, "the lockdown")
     operations.release(site().state, actor=actor())
     return get_door(door_id)
 
@@ -157,10 +171,13 @@ def lock_down_site() -> SiteConfirmation:
     return _site(control.lockdown(site().roster, None, actor=actor()))
 
 
-@routes.add("POST", "/site/release", "fleet.release", once=True)
-def release_site() -> SiteConfirmation:
-    """On a hub, lift every door's lockdown. One that is offline stays as it is."""
-    return _site(control.release(site().roster, None, actor=actor()))
+@routes.add("POST", "/site/release", "fleet.release")
+def release_site(if_match: str) -> SiteConfirmation:
+    """On a hub, lift every door's lockdown. One that is offline stays as it is.
+
+    If-Match is the `lockdown_etag` of the list of doors.
+    """
+    return _site(control.release(site().roster, None, seen=if_match, actor=actor()))
 
 
 def _site(results: list[control.Confirmation]) -> SiteConfirmation:
@@ -201,6 +218,7 @@ def _find(door_id: str) -> DoorStatus:
 
 
 def _local() -> DoorView:
+    lockdown = DoorStore(site().roster).lockdown_revision  # First, so a race makes it stale.
     groups, status = site().roster.site.door_groups, site().door_status()
     door = DoorView(
         id=LOCAL,
@@ -210,6 +228,7 @@ def _local() -> DoorView:
         current=True,
         groups=groups,
         etag=etag(version(groups)),
+        lockdown_etag=etag(version(lockdown)),
     )
     if status:
         door.version, door.mode, door.alarms = status.version, status.mode, tuple(status.alarms)
@@ -217,7 +236,8 @@ def _local() -> DoorView:
     return door
 
 
-def _paired(door: DoorStatus) -> DoorView:
+def _paired(door: DoorStatus, known: dict[str, tuple[str, ...]] | None = None) -> DoorView:
+    known = control.known_lockdowns(site().roster, [door.id]) if known is None else known
     view = DoorView(
         id=door.id,
         name=door.name,
@@ -232,5 +252,6 @@ def _paired(door: DoorStatus) -> DoorView:
         lockdown=door.lockdown if door.running else None,
         alarms=door.alarms,
         etag=etag(version(door.groups)),
+        lockdown_etag=etag(version({door.id: known[door.id]} if door.id in known else {})),
     )
     return _with_state(view, door.state) if door.state else view
