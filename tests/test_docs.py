@@ -66,6 +66,7 @@ def sources():
 def test_every_event_and_denial_is_listed(sources):
     events = {name for source in sources for name in logged_events(source)}
     assert {"granted", "person_removed", "relay_on"} <= events
+    events.discard("release")  # The name of a command, which `command_sent` carries.
     assert (events | set(Denial)) - quoted(page_text("reference/events.md")) == set()
 
 
