@@ -59,6 +59,12 @@ class Site:
         mine = topic == c.command_topic(self.willing.id)
         return mine and isinstance(c.from_hub(self.channel(self.willing), payload), c.Signed)
 
+    def answers(self):
+        """All that door00 has answered."""
+        mine = (p for t, p in self.broker.seen if t == f"up/{self.willing.id}" and p[:1] == c.MARK)
+        replies = (c.from_door(self.channel(self.willing), payload) for payload in mine)
+        return [reply for reply in replies if isinstance(reply, c.Answer)]
+
     def restart(self, node):
         node.kill()
         node.start()
@@ -194,6 +200,7 @@ def test_no_delayed_command_opens_a_door(site):
     assert (result.confirmed, "will not be carried out later" in result.cause) == (False, True)
     [late] = site.broker.held
     site.broker.deliver(*late)
+    assert "too late" in wait_until(site.answers)[0].refusal[0]
     site.assert_never_unlocked()
 
     # Nor does holding back the first message buy time for the second.
@@ -228,6 +235,9 @@ def test_no_forged_command_opens_a_door_even_with_the_doors_own_key(site):
         site.broker.deliver(topic, payload)
     site.assert_never_unlocked()
     assert "not signed by this door's hub" in site.willing.journal.read_text()
+    assert b"mine" not in {answer.request for answer in site.answers()}
+    site.broker.deliver(topic, sealed)  # So it was only the forging that stopped them.
+    wait_until(lambda: b"mine" in {answer.request for answer in site.answers()})
 
 
 def test_nothing_stale_lifts_a_lockdown(site):

@@ -20,6 +20,7 @@ _PHRASES = {
     "exit": "Exit button",
     "door_open": "Door opened",
     "lockdown": "Locked down",
+    "command_unconfirmed": "Command not confirmed",
     "clock_trusted": "Clock set",
     "started": "Door started",
     "stopped": "Door stopped",
@@ -47,7 +48,7 @@ _PHRASES = {
 _TONES = {
     **dict.fromkeys(("granted", "verified", "unlocked", "alarm_cleared"), "good"),
     **dict.fromkeys(("denied", "sign_in_failed", "duplicate_allowed"), "warn"),
-    **dict.fromkeys(("alarm", "locked_out", "lockdown"), "bad"),
+    **dict.fromkeys(("alarm", "locked_out", "lockdown", "command_unconfirmed"), "bad"),
 }
 # In place of the command line's options, the form's controls.
 _REMEDIES = {
@@ -165,6 +166,8 @@ def _by_whom(actor: str) -> str:
     way, _, who = actor.partition(":")
     if not who:
         return "" if way in ("door", "console") else f"by {way}"
+    if way == "hub":
+        return f"{_by_whom(who)}, from the hub"
     return f"by {who}" + {"console": "", "cli": ", at the terminal"}.get(way, f", {way}")
 
 
