@@ -62,7 +62,9 @@ class _Silence(NamedTuple):
 
 
 _EXPIRED = _Silence("The command has expired, and will not be carried out later")
-_STANDING = _Silence("It locks down as soon as it hears from the hub", "until then, secure it by hand")
+_STANDING = _Silence(
+    "It locks down as soon as it hears from the hub", "until then, secure it by hand"
+)
 _STILL_LOCKED = _Silence("If it is locked down, it stays so", "release it when it is back")
 
 
