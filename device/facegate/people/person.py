@@ -4,6 +4,7 @@ import secrets
 import unicodedata
 from collections.abc import Sequence
 from datetime import date
+from operator import attrgetter
 from typing import Any, TypedDict
 
 import msgspec
@@ -75,13 +76,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def changes_from(self, before: "Person") -> list[str]:
         """The keys of `Details` in which the two differ."""
-        stored = {"pin": "pin_hash", "suspended": "suspended_here"}
-        return [
-            key
-            for key in Details.__annotations__
-            if key != "add_cards"
-            and getattr(self, stored.get(key, key)) != getattr(before, stored.get(key, key))
-        ]
+        return [key for key, stored in _STORED_AS if stored(self) != stored(before)]
 
     def summary(self) -> dict[str, Any]:
         """The record as it may be shown or exported: without the PIN's hash."""
@@ -112,6 +107,13 @@ class Details(TypedDict, total=False):
     consent: date | None
 
 
+_STORED_AS = [
+    (key, attrgetter({"pin": "pin_hash", "suspended": "suspended_here"}.get(key, key)))
+    for key in Details.__annotations__
+    if key != "add_cards"
+]
+
+
 def as_text(person: Person, field: str) -> str:
     """One of a person's details as a spreadsheet's cell, which an import reads back."""
     value = getattr(person, field)
@@ -136,7 +138,9 @@ def clean_name(text: str, what: str = "name") -> str:
     name = " ".join(text.split())
     if len(name) > MAX_NAME or not any(map(str.isalnum, name)):
         raise PeopleError(f"the {what} needs 1 to {MAX_NAME} characters, with a letter or a digit")
-    if any(unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_CONTROLS for c in name):
+    if not name.isprintable() and any(
+        unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_CONTROLS for c in name
+    ):
         raise PeopleError(
             f"the {what} {name!r} has control characters or is not UTF-8", "retype it"
         )
@@ -152,7 +156,7 @@ def fold(name: str) -> str:
 
 def plain(name: str) -> str:
     """`fold`, with one spelling of apostrophes and of hyphens."""
-    return fold(name.translate(_PUNCTUATION))
+    return fold(name.replace("`", "'") if name.isascii() else name.translate(_PUNCTUATION))
 
 
 def clean_cards(cards: Sequence[str]) -> tuple[str, ...]:
