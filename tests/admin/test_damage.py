@@ -154,10 +154,18 @@ def test_people_are_exported_past_a_damaged_record_and_it_is_removed_by_name(ros
     flip(roster.state, "person", ann.id)
     cli = Facegate(roster.state)
     assert "damage in 1 record" in cli.ok("people", "list").err
-    cli.ok("people", "export", file := roster.state.with_name("people.csv"))
+    file = roster.state.with_name("people.csv")
+    assert "left out" in cli.ok("people", "export", file).err
     assert "Bob" in file.read_text()
     assert "Erased Ann" in cli.ok("people", "remove", "Ann").out
     assert damage.find(roster) == []
+
+
+def test_an_import_goes_on_past_a_damaged_record(roster, ann):
+    flip(roster.state, "person", ann.id)
+    (file := roster.state.with_name("people.csv")).write_text("name,suspended\nAnn,no\nBob,yes")
+    assert "row 2, Ann: left out" in Facegate(roster.state).ok("people", "import", file).out
+    assert [(person.name, person.suspended) for person in roster.all()] == [("Bob", True)]
 
 
 def test_a_lost_index_entry_is_rebuilt(roster, ann):

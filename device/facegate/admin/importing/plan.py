@@ -8,11 +8,12 @@ from itertools import chain
 import msgspec
 
 from facegate.admin.importing.decision import ENROLLED, FACE, Decision, decide
-from facegate.admin.importing.matching import Matcher
+from facegate.admin.importing.matching import Matcher, label
 from facegate.admin.importing.report import Difference, HeldBack, PersonChange, Problems
 from facegate.admin.importing.rows import SheetRow, unpack_details
 from facegate.cards import canonical
 from facegate.people import Details, PeopleError, Person, Roster, index_keys
+from facegate.vault import DamagedRecord
 
 MAX_MOVED_CARDS = 1000
 # More leavers than either of these are many. Two never are.
@@ -79,7 +80,12 @@ def make_plan(
     matcher = Matcher(roster, rows, problems, same_people=same_people)
     for row in matcher.rows:
         with problems.noting(row.number):
-            planner.add(row, matcher.match(row.details))
+            try:
+                person = matcher.match(row.details)
+            except DamagedRecord as error:
+                planner.pass_over(row, error)
+            else:
+                planner.add(row, person)
     if sync:
         planner.find_leavers()
     return planner.finish()
@@ -116,6 +122,13 @@ class _Planner:
         self._note_cards(step, decision, person)
         if renames:
             self._note_name(row, decision, person)
+
+    def pass_over(self, row: SheetRow, damage: DamagedRecord) -> None:
+        """Someone whose own record is damaged is denied anyway, so the other rows can go ahead."""
+        if damage.space != "person":
+            raise damage
+        reason = f"left out, since a record that it matches is damaged: {damage.remedy}"
+        self._plan.held_back.append(HeldBack(row.number, label(row.details), reason))
 
     def find_leavers(self) -> None:
         """Everyone who is this machine's own, may enter, and has no row."""

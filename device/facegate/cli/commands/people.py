@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _list(roster: "Roster", args: argparse.Namespace) -> None:
     """list people"""
-    from facegate.admin import damage, lockouts
+    from facegate.admin import lockouts
     from facegate.fleet.access import AccessCheck
     from facegate.fleet.access_text import label
 
@@ -79,8 +79,7 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
     else:
         people = [person for person in roster.all() if not person.visit]
-    if problem := damage.noticed(roster):
-        note(f"Someone may be left out, since there is {problem}")
+    _note_damage(roster)
     try:
         failures = lockouts.failures(roster)
     except FacegateError as error:
@@ -102,6 +101,13 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
         print_table(("NAME", "CARDS", "NOW", "NOTES"), rows)
     else:
         print("Nobody matches." if len(roster) else "Nobody yet: `facegate enrol` adds someone.")
+
+
+def _note_damage(roster: "Roster") -> None:
+    from facegate.admin import damage
+
+    if problem := damage.noticed(roster):
+        note(f"Someone may be left out, since there is {problem}")
 
 
 def _notes(person: "Person", failures: int, said: str) -> str:
@@ -280,6 +286,7 @@ def _export(roster: "Roster", args: argparse.Namespace) -> None:
 
     stream = io.StringIO(newline="")
     exported = export_people(roster, stream, actor=actor())
+    _note_damage(roster)
     if args.file:
         # Without the byte-order mark, Excel misreads accents.
         write_atomic(args.file, stream.getvalue().encode("utf-8-sig"))
