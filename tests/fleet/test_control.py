@@ -9,6 +9,7 @@ from facegate.fleet import FleetError, control, operations
 from facegate.fleet.door.pairing import join
 from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.people import Roster
+from tests.support.damage import flip
 from tests.support.fleet import PASSPHRASE
 from tests.support.site_control import door_daemon
 from tests.support.state import new_roster
@@ -86,3 +87,12 @@ def test_the_whole_site_includes_the_hubs_own_door(site, front):
         local.lockdown(site.hub.state, **ME)
         assert control.release(site.roster, ["here"], **ME)[0].confirmed
         assert control.unlock(site.roster, "here", **ME).state.unlocked
+
+
+def test_a_damaged_order_still_locks_the_door_down(site, front):
+    control.lockdown(site.roster, None, **ME)
+    flip(site.hub.state, "fleet-lockdown", site.status("front").id, bits=0b111)
+    site.settle()
+    assert DoorStore(front.roster).lockdown
+    control.release(site.roster, None, **ME)
+    assert not site.status("front").lockdown_ordered

@@ -1,5 +1,6 @@
 """Obeys a hub's lockdown orders at a door, each once, whether by command, header or USB stick."""
 
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from facegate.people import Roster
 
 _RECORD = "lockdown-orders"
 _REMEMBERED = 32
+_obeying = threading.Lock()  # An order comes by command and by header at nearly the same time.
 
 
 def hub_actor(actor: str) -> str:
@@ -49,11 +51,12 @@ class ObeyedOrders:
         return msgspec.msgpack.decode(data, type=list[str]) if data else []
 
     def obey(self, order: LockdownOrder) -> Status:
-        if order.id in self.ids:
-            return DoorClient(self._roster.state).status()
-        status = lock_down(self._roster, hub_actor(order.actor), order.id)
-        self.add([order.id])
-        return status
+        with _obeying:
+            if order.id in self.ids:
+                return DoorClient(self._roster.state).status()
+            status = lock_down(self._roster, hub_actor(order.actor), order.id)
+            self.add([order.id])
+            return status
 
     def pursue(self, order: LockdownOrder | None) -> None:
         """Obey a header's order if it is new. After a failure, the next call tries again."""

@@ -13,8 +13,12 @@ class StandingOrders:
         self._records = roster.vault.records("fleet-lockdown")
 
     def all(self) -> dict[str, LockdownOrder]:
-        """By door ID."""
-        return {door: _decode(data) for door, data in self._records.items()}
+        """By door ID. A damaged record was an order too, so a new one stands in for it."""
+        return {
+            door: _decode(data) if data else LockdownOrder(f"damaged-{revision}", "hub")
+            for revision, door, data in self._records.changes(damaged=b"")
+            if data is not None
+        }
 
     def put(self, door: str, order: LockdownOrder) -> None:
         self._records.put(door, msgspec.msgpack.encode(order))
