@@ -1,21 +1,26 @@
-"""The commands that manage people, each as a whole process, at a usual size and ten times that."""
+"""The commands that manage a site, each as a whole process, at a usual size and ten times that.
+
+Times are processor time, so they leave out waiting for the disk.
+"""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from benchmarks.report import table
+from benchmarks.sites import fill_visitors
 from facegate import Verifier, read_image
 from facegate.matching.bundle import Bundle
 from facegate.signing import site_key
 from scripts import fixtures
 from tests.support.state import fill_log, fill_people, name, new_roster
 
-SIZES = ((500, 20_000), (5_000, 200_000))  # People, and events.
+SIZES = ((500, 20_000), (5_000, 200_000))  # People, and events. A fifth as many have visited.
 BIN = Path(sys.executable).parent
 PASSPHRASE = b"correct horse battery\n"
 
@@ -38,22 +43,36 @@ def steps(folder, photos, first, second):
     """(label, arguments, times to run it), in an order in which each can succeed."""
     someone, sheet, backup = name(7), folder / "people.csv", folder / "backup"
     return [
-        ("--help", ["--help"], 5),
+        ("--help", ["--help"], 2),
         ("init", ["--state", folder / "empty", "init", first], 1),
         ("enrol, three photos", ["enrol", "Newcomer", *photos[:3]], 1),
-        ("verify, one photo", ["verify", "Newcomer", photos[0]], 5),
-        ("compare", ["compare", *photos[:2]], 5),
-        ("people list", ["people", "list"], 5),
-        ("people list --json", ["people", "list", "--json"], 5),
-        ("people list SEARCH", ["people", "list", "chloe"], 5),
-        ("people show", ["people", "show", someone], 3),
+        ("verify, one photo", ["verify", "Newcomer", photos[0]], 2),
+        ("compare", ["compare", *photos[:2]], 2),
+        ("people list", ["people", "list"], 2),
+        ("people list --json", ["people", "list", "--json"], 2),
+        ("people list SEARCH", ["people", "list", "chloe"], 2),
+        ("people show", ["people", "show", someone], 2),
+        ("people access", ["people", "access", someone], 1),
+        ("people replace-card", ["people", "replace-card", someone, "--card", "77"], 1),
         ("people suspend", ["people", "suspend", someone], 1),
         ("people remove", ["people", "remove", someone], 1),
-        ("people export", ["people", "export", sheet], 3),
+        ("people export", ["people", "export", sheet], 2),
         ("people import, all new", ["--state", folder / "empty", "people", "import", sheet], 1),
         ("people import, repeated", ["people", "import", sheet], 1),
-        ("log --last 50", ["log", "--last", "50"], 3),
-        ("log --person", ["log", "--person", name(8)], 3),
+        ("people import --sync --dry-run", ["people", "import", sheet, "--sync", "--dry-run"], 1),
+        ("visitors add", ["visitors", "add", "Guest", "--until", "2h", "--card", "78"], 1),
+        ("visitors code", ["visitors", "code", "Parcel", "--until", "2h"], 1),
+        ("visitors list", ["visitors", "list"], 2),
+        ("visitors end", ["visitors", "end", "Guest"], 1),
+        ("schedules set", ["schedules", "set", "days", "Mon-Fri 08:00-18:00"], 1),
+        ("groups set", ["groups", "set", "group7", "--schedule", "days"], 1),
+        ("groups list", ["groups", "list"], 2),
+        ("token add", ["token", "add", "payroll", "--role", "viewer"], 1),
+        ("token list", ["token", "list"], 2),
+        ("alerts list", ["alerts", "list"], 2),
+        ("damage list", ["damage", "list"], 1),
+        ("log --last 50", ["log", "--last", "50"], 2),
+        ("log --person", ["log", "--person", name(8)], 2),
         ("log --json, all", ["log", "--json"], 1),
         ("log --csv, all", ["log", "--csv"], 1),
         ("log --verify", ["log", "--verify"], 1),
@@ -65,15 +84,21 @@ def steps(folder, photos, first, second):
 
 
 def timed(state, arguments):
-    start = time.perf_counter()
-    subprocess.run(
+    start = _children_seconds()
+    done = subprocess.run(
         [BIN / "facegate", *arguments],
         env=os.environ | {"FACEGATE_STATE": str(state)},
         input=PASSPHRASE,
         stdout=subprocess.DEVNULL,
-        check=True,
+        stderr=subprocess.PIPE,
     )
-    return (time.perf_counter() - start) * 1000
+    if done.returncode:
+        sys.exit(done.stderr.decode())
+    return (_children_seconds() - start) * 1000
+
+
+def _children_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def main():
@@ -86,12 +111,12 @@ def main():
             folder = Path(scratch, str(people))
             with new_roster(folder / "state", verifier.bundle) as roster:
                 fill_log(roster, events, fill_people(roster, people, like))
+                fill_visitors(roster, people // 5)
             for label, arguments, runs in steps(folder, photos, first, second):
                 best = min(timed(folder / "state", arguments) for _ in range(runs))
                 times.setdefault(label, []).append(best)
-    print(f"{'People / events':<26}" + "".join(f"{f'{p:,} / {e:,}':>18}" for p, e in SIZES))
-    for label, row in times.items():
-        print(f"{label:<26}" + "".join(f"{each:>15.0f} ms" for each in row))
+    header = ["ms, at people and events", *(f"{p:,} and {e:,}" for p, e in SIZES)]
+    table(header, ([f"`{label}`", *(f"{ms:,.0f}" for ms in row)] for label, row in times.items()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Every console page and kiosk route, through the real command, on a usual and a very large site.
+"""Every console page and API route, through the real command, on a usual and a very large site.
 
 Also the console's memory, and how late the door relocks while the console is swamped.
 """
@@ -8,7 +8,8 @@ import secrets
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -16,8 +17,11 @@ from statistics import median
 import psutil
 import requests
 
+from benchmarks.report import table
+from benchmarks.sites import fill_visitors
 from facegate.access.rules import Rules
-from facegate.admin import administrators, kiosk
+from facegate.admin import administrators, kiosk, tokens
+from facegate.admin.roles import Role
 from facegate.daemon.client import DoorClient
 from facegate.dates import today
 from facegate.matching.bundle import Bundle
@@ -31,7 +35,7 @@ from tests.support.door import Stage
 from tests.support.state import fill_log, fill_people, new_roster
 from tests.support.web import PASSWORD, console_process, running_door
 
-SIZES = ((200, 20_000), (50_000, 1_000_000))  # People, events.
+SIZES = ((200, 20_000), (50_000, 1_000_000))  # People, events. One in twenty-five has visited.
 UNLOCK_SECONDS = 0.5
 CLIENTS = 16
 
@@ -40,7 +44,7 @@ def photos(person):
     return sorted((FACES / person).iterdir())
 
 
-def timed(request, repeats=5):
+def timed(request, repeats=3):
     """The median in milliseconds, to the last byte."""
     seconds = []
     for _ in range(repeats):
@@ -64,6 +68,8 @@ def pages(people, member):
         "Camera preview": "/door/preview.jpg",
         "Import": "/people/import",
         "Schedules": "/schedules",
+        "Visitors": "/visitors",
+        "Groups": "/groups",
         "Log": "/log",
         "Log: one person": "/log?person=person000007",
         "Log: one day long ago": f"/log?since={long_ago}&until={long_ago}",
@@ -71,7 +77,10 @@ def pages(people, member):
         "Log: a door with no entries": "/log?door=Nowhere",
         "Health": "/health",
         "Health: checks": "/health/checks",
+        "Damaged records": "/health/damage",
         "Settings": "/settings",
+        "Alerts": "/settings/alerts",
+        "API tokens": "/settings/tokens",
         "Settings: bundles": "/settings/bundle",
         "Administrators": "/settings/administrators",
         "Kiosk settings": "/settings/kiosk",
@@ -107,6 +116,30 @@ def changes(web, url, roster, member):
     yield "Import 1,000 rows", timed(lambda: post("/people/import", sheet, action="import"), 1)
     yield "Export everyone", timed(lambda: post("/people/export"), 1)
     yield "Export the whole log", timed(lambda: post("/log/export"), 1)
+
+
+def rest(url, token, member):
+    with requests.Session() as api:
+        api.headers["Authorization"] = f"Bearer {token}"
+        reads = ["people", "people?q=chloe+01", "people?group=group7", f"people/{member}"]
+        reads += ["events", f"events?person_id={member}", "events?event=lockdown", "visitors"]
+        reads += ["visitors?state=over", "groups", "schedules", "doors", "alerts"]
+        for path in reads:
+            label = f"REST: GET {path}".replace(member, "ID")
+            yield label, timed(partial(api.get, f"{url}/api/v1/{path}"))
+
+        def send(method, path, **body):
+            """A `{}` in the path, and a name in the body, are new each time."""
+            unique = secrets.token_hex(4)
+            body = {"name": f"Made {unique}"} | body if method != "DELETE" else None
+            return api.request(method, f"{url}/api/v1/{path.format(unique)}", json=body)
+
+        end = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
+        yield "REST: add a person", timed(partial(send, "POST", "people"))
+        yield "REST: sync a person", timed(partial(send, "PUT", "people/by-external-id/{}"))
+        yield "REST: add a visitor", timed(partial(send, "POST", "visitors", end=end))
+        made = [send("POST", "people").json()["id"] for _ in range(3)]
+        yield "REST: erase a person", timed(lambda: send("DELETE", f"people/{made.pop()}"))
 
 
 def swamp(urls, cookies, seconds):
@@ -146,6 +179,7 @@ def measure(folder, bundle, people, events):
         member = roster.named("Member").id
         like = Template.parse(roster.template(member))
         fill_log(roster, events, fill_people(roster, people, like))
+        fill_visitors(roster, people // 25)
         administrators.set_password(roster, "admin", PASSWORD, actor="test")
         with (
             running_door(state, stage.camera, rules=Rules(unlock_seconds=UNLOCK_SECONDS)),
@@ -157,6 +191,7 @@ def measure(folder, bundle, people, events):
             yield "Sign in, then Overview", timed(lambda: web.post(f"{url}/sign-in", form))
             for name, path in paths.items():
                 yield name, timed(lambda path=path: web.get(url + path))
+            yield from rest(url, tokens.add(roster, "bench", Role.OWNER, actor="bench"), member)
             stage.show(photos("s3")[3], door)
             yield from changes(web, url, roster, member)
             stage.show(None, door)
@@ -179,11 +214,8 @@ def main():
         manifest, parts = build(load_recipe("default"), MODELS, liveness=False)
         bundle = Bundle.sign(manifest, parts, site_key(Path(scratch, "key")))
         columns = [dict(measure(Path(scratch, str(size[0])), bundle, *size)) for size in SIZES]
-    print(
-        f"{'Milliseconds, at people / events':<34}", *(f"{f'{p:,} / {e:,}':>20}" for p, e in SIZES)
-    )
-    for name in columns[0]:
-        print(f"{name:<34}", *(f"{column[name]:>20,.1f}" for column in columns))
+    header = ["ms, at people and events", *(f"{p:,} and {e:,}" for p, e in SIZES)]
+    table(header, ([name, *(f"{each[name]:,.1f}" for each in columns)] for name in columns[0]))
 
 
 if __name__ == "__main__":

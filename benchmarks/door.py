@@ -15,6 +15,7 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -49,6 +50,10 @@ print((time.thread_time() - started) / frames)
 """
 
 
+def live_probability(verifier, frame):
+    return verifier.sample(frame).live_probability or 0
+
+
 class Site:
     """A state folder with one real member, and recordings of them and of the empty doorway."""
 
@@ -58,7 +63,9 @@ class Site:
         self.liveness = footage.REAL and verifier.bundle.liveness
         if not self.liveness:
             print("The spoof check is off: it needs its weights, and live frames.")
-        (clip, *_), doorway = footage.fixed_camera(verifier)
+        clips, doorway = footage.fixed_camera(verifier)
+        # A clear member: the one of whom the spoof network is surest.
+        clip = max(clips, key=lambda each: min(map(partial(live_probability, verifier), each)))
         enrolled, visit = clip[:3], clip[3:]
         with new_roster(self.state, verifier.bundle) as roster:
             enrol(roster, verifier, CARD, enrolled)
