@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from facegate.vision.photos import read_image
 
 __all__ = ["FaceError", "FacegateError", "Verifier", "read_image"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HEAVY = {
     "Verifier": ("facegate.api", "PublicVerifier"),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from facegate.install.system import CURRENT, HOME, SETTINGS, STATE, InstallError, System, say
 
-EXTRAS = "pi,console,fleet,alerts"
+EXTRAS = "pi,console,fleet"
 
 _RELEASES = f"{HOME}/releases"
 _STAGING = f"{HOME}/staging"
