@@ -1,10 +1,11 @@
-"""What a door does with an invitation, without its daemon."""
+"""What a door does with an invitation."""
 
 import time
 
 from facegate.access import messages as ev
 from facegate.admin.enrolment_filing import file_request, result_of
 from facegate.daemon.door.lookup import look_up
+from tests.support.waiting import wait_until
 
 
 def samples_of(verifier, photos):
@@ -26,3 +27,17 @@ def submit(roster, issued, samples, *, when=None, bundle=None):
     )
     filed = file_request(roster, order)
     return lambda: result_of(roster, 1, filed).outcome.name.lower() if filed else "refused"
+
+
+def said(door):
+    """The phrases that a `DoorProcess` on simulated parts has spoken."""
+    return ["", *(phrase for _, phrase in door.parts.speaker.history if phrase)]
+
+
+def enter_code(door, card, code):
+    """Present the card, type the code and agree, each when the door asks."""
+    reader, before = door.parts.readers[0], len(said(door))
+    reader.present(card)
+    for prompt, keys in ("enter_code", code), ("agree", "1"):
+        wait_until(lambda prompt=prompt: prompt in said(door)[before:], 30)
+        reader.press(f"{keys}#")

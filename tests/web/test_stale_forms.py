@@ -27,6 +27,7 @@ NEVER_STALE = {
     "damage.remove",
     "damage.repair",
     "faces.delete",
+    "invitations.cancel",
     "log.export",
     "log.verify",
     "people.add",

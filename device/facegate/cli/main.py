@@ -13,7 +13,7 @@ from facegate.state_folder import default_state
 
 _GROUPS = {
     "setting up": "init install upgrade uninstall reader bundle",
-    "people": "enrol verify compare people visitors groups schedules settings",
+    "people": "enrol invitation verify compare people visitors groups schedules settings",
     "running a door": "run door console token kiosk fleet alerts",
     "records and keys": "log backup restore damage key",
     "checking and measuring": "doctor simulate bench trial",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facegate import site_time
+from facegate.admin.enrolment_review import review
 from facegate.admin.operation import operation
 from facegate.admin.settings import apply_retention
 from facegate.admin.versions import require_current
@@ -88,6 +89,7 @@ def load_stick(roster: Roster, folder: Path, names: Sequence[str], *, actor: str
     if not (named or known):
         raise FleetError("name the doors to write for", f"`facegate fleet usb {folder} DOOR...`")
     read = [door.name for door in known if usb.collect(hub, folder, door, site_time.now())]
+    review(roster)  # Now, so that the stick takes new members' faces back.
     # A roster that is on the stick already is renewed, since it may hold someone now removed.
     stale = [door for door in known if usb.roster_file(folder, door.id).exists()]
     written = {}

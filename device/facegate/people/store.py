@@ -63,6 +63,9 @@ class PersonStore:
         """Everyone whose invitation to enrol is `listed`."""
         return list(filter(None, map(self.readable, self._people.names(_INVITED))))
 
+    def any_invited(self) -> bool:
+        return bool(self._people.names(_INVITED))
+
     def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
         """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
 

@@ -1,15 +1,21 @@
 """`facegate enrol`: a face, from photos or from the camera."""
 
 import argparse
+import time
 from typing import TYPE_CHECKING
 
 from facegate.cli.dispatch import Commands
 from facegate.cli.options import add_detail_options, add_photos_argument, given_details
 from facegate.cli.shared import actor, follow, note, open_roster
+from facegate.errors import FacegateError
 from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.daemon.ipc.control_messages import Gathered
+    from facegate.people import Person, Roster
+
+_POLL_SECONDS = 0.2
+_SYNC_SECONDS = 5.0  # To wait for doors to confirm the new face.
 
 
 def register(commands: Commands) -> None:
@@ -30,11 +36,14 @@ def register(commands: Commands) -> None:
         action="store_true",
         help="enrol a face that looks like someone else's, such as a twin's; this is logged",
     )
+    parser.add_argument("--door", help="on a hub, use the camera of this paired door")
     add_detail_options(parser)
     parser.set_defaults(run=run, mode="new")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.door:
+        return _at_door(args)
     from facegate.admin import faces
     from facegate.people.enrolment import find_photos
 
@@ -61,6 +70,59 @@ def run(args: argparse.Namespace) -> int:
         else f"Enrolled {person.name} from {source}{cards}."
     )
     return 0
+
+
+def _at_door(args: argparse.Namespace) -> int:
+    from facegate.admin.invitations import cancel
+    from facegate.fleet import invitations
+    from facegate.fleet.access import AccessCheck
+    from facegate.fleet.access_text import describe
+
+    details = given_details(args)
+    if args.photos or set(details) - {"consent"} or details.get("consent", True) is None:
+        raise FacegateError(
+            "--door takes no photos, and no details but the date of consent",
+            "set those first, with `facegate people add` or `facegate people set`",
+        )
+    with open_roster(args) as roster:
+        person = invitations.start(
+            roster,
+            args.name,
+            args.door,
+            actor=actor(),
+            mode=args.mode,
+            consent=details.get("consent"),
+            allow_duplicate=args.allow_duplicate,
+        )
+        try:
+            person = _follow_door(roster, person)
+        except KeyboardInterrupt:
+            cancel(roster, person.id, actor=actor())
+            raise
+        deadline = time.monotonic() + _SYNC_SECONDS
+        while (access := AccessCheck(roster).of(person)).unheard and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+    print(f"Enrolled {person.name} at {args.door}. {describe(access)}")
+    return 0
+
+
+def _follow_door(roster: "Roster", invited: "Person") -> "Person":
+    """Print the door's progress until they are enrolled, or else raise why they are not."""
+    from facegate.fleet.invitations import status
+
+    shown, ours = "", invited.invitation and invited.invitation.id
+    while True:
+        person = roster.require(invited.id)
+        now = status(roster, person)
+        if not (now and person.invitation and person.invitation.id == ours):
+            raise FacegateError("another invitation has taken this one's place")
+        if now.state == "enrolled":
+            return person
+        if now.state == "ended":
+            raise FacegateError(f"{person.name} was not enrolled: {now.message}")
+        if now.message != shown:
+            note(shown := now.message)
+        time.sleep(_POLL_SECONDS)
 
 
 def _from_camera(args: argparse.Namespace) -> "Gathered":

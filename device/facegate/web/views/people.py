@@ -7,7 +7,7 @@ from facegate.access.reasons import Denial
 from facegate.admin import cards, lockouts, people
 from facegate.admin.subject_export import export_subject
 from facegate.dates import today
-from facegate.fleet import access_text
+from facegate.fleet import access_text, invitations
 from facegate.fleet.access import Access, AccessCheck
 from facegate.fleet.hub.groups import doubt_for_person
 from facegate.fleet.hub.status import site_status
@@ -62,6 +62,7 @@ def index() -> str:
         text=text,
         group=group,
         groups=roster.groups(),
+        invited=roster.store.any_invited(),
         start=start,
         size=PAGE,
     )
@@ -92,6 +93,7 @@ def show(person_id: str) -> str:
         access=AccessCheck(roster).of(person),
         revision=roster.store.revision_of(person.id),
         today=today(),
+        invitation=invitations.status(roster, person),
         usable_face=roster.has_usable_template(person),
         failures=0 if events.problem else lockouts.failures_of(roster, person.id),
         latest=events,

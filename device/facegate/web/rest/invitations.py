@@ -1,0 +1,133 @@
+"""One-time enrolment codes, and enrolling at a paired door's camera."""
+
+from datetime import UTC, datetime
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict
+
+from facegate.admin import invitations, people_sync
+from facegate.fleet.invitations import InvitationStatus, State, caveats, listing, start, status
+from facegate.web.context import actor, site
+from facegate.web.rest.faces import CameraEnrolment
+from facegate.web.rest.people import Reinstate, find
+from facegate.web.rest.problems import not_found
+from facegate.web.rest.routing import Input, Limit, Moment, Routes, Text, missing_if_match
+
+routes = Routes("rest_invitations")
+
+
+class InvitationView(Struct):
+    """`door` names where a manager started it, and is null for a code. `reason` says why it has
+    `ended`. Once it is `enrolled`, the person's `access` says where they can come in."""
+
+    person: str
+    name: str
+    state: State
+    message: str
+    reason: str | None
+    door: str | None
+    issuer: str
+    expires: Moment
+
+
+class InvitationPage(Struct):
+    """`cursor` leads to the next page, and is null on the last."""
+
+    invitations: list[InvitationView]
+    cursor: str | None
+
+
+class InvitationQuery(Input):
+    cursor: Text | UnsetType = UNSET
+    limit: Limit = 50
+
+
+class NewInvitation(Input):
+    """By default it expires in three days."""
+
+    expires: Moment | UnsetType = UNSET
+    allow_duplicate: bool = False
+    reinstate: Reinstate = False
+
+
+class InvitationCode(Struct):
+    """`code` is not shown again. `caveats` says where it does not work yet."""
+
+    code: str
+    instructions: str
+    caveats: list[str]
+    invitation: InvitationView
+
+
+class DoorEnrolment(CameraEnrolment, kw_only=True):
+    """`door` is a paired door's ID. The modes `add` and `replace` need If-Match."""
+
+    door: Text
+
+
+@routes.add("GET", "/invitations", "people.read")
+def list_invitations(query: InvitationQuery) -> InvitationPage:
+    """List the invitations that are open or have failed, in order of their people's IDs."""
+    found = sorted(listing(site().roster), key=lambda each: each.person)
+    rest = [each for each in found if each.person > (query.cursor or "")]
+    page = [_view(each) for each in rest[: query.limit]]
+    return InvitationPage(page, page[-1].person if len(rest) > len(page) else None)
+
+
+@routes.add("POST", "/people/<person_id>/invitation", "invitations.issue", status=201)
+def issue_invitation(person_id: str, body: NewInvitation) -> InvitationCode:
+    """Issue a one-time code, with which they enrol at a door. Any earlier one stops working."""
+    roster, name = site().roster, find(person_id).id
+    issued = invitations.issue(
+        roster,
+        name,
+        actor=actor(),
+        expires=None if body.expires is UNSET else body.expires.timestamp(),
+        allow_duplicate=body.allow_duplicate,
+        seen=people_sync.before_enrolling(roster, name, seen=None, reinstate=body.reinstate),
+    )
+    notes = caveats(roster, issued.person)
+    return InvitationCode(issued.code, invitations.INSTRUCTIONS, notes, get_invitation(name))
+
+
+@routes.add("GET", "/people/<person_id>/invitation", "people.read")
+def get_invitation(person_id: str) -> InvitationView:
+    """Read how their latest invitation stands."""
+    if found := status(site().roster, find(person_id)):
+        return _view(found)
+    raise not_found("invitation")
+
+
+@routes.add("DELETE", "/people/<person_id>/invitation", "invitations.cancel")
+def cancel_invitation(person_id: str) -> InvitationView:
+    """Cancel their code, or an enrolment under way."""
+    invitations.cancel(site().roster, get_invitation(person_id).person, actor=actor())
+    return get_invitation(person_id)
+
+
+@routes.add("POST", "/people/<person_id>/face/door", "invitations.start", status=202)
+def enrol_at_door(person_id: str, body: DoorEnrolment, if_match: str | None) -> InvitationView:
+    """Enrol whoever is at a paired door's camera.
+
+    It answers once the door has begun. Read the invitation until it is no longer `posing`.
+    """
+    roster, name = site().roster, find(person_id).id
+    if body.mode != "new" and if_match is None:
+        raise missing_if_match()
+    start(
+        roster,
+        name,
+        body.door,
+        actor=actor(),
+        mode=body.mode,
+        consent=body.consent or None,
+        allow_duplicate=body.allow_duplicate,
+        seen=people_sync.before_enrolling(roster, name, seen=if_match, reinstate=body.reinstate),
+    )
+    return get_invitation(name)
+
+
+def _view(found: InvitationStatus) -> InvitationView:
+    fields = asdict(found)
+    fields["expires"] = datetime.fromtimestamp(found.expires, UTC)
+    return InvitationView(**fields)

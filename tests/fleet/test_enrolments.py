@@ -1,0 +1,188 @@
+"""Faces from doors to their hub, in process and by stick."""
+
+import pytest
+from msgspec.structs import replace
+
+from facegate.admin import invitations, people
+from facegate.admin.enrolment_review import review
+from facegate.errors import FacegateError
+from facegate.fleet import operations
+from facegate.fleet.hub import reconcile
+from facegate.fleet.invitations import caveats, listing, start, status
+from facegate.people.enrolment_requests import TO_HUB, EnrolmentRequest, FiledRequest, RequestStore
+from tests.support.fleet import Site
+from tests.support.invitations import invited, samples_of, submit
+
+
+@pytest.fixture(scope="module")
+def face(verifier, faces):
+    return samples_of(verifier, faces[2][:4])
+
+
+@pytest.fixture
+def site(tmp_path, verifier):
+    site = Site(tmp_path, verifier.bundle)
+    site.roster.add({"name": "Ada", "cards": ["1"]}, actor="test")
+    site.front, site.back = site.pair("front"), site.pair("back")
+    site.settle()
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def issued(site):
+    issued = invitations.issue(site.roster, "Ada", actor="test")
+    site.settle()
+    return issued
+
+
+def judge(site):
+    site.settle()
+    review(site.roster)
+    site.settle()
+
+
+def faces_held(machine):
+    return [filed for filed in RequestStore(machine.roster.vault).all() if filed.request.samples]
+
+
+def test_the_hub_owns_the_face_and_every_door_gets_it(site, face):
+    issued = invitations.issue(site.roster, "Ada", actor="test")
+    assert "front has yet to hear of the code" in caveats(site.roster, issued.person)
+    site.settle()
+    assert caveats(site.roster, issued.person) == []
+    outcome = submit(site.front.roster, issued, face)
+    site.settle()
+    assert (outcome(), site.front.roster.named("Ada").has_template) == ("pending", False)
+    judge(site)
+    assert (outcome(), site.agrees("front"), site.agrees("back")) == ("enrolled", True, True)
+    assert site.back.roster.template(issued.person.id)
+    assert (faces_held(site.front), RequestStore(site.roster.vault).all()) == ([], [])
+    assert listing(site.roster) == []
+
+
+def test_an_offline_door_says_pending_and_the_first_to_arrive_wins(
+    site, issued, face, verifier, faces
+):
+    site.disconnect(site.back)
+    late = submit(site.back.roster, issued, samples_of(verifier, faces[1][:4]))
+    first = submit(site.front.roster, issued, face)
+    judge(site)
+    assert (first(), late(), invited(site.back.roster, "1").submitted) == (
+        "enrolled",
+        "pending",
+        True,
+    )
+    kept = site.roster.template(issued.person.id)
+    site.away.clear()
+    judge(site)
+    assert (late(), site.roster.template(issued.person.id)) == ("refused", kept)
+    assert site.agrees("back")
+
+
+def test_of_two_doors_at_once_one_wins(site, issued, face):
+    outcomes = [submit(door.roster, issued, face) for door in (site.front, site.back)]
+    judge(site)
+    assert sorted(outcome() for outcome in outcomes) == ["enrolled", "refused"]
+    assert len(site.hub.log("enrolled", "reenrolled")) == 1
+
+
+def test_a_cancellation_holds_at_a_door_that_has_not_heard(site, issued, face):
+    site.disconnect(site.front)
+    invitations.cancel(site.roster, issued.person.id, actor="test")
+    outcome = submit(site.front.roster, issued, face)
+    site.away.clear()
+    judge(site)
+    assert (outcome(), site.roster.named("Ada").has_template) == ("refused", False)
+    assert faces_held(site.front) == []
+
+
+def test_replaying_everything_does_not_bring_back_a_withdrawn_face(site, issued, face):
+    submit(site.front.roster, issued, face)
+    judge(site)
+    people.update(site.roster, issued.person.id, {"consent": None}, actor="test")
+    site.settle()
+    site.hub.restart()
+    for message in list(site.history):
+        site.publish(message)
+        judge(site)
+    assert not any(m.roster.named("Ada").has_template for m in (site.hub, site.front))
+    assert invited(site.front.roster, "1") is None
+
+
+def test_a_door_cannot_enrol_whom_the_hub_did_not_invite(site, issued, face):
+    roster, options = site.roster, {"mode": "new", "consent": None, "allow_duplicate": False}
+    bob, cy = (roster.add({"name": name}, actor="test").id for name in ("Bob", "Cy"))
+    at_back = invitations.invite_to_door(
+        roster, cy, site.back.peer.id, actor="test", seen=None, **options
+    )
+    genuine = EnrolmentRequest(
+        "0",
+        issued.person.id,
+        issued.person.invitation.id,
+        site.now,
+        None,
+        face,
+        roster.bundles.current_id,
+    )
+    forged = [
+        genuine,  # Without the code.
+        replace(genuine, id="1", code="00000000"),
+        replace(genuine, id="2", person=bob, code=issued.code),
+        replace(genuine, id="3", person="nobody", code=issued.code),
+        replace(genuine, id="4", person=cy, invitation=at_back.id),
+        replace(genuine, id="5", person=cy, invitation=at_back.id, failure="no_face"),
+    ]
+    store = RequestStore(site.front.roster.vault)
+    for request in forged:
+        store.put(FiledRequest(request, TO_HUB, site.now + 600))
+    judge(site)
+    assert [filed.verdict for filed in store.all()] == ["not_invited"] * len(forged)
+    assert list(roster.store.templates()) == []
+    assert sorted(each.state for each in listing(roster)) == ["posing", "waiting"]
+
+
+def test_a_restored_hub_does_not_revive_a_cancelled_code(site, issued, face):
+    restore = site.hub.back_up()
+    site.disconnect(site.front)
+    invitations.cancel(site.roster, issued.person.id, actor="test")
+    outcome = submit(site.front.roster, issued, face)
+    restore()
+    site.away.clear()
+    judge(site)
+    operations.resume(site.roster, reconcile.plan(site.roster), actor="test")
+    site.wait(1)
+    judge(site)
+    assert (outcome(), list(site.roster.store.templates())) == ("refused", [])
+
+
+def test_a_stick_takes_the_face_to_the_hub_and_the_template_back(site, face, tmp_path):
+    site.disconnect(site.front)
+    (stick := tmp_path / "stick").mkdir()
+
+    def round_trip():
+        operations.load_stick(site.roster, stick, ["front"], actor="test")
+        operations.apply_stick(site.front.roster, stick, actor="test")
+
+    issued = invitations.issue(site.roster, "Ada", actor="test")
+    round_trip()
+    outcome = submit(site.front.roster, issued, face)
+    round_trip()
+    assert outcome() == "pending"
+    round_trip()
+    assert (outcome(), site.agrees("front"), faces_held(site.front)) == ("enrolled", True, [])
+
+
+def test_a_start_that_no_door_confirms_fails_and_leaves_their_code_working(site, issued):
+    with pytest.raises(FacegateError, match="front has not confirmed"):
+        start(site.roster, "Ada", "front", actor="test")
+    assert status(site.roster, site.roster.named("Ada")).state == "waiting"
+    assert site.roster.named("Ada").invitation == issued.person.invitation
+
+
+def test_a_released_door_is_named_as_taking_no_codes(site, issued):
+    door = site.registry.named("back")
+    site.registry.put(replace(door, health=replace(door.health, software=None)))
+    assert caveats(site.roster, issued.person) == ["back takes no codes until it is upgraded"]
+    with pytest.raises(FacegateError, match=r"0\.1\.0"):
+        start(site.roster, "Ada", "back", actor="test")
