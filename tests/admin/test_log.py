@@ -8,5 +8,3 @@ def test_an_export_by_command_is_logged_and_holds_only_what_came_before(roster):
         rows = command.ok("log", "--csv", *options).out.splitlines()[1:]
         assert [row.split(",")[2] for row in rows] == ["person_added"]
     assert len(command.log("--event", "log_exported")) == 2
-    assert '"person_added"' in command.ok("log", "--json", "--event", "person_added").out
-    assert len(command.log("--event", "log_exported")) == 3

@@ -6,7 +6,6 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
-from unittest.mock import patch
 
 from facegate.cli.main import main
 
@@ -51,7 +50,4 @@ class Facegate:
         return {person["name"]: person for person in self.ok("people", "list", "--json").json}
 
     def log(self, *arguments):
-        """The log's entries. Unlike the command, this adds none."""
-        with patch("facegate.admin.log.append"):
-            lines = self.ok("log", "--json", *arguments).out.splitlines()
-        return [json.loads(line) for line in lines]
+        return [json.loads(line) for line in self.ok("log", "--json", *arguments).out.splitlines()]

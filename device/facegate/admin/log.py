@@ -153,15 +153,9 @@ def append(roster: Roster, event: str, *, actor: str, **details: str | None) -> 
 
 @operation("log.export", locked=False)
 def export(
-    roster: Roster,
-    stream: TextIO,
-    only: LogFilter,
-    last: int | None = None,
-    *,
-    actor: str,
-    as_json: bool = False,
+    roster: Roster, stream: TextIO, only: LogFilter, last: int | None = None, *, actor: str
 ) -> list[int]:
-    """Write the lines as CSV or JSON, and return the sequence numbers of any that were altered.
+    """Write the lines as CSV, and return the sequence numbers of any that have been altered.
 
     The export is logged first, in case it is abandoned part-way.
     """
@@ -175,10 +169,7 @@ def export(
             if line.sequence <= end or not line.intact:
                 yield line
 
-    if as_json:
-        stream.writelines(f"{msgspec.json.encode(line).decode()}\n" for line in exported())
-    else:
-        write_csv(stream, exported())
+    write_csv(stream, exported())
     return altered
 
 

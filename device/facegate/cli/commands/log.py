@@ -85,12 +85,12 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
         for line in log.follow(roster, only, last or _SHOWN):
             (print_json if args.json else _print_line)(line)
             sys.stdout.flush()
-    if args.csv or args.json:
-        altered = log.export(roster, sys.stdout, only, last, actor=actor(), as_json=args.json)
+    if args.csv:
+        altered = log.export(roster, sys.stdout, only, last, actor=actor())
     else:
         altered = []
         for line in log.read(roster, only, last):
-            _print_line(line)
+            (print_json if args.json else _print_line)(line)
             if not line.intact:
                 altered.append(line.sequence)
     if altered:
