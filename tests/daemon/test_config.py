@@ -28,7 +28,7 @@ def test_its_comments_are_valid_and_show_the_real_defaults(tmp_path):
     config = load(tmp_path, text.replace(panel, ""))
     assert config.speaker.recordings == str(tmp_path / "sounds")
     assert (config.rules, config.face, len(config.readers)) == (
-        DoorConfig().rules,
+        msgspec.structs.replace(DoorConfig().rules, open_hours="Shop"),  # It has no default.
         DoorConfig().face,
         3,
     )

@@ -1,17 +1,35 @@
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from facegate.access.messages import LookUp
 from facegate.admin import visitors
 from facegate.daemon.door.lookup import look_up
+from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError, couriers
 from facegate.people import PeopleError, restrictions
 from tests.support.site_access import denial
 
 ME = {"actor": "test"}
-TAKES_CODES = SimpleNamespace(mode="card+face", trial=None, lockouts={}, courier_codes=True)
+TAKES_CODES = Status(
+    name="door",
+    version="0.2.0",
+    mode="card+face",
+    unlocked=False,
+    door_open=None,
+    lockdown=False,
+    alarms={},
+    clock_trusted=True,
+    time=0,
+    uptime=0,
+    camera_ok=True,
+    fps=15,
+    bundle=None,
+    liveness=True,
+    has_relay=True,
+    has_reader=True,
+    courier_codes=True,
+)
 
 
 @pytest.fixture

@@ -18,7 +18,8 @@ def people(count, each, width, seed=0):
 
 
 @pytest.mark.parametrize(
-    "name", sorted({path.stem for path in RECIPES.glob("*.toml")} - {"default", "lda-mlp"})
+    "name",
+    sorted({path.stem for path in RECIPES.glob("*.toml")} - {"default", "default-dlib", "lda-mlp"}),
 )
 def test_every_recipe_builds_and_runs_but_may_not_drive_a_default_door(
     name, faces, models, tmp_path
