@@ -133,6 +133,18 @@ def test_replayed_reports_confirm_nothing_and_hide_no_silence(site, front):
     assert len(site.hub.log("door_back")) == 1
 
 
+@pytest.mark.parametrize("leap", [86_400, -86_400])
+def test_setting_the_hubs_clock_neither_invents_nor_hides_a_silence(site, front, leap):
+    site.wait(1)
+    site.now += leap
+    site.wait(1)
+    assert not site.hub.log("door_silent")
+    site.disconnect(front)
+    site.now += leap
+    site.wait(3)
+    assert len(site.hub.log("door_silent")) == 1
+
+
 def test_a_withheld_page_shows_and_is_sent_again(site, front):
     site.lose = lambda message: "/page/" in message.topic
     site.enrol("Carol")

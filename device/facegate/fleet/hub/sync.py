@@ -63,6 +63,7 @@ class _DoorLink:
     beat: int | None = None  # The serial at the last heartbeat.
     progress: tuple[int, int] | None = None  # Its cursor and pieces then, if work was waiting.
     answered: float | None = None
+    beats_since_answer: int = 0
 
 
 class Hub:
@@ -149,7 +150,7 @@ class Hub:
             if report.echo > link.serial:  # Our clock has gone back: it ignores lower serials.
                 link.sent = None
             elif report.echo >= (link.beat or 0):
-                link.answered = now
+                link.answered, link.beats_since_answer = now, 0
                 if door.silent:
                     door = replace(door, silent=False)
                     self._vault.audit("door_back", actor="hub", door=door.name)
@@ -223,7 +224,10 @@ class Hub:
                     self._published_bundle = "unknown"
                 progress = None
             link.sent, link.beat, link.progress = None, None, progress
-            if link.answered and now - link.answered > SILENCE_SECONDS:
+            link.beats_since_answer += 1
+            # Time alone proves nothing: the clock may have been set, or the hub asleep.
+            asked = link.beats_since_answer * HEARTBEAT_SECONDS > SILENCE_SECONDS
+            if asked and link.answered and abs(now - link.answered) > SILENCE_SECONDS:
                 link.answered = None
                 silent.append(door.id)
         for door_id in silent:
