@@ -208,10 +208,10 @@ def test_a_revocation_goes_ahead_of_an_import_and_stands(roster, monkeypatch):
 def test_an_import_overwrites_nothing_that_changed_while_it_ran(roster, monkeypatch):
     load(roster, "name,groups\nBo,lab")
     bo = roster.named("Bo").id
-    interrupt(roster, monkeypatch, lambda: roster.update(bo, groups=[], **ME))
+    interrupt(roster, monkeypatch, lambda: roster.update(bo, groups=["lab", "yard"], **ME))
     with pytest.raises(FacegateError, match="Bo was changed meanwhile"):
         load(roster, "name,groups\nAl,lab\nBo,lab")
-    assert [(person.name, person.groups) for person in roster.all()] == [("Bo", ())]
+    assert [(person.name, person.groups) for person in roster.all()] == [("Bo", ("lab", "yard"))]
 
 
 @pytest.mark.parametrize("written", ["gil.jpg", "gil", r"Photos\gil.jpg"])

@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -18,12 +18,22 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from facegate.admin import administrators, backup, cards, faces, kiosk, lockouts, people
+from facegate.admin import (
+    administrators,
+    backup,
+    cards,
+    faces,
+    kiosk,
+    lockouts,
+    people,
+    people_sync,
+)
 from facegate.admin.door_store import DoorStore
 from facegate.admin.people_export import export_people
 from facegate.admin.people_import import import_people
 from facegate.errors import FacegateError
 from facegate.people import Roster
+from facegate.schedule import Schedule
 from facegate.vault import Lockout, archive
 from facegate.vault.sealing import Sealer
 from tests.support.state import new_roster
@@ -32,7 +42,17 @@ ME = {"actor": "test"}
 SECRET = "plum kettle under snow"
 CARDS = {"Ann": ["1001", "1002"], "Bo": ["2001", "2002"]}
 CONSENT = date(2020, 1, 1)
+NEW_YEAR = date(2040, 1, 1)
+# For each term of access: a value that gives it, and one that takes it away.
+TERMS = {
+    "valid_from": (date(2020, 1, 1), date(2021, 1, 1)),
+    "valid_until": (NEW_YEAR, date(2039, 1, 1)),
+    "schedule": (None, "Day"),
+    "groups": (["lab"], []),
+    "face_exempt": (True, False),
+}
 
+terms = st.sampled_from(list(TERMS))
 names = st.sampled_from(list(CARDS))
 earlier = st.integers(0, 3)
 
@@ -45,6 +65,8 @@ class TakingAway(RuleBasedStateMachine):
         self.folder = Path(tempfile.mkdtemp())
         self.roster = new_roster(self.folder / "state")
         self.taken, self.erased, self.tokens, self.copies = set(), set(), [], []
+        self.roster.schedules.set(Schedule.parse("Day", "Mon-Fri 08:00-18:00"), **ME)
+        self.last_day = NEW_YEAR
 
     def teardown(self):
         self.roster.vault.close()
@@ -63,6 +85,11 @@ class TakingAway(RuleBasedStateMachine):
                 "attempts": person.id not in locked_out,
                 "consent": person.consent,
                 "face": roster.store.template(person.id),
+                "valid_from": person.valid_from != TERMS["valid_from"][1],
+                "valid_until": (person.valid_until or date.max) >= NEW_YEAR,
+                "schedule": person.schedule is None,
+                "groups": person.groups,
+                "face_exempt": person.face_exempt,
             }
             rights |= {(person.id, right) for right in (*filter(held.get, held), *person.cards)}
         return rights
@@ -92,7 +119,8 @@ class TakingAway(RuleBasedStateMachine):
     @rule(name=names)
     def add(self, name):
         if not self.roster.by_name(name):
-            people.add(self.roster, {"name": name, "cards": CARDS[name][:1]}, **ME)
+            details = {"name": name, "external_id": f"{name}-1", "cards": CARDS[name][:1]}
+            people.add(self.roster, details | {t: v for t, (v, _) in TERMS.items()}, **ME)
             self.give_to(name, "face")
             self.erased.discard(name)
 
@@ -133,6 +161,26 @@ class TakingAway(RuleBasedStateMachine):
         else:
             cards.add(roster, person.id, what := CARDS[name][what], **ME)
         self.give(person.id, what)
+
+    @rule(name=names, term=terms)
+    def narrow(self, name, term):
+        if person := self.roster.by_name(name):
+            self.take(people.update, self.roster, person.id, {term: TERMS[term][1]}, **ME)
+            assert (person.id, term) not in self.rights()
+
+    @rule(name=names, term=terms)
+    def widen(self, name, term):
+        if person := self.roster.by_name(name):
+            people.update(self.roster, person.id, {term: TERMS[term][0]}, **ME)
+            self.give(person.id, term)
+
+    @rule(name=names)
+    def renew_from_a_newer_list(self, name):
+        if person := self.roster.by_name(name):
+            self.last_day += timedelta(1)
+            listed = {"external_id": person.external_id, "valid_until": self.last_day}
+            people_sync.sync(self.roster, listed, **ME)
+            self.give(person.id, "valid_until")
 
     @rule(what=st.sampled_from(["door", "administrator", "token"]))
     def take_from_the_site(self, what):
@@ -183,10 +231,17 @@ class TakingAway(RuleBasedStateMachine):
         assert not any(map(self.roster.by_name, absent))
 
     @rule(number=earlier)
+    def sync_an_old_list(self, number):
+        for person in self._copy(number)[2]:
+            fields = ("name", "external_id", "cards", *TERMS)
+            people_sync.sync(self.roster, {f: getattr(person, f) for f in fields}, **ME)
+
+    @rule(number=earlier)
     def finish_a_slow_edit(self, number):
         _, _, seen, since = self._copy(number)
         for person in seen:
             details = {"add_cards": person.cards} | ({"consent": CONSENT} if person.consent else {})
+            details |= {term: getattr(person, term) for term in TERMS}
             with suppress(FacegateError):
                 people.update(self.roster, person.id, details, since=since, **ME)
 

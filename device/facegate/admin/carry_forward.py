@@ -229,6 +229,8 @@ class _CarryForward:
                 erased=now.erased or then.erased,
                 names=now.names | then.names,
                 external_ids=now.external_ids | then.external_ids,
+                former_limits=now.former_limits | then.former_limits,
+                lost_terms=now.lost_terms | then.lost_terms,
             )
             new.revocations.put(merged)
 

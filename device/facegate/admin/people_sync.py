@@ -55,7 +55,7 @@ def sync(roster: Roster, listed: Details, *, actor: str, seen: str | None = None
             return Synced("not_added", None, decision.held_back)
         return Synced("added", roster.add(decision.details, actor=actor).id, decision.held_back)
     if decision.details:
-        roster.update(person.id, actor=actor, **decision.details)
+        roster.update(person.id, actor=actor, imported=True, **decision.details)
     if "cards" in decision.details or decision.confirms_cards:
         roster.revocations.note_listed(person.id, row.details["cards"])
     return Synced("changed" if decision.details else "unchanged", person.id, decision.held_back)

@@ -2,20 +2,23 @@
 
 `Roster` writes it with every change, so that an old spreadsheet or backup cannot undo one. It
 outlives an erasure, so it holds keyed hashes of cards, names and external IDs, never the values.
+Terms of access are kept as text, and go at an erasure.
 A suspension is not here: the person's own record has it.
 """
 
 import hmac
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 from msgspec.structs import replace
 
 from facegate.cards import tidy
 from facegate.people import index_keys
-from facegate.people.person import Details, PeopleError, Person
+from facegate.people.person import Details, PeopleError, Person, clean_groups
+from facegate.people.schedules import Schedules
+from facegate.people.terms import LIMITS, Term, gained, terms_of
 from facegate.vault import DamagedRecord, TamperError, Vault
 from facegate.vault.records import DAMAGED, Records
 from facegate.vault.sealing import Sealer
@@ -37,6 +40,9 @@ class Revocation(msgspec.Struct, frozen=True, omit_defaults=True):
     # Those that they no longer have, by which an old file may still know them.
     names: frozenset[Mark] = frozenset()
     external_ids: frozenset[Mark] = frozenset()
+    # Every date and schedule that they have had. A file that gives one of these may be old.
+    former_limits: frozenset[Term] = frozenset()
+    lost_terms: frozenset[Term] = frozenset()  # Taken away by hand, so no import gives them back.
 
 
 _decode = msgspec.msgpack.Decoder(Revocation).decode
@@ -125,8 +131,10 @@ class RevocationStore:
         cards = self._card_marks(
             map(tidy, [*details.get("cards", ()), *details.get("add_cards", ())])
         )
+        terms = set[Term]() if isinstance(who, str) else self._terms_given(who, details)
         for taken in records:
             undone = {
+                "their access was narrowed": taken.lost_terms & terms,
                 "they were erased": taken.erased,
                 "that card was revoked": taken.cards & cards,
                 "consent was withdrawn": taken.consent_withdrawn
@@ -144,12 +152,17 @@ class RevocationStore:
         """What adding this person undoes. The erased person's record stays as it is."""
         return ["person"] * bool(self.erased_as(person.name, person.external_id))
 
-    def note_change(self, before: Person, after: Person, *, withdrawn: bool) -> list[Reinstated]:
+    def note_change(
+        self, before: Person, after: Person, *, withdrawn: bool, imported: bool
+    ) -> list[Reinstated]:
         """Record what a change takes away. Returns what it gives back, for its audit entry."""
         old = self.readable(before.id)
         had, has = self._card_marks(before.cards), self._card_marks(after.cards)
         replacements = has if had - has else old.replacements | (has - had if old.cards else set())
         consents = after.consent is not None
+        replaced = terms_of(before) - terms_of(after)
+        former = old.former_limits | {term for term in replaced if term[0] in LIMITS}
+        lost = old.lost_terms if imported else self._lost_terms(before, after, old, former)
         self.put(
             replace(
                 old,
@@ -158,6 +171,8 @@ class RevocationStore:
                 consent_withdrawn=withdrawn or (old.consent_withdrawn and not consents),
                 names=(old.names | self._name_marks(before)) - self._name_marks(after),
                 external_ids=(old.external_ids | self._id_marks(before)) - self._id_marks(after),
+                former_limits=former,
+                lost_terms=lost,
             )
         )
         undone: dict[Reinstated, object] = {
@@ -188,6 +203,20 @@ class RevocationStore:
                 external_ids=old.external_ids | self._id_marks(person),
             )
         )
+
+    def _terms_given(self, person: Person, details: Details) -> set[Term]:
+        given: dict[str, Any] = {k: v for k, v in details.items() if k in (*LIMITS, "face_exempt")}
+        after = replace(person, groups=clean_groups(details.get("groups", ())), **given)
+        return gained(person, after, Schedules(self._vault))
+
+    def _lost_terms(
+        self, before: Person, after: Person, old: Revocation, former: frozenset[Term]
+    ) -> frozenset[Term]:
+        """Narrowing a limit rules out all its former values, and a blank, which shows no age."""
+        taken = gained(after, before, Schedules(self._vault))
+        limits = {field for field, _ in taken if field in LIMITS}
+        taken |= {term for term in former if term[0] in limits} | {(field, "") for field in limits}
+        return (old.lost_terms | taken) - (terms_of(after) - terms_of(before))
 
     def _card_marks(self, cards: Iterable[str]) -> frozenset[Mark]:
         return frozenset(map(self.card_mark, cards))

@@ -174,7 +174,10 @@ class Roster:
             reinstated = self.revocations.note_addition(person)
             return self._save(blank, person, "person_added", actor, reinstated)
 
-    def update(self, person_id: str, *, actor: str, **details: Unpack[Details]) -> Person:
+    def update(
+        self, person_id: str, *, actor: str, imported: bool = False, **details: Unpack[Details]
+    ) -> Person:
+        """`imported` marks a change from a file or another system, which a later one may undo."""
         with self.vault.transaction():
             before = self.require(person_id)
             person = self.edited(before, details)
@@ -191,7 +194,9 @@ class Roster:
             first = withdrawn and not self.revocations.readable(person_id).consent_withdrawn
             if person == before and not first:
                 return person
-            reinstated = self.revocations.note_change(before, person, withdrawn=withdrawn)
+            reinstated = self.revocations.note_change(
+                before, person, withdrawn=withdrawn, imported=imported
+            )
             if first and not before.consent:
                 self.vault.audit("person_changed", person=person_id, actor=actor, fields="consent")
             if not person.changes_from(before):

@@ -21,6 +21,13 @@ class Schedules:
         found = self._records.find(fold(name))
         return _decode(found[0]) if found else None
 
+    def readable(self, name: str) -> Schedule | None:
+        """`get`, but None for a damaged record too."""
+        try:
+            return self.get(name)
+        except DamagedRecord:
+            return None
+
     def named(self, name: str) -> Schedule:
         if schedule := self.get(name):
             return schedule

@@ -37,7 +37,9 @@ class Applier:
     def _store(self, step: Step) -> None:
         roster, details = self._roster, step.details
         if step.change.person_id:
-            person = roster.update(step.change.person_id, actor=self._actor, **details)
+            person = roster.update(
+                step.change.person_id, actor=self._actor, imported=True, **details
+            )
             if "cards" in details or step.confirms_cards:
                 roster.revocations.note_listed(person.id, step.row.details["cards"])
         else:

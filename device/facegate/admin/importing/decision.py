@@ -7,13 +7,21 @@ from facegate.admin.importing.report import Difference
 from facegate.admin.importing.rows import SheetRow
 from facegate.cards import canonical
 from facegate.people import Details, Person, Roster
-from facegate.people.person import as_text, plain
+from facegate.people.person import as_text, clean_groups, plain
 from facegate.people.revocations import Revocation
+from facegate.people.terms import gained
 
 FACE = "face"
 ENROLLED = "enrolled"
 
 _NOBODY = Person("", "")
+_TERM_HELD_BACK = {
+    "valid_from": "their first day stays {kept}, since it was put later by hand",
+    "valid_until": "their last day stays {kept}, since it was brought forward by hand",
+    "schedule": "their schedule stays {kept}, since their hours were narrowed by hand",
+    "groups": "the group {value} is not given, since it was taken away by hand",
+    "face_exempt": "they still need a face, since their exemption was taken away by hand",
+}
 
 
 class Decision(NamedTuple):
@@ -37,6 +45,8 @@ def decide(roster: Roster, row: SheetRow, person: Person | None) -> Decision:
     held_back: list[str] = []
     confirms = "cards" in wanted and _settle_cards(roster, wanted, before, taken, held_back)
     _keep_identity(roster, wanted, before, taken)
+    if taken.lost_terms:
+        _settle_terms(roster, wanted, before, taken, held_back)
     if wanted.get("suspended") is False and before.suspended:
         held_back.append("still suspended, since an import never lifts a suspension")
     if not wanted.get("suspended") or before.suspended:
@@ -87,6 +97,27 @@ def _settle_cards(
     wanted["cards"] = kept + given
     known = bool(taken.replacements) and not taken.replacements.isdisjoint(map(mark, listed))
     return known and not out_of_date
+
+
+def _settle_terms(
+    roster: Roster, wanted: Details, person: Person, taken: Revocation, held_back: list[str]
+) -> None:
+    """Leave out terms that were taken away. A date or schedule that is new to them is let in."""
+    asked = roster.with_details(_NOBODY, wanted)
+    fields = cast(dict[str, Any], wanted)
+    for field, value in sorted(gained(person, asked, roster.schedules) & taken.lost_terms):
+        if field not in fields:
+            continue
+        held_back.append(_TERM_HELD_BACK[field].format(value=value, kept=as_text(person, field)))
+        if field == "groups":
+            wanted["groups"] = [group for group in clean_groups(wanted["groups"]) if group != value]
+        else:
+            del fields[field]
+    first, last = (fields.get(f, getattr(person, f)) for f in ("valid_from", "valid_until"))
+    if first and last and first > last:  # The row's other date must not stop the whole file.
+        held_back.append("their dates stay, since the row's do not fit one that was set by hand")
+        wanted.pop("valid_from", None)
+        wanted.pop("valid_until", None)
 
 
 def _keep_identity(roster: Roster, wanted: Details, person: Person, taken: Revocation) -> None:
