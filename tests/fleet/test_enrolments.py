@@ -1,9 +1,14 @@
 """Faces from doors to their hub, in process and by stick."""
 
+from datetime import date
+
 import pytest
 from msgspec.structs import replace
 
+from facegate import site_time
+from facegate.access.messages import GatheredFace, SubmitEnrolment
 from facegate.admin import invitations, people
+from facegate.admin.enrolment_filing import file_request, result_of
 from facegate.admin.enrolment_review import review
 from facegate.errors import FacegateError
 from facegate.fleet import operations
@@ -171,6 +176,44 @@ def test_a_stick_takes_the_face_to_the_hub_and_the_template_back(site, face, tmp
     assert outcome() == "pending"
     round_trip()
     assert (outcome(), site.agrees("front"), faces_held(site.front)) == ("enrolled", True, [])
+
+
+@pytest.fixture
+def attended(site):
+    """A manager's enrolment of someone whom the door does not hold, and a way to answer it."""
+    site.registry.set_groups("front", ["lab"], actor="test")
+    ada, door = site.roster.named("Ada").id, site.front
+    options = {"mode": "new", "consent": date(2020, 1, 2), "allow_duplicate": False, "seen": None}
+    invitation = invitations.invite_to_door(site.roster, ada, door.peer.id, actor="test", **options)
+    site.settle()
+
+    def answer(samples=(), reason=None):
+        face = GatheredFace(1, samples, site.roster.bundles.current_id, reason)
+        filed = file_request(door.roster, SubmitEnrolment(ada, invitation.id, None, site.now, face))
+        judge(site)
+        return result_of(door.roster, 1, filed), status(site.roster, site.roster.named("Ada"))
+
+    return answer
+
+
+def test_a_manager_may_use_a_door_that_is_not_theirs(site, attended, face):
+    told, shown = attended(face)
+    assert (told.outcome, told.cardholder, shown.state) == ("enrolment_done", None, "enrolled")
+    assert (site.roster.named("Ada").consent, site.front.names()) == (date(2020, 1, 2), [])
+    assert faces_held(site.front) == []
+
+
+def test_a_manager_hears_why_it_failed_and_the_door_has_no_second_try(attended, face):
+    _, shown = attended(reason="too_dark")
+    assert (shown.state, shown.reason) == ("ended", "too_dark")
+    assert "add light" in shown.message
+    assert attended(face)[0].outcome == "enrolment_refused"
+
+
+def test_a_late_answer_to_a_manager_is_refused(site, attended, face, monkeypatch):
+    monkeypatch.setattr(site_time, "now", lambda: site.now + 600)
+    told, shown = attended(face)
+    assert (told.outcome, shown.reason) == ("enrolment_refused", "expired")
 
 
 def test_a_start_that_no_door_confirms_fails_and_leaves_their_code_working(site, issued):

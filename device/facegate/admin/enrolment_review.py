@@ -60,16 +60,19 @@ class Reviewer:
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._child: subprocess.Popen[bytes] | None = None
-        self._started = 0.0
+        self._retry_at = 0.0
         self._lock = threading.Lock()
 
     def start_if_needed(self) -> None:
+        """It pauses after a failure, so that one holds up none of the caller's other work."""
         with self._lock:
-            status = self._child.poll() if self._child else 0
-            resting = status != 0 and time.monotonic() < self._started + _RETRY_SECONDS
-            if status is None or resting or not RequestStore(self._roster.vault).unjudged():
+            if self._child and self._child.poll() is None:
                 return
-            self._started = time.monotonic()
+            if self._child and self._child.returncode == 0:
+                self._retry_at = 0.0
+            if time.monotonic() < self._retry_at or not RequestStore(self._roster.vault).unjudged():
+                return
+            self._child, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, self._roster.state],
                 stdin=subprocess.DEVNULL,

@@ -24,5 +24,5 @@ def test_a_code_is_made_listed_and_cancelled(office, page, inspect, verifier):
     visit(page, HOSTILE)
     shows(page, "Their code works until")
     inspect("invited")
-    act(page, "Cancel")
+    act(page, f"Cancel the invitation of {HOSTILE}")
     assert not look_up(office.roster, LookUp(1, card="77", code=code)).pin_right
