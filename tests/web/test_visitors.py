@@ -1,4 +1,5 @@
 import re
+import time
 
 from facegate.admin import visitors
 from facegate.admin.roles import Role
@@ -22,6 +23,18 @@ def test_reception_issues_moves_and_ends_a_pass_but_gives_no_other_group(console
     desk.post(f"{here}/end")
     assert "Recent visits <Sam>" in desk.text("/visitors")
     assert "is a member" in desk.refusal(f"/visitors/{console.add('Ann').id}/end")
+
+
+def test_a_long_list_of_visitors_comes_a_page_at_a_time(console):
+    now = time.time()
+    with console.roster.vault.transaction():
+        for n in range(1, 53):
+            visitors.add(
+                console.roster, {"name": f"Guest {n}."}, now + 60 * n, now + 7200, actor="test"
+            )
+    first, second = console.page("/visitors"), console.page("/visitors", start=50)
+    assert "Guest 50." in first and "Guest 51." not in first and "/visitors?start=50" in first
+    assert "Guest 52." in second and "Guest 50." not in second and ">Next<" not in second
 
 
 def test_a_couriers_code(console):

@@ -16,6 +16,7 @@ from facegate.web.forms import done, field, groups_field, number_field, seen, ti
 
 routes = Blueprint("visitors", __name__, url_prefix="/visitors")
 
+_PAGE = 50
 _PAST_SHOWN = 20
 
 
@@ -28,6 +29,8 @@ def index() -> str:
         "visitors.html",
         coming=[each for each in found if each.state != "over"],
         past=[each for each in found if each.state == "over"][:_PAST_SHOWN],
+        start=number_field("start") or 0,
+        size=_PAGE,
         check=AccessCheck(roster),
         status=site().door_status(),
         several=len(doors) > 1,
