@@ -118,13 +118,20 @@ def changes(web, url, roster, member):
     yield "Export the whole log", timed(lambda: post("/log/export"), 1)
 
 
+def rest_reads(member):
+    since, until = (f"{today() - timedelta(days)}T00:00:00Z" for days in (300, 299))
+    people = ["limit=100", "limit=100&cursor=8", "limit=100&group=group7", "limit=100&q=chloe"]
+    events = [f"person_id={member}", "event=denied", "door=Nowhere", f"since={since}&until={until}"]
+    yield from (f"people?{query}" for query in people)
+    yield from (f"people/{member}", "events")
+    yield from (f"events?{query}" for query in events)
+    yield from ("visitors", "visitors?state=over", "groups", "schedules", "doors", "alerts")
+
+
 def rest(url, token, member):
     with requests.Session() as api:
         api.headers["Authorization"] = f"Bearer {token}"
-        reads = ["people", "people?q=chloe+01", "people?group=group7", f"people/{member}"]
-        reads += ["events", f"events?person_id={member}", "events?event=lockdown", "visitors"]
-        reads += ["visitors?state=over", "groups", "schedules", "doors", "alerts"]
-        for path in reads:
+        for path in rest_reads(member):
             label = f"REST: GET {path}".replace(member, "ID")
             yield label, timed(partial(api.get, f"{url}/api/v1/{path}"))
 

@@ -27,6 +27,7 @@ from benchmarks.databases import PEERS, default_bundle
 from benchmarks.narrow import narrow_if_asked
 from benchmarks.report import against, table
 from facegate import Verifier
+from facegate.runtime import usable_cores
 from facegate.vision import stopwatch
 from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.motion import thumbnail
@@ -65,20 +66,20 @@ class DoorCheck:
         return self._verifier.match([sample], self._template, self._verifier.bundle.liveness)
 
 
-def seconds(call, argument):
-    start = time.thread_time()
+def seconds(call, argument, clock=time.thread_time):
+    start = clock()
     call(argument)
-    return time.thread_time() - start
+    return clock() - start
 
 
-def race(checks, clips):
+def race(checks, clips, clock=time.thread_time):
     """Each check's seconds for each frame. They take turns, a clip at a time."""
     times = defaultdict(list)
     for clip in clips:
         for name, check in checks.items():
             frames = clip[:: 6 if name == DLIB else 1]
             # A copy is in the processor's cache, as a frame is that the camera has just decoded.
-            times[name] += [seconds(check, frame.copy()) for frame in frames]
+            times[name] += [seconds(check, frame.copy(), clock) for frame in frames]
     return times
 
 
@@ -128,6 +129,22 @@ def stage_table(networks):
         medians = (np.median([frame[name] for frame in frames]) for name in names)
         rows.append([f"`{network}`", *(f"{median * 1000:.2f}" for median in medians)])
     table(["Stages, ms" + ", narrow" * NARROW, *names], rows)
+
+
+def cores(path, clips):
+    """What more cores gain, by the clock on the wall. It means little unless they are idle."""
+    verifiers = {
+        "One thread": Verifier.load(path),
+        "The spoof check on a second": Verifier.load(path),
+        "`threads = 2`": Verifier.load(path, 2),
+        f'`threads = "auto"`, on {usable_cores()} cores': Verifier.load(path, "auto"),
+    }
+    verifiers["The spoof check on a second"].parts.spoof_check_thread = True
+    frame = clips[0][0]
+    checks = {name: DoorCheck(v, frame, frame, tracked=False) for name, v in verifiers.items()}
+    times = race(checks, clips[:4], time.perf_counter)
+    rows = [[name, f"{np.median(taken) * 1000:.2f}"] for name, taken in times.items()]
+    table(["A new frame" + ", narrow" * NARROW, "Elapsed ms"], rows)
 
 
 def multiply_adds(model):
@@ -188,6 +205,7 @@ def main():
     if not verifier.bundle.liveness:
         print("The spoof check's weights are not in build/models, so it is left out.")
     frames_to_decisions(verifiers, clips)
+    cores(paths[default], clips)
     if not NARROW:
         rows = {
             "`facegate verify`, one photo, whole process": whole_process(
