@@ -69,7 +69,7 @@ class Site:
         enrolled, visit = clip[:3], clip[3:]
         with new_roster(self.state, verifier.bundle) as roster:
             enrol(roster, verifier, CARD, enrolled)
-            fill_log(roster, EVENTS, fill_people(roster, PEOPLE - 1, like=bytes(1900)))
+            fill_log(roster, EVENTS, fill_people(roster, PEOPLE - 1, like=bytes(4068)))
         for name in "member", "empty":
             (folder / name).mkdir()
         box = verifier.sample(visit[0]).box

@@ -15,7 +15,7 @@ from facegate.vault import LogFilter
 from tests.support.state import FIRST_CARD, fill_log, fill_people, name, new_roster
 
 PEOPLE, EVENTS = 50_000, 1_000_000
-TEMPLATE = bytes(1900)  # As long as one from three photos.
+TEMPLATE = bytes(4068)  # As long as one from three photos.
 DAY = 86_400
 
 
