@@ -33,8 +33,10 @@ def test_a_long_list_of_visitors_comes_a_page_at_a_time(console):
                 console.roster, {"name": f"Guest {n}."}, now + 60 * n, now + 7200, actor="test"
             )
     first, second = console.page("/visitors"), console.page("/visitors", start=50)
-    assert "Guest 50." in first and "Guest 51." not in first and "/visitors?start=50" in first
-    assert "Guest 52." in second and "Guest 50." not in second and ">Next<" not in second
+    assert re.findall(r"<bdi>Guest (\d+)", first) == [str(n) for n in range(1, 51)]
+    assert re.findall(r"<bdi>Guest (\d+)", second) == ["51", "52"]
+    assert "/visitors?start=50" in first
+    assert ">Next<" not in second
 
 
 def test_a_couriers_code(console):
