@@ -20,10 +20,10 @@ import requests
 from benchmarks.report import table
 from benchmarks.sites import fill_visitors
 from facegate.access.rules import Rules
-from facegate.admin import administrators, kiosk, tokens
+from facegate.admin.auth import administrators, kiosk, tokens
 from facegate.admin.roles import Role
 from facegate.daemon.client import DoorClient
-from facegate.dates import today
+from facegate.formats.dates import today
 from facegate.matching.bundle import Bundle
 from facegate.matching.template import Template
 from facegate.signing import site_key

@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.commands import build
 from facegate import Verifier, read_image
-from facegate.fleet import control
+from facegate.fleet.admin import control
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from facegate.toml_io import MAX_TOML_BYTES
+from facegate.formats.toml_io import MAX_TOML_BYTES
 
 _FILM = """
 import cv2, numpy, sys

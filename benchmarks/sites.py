@@ -2,7 +2,7 @@
 
 from facegate import site_time
 from facegate.admin import visitors
-from facegate.fleet import couriers
+from facegate.fleet.admin import couriers
 
 _HOUR = 3600
 

@@ -19,7 +19,8 @@ from urllib.request import Request, urlopen
 
 import jwt
 
-from facegate.admin import administrators, bundles, faces, kiosk
+from facegate.admin import bundles, faces
+from facegate.admin.auth import administrators, kiosk
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.ipc.control_messages import Gathered

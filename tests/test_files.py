@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facegate import FacegateError
-from facegate.csv_io import read_table, write_table
 from facegate.files import read_limited, write_atomic
+from facegate.formats.csv_io import read_table, write_table
+from facegate.formats.toml_io import read_toml
 from facegate.signing import site_key
-from facegate.toml_io import read_toml
 
 COLUMNS = {"name": ("full name",), "card": ("card number",)}
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from facegate.errors import FacegateError
+from facegate.formats.toml_io import read_toml
 from facegate.hardware.recording import play
-from facegate.toml_io import read_toml
 
 
 @pytest.mark.parametrize("part", ["a", ' "a\\"" ', "'.'"])

@@ -22,7 +22,7 @@ _TIME_ERROR = 5  # From adjtimex: not synchronised.
 _anchor_file: Path | None = None
 
 
-class Source(StrEnum):
+class TimeSource(StrEnum):
     """What has vouched for the time."""
 
     NTP = "ntp"
@@ -34,7 +34,7 @@ class Anchor(NamedTuple):
     """The Unix time at which this boot began, and who vouched for it."""
 
     boot: str
-    source: Source
+    source: TimeSource
     booted_at: float
 
 
@@ -60,7 +60,7 @@ def read_anchor(file: Path, boot: str) -> Anchor | None:
     with suppress(OSError, ValueError, TypeError, KeyError):
         kept = json.loads(file.read_bytes())
         if kept["boot"] == boot:
-            return Anchor(boot, Source(kept["source"]), float(kept["booted_at"]))
+            return Anchor(boot, TimeSource(kept["source"]), float(kept["booted_at"]))
     return None
 
 

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from facegate.admin import people
-from facegate.admin.people_import import import_people
+from facegate.admin.importing.people_import import import_people
 from facegate.schedule import Schedule
 
 ME = {"actor": "test"}

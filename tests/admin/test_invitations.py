@@ -8,15 +8,16 @@ import pytest
 
 from facegate import site_time
 from facegate.access.messages import LookUp
-from facegate.admin import cards, invitations, people, tokens
+from facegate.admin import cards, invitations, people
 from facegate.admin import faces as face_operations
+from facegate.admin.auth import tokens
 from facegate.admin.enrolment_review import review
 from facegate.admin.roles import ForbiddenError, Role
 from facegate.daemon.door.lookup import look_up
-from facegate.dates import today
+from facegate.formats.dates import today
 from facegate.matching.sample import PackedSample
 from facegate.people import PeopleError
-from facegate.people.enrolment_requests import RequestStore
+from facegate.people.faces.enrolment_requests import RequestStore
 from facegate.vault import LogFilter
 from tests.support.invitations import invited, samples_of, submit
 from tests.support.state import new_roster

@@ -3,12 +3,13 @@ import re
 from datetime import date
 from importlib import import_module
 from pathlib import Path
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 import pytest
 
 from facegate import admin
-from facegate.admin import cards, kiosk, log, people, schedules, settings
+from facegate.admin import cards, log, people, schedules, settings
+from facegate.admin.auth import kiosk
 from facegate.admin.operation import OPERATIONS, operation
 from facegate.admin.versions import StaleError, version
 from facegate.errors import FacegateError, Remedy
@@ -42,10 +43,10 @@ def test_commands_and_pages_change_the_roster_only_through_operations():
 
 
 def test_every_operation_has_a_dotted_name_and_takes_its_actor_by_keyword():
-    for module in iter_modules(admin.__path__, "facegate.admin."):
+    for module in walk_packages(admin.__path__, "facegate.admin."):
         import_module(module.name)
     import_module("facegate.daemon.operations")
-    import_module("facegate.fleet.operations")
+    import_module("facegate.fleet.admin.operations")
     assert {"people.remove", "door.unlock", "fleet.pair"} <= set(OPERATIONS)
     for name, function in OPERATIONS.items():
         parameters = inspect.signature(function).parameters

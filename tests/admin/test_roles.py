@@ -8,8 +8,9 @@ import msgspec
 import pytest
 
 import facegate
-from facegate.admin import administrators, faces, people, roles, tokens
-from facegate.admin.credentials import CredentialError
+from facegate.admin import faces, people, roles
+from facegate.admin.auth import administrators, tokens
+from facegate.admin.auth.credentials import CredentialError
 from facegate.admin.operation import OPERATIONS, operation
 from facegate.admin.roles import GRANTS, ForbiddenError, Role
 from facegate.people import Roster

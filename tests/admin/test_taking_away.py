@@ -18,19 +18,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from facegate.admin import (
-    administrators,
-    backup,
-    cards,
-    faces,
-    kiosk,
-    lockouts,
-    people,
-    people_sync,
-)
-from facegate.admin.door_store import DoorStore
-from facegate.admin.people_export import export_people
-from facegate.admin.people_import import import_people
+from facegate.admin import cards, faces, lockouts, people
+from facegate.admin.auth import administrators, kiosk
+from facegate.admin.door.door_store import DoorStore
+from facegate.admin.importing import people_sync
+from facegate.admin.importing.people_import import import_people
+from facegate.admin.recovery import backup
+from facegate.admin.reports.people_export import export_people
 from facegate.errors import FacegateError
 from facegate.people import Roster
 from facegate.schedule import Schedule

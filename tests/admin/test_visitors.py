@@ -2,7 +2,7 @@ import pytest
 
 from facegate import site_time
 from facegate.admin import settings, visitors
-from facegate.admin.cardholders import Cardholders
+from facegate.admin.door.cardholders import Cardholders
 from facegate.admin.versions import StaleError, version
 from facegate.people import PeopleError
 from tests.support.site_access import denial

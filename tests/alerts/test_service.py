@@ -8,7 +8,8 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from facegate import site_time
-from facegate.admin import bundle_needs, keys, log
+from facegate.admin import keys, log
+from facegate.admin.door import bundle_needs
 from facegate.alerts import operations, service, silence
 from facegate.alerts.destinations import DestinationStore
 from facegate.alerts.service import AlertService

@@ -11,7 +11,7 @@ from facegate.daemon.config import load_config
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.people import Roster
-from facegate.people.enrolment import Enroller
+from facegate.people.faces.enrolment import Enroller
 from facegate.simulation.hardware import simulated_parts
 from tests.support.door import Stage
 from tests.support.faces import write_frames

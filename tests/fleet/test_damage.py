@@ -1,4 +1,4 @@
-from facegate.admin import damage
+from facegate.admin.recovery import damage
 from tests.support.damage import flip
 
 ME = {"actor": "test"}

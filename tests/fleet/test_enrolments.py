@@ -8,13 +8,18 @@ from msgspec.structs import replace
 from facegate import site_time
 from facegate.access.messages import GatheredFace, SubmitEnrolment
 from facegate.admin import invitations, people
-from facegate.admin.enrolment_filing import file_request, result_of
+from facegate.admin.door.enrolment_filing import file_request, result_of
 from facegate.admin.enrolment_review import review
 from facegate.errors import FacegateError
-from facegate.fleet import operations
+from facegate.fleet.admin import operations
+from facegate.fleet.admin.invitations import caveats, listing, start, status
 from facegate.fleet.hub import reconcile
-from facegate.fleet.invitations import caveats, listing, start, status
-from facegate.people.enrolment_requests import TO_HUB, EnrolmentRequest, FiledRequest, RequestStore
+from facegate.people.faces.enrolment_requests import (
+    TO_HUB,
+    EnrolmentRequest,
+    FiledRequest,
+    RequestStore,
+)
 from tests.support.fleet import Site
 from tests.support.invitations import invited, samples_of, submit
 

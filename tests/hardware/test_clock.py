@@ -11,7 +11,7 @@ from facegate.hardware import clock
 from facegate.hardware.clock import SystemClock
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.sd_notify import Notifier
-from facegate.site_time import Source
+from facegate.site_time import TimeSource
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems trust their clock")
 
@@ -51,9 +51,9 @@ def test_a_plausible_time_is_not_believed(machine):
 def test_trust_outlasts_the_network_and_a_restart_but_not_a_boot(machine):
     running = machine.clock()
     machine.synchronised = True
-    assert running.source is Source.NTP
+    assert running.source is TimeSource.NTP
     machine.synchronised = False
-    assert running.source is machine.clock().source is Source.NTP
+    assert running.source is machine.clock().source is TimeSource.NTP
     machine.put("proc/sys/kernel/random/boot_id", "second")
     assert machine.clock().source is None
 
@@ -62,7 +62,7 @@ def test_trust_outlasts_the_network_and_a_restart_but_not_a_boot(machine):
 def test_a_trusted_clock_ignores_jumps_that_nobody_vouches_for(machine, jumped_to):
     machine.put("run/systemd/timesync/synchronized")
     running = machine.clock()
-    assert running.source is Source.NTP
+    assert running.source is TimeSource.NTP
     machine.time = jumped_to
     assert running.now() == near(NOW)
     assert machine.clock().now() == near(NOW)
@@ -79,15 +79,15 @@ def test_a_battery_clock_counts_only_if_it_kept_the_time(machine):
     machine.put("sys/class/rtc/rtc0/since_epoch", "31\n")
     assert machine.clock().source is None
     machine.put("sys/class/rtc/rtc0/since_epoch", f"{NOW:.0f}\n")
-    assert machine.clock().source is Source.BATTERY
+    assert machine.clock().source is TimeSource.BATTERY
 
 
 def test_an_administrator_sets_the_time_until_ntp_does(machine):
     running = machine.clock()
     running.set(NOW + 5000)
-    assert (running.source, machine.clock().now()) == (Source.ADMINISTRATOR, near(NOW + 5000))
+    assert (running.source, machine.clock().now()) == (TimeSource.ADMINISTRATOR, near(NOW + 5000))
     machine.synchronised = True
-    assert (running.source, running.now()) == (Source.NTP, near(NOW))
+    assert (running.source, running.now()) == (TimeSource.NTP, near(NOW))
     with pytest.raises(HardwareError, match="NTP"):
         running.set(NOW + 5000)
 
@@ -95,7 +95,7 @@ def test_an_administrator_sets_the_time_until_ntp_does(machine):
 def test_a_folder_that_cannot_be_written_does_not_stop_the_clock(machine):
     running = SystemClock(machine.root / "missing", machine.root)
     running.set(NOW)
-    assert running.source is Source.ADMINISTRATOR
+    assert running.source is TimeSource.ADMINISTRATOR
 
 
 def test_only_the_first_notifier_speaks_to_systemd(monkeypatch):

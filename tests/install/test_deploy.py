@@ -9,10 +9,10 @@ from subprocess import CompletedProcess
 import pytest
 
 from facegate.install import deploy, release, rollback
-from facegate.install.system import InstallError, System
+from facegate.install.system import InstallError, TargetSystem
 
 
-class Pretended(System):
+class Pretended(TargetSystem):
     """Runs no command. `ailments` says what is wrong with the release that is not the old one."""
 
     def __init__(self, root):

@@ -10,12 +10,12 @@ from subprocess import CompletedProcess
 import pytest
 
 from facegate.install import otp, system_files
-from facegate.install.system import InstallError, System
+from facegate.install.system import InstallError, TargetSystem
 
 USAGE = "Commands: get-num-otp-keys get-key-status sign hmac pubkey genkey"
 
 
-class Pi(System):
+class Pi(TargetSystem):
     def __init__(self, root):
         super().__init__(root)
         self.live, self.key, self.bound, self.commands = True, None, False, []

@@ -3,10 +3,10 @@ from subprocess import CompletedProcess
 import pytest
 
 from facegate.install import packages
-from facegate.install.system import System
+from facegate.install.system import TargetSystem
 
 
-class Apt(System):
+class Apt(TargetSystem):
     def __init__(self, root):
         super().__init__(root)
         self.installed = {"python3-venv"}

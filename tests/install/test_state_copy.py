@@ -6,13 +6,13 @@ from subprocess import CompletedProcess
 import pytest
 
 from facegate.install import state_copy
-from facegate.install.system import STATE, System
+from facegate.install.system import STATE, TargetSystem
 from facegate.vault import Vault
 from tests.support.command import Facegate
 from tests.support.state import sql
 
 
-class Relocated(System):
+class Relocated(TargetSystem):
     """Runs commands on this machine, with the state folder under the root."""
 
     def attempt(self, *command):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from facegate import Verifier
-from facegate.admin import administrators
+from facegate.admin.auth import administrators
 from facegate.people import Roster
 from facegate.trial_format import read_export
 from tests.support.command import Facegate

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from facegate.admin import backup
+from facegate.admin.recovery import backup
 from facegate.fleet.door.pairing import join
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub.registry import Registry

@@ -3,7 +3,7 @@
 import time
 
 from facegate.access import messages as ev
-from facegate.admin.enrolment_filing import file_request, result_of
+from facegate.admin.door.enrolment_filing import file_request, result_of
 from facegate.daemon.door.lookup import look_up
 from tests.support.waiting import wait_until
 

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from unittest import mock
 
-from facegate.install.system import HOME, System
+from facegate.install.system import HOME, TargetSystem
 from facegate.people import restrictions
 from facegate.vault import folder, migrations
 from facegate.vault.migrations import Migration, RecordChange, TableChange
@@ -43,6 +43,6 @@ def restricting(*fields):
 @contextmanager
 def upgrading(root):
     """A context in which an installer is at work on the system under `root`."""
-    system = System(root)
+    system = TargetSystem(root)
     with system.exclusive(), mock.patch.object(folder, "INSTALL_HOME", system.path(HOME)):
         yield

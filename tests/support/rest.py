@@ -4,7 +4,7 @@ import secrets
 
 import jsonschema
 
-from facegate.admin import tokens
+from facegate.admin.auth import tokens
 from facegate.admin.roles import Role
 from facegate.web.rest.openapi import describe
 

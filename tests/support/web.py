@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from facegate.admin import administrators
+from facegate.admin.auth import administrators
 from facegate.admin.roles import Role
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.process import DoorProcess
@@ -15,8 +15,8 @@ from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
 from facegate.simulation.hardware import simulated_parts
 from facegate.web.app import create_app
+from facegate.web.auth.guard import session_cookie
 from facegate.web.context import AppContext
-from facegate.web.guard import session_cookie
 
 PASSWORD = "plum kettle under snow"
 SCRIPT = {"X-Script": "1"}

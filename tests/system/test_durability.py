@@ -20,7 +20,7 @@ from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
 from facegate.people import Roster
-from facegate.people.enrolment import Enroller
+from facegate.people.faces.enrolment import Enroller
 from facegate.simulation.hardware import simulated_parts
 from facegate.vault import Vault, VaultError
 from tests.support.command import Facegate

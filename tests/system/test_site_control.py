@@ -12,7 +12,7 @@ from facegate import __version__
 from facegate.admin.versions import StaleError, version
 from facegate.daemon import operations as local
 from facegate.daemon.client import DoorClient
-from facegate.fleet import control
+from facegate.fleet.admin import control
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.protocol import commands as c
@@ -221,7 +221,7 @@ def test_no_forged_command_opens_a_door_even_with_the_doors_own_key(site):
     site.broker.deliver(*c.to_door(door, channel, c.Hello(b"mine")))
     [reply] = wait_until(lambda: [p for _, p in site.broker.seen if p.startswith(c.MARK)])
     nonce = c.from_door(channel, reply).nonce
-    command = c.Command(b"mine", nonce, 5, "nobody", msgspec.msgpack.encode(c.Unlock()))
+    command = c.HubCommand(b"mine", nonce, 5, "nobody", msgspec.msgpack.encode(c.RemoteUnlock()))
     hub_key = Registry(site.roster).state.key
     genuine = c.Signed.of(command, door, channel, hub_key)
     topic, sealed = c.to_door(door, channel, genuine)

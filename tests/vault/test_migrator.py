@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 from msgspec import msgpack
 
-from facegate.admin import backup
+from facegate.admin.recovery import backup
 from facegate.install.system import HOME
 from facegate.people import Roster
 from facegate.vault import TamperError, Vault, VaultError, folder, migrations

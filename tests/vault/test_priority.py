@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from facegate.admin import backup, bundles, cards
+from facegate.admin import bundles, cards
+from facegate.admin.recovery import backup
 from facegate.matching.verifier import Verifier
 from facegate.people import Roster
 from tests.support.state import new_roster, on_disk

@@ -2,7 +2,7 @@ import os
 import shutil
 from itertools import count
 
-from facegate.admin import backup
+from facegate.admin.recovery import backup
 from facegate.people import Roster
 from facegate.vault import archive, replacement
 from facegate.vault.sealing import Sealer

@@ -1,6 +1,6 @@
 import pytest
 
-from facegate.admin import administrators
+from facegate.admin.auth import administrators
 from facegate.matching.bundle import Bundle
 from tests.support.state import new_roster
 from tests.support.web import Console

@@ -8,8 +8,9 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
-from facegate.admin import administrators, log
-from facegate.admin.backup import restore
+from facegate.admin import log
+from facegate.admin.auth import administrators
+from facegate.admin.recovery.backup import restore
 from facegate.hardware.clock import SystemClock
 from facegate.matching.bundle import Bundle
 from facegate.people import Roster

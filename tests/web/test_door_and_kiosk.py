@@ -13,8 +13,8 @@ import jwt
 import pytest
 
 from facegate.access.rules import Rules
-from facegate.admin import kiosk
-from facegate.dates import today
+from facegate.admin.auth import kiosk
+from facegate.formats.dates import today
 from facegate.matching.bundle import Bundle
 from facegate.vault import LogFilter
 from facegate.web.kiosk import screen as screens
@@ -83,7 +83,9 @@ def test_a_member_gets_an_assertion_that_verifies_offline(site, faces):
     claims = jwt.decode(assertion, key, ["ES256"], audience="canteen", issuer="facegate")
     assert (claims["sub"], claims["name"], claims["nonce"]) == (site.ada.id, "Ada Sample", NONCE)
     assert (claims["exp"] - claims["iat"], claims["liveness"]) == (60, False)
-    assert set(claims) == set(site.ask.description["components"]["schemas"]["Claims"]["required"])
+    assert set(claims) == set(
+        site.ask.description["components"]["schemas"]["AssertionClaims"]["required"]
+    )
     keys = jwt.PyJWKSet.from_dict(site.ask.client.get("/api/v1/keys").json)
     assert jwt.decode(
         assertion, keys[jwt.get_unverified_header(assertion)["kid"]], audience="canteen"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from facegate.admin.backup import back_up, restore
+from facegate.admin.recovery.backup import back_up, restore
 from facegate.fleet.hub.registry import Registry
 from facegate.people import Roster
 from facegate.vault import LogEntry

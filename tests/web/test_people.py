@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from msgspec.structs import replace
 
-from facegate.dates import today
+from facegate.formats.dates import today
 from facegate.schedule import Schedule
 from facegate.vault import Lockout, LogEntry
 from tests.support.state import fill_people, name

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from facegate.toml_io import read_toml
+from facegate.formats.toml_io import read_toml
 from facegate_trainer.errors import TrainingError
 
 RECIPES = Path(__file__).with_name("recipes")

@@ -35,7 +35,7 @@ _ONLY_FOR_NOW = (
 )
 
 
-class _Step(Enum):
+class _EnrolmentStage(Enum):
     CODE = auto()
     CHECKING = auto()
     CONSENT = auto()
@@ -44,14 +44,14 @@ class _Step(Enum):
 
 
 @dataclass
-class _Enrolment:
+class _OpenEnrolment:
     number: int
     person: str
     invitation: str
     actor: str = "door"
     card: str | None = field(default=None, repr=False)  # None if a manager started it.
     code: str | None = field(default=None, repr=False)
-    step: _Step = _Step.CODE
+    step: _EnrolmentStage = _EnrolmentStage.CODE
     deadline: float = math.inf
     prompt: str | None = None
 
@@ -63,7 +63,7 @@ class Enrolments:
         self._rules = rules
         self._context = context
         self._lockouts = lockouts
-        self._current: _Enrolment | None = None
+        self._current: _OpenEnrolment | None = None
 
     @property
     def active(self) -> bool:
@@ -117,50 +117,50 @@ class Enrolments:
 
     def begin_by_card(self, number: int, card: str, cardholder: Cardholder) -> None:
         assert cardholder.invited
-        current = self._current = _Enrolment(
+        current = self._current = _OpenEnrolment(
             number, cardholder.id, cardholder.invited.id, card=card
         )
-        self._enter(current, _Step.CODE, _KEYPAD_SECONDS, ENTER_CODE)
+        self._enter(current, _EnrolmentStage.CODE, _KEYPAD_SECONDS, ENTER_CODE)
 
     def begin_attended(self, number: int, order: ev.StartEnrolment) -> None:
-        self._current = _Enrolment(number, order.person, order.invitation, order.actor)
+        self._current = _OpenEnrolment(number, order.person, order.invitation, order.actor)
         self._gather(self._current)
 
     def take_digits(self, digits: str) -> None:
         if (current := self._current) is None:
             return
-        if current.step is _Step.CODE:
+        if current.step is _EnrolmentStage.CODE:
             current.code = digits
-            self._enter(current, _Step.CHECKING, _ANSWER_SECONDS, ENTER_CODE)
+            self._enter(current, _EnrolmentStage.CHECKING, _ANSWER_SECONDS, ENTER_CODE)
             self._context.do(ev.LookUp(current.number, card=current.card, code=digits))
-        elif current.step is _Step.CONSENT and digits == AGREED:
+        elif current.step is _EnrolmentStage.CONSENT and digits == AGREED:
             self._audit(current, "consent_given")
             self._gather(current)
-        elif current.step is _Step.CONSENT:
+        elif current.step is _EnrolmentStage.CONSENT:
             self._fail(current, Denial.NO_CONSENT)
 
     def answer(self, event: ev.Answer) -> None:
         if (current := self._current) is None or current.number != event.attempt:
             return
         match event, current.step:
-            case ev.LookUpResult() as found, _Step.CHECKING:
+            case ev.LookUpResult() as found, _EnrolmentStage.CHECKING:
                 if reason := self._check_code(current, found):
                     self._fail(current, reason)
                 else:
-                    self._enter(current, _Step.CONSENT, _KEYPAD_SECONDS, AGREE)
-            case ev.Guidance(prompt=prompt), _Step.GATHERING:
+                    self._enter(current, _EnrolmentStage.CONSENT, _KEYPAD_SECONDS, AGREE)
+            case ev.Guidance(prompt=prompt), _EnrolmentStage.GATHERING:
                 self._prompt(current, prompt)
-            case ev.GatheredFace() as face, _Step.GATHERING:
+            case ev.GatheredFace() as face, _EnrolmentStage.GATHERING:
                 self._gathered(current, face)
-            case ev.EnrolmentResult() as result, _Step.SUBMITTING:
+            case ev.EnrolmentResult() as result, _EnrolmentStage.SUBMITTING:
                 self._conclude(current, result)
 
     def tick(self) -> None:
         if (current := self._current) and self._context.now >= current.deadline:
             waiting_for = {
-                _Step.CODE: Denial.PIN_TIMEOUT,
-                _Step.CONSENT: Denial.NO_CONSENT,
-                _Step.GATHERING: Denial.CAMERA_FAULT,
+                _EnrolmentStage.CODE: Denial.PIN_TIMEOUT,
+                _EnrolmentStage.CONSENT: Denial.NO_CONSENT,
+                _EnrolmentStage.GATHERING: Denial.CAMERA_FAULT,
             }
             self.abandon(waiting_for.get(current.step, Denial.STORAGE_FAULT))
 
@@ -168,19 +168,19 @@ class Enrolments:
         """End any enrolment under way. A face that has been submitted stays so."""
         if (current := self._current) is None:
             return
-        if current.step is _Step.SUBMITTING:
+        if current.step is _EnrolmentStage.SUBMITTING:
             unheard = reason is Denial.STORAGE_FAULT
             self._end(current, EnrolmentOutcome.PENDING if unheard else Denial.INTERRUPTED)
             return
-        if current.step is _Step.GATHERING:
+        if current.step is _EnrolmentStage.GATHERING:
             self._context.do(ev.StopCapture(current.number))
         self._fail(current, reason)
 
     def lose_camera(self) -> None:
-        if self._current and self._current.step is not _Step.SUBMITTING:
+        if self._current and self._current.step is not _EnrolmentStage.SUBMITTING:
             self.abandon(Denial.CAMERA_FAULT)
 
-    def _check_code(self, current: _Enrolment, found: ev.LookUpResult) -> Denial | None:
+    def _check_code(self, current: _OpenEnrolment, found: ev.LookUpResult) -> Denial | None:
         cardholder = found.cardholder
         if found.unreadable:
             return Denial.STORAGE_FAULT
@@ -189,12 +189,12 @@ class Enrolments:
             return Denial.REVOKED
         return self.barrier(cardholder) or (None if found.pin_right else Denial.WRONG_CODE)
 
-    def _gather(self, current: _Enrolment) -> None:
+    def _gather(self, current: _OpenEnrolment) -> None:
         self._audit(current, "enrolment_started")
         self._context.do(ev.GatherFace(current.number, self._context.now, GATHER_SECONDS))
-        self._enter(current, _Step.GATHERING, GATHER_SECONDS + _ANSWER_SECONDS, LOOK)
+        self._enter(current, _EnrolmentStage.GATHERING, GATHER_SECONDS + _ANSWER_SECONDS, LOOK)
 
-    def _gathered(self, current: _Enrolment, face: ev.GatheredFace) -> None:
+    def _gathered(self, current: _OpenEnrolment, face: ev.GatheredFace) -> None:
         if face.reason:
             self._fail(current, face.reason)
             return
@@ -202,9 +202,9 @@ class Enrolments:
             self._lockouts.clear(current.person)
         self._audit(current, "enrolment_submitted")
         self._submit(current, face)
-        self._enter(current, _Step.SUBMITTING, SUBMIT_SECONDS + _ANSWER_SECONDS, WAIT)
+        self._enter(current, _EnrolmentStage.SUBMITTING, SUBMIT_SECONDS + _ANSWER_SECONDS, WAIT)
 
-    def _conclude(self, current: _Enrolment, result: ev.EnrolmentResult) -> None:
+    def _conclude(self, current: _OpenEnrolment, result: ev.EnrolmentResult) -> None:
         outcome, cardholder = result.outcome, result.cardholder
         if outcome is None:
             self._audit(current, "enrolment_failed", Denial.STORAGE_FAULT)
@@ -213,7 +213,7 @@ class Enrolments:
             outcome = outcome if denied else EnrolmentOutcome.READY
         self._end(current, outcome or Denial.STORAGE_FAULT)
 
-    def _fail(self, current: _Enrolment, reason: str) -> None:
+    def _fail(self, current: _OpenEnrolment, reason: str) -> None:
         self._audit(current, "enrolment_failed", reason)
         if not current.card:  # The manager is waiting to hear.
             self._submit(current, ev.GatheredFace(current.number, reason=reason))
@@ -221,27 +221,29 @@ class Enrolments:
             self._lockouts.fail(current.person)
         self._end(current, reason, self._lockouts.wait(current.person) if current.card else 0.0)
 
-    def _submit(self, current: _Enrolment, face: ev.GatheredFace) -> None:
+    def _submit(self, current: _OpenEnrolment, face: ev.GatheredFace) -> None:
         self._context.do(
             ev.SubmitEnrolment(
                 current.person, current.invitation, current.code, self._context.time, face
             )
         )
 
-    def _end(self, current: _Enrolment, outcome: str, wait: float = 0.0) -> None:
+    def _end(self, current: _OpenEnrolment, outcome: str, wait: float = 0.0) -> None:
         self._current = None
         self._context.do(ev.EnrolmentEnded(current.person, outcome, wait))
 
-    def _enter(self, current: _Enrolment, step: _Step, seconds: float, prompt: str) -> None:
+    def _enter(
+        self, current: _OpenEnrolment, step: _EnrolmentStage, seconds: float, prompt: str
+    ) -> None:
         current.step, current.deadline = step, self._context.now + seconds
         self._prompt(current, prompt)
 
-    def _prompt(self, current: _Enrolment, prompt: str) -> None:
+    def _prompt(self, current: _OpenEnrolment, prompt: str) -> None:
         if prompt != current.prompt:
             current.prompt = prompt
             self._context.do(ev.Prompt(prompt))
 
-    def _audit(self, current: _Enrolment, event: str, reason: str | None = None) -> None:
+    def _audit(self, current: _OpenEnrolment, event: str, reason: str | None = None) -> None:
         self._context.do(ev.Audit(event, current.person, reason, current.actor))
 
     def _situation(self, cardholder: Cardholder) -> decision.Situation:

@@ -33,7 +33,7 @@ class HoldState(Struct, frozen=True, omit_defaults=True):
     ended: float | None = None  # When an administrator last ended a hold.
 
 
-class HoldOpen:
+class HoldOpenPolicy:
     """Tells the `DoorMonitor` to hold. A door with no lock of its own is never held."""
 
     def __init__(

@@ -17,7 +17,7 @@ from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
 from facegate.access.door_monitor import DoorMonitor
 from facegate.access.handover import Handovers
-from facegate.access.hold_open import HoldOpen, HoldState
+from facegate.access.hold_open import HoldOpenPolicy, HoldState
 from facegate.access.lockout import Lockouts
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Rules
@@ -48,7 +48,7 @@ class Policy:
         self.context = PolicyContext(now, lockdown)
         self.context.read_clock(clock)
         self.door = DoorMonitor(rules, self.context, fail_safe)
-        self.hold = HoldOpen(
+        self.hold = HoldOpenPolicy(
             rules, self.context, self.door, hold or HoldState(), has_lock and not has_panel
         )
         self.lockouts = Lockouts(rules, self.context, failures)

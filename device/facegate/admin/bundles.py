@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from facegate.admin import bundle_needs
+from facegate.admin.door import bundle_needs
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
 from facegate.errors import BundleError, Remedy

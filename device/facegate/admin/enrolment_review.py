@@ -20,14 +20,14 @@ from facegate import site_time
 from facegate.access.reasons import Denial
 from facegate.admin import invitations
 from facegate.admin.operation import operation
-from facegate.dates import today
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
+from facegate.formats.dates import today
 from facegate.people import Details, PeopleError, Person, Roster
-from facegate.people.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
-from facegate.people.invitation import DELIVERY_SECONDS, Ending, Invitation
+from facegate.people.faces.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
+from facegate.people.faces.invitation import DELIVERY_SECONDS, Ending, Invitation
 
 if TYPE_CHECKING:
-    from facegate.people.enrolment import Enroller
+    from facegate.people.faces.enrolment import Enroller
 
 _CLOCK_SLACK = 300  # Seconds by which a door's clock may differ.
 _RETRY_SECONDS = 30
@@ -87,7 +87,7 @@ class Reviewer:
 
 
 def _enroller(roster: Roster) -> "Enroller":
-    from facegate.people.enrolment import Enroller
+    from facegate.people.faces.enrolment import Enroller
 
     enroller = Enroller(roster)
     enroller.read_everyone()
@@ -145,7 +145,7 @@ def _enrol(
     import numpy as np
 
     from facegate.matching.enrolment import MIN_SAMPLES
-    from facegate.people.enrolment import DuplicateFaceError
+    from facegate.people.faces.enrolment import DuplicateFaceError
 
     roster, consent = enroller.roster, invitation.consent
     if enroller.verifier.bundle.id != request.bundle:

@@ -7,11 +7,11 @@ from facegate.admin.operation import operation
 from facegate.admin.people import consent_state
 from facegate.admin.versions import require_current
 from facegate.people import Details, PeopleError, Person, Roster
-from facegate.people.invitation import Mode
+from facegate.people.faces.invitation import Mode
 from facegate.people.roster import require_bundle
 
 if TYPE_CHECKING:
-    from facegate.people.enrolment import Photo
+    from facegate.people.faces.enrolment import Photo
 
 
 class Capture(Protocol):
@@ -56,7 +56,7 @@ def enrol(
 
     `since` is the roster's revision from before then: what is taken away after it stays away.
     """
-    from facegate.people.enrolment import Enroller, PhotoSamples, sample_photos
+    from facegate.people.faces.enrolment import Enroller, PhotoSamples, sample_photos
 
     since = roster.revision if since is None else since
     enroller = Enroller(roster)
@@ -97,7 +97,7 @@ def compare(
 ) -> Comparison:
     """Whether photos show this person. There is no spoof check."""
     from facegate.matching.verifier import Verifier
-    from facegate.people.enrolment import sample_photos
+    from facegate.people.faces.enrolment import sample_photos
 
     if (stored := roster.template(person_id)) is None:
         name = roster.require(person_id).name

@@ -12,7 +12,7 @@ from facegate.admin.operation import operation
 from facegate.admin.people import consent_state
 from facegate.admin.versions import require_current
 from facegate.people import Details, PeopleError, Person, Roster
-from facegate.people.invitation import Ending, Invitation, Mode
+from facegate.people.faces.invitation import Ending, Invitation, Mode
 from facegate.people.person import new_id
 from facegate.people.retention import DAY
 

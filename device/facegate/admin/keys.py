@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from facegate.admin import damage
 from facegate.admin.operation import operation
+from facegate.admin.recovery import damage
 from facegate.people import Roster
 from facegate.vault import Vault, VaultError, signing_key_backup
 

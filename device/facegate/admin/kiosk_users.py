@@ -7,12 +7,12 @@ on the roster, by an administrator or by an import.
 
 from msgspec.structs import replace
 
-from facegate.admin import kiosk
-from facegate.admin.credentials import CredentialError
+from facegate.admin.auth import kiosk
+from facegate.admin.auth.credentials import CredentialError
 from facegate.admin.faces import Capture
 from facegate.admin.operation import operation
-from facegate.dates import today
 from facegate.errors import FacegateError
+from facegate.formats.dates import today
 from facegate.people import Details, Person, Roster
 from facegate.people.person import clean_name, new_id
 from facegate.people.roster import require_bundle
@@ -77,7 +77,7 @@ def enrol(
     replacing: bool = False,
 ) -> Person:
     """Enrol an application's user, with today as the date of their consent."""
-    from facegate.people.enrolment import DuplicateFaceError, Enroller
+    from facegate.people.faces.enrolment import DuplicateFaceError, Enroller
 
     enroller = Enroller(roster)
     require_bundle(capture.bundle, enroller.verifier.bundle.id)

@@ -1,6 +1,6 @@
 """People's failed attempts, which lock them out."""
 
-from facegate.admin.door_store import CLEARED, DoorStore
+from facegate.admin.door.door_store import CLEARED, DoorStore
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
 from facegate.people import Roster

@@ -9,13 +9,13 @@ from typing import Any, TextIO
 
 import msgspec
 
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.admin.operation import operation
-from facegate.csv_io import write_table
 from facegate.errors import FacegateError
+from facegate.formats.csv_io import write_table
+from facegate.formats.periods import parse_period
 from facegate.people.person import clean_name
 from facegate.people.roster import Roster
-from facegate.periods import parse_period
 from facegate.vault import DamagedRecord, LogEntry, LogFilter, TamperError, Vault, VaultError
 from facegate.vault.audit_log import REMEDY
 

@@ -4,12 +4,13 @@ from typing import TypedDict
 
 from msgspec.structs import asdict
 
-from facegate.admin import damage, visitors
+from facegate.admin import visitors
 from facegate.admin.operation import operation
+from facegate.admin.recovery import damage
 from facegate.admin.retention_clock import retention_time
 from facegate.admin.versions import require_current
 from facegate.people import Retention, Roster
-from facegate.people.enrolment_requests import RequestStore
+from facegate.people.faces.enrolment_requests import RequestStore
 from facegate.people.retention import DAY
 
 

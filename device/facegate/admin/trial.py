@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from facegate.admin.door.trial_store import Export, Kind, TrialRecord, TrialStore
 from facegate.admin.operation import operation
-from facegate.admin.trial_store import Export, Kind, TrialRecord, TrialStore
 from facegate.people import Roster
 from facegate.trial_format import write_export
 

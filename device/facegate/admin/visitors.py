@@ -1,4 +1,4 @@
-"""Visitors' passes: issuing, moving and ending them. Couriers' codes are in `fleet.couriers`."""
+"""Visitors' passes: issuing, moving and ending them. See also `fleet.admin.couriers`."""
 
 from typing import Literal, NamedTuple
 
@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from facegate import site_time
 from facegate.admin.operation import operation
 from facegate.admin.versions import require_current
-from facegate.moments import show_moment
+from facegate.formats.moments import show_moment
 from facegate.people import Details, PeopleError, Person, Roster
+from facegate.people.hours.visit import VISITORS, Courier, Visit
 from facegate.people.retention import DAY
-from facegate.people.visit import VISITORS, Courier, Visit
 from facegate.vault import LogFilter
 
 PASS_DAYS = 31

@@ -24,7 +24,7 @@ class Destination(msgspec.Struct, frozen=True):
         return f"Destination({self.name!r})"
 
 
-class Progress(msgspec.Struct, frozen=True):
+class DeliveryProgress(msgspec.Struct, frozen=True):
     """The last log entry dealt with, and how sending is going. Times are Unix times."""
 
     sequence: int
@@ -62,12 +62,12 @@ class DestinationStore:
         self._destinations.delete(destination.id)
         self._progress.delete(destination.id)
 
-    def progress(self, destination: Destination) -> Progress:
+    def progress(self, destination: Destination) -> DeliveryProgress:
         """If it has been lost, all since the destination was added is sent again."""
         if data := self._progress.readable(destination.id):
-            return msgspec.msgpack.decode(data, type=Progress)
-        return Progress(-1, destination.added)
+            return msgspec.msgpack.decode(data, type=DeliveryProgress)
+        return DeliveryProgress(-1, destination.added)
 
-    def save_progress(self, destination_id: str, progress: Progress) -> None:
+    def save_progress(self, destination_id: str, progress: DeliveryProgress) -> None:
         if self._destinations.readable(destination_id):  # It may have been removed meanwhile.
             self._progress.put(destination_id, msgspec.msgpack.encode(progress))

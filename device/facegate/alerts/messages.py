@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from facegate.admin.log import local_time
-from facegate.alerts.destinations import Progress
+from facegate.alerts.destinations import DeliveryProgress
 from facegate.people import Roster
 from facegate.vault import LogEntry, LogFilter
 
@@ -40,7 +40,7 @@ class Alert(msgspec.Struct, frozen=True):
     text: str
 
 
-def waiting(roster: Roster, progress: Progress) -> Iterator[LogEntry]:
+def waiting(roster: Roster, progress: DeliveryProgress) -> Iterator[LogEntry]:
     """The entries that a destination has yet to be sent, oldest first."""
     log, place = roster.vault.log, (progress.sequence, progress.time)
     there = [(e.sequence, e.time) for e in log.page(before=progress.sequence + 1, limit=1)]

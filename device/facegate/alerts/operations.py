@@ -8,7 +8,7 @@ from facegate import site_time
 from facegate.admin.log import local_time
 from facegate.admin.operation import operation
 from facegate.alerts import AlertError, messages, notification, service, webhook
-from facegate.alerts.destinations import Destination, DestinationStore, Progress
+from facegate.alerts.destinations import DeliveryProgress, Destination, DestinationStore
 from facegate.people import Roster
 from facegate.people.person import clean_name, new_id
 
@@ -70,8 +70,10 @@ def add(
         if len(store.all()) >= _MAX_DESTINATIONS:
             raise AlertError(f"there are {_MAX_DESTINATIONS} destinations", "remove one first")
         store.put(destination)
-        ends = [Progress(e.sequence, e.time) for e in roster.vault.log.page(limit=1)]
-        store.save_progress(destination.id, ends[0] if ends else Progress(0, destination.added))
+        ends = [DeliveryProgress(e.sequence, e.time) for e in roster.vault.log.page(limit=1)]
+        store.save_progress(
+            destination.id, ends[0] if ends else DeliveryProgress(0, destination.added)
+        )
         roster.vault.audit("alerts_added", actor=actor, destination=name, names=names)
     return secret or None
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.alerts import AlertError, messages, notification, silence, webhook
-from facegate.alerts.destinations import Destination, DestinationStore, Progress
+from facegate.alerts.destinations import DeliveryProgress, Destination, DestinationStore
 from facegate.alerts.messages import Alert
 from facegate.errors import FacegateError
 from facegate.files import write_atomic
@@ -53,7 +53,7 @@ class AlertService:
         self._stopping = False
         self._silence = silence.SilenceWatch(time.monotonic())
         self._sending: dict[str, threading.Thread] = {}
-        self._unsaved: dict[str, Progress] = {}  # So that a full disk repeats no message.
+        self._unsaved: dict[str, DeliveryProgress] = {}  # So that a full disk repeats no message.
 
     def run(self) -> None:
         """Until `stop`. No fault of the network or the disk ends it."""
@@ -94,20 +94,24 @@ class AlertService:
             thread.join(seconds)
         self._save()
 
-    def _start(self, roster: Roster, destination: Destination, progress: Progress) -> None:
+    def _start(self, roster: Roster, destination: Destination, progress: DeliveryProgress) -> None:
         if not _due(progress, site_time.now()):
             return
         if entries := list(islice(messages.waiting(roster, progress), _PER_MESSAGE)):
             here, names = messages.own_name(roster), destination.names
             alerts = [messages.from_entry(roster, each, here, names=names) for each in entries]
-            after = Progress(entries[-1].sequence, entries[-1].time)
+            after = DeliveryProgress(entries[-1].sequence, entries[-1].time)
             work = destination, alerts, progress, after
             thread = threading.Thread(target=self._send, args=work, daemon=True)
             self._sending[destination.id] = thread
             thread.start()
 
     def _send(
-        self, destination: Destination, alerts: list[Alert], before: Progress, after: Progress
+        self,
+        destination: Destination,
+        alerts: list[Alert],
+        before: DeliveryProgress,
+        after: DeliveryProgress,
     ) -> None:
         try:
             send(destination, alerts)
@@ -133,7 +137,7 @@ class AlertService:
                     del self._unsaved[key]
 
 
-def _due(progress: Progress, now: float) -> bool:
+def _due(progress: DeliveryProgress, now: float) -> bool:
     """Times in the future are from a clock that has since gone back, and hold nothing up."""
     wait = min(FIRST_RETRY * 2 ** min(progress.failures - 1, 20), LONGEST_RETRY)
     if progress.failures and 0 <= now - progress.failed < wait:

@@ -1,6 +1,6 @@
 """Notices that this machine's own door has stopped answering, which it cannot say itself."""
 
-from facegate.admin import bundle_needs
+from facegate.admin.door import bundle_needs
 from facegate.daemon.client import DoorClient
 from facegate.errors import FacegateError
 from facegate.people import Roster

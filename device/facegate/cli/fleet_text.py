@@ -3,7 +3,7 @@
 import time
 
 from facegate.cli.shared import print_table
-from facegate.fleet.hub.reconcile import Plan
+from facegate.fleet.hub.reconcile import ResumePlan
 from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import OwnStatus, SiteStatus
 from facegate.text import count
@@ -14,7 +14,7 @@ HOLD = (
 )
 
 
-def print_plan(plan: Plan) -> None:
+def print_plan(plan: ResumePlan) -> None:
     lists = {
         "Compared with": plan.compared,
         "NOT heard from (wait for them, and unpair any that was stolen)": plan.unheard,

@@ -90,7 +90,7 @@ def given_details(args: argparse.Namespace) -> "Details":
 
 
 def given_date(text: str) -> date:
-    from facegate.dates import parse_date, today
+    from facegate.formats.dates import parse_date, today
 
     return today() if text.lower() == "today" else parse_date(text)
 

@@ -11,7 +11,7 @@ from facegate.errors import FacegateError
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.admin.importing.report import ImportReport, Listing, PersonChange
+    from facegate.admin.importing.report import ImportedChange, ImportReport, Listing
     from facegate.people import Roster
 
 _SHOWN = 20
@@ -44,8 +44,8 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
 
 def import_file(roster: "Roster", args: argparse.Namespace) -> None:
     """add and update people from a spreadsheet"""
-    from facegate.admin.importing.report import UnconfirmedError
-    from facegate.admin.people_import import import_people
+    from facegate.admin.importing.people_import import import_people
+    from facegate.admin.importing.report import UnconfirmedImportError
 
     run = partial(
         import_people,
@@ -63,7 +63,7 @@ def import_file(roster: "Roster", args: argparse.Namespace) -> None:
     )
     try:
         report = run(expect=args.expect, many_leavers=args.yes)
-    except UnconfirmedError as error:
+    except UnconfirmedImportError as error:
         planned = error.report
         if args.expect not in (None, planned.code) or not sys.stdin.isatty():
             raise
@@ -105,7 +105,7 @@ def _print_report(report: "ImportReport", args: argparse.Namespace) -> None:
         print("That was a dry run: nothing has changed.")
 
 
-def _print_changes(sign: str, changes: "Listing[PersonChange]", limit: int | None) -> None:
+def _print_changes(sign: str, changes: "Listing[ImportedChange]", limit: int | None) -> None:
     for change in changes.items[:limit]:
         parts = (
             str(d) if change.person_id else f"{d.field.replace('_', ' ')} {d.new}"

@@ -71,14 +71,14 @@ class DoorClient:
         return self._command(m.SetLockdown(False, actor, lockdown_ids))
 
     def hold_open(self, seconds: float, actor: str) -> m.Status:
-        return self._command(m.HoldOpen(seconds, actor))
+        return self._command(m.HoldOpenCommand(seconds, actor))
 
     def end_hold(self, actor: str) -> m.Status:
-        return self._command(m.EndHold(actor))
+        return self._command(m.EndHoldCommand(actor))
 
     def start_enrolment(self, person_id: str, invitation: str, actor: str) -> m.Status:
         """Have the door gather a face for its hub. It returns once that has begun."""
-        return self._command(m.StartEnrolment(person_id, invitation, actor))
+        return self._command(m.EnrolmentCommand(person_id, invitation, actor))
 
     def trust_clock(self, actor: str, now: float | None = None) -> None:
         """Vouch that the Unix time is `now`, or else that the system's clock is right."""

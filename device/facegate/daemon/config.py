@@ -8,7 +8,8 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from facegate.access.rules import Mode, Rules
-from facegate.admin.bundle_needs import BundleNeeds
+from facegate.admin.door.bundle_needs import BundleNeeds
+from facegate.formats.toml_io import read_toml
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import Input
 from facegate.hardware.settings import (
@@ -24,7 +25,6 @@ from facegate.hardware.settings import (
     check_wiring,
 )
 from facegate.matching.calibration import DEFAULT_RATE
-from facegate.toml_io import read_toml
 
 if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from facegate.fleet import FleetError
-from facegate.toml_io import read_toml
+from facegate.formats.toml_io import read_toml
 
 INSTALLED = Path("/etc/facegate/fleet.toml")
 

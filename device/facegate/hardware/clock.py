@@ -17,7 +17,7 @@ import msgspec
 from facegate import site_time
 from facegate.files import write_atomic
 from facegate.hardware.errors import HardwareError
-from facegate.site_time import Anchor, Source
+from facegate.site_time import Anchor, TimeSource
 
 EARLIEST = 1_767_225_600.0  # 2026-01-01: no earlier reading can be right.
 LATEST = 4_102_444_800.0  # 2100-01-01
@@ -36,7 +36,7 @@ class Clock(Protocol):
         """Seconds since 1970: only a guess while `source` is None."""
 
     @property
-    def source(self) -> Source | None:
+    def source(self) -> TimeSource | None:
         """Who vouched for the time since boot. None: do not trust it."""
 
     def set(self, now: float) -> None:
@@ -66,7 +66,7 @@ class SystemClock:
         return self._anchor.booted_at + site_time.uptime() if self._anchor else time.time()
 
     @property
-    def source(self) -> Source | None:
+    def source(self) -> TimeSource | None:
         self._check_sources()
         return self._anchor.source if self._anchor else None
 
@@ -74,7 +74,7 @@ class SystemClock:
         check_time(now)
         if site_time.kernel_synchronised() and abs(now - time.time()) > _BATTERY_TOLERANCE:
             raise HardwareError("NTP is keeping the time, and disagrees", "check the time you gave")
-        self._anchor_to(Source.ADMINISTRATOR, now)
+        self._anchor_to(TimeSource.ADMINISTRATOR, now)
 
     def _check_sources(self) -> None:
         if time.monotonic() < self._checked + _CHECK_EVERY:
@@ -83,15 +83,15 @@ class SystemClock:
         if not EARLIEST <= (now := time.time()) <= LATEST:
             return
         if sys.platform != "linux":
-            self._anchor_to(Source.BATTERY, now)  # A workstation.
+            self._anchor_to(TimeSource.BATTERY, now)  # A workstation.
         elif site_time.kernel_synchronised():
-            self._anchor_to(Source.NTP, now)
+            self._anchor_to(TimeSource.NTP, now)
         elif self._anchor is None:
             # The kernel forgets some hours after the network goes; timesyncd's mark stays.
             if (self._root / "run/systemd/timesync/synchronized").exists():
-                self._anchor_to(Source.NTP, now)
+                self._anchor_to(TimeSource.NTP, now)
             elif self._battery_agrees(now):
-                self._anchor_to(Source.BATTERY, now)
+                self._anchor_to(TimeSource.BATTERY, now)
 
     def _battery_agrees(self, now: float) -> bool:
         """A Pi 5 with no battery has a clock too, but it starts from 1970."""
@@ -101,7 +101,7 @@ class SystemClock:
                     return True
         return False
 
-    def _anchor_to(self, source: Source, now: float) -> None:
+    def _anchor_to(self, source: TimeSource, now: float) -> None:
         old, new = self._anchor, Anchor(self._boot, source, now - site_time.uptime())
         if old and old.source is source and abs(old.booted_at - new.booted_at) < 1:
             return

@@ -33,7 +33,7 @@ _CAPABILITIES = [
 _Handler = Callable[[commands.Command], commands.Command | None]
 
 
-class _Card(NamedTuple):
+class _QueuedCard(NamedTuple):
     attempt: int
     bits: str
     deadline: float
@@ -46,7 +46,7 @@ class OsdpPeripheral:
         self._settings = settings
         self._sink = sink
         self._tampered = False
-        self._cards: queue.SimpleQueue[_Card] = queue.SimpleQueue()
+        self._cards: queue.SimpleQueue[_QueuedCard] = queue.SimpleQueue()
         self._lock = threading.Lock()  # No card is queued once the link has been declared down.
         self._linked = False
         # From libosdp's thread: whether each event was written, or False if the session changed.
@@ -56,7 +56,7 @@ class OsdpPeripheral:
     def send_card(self, attempt: int, bits: str) -> None:
         with self._lock:
             if self._linked:
-                self._cards.put(_Card(attempt, bits, time.monotonic() + DELIVERY_SECONDS))
+                self._cards.put(_QueuedCard(attempt, bits, time.monotonic() + DELIVERY_SECONDS))
                 return
         self._sink(PanelReceipt(attempt, received=False))
 
@@ -107,7 +107,7 @@ class OsdpPeripheral:
                     self._sink(PanelReceipt(card.attempt, received))
                 told_tampered &= received  # A withdrawal takes any status report with it.
 
-    def _deliver(self, device: osdp.PeripheralDevice, port: Port, card: _Card) -> bool:
+    def _deliver(self, device: osdp.PeripheralDevice, port: Port, card: _QueuedCard) -> bool:
         """Whether the panel has the card. If not, this makes sure that it never will.
 
         libosdp reports only that a reply was written. So a status report goes after the card: the

@@ -20,11 +20,11 @@ _SERIAL_GPIOS = (14, 15)  # The firmware drives one high for seconds at boot, an
 _ADDRESS = re.compile(r"[a-z0-9]:/|:[^/]*@", re.IGNORECASE)  # A Path turns "://" into ":/".
 
 
-class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class _SettingsTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class RelaySettings(_Table, frozen=True, kw_only=True):
+class RelaySettings(_SettingsTable, frozen=True, kw_only=True):
     """The lock's relay. Its coil is energised only to unlock, whatever the lock.
 
     A fail-secure strike is wired through the normally open contact and a fail-safe magnet through
@@ -51,7 +51,7 @@ class RelaySettings(_Table, frozen=True, kw_only=True):
             )
 
 
-class InputSettings(_Table, frozen=True, kw_only=True):
+class InputSettings(_SettingsTable, frozen=True, kw_only=True):
     """Dry contacts between a GPIO and ground.
 
     The exit button is active when its contact closes, and the others when theirs opens, so a cut
@@ -70,7 +70,7 @@ class InputSettings(_Table, frozen=True, kw_only=True):
         return {name: gpio for name in Input if (gpio := getattr(self, name)) is not None}
 
 
-class FeedbackSettings(_Table, frozen=True, kw_only=True):
+class FeedbackSettings(_SettingsTable, frozen=True, kw_only=True):
     """Lights and a buzzer on GPIO lines. An OSDP reader shows the same signals with no wiring."""
 
     green: Gpio | None = None
@@ -84,7 +84,7 @@ class FeedbackSettings(_Table, frozen=True, kw_only=True):
         return {name: gpio for name, gpio in outputs.items() if gpio is not None}
 
 
-class SpeakerSettings(_Table, frozen=True, kw_only=True):
+class SpeakerSettings(_SettingsTable, frozen=True, kw_only=True):
     """A loudspeaker for spoken prompts. Phrases are named as in `phrases.PHRASES`."""
 
     device: str = "default"  # As `aplay -L` lists it.
@@ -99,7 +99,7 @@ class SpeakerSettings(_Table, frozen=True, kw_only=True):
             )
 
 
-class WiegandSettings(_Table, frozen=True, kw_only=True, tag="wiegand"):
+class WiegandSettings(_SettingsTable, frozen=True, kw_only=True, tag="wiegand"):
     """A Wiegand reader's two data lines."""
 
     d0: Gpio = 23
@@ -107,14 +107,14 @@ class WiegandSettings(_Table, frozen=True, kw_only=True, tag="wiegand"):
     inverted: bool = False  # For an opto-coupler or transistor that turns the pulses over.
 
 
-class UsbReaderSettings(_Table, frozen=True, kw_only=True, tag="usb"):
+class UsbReaderSettings(_SettingsTable, frozen=True, kw_only=True, tag="usb"):
     """A reader or keypad that types. Name it by its path under /dev/input/by-id."""
 
     device: str
     types: Literal["decimal", "hex", "keys"] = "decimal"  # "keys" is a keypad for PINs.
 
 
-class OsdpSettings(_Table, frozen=True, kw_only=True, tag="osdp"):
+class OsdpSettings(_SettingsTable, frozen=True, kw_only=True, tag="osdp"):
     """An OSDP reader on a serial port."""
 
     port: str = "/dev/ttyUSB0"
@@ -123,7 +123,7 @@ class OsdpSettings(_Table, frozen=True, kw_only=True, tag="osdp"):
     key_file: str = "/etc/facegate/osdp.key"
 
 
-class PanelSettings(_Table, frozen=True, kw_only=True):
+class PanelSettings(_SettingsTable, frozen=True, kw_only=True):
     """An existing access control panel, to which facegate is an OSDP reader."""
 
     port: str = "/dev/ttyUSB0"
@@ -136,7 +136,7 @@ ReaderSettings = WiegandSettings | UsbReaderSettings | OsdpSettings
 """Told apart by the table's `type`."""
 
 
-class CameraSettings(_Table, frozen=True, kw_only=True):
+class CameraSettings(_SettingsTable, frozen=True, kw_only=True):
     """`source` is "auto", "picamera", "usb", or the path of a device, video, image or folder."""
 
     source: str = "auto"

@@ -14,7 +14,7 @@ from facegate.hardware.phrases import PHRASES
 from facegate.hardware.relay import check_pulse
 from facegate.hardware.settings import InputSettings
 from facegate.hardware.signals import PATTERNS, Signal
-from facegate.site_time import Source
+from facegate.site_time import TimeSource
 
 _HISTORY = 10_000  # Entries kept, so that a long run's memory stays flat.
 
@@ -22,7 +22,7 @@ _HISTORY = 10_000  # Entries kept, so that a long run's memory stays flat.
 class SimulatedClock:
     """A clock that moves only when told to."""
 
-    def __init__(self, now: float, source: Source | None = Source.NTP) -> None:
+    def __init__(self, now: float, source: TimeSource | None = TimeSource.NTP) -> None:
         self.source = source
         self._elapsed = 0.0
         self._started = now
@@ -36,7 +36,7 @@ class SimulatedClock:
     def set(self, now: float) -> None:
         check_time(now)
         self.jump(now)
-        self.source = Source.ADMINISTRATOR
+        self.source = TimeSource.ADMINISTRATOR
 
     def jump(self, now: float) -> None:
         """Move the wall clock alone, as a fault would."""

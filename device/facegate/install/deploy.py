@@ -11,12 +11,12 @@ from facegate.install.system import (
     SETTINGS,
     STATE,
     InstallError,
-    System,
+    TargetSystem,
     say,
 )
 
 
-def install(system: System, source: Path | None) -> None:
+def install(system: TargetSystem, source: Path | None) -> None:
     """Set everything up. Run again, it changes only what differs."""
     system.check()
     with system.exclusive():
@@ -36,7 +36,7 @@ def install(system: System, source: Path | None) -> None:
         system.run("systemctl", "enable", "facegate-key", "facegate", "facegate-fleet")
 
 
-def upgrade(system: System, wheels: Path) -> None:
+def upgrade(system: TargetSystem, wheels: Path) -> None:
     """Move to the release in `wheels`, with no network."""
     system.check()
     if (old := release.current(system)) is None:
@@ -51,7 +51,7 @@ def upgrade(system: System, wheels: Path) -> None:
             _move(system, old, new)
 
 
-def uninstall(system: System, *, purge: bool) -> None:
+def uninstall(system: TargetSystem, *, purge: bool) -> None:
     """Remove the program. People, keys and door.toml go too only with `purge`."""
     from facegate.install import system_files
 
@@ -75,7 +75,7 @@ def uninstall(system: System, *, purge: bool) -> None:
         system.run("systemctl", "daemon-reload")
 
 
-def _move(system: System, old: str | None, new: str) -> None:
+def _move(system: TargetSystem, old: str | None, new: str) -> None:
     try:
         # A release that was built for the OS's previous version no longer runs.
         if old and old != new and old.endswith(system.os_release):

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from facegate.access.reasons import Alarm
-from facegate.admin import damage, keys, log
+from facegate.admin import keys, log
+from facegate.admin.recovery import damage
 from facegate.daemon.client import DoorClient, DoorError
 from facegate.daemon.config import DoorConfig, load_config
 from facegate.daemon.ipc.control_messages import Status

@@ -6,7 +6,15 @@ facegate-key.service derives a secret from that key at each boot, for `vault.dev
 import json
 from collections.abc import Callable
 
-from facegate.install.system import CURRENT, SERVICES, SETTINGS, STATE, InstallError, System, say
+from facegate.install.system import (
+    CURRENT,
+    SERVICES,
+    SETTINGS,
+    STATE,
+    InstallError,
+    TargetSystem,
+    say,
+)
 
 EXPLANATION = """\
 This Pi can hold a key in its chip. With the vault bound to that key, a stolen SD card reads as
@@ -24,7 +32,7 @@ _FACEGATE = (f"{CURRENT}/bin/facegate", "--state", STATE)
 _OR_DECLINE = "or pass --no-program-key to leave the vault's key on the SD card"
 
 
-def bind(system: System, wanted: bool | None, confirm: Callable[[], bool] | None) -> None:
+def bind(system: TargetSystem, wanted: bool | None, confirm: Callable[[], bool] | None) -> None:
     """Program the key if it is blank, and bind any vault that exists.
 
     `wanted` is the choice on the command line, if any. Without one, `confirm` asks the
@@ -50,7 +58,7 @@ def bind(system: System, wanted: bool | None, confirm: Callable[[], bool] | None
     _bind_existing_vault(system)
 
 
-def _decline(system: System) -> None:
+def _decline(system: TargetSystem) -> None:
     system.make_folder(system.path(SETTINGS))
     system.path(_DECLINED).touch()
     say("No key is programmed, as you chose. `sudo facegate install --program-key` changes that.")
@@ -67,20 +75,20 @@ def _consent(confirm: Callable[[], bool] | None) -> bool:
     return confirm()
 
 
-def _has_key(system: System) -> bool:
+def _has_key(system: TargetSystem) -> bool:
     return system.attempt(_TOOL, "pubkey", *_KEY, "--out", "/dev/null").returncode == 0
 
 
-def _has_chip(system: System) -> bool:
+def _has_chip(system: TargetSystem) -> bool:
     compatible = system.path("/sys/firmware/devicetree/base/compatible")
     return compatible.exists() and any(chip in compatible.read_bytes() for chip in _CHIPS)
 
 
-def _has_slot(system: System) -> bool:
+def _has_slot(system: TargetSystem) -> bool:
     return system.attempt(_TOOL, "get-key-status", "1").returncode == 0
 
 
-def _try_tool(system: System) -> None:
+def _try_tool(system: TargetSystem) -> None:
     """Prove what can be proved of the tool and the firmware while the key is blank.
 
     `hmac` itself must wait for the key: without one it can hang firmware from before 2026.
@@ -104,7 +112,7 @@ def _try_tool(system: System) -> None:
         )
 
 
-def _derive_secret(system: System) -> None:
+def _derive_secret(system: TargetSystem) -> None:
     """Have the service derive the secret, and see that it can do so again."""
     file = system.path(_SECRET)
     if file.exists():
@@ -123,7 +131,7 @@ def _derive_secret(system: System) -> None:
         )
 
 
-def _bind_existing_vault(system: System) -> None:
+def _bind_existing_vault(system: TargetSystem) -> None:
     if not any(system.path(STATE).glob("*.db")):
         say("The vault will be bound to this Pi.")
         return

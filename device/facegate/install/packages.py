@@ -3,13 +3,13 @@
 import tomllib
 from contextlib import suppress
 
-from facegate.install.system import SETTINGS, InstallError, System, say
+from facegate.install.system import SETTINGS, InstallError, TargetSystem, say
 
 _APT = ("DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-oDPkg::Lock::Timeout=300")
 _FOR_SPEAKER = ("espeak-ng", "alsa-utils")
 
 
-def add(system: System, *, offline: bool) -> None:
+def add(system: TargetSystem, *, offline: bool) -> None:
     """Install whichever are missing. Only python3-venv is essential."""
     wanted = ["python3-venv", "python3-picamera2", "rpifwcrypto"]
     _install(system, wanted, offline=offline)
@@ -22,7 +22,7 @@ def add(system: System, *, offline: bool) -> None:
         )
 
 
-def add_for_speaker(system: System, *, offline: bool) -> None:
+def add_for_speaker(system: TargetSystem, *, offline: bool) -> None:
     """Install the speaker's programs, if door.toml names one. `doctor` reports their absence."""
     with suppress(OSError, ValueError):  # The release itself explains a bad door.toml.
         text = system.path(f"{SETTINGS}/door.toml").read_text(encoding="utf-8-sig")
@@ -30,7 +30,7 @@ def add_for_speaker(system: System, *, offline: bool) -> None:
             _install(system, list(_FOR_SPEAKER), offline=offline)
 
 
-def _install(system: System, packages: list[str], *, offline: bool) -> None:
+def _install(system: TargetSystem, packages: list[str], *, offline: bool) -> None:
     missing = [package for package in packages if _lacks(system, package)]
     if missing and not offline:
         say(f"Installing {', '.join(missing)} with apt")
@@ -39,6 +39,6 @@ def _install(system: System, packages: list[str], *, offline: bool) -> None:
             system.attempt(*_APT, "install", "--yes", "--no-install-recommends", package)
 
 
-def _lacks(system: System, package: str) -> bool:
+def _lacks(system: TargetSystem, package: str) -> bool:
     query = ("dpkg-query", "--show", "--showformat=${db:Status-Status}", package)
     return system.attempt(*query).stdout != "installed"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from facegate.install.system import CURRENT, HOME, SETTINGS, STATE, InstallError, System, say
+from facegate.install.system import CURRENT, HOME, SETTINGS, STATE, InstallError, TargetSystem, say
 
 EXTRAS = "pi,console,fleet"
 
@@ -17,7 +17,7 @@ _STAGING = f"{HOME}/staging"
 _WHEEL = "facegate-*.whl"
 
 
-def current(system: System) -> str | None:
+def current(system: TargetSystem) -> str | None:
     link = system.path(CURRENT)
     return link.readlink().name if link.is_symlink() else None
 
@@ -30,7 +30,7 @@ def is_wheelhouse(source: Path) -> bool:
     return source.is_dir() and not (source / "pyproject.toml").exists()
 
 
-def build(system: System, source: Path, *, offline: bool) -> str:
+def build(system: TargetSystem, source: Path, *, offline: bool) -> str:
     """Make a release from a checkout, a wheel or a folder of wheels, and return its name.
 
     The current release is untouched, and a release that fails to build leaves nothing behind.
@@ -59,7 +59,7 @@ def build(system: System, source: Path, *, offline: bool) -> str:
     return name
 
 
-def activate(system: System, name: str) -> None:
+def activate(system: TargetSystem, name: str) -> None:
     """Make a release current, with the units and rules that came with it."""
     for line in system.run(program(name), "install", "--files-only").splitlines():
         say(line)
@@ -74,7 +74,7 @@ def activate(system: System, name: str) -> None:
         system.run("udevadm", "trigger", "--settle", "-sleds", "-sgpio", "-sdma_heap")
 
 
-def make_current(system: System, name: str) -> None:
+def make_current(system: TargetSystem, name: str) -> None:
     """Point the link at a release. After a power cut it names this one or the last, whole."""
     link = system.path(CURRENT)
     draft = link.with_name("next")
@@ -85,14 +85,14 @@ def make_current(system: System, name: str) -> None:
     system.run("sync", HOME)
 
 
-def remove_others(system: System) -> None:
+def remove_others(system: TargetSystem) -> None:
     for folder in system.path(_RELEASES).iterdir():
         if folder.name != current(system):
             shutil.rmtree(folder)
 
 
 @contextmanager
-def _staged(system: System, source: Path, *, offline: bool) -> Iterator[Path]:
+def _staged(system: TargetSystem, source: Path, *, offline: bool) -> Iterator[Path]:
     """facegate's wheel, with any that came beside it, where the system's own pip can see them."""
     if not source.exists():
         raise InstallError(
@@ -119,7 +119,7 @@ def _staged(system: System, source: Path, *, offline: bool) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def _build_wheel(system: System, checkout: Path) -> None:
+def _build_wheel(system: TargetSystem, checkout: Path) -> None:
     say("Building facegate's wheel")
     copy = system.path(f"{_STAGING}/checkout")
     for name in ("device", "trainer"):
@@ -143,7 +143,7 @@ def _pins(wheel: Path, os_release: str) -> bytes:
         raise InstallError(f"{wheel.name} does not support {os_release}", "use another") from None
 
 
-def _make_environment(system: System, folder: str) -> None:
+def _make_environment(system: TargetSystem, folder: str) -> None:
     """Make a virtual environment that sees apt's packages, for picamera2.
 
     It starts with hard links to the current release's libraries, which pip replaces and never

@@ -13,13 +13,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from facegate.install import release, state_copy
-from facegate.install.system import ALERTS, SERVICES, InstallError, System, say
+from facegate.install.system import ALERTS, SERVICES, InstallError, TargetSystem, say
 
 _WATCH_SECONDS = 15.0  # Longer than the door's watchdog, so that a release that hangs is seen to.
 _START_TIMEOUT = 90.0  # For a slow Pi to load its networks and start its camera.
 
 
-def replace(system: System, old: str, new: str) -> None:
+def replace(system: TargetSystem, old: str, new: str) -> None:
     """Change to the new release, and go back unless it works as well as the old one did."""
     # This fails, as on a mistake in door.toml, if there would be no way back.
     release.activate(system, old)
@@ -57,7 +57,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def _go_back(
-    system: System, old: str, running: list[str], faults: dict[str, str] | None, copy: Path
+    system: TargetSystem, old: str, running: list[str], faults: dict[str, str] | None, copy: Path
 ) -> None:
     """Return to the old release. The state stays as it is, unless it no longer opens."""
     at_the_door = []
@@ -78,7 +78,9 @@ def _go_back(
             say(f"Repeat this, which was done during the upgrade: {' '.join(command)}")
 
 
-def _new_problem(system: System, running: list[str], before: dict[str, str] | None) -> str | None:
+def _new_problem(
+    system: TargetSystem, running: list[str], before: dict[str, str] | None
+) -> str | None:
     """What is wrong with the current release that was not wrong `before`, if anything."""
     if not system.live:
         return None
@@ -104,13 +106,13 @@ def _new_problem(system: System, running: list[str], before: dict[str, str] | No
         time.sleep(_WATCH_SECONDS / 3)
 
 
-def _invocation(system: System, service: str) -> str | None:
+def _invocation(system: TargetSystem, service: str) -> str | None:
     """A token that changes whenever the service restarts, or None if it is not running."""
     shown = system.run("systemctl", "show", "--property=ActiveState,InvocationID", service)
     return shown if "ActiveState=active" in shown.split() else None
 
 
-def _faults(system: System) -> dict[str, str] | None:
+def _faults(system: TargetSystem) -> dict[str, str] | None:
     """The faults that the current release's `doctor` finds, or None if that does not run."""
     if not system.live:
         return None

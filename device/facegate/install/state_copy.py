@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from facegate.install.system import CURRENT, STATE, System, say
+from facegate.install.system import CURRENT, STATE, TargetSystem, say
 
 FACEGATE = (f"{CURRENT}/bin/facegate", "--state", STATE)
 
@@ -26,13 +26,13 @@ _OTHER_LIMITS = (
 )
 
 
-def take(system: System, copy: Path) -> None:
+def take(system: TargetSystem, copy: Path) -> None:
     """Copy the state folder, with the services stopped. The copy appears only once it is whole."""
     system.run("cp", "--archive", STATE, f"{copy}.draft")
     Path(f"{copy}.draft").rename(copy)
 
 
-def restore(system: System, copy: Path) -> list[tuple[str, ...]]:
+def restore(system: TargetSystem, copy: Path) -> list[tuple[str, ...]]:
     """Put a copy back under the current release. Returns commands to run once the door is up."""
     say("Restoring the state as it was before the upgrade")
     system.run("cp", "--archive", "--no-target-directory", str(copy), f"{STATE}.restored")
@@ -52,20 +52,20 @@ def restore(system: System, copy: Path) -> list[tuple[str, ...]]:
     return [(*FACEGATE, "door", "lockdown")] if lockdowns[-1:] == ["lockdown"] else []
 
 
-def _log(system: System) -> Iterator[dict[str, Any]]:
+def _log(system: TargetSystem) -> Iterator[dict[str, Any]]:
     yesterday = time.strftime("%Y-%m-%d", time.localtime(time.time() - 86_400))
     shown = system.attempt(*FACEGATE, "log", "--json", "--since", yesterday)
     return map(json.loads, shown.stdout.splitlines())
 
 
-def _replace_log(system: System, folder: Path) -> None:
+def _replace_log(system: TargetSystem, folder: Path) -> None:
     for file in system.path(STATE).glob("log.db*"):
         file.unlink()
     for file in folder.glob("log.db*"):
         system.run("cp", "--archive", str(file), STATE)
 
 
-def _repeat(system: System, entry: dict[str, Any]) -> None:
+def _repeat(system: TargetSystem, entry: dict[str, Any]) -> None:
     def done(*words: str) -> bool:
         return not system.attempt(*FACEGATE, *words).returncode
 

@@ -28,7 +28,7 @@ class InstallError(FacegateError):
     """The system cannot be installed, upgraded or uninstalled as asked."""
 
 
-class System:
+class TargetSystem:
     """A root to install into. It is `live` if it is the system that is running."""
 
     def __init__(self, root: Path) -> None:

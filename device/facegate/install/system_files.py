@@ -6,9 +6,9 @@ from string import Template
 
 from facegate.daemon.config import DoorConfig, load_config
 from facegate.files import write_atomic
+from facegate.formats.toml_io import read_toml
 from facegate.hardware.relay import led_name
-from facegate.install.system import BOOT_CONFIG, CURRENT, HOME, SETTINGS, System
-from facegate.toml_io import read_toml
+from facegate.install.system import BOOT_CONFIG, CURRENT, HOME, SETTINGS, TargetSystem
 
 SHIPPED = Path(__file__).with_name("shipped")  # In a checkout, it holds two links.
 
@@ -28,7 +28,7 @@ _COPIES = {
 }
 
 
-def write(system: System) -> None:
+def write(system: TargetSystem) -> None:
     """Bring the files up to date with this release and with door.toml, naming each change."""
     door = f"{SETTINGS}/door.toml"
     if not system.path(door).exists():
@@ -55,7 +55,7 @@ def write(system: System) -> None:
         print("The GPIO settings take effect at the next boot.")
 
 
-def remove(system: System) -> None:
+def remove(system: TargetSystem) -> None:
     boot = system.path(BOOT_CONFIG)
     if boot.exists():
         # What follows our lines in the file may rely on their [all].
@@ -90,7 +90,7 @@ def _shipped(name: str) -> str:
     return (SHIPPED / name).read_text(encoding="utf-8")
 
 
-def _manifest(system: System) -> set[str]:
+def _manifest(system: TargetSystem) -> set[str]:
     file = system.path(_MANIFEST)
     return set(file.read_text().splitlines()) if file.exists() else set()
 
@@ -99,7 +99,7 @@ def _is_include(line: bytes) -> bool:
     return line.split() == [b"include", b"facegate.txt"]
 
 
-def _put(system: System, place: str, data: bytes) -> bool:
+def _put(system: TargetSystem, place: str, data: bytes) -> bool:
     path = system.path(place)
     if path.exists() and path.read_bytes() == data:
         return False
@@ -110,7 +110,7 @@ def _put(system: System, place: str, data: bytes) -> bool:
     return True
 
 
-def _delete(system: System, place: str) -> None:
+def _delete(system: TargetSystem, place: str) -> None:
     path = system.path(place)
     path.unlink(missing_ok=True)
     print(f"Removed {place}")

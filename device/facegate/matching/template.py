@@ -14,11 +14,11 @@ VERSION = 1
 _STORED = np.dtype("<f2")
 
 
-class _Versioned(msgspec.Struct, array_like=True):
+class _TemplateVersion(msgspec.Struct, array_like=True):
     version: int
 
 
-class _Packed(_Versioned):
+class _Packed(_TemplateVersion):
     bundle: str
     embedder: str
     enrolled: int
@@ -54,7 +54,7 @@ class Template:
     def parse(cls, data: bytes) -> Self:
         try:
             # The version is read alone, since a later layout need not fit this one.
-            if (version := msgspec.msgpack.decode(data, type=_Versioned).version) != VERSION:
+            if (version := msgspec.msgpack.decode(data, type=_TemplateVersion).version) != VERSION:
                 raise BundleError(f"a template has format {version}", "upgrade facegate")
             packed = msgspec.msgpack.decode(data, type=_Packed)
             vectors = np.frombuffer(packed.vectors, _STORED).reshape(packed.faces, -1)

@@ -11,8 +11,8 @@ import msgspec
 
 from facegate.cards import canonical, tidy
 from facegate.errors import FacegateError
-from facegate.people.invitation import Invitation
-from facegate.people.visit import Courier, Visit
+from facegate.people.faces.invitation import Invitation
+from facegate.people.hours.visit import Courier, Visit
 
 SWITCHES = ("suspended", "face_exempt", "long_unlock")
 MAX_NAME = 200

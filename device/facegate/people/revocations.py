@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from facegate.cards import tidy
 from facegate.people import index_keys
+from facegate.people.hours.schedules import Schedules
 from facegate.people.person import Details, PeopleError, Person, clean_groups
-from facegate.people.schedules import Schedules
 from facegate.people.terms import LIMITS, Term, gained, terms_of
 from facegate.vault import DamagedRecord, TamperError, Vault
 from facegate.vault.records import DAMAGED, Records

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.cards import CardError, tidy
-from facegate.dates import today
 from facegate.errors import Remedy
-from facegate.moments import show_moment
+from facegate.formats.dates import today
+from facegate.formats.moments import show_moment
 from facegate.people import index_keys
-from facegate.people.bundle_store import BundleStore
-from facegate.people.code_uses import CodeUses
-from facegate.people.invitation import Ending, Mode
+from facegate.people.faces.bundle_store import BundleStore
+from facegate.people.faces.invitation import Ending, Mode
+from facegate.people.hours.code_uses import CodeUses
+from facegate.people.hours.schedules import Schedules
 from facegate.people.name_index import NameIndex, sort_key
 from facegate.people.person import (
     SWITCHES,
@@ -30,7 +31,6 @@ from facegate.people.person import (
 )
 from facegate.people.pins import Pins
 from facegate.people.revocations import Reinstated, RevocationStore
-from facegate.people.schedules import Schedules
 from facegate.people.site import SiteStore
 from facegate.people.store import PersonStore
 from facegate.vault import DamagedRecord, Vault

@@ -6,7 +6,7 @@ import msgspec
 
 from facegate import site_time
 from facegate.people import index_keys
-from facegate.people.group_hours import DoorHours, kept
+from facegate.people.hours.group_hours import DoorHours, kept
 from facegate.people.person import Person, admits, clean_groups
 from facegate.people.retention import Retention
 from facegate.vault import Vault

@@ -3,8 +3,8 @@
 from datetime import date
 from typing import TypeAlias
 
+from facegate.people.hours.schedules import Schedules
 from facegate.people.person import Person, as_text, fold
-from facegate.people.schedules import Schedules
 
 Term: TypeAlias = tuple[str, str]  # A field, and its value as text. Each group is a term.
 

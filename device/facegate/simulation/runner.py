@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from facegate.access import messages as ev
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
@@ -30,11 +30,11 @@ from facegate.hardware.simulated import (
     SimulatedReader,
     SimulatedRelay,
 )
-from facegate.people.code_uses import CodeUses
+from facegate.people.hours.code_uses import CodeUses
 from facegate.people.person import Person
 from facegate.people.roster import Roster
 from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep
-from facegate.site_time import Source
+from facegate.site_time import TimeSource
 from facegate.vision.motion import thumbnail
 
 FPS = 15
@@ -81,7 +81,7 @@ class Simulation:
     def __init__(self, roster: Roster, config: DoorConfig, scenario: Scenario) -> None:
         config.check(roster.bundles.current())
         start = scenario.start.timestamp() if scenario.start else time.time()
-        self._clock = SimulatedClock(start, Source.NTP if scenario.clock_trusted else None)
+        self._clock = SimulatedClock(start, TimeSource.NTP if scenario.clock_trusted else None)
         self._steps = deque(scenario.step)
         self._until = scenario.until
         self._inbox: deque[Incoming] = deque()

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from facegate.access.rules import MAX_HOLD_SECONDS
 from facegate.cards import canonical
 from facegate.errors import FacegateError
+from facegate.formats.toml_io import read_toml
 from facegate.hardware.events import Input
 from facegate.hardware.recording import play
-from facegate.toml_io import read_toml
 
 Seconds = Annotated[float, Meta(ge=0, le=31 * 24 * 3600)]
 

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from facegate.admin.administrators import MIN_PASSWORD
+from facegate.admin.auth.administrators import MIN_PASSWORD
 from facegate.admin.log import REMOVED
 from facegate.admin.operation import reading_roles_from
 from facegate.admin.roles import ForbiddenError
@@ -16,7 +16,8 @@ from facegate.admin.versions import StaleError, version
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
 from facegate.vault import VaultError
-from facegate.web import guard, permissions, rest, views, wording
+from facegate.web import rest, views, wording
+from facegate.web.auth import guard, permissions
 from facegate.web.context import AppContext, session
 from facegate.web.errors import UnconfirmedError
 from facegate.web.kiosk import api, page

@@ -10,7 +10,7 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import log
 from facegate.admin.log import LogLine
-from facegate.dates import parse_date, today
+from facegate.formats.dates import parse_date, today
 from facegate.people import Person
 from facegate.vault import LogFilter, TamperError
 from facegate.web.context import session, site

@@ -7,9 +7,9 @@ from typing import Any
 from markupsafe import Markup
 
 from facegate.admin.log import LogLine
-from facegate.dates import today
 from facegate.errors import FacegateError, Remedy
-from facegate.people.visit import Visit
+from facegate.formats.dates import today
+from facegate.people.hours.visit import Visit
 from facegate.text import count
 
 # Other names read well enough with spaces for their underscores.

@@ -1,6 +1,6 @@
 import threading
 
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.door import audit_writer
 from facegate.daemon.ipc.control_messages import Event
 from facegate.vault import VaultError

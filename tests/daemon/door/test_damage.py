@@ -1,6 +1,6 @@
-from facegate.admin import damage
+from facegate.admin.recovery import damage
 from facegate.alerts import messages
-from facegate.alerts.destinations import Progress
+from facegate.alerts.destinations import DeliveryProgress
 from tests.support.damage import flip
 
 
@@ -21,7 +21,7 @@ def test_a_damaged_face_denies_its_owner_alone_and_raises_an_alarm_until_repaire
     assert rig.present("1234") == "granted"
     rig.stop()
 
-    queued = messages.waiting(roster, Progress(0, 0))
+    queued = messages.waiting(roster, DeliveryProgress(0, 0))
     alerts = [
         messages.from_entry(roster, e, messages.own_name(roster), names=False) for e in queued
     ]

@@ -3,7 +3,7 @@
 import pytest
 
 from facegate.admin import invitations
-from facegate.dates import today
+from facegate.formats.dates import today
 from facegate.hardware.signals import Signal
 from tests.support.invitations import enter_code, said, samples_of, submit
 from tests.support.waiting import wait_until

@@ -3,7 +3,7 @@
 import pytest
 
 from facegate.admin import schedules
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.daemon import operations
 from facegate.daemon.client import DoorError
 from facegate.daemon.config import load_config

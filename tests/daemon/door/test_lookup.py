@@ -1,5 +1,5 @@
 from facegate import site_time
-from facegate.fleet import couriers
+from facegate.fleet.admin import couriers
 from facegate.hardware.clock import SystemClock
 
 

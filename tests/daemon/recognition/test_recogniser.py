@@ -15,7 +15,7 @@ from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.bundle import Bundle
 from facegate.matching.tracker import Tracker
 from facegate.matching.verifier import Verifier
-from facegate.people.enrolment import Enroller
+from facegate.people.faces.enrolment import Enroller
 from facegate.signing import site_key
 from facegate.vision import depth
 from tests.support.faces import scene

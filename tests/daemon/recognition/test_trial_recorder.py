@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from facegate.admin import trial_store
-from facegate.admin.trial_store import TrialStore
+from facegate.admin.door import trial_store
+from facegate.admin.door.trial_store import TrialStore
 from facegate.cli.main import main
 from facegate.daemon.client import DoorError
 from facegate.trial_format import Header, TrialAttempt, read_export

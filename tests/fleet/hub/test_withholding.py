@@ -3,7 +3,7 @@
 import pytest
 
 from facegate.admin import schedules
-from facegate.fleet import groups
+from facegate.fleet.admin import groups
 from facegate.fleet.protocol.messages import Page
 from facegate.people import restrictions
 from tests.support.migrations import restricting

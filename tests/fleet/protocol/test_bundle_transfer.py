@@ -11,7 +11,7 @@ from facegate import Verifier, read_image
 from facegate.admin import bundles
 from facegate.fleet.door import receive_bundle
 from facegate.matching.bundle import Bundle
-from facegate.people.enrolment import Enroller
+from facegate.people.faces.enrolment import Enroller
 from facegate.signing import site_key
 from tests.support.fleet import Site
 

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from facegate.access.rules import Rules
-from facegate.admin import administrators
+from facegate.admin.auth import administrators
 from facegate.daemon.client import DoorClient
 from facegate.matching.bundle import Bundle
 from tests.support.browser import AXE, DESKTOP, PHONE, REMEMBER, SHOTS, press, shows

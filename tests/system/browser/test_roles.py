@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from facegate.admin import administrators, tokens
+from facegate.admin.auth import administrators, tokens
 from facegate.admin.roles import Role
 from tests.support.browser import press, shows
 from tests.support.web import PASSWORD

@@ -1,4 +1,5 @@
-from facegate.admin import event_feed, log
+from facegate.admin import log
+from facegate.admin.reports import event_feed
 from facegate.vault import LogEntry
 from tests.support.rest import Api
 from tests.support.state import new_roster

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
-from facegate.admin import kiosk, schedules
+from facegate.admin import schedules
+from facegate.admin.auth import kiosk
 from facegate.admin.roles import Role
 from facegate.web.rest.openapi import describe
 from scripts.write_openapi import PATH

@@ -23,8 +23,8 @@ from facegate_trainer.evaluation.results.summary import summarise
 from facegate_trainer.evaluation.scoring import score
 from facegate_trainer.evaluation.systems.system import System
 from facegate_trainer.evaluation.trial.analysis import (
-    Comparison,
     Trial,
+    TrialComparison,
     analyse_trial,
     compared,
     verdict,
@@ -85,7 +85,7 @@ def evaluate_trial(
     out.mkdir(parents=True, exist_ok=True)
     results: list[Result] = []
     shown: dict[str, Any] = {}
-    crossed: list[Comparison] = []
+    crossed: list[TrialComparison] = []
     if systems:
         experiment, by_system = replay(export, header, attempts, enrolments, systems)
         scored = [score(experiment, *each) for each in zip(systems, by_system, strict=True)]
@@ -135,7 +135,7 @@ def _attacks(folder: Path) -> list[Photo]:
     return [Photo(path, path.name) for path in loose] or find_photos(folder)
 
 
-def _crossed(experiment: Experiment, scored: Scored) -> list[Comparison]:
+def _crossed(experiment: Experiment, scored: Scored) -> list[TrialComparison]:
     """The impostor comparisons that the replay added to those that testers staged."""
     names = list(experiment.people)
     members = [
@@ -143,4 +143,6 @@ def _crossed(experiment: Experiment, scored: Scored) -> list[Comparison]:
     ]
     added = experiment.claims_by(members) & ~experiment.genuine
     rows = zip(*experiment.pairs.where(added), scored.scores[added].tolist(), strict=True)
-    return [Comparison(names[actual], names[claimed], value) for actual, claimed, value in rows]
+    return [
+        TrialComparison(names[actual], names[claimed], value) for actual, claimed, value in rows
+    ]

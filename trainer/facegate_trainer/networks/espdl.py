@@ -38,7 +38,7 @@ class EspdlModel:
 
 def read_espdl(data: bytes) -> EspdlModel:
     body = data[_HEADER_SIZE:]
-    graph = _Record(body, 0).record(7)
+    graph = _FlatTable(body, 0).record(7)
     nodes = [
         Node(
             node.text(3),
@@ -68,18 +68,18 @@ def _filters(numbers: Floats, height: int, width: int, inputs: int, outputs: int
     return np.moveaxis(grouped, -1, 1).reshape(outputs, height, width, inputs)
 
 
-class _Record:
+class _FlatTable:
     """The FlatBuffer table to which the offset at `place` points, read by field number."""
 
     def __init__(self, data: bytes, place: int) -> None:
         self._data = data
         self._table = Table(data, Table(data, 0).Indirect(place))
 
-    def record(self, field: int) -> "_Record":
-        return _Record(self._data, self._table.Pos + self._offset(field))
+    def record(self, field: int) -> "_FlatTable":
+        return _FlatTable(self._data, self._table.Pos + self._offset(field))
 
-    def records(self, field: int) -> list["_Record"]:
-        return [_Record(self._data, place) for place in self._places(field, 4)]
+    def records(self, field: int) -> list["_FlatTable"]:
+        return [_FlatTable(self._data, place) for place in self._places(field, 4)]
 
     def text(self, field: int) -> str:
         return str(self._table.String(self._table.Pos + self._offset(field)).decode())

@@ -11,9 +11,9 @@ from ai_edge_litert import schema_py_generated as schema
 
 from facegate.errors import BundleError
 from facegate.files import read_limited
+from facegate.formats.toml_io import read_toml
 from facegate.matching.bundle import Step
 from facegate.runtime import Network
-from facegate.toml_io import read_toml
 from facegate.vision import face
 from facegate_trainer.networks.embedder import Embedder
 from facegate_trainer.networks.sources import ModelError

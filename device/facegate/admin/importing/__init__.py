@@ -1,1 +1,4 @@
-"""The steps of `people_import`: columns, rows, matching, plan, photos, apply and report."""
+"""People from elsewhere: a spreadsheet (`people_import`) or another system (`people_sync`).
+
+An import's steps are columns, rows, matching, plan, photos, apply and report.
+"""

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from facegate.admin.importing.photos import NewFace
-from facegate.admin.importing.plan import Plan, Stage, Step
+from facegate.admin.importing.plan import ImportPlan, ImportStage, ImportStep
 from facegate.cards import canonical
 from facegate.people import Person, Roster
 
@@ -11,7 +11,9 @@ from facegate.people import Person, Roster
 class Applier:
     """The roster must be as it was when the plan was made."""
 
-    def __init__(self, roster: Roster, plan: Plan, faces: dict[int, NewFace], actor: str) -> None:
+    def __init__(
+        self, roster: Roster, plan: ImportPlan, faces: dict[int, NewFace], actor: str
+    ) -> None:
         self._roster = roster
         self._plan = plan
         self._faces = faces
@@ -22,19 +24,19 @@ class Applier:
         for leaver in self._plan.leavers:
             self._roster.update(leaver.person_id or "", actor=self._actor, suspended=True)
         # Free every card that moves before giving any, so that two people can swap.
-        for step in takewhile(lambda step: step.stage == Stage.EXCHANGE, self._plan.steps):
+        for step in takewhile(lambda step: step.stage == ImportStage.EXCHANGE, self._plan.steps):
             self._release_cards(step)
         for step in self._plan.steps:
             self._store(step)
 
-    def _release_cards(self, step: Step) -> None:
+    def _release_cards(self, step: ImportStep) -> None:
         if step.change.person_id and "cards" in step.details:
             person = self._roster.require(step.change.person_id)
             keeps = set(map(canonical, step.details["cards"]))
             kept = [card for card in person.cards if canonical(card) in keeps]
             self._roster.update(person.id, actor=self._actor, cards=kept)
 
-    def _store(self, step: Step) -> None:
+    def _store(self, step: ImportStep) -> None:
         roster, details = self._roster, step.details
         if step.change.person_id:
             person = roster.update(
@@ -48,7 +50,7 @@ class Applier:
             self._enrol(person, step.row.number)
 
     def _enrol(self, person: Person, row: int) -> None:
-        from facegate.people.enrolment import store_face
+        from facegate.people.faces.enrolment import store_face
 
         template, twin = self._faces[row]
         twin_id = self._enrolled.get(twin) if isinstance(twin, int) else twin

@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from facegate.cards import CardError, tidy
-from facegate.csv_io import by_heading, fold_heading
-from facegate.dates import resembles_date
 from facegate.errors import Remedy
+from facegate.formats.csv_io import by_heading, fold_heading
+from facegate.formats.dates import resembles_date
 from facegate.people import PeopleError
 
 IGNORE = "ignore"

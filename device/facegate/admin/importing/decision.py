@@ -24,7 +24,7 @@ _TERM_HELD_BACK = {
 }
 
 
-class Decision(NamedTuple):
+class RowDecision(NamedTuple):
     """`details` has only what differs. `held_back` says why the rest of the row is left out."""
 
     name: str
@@ -34,12 +34,12 @@ class Decision(NamedTuple):
     confirms_cards: bool = False  # The row lists a card that was given in place of a revoked one.
 
 
-def decide(roster: Roster, row: SheetRow, person: Person | None) -> Decision:
+def decide(roster: Roster, row: SheetRow, person: Person | None) -> RowDecision:
     """Raises if the row would make an invalid record. Nothing is stored."""
     wanted = row.details
     if person is None and was_erased(roster, wanted):
         reason = "not added, since this name, ID or card was an erased person's"
-        return Decision(label(wanted), {}, [], [reason])
+        return RowDecision(label(wanted), {}, [], [reason])
     before = person or _NOBODY
     taken = roster.revocations.of(person.id) if person else Revocation("")
     held_back: list[str] = []
@@ -68,13 +68,13 @@ def decide(roster: Roster, row: SheetRow, person: Person | None) -> Decision:
         roster.require_own(before)
     details = {field: cast(dict[str, Any], wanted)[field] for field in fields}
     name = (person or after).label
-    return Decision(name, cast(Details, details), differences, held_back, confirms)
+    return RowDecision(name, cast(Details, details), differences, held_back, confirms)
 
 
 def _settle_cards(
     roster: Roster, wanted: Details, person: Person, taken: Revocation, held_back: list[str]
 ) -> bool:
-    """Leave out revoked cards, and keep their replacements. Returns `Decision.confirms_cards`."""
+    """Leave out revoked cards, and keep their replacements. Returns `confirms_cards`."""
     mark = roster.revocations.card_mark
     listed = {canonical(card): card for card in wanted["cards"]}
     held = {canonical(card): card for card in person.cards}

@@ -13,7 +13,7 @@ from facegate.people.person import plain
 from facegate.people.revocations import Revocation
 
 
-class Matcher:
+class RowMatcher:
     """`rows` leaves out repeats. With `same_people`, a name or a card alone is proof enough."""
 
     def __init__(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from facegate.admin.importing.plan import Step
+from facegate.admin.importing.plan import ImportStep
 from facegate.admin.importing.report import Problems
 from facegate.people import PeopleError, Roster
 from facegate.people.person import fold
@@ -85,7 +85,7 @@ class PhotoFinder:
 
 def read_faces(
     roster: Roster,
-    steps: list[Step],
+    steps: list[ImportStep],
     finder: PhotoFinder,
     problems: Problems,
     notes: list[str],
@@ -95,11 +95,11 @@ def read_faces(
 ) -> dict[int, NewFace]:
     """The face of each step, by row number."""
     from facegate.matching.verifier import Verifier
-    from facegate.people.enrolment import DuplicateFaceError, find_photos, sample_photos
+    from facegate.people.faces.enrolment import DuplicateFaceError, find_photos, sample_photos
 
     verifier = Verifier(roster.bundles.current())
     gallery = verifier.gallery(roster.store.templates())
-    earlier: dict[str, Step] = {}  # By their keys in the gallery.
+    earlier: dict[str, ImportStep] = {}  # By their keys in the gallery.
     faces = {}
     for done, step in enumerate(steps, 1):
         number = step.row.number

@@ -7,9 +7,9 @@ from itertools import chain
 
 import msgspec
 
-from facegate.admin.importing.decision import ENROLLED, FACE, Decision, decide
-from facegate.admin.importing.matching import Matcher, label
-from facegate.admin.importing.report import Difference, HeldBack, PersonChange, Problems
+from facegate.admin.importing.decision import ENROLLED, FACE, RowDecision, decide
+from facegate.admin.importing.matching import RowMatcher, label
+from facegate.admin.importing.report import Difference, HeldBack, ImportedChange, Problems
 from facegate.admin.importing.rows import SheetRow, unpack_details
 from facegate.cards import canonical
 from facegate.people import Details, PeopleError, Person, Roster, index_keys
@@ -22,7 +22,7 @@ _MANY_LEAVERS, _MANY_LEAVERS_SHARE, _FEW_LEAVERS = 25, 0.1, 2
 _ENROL = Difference(FACE, "", ENROLLED)
 
 
-class Stage(IntEnum):
+class ImportStage(IntEnum):
     """The order of the steps: each frees the cards and names that a later one may need."""
 
     EXCHANGE = 0  # Those between whom a card moves.
@@ -31,12 +31,12 @@ class Stage(IntEnum):
     ADD = 3
 
 
-class Step(msgspec.Struct, gc=False):
+class ImportStep(msgspec.Struct, gc=False):
     """What is to be done for one row."""
 
     row: SheetRow
-    change: PersonChange
-    stage: Stage
+    change: ImportedChange
+    stage: ImportStage
     packed: bytes  # The details to store.
     confirms_cards: bool
 
@@ -50,12 +50,12 @@ class Step(msgspec.Struct, gc=False):
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     """The changes that a file asks for, of the roster as it was at `revision`."""
 
     revision: int
-    steps: list[Step] = field(default_factory=list)
-    leavers: list[PersonChange] = field(default_factory=list)
+    steps: list[ImportStep] = field(default_factory=list)
+    leavers: list[ImportedChange] = field(default_factory=list)
     held_back: list[HeldBack] = field(default_factory=list)
     unchanged: int = 0
     many_leavers: bool = False
@@ -74,10 +74,10 @@ class Plan:
 
 def make_plan(
     roster: Roster, rows: list[SheetRow], problems: Problems, *, sync: bool, same_people: bool
-) -> Plan:
+) -> ImportPlan:
     planner = _Planner(roster, problems)
     roster.revocations.preload()
-    matcher = Matcher(roster, rows, problems, same_people=same_people)
+    matcher = RowMatcher(roster, rows, problems, same_people=same_people)
     for row in matcher.rows:
         with problems.noting(row.number):
             try:
@@ -95,11 +95,11 @@ class _Planner:
     def __init__(self, roster: Roster, problems: Problems) -> None:
         self._roster = roster
         self._problems = problems
-        self._plan = Plan(roster.revision)
+        self._plan = ImportPlan(roster.revision)
         self._digest = hashlib.sha256()
         self._rows: dict[str, SheetRow] = {}  # By the ID of the person matched.
-        self._releases: dict[str, Step] = {}  # By the card that the step takes away.
-        self._claims: list[tuple[Step, str, Person]] = []  # A card, and who has it now.
+        self._releases: dict[str, ImportStep] = {}  # By the card that the step takes away.
+        self._claims: list[tuple[ImportStep, str, Person]] = []  # A card, and who has it now.
         self._namesakes: list[tuple[SheetRow, Person]] = []  # One who has no external ID yet.
 
     def add(self, row: SheetRow, person: Person | None) -> None:
@@ -111,12 +111,16 @@ class _Planner:
             self._plan.unchanged += 1
         if not (decision.differences or decision.confirms_cards):
             return
-        change = PersonChange.of(decision.name, person.id if person else None, decision.differences)
+        change = ImportedChange.of(
+            decision.name, person.id if person else None, decision.differences
+        )
         renames = "name" in decision.details
-        stage = (Stage.RENAME if renames else Stage.UPDATE) if person else Stage.ADD
+        stage = (
+            (ImportStage.RENAME if renames else ImportStage.UPDATE) if person else ImportStage.ADD
+        )
         whole = decision.details == row.details  # Then the two can share their memory.
         packed = row.packed if whole else msgspec.msgpack.encode(decision.details)
-        step = Step(row, change, stage, packed, decision.confirms_cards)
+        step = ImportStep(row, change, stage, packed, decision.confirms_cards)
         self._plan.steps.append(step)
         self._digest.update(msgspec.msgpack.encode((change, person)))
         self._note_cards(step, decision, person)
@@ -141,14 +145,14 @@ class _Planner:
                 if person_id not in self._rows:
                     suspension = Difference("suspended", "no", "yes")
                     self._plan.leavers.append(
-                        PersonChange.of(person.label, person_id, [suspension])
+                        ImportedChange.of(person.label, person_id, [suspension])
                     )
         self._plan.leavers.sort(key=lambda change: change.name)
         count = len(self._plan.leavers)
         usual = min(_MANY_LEAVERS, max(_FEW_LEAVERS, _MANY_LEAVERS_SHARE * active))
         self._plan.many_leavers = count > usual or 0 < count == active
 
-    def finish(self) -> Plan:
+    def finish(self) -> ImportPlan:
         if len(self._claims) > MAX_MOVED_CARDS:
             raise PeopleError(
                 f"the file gives over {MAX_MOVED_CARDS:,} cards to other people than have them",
@@ -156,7 +160,7 @@ class _Planner:
             )
         for step, number, holder in self._claims:
             if release := self._releases.get(number):
-                step.stage = release.stage = Stage.EXCHANGE
+                step.stage = release.stage = ImportStage.EXCHANGE
             else:
                 self._problems.add(
                     step.row.number, index_keys.clash(index_keys.card(number), holder)
@@ -170,7 +174,7 @@ class _Planner:
         plan.code = self._digest.hexdigest()[:12]
         return plan
 
-    def _note_cards(self, step: Step, decision: Decision, person: Person | None) -> None:
+    def _note_cards(self, step: ImportStep, decision: RowDecision, person: Person | None) -> None:
         if "cards" in decision.details:
             had = set(map(canonical, person.cards if person else ()))
             has = set(map(canonical, decision.details["cards"]))
@@ -179,7 +183,7 @@ class _Planner:
                 if holder := self._roster.by_card(number):
                     self._claims.append((step, number, holder))
 
-    def _note_name(self, row: SheetRow, decision: Decision, person: Person | None) -> None:
+    def _note_name(self, row: SheetRow, decision: RowDecision, person: Person | None) -> None:
         identified = "external_id" in decision.details or (person and person.external_id)
         for other in self._roster.namesakes(decision.details["name"]):
             if not identified:

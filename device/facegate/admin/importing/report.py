@@ -32,7 +32,7 @@ class Difference(NamedTuple):
 _decode = msgspec.msgpack.Decoder(list[Difference]).decode
 
 
-class PersonChange(msgspec.Struct, frozen=True, gc=False):
+class ImportedChange(msgspec.Struct, frozen=True, gc=False):
     """What an import changes for one person. `person_id` is None for someone new."""
 
     name: str
@@ -83,9 +83,9 @@ class ImportReport:
     """`leavers` are those whom a sync suspends. `code` stands for this very set of changes."""
 
     columns: list[Column]
-    added: Listing[PersonChange]
-    changed: Listing[PersonChange]
-    leavers: Listing[PersonChange]
+    added: Listing[ImportedChange]
+    changed: Listing[ImportedChange]
+    leavers: Listing[ImportedChange]
     held_back: Listing[HeldBack]
     notes: Listing[str]
     unchanged: int
@@ -94,7 +94,7 @@ class ImportReport:
     code: str
 
 
-class UnconfirmedError(PeopleError):
+class UnconfirmedImportError(PeopleError):
     """Nothing was imported, because the user has yet to agree to what `report` lists."""
 
     def __init__(self, cause: str, remedy: str, report: ImportReport) -> None:

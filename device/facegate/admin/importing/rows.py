@@ -20,13 +20,13 @@ from facegate.admin.importing.columns import (
 )
 from facegate.admin.importing.report import Problems
 from facegate.cards import CardError, is_bare_hex, with_facility
-from facegate.csv_io import TITLE_ROWS, Table, TableError, find_table
-from facegate.dates import AmbiguousDateError, Order, infer_order, parse_date
 from facegate.errors import FacegateError, Remedy
 from facegate.files import read_limited
+from facegate.formats.csv_io import TITLE_ROWS, Table, TableError, find_table
+from facegate.formats.dates import AmbiguousDateError, Order, infer_order, parse_date
+from facegate.formats.workbook import is_workbook, sheets_as_csv
 from facegate.people import Details, PeopleError
 from facegate.people.person import clean_cards, clean_groups, clean_name, fold, plain
-from facegate.workbook import is_workbook, sheets_as_csv
 
 MAX_BYTES = 48 * 2**20
 MAX_LINES = 250_000

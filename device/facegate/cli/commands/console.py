@@ -74,7 +74,7 @@ def _serve(args: argparse.Namespace) -> int:
     import socket
     import threading
 
-    from facegate.admin import administrators
+    from facegate.admin.auth import administrators
     from facegate.hardware.sd_notify import Notifier
     from facegate.web import upkeep
     from facegate.web.app import create_app
@@ -131,7 +131,7 @@ def _serve_network(
 
 
 def _code(args: argparse.Namespace) -> int:
-    from facegate.admin.administrators import cancel_code
+    from facegate.admin.auth.administrators import cancel_code
 
     with open_roster(args) as roster:
         if args.cancel:
@@ -143,7 +143,7 @@ def _code(args: argparse.Namespace) -> int:
 
 
 def _admins(args: argparse.Namespace) -> int:
-    from facegate.admin.administrators import names, role
+    from facegate.admin.auth.administrators import names, role
 
     with open_roster(args) as roster:
         rows = [(user, str(role(roster, user))) for user in names(roster)]
@@ -155,7 +155,7 @@ def _admins(args: argparse.Namespace) -> int:
 
 
 def _role(args: argparse.Namespace) -> int:
-    from facegate.admin.administrators import set_role
+    from facegate.admin.auth.administrators import set_role
     from facegate.admin.roles import Role
 
     with open_roster(args) as roster:
@@ -164,7 +164,7 @@ def _role(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.admin.administrators import remove
+    from facegate.admin.auth.administrators import remove
 
     with open_roster(args) as roster:
         return _taken(f"Removed {args.user}.", remove(roster, args.user, actor=actor()))
@@ -178,7 +178,7 @@ def _taken(message: str, revoked: list[str]) -> int:
 
 
 def _codes(args: argparse.Namespace) -> int:
-    from facegate.admin.administrators import pending_codes
+    from facegate.admin.auth.administrators import pending_codes
     from facegate.admin.log import local_time
 
     with open_roster(args) as roster:
@@ -193,8 +193,8 @@ def _codes(args: argparse.Namespace) -> int:
 
 
 def _print_code(roster: "Roster", user: str, wanted: str | None = None) -> None:
-    from facegate.admin.administrators import CODE_MINUTES, issue_code, role
-    from facegate.admin.credentials import clean_handle
+    from facegate.admin.auth.administrators import CODE_MINUTES, issue_code, role
+    from facegate.admin.auth.credentials import clean_handle
     from facegate.admin.roles import Role
 
     held = role(roster, clean_handle(user, "a user name"))

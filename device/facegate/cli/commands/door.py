@@ -78,7 +78,7 @@ def _unlock(args: argparse.Namespace) -> int:
 
 def _hold_open(args: argparse.Namespace) -> int:
     from facegate.daemon import operations
-    from facegate.moments import parse_end
+    from facegate.formats.moments import parse_end
 
     now = _client(args).status().time
     status = operations.hold_open(args.state, parse_end(args.until, now) - now, actor=actor())

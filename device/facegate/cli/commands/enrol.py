@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     if args.door:
         return _at_door(args)
     from facegate.admin import faces
-    from facegate.people.enrolment import find_photos
+    from facegate.people.faces.enrolment import find_photos
 
     with open_roster(args) as roster:
         since = roster.revision
@@ -74,9 +74,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _at_door(args: argparse.Namespace) -> int:
     from facegate.admin.invitations import cancel
-    from facegate.fleet import invitations
-    from facegate.fleet.access import AccessCheck
-    from facegate.fleet.access_text import describe
+    from facegate.fleet.admin import invitations
+    from facegate.fleet.admin.access import AccessCheck
+    from facegate.fleet.admin.access_text import describe
 
     details = given_details(args)
     if args.photos or set(details) - {"consent"} or details.get("consent", True) is None:
@@ -108,7 +108,7 @@ def _at_door(args: argparse.Namespace) -> int:
 
 def _follow_door(roster: "Roster", invited: "Person") -> "Person":
     """Print the door's progress until they are enrolled, or else raise why they are not."""
-    from facegate.fleet.invitations import status
+    from facegate.fleet.admin.invitations import status
 
     shown, ours = "", invited.invitation and invited.invitation.id
     while True:

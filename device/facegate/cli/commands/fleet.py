@@ -104,7 +104,7 @@ def _listed(text: str) -> list[str]:
 
 def _join(args: argparse.Namespace) -> int:
     from facegate.admin import keys
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
     from facegate.fleet.hub.status import own_status
     from facegate.people import Roster
 
@@ -129,7 +129,7 @@ def _join(args: argparse.Namespace) -> int:
 
 
 def _pair(args: argparse.Namespace) -> int:
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
     from facegate.fleet.hub.registry import describe
 
     with open_roster(args) as roster:
@@ -142,7 +142,7 @@ def _pair(args: argparse.Namespace) -> int:
 
 
 def _set(args: argparse.Namespace) -> int:
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
     from facegate.fleet.hub.registry import describe
 
     with open_roster(args) as roster:
@@ -163,7 +163,7 @@ def _check_groups(roster: "Roster", groups: tuple[str, ...] | None) -> None:
 
 
 def _unpair(args: argparse.Namespace) -> int:
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
 
     with open_roster(args) as roster:
         door = operations.unpair(roster, args.name, actor=actor())
@@ -176,7 +176,7 @@ def _unpair(args: argparse.Namespace) -> int:
 
 
 def _leave(args: argparse.Namespace) -> int:
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
 
     with open_roster(args) as roster:
         removed = operations.leave(roster, actor=actor())
@@ -203,7 +203,7 @@ def _usb(args: argparse.Namespace) -> int:
 
 def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
     from facegate.cli.fleet_text import HOLD
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
 
     stick = operations.load_stick(roster, folder, names, actor=actor())
     for name in stick.read:
@@ -215,7 +215,7 @@ def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
 
 
 def _apply_stick(roster: "Roster", folder: Path) -> None:
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
 
     visit = operations.apply_stick(roster, folder, actor=actor())
     back = "take the stick back to the hub, and run `facegate fleet usb` there"
@@ -253,7 +253,7 @@ def _broker(args: argparse.Namespace) -> int:
 
 def _resume(args: argparse.Namespace) -> int:
     from facegate.cli.fleet_text import print_plan
-    from facegate.fleet import operations
+    from facegate.fleet.admin import operations
     from facegate.fleet.hub import reconcile
 
     with open_roster(args) as roster:

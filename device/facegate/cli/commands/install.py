@@ -9,7 +9,7 @@ from facegate.cli.dispatch import Commands
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
-    from facegate.install.system import System
+    from facegate.install.system import TargetSystem
 
 _NEXT = """\
 Next:
@@ -92,7 +92,7 @@ def _confirm_key() -> bool:
             return not answer.startswith("n")
 
 
-def _write_files(system: "System") -> None:
+def _write_files(system: "TargetSystem") -> None:
     try:
         from facegate.install import system_files
     except ImportError as error:
@@ -129,10 +129,10 @@ def _uninstall(args: argparse.Namespace) -> int:
     return 0
 
 
-def _system(args: argparse.Namespace) -> "System":
-    from facegate.install.system import System
+def _system(args: argparse.Namespace) -> "TargetSystem":
+    from facegate.install.system import TargetSystem
 
-    return System(args.root)
+    return TargetSystem(args.root)
 
 
 def _ask(question: str) -> str:

@@ -31,8 +31,8 @@ def register(commands: Commands) -> None:
 def _add(args: argparse.Namespace) -> int:
     from facegate import site_time
     from facegate.admin import invitations
-    from facegate.fleet.invitations import caveats
-    from facegate.moments import parse_end, show_moment
+    from facegate.fleet.admin.invitations import caveats
+    from facegate.formats.moments import parse_end, show_moment
 
     with open_roster(args) as roster:
         issued = invitations.issue(
@@ -51,7 +51,7 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.fleet import invitations
+    from facegate.fleet.admin import invitations
 
     with open_roster(args, read_only=True) as roster:
         if args.name:

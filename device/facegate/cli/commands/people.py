@@ -72,8 +72,8 @@ def run(args: argparse.Namespace) -> int:
 def _list(roster: "Roster", args: argparse.Namespace) -> None:
     """list people"""
     from facegate.admin import lockouts
-    from facegate.fleet.access import AccessCheck
-    from facegate.fleet.access_text import label
+    from facegate.fleet.admin.access import AccessCheck
+    from facegate.fleet.admin.access_text import label
 
     if args.search or args.group:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
@@ -104,7 +104,7 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
 
 
 def _note_damage(roster: "Roster") -> None:
-    from facegate.admin import damage
+    from facegate.admin.recovery import damage
 
     if problem := damage.noticed(roster):
         note(f"Someone may be left out, since there is {problem}")
@@ -130,8 +130,8 @@ def _notes(person: "Person", failures: int, said: str) -> str:
 
 def _access(roster: "Roster", args: argparse.Namespace) -> None:
     """say whether someone can get in now and, if not, why"""
-    from facegate.fleet.access import AccessCheck
-    from facegate.fleet.access_text import describe, door_label
+    from facegate.fleet.admin.access import AccessCheck
+    from facegate.fleet.admin.access_text import describe, door_label
 
     access = AccessCheck(roster).of(roster.named(args.name))
     if args.json:
@@ -144,8 +144,8 @@ def _access(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _note_access(roster: "Roster", person_id: str) -> None:
     """After a change, say if they are still kept out, or if a door has yet to hear of it."""
-    from facegate.fleet.access import AccessCheck, Outage
-    from facegate.fleet.access_text import describe
+    from facegate.fleet.admin.access import AccessCheck, Outage
+    from facegate.fleet.admin.access_text import describe
 
     access = AccessCheck(roster).of(roster.require(person_id))
     if access.unheard or access.reason not in (None, Outage.NOT_RUNNING):
@@ -162,7 +162,7 @@ def _note_groups(roster: "Roster", details: "Details") -> "Details":
 
 def _show(roster: "Roster", args: argparse.Namespace) -> None:
     """print all that is held on one person, as JSON"""
-    from facegate.admin.subject_export import export_subject
+    from facegate.admin.reports.subject_export import export_subject
 
     person = roster.named(args.name)
     print(
@@ -262,7 +262,8 @@ def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _remove(roster: "Roster", args: argparse.Namespace) -> None:
     """erase someone: face, cards, details, and their name in the log"""
-    from facegate.admin import damage, people
+    from facegate.admin import people
+    from facegate.admin.recovery import damage
     from facegate.fleet.hub.status import removal_note
     from facegate.vault import DamagedRecord
 
@@ -281,7 +282,7 @@ def _remove(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _export(roster: "Roster", args: argparse.Namespace) -> None:
     """write everyone as CSV, without faces or PINs"""
-    from facegate.admin.people_export import export_people
+    from facegate.admin.reports.people_export import export_people
     from facegate.files import write_atomic
 
     stream = io.StringIO(newline="")

@@ -33,7 +33,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.admin import bundle_needs
+    from facegate.admin.door import bundle_needs
     from facegate.daemon.client import DoorClient
     from facegate.daemon.config import load_config
     from facegate.daemon.door.process import DoorProcess

@@ -22,7 +22,7 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.admin import tokens
+    from facegate.admin.auth import tokens
     from facegate.admin.log import local_time
 
     with open_roster(args) as roster:
@@ -35,7 +35,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _add(args: argparse.Namespace) -> int:
-    from facegate.admin import tokens
+    from facegate.admin.auth import tokens
     from facegate.admin.roles import Role
 
     with open_roster(args) as roster:
@@ -45,7 +45,7 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.admin import tokens
+    from facegate.admin.auth import tokens
 
     with open_roster(args) as roster:
         tokens.remove(roster, args.name, actor=actor())

@@ -13,7 +13,7 @@ from facegate.errors import FacegateError, Refusal
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.admin.trial_store import TrialRecord
+    from facegate.admin.door.trial_store import TrialRecord
     from facegate.people import Roster
 
 _KINDS = ("genuine", "impostor", "spoof")
@@ -58,7 +58,7 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.admin.trial_store import TrialStore
+    from facegate.admin.door.trial_store import TrialStore
 
     with open_roster(args, read_only=True) as roster:
         attempts = sorted(TrialStore(roster).attempts(), key=lambda kept: kept.number)
@@ -72,7 +72,7 @@ def _list(args: argparse.Namespace) -> int:
 
 def _attempt(args: argparse.Namespace) -> int:
     from facegate.admin import trial
-    from facegate.admin.trial_store import TrialStore
+    from facegate.admin.door.trial_store import TrialStore
     from facegate.daemon.client import DoorClient
 
     door = DoorClient(args.state)

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dict[str, Any]:
     from facegate.admin import faces
     from facegate.matching.calibration import one_in
-    from facegate.people.enrolment import find_photos
+    from facegate.people.faces.enrolment import find_photos
 
     rate = None
     if args.config:

@@ -63,7 +63,7 @@ def register(commands: Commands) -> None:
 
 def _list(args: argparse.Namespace) -> int:
     from facegate.admin import visitors
-    from facegate.moments import show_moment
+    from facegate.formats.moments import show_moment
 
     with open_roster(args) as roster:
         found = visitors.listing(roster)
@@ -84,7 +84,7 @@ def _list(args: argparse.Namespace) -> int:
 
 def _add(args: argparse.Namespace) -> int:
     from facegate.admin import visitors
-    from facegate.moments import parse_span
+    from facegate.formats.moments import parse_span
 
     with open_roster(args) as roster:
         start, end = parse_span(args.start, args.until)
@@ -106,8 +106,8 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _code(args: argparse.Namespace) -> int:
-    from facegate.fleet import couriers
-    from facegate.moments import parse_span
+    from facegate.fleet.admin import couriers
+    from facegate.formats.moments import parse_span
 
     with open_roster(args) as roster:
         start, end = parse_span(args.start, args.until)
@@ -120,7 +120,7 @@ def _code(args: argparse.Namespace) -> int:
 
 def _change(args: argparse.Namespace) -> int:
     from facegate.admin import visitors
-    from facegate.moments import parse_span
+    from facegate.formats.moments import parse_span
 
     with open_roster(args) as roster:
         person = roster.named(args.name)
@@ -139,9 +139,9 @@ def _end(args: argparse.Namespace) -> int:
 
 
 def _report(roster: "Roster", person: "Person") -> None:
-    from facegate.fleet.access import AccessCheck
-    from facegate.fleet.access_text import describe
-    from facegate.moments import show_moment
+    from facegate.fleet.admin.access import AccessCheck
+    from facegate.fleet.admin.access_text import describe
+    from facegate.formats.moments import show_moment
 
     assert person.visit
     span = f"{show_moment(person.visit.start)} to {show_moment(person.visit.end)}"

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from facegate.access import messages as ev
 from facegate.access.prompts import guidance
 from facegate.access.reasons import FAILURES, Alarm, Denial, explain
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.config import Authority
 from facegate.daemon.door.controller import Notification, read_clock
 from facegate.daemon.ipc import control_messages as m
@@ -73,12 +73,12 @@ class ControlHandler:
                 self._set_lockdown(request)
                 yield from self._saved()
                 yield self._status()
-            case m.HoldOpen():
+            case m.HoldOpenCommand():
                 yield from self._hold_open(request)
-            case m.EndHold():
+            case m.EndHoldCommand():
                 yield from self._carry_out(ev.EndHold(request.actor), request)
                 yield self._status()
-            case m.StartEnrolment():
+            case m.EnrolmentCommand():
                 yield self._start_enrolment(request)
             case m.TrustClock():
                 if time.monotonic() > request.expires:
@@ -111,7 +111,7 @@ class ControlHandler:
         self._submit(ev.RemoteUnlock(request.actor), request.expires)
         return self._unlocked_status()
 
-    def _hold_open(self, request: m.HoldOpen) -> Replies:
+    def _hold_open(self, request: m.HoldOpenCommand) -> Replies:
         self._require_relay()
         yield from self._carry_out(ev.Hold(request.seconds, request.actor), request)
         if problem := self._status().faults.get(Alarm.RELAY):
@@ -125,7 +125,7 @@ class ControlHandler:
             raise DoorError("the hold-open has ended already", "check the door's status")
         yield status
 
-    def _start_enrolment(self, request: m.StartEnrolment) -> m.Status:
+    def _start_enrolment(self, request: m.EnrolmentCommand) -> m.Status:
         order = ev.StartEnrolment(request.person, request.invitation, request.actor)
         self._submit(order, request.expires)
         status = self._status()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from facegate.access import messages as ev
 from facegate.access.hold_open import HoldState
 from facegate.access.reasons import Alarm
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.errors import FacegateError
 from facegate.people import Roster
 

@@ -14,8 +14,8 @@ from facegate.access.messages import (
     SaveFailures,
 )
 from facegate.access.reasons import Alarm
-from facegate.admin.cardholders import Cardholders
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.cardholders import Cardholders
+from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.errors import FacegateError
 from facegate.people.roster import Roster

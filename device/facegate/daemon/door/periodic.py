@@ -8,9 +8,9 @@ from pathlib import Path
 from facegate.access import messages as ev
 from facegate.access.reasons import Alarm
 from facegate.admin import log
-from facegate.admin.damage import DamageWatch
+from facegate.admin.door.trial_store import TrialStore
+from facegate.admin.recovery.damage import DamageWatch
 from facegate.admin.settings import expire
-from facegate.admin.trial_store import TrialStore
 from facegate.daemon.door.controller import read_clock
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock

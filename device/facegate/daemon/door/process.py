@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 from facegate import __version__
 from facegate.access.messages import Audit, Detail
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door import periodic
 from facegate.daemon.door.audit_writer import AuditWriter

@@ -39,16 +39,16 @@ class SetLockdown(Command, frozen=True):
     ids: tuple[Name, ...] | None = None
 
 
-class HoldOpen(Command, frozen=True):
+class HoldOpenCommand(Command, frozen=True):
     seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
     actor: Name
 
 
-class EndHold(Command, frozen=True):
+class EndHoldCommand(Command, frozen=True):
     actor: Name
 
 
-class StartEnrolment(Command, frozen=True):
+class EnrolmentCommand(Command, frozen=True):
     person: Name
     invitation: Name
     actor: Name
@@ -70,7 +70,7 @@ class CheckPerson(Message, frozen=True):
     seconds: Annotated[float, Meta(ge=1, le=60)] | None = None
 
 
-DoorCommand = Open | SetLockdown | HoldOpen | EndHold | StartEnrolment | TrustClock
+DoorCommand = Open | SetLockdown | HoldOpenCommand | EndHoldCommand | EnrolmentCommand | TrustClock
 DoorRequest = DoorCommand | GetStatus | Follow | ReadCard | CheckPerson
 
 

@@ -13,7 +13,7 @@ from facegate.matching.match import Match
 from facegate.matching.sample import Sample
 from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoof_verdict
 from facegate.matching.verifier import Verifier
-from facegate.people.gallery_cache import GalleryCache
+from facegate.people.faces.gallery_cache import GalleryCache
 from facegate.people.roster import Roster
 from facegate.vision.liveness import SPOOF, pooled
 

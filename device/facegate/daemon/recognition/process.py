@@ -17,7 +17,7 @@ import cv2
 
 from facegate.access.messages import Fault
 from facegate.access.reasons import Alarm
-from facegate.admin.trial_store import TrialStore
+from facegate.admin.door.trial_store import TrialStore
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import CameraRequest
 from facegate.daemon.ipc.server import Server

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from facegate import site_time
 from facegate.access.messages import StartCapture
 from facegate.access.reasons import FAILURES
-from facegate.admin.trial_store import ANYONE
+from facegate.admin.door.trial_store import ANYONE
 from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.recognition.decision import Decision

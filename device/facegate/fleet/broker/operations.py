@@ -22,8 +22,8 @@ from facegate.fleet.broker.certificates import write_certificates
 from facegate.fleet.broker.mosquitto import HOME_ASSISTANT, HUB, Passwords, read_text
 from facegate.fleet.config import BrokerSettings, FleetConfig
 from facegate.fleet.hub.registry import Registry
+from facegate.formats.toml_io import read_toml
 from facegate.people import Roster
-from facegate.toml_io import read_toml
 
 _HOST_NAME = re.compile(r"(?!-)[a-z0-9-]{1,63}(\.(?!-)[a-z0-9-]{1,63}){0,9}")
 _TLS_PORT = 8883

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from facegate.fleet.protocol.messages import Inventory, Page, SharedSettings, Update, stamp
 from facegate.fleet.protocol.stored import Membership
 from facegate.people import PeopleError, Person, Roster, restrictions
-from facegate.people.group_hours import DoorHours
+from facegate.people.hours.group_hours import DoorHours
 from facegate.people.person import fold
 from facegate.people.replica import PersonRecord, Replica
 

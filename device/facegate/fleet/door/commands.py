@@ -44,7 +44,7 @@ class CommandReceiver:
         door, channel = stored.machine_id(self._roster.vault), state.channel
         message = c.from_hub(channel, payload)
         if isinstance(message, c.Hello):
-            challenge = c.Challenge(message.request, self._nonce(message.request))
+            challenge = c.NonceChallenge(message.request, self._nonce(message.request))
             self._publish(c.to_hub(door, channel, challenge))
             return
         command = message.verified(door, channel)
@@ -64,7 +64,7 @@ class CommandReceiver:
             self._nonces[request] = _Nonce(secrets.token_bytes(16), time.monotonic())
         return self._nonces[request].value
 
-    def _answer(self, door: str, channel: Channel, command: c.Command, expires: float) -> None:
+    def _answer(self, door: str, channel: Channel, command: c.HubCommand, expires: float) -> None:
         try:
             if not time.monotonic() <= expires:
                 raise FleetError("the command reached it too late", "try again")
@@ -77,15 +77,15 @@ class CommandReceiver:
     def _carry_out(self, action: c.Action, actor: str, expires: float) -> Status:
         daemon = DoorClient(self._roster.state, expires)
         match action:
-            case c.Unlock():
+            case c.RemoteUnlock():
                 self._require("unlock", actor)
                 return daemon.unlock(actor)
-            case c.HoldOpen():
+            case c.RemoteHoldOpen():
                 self._require("hold_open", actor)
                 return daemon.hold_open(action.seconds, actor)
             case c.Enrol():
                 return daemon.start_enrolment(action.person, action.invitation, actor)
-            case c.Lock():
+            case c.RemoteLock():
                 return daemon.end_hold(actor)
             case c.LockDown():
                 return ObeyedOrders(self._roster).obey(action.order)
@@ -103,7 +103,7 @@ class CommandReceiver:
             )
 
 
-def _action(command: c.Command) -> c.Action:
+def _action(command: c.HubCommand) -> c.Action:
     try:
         action: c.Action = msgspec.msgpack.decode(command.action, type=c.Action)
     except msgspec.DecodeError:

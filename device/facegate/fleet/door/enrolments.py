@@ -4,7 +4,12 @@ from collections.abc import Mapping
 
 from facegate.fleet.protocol.messages import MAX_ENROLMENTS
 from facegate.people import Roster
-from facegate.people.enrolment_requests import TO_HUB, EnrolmentRequest, FiledRequest, RequestStore
+from facegate.people.faces.enrolment_requests import (
+    TO_HUB,
+    EnrolmentRequest,
+    FiledRequest,
+    RequestStore,
+)
 
 
 def unanswered(roster: Roster) -> tuple[EnrolmentRequest, ...]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.client import DoorClient, DoorError, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError

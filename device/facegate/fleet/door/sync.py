@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from facegate import __version__
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import BundleError
 from facegate.fleet import FleetError

@@ -7,13 +7,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from facegate.people import Roster, replica
-from facegate.people.visit import Courier
+from facegate.people.hours.visit import Courier
 
 _REVISION = attrgetter("revision")
 _MAX_CACHED = 4096  # Doors that are filling together want the same records at about the same time.
 
 
-class Change(NamedTuple):
+class IndexedChange(NamedTuple):
     revision: int
     person: str
     groups: tuple[str, ...]
@@ -25,17 +25,17 @@ class ChangeIndex:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._live: dict[str, Change] = {}
-        self._changes: list[Change] = []  # Superseded ones are weeded out now and then.
-        self._erasures: list[Change] = []
+        self._live: dict[str, IndexedChange] = {}
+        self._changes: list[IndexedChange] = []  # Superseded ones are weeded out now and then.
+        self._erasures: list[IndexedChange] = []
         self.revision = 0
         self.record = lru_cache(_MAX_CACHED)(partial(replica.export, roster))
 
     def update(self) -> None:
         for revision, person_id, person in self._roster.store.changes_and_damage(self.revision):
-            change = Change(revision, person_id, ())
+            change = IndexedChange(revision, person_id, ())
             if person:
-                change = Change(revision, person_id, person.groups, person.courier)
+                change = IndexedChange(revision, person_id, person.groups, person.courier)
                 self._live[person_id] = change
                 self._changes.append(change)
             else:
@@ -46,10 +46,10 @@ class ChangeIndex:
         if len(self._changes) > 2 * len(self._live):
             self._changes = list(filter(self.is_current, self._changes))
 
-    def is_current(self, change: Change) -> bool:
+    def is_current(self, change: IndexedChange) -> bool:
         return self._live.get(change.person) is change
 
-    def after(self, revision: int, *, newest_first: bool = False) -> Iterator[Change]:
+    def after(self, revision: int, *, newest_first: bool = False) -> Iterator[IndexedChange]:
         """The people who are here and have changed since a revision."""
         places = range(bisect_right(self._changes, revision, key=_REVISION), len(self._changes))
         changes = map(self._changes.__getitem__, reversed(places) if newest_first else places)

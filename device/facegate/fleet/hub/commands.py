@@ -64,7 +64,7 @@ class CommandSender:
                     yield request.door, reply
                 elif not request.signed and (left := expires - time.monotonic()) > 0:
                     request.signed = True  # A replayed Hello must not earn a second command.
-                    command = c.Command(request.id, reply.nonce, left, actor, request.action)
+                    command = c.HubCommand(request.id, reply.nonce, left, actor, request.action)
                     signed = c.Signed.of(command, request.door, request.channel, key)
                     self._publish(c.to_door(request.door, request.channel, signed))
         finally:
@@ -73,7 +73,7 @@ class CommandSender:
 
 def _replies(
     inbox: queue.Queue[Publication], waiting: Mapping[str, _Request], until: float
-) -> Iterator[tuple[_Request, c.Challenge | c.Answer]]:
+) -> Iterator[tuple[_Request, c.NonceChallenge | c.Answer]]:
     """The genuine replies to requests that are still waiting."""
     while waiting and (left := until - time.monotonic()) > 0:
         try:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Roster
-from facegate.people.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
-from facegate.people.invitation import DELIVERY_SECONDS
+from facegate.people.faces.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
+from facegate.people.faces.invitation import DELIVERY_SECONDS
 
 
 def file_requests(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from facegate.fleet.hub import withholding
-from facegate.fleet.hub.change_index import Change, ChangeIndex
+from facegate.fleet.hub.change_index import ChangeIndex, IndexedChange
 from facegate.fleet.protocol.messages import (
     PAGE_BYTES,
     START,
@@ -25,7 +25,7 @@ _ID_BYTES = 17
 
 class _QueuedPage(NamedTuple):
     ref: PageRef
-    holds: list[Change]
+    holds: list[IndexedChange]
     full: bool
 
 
@@ -93,7 +93,7 @@ class PageQueue:
     ) -> tuple[_QueuedPage, Publication]:
         if after == START:
             members = (c.person for c in self._index.after(0) if withholding.entitled(door, c))
-            page, holds, end, full = Page(keep=list(members)), list[Change](), 0, True
+            page, holds, end, full = Page(keep=list(members)), list[IndexedChange](), 0, True
         else:
             page, holds, end, full = self._gather(door, after, through)
         sealed = door.channel.seal(page)
@@ -102,7 +102,7 @@ class PageQueue:
 
     def _gather(
         self, door: PairedDoor, after: int, through: int | None
-    ) -> tuple[Page, list[Change], int, bool]:
+    ) -> tuple[Page, list[IndexedChange], int, bool]:
         """A page, the changes whose records are in it, where it ends, and whether it is full."""
         page, holds, size, end = Page(), [], 0, after
         for change in self._index.after(after):

@@ -41,7 +41,7 @@ def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDi
     return diff
 
 
-class Plan(NamedTuple):
+class ResumePlan(NamedTuple):
     """What resuming would do. `groups` is for the doors whose groups would change."""
 
     remove: list[Person]
@@ -54,7 +54,7 @@ class Plan(NamedTuple):
     unheard: list[str]
 
 
-def plan(roster: Roster) -> Plan:
+def plan(roster: Roster) -> ResumePlan:
     registry = Registry(roster)
     doors = registry.paired()
     if not registry.on_hold(doors):
@@ -63,7 +63,7 @@ def plan(roster: Roster) -> Plan:
     erased = {person for _, diff in found for person in diff.erased}
     changed = {person for _, diff in found for person in diff.changed} - erased
     schedules = {s.name: s for _, diff in found for s in diff.schedules}
-    return Plan(
+    return ResumePlan(
         remove=_people(roster, erased),
         suspend=[person for person in _people(roster, changed) if not person.suspended],
         unknown=len({person for _, diff in found for person in diff.unknown}),
@@ -75,7 +75,7 @@ def plan(roster: Roster) -> Plan:
     )
 
 
-def resume(roster: Roster, agreed: Plan, *, actor: str) -> None:
+def resume(roster: Roster, agreed: ResumePlan, *, actor: str) -> None:
     """Carry out a plan, and let the roster here replace that of each door that it covers."""
     registry, vault = Registry(roster), roster.vault
     with vault.transaction():

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from facegate.fleet.hub.change_index import Change
+from facegate.fleet.hub.change_index import IndexedChange
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.people import Person, Roster, restrictions
+from facegate.people.hours.visit import OWN_DOOR
 from facegate.people.person import admits
-from facegate.people.visit import OWN_DOOR
 
 
-def entitled(door: PairedDoor, person: Person | Change) -> bool:
+def entitled(door: PairedDoor, person: Person | IndexedChange) -> bool:
     """Whether a door is theirs: a courier's by name, and anyone else's by a group."""
     if person.courier:
         return person.courier.share(door.id) > 0

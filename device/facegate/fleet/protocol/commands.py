@@ -34,18 +34,18 @@ _DOWN, _UP = "Command", "Answer"  # Labels for sealing. Neither direction opens 
 
 
 class _Tagged(Struct, frozen=True, tag=True):
-    """The names of its subclasses are part of the protocol."""
+    """A message whose tag, which is its class's name unless given, is part of the protocol."""
 
 
-class Unlock(_Tagged, frozen=True):
+class RemoteUnlock(_Tagged, frozen=True, tag="Unlock"):
     pass
 
 
-class HoldOpen(_Tagged, frozen=True):
+class RemoteHoldOpen(_Tagged, frozen=True, tag="HoldOpen"):
     seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
 
 
-class Lock(_Tagged, frozen=True):
+class RemoteLock(_Tagged, frozen=True, tag="Lock"):
     pass
 
 
@@ -66,19 +66,19 @@ class Enrol(_Tagged, frozen=True):
     invitation: Word
 
 
-Action = Enrol | Unlock | HoldOpen | Lock | LockDown | Release
+Action = Enrol | RemoteUnlock | RemoteHoldOpen | RemoteLock | LockDown | Release
 
 
 class Hello(_Tagged, frozen=True):
     request: bytes
 
 
-class Challenge(_Tagged, frozen=True):
+class NonceChallenge(_Tagged, frozen=True, tag="Challenge"):
     request: bytes
     nonce: bytes
 
 
-class Command(Struct, frozen=True):
+class HubCommand(Struct, frozen=True):
     """`action` is an encoded `Action`, so that a door can refuse a kind that it does not know."""
 
     request: bytes
@@ -93,17 +93,19 @@ class Signed(_Tagged, frozen=True):
     signature: bytes
 
     @classmethod
-    def of(cls, command: Command, door: str, channel: Channel, key: Ed25519PrivateKey) -> "Signed":
+    def of(
+        cls, command: HubCommand, door: str, channel: Channel, key: Ed25519PrivateKey
+    ) -> "Signed":
         body = msgspec.msgpack.encode(command)
         return cls(body, key.sign(_signed_bytes(door, channel, body)))
 
-    def verified(self, door: str, channel: Channel) -> Command:
+    def verified(self, door: str, channel: Channel) -> HubCommand:
         signer = Ed25519PublicKey.from_public_bytes(channel.signer)
         try:
             signer.verify(self.signature, _signed_bytes(door, channel, self.command))
         except InvalidSignature:
             raise Rejected("it is not signed by this door's hub, for this door") from None
-        return decode(self.command, Command)
+        return decode(self.command, HubCommand)
 
 
 class Answer(_Tagged, frozen=True):
@@ -126,7 +128,7 @@ def to_door(door: str, channel: Channel, message: Hello | Signed) -> Publication
     return Publication(command_topic(door), MARK + sealed)
 
 
-def to_hub(door: str, channel: Channel, message: Challenge | Answer) -> Publication:
+def to_hub(door: str, channel: Channel, message: NonceChallenge | Answer) -> Publication:
     sealed = seal(channel.key, msgspec.msgpack.encode(message), _UP)
     return Publication(report_topic(door), MARK + sealed)
 
@@ -135,8 +137,8 @@ def from_hub(channel: Channel, payload: bytes) -> Hello | Signed:
     return _open(channel, payload, _DOWN, Hello | Signed)  # type: ignore[arg-type]
 
 
-def from_door(channel: Channel, payload: bytes) -> Challenge | Answer:
-    return _open(channel, payload, _UP, Challenge | Answer)  # type: ignore[arg-type]
+def from_door(channel: Channel, payload: bytes) -> NonceChallenge | Answer:
+    return _open(channel, payload, _UP, NonceChallenge | Answer)  # type: ignore[arg-type]
 
 
 def _open(channel: Channel, payload: bytes, label: str, kind: type[T]) -> T:

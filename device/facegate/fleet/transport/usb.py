@@ -30,7 +30,7 @@ _OFFSET = struct.Struct(">Q")
 _Index = list[tuple[str, Count, Count]]
 
 
-class Visit(NamedTuple):
+class StickResult(NamedTuple):
     """What a stick did at a door. `problem` is why part of it could not be applied."""
 
     accepted: bool
@@ -75,7 +75,7 @@ def load(hub: Hub, folder: Path, door: PairedDoor, now: float) -> Path:
     return path
 
 
-def visit(door: DoorSync, folder: Path, alarms: Alarms) -> Visit:
+def visit(door: DoorSync, folder: Path, alarms: Alarms) -> StickResult:
     """Apply this door's roster file, and leave a receipt in its place."""
     path = roster_file(folder, door.id)
     if not path.exists():
@@ -93,7 +93,7 @@ def visit(door: DoorSync, folder: Path, alarms: Alarms) -> Visit:
             raise Rejected("part of it is damaged")
     _write(receipt_file(folder, door.id), door.export(alarms))
     path.unlink()  # It holds templates, and the people in it may be removed.
-    return Visit(update is not None, door.header.update is None, door.problem)
+    return StickResult(update is not None, door.header.update is None, door.problem)
 
 
 class _Stick:

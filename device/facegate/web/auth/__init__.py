@@ -1,1 +1,1 @@
-"""Signing in to the console: sessions, and limits on guessing."""
+"""Who may make a request: sessions, limits on guessing, permissions and the request guard."""

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from facegate.admin import administrators
-from facegate.admin.credentials import digest
+from facegate.admin.auth import administrators
+from facegate.admin.auth.credentials import digest
 from facegate.people import Roster
 
 IDLE_SECONDS = 60 * 60

@@ -8,15 +8,16 @@ import msgspec
 from flask import abort, g
 
 from facegate.access.reasons import Denial, explain
-from facegate.admin import kiosk, kiosk_users, log
+from facegate.admin import kiosk_users, log
+from facegate.admin.auth import kiosk
 from facegate.admin.kiosk_users import EnrolmentRefused, own_name
 from facegate.daemon.client import DoorError, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Gathered, Outcome
 from facegate.errors import FaceError
 from facegate.people.person import MAX_NAME, Person
 from facegate.text import duration
+from facegate.web.auth.guard import check_application
 from facegate.web.context import site
-from facegate.web.guard import check_application
 from facegate.web.kiosk.screen import Screen
 from facegate.web.rest.routing import Routes
 from facegate.web.wording import sentence
@@ -47,7 +48,7 @@ class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class CheckAnswer(msgspec.Struct, omit_defaults=True):
-    """If `verified`, `assertion` is a JWT of `Claims`, signed with ES256. If not, see `reason`.
+    """If `verified`, `assertion` is an ES256 JWT of `AssertionClaims`. If not, see `reason`.
 
     Later releases may add reasons. `message` is fit to show to the person, and `retry_after` is the
     seconds left of a lockout.
@@ -60,7 +61,7 @@ class CheckAnswer(msgspec.Struct, omit_defaults=True):
     retry_after: float | None = None
 
 
-class EnrolmentRequest(msgspec.Struct, forbid_unknown_fields=True):
+class NewEnrolment(msgspec.Struct, forbid_unknown_fields=True):
     """`user` is your own ID for them. `consent` says that they agree to their face being kept.
 
     `replace` replaces that user's face, if they have one. `seconds` limits the posing.
@@ -108,7 +109,7 @@ def check(body: CheckRequest) -> CheckAnswer:
 
 
 @routes.add("POST", "/enrolments", None)
-def enrol(body: EnrolmentRequest) -> EnrolmentAnswer:
+def enrol(body: NewEnrolment) -> EnrolmentAnswer:
     """Enrol the application's own user, who is at the camera.
 
     It needs a token that may enrol, and answers when the enrolment is over. No door opens for this
@@ -199,7 +200,7 @@ def _guide(person: Person, seconds: float | None) -> Outcome:
     raise DoorUnavailable("the door stopped during the check", "try again")
 
 
-def _enrol(asked: EnrolmentRequest) -> Person:
+def _enrol(asked: NewEnrolment) -> Person:
     site().screen.show("checking", "Look at the camera.")
     with closing(site().door.gather(asked.seconds)) as steps:
         for step in steps:

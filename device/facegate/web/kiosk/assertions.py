@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
-from facegate.admin.kiosk import assertion_key
+from facegate.admin.auth.kiosk import assertion_key
 from facegate.admin.kiosk_users import own_name
 from facegate.people import Roster
 from facegate.people.person import Person
@@ -20,7 +20,7 @@ ALGORITHM = "ES256"  # Every JWT library has it.
 LIFE_SECONDS = 60
 
 
-class Claims(msgspec.Struct):
+class AssertionClaims(msgspec.Struct):
     """What an assertion says.
 
     `sub` is the person's permanent ID, and `aud` the name of the application that asked.
@@ -45,7 +45,7 @@ class AssertionSigner:
 
     def sign(self, person: Person, *, audience: str, nonce: str, liveness: bool) -> str:
         now, key = int(time.time()), self._key()
-        claims = Claims(
+        claims = AssertionClaims(
             iss="facegate",
             sub=person.id,
             name=own_name(person),

@@ -9,9 +9,9 @@ import msgspec
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from facegate.admin import kiosk
+from facegate.admin.auth import kiosk
+from facegate.web.auth.guard import SCREEN_COOKIE
 from facegate.web.context import site
-from facegate.web.guard import SCREEN_COOKIE
 
 routes = Blueprint("screen", __name__, url_prefix="/kiosk")
 

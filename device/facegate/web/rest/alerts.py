@@ -9,12 +9,12 @@ from facegate.alerts.operations import AlertStatus
 from facegate.people.person import fold
 from facegate.web.context import actor, site
 from facegate.web.rest.problems import not_found
-from facegate.web.rest.routing import Input, Routes, Text
+from facegate.web.rest.routing import RequestData, Routes, Text
 
 routes = Routes("rest_alerts")
 
 
-class NewDestination(Input):
+class NewDestination(RequestData):
     """An Apprise URL or, if `signed`, a webhook's. Alerts name people only with `names`."""
 
     name: Text

@@ -6,19 +6,19 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from facegate.access.rules import MAX_HOLD_SECONDS
-from facegate.admin.door_store import DoorStore
+from facegate.admin.door.door_store import DoorStore
 from facegate.admin.versions import require_current, version
 from facegate.daemon import operations
-from facegate.fleet import control
-from facegate.fleet import operations as fleet
-from facegate.fleet.access import THIS_DOOR
+from facegate.fleet.admin import control
+from facegate.fleet.admin import operations as fleet
+from facegate.fleet.admin.access import THIS_DOOR
 from facegate.fleet.hub.status import DoorStatus, site_status
 from facegate.fleet.protocol.door_state import DoorState
-from facegate.people.visit import OWN_DOOR
+from facegate.people.hours.visit import OWN_DOOR
 from facegate.web.context import actor, site
 from facegate.web.rest.people import Groups
 from facegate.web.rest.problems import not_found
-from facegate.web.rest.routing import Input, Routes, etag
+from facegate.web.rest.routing import RequestData, Routes, etag
 
 routes = Routes("rest_doors")
 
@@ -79,11 +79,11 @@ class SiteConfirmation(Struct):
     doors: list[DoorConfirmation]
 
 
-class HoldOpen(Input):
+class HoldOpenRequest(RequestData):
     seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
 
 
-class DoorGroups(Input):
+class DoorGroups(RequestData):
     """Null admits everyone."""
 
     groups: Groups | None
@@ -123,7 +123,7 @@ def unlock(door_id: str) -> DoorView:
 
 
 @routes.add("POST", "/doors/<door_id>/hold-open", "door.hold_open", once=True)
-def hold_open(door_id: str, body: HoldOpen) -> DoorView:
+def hold_open(door_id: str, body: HoldOpenRequest) -> DoorView:
     """Hold a door unlocked for a time."""
     if door_id != LOCAL:
         return _confirmed(

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate.admin import event_feed
+from facegate.admin.reports import event_feed
 from facegate.vault import LogFilter
 from facegate.web.context import site
-from facegate.web.rest.routing import Input, Limit, Moment, Routes, Text
+from facegate.web.rest.routing import Limit, Moment, RequestData, Routes, Text
 
 routes = Routes("rest_events")
 
@@ -41,7 +41,7 @@ class EventPage(Struct):
     more: bool
 
 
-class EventQuery(Input):
+class EventQuery(RequestData):
     cursor: _Cursor | UnsetType = UNSET
     limit: Limit = 100
     person_id: Text | UnsetType = UNSET

@@ -7,14 +7,15 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate.admin import faces, people_sync, roles
+from facegate.admin import faces, roles
+from facegate.admin.importing import people_sync
 from facegate.daemon.client import DoorUnavailable
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.people import Details
-from facegate.people.invitation import Mode
+from facegate.people.faces.invitation import Mode
 from facegate.web.context import actor, site
 from facegate.web.rest.people import PersonView, Reinstate, find, get_person
-from facegate.web.rest.routing import Input, Routes, missing_if_match
+from facegate.web.rest.routing import RequestData, Routes, missing_if_match
 
 routes = Routes("rest_faces")
 
@@ -24,7 +25,7 @@ MEGABYTES = 32
 _Source = Gathered | list[tuple[str, bytes]]
 
 
-class CameraEnrolment(Input):
+class CameraEnrolment(RequestData):
     """The modes `add` and `replace` need If-Match."""
 
     mode: Mode = "new"
@@ -39,7 +40,7 @@ class PhotoEnrolment(CameraEnrolment, kw_only=True):
     photos: Annotated[list[bytes], Meta(min_length=1, max_length=MAX_PHOTOS)]
 
 
-class EnrolmentResult(Struct):
+class EnrolledFace(Struct):
     """`samples` is how many pictures were used. `left_out` says why each other was not."""
 
     samples: int
@@ -48,14 +49,14 @@ class EnrolmentResult(Struct):
 
 
 @routes.add("POST", "/people/<person_id>/face/photos", "faces.enrol", megabytes=MEGABYTES)
-def enrol_photos(person_id: str, body: PhotoEnrolment, if_match: str | None) -> EnrolmentResult:
+def enrol_photos(person_id: str, body: PhotoEnrolment, if_match: str | None) -> EnrolledFace:
     """Enrol a face from photos."""
     photos = [(f"photo {number}", data) for number, data in enumerate(body.photos, 1)]
     return _enrol(person_id, body, if_match, lambda: photos)
 
 
 @routes.add("POST", "/people/<person_id>/face/camera", "faces.enrol")
-def enrol_at_camera(person_id: str, body: CameraEnrolment, if_match: str | None) -> EnrolmentResult:
+def enrol_at_camera(person_id: str, body: CameraEnrolment, if_match: str | None) -> EnrolledFace:
     """Enrol whoever is at this machine's camera.
 
     It answers when they have posed, within 30 seconds.
@@ -72,7 +73,7 @@ def delete_face(person_id: str) -> PersonView:
 
 def _enrol(
     person_id: str, asked: CameraEnrolment, if_match: str | None, source: Callable[[], _Source]
-) -> EnrolmentResult:
+) -> EnrolledFace:
     """What would refuse the enrolment is tried before anyone poses, and again as it is saved."""
     roster, name = site().roster, find(person_id).id
     details: Details = {} if asked.consent is UNSET else {"consent": asked.consent}
@@ -92,7 +93,7 @@ def _enrol(
         seen=seen,
         actor=actor(),
     )
-    return EnrolmentResult(enrolled.samples, enrolled.left_out, get_person(name))
+    return EnrolledFace(enrolled.samples, enrolled.left_out, get_person(name))
 
 
 def _capture() -> Gathered:

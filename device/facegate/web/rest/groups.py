@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from facegate.admin.versions import version
-from facegate.fleet import groups
-from facegate.fleet.site_doors import site_doors
-from facegate.people.visit import OWN_DOOR
+from facegate.fleet.admin import groups
+from facegate.fleet.admin.site_doors import site_doors
+from facegate.people.hours.visit import OWN_DOOR
 from facegate.web.context import actor, site
 from facegate.web.rest.doors import LOCAL, get_door
-from facegate.web.rest.routing import Input, Routes, Text, etag
+from facegate.web.rest.routing import RequestData, Routes, Text, etag
 
 routes = Routes("rest_groups")
 
@@ -31,7 +31,7 @@ class GroupList(Struct):
     groups: list[GroupView]
 
 
-class GroupHours(Input):
+class GroupHours(RequestData):
     """A schedule's name, or null for any time."""
 
     schedule: Text | None

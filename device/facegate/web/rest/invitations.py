@@ -5,13 +5,21 @@ from datetime import UTC, datetime
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
-from facegate.admin import invitations, people_sync
-from facegate.fleet.invitations import InvitationStatus, State, caveats, listing, start, status
+from facegate.admin import invitations
+from facegate.admin.importing import people_sync
+from facegate.fleet.admin.invitations import (
+    InvitationStatus,
+    State,
+    caveats,
+    listing,
+    start,
+    status,
+)
 from facegate.web.context import actor, site
 from facegate.web.rest.faces import CameraEnrolment
 from facegate.web.rest.people import Reinstate, find
 from facegate.web.rest.problems import not_found
-from facegate.web.rest.routing import Input, Limit, Moment, Routes, Text, missing_if_match
+from facegate.web.rest.routing import Limit, Moment, RequestData, Routes, Text, missing_if_match
 
 routes = Routes("rest_invitations")
 
@@ -37,12 +45,12 @@ class InvitationPage(Struct):
     cursor: str | None
 
 
-class InvitationQuery(Input):
+class InvitationQuery(RequestData):
     cursor: Text | UnsetType = UNSET
     limit: Limit = 50
 
 
-class NewInvitation(Input):
+class NewInvitation(RequestData):
     """By default it expires in three days."""
 
     expires: Moment | UnsetType = UNSET

@@ -13,7 +13,7 @@ import msgspec
 from flask import Flask, current_app
 
 from facegate.admin.roles import least_role
-from facegate.web.kiosk.assertions import Claims
+from facegate.web.kiosk.assertions import AssertionClaims
 from facegate.web.rest import retries
 from facegate.web.rest.problems import MEANINGS, Problem
 from facegate.web.rest.routing import PREFIX, Route, Routes
@@ -37,7 +37,7 @@ def description() -> Json:
 def describe(app: Flask) -> Json:
     typed = {name: view for name, view in app.view_functions.items() if isinstance(view, Route)}
     kinds = {r.types.get(part) for r in typed.values() for part in ("body", "return")}
-    types = [Problem, Claims, *sorted(kinds - {None, type(None)}, key=str)]
+    types = [Problem, AssertionClaims, *sorted(kinds - {None, type(None)}, key=str)]
     references, schemas = msgspec.json.schema_components(types, ref_template=_REFERENCE)
     schema_of = dict(zip(types, references, strict=True))
     paths: dict[str, Json] = {}

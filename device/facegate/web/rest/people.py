@@ -7,16 +7,17 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from facegate import people as records
-from facegate.admin import cards, lockouts, people, people_sync
-from facegate.admin.people_sync import checked
+from facegate.admin import cards, lockouts, people
+from facegate.admin.importing import people_sync
+from facegate.admin.importing.people_sync import checked
 from facegate.cards import canonical, tidy
-from facegate.fleet.access import AccessCheck
+from facegate.fleet.admin.access import AccessCheck
 from facegate.fleet.hub.status import site_status
 from facegate.people.person import MAX_CARDS, MAX_GROUPS
 from facegate.vault import DamagedRecord
 from facegate.web.context import actor, site
 from facegate.web.rest.problems import not_found
-from facegate.web.rest.routing import Input, Limit, Routes, Text, etag
+from facegate.web.rest.routing import Limit, RequestData, Routes, Text, etag
 
 routes = Routes("rest_people")
 
@@ -72,7 +73,7 @@ class PeoplePage(Struct):
     cursor: str | None
 
 
-class PeopleQuery(Input):
+class PeopleQuery(RequestData):
     q: (
         Annotated[Text, Meta(description="Words of a name, a card or an external ID.")] | UnsetType
     ) = UNSET
@@ -81,7 +82,7 @@ class PeopleQuery(Input):
     limit: Limit = 50
 
 
-class _Terms(Input):
+class _Terms(RequestData):
     groups: Groups | UnsetType = UNSET
     schedule: Text | UnsetType | None = UNSET
     valid_from: date | UnsetType | None = UNSET
@@ -128,16 +129,16 @@ class Removal(Struct):
     pending: bool
 
 
-class NewCard(Input):
+class NewCard(RequestData):
     card: Text
     reinstate: Reinstate = False
 
 
-class NewPin(Input):
+class NewPin(RequestData):
     pin: Text
 
 
-class Consent(Input):
+class Consent(RequestData):
     given_on: date
     reinstate: Reinstate = False
 

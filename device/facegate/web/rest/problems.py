@@ -3,8 +3,8 @@
 import msgspec
 from flask import Response
 
-from facegate.admin.event_feed import CursorError
-from facegate.admin.people_sync import ReinstatementError
+from facegate.admin.importing.people_sync import ReinstatementError
+from facegate.admin.reports.event_feed import CursorError
 from facegate.admin.roles import ForbiddenError
 from facegate.admin.versions import StaleError
 from facegate.daemon.client import DoorUnavailable

@@ -30,7 +30,7 @@ Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 Limit = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGE)]
 
 
-class Input(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class RequestData(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """A body or a query. A misspelt field is refused, never ignored."""
 
     def given(self, *but: str) -> Any:
@@ -74,7 +74,9 @@ class Route:
         found: dict[str, Any] = {}
         try:
             if "query" in self.types or self.permission:
-                query = msgspec.convert(_query(), self.types.get("query", Input), strict=False)
+                query = msgspec.convert(
+                    _query(), self.types.get("query", RequestData), strict=False
+                )
                 found |= {"query": query} if "query" in self.types else {}
             if "body" in self.types:
                 text = request.get_data().decode("utf-8-sig")

@@ -10,7 +10,7 @@ from facegate.admin.versions import version
 from facegate.schedule import Schedule
 from facegate.web.context import actor, site
 from facegate.web.rest.problems import not_found
-from facegate.web.rest.routing import Input, Routes, Text, etag
+from facegate.web.rest.routing import RequestData, Routes, Text, etag
 
 routes = Routes("rest_schedules")
 
@@ -30,14 +30,14 @@ class ScheduleList(Struct):
     schedules: list[ScheduleView]
 
 
-class ScheduleChange(Input):
+class ScheduleChange(RequestData):
     """Holidays that are left out stay as they are."""
 
     hours: Hours
     holidays: Annotated[list[date], Meta(max_length=5000)] | UnsetType = UNSET
 
 
-class NewSchedule(Input):
+class NewSchedule(RequestData):
     name: Text
     hours: Hours
     holidays: Annotated[list[date], Meta(max_length=5000)] | UnsetType = UNSET

@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from facegate.admin import visitors
-from facegate.admin.people_sync import checked
+from facegate.admin.importing.people_sync import checked
 from facegate.admin.versions import version
-from facegate.fleet import couriers
-from facegate.people.visit import OWN_DOOR
+from facegate.fleet.admin import couriers
+from facegate.people.hours.visit import OWN_DOOR
 from facegate.web.context import actor, site
 from facegate.web.rest.doors import LOCAL
 from facegate.web.rest.people import Cards, Groups, Reinstate
 from facegate.web.rest.problems import not_found
-from facegate.web.rest.routing import Input, Limit, Moment, Routes, Text, etag
+from facegate.web.rest.routing import Limit, Moment, RequestData, Routes, Text, etag
 
 routes = Routes("rest_visitors")
 
@@ -43,13 +43,13 @@ class VisitorPage(Struct):
     cursor: str | None
 
 
-class VisitorQuery(Input):
+class VisitorQuery(RequestData):
     state: State | UnsetType = UNSET
     cursor: Text | UnsetType = UNSET
     limit: Limit = 50
 
 
-class VisitTimes(Input):
+class VisitTimes(RequestData):
     """With no `start`, a new visit starts now, and one that is moved keeps its own."""
 
     end: Moment

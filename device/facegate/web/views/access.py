@@ -3,9 +3,9 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import administrators, kiosk, tokens
-from facegate.admin.administrators import CODE_MINUTES
-from facegate.admin.credentials import fold_handle
+from facegate.admin.auth import administrators, kiosk, tokens
+from facegate.admin.auth.administrators import CODE_MINUTES
+from facegate.admin.auth.credentials import fold_handle
 from facegate.admin.roles import Role
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError

@@ -9,12 +9,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden, TooManyRequests
 from werkzeug.wrappers import Response
 
-from facegate.admin import administrators
-from facegate.admin.credentials import fold_handle
+from facegate.admin.auth import administrators
+from facegate.admin.auth.credentials import fold_handle
 from facegate.text import count
+from facegate.web.auth.guard import session_cookie
 from facegate.web.context import session, site
 from facegate.web.forms import field, repeated_secret
-from facegate.web.guard import session_cookie
 
 routes = Blueprint("account", __name__)
 

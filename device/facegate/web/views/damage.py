@@ -6,12 +6,12 @@ from tempfile import TemporaryDirectory
 from flask import Blueprint, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import damage
+from facegate.admin.recovery import damage
 from facegate.text import count
+from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, uploads
-from facegate.web.guard import upload
 from facegate.web.upkeep import BACKUP_FOLDER
 
 routes = Blueprint("damage", __name__, url_prefix="/health/damage")

@@ -10,15 +10,15 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import faces, people, roles
 from facegate.daemon.ipc.control_messages import Gathered
-from facegate.dates import today
 from facegate.errors import FacegateError
 from facegate.fleet.hub.registry import Registry
+from facegate.formats.dates import today
 from facegate.people import Details
-from facegate.people.invitation import Mode
+from facegate.people.faces.invitation import Mode
+from facegate.web.auth.guard import upload
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, find_person, seen, ticked, uploads
-from facegate.web.guard import upload
 from facegate.web.wording import sentence
 
 routes = Blueprint("faces", __name__, url_prefix="/people/<person_id>/face")

@@ -3,8 +3,8 @@
 from flask import Blueprint, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet import operations
-from facegate.fleet.control import known_lockdowns
+from facegate.fleet.admin import operations
+from facegate.fleet.admin.control import known_lockdowns
 from facegate.fleet.hub.groups import doubt_for_door
 from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import DoorStatus, site_status

@@ -4,8 +4,8 @@ from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
-from facegate.admin import damage
-from facegate.admin.reject_trends import rising_retries
+from facegate.admin.recovery import damage
+from facegate.admin.reports.reject_trends import rising_retries
 from facegate.daemon import operations
 from facegate.fleet.hub.status import own_status
 from facegate.install import doctor

@@ -4,8 +4,8 @@ from flask import Blueprint, Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import log
-from facegate.dates import DateError
 from facegate.fleet.hub.registry import Registry
+from facegate.formats.dates import DateError
 from facegate.people import PeopleError, Person
 from facegate.text import count
 from facegate.vault import LogFilter

@@ -5,12 +5,12 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.access.reasons import Denial
 from facegate.admin import cards, lockouts, people
-from facegate.admin.subject_export import export_subject
-from facegate.dates import today
-from facegate.fleet import access_text, invitations
-from facegate.fleet.access import Access, AccessCheck
+from facegate.admin.reports.subject_export import export_subject
+from facegate.fleet.admin import access_text, invitations
+from facegate.fleet.admin.access import Access, AccessCheck
 from facegate.fleet.hub.groups import doubt_for_person
 from facegate.fleet.hub.status import site_status
+from facegate.formats.dates import today
 from facegate.people import Details, Person
 from facegate.people.person import fold
 from facegate.vault import LogFilter

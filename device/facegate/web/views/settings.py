@@ -7,12 +7,14 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
-from facegate.admin import backup, settings
+from facegate.admin import settings
 from facegate.admin.bundles import InstallResult, install, rollback
+from facegate.admin.recovery import backup
 from facegate.signing import fingerprint
 from facegate.text import count
 from facegate.vault import LogFilter
 from facegate.vault.archive import MIN_PASSPHRASE
+from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
 from facegate.web.forms import (
     done,
@@ -24,7 +26,6 @@ from facegate.web.forms import (
     seen,
     ticked,
 )
-from facegate.web.guard import upload
 from facegate.web.upkeep import BACKUP_FOLDER
 from facegate.web.views.account import confirm_password
 

@@ -8,15 +8,15 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.datastructures import FileStorage
 
 from facegate.admin.importing.columns import FIELDS, IGNORE, ColumnsError
-from facegate.admin.importing.report import SheetError, UnconfirmedError
+from facegate.admin.importing.people_import import import_people
+from facegate.admin.importing.report import SheetError, UnconfirmedImportError
 from facegate.admin.importing.rows import MAX_BYTES
-from facegate.admin.people_export import export_people
-from facegate.admin.people_import import import_people
-from facegate.dates import Order
+from facegate.admin.reports.people_export import export_people
+from facegate.formats.dates import Order
+from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import download, field, one_upload, ticked, uploads
-from facegate.web.guard import upload
 from facegate.web.wording import explained
 
 routes = Blueprint("spreadsheets", __name__, url_prefix="/people")
@@ -64,7 +64,7 @@ def run() -> str:
             return page(columns=error.columns)
         except SheetError as error:
             return page(columns=error.columns, errors=error.errors)
-        except UnconfirmedError as error:
+        except UnconfirmedImportError as error:
             report = error.report
             return page(
                 columns=report.columns, report=report, dry_run=True, unconfirmed=explained(error)

@@ -4,11 +4,11 @@ from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.admin import visitors
-from facegate.fleet import couriers
-from facegate.fleet.access import AccessCheck
-from facegate.fleet.access_text import describe
-from facegate.fleet.site_doors import site_doors
-from facegate.moments import parse_span
+from facegate.fleet.admin import couriers
+from facegate.fleet.admin.access import AccessCheck
+from facegate.fleet.admin.access_text import describe
+from facegate.fleet.admin.site_doors import site_doors
+from facegate.formats.moments import parse_span
 from facegate.people import Details, Person
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from facegate.toml_io import read_toml
+from facegate.formats.toml_io import read_toml
 from facegate_trainer.evaluation.systems.onnx_network import OnnxNetwork
 from facegate_trainer.networks.own_embedder import Description
 from facegate_trainer.networks.sources import default_network

@@ -9,7 +9,7 @@ from facegate import read_image
 from facegate.matching.extractor import load_finder
 from facegate.matching.representations.pixels import patch
 from facegate.trial_format import Enrolment, Header, TrialAttempt, write_export
-from facegate_trainer.evaluation.trial.analysis import Comparison, analyse_trial, verdict
+from facegate_trainer.evaluation.trial.analysis import TrialComparison, analyse_trial, verdict
 
 START = datetime(2027, 3, 1, 9, tzinfo=UTC)
 
@@ -72,7 +72,7 @@ def test_a_few_impostors_can_raise_the_threshold_but_never_lower_it(header):
 def test_enough_different_people_prove_a_threshold(header):
     random = np.random.default_rng(0)
     pairs = [(a, b) for a in range(150) for b in range(a)]
-    compared = [Comparison(str(a), str(b), random.normal(0, 0.05)) for a, b in pairs]
+    compared = [TrialComparison(str(a), str(b), random.normal(0, 0.05)) for a, b in pairs]
     trial = analyse_trial(header, [attempt(0, "0", score=0.9)], compared)
     advice = trial.recommendation
     assert advice.proven

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.csv_io import MAX_TABLE_BYTES, iter_table
 from facegate.files import decode_text, read_limited
+from facegate.formats.csv_io import MAX_TABLE_BYTES, iter_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.external.numbers import (
@@ -35,7 +35,7 @@ _SEPARATORS = re.compile(r"[\s,;\[\]]+")
 _BARE_LINE = re.compile(r'"?(.*?\.[A-Za-z]{3,4}|[^\s,;]*/[^\s,;]*?)"?[\s,;\[]+(-?\d.*|nan.*)')
 
 
-class _Record(NamedTuple):
+class _EmbeddingRow(NamedTuple):
     image: str
     person: str
     vector: Floats
@@ -81,7 +81,7 @@ def _key(name: str) -> str:
     return _EXTENSION.sub("", posix(name)).casefold()
 
 
-def _photos(path: Path, records: Sequence[_Record]) -> Iterator[Photo]:
+def _photos(path: Path, records: Sequence[_EmbeddingRow]) -> Iterator[Photo]:
     """Each is named <person>/<photo>, as it would be under a folder of people."""
     images = [PurePosixPath(posix(each.image)).parts for each in records]
     levels = zip(*(parts[:-1] for parts in images), strict=False)
@@ -100,12 +100,12 @@ def _photos(path: Path, records: Sequence[_Record]) -> Iterator[Photo]:
         yield Photo(path, person, "/".join([*(folders or [person]), file]))
 
 
-def _from_arrays(path: Path) -> Iterator[_Record]:
+def _from_arrays(path: Path) -> Iterator[_EmbeddingRow]:
     arrays = {name: array.squeeze() for name, array in read_arrays(path).items()}
     matrices = [each for each in arrays.values() if each.ndim == 2 and each.dtype.kind in "fiu"]
     lists = {name.lower(): each for name, each in arrays.items() if each.ndim == 1}
     if not matrices and len(lists) > 1 and all(each.dtype.kind == "f" for each in lists.values()):
-        return (_Record(name, "", each) for name, each in arrays.items() if each.ndim == 1)
+        return (_EmbeddingRow(name, "", each) for name, each in arrays.items() if each.ndim == 1)
     if len(matrices) != 1:
         raise EvaluationError(
             f"{path} has {len(matrices)} matrices of numbers", "save one, with a row for each photo"
@@ -116,7 +116,7 @@ def _from_arrays(path: Path) -> Iterator[_Record]:
             f"{path} has {len(matrices[0]):,} embeddings and {len(names):,} names",
             "give one name for each row",
         )
-    return (_Record(*name, vector) for name, vector in zip(names, matrices[0], strict=True))
+    return (_EmbeddingRow(*name, vector) for name, vector in zip(names, matrices[0], strict=True))
 
 
 def _names_within(path: Path, lists: Mapping[str, Array]) -> list[tuple[str, str]]:
@@ -166,7 +166,7 @@ def _lines(path: Path) -> list[tuple[int, str]]:
     return [(number, line) for number, line in numbered if line]
 
 
-def _from_text(path: Path) -> Iterator[_Record]:
+def _from_text(path: Path) -> Iterator[_EmbeddingRow]:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise EvaluationError(
             f"{path} is not in a format that embeddings are read from", "save them as .npz or .csv"
@@ -178,14 +178,14 @@ def _from_text(path: Path) -> Iterator[_Record]:
                 raise EvaluationError(
                     f"{path}, line {number} is not a photo's path and its numbers", "correct it"
                 )
-            yield _Record(match[1], "", numbers.read(_split(match[2]), number))
+            yield _EmbeddingRow(match[1], "", numbers.read(_split(match[2]), number))
     else:
         headings: list[str] = []
         for row in iter_table(path, _COLUMNS, ()):
             headings = headings or _dimensions(list(row.others))
             listed = "embedding" in row.cells
             cells = _split(row["embedding"]) if listed else [row.others[each] for each in headings]
-            yield _Record(row["image"], row["person"], numbers.read(cells, row.line))
+            yield _EmbeddingRow(row["image"], row["person"], numbers.read(cells, row.line))
     numbers.finish()
 
 

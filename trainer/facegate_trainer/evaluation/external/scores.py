@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from facegate.arrays import Floats
-from facegate.csv_io import MAX_TABLE_BYTES, Row, iter_table
 from facegate.files import decode_text, read_limited
+from facegate.formats.csv_io import MAX_TABLE_BYTES, Row, iter_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.external.numbers import NUMPY_SUFFIXES, NumberReader, read_arrays

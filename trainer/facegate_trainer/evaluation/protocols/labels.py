@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from facegate.csv_io import Row, read_table
+from facegate.formats.csv_io import Row, read_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.protocols.experiment import by_person
@@ -31,7 +31,7 @@ def labels_of(row: Row) -> dict[str, str]:
 def with_labels(photos: Sequence[Photo], path: Path) -> list[Photo]:
     """Apply a CSV file whose rows name an `image` or a `person`. Its other columns are labels."""
     rows = read_table(path, {"image": IMAGE, "person": PERSON}, required=())
-    index, photos_of = _Index(photos, path), by_person(photos)
+    index, photos_of = _PhotoIndex(photos, path), by_person(photos)
     labels = [dict(photo.labels) for photo in photos]
     for row in rows:
         for number in index.find(row) if row["image"] else photos_of.get(row["person"], []):
@@ -48,7 +48,7 @@ def with_labels(photos: Sequence[Photo], path: Path) -> list[Photo]:
 def with_eyes(photos: Sequence[Photo], path: Path) -> list[Photo]:
     """Apply a CSV file of eye positions. Where one is missing or 0, the mesh places both."""
     columns = {"image": IMAGE} | dict.fromkeys(_EYES, ())
-    index, placed = _Index(photos, path), list(photos)
+    index, placed = _PhotoIndex(photos, path), list(photos)
     for row in read_table(path, columns, required=tuple(columns)):
         eyes = np.reshape([_coordinate(row, column, path) for column in _EYES], (2, 2))
         if eyes.all() and (eyes[0] != eyes[1]).any():
@@ -76,7 +76,7 @@ def _coordinate(row: Row, column: str, path: Path) -> float:
     return value
 
 
-class _Index:
+class _PhotoIndex:
     """Finds the photo that a row names, by its path or by its file's name alone."""
 
     def __init__(self, photos: Sequence[Photo], source: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from facegate.csv_io import Row, read_table
+from facegate.formats.csv_io import Row, read_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment

@@ -5,8 +5,8 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from facegate.csv_io import MAX_TABLE_BYTES
 from facegate.files import decode_text, read_limited
+from facegate.formats.csv_io import MAX_TABLE_BYTES
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment

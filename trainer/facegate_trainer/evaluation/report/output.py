@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from facegate.csv_io import write_table
 from facegate.files import write_atomic
+from facegate.formats.csv_io import write_table
 from facegate_trainer.evaluation.protocols.experiment import Experiment
 from facegate_trainer.evaluation.results.scored import Scored
 

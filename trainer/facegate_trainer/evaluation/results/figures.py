@@ -24,7 +24,7 @@ class Criterion(msgspec.Struct):
     a_posteriori: Point
 
 
-class Decision(msgspec.Struct):
+class SteppedRates(msgspec.Struct):
     """The error rates under one form of the stepped search."""
 
     name: str
@@ -72,7 +72,7 @@ class Result(msgspec.Struct, kw_only=True):
     spoof: Spoofing | None
     eer_minus: dict[str, Interval] = {}  # The interval of this EER minus each other system's.
     criteria: list[Criterion]
-    decisions: list[Decision]
+    decisions: list[SteppedRates]
     groups: dict[str, Part]
     conditions: dict[str, Part]
     labels: dict[str, dict[str, Part]]

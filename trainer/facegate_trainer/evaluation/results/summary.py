@@ -13,7 +13,7 @@ from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.metrics.intervals import Bootstrap, EqualError, Interval
 from facegate_trainer.evaluation.metrics.rates import Scores, weighted_error
 from facegate_trainer.evaluation.protocols.experiment import Experiment
-from facegate_trainer.evaluation.results.figures import Criterion, Decision, Part, Point, Result
+from facegate_trainer.evaluation.results.figures import Criterion, Part, Point, Result, SteppedRates
 from facegate_trainer.evaluation.results.scored import Scored, ThresholdRule
 
 COST_RATIOS = (0.1, 1.0, 10.0)
@@ -26,7 +26,7 @@ def summarise(experiment: Experiment, systems: Sequence[Scored]) -> list[Result]
     bootstrap = Bootstrap(len(experiment.people))
     results, equal_errors = [], {}
     for system in systems:
-        summary = _Summary(experiment, system, bootstrap)
+        summary = _Summariser(experiment, system, bootstrap)
         equal_errors[system.name] = summary.equal_errors()
         results.append(summary.result())
     for result in results:
@@ -51,7 +51,7 @@ def _split(experiment: Experiment, scores: Floats, chosen: Integers) -> Scores:
 
 
 @dataclass
-class _Summary:
+class _Summariser:
     """Works out one system's figures. Every `chosen` is a mask over the experiment's claims."""
 
     experiment: Experiment
@@ -151,7 +151,7 @@ class _Summary:
     def _unquantised(self) -> Part | None:
         if self.system.unquantised is None:
             return None
-        twin = _Summary(self.experiment, self.system.unquantised, self.bootstrap)
+        twin = _Summariser(self.experiment, self.system.unquantised, self.bootstrap)
         return twin._part(twin.test)
 
     def _conditions(self) -> Iterator[tuple[str, Part]]:
@@ -238,9 +238,9 @@ class _Summary:
             for name, rule, ratio in rules
         ]
 
-    def _decision(self, threshold_rule: ThresholdRule) -> Decision:
+    def _decision(self, threshold_rule: ThresholdRule) -> SteppedRates:
         accepted, _, development = self._decide(threshold_rule)
-        return Decision(threshold_rule.name, development, self._point(accepted, self.test))
+        return SteppedRates(threshold_rule.name, development, self._point(accepted, self.test))
 
     def _decide(self, threshold_rule: ThresholdRule) -> tuple[Integers, float | None, Point]:
         """Each claim's verdict, the threshold if there is just one, and the errors where it was

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from facegate.errors import FacegateError
 from facegate.files import read_limited
+from facegate.formats.toml_io import read_toml
 from facegate.matching.bundle import SIZE_LIMIT, Step
-from facegate.toml_io import read_toml
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.external.embeddings import Embeddings

@@ -20,7 +20,7 @@ _RETRY_SECONDS = 30  # Attempts on one identity that are this close are one visi
 _LIGHT = {"dim (under 70)": 70, "middling (70 to 150)": 150, "bright (over 150)": math.inf}
 
 
-class Comparison(NamedTuple):
+class TrialComparison(NamedTuple):
     actual: str
     claimed: str
     score: float
@@ -63,7 +63,7 @@ def actual(attempt: TrialAttempt) -> str:
 
 
 def analyse_trial(
-    header: Header, attempts: Sequence[TrialAttempt], replayed: Sequence[Comparison]
+    header: Header, attempts: Sequence[TrialAttempt], replayed: Sequence[TrialComparison]
 ) -> Trial:
     """`replayed` are further impostor comparisons under the door's own bundle."""
     if not attempts:
@@ -124,9 +124,9 @@ def verdict(trial: Trial) -> str:
     )
 
 
-def compared(attempts: Sequence[TrialAttempt]) -> list[Comparison]:
+def compared(attempts: Sequence[TrialAttempt]) -> list[TrialComparison]:
     return [
-        Comparison(actual(each), each.claimed, each.score)
+        TrialComparison(actual(each), each.claimed, each.score)
         for each in attempts
         if each.score is not None
     ]
@@ -166,7 +166,7 @@ def _errors(attempts: Sequence[TrialAttempt]) -> Share | None:
 
 
 def _recommend(
-    header: Header, genuine: Sequence[Comparison], impostors: Sequence[Comparison]
+    header: Header, genuine: Sequence[TrialComparison], impostors: Sequence[TrialComparison]
 ) -> Recommendation:
     """Raise the threshold on any evidence that it is too low. Lower it only on proof."""
     target, threshold, proven = header.false_accept_rate, header.threshold, False
@@ -198,11 +198,11 @@ def _setting(header: Header, threshold: float) -> float | None:
     )
 
 
-def _scores(comparisons: Sequence[Comparison]) -> Floats:
+def _scores(comparisons: Sequence[TrialComparison]) -> Floats:
     return np.array([each.score for each in comparisons])
 
 
-def _share(comparisons: Sequence[Comparison], marked: Floats) -> Share:
+def _share(comparisons: Sequence[TrialComparison], marked: Floats) -> Share:
     return share(
         [each.actual for each in comparisons], [each.claimed for each in comparisons], marked
     )

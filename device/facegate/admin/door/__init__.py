@@ -1,0 +1,1 @@
+"""What a running door reads from the vault and keeps in it."""

@@ -1,0 +1,1 @@
+"""Backing up and restoring a state folder, and repairing damaged records."""

@@ -1,0 +1,1 @@
+"""Exports and summaries that are read from the log and the roster."""

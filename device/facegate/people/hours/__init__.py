@@ -1,0 +1,1 @@
+"""When people may enter: schedules, groups' hours, visitors' passes and couriers' codes."""

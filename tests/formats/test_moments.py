@@ -1,0 +1,20 @@
+from datetime import datetime
+
+import pytest
+
+from facegate.formats.moments import MomentError, parse_end
+
+NOON = datetime.fromisoformat("2027-01-04 12:00").timestamp()
+
+
+@pytest.mark.parametrize(
+    "text", ["90m", "1h30m", "1H 30min", "5400s", "13:30", "13.30", "2027-01-04T13:30"]
+)
+def test_spellings_of_one_end(text):
+    assert parse_end(text, NOON) == NOON + 5400
+
+
+@pytest.mark.parametrize("text", ["", "90", "25:00", "2027-01-04", "soon", "9" * 400 + "d"])
+def test_what_is_no_time_or_could_be_several(text):
+    with pytest.raises(MomentError, match="is not a time"):
+        parse_end(text, NOON)

@@ -1,0 +1,43 @@
+"""Periods, as typed into the log's filter."""
+
+from datetime import datetime
+
+import pytest
+
+from facegate.formats.dates import DateError, today
+from facegate.formats.periods import parse_period
+
+
+def local(text):
+    return text and datetime.fromisoformat(text.replace("today", str(today()))).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "start", "end"),
+    [
+        ("2027-01-31", "2027-01-31", "2027-01-31", "2027-02-01"),
+        ("2027-01-31 14:00", "15:00", "2027-01-31 14:00", "2027-01-31 15:00"),
+        ("2pm", "31 Jan 2027, 3:30 PM", "2027-01-31 14:00", "2027-01-31 15:30"),
+        ("14:00", " ", "today 14:00", None),
+        ("", "Today 00:00:01", None, "today 00:00:01"),
+        ("2027-01-31T14:00:05+01:00", "", "2027-01-31T13:00:05Z", None),
+    ],
+)
+def test_days_and_times(since, until, start, end):
+    assert parse_period(since, until) == (local(start), local(end))
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "cause"),
+    [
+        ("2027-02-01", "2027-01-31", "is not before"),
+        ("15:00", "14:00", "is not before"),
+        ("20277-01-31", "", "not one clear date"),
+        ("01/02/2027", "", "not one clear date"),
+        ("25:00", "", "not one clear date"),
+        ("", "9999-12-31", "too far"),
+    ],
+)
+def test_a_bad_period_is_explained(since, until, cause):
+    with pytest.raises(DateError, match=cause):
+        parse_period(since, until)
