@@ -26,15 +26,3 @@ def test_a_clock_that_went_back_is_trusted_once_it_has_caught_up():
     assert not reads(context, 100, -3600)
     assert not reads(context, 3699, -3600)
     assert reads(context, 3701, -3600)
-
-
-def test_nothing_is_deleted_for_a_leap_until_it_has_stood_for_a_day_or_is_confirmed():
-    context = PolicyContext(0, False)
-    assert context.retention_time is None
-    reads(context, 0, 0)
-    reads(context, 10, 400 * DAY)
-    assert context.retention_time == EPOCH + 10
-    reads(context, DAY + 11, 400 * DAY)
-    assert context.retention_time == context.time
-    reads(context, DAY + 12, 800 * DAY, actor="cli:ann")
-    assert context.retention_time == context.time

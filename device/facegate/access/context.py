@@ -8,7 +8,7 @@ from facegate.access.reasons import Alarm
 from facegate.errors import FacegateError
 
 _JUMP = 300.0  # Seconds: NTP corrects a drifting clock by far less.
-_LEAP_DOUBTED = 86_400.0  # Seconds for which a leap forward makes nothing old enough to delete.
+_LEAP_DOUBTED = 86_400.0  # Seconds within which a second leap forward is part of the first.
 _SET_CLOCK = "connect to NTP, fit a battery clock, or run `facegate door trust-clock`"
 
 
@@ -38,15 +38,6 @@ class PolicyContext:
     @property
     def local_time(self) -> datetime | None:
         return datetime.fromtimestamp(self.time).astimezone() if self.clock_trusted else None
-
-    @property
-    def retention_time(self) -> float | None:
-        """The time by which old records are deleted. A leap may yet be corrected, so it waits."""
-        if not self.clock_trusted:
-            return None
-        if (before := self._before_leap) is not None and self.now < self._leapt_at + _LEAP_DOUBTED:
-            return min(before, self._epoch) + self.now
-        return self.time
 
     def do(self, *actions: Action) -> None:
         self.actions.extend(actions)

@@ -1,4 +1,4 @@
-"""The time by which old records are deleted where no door is running to watch the clock.
+"""The time by which old records are deleted, at a door, a hub or a console.
 
 Between two readings, a clock that has leapt forward looks the same as a machine that has been off.
 So any long gap counts only once the clock has gone on for another day without being put back.
@@ -15,7 +15,7 @@ from facegate.people.retention import DAY
 from facegate.vault import VaultError
 
 _FILE = "retention.json"
-_USUAL_GAP = 4500.0  # Seconds. The services apply retention every hour.
+_USUAL_GAP = 4500.0  # Seconds. Each service applies retention at least every hour.
 
 
 class _ClockReading(msgspec.Struct):

@@ -1,15 +1,19 @@
 import time
 
-import pytest
-
 from facegate.daemon.door import periodic
 from facegate.people.retention import Retention
-from tests.support.waiting import wait_until
+
+DAY = 86_400
 
 
-@pytest.mark.parametrize("trusted", [True, False])
-def test_nothing_is_deleted_for_age_unless_the_clock_is_trusted(roster, trusted):
+def face_kept(roster, now):
+    """Start retention, as a door does at each start."""
+    periodic.run_retention(roster, lambda: now, lambda _: None).close()
+    return roster.named("alice").has_template
+
+
+def test_nothing_is_deleted_for_age_until_the_clock_is_trusted_and_has_stood_for_a_day(roster):
     roster.site.configure(Retention(template_days=1), actor="test")
-    later = time.time() + 2 * 86_400
-    periodic.run_retention(roster, lambda: later if trusted else None, lambda _: None).close()
-    wait_until(lambda: roster.named("alice").has_template is not trusted)
+    leapt = time.time() + 400 * DAY
+    assert all(face_kept(roster, now) for now in (None, leapt, leapt + 60, leapt + 3600))
+    assert not face_kept(roster, leapt + DAY + 60)

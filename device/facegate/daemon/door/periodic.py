@@ -10,6 +10,7 @@ from facegate.access.reasons import Alarm
 from facegate.admin import log
 from facegate.admin.door.trial_store import TrialStore
 from facegate.admin.recovery.damage import DamageWatch
+from facegate.admin.retention_clock import retention_time
 from facegate.admin.settings import expire
 from facegate.daemon.door.controller import read_clock
 from facegate.errors import FacegateError
@@ -83,7 +84,9 @@ def run_retention(
         post(ev.Fault.of(Alarm.STORAGE, log.damage(roster), part="log's end"))
         problem = None
         try:
-            expire(roster, now := trusted_time())
+            if (now := trusted_time()) is not None:
+                now = retention_time(roster, now)
+            expire(roster, now)
             if now is not None:
                 TrialStore(roster).expire(now)
         except (FacegateError, OSError) as error:

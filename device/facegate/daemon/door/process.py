@@ -238,7 +238,8 @@ class DoorProcess:
                 submission.handled.set_result(done)
 
     def _trusted_time(self) -> float | None:
-        return self._controller.policy.context.retention_time
+        context = self._controller.policy.context
+        return context.time if context.clock_trusted else None
 
     def _summary(self) -> Detail:
         """The settings that an auditor needs in order to judge the entries that follow."""
