@@ -44,6 +44,7 @@ def issue(
     seen: str | None = None,
 ) -> EnrolmentCode:
     """Give someone, by name or ID, a one-time code in place of any earlier invitation."""
+    roster.site.date_restore()
     now = site_time.now()
     expires = now + DEFAULT_DAYS * DAY if expires is None else expires
     if not now < expires <= now + MAX_DAYS * DAY:
@@ -81,6 +82,7 @@ def invite_to_door(
     seen: str | None,
 ) -> Invitation:
     """Store the invitation of an enrolment that a manager is about to start."""
+    roster.site.date_restore()
     now = site_time.now()
     details: Details = {"consent": consent} if consent else {}
     with roster.vault.transaction():
@@ -121,7 +123,7 @@ def end(roster: Roster, person: Person, ending: str, request: str | None = None)
 
 def lapsed(roster: Roster, person: Person, invitation: Invitation) -> bool:
     """Whether a restore may have undone its ending, or its issuer could not issue it now."""
-    if (restored := roster.site.restored) is not None and restored >= invitation.issued:
+    if roster.site.restored_since(invitation.issued):
         return True
     if roles.holds_role(invitation.issuer):
         given = {"name": person.id, "allow_duplicate": invitation.allow_duplicate}

@@ -43,6 +43,7 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
                 if person and settings.template_expired(person, now):
                     roster.delete_template(person.id, actor=actor, reason="expired")
     if now is not None:
+        roster.site.date_restore()
         RequestStore(vault).expire(now)
         visitors.expire(roster, now, actor=actor)
     if now is not None and settings.log_days:

@@ -12,6 +12,23 @@ from facegate.people.retention import Retention
 from facegate.vault import Vault
 
 
+class _RestoreTime(msgspec.Struct):
+    """When a restore took place. A new Pi's clock is often behind, so it is worked out later."""
+
+    earliest: float  # Unix time.
+    boot: str | None = None  # With `uptime`, the moment itself. None once `earliest` is that.
+    uptime: float = 0.0
+
+    def by_the_clock_now(self) -> float:
+        """After a reboot, all that is known is that it came before that."""
+        if self.boot is None:
+            return self.earliest
+        elapsed = site_time.uptime()
+        if self.boot == site_time.boot_id() and elapsed >= self.uptime:
+            elapsed -= self.uptime
+        return max(self.earliest, site_time.now() - elapsed)
+
+
 class SiteStore:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
@@ -37,7 +54,25 @@ class SiteStore:
     def mark_restored(self, *, made: float, actor: str) -> None:
         with self._vault.transaction():
             self._records.put("restored", msgspec.msgpack.encode(site_time.now()))
+            moment = _RestoreTime(made, site_time.boot_id(), site_time.uptime())
+            self._records.put("restore-time", msgspec.msgpack.encode(moment))
             self._vault.audit("restored", actor=actor, made=round(made))
+
+    def restored_since(self, issued: float) -> bool:
+        """Whether a restore may have come after this Unix time, whatever the clock said then."""
+        moment = self._restore_time()
+        return moment is not None and moment.by_the_clock_now() >= issued
+
+    def date_restore(self) -> None:
+        """Settle the time of the last restore. Call this before relying on the clock."""
+        if (moment := self._restore_time()) and moment.boot is not None:
+            settled = _RestoreTime(moment.by_the_clock_now())
+            self._records.put("restore-time", msgspec.msgpack.encode(settled))
+
+    def _restore_time(self) -> _RestoreTime | None:
+        if data := self._records.readable("restore-time"):
+            return msgspec.msgpack.decode(data, type=_RestoreTime)
+        return None if (restored := self.restored) is None else _RestoreTime(restored)
 
     @property
     def resend_wanted(self) -> bool:

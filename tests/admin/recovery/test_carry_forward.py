@@ -175,3 +175,22 @@ def test_what_cannot_be_read_is_owned_up_to(state):
         assert (roster.get(ann).suspended, roster.get(bo).suspended) == (True, False)
     (state / "device.key").unlink()
     assert "could not all be read" in restore(path, state)
+
+
+def test_a_removed_schedule_stays_removed_whichever_backup_comes_next(state):
+    with new_roster(state) as roster:
+        first = back_up(roster, "first")
+        set_hours(roster, Open="Mon-Fri 08:00-18:00", Night="Sat 22:00-06:00")
+        ann = roster.add({"name": "Ann", "schedule": "Open"}, **ME).id
+        groups.set_door(roster, "staff", None, "Open", **ME)
+        second = back_up(roster, "second")
+        roster.update(ann, schedule=None, **ME)
+        groups.set_door(roster, "staff", None, None, **ME)
+        roster.schedules.remove("Open", **ME)
+    assert "Still removed: the schedule Open." in restore(second, state)
+    with Roster.open(state) as roster:
+        assert (roster.get(ann).schedule, roster.site.door_hours.schedules) == (None, {})
+    restore(first, state)
+    restore(second, state)
+    with Roster.open(state) as roster:
+        assert [schedule.name for schedule in roster.schedules.all()] == ["Night"]

@@ -2,8 +2,9 @@ import time
 
 import pytest
 
+from facegate import site_time
 from facegate.access.messages import LookUp
-from facegate.admin import visitors
+from facegate.admin import settings, visitors
 from facegate.daemon.door.lookup import look_up
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
@@ -42,8 +43,8 @@ def doors(site, front):
     return doors
 
 
-def issue(site, doors=("front", "back"), uses=3, lasts=3600):
-    issued = couriers.issue(site.roster, "Van", doors, uses, None, time.time() + lasts, **ME)
+def issue(site, doors=("front", "back"), uses=3, lasts=3600, name="Van"):
+    issued = couriers.issue(site.roster, name, doors, uses, None, time.time() + lasts, **ME)
     site.settle()
     return issued
 
@@ -75,6 +76,25 @@ def test_restoring_a_door_gives_no_use_back(site, doors):
     assert uses(front, issued.code) == 2
     restore()
     assert uses(front, issued.code) == 0
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_nor_does_a_restore_on_a_clock_that_is_behind(site, doors, monkeypatch, rebooted):
+    issued, door = issue(site), doors[0].roster
+    with monkeypatch.context() as patch:
+        patch.setattr(site_time, "now", lambda: time.time() - 86_400)
+        if rebooted:
+            patch.setattr(site_time, "boot_id", lambda: "an earlier boot")
+        door.site.mark_restored(made=time.time() - 2 * 86_400, **ME)
+    if rebooted:
+        booted = time.time()
+        monkeypatch.setattr(site_time, "uptime", lambda: time.time() - booted)
+    assert uses(doors[0], issued.code) == 0
+    settings.expire(door, time.time())
+    later = issue(site, name="Bike")
+    monkeypatch.setattr(site_time, "boot_id", lambda: "a later boot")
+    monkeypatch.setattr(site_time, "uptime", lambda: 0)
+    assert (uses(doors[0], issued.code), uses(doors[0], later.code)) == (0, 2)
 
 
 def test_ending_reaches_the_doors(site, doors):

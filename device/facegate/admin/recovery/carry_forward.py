@@ -8,6 +8,7 @@ backup, so the records that a restore supersedes are kept, without names, for th
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from facegate.admin.door.door_store import DoorStore
 from facegate.admin.recovery.carry_forward_hours import HoursCarrier
 from facegate.cards import canonical
 from facegate.people import Person, Roster
+from facegate.people.hours import code_uses
 from facegate.people.restrictions import PERSON_RESTRICTIONS
 from facegate.people.store import about
 from facegate.vault import LogFilter, TamperError
@@ -35,6 +37,7 @@ class Carried:
     erased: int = 0
     narrowed: dict[str, list[str]] = field(default_factory=dict)  # The fields, by name.
     limits: list[str] = field(default_factory=list)  # Schedules and doors' groups, in words.
+    removed_schedules: list[str] = field(default_factory=list)
     lockdown: bool = False
     complete: bool = True  # False if damage hid some or all of what was taken away.
 
@@ -93,16 +96,22 @@ class _CarryForward:
         self._behind = 0  # The old folder's records up to this revision are older than the backup.
         self._faces_deleted: set[str | None] = set()
 
+    @cached_property
+    def _hours(self) -> HoursCarrier:
+        return HoursCarrier(self._old, self._new, self._behind, self._actor)
+
     def run(self) -> None:
         self._despite_damage(self._lockdown)
         if self.same_site:
             for step in (
                 self._read_history,
                 self._erasures,
+                self._removed_schedules,
                 self._people,
                 self._revocations,
                 self._credentials,
                 self._lockouts,
+                self._code_uses,
                 self._fleet,
                 self._limits,
             ):
@@ -145,6 +154,9 @@ class _CarryForward:
                 new.store.put(replace(_NOBODY, id=person_id, name=person_id))
             new.store.remove(person_id)
 
+    def _removed_schedules(self) -> None:
+        self.carried.removed_schedules = self._hours.removed_schedules()
+
     def _people(self) -> None:
         old, new = self._old.vault, self._new
         revisions = old.records("person").revisions()
@@ -172,6 +184,8 @@ class _CarryForward:
             after, template = narrowed(before, last), None
             if before.has_template and before.enrolled != last.enrolled:
                 after, template = self._face(before, after, last)
+            if after.schedule in self.carried.removed_schedules:  # They were taken off it first.
+                after = replace(after, schedule=last.schedule)
             missing = after.schedule and not new.schedules.get(after.schedule)
             if missing and (schedule := old.schedules.get(after.schedule or "")):
                 new.schedules.set(schedule, actor=self._actor)
@@ -258,6 +272,10 @@ class _CarryForward:
             {k: v for k, v in now.items() if k not in then or v.failures > then[k].failures}
         )
 
+    def _code_uses(self) -> None:
+        for name, _ in self._old.vault.records(code_uses.SPACE).items():
+            self._copy(code_uses.SPACE, name)
+
     def _fleet(self) -> None:
         """A door that a hub has unpaired stays unpaired, and its orders to lock down stand."""
         for name, _ in self._old.vault.records("fleet-lockdown").items():
@@ -267,8 +285,7 @@ class _CarryForward:
                 self._copy("fleet-door", name)
 
     def _limits(self) -> None:
-        carrier = HoursCarrier(self._old, self._new, self._behind, self._actor)
-        for step in carrier.schedules, carrier.own_door, carrier.paired_doors:
+        for step in self._hours.schedules, self._hours.own_door, self._hours.paired_doors:
             self._despite_damage(lambda step=step: self.carried.limits.extend(step()))
 
     def _copy(self, space: str, name: str) -> None:

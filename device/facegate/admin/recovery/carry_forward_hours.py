@@ -18,12 +18,31 @@ class HoursCarrier:
 
     def __init__(self, old: Roster, new: Roster, behind: int, actor: str) -> None:
         self._old, self._new, self._behind, self._actor = old, new, behind, actor
+        self._removed: list[str] = []
+
+    def removed_schedules(self) -> list[str]:
+        """Remove again those removed since: one could hold a door open. Returns their names."""
+        records = self._new.vault.records("schedule")
+        for _, record in self._old.vault.records("schedule").tombstones():
+            if data := records.readable(record):
+                name = msgspec.msgpack.decode(data, type=Schedule).name
+                if self._old.schedules.readable(name):
+                    continue  # It has been added again.
+                self._new.vault.audit(
+                    "schedule_removed", actor=self._actor, schedule=name, carried_forward=True
+                )
+                self._removed.append(name)
+            records.put(record, b"")  # A later backup may hold it, so keep the tombstone.
+            records.delete(record, tombstone=True)
+        return self._removed
 
     def schedules(self) -> list[str]:
         """Keep each schedule that has lost any hours. Returns what was kept, in words."""
         carried = []
         for _, _, data in self._old.vault.records("schedule").changes(self._behind):
-            now = msgspec.msgpack.decode(data or b"", type=Schedule)
+            if data is None:
+                continue
+            now = msgspec.msgpack.decode(data, type=Schedule)
             if (then := self._new.schedules.get(now.name)) and not now.includes(then):
                 self._new.schedules.set(now, actor=self._actor)
                 carried.append(f"the schedule {now.name}")
@@ -86,6 +105,7 @@ class HoursCarrier:
         self, then: Mapping[str, str], now: Mapping[str, str], groups: Sequence[str] | None
     ) -> dict[str, str]:
         """Each group's present limit, or else the backup's. A schedule that is needed comes too."""
+        then = {group: name for group, name in then.items() if name not in self._removed}
         hours = kept({**then, **now}, groups)
         for name in hours.values():
             self._new.vault.require_format(RESTRICTIONS_FORMAT, "a group's hours")

@@ -66,6 +66,8 @@ def _restore(args: argparse.Namespace) -> int:
         print(f"Still changed, for {name}: {', '.join(fields)}.")
     for limit in carried.limits:
         print(f"Still narrowed: {limit}.")
+    for name in carried.removed_schedules:
+        print(f"Still removed: the schedule {name}.")
     if carried.lockdown:
         print("The door is still locked down.")
     if not carried.complete:

@@ -67,6 +67,7 @@ def issue(
             )
     each, odd = divmod(uses, len(chosen))
     shares = [(door, each + (place < odd)) for place, door in enumerate(chosen)]
+    roster.site.date_restore()
     courier = Courier(site_time.now(), tuple((door.id, share) for door, share in shares))
     visit = visitors.checked_visit(start, end, courier)
     lowest = 10 ** (CODE_DIGITS - 1)  # A leading zero is too easily dropped.

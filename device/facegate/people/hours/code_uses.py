@@ -23,7 +23,7 @@ class CodeUses:
         """None for anyone but a courier. A restore may have lost counts, so it voids a code."""
         if (courier := person.courier) is None:
             return None
-        if (restored := self._site.restored) is not None and restored >= courier.issued:
+        if self._site.restored_since(courier.issued):
             return 0
         return max(courier.share(OWN_DOOR) - self._count(person.id), 0)
 

@@ -67,7 +67,7 @@ class Schedules:
                 raise PeopleError(
                     f"a group has the schedule {name!r} at a door", "give it other hours first"
                 )
-            self._records.delete(self._record(name) or "")
+            self._records.delete(self._record(name) or "", tombstone=True)  # For a restore.
             self._vault.audit("schedule_removed", actor=actor, schedule=name)
 
     def _record(self, name: str) -> str | None:
