@@ -71,7 +71,7 @@ def test_a_missing_camera_and_reader(site):
 
 
 def test_a_speaker_and_a_panel_that_cannot_work(site, monkeypatch):
-    monkeypatch.setattr(doctor.hardware_check, "_OSDP_SECONDS", 1)
+    monkeypatch.setattr(doctor.door.hardware_check, "_OSDP_SECONDS", 1)
     monkeypatch.setenv("PATH", str(site.root))
     site.configure("[speaker]\n")
     assert "fault: speaker: espeak-ng is not installed -> run `sudo" in site.check("speaker")
@@ -117,7 +117,7 @@ def test_a_bundle_that_the_door_would_refuse(site):
 
 
 def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
-    monkeypatch.setattr(doctor, "hardware_check", None)
+    monkeypatch.setattr(doctor.door, "hardware_check", None)
     site.configure('[[readers]]\ntype = "wiegand"\n')
     with in_background(DoorProcess(site.state, load_config(site.config), simulated_parts)) as door:
         assert site.check("light").startswith("ok")
