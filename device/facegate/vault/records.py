@@ -106,11 +106,6 @@ class Records:
         contents = source._up(source._unseal(name, sealed), math.inf)
         self.put(name, contents.value, contents.lookups)
 
-    def revision(self, name: str) -> int:
-        """The revision at which a record last changed, or 0 if there has been none."""
-        sql = "SELECT revision FROM records WHERE space = ? AND name = ?"
-        return self._database.value(sql, self._space, name) or 0
-
     def revisions(self) -> dict[str, int]:
         """The revision at which each record was last put, by name. Nothing is unsealed."""
         sql = "SELECT name, revision FROM records WHERE space = ? AND live"

@@ -14,12 +14,22 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import msgspec
 
 from facegate import site_time
-from facegate.vault import audit_log, device_key, folder, lockouts, priority, records, replacement
+from facegate.vault import (
+    audit_log,
+    device_key,
+    folder,
+    lockouts,
+    meta,
+    outbox,
+    priority,
+    records,
+    replacement,
+)
 from facegate.vault.audit_log import AuditLog, Detail, Ends, Link, LogEntry
 from facegate.vault.database import Database
 from facegate.vault.device_key import WrappedKey
@@ -32,9 +42,7 @@ T = TypeVar("T")
 
 PEOPLE_FILE = "people.db"
 LOG_FILE = "log.db"
-_OUTBOX = "CREATE TABLE outbox (batch INTEGER PRIMARY KEY, sealed BLOB NOT NULL)"
 _OUTBOX_BATCH = 1000  # Entries. A long transaction holds no more than this in memory.
-_CHECKPOINT_PURPOSE = "audit log witness"
 
 
 class Vault:
@@ -77,10 +85,10 @@ class Vault:
                 raise VaultError(f"{state} is already set up", "use another --state for a new one")
             data_key = new_key()
             vault._sealer = Sealer(data_key)
-            with vault.people_database.creating([*records.SCHEMA, _OUTBOX]):
+            with vault.people_database.creating([*records.SCHEMA, outbox.SCHEMA]):
                 vault._store_key(data_key)
                 vault.records("secret").put("log", new_key())
-                vault._set_log_checkpoint(Link())
+                meta.set_log_checkpoint(vault.people_database, vault._sealer, Link())
             device_key.settle(state, vault._wrapped_key())
             vault._open_log()
             if format:
@@ -130,7 +138,7 @@ class Vault:
     @property
     def revision(self) -> int:
         """A counter that rises with every change to any record, by any process. Cheap to poll."""
-        revision: int = self._meta("revision")
+        revision: int = meta.get(self.people_database, "revision")
         return revision
 
     @property
@@ -158,7 +166,7 @@ class Vault:
     @property
     def copied(self) -> bool:
         """Whether the keys were made in another place, so that another folder may share them."""
-        return self._meta("location") not in (None, folder.location(self.state))
+        return meta.get(self.people_database, "location") not in (None, folder.location(self.state))
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Read several records as they were at one moment. Keep it short, and change nothing."""
@@ -176,7 +184,7 @@ class Vault:
         entries: list[LogEntry] = self._local.entries
         depth = self._local.depth = 0 if outermost else self._local.depth
         if depth == 1 and len(entries) >= _OUTBOX_BATCH:  # No savepoint could take these back.
-            self._post(entries)
+            self._outbox.post(entries)
             entries.clear()
         mark, self._local.depth = len(entries), depth + 1
         try:
@@ -185,9 +193,9 @@ class Vault:
                 if outermost and (check := getattr(self._local, "guard", None)):
                     check()
                 yield
-                erased = outermost and self._meta("unscrubbed") > start
+                erased = outermost and meta.get(self.people_database, "unscrubbed") > start
                 if outermost and entries:
-                    self._post(entries)
+                    self._outbox.post(entries)
         except BaseException:
             del entries[mark:]
             raise
@@ -274,14 +282,14 @@ class Vault:
         self._migrated = False
         self._migrator.add_tables()
         with self.transaction():
-            self._set_log_checkpoint(self.log.ends().head)
+            meta.set_log_checkpoint(self.people_database, self._sealer, self.log.ends().head)
             self.audit("log_restarted", actor=actor, evidence=evidence.name)
         return evidence
 
     def rotate_key(self, *, actor: str) -> None:
         """Reseal every record under new data and device keys. Open the vault `alone` for this."""
         self.migrate()  # Now, while the records are under the key that is in use.
-        self._deliver()
+        self._outbox.deliver()
         device_key.settle(self.state, self._wrapped_key())
         data_key, checkpoint = new_key(), self.log_checkpoint
         old = {space: self.records(space) for space in self.spaces()}
@@ -292,7 +300,7 @@ class Vault:
                     for record in stale.read():
                         self.records(space).write(*record)
                 self._store_key(data_key)
-                self._set_log_checkpoint(checkpoint)
+                meta.set_log_checkpoint(self.people_database, self._sealer, checkpoint)
                 self.audit("key_rotated", actor=actor, hardware_bound=self.hardware_bound)
         except BaseException:
             self._sealer = previous
@@ -306,8 +314,8 @@ class Vault:
         with self.people_database.transaction(), self.log_database.transaction():
             self.people_database.run("DELETE FROM records")
             yield
-            self._set_meta("revision", max(revision, ends.delivered))
-            self._set_log_checkpoint(checkpoint)
+            meta.put(self.people_database, "revision", max(revision, ends.delivered))
+            meta.set_log_checkpoint(self.people_database, self._sealer, checkpoint)
             self._open_log()  # The log's key has come with the records.
             self.log.set_ends(ends)
 
@@ -317,9 +325,9 @@ class Vault:
             self._scrub(wait=False)
         with suppress(VaultError), self.people_database.without_waiting():
             self.migrate()
-            self._deliver()
-            if self._meta("location") is None:  # 0.1.0 did not record it.
-                self._set_meta("location", folder.location(self.state))
+            self._outbox.deliver()
+            if meta.get(self.people_database, "location") is None:  # 0.1.0 did not record it.
+                meta.put(self.people_database, "location", folder.location(self.state))
         folder.clear_stage(self.state)
         folder.keep_reserve(self.state)
 
@@ -370,16 +378,10 @@ class Vault:
                 with self.log_database.creating([*audit_log.SCHEMA, *lockouts.SCHEMA]):
                     self.log.set_ends(Ends())
 
-    def _post(self, entries: list[LogEntry]) -> None:
-        batch = self.revision + 1
-        self._set_meta("revision", batch)
-        sealed = self._sealer.seal(msgspec.msgpack.encode(entries), f"outbox {batch}")
-        self.people_database.run("INSERT INTO outbox VALUES (?, ?)", batch, sealed)
-
     def _after_commit(self, *, erased: bool) -> None:
         # The change stands. If the log cannot take its entries now, they wait in the outbox.
         with suppress(VaultError):
-            self._deliver()
+            self._outbox.deliver()
         with suppress(VaultError):
             if not erased or self._scrub(wait=True):
                 return
@@ -389,34 +391,9 @@ class Vault:
             "the next facegate command after that wipes it",
         )
 
-    def _deliver(self) -> None:
-        """Move the outbox into the log, then checkpoint the log's head."""
-        if (logged := self.log.ends().delivered) > self.revision:
-            with self.people_database.transaction():
-                self._set_meta("revision", max(logged, self.revision))
-                self._post([LogEntry("older_people_file_found", actor="facegate")])
-        outbox = self.people_database.run("SELECT batch FROM outbox ORDER BY batch")
-        for (batch,) in outbox:
-            sealed = self.people_database.value("SELECT sealed FROM outbox WHERE batch = ?", batch)
-            if sealed is None:  # Another process has just delivered it.
-                continue
-            try:
-                plain = self._sealer.unseal(sealed, f"outbox {batch}")
-            except TamperError:  # It must not keep later changes out of the log.
-                self.log.append("damaged_entries_found", actor="facegate")
-            else:
-                self.log.extend(msgspec.msgpack.decode(plain, type=list[LogEntry]), batch=batch)
-        if outbox or self.log.ends().head != self.log_checkpoint:
-            with self.people_database.transaction():
-                for (batch,) in outbox:
-                    self.people_database.run("DELETE FROM outbox WHERE batch = ?", batch)
-                # A checkpoint that the log no longer holds is evidence, and stays.
-                if self.log.holds(self.log_checkpoint):
-                    self._set_log_checkpoint(self.log.ends().head)
-
     def _scrub(self, *, wait: bool) -> bool:
         """Wipe the WAL if a deletion has left old pages in it. False if a reader prevents that."""
-        if revision := self._meta("unscrubbed"):
+        if revision := meta.get(self.people_database, "unscrubbed"):
             if not self.people_database.scrub(wait=wait):
                 return False
             # If another writer prevents this, the only cost is a second wiping.
@@ -428,26 +405,23 @@ class Vault:
 
     @property
     def log_checkpoint(self) -> Link:
-        plain = self._sealer.unseal(self._meta("witness"), _CHECKPOINT_PURPOSE)
-        return msgspec.msgpack.decode(plain, type=Link)
+        return meta.log_checkpoint(self.people_database, self._sealer)
 
-    def _set_log_checkpoint(self, link: Link) -> None:
-        self._set_meta(
-            "witness", self._sealer.seal(msgspec.msgpack.encode(link), _CHECKPOINT_PURPOSE)
-        )
+    @property
+    def _outbox(self) -> outbox.Outbox:
+        """Made afresh, since the sealer changes with the key and the log with a restart."""
+        return outbox.Outbox(self.people_database, self._sealer, self.log)
 
     def _wrapped_key(self) -> WrappedKey:
         try:
-            return msgspec.msgpack.decode(self._meta("key"), type=WrappedKey)
+            return msgspec.msgpack.decode(meta.get(self.people_database, "key"), type=WrappedKey)
         except (msgspec.DecodeError, TypeError, UnicodeError):
             raise TamperError("the stored data key is damaged", "restore a backup") from None
 
     def _store_key(self, data_key: bytes) -> None:
-        self._set_meta("key", msgspec.msgpack.encode(device_key.wrap(self.state, data_key)))
-        self._set_meta("location", folder.location(self.state))
-
-    def _meta(self, name: str) -> Any:
-        return self.people_database.value("SELECT value FROM meta WHERE name = ?", name)
-
-    def _set_meta(self, name: str, value: object) -> None:
-        self.people_database.run("REPLACE INTO meta VALUES (?, ?)", name, value)
+        meta.put(
+            self.people_database,
+            "key",
+            msgspec.msgpack.encode(device_key.wrap(self.state, data_key)),
+        )
+        meta.put(self.people_database, "location", folder.location(self.state))
