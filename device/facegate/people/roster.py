@@ -3,16 +3,15 @@
 import heapq
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Self, Unpack
+from typing import NamedTuple, Self, Unpack
 
 from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.cards import CardError, tidy
 from facegate.errors import Remedy
-from facegate.formats.dates import today
 from facegate.formats.moments import show_moment
-from facegate.people import index_keys
+from facegate.people import editing, index_keys
 from facegate.people.faces.bundle_store import BundleStore
 from facegate.people.faces.invitation import Ending, Mode
 from facegate.people.hours.code_uses import CodeUses
@@ -23,9 +22,6 @@ from facegate.people.person import (
     Details,
     PeopleError,
     Person,
-    clean_cards,
-    clean_groups,
-    clean_name,
     fold,
     new_id,
 )
@@ -206,42 +202,12 @@ class Roster:
     def edited(self, person: Person, details: Details) -> Person:
         """The person as `details` would leave them, or an error. Nothing is stored."""
         after = self.with_details(person, details)
-        self._check_unique(person, after)
+        editing.check_unique(self.store, person, after)
         return after
 
     def with_details(self, person: Person, details: Details) -> Person:
         """`edited`, without the check that nobody else has their name, ID, cards or PIN."""
-        if person.courier and any(map(details.get, ("cards", "add_cards", "pin"))):
-            raise PeopleError("a courier has a code and nothing else", "issue a new code")
-        fields: dict[str, Any] = dict(details)
-        if "name" in details:
-            fields["name"] = clean_name(details["name"])
-        if (external_id := details.get("external_id")) is not None:
-            fields["external_id"] = clean_name(external_id, "external ID")
-        if (added := fields.pop("add_cards", ())) or "cards" in details:
-            fields["cards"] = clean_cards([*details.get("cards", person.cards), *added])
-        if "groups" in details:
-            fields["groups"] = clean_groups(details["groups"])
-        if "suspended" in details:
-            fields["suspended_here"] = fields.pop("suspended")
-        if "pin" in details:
-            pin = fields.pop("pin")
-            fields["pin_hash"] = None if pin is None else self.pins.hash(pin)
-        if "schedule" in details:
-            name = details["schedule"]
-            fields["schedule"] = None if name is None else self.schedules.named(name).name
-        after = replace(person, **fields)
-        if after.valid_from and after.valid_until and after.valid_from > after.valid_until:
-            raise PeopleError(
-                f"valid from {after.valid_from} is after valid until {after.valid_until}",
-                "correct one of the dates",
-            )
-        if after.consent and after.consent != person.consent and after.consent > today():
-            raise PeopleError(
-                f"the date of consent, {after.consent}, is in the future",
-                "give the day on which they agreed",
-            )
-        return after
+        return editing.with_details(person, details, self.pins, self.schedules)
 
     def remove(self, person_id: str, *, actor: str) -> None:
         """Remove a person and all their data. Their log entries keep an ID that leads to nobody."""
@@ -354,7 +320,7 @@ class Roster:
         if self.store.has_visitors():
             had, has = ({*index_keys.unique(p), index_keys.name(p.name)} for p in (before, person))
             for holder in map(self.store.find, has - had):
-                if holder and holder.id != person.id and _has_left(holder):
+                if holder and holder.id != person.id and editing.has_left(holder):
                     self.close_visit(holder, actor=actor)
         self.store.put(person)
         changed = person.changes_from(before)
@@ -363,22 +329,6 @@ class Roster:
         details = {"fields": " ".join(changed)} | switches | _logged(reinstated)
         self.vault.audit(event, person=person.id, actor=actor, **details)
         return person
-
-    def _check_unique(self, before: Person, person: Person) -> None:
-        held = index_keys.unique(before)
-        for lookup in index_keys.unique(person):
-            if lookup not in held and (other := self.store.find(lookup)) and not _has_left(other):
-                raise index_keys.clash(lookup, other)
-        if (person.name, person.external_id) != (before.name, before.external_id):
-            for other in self.namesakes(person.name):
-                told_apart = (person.external_id and other.external_id) or _has_left(other)
-                if other.id != person.id and not told_apart:
-                    raise index_keys.name_clash(other)
-
-
-def _has_left(person: Person) -> bool:
-    """Whether this is a visitor whose cards and name another may now take."""
-    return person.owner is None and not person.external_id and person.visit_over(site_time.now())
 
 
 def _logged(reinstated: list[Reinstated]) -> dict[str, str]:
