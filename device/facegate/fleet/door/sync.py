@@ -10,13 +10,12 @@ from msgspec.structs import replace
 from facegate import __version__
 from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Status
-from facegate.errors import BundleError
 from facegate.fleet import FleetError
 from facegate.fleet.door import enrolments, receive_bundle
 from facegate.fleet.door.apply import HUB, ReplicaWriter
+from facegate.fleet.door.bundle_sync import BundleSync
 from facegate.fleet.door.lockdown import ObeyedOrders
 from facegate.fleet.protocol import channel, log_sync, stored
-from facegate.fleet.protocol.bundle_transfer import Download
 from facegate.fleet.protocol.door_state import DoorState
 from facegate.fleet.protocol.messages import (
     SLOTS,
@@ -39,15 +38,8 @@ from facegate.signing import fingerprint
 from facegate.vault import TamperError, folder
 
 _NOTE_EVERY = 600  # Seconds between notes that the hub is there, to spare the SD card.
-_RETRY_AFTER = 3600
 
 Alarms = tuple[str, ...] | None
-
-
-class _BundleRejection(NamedTuple):
-    bundles: tuple[str, str | None]  # The one refused, and the one in use.
-    until: float
-    why: str
 
 
 class _Reported(NamedTuple):
@@ -80,7 +72,7 @@ class DoorSync:
         self._roster = roster
         self._daemon = _Daemon()
         self._vault = roster.vault
-        self._install = install
+        self._bundle = BundleSync(roster, install)
         self._writer = ReplicaWriter(roster)
         self._orders = ObeyedOrders(roster)
         self.id = stored.machine_id(roster.vault)
@@ -88,8 +80,6 @@ class DoorSync:
         self.header: SyncHeader | None = None
         self._channel = self.state.channel
         self._pages = {page_topic(self.id, slot): b"" for slot in range(SLOTS)}
-        self._download: Download | None = None
-        self._rejection: _BundleRejection | None = None
         self._events: Events | None = None
         self._reported: _Reported | None = None
         self._number = time.time_ns() // 1000
@@ -103,11 +93,11 @@ class DoorSync:
 
     @property
     def wants_bundle(self) -> bool:
-        return self._download is not None
+        return self._bundle.download is not None
 
     @property
     def problem(self) -> str | None:
-        return f"the hub's bundle is refused: {self._rejection.why}" if self._rejection else None
+        return self._bundle.problem
 
     def reconnected(self) -> None:
         self._reported = None
@@ -119,8 +109,8 @@ class DoorSync:
                 self._take_header(message.payload)
         elif message.topic in self._pages:
             self._pages[message.topic] = message.payload
-        elif self._download is not None:
-            self._download.add(message)
+        elif self._bundle.download is not None:
+            self._bundle.download.add(message)
 
     def advance(self, fetch: Callable[[str], bytes] | None = None) -> bool:
         """Apply the next page or the bundle, if it has come. `fetch` reads a topic on demand."""
@@ -142,10 +132,10 @@ class DoorSync:
         if self._rewind(state, update):
             return True
         ref = next((p for p in update.pages if p.after <= state.cursor < p.through), None)
-        if ref and (ref.after == START or self._download is None):
+        if ref and (ref.after == START or self._bundle.download is None):
             topic = page_topic(self.id, ref.slot)
             return self._take_page(ref, fetch(topic) if fetch else self._pages.get(topic, b""))
-        return self._take_bundle(fetch)
+        return self.header is not None and self._bundle.advance(fetch, self.header.time)
 
     def current_update(self, state: Membership) -> Update | None:
         """The last header's update, if it is the one that this door has accepted."""
@@ -189,9 +179,8 @@ class DoorSync:
         if self.header is None or self.state.unpaired:
             return
         merged = self.header.merged
-        inventoried = replace(
-            self.header, inventoried=self.state.version
-        )  # One inventory is enough.
+        # One inventory is enough, and the last report has it.
+        inventoried = replace(self.header, inventoried=self.state.version)
         while batch := log_sync.unsent(self._roster, merged):
             yield self._report(inventoried, batch, alarms, whole=False)
             merged = log_sync.cursor_after(merged, batch.entries)
@@ -266,35 +255,8 @@ class DoorSync:
         return True
 
     def _review_bundle(self, update: Update | None) -> None:
-        bundle_ref, current = (
-            update.site.bundle if update else None,
-            self._roster.bundles.current_id,
-        )
-        if bundle_ref is None or bundle_ref.id == current:
-            self._download = self._rejection = None
-            return
-        rejection, now = self._rejection, self.header.time if self.header else 0
-        if rejection and rejection.bundles == (bundle_ref.id, current) and now < rejection.until:
-            return
-        if self._download is None or self._download.bundle_ref != bundle_ref:
-            self._download, self._rejection = Download(bundle_ref), None
-
-    def _take_bundle(self, fetch: Callable[[str], bytes] | None) -> bool:
-        download = self._download
-        if download is None or self.header is None:
-            return False
-        if fetch:
-            for topic in download.missing:
-                download.add(Publication(topic, fetch(topic)))
-        if download.missing:
-            return False
-        try:
-            self._install(self._roster, download.whole())
-        except BundleError as error:
-            bundles = download.bundle_ref.id, self._roster.bundles.current_id
-            self._rejection = _BundleRejection(bundles, self.header.time + _RETRY_AFTER, str(error))
-        self._download = None
-        return True
+        now = self.header.time if self.header else 0
+        self._bundle.review(update.site.bundle if update else None, now)
 
     def _rewind(self, state: Membership, update: Update) -> bool:
         """Start the pages again if templates were left out or deleted, and now would fit."""
@@ -331,7 +293,7 @@ class DoorSync:
             people=len(self._roster),
             bundle=self._roster.bundles.current_id,
             wants_bundle=self.wants_bundle,
-            pieces=len(self._download or ()),
+            pieces=len(self._bundle.download or ()),
             problem=problem or self.problem,
             alarms=alarms,
             lockdown=bool(daemon.lockdowns) if daemon else DoorStore(self._roster).lockdown,
