@@ -2,13 +2,15 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 
 from facegate import site_time
 from facegate.errors import FacegateError
+from facegate.formats.dates import DateError
+from facegate.formats.periods import parse_day_and_time
 
 _LENGTH = re.compile(r"(?:(\d{1,3})d)?(?:(\d{1,4})h)?(?:(\d{1,5})m(?:in)?)?(?:(\d{1,6})s)?")
-_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3])[:.]([0-5]\d)")
+_DOTTED_TIME = re.compile(r"^(\d\d?)\.(\d\d)$")
 
 
 class MomentError(FacegateError):
@@ -18,12 +20,11 @@ class MomentError(FacegateError):
 def parse_moment(text: str, today: float) -> float:
     """The Unix time of `2027-01-31 14:05`, or of `14:05` on the same local day as `today`."""
     text = text.strip()
-    if parts := _TIME_OF_DAY.fullmatch(text):
-        day = datetime.fromtimestamp(today).astimezone().date()
-        return datetime.combine(day, time(int(parts[1]), int(parts[2]))).timestamp()
-    with suppress(ValueError, OverflowError):
-        if ":" in text:  # A date alone does not say which end of the day is meant.
-            return datetime.fromisoformat(text).timestamp()
+    with suppress(DateError, ValueError, OverflowError):
+        day, at = parse_day_and_time(_DOTTED_TIME.sub(r"\1:\2", text))
+        if at is not None:  # A date alone does not say which end of the day is meant.
+            day = day or datetime.fromtimestamp(today).astimezone().date()
+            return datetime.combine(day, at).timestamp()
     raise MomentError(f"{text[:60]!r} is not a time", "write it like 14:05 or '2027-01-31 14:05'")
 
 

@@ -7,7 +7,8 @@ from datetime import date, datetime, time, timedelta
 from facegate.formats.dates import DateError, midnight, parse_date, today
 
 _TIME = re.compile(
-    r"(?:^|(?<=\d)t|[ ,]+)(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d))?|(?= ?[ap]m))"
+    r"(?:^|(?<=\d)t|[ ,]+)(?P<hour>\d\d?)"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?|(?= ?[ap]m))"
     r" ?(?P<half>[ap]m)?(?P<zone>z|[+-]\d\d:?\d\d)?$"
 )
 _MAX_TEXT = 60
@@ -18,7 +19,7 @@ def parse_period(since: str, until: str) -> tuple[float | None, float | None]:
 
     A day at the end is included whole. A time with no day is on the other end's day, or today.
     """
-    (first, start), (last, end) = _split(since), _split(until)
+    (first, start), (last, end) = parse_day_and_time(since), parse_day_and_time(until)
     begins = _moment(first or last or today(), start, is_end=False) if first or start else None
     ends = _moment(last or first or today(), end, is_end=True) if last or end else None
     if begins is not None and ends is not None and begins >= ends:
@@ -26,7 +27,8 @@ def parse_period(since: str, until: str) -> tuple[float | None, float | None]:
     return begins, ends
 
 
-def _split(written: str) -> tuple[date | None, time | None]:
+def parse_day_and_time(written: str) -> tuple[date | None, time | None]:
+    """The day and the time of day that text names. Either may be left out."""
     text, at = written.strip().lower()[:_MAX_TEXT], None
     if parts := _TIME.search(text):
         text, at = text[: parts.start()], _time(parts)
