@@ -1,14 +1,13 @@
 """The site's own certificate authority, and the broker's certificate from it."""
 
-import ipaddress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from facegate.certificates import common_name, for_server, host_name, private_pem
 from facegate.files import write_atomic
 from facegate.fleet import FleetError
 
@@ -31,9 +30,9 @@ def write_certificates(folder: Path, host: str) -> None:
             kept = x509.load_pem_x509_certificate(path.read_bytes())
             names = list(kept.extensions.get_extension_for_class(x509.SubjectAlternativeName).value)
             whole = kept.issuer == authority.subject and (folder / "broker.key").exists()
-            if whole and _general_name(host) in names:
+            if whole and host_name(host) in names:
                 return
-        _issue(folder, authority, list(dict.fromkeys([*names, _general_name(host)])))
+        _issue(folder, authority, list(dict.fromkeys([*names, host_name(host)])))
     except (ValueError, TypeError, x509.ExtensionNotFound):
         raise FleetError(
             f"a certificate or key in {folder} is damaged, or is not facegate's",
@@ -46,7 +45,7 @@ def _authority(folder: Path) -> x509.Certificate:
     if not path.exists():
         key = _key(folder / "ca.key", create=True)
         identifier = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
-        name = _name(f"facegate CA {identifier.digest[:4].hex()}")
+        name = common_name(f"facegate CA {identifier.digest[:4].hex()}")
         usage = x509.KeyUsage(**{use: use == "key_cert_sign" for use in _KEY_USES})
         certificate = (
             _builder(name, name, key)
@@ -62,11 +61,9 @@ def _issue(folder: Path, authority: x509.Certificate, names: list[x509.GeneralNa
     signer = _key(folder / "ca.key", create=False)
     key = _key(folder / "broker.key", create=True)
     issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())
+    builder = _builder(authority.subject, common_name("facegate broker"), key)
     certificate = (
-        _builder(authority.subject, _name("facegate broker"), key)
-        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(x509.SubjectAlternativeName(names), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        for_server(builder, x509.SubjectAlternativeName(names))
         .add_extension(issuer, critical=False)
         .sign(signer, hashes.SHA256())
     )
@@ -89,21 +86,8 @@ def _key(path: Path, *, create: bool) -> ec.EllipticCurvePrivateKey:
     if not path.exists():
         if not create:
             raise FleetError(f"a new certificate needs {path}", "put it back for this run")
-        new = ec.generate_private_key(ec.SECP256R1())
-        form, clear = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        write_atomic(path, new.private_bytes(_PEM, form, clear))
+        write_atomic(path, private_pem(ec.generate_private_key(ec.SECP256R1())))
     key = serialization.load_pem_private_key(path.read_bytes(), None)
     if not isinstance(key, ec.EllipticCurvePrivateKey):
         raise TypeError(path)
     return key
-
-
-def _name(common: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common)])
-
-
-def _general_name(host: str) -> x509.GeneralName:
-    try:
-        return x509.IPAddress(ipaddress.ip_address(host))
-    except ValueError:
-        return x509.DNSName(host)
