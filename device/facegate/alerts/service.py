@@ -26,7 +26,7 @@ from facegate.people import Roster
 log = logging.getLogger(__name__)
 
 BURST, BURST_SECONDS = 5, 300.0  # At most so many messages to a destination in so long.
-FIRST_RETRY, LONGEST_RETRY = 5.0, 900.0
+FIRST_RETRY, MAX_RETRY = 5.0, 900.0
 _PER_MESSAGE = 500
 _TICK = 2.0
 _LOCK_FILE = "alerts.lock"
@@ -139,7 +139,7 @@ class AlertService:
 
 def _due(progress: DeliveryProgress, now: float) -> bool:
     """Times in the future are from a clock that has since gone back, and hold nothing up."""
-    wait = min(FIRST_RETRY * 2 ** min(progress.failures - 1, 20), LONGEST_RETRY)
+    wait = min(FIRST_RETRY * 2 ** min(progress.failures - 1, 20), MAX_RETRY)
     if progress.failures and 0 <= now - progress.failed < wait:
         return False
     return sum(0 <= now - when < BURST_SECONDS for when in progress.sent) < BURST

@@ -78,7 +78,7 @@ class Bundle:
             data = read_limited(Path(path), SIZE_LIMIT, "a bundle")
         except OSError as error:
             raise BundleError(
-                f"cannot read {path}: {error.strerror}. `facegate-trainer build` makes a bundle"
+                f"cannot read {path}: {error.strerror}", "`facegate-trainer build` makes a bundle"
             ) from None
         return cls.parse(data, signer, name=str(path))
 
@@ -101,7 +101,7 @@ class Bundle:
             key.verify(data[_HEADER.size : start], digest)
         except InvalidSignature:
             raise BundleError(
-                f"{name} is damaged or altered: its signature does not match. Copy it again"
+                f"{name} is damaged or altered: its signature does not match", "copy it again"
             ) from None
         if signer is not None and untrusted_signer != signer:
             from facegate.signing import fingerprint

@@ -24,7 +24,7 @@ _EACH_POSE = 2
 _FRAMES_APART = 5  # Between two samples of one pose.
 _POSE_WAIT_FRAMES = 45  # Good frames, before any pose will do: not everyone can turn.
 _MAX_TURN_DEGREES = 35
-_STRANGER_RATE = 0.01  # A score that this share of strangers reaches is not the same person's.
+_IMPOSTOR_RATE = 0.01  # A score that this share of strangers reaches is not the same person's.
 _CHANGED_AFTER_FRAMES = 5  # Good frames in a row that do not match the samples so far.
 _TURN_FRAMES = 90  # To follow one prompt of the head turns.
 _NOT_TURNED = "the face may be a picture, and did not turn as asked", "enrol again, in good light"
@@ -62,7 +62,7 @@ class Gathering:
         self._liveness = liveness and verifier.bundle.liveness
         self._refusals: Counter[Refusal] = Counter()
         self._verifier = verifier
-        self._stranger_threshold = verifier.bundle.calibration.estimate(_STRANGER_RATE)
+        self._stranger_threshold = verifier.bundle.calibration.estimate(_IMPOSTOR_RATE)
         self._good: list[Sample] = []
         self._chosen: dict[_Pose, list[Sample]] = {pose: [] for pose in _POSES}
         self._model: Floats | None = None  # Of the chosen samples.

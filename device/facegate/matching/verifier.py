@@ -129,7 +129,7 @@ class Verifier:
         FaceError if none passes, or if they do not all show one person.
         `labels` names the samples in messages.
         """
-        return self._template(_spread(self._vetted(samples, labels), MAX_ENROLLED_SAMPLES))
+        return self._template(_evenly_spaced(self._vetted(samples, labels), MAX_ENROLLED_SAMPLES))
 
     def extend(
         self, template: Template, samples: Sequence[Sample], labels: Sequence[str] | None = None
@@ -145,7 +145,7 @@ class Verifier:
                 "check the name, or replace the enrolment",
             )
         return self._template(
-            _spread(np.concatenate([enrolled, vectors]), MAX_ENROLLED_SAMPLES), learnt
+            _evenly_spaced(np.concatenate([enrolled, vectors]), MAX_ENROLLED_SAMPLES), learnt
         )
 
     def match(self, samples: Sequence[Sample], template: Template, liveness: bool = True) -> Match:
@@ -228,7 +228,7 @@ class Verifier:
         return np.stack([sample.vector for sample in samples])
 
 
-def _spread(vectors: Floats, most: int) -> Floats:
+def _evenly_spaced(vectors: Floats, most: int) -> Floats:
     """At most `most` of them, evenly spaced."""
     rows = np.linspace(0, len(vectors) - 1, min(most, len(vectors))).round().astype(int)
     return vectors.take(rows, axis=0)

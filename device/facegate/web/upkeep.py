@@ -1,4 +1,4 @@
-"""What a console that runs for months must do for itself: stay small, and tidy up."""
+"""Periodic upkeep of a console that runs for months: staying small, and tidying up."""
 
 import ctypes
 import logging

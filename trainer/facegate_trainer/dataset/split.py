@@ -40,7 +40,8 @@ def split(faces: Faces) -> tuple[Faces, Faces]:
     if count < 2 * MIN_PEOPLE:
         raise TrainingError(
             f"the photos show {count} people, and {2 * MIN_PEOPLE} are needed: half to train "
-            "on, and half to set the threshold. Add more"
+            "on, and half to set the threshold",
+            "add more",
         )
     held = (np.random.default_rng(0).permutation(count) % 2 == 0)[faces.people.labels]
     return faces.where(~held), faces.where(held)

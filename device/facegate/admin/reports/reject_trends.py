@@ -1,4 +1,4 @@
-"""Whose retries are rising: the people to enrol again before they are locked out."""
+"""Finds people whose retries are rising, to be enrolled again before they are locked out."""
 
 from typing import NamedTuple
 

@@ -12,7 +12,7 @@ from facegate.text import count
 if TYPE_CHECKING:
     from facegate.install.bench import BenchReport
 
-_LONGEST = 3600
+_MAX_SECONDS = 3600
 
 
 def register(commands: Commands) -> None:
@@ -40,8 +40,10 @@ def run(args: argparse.Namespace) -> int:
     from facegate.daemon.config import load_config
     from facegate.install.bench import measure
 
-    if not 0 < args.seconds <= _LONGEST:
-        raise FacegateError(f"--seconds is {args.seconds:g}", f"give more than 0, up to {_LONGEST}")
+    if not 0 < args.seconds <= _MAX_SECONDS:
+        raise FacegateError(
+            f"--seconds is {args.seconds:g}", f"give more than 0, up to {_MAX_SECONDS}"
+        )
     config = load_config(args.config)
     note(f"Timing for {args.seconds:g} s." + ("" if args.photos else " Look at the camera."))
     report = measure(args.state, config, args.photos, args.seconds)

@@ -29,7 +29,7 @@ from facegate.vision.face import Face
 from facegate.vision.motion import thumbnail
 
 _NOBODY_NEAR = (Refusal.NO_FACE, Refusal.TOO_DARK, Refusal.TOO_FAR)
-_FIRST_RETRY, _LONGEST_RETRY = 1.0, 60.0  # Seconds between attempts to load a bundle.
+_FIRST_RETRY, _MAX_RETRY = 1.0, 60.0  # Seconds between attempts to load a bundle.
 
 
 class Recogniser:
@@ -157,7 +157,7 @@ class Recogniser:
         except (FacegateError, OSError) as error:
             self._decider, self._tracker, fault = None, None, ev.Fault.of(Alarm.BUNDLE, error)
             self._retry_at = time.monotonic() + self._retry_after
-            self._retry_after = min(2 * self._retry_after, _LONGEST_RETRY)
+            self._retry_after = min(2 * self._retry_after, _MAX_RETRY)
         self._identifies = fault.problem is None
         self._report(fault)
 

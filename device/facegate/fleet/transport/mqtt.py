@@ -27,7 +27,7 @@ except ModuleNotFoundError:
 log = logging.getLogger(__name__)
 
 _KEEPALIVE = 30
-_LONGEST_WAIT = 10
+_MAX_WAIT_SECONDS = 10
 _BACKLOG_BYTES = 2**20
 
 
@@ -112,7 +112,7 @@ class Broker:
             except (OSError, UnicodeError) as error:
                 self._say(f"cannot be reached ({error}): check `host`, `port` and `tls`")
             self._closing.wait(self._wait)
-            self._wait = min(2 * self._wait, _LONGEST_WAIT)
+            self._wait = min(2 * self._wait, _MAX_WAIT_SECONDS)
 
     def _connect(self) -> None:
         """Connect, and return when the connection has ended."""

@@ -1,4 +1,4 @@
-"""Leave for one person to have their face enrolled once, at a door.
+"""An invitation, which lets one person have their face enrolled once, at a door.
 
 It is part of their record, so it reaches the same doors, in the same order as every other change to
 them, and is erased with them.
