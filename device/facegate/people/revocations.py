@@ -142,7 +142,7 @@ class RevocationStore:
                 "their face was deleted": taken.face_deleted and face,
             }
             for what in filter(undone.get, undone):
-                if self._records.revision_of(taken.person) > since:
+                if self._records.revision(taken.person) > since:
                     raise PeopleError(
                         f"{what} while this command was waiting, so nothing has changed",
                         "run it again if you mean to undo that",

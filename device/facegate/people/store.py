@@ -76,7 +76,7 @@ class PersonStore:
 
     def revision_of(self, person_id: str) -> int:
         """The `Roster.revision` at which a person or their template last changed."""
-        return self._people.revision_of(person_id)
+        return self._people.revision(person_id)
 
     def changes_and_damage(self, since: int) -> Iterator[tuple[int, str, Person | None]]:
         """`changes`, with a suspended person in no group in place of each damaged record."""
@@ -116,7 +116,7 @@ class PersonStore:
         self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:
             self._templates.put(person.id, template)
-        elif not person.has_template and self._templates.revision_of(person.id):
+        elif not person.has_template and self._templates.revision(person.id):
             self._templates.delete(person.id)
 
     def remove(self, person_id: str) -> None:

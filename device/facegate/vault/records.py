@@ -64,7 +64,7 @@ class Records:
         )
         return None if sealed is None else self._latest(self._unseal(name, sealed))
 
-    def revision_of(self, name: str) -> int:
+    def revision(self, name: str) -> int:
         """The revision at which a record last changed, or 0 if there is none."""
         query = "SELECT revision FROM records WHERE space = ? AND name = ?"
         return self._database.value(query, self._space, name) or 0

@@ -30,7 +30,7 @@ class DoorStore:
     @property
     def lockdown_revision(self) -> int:
         """Tells one lockdown from the next."""
-        return self._records.revision_of("lockdown")
+        return self._records.revision("lockdown")
 
     def save_lockdown(self, on: bool) -> None:
         with self._vault.urgently():

@@ -85,5 +85,5 @@ class RequestStore:
                 self.delete(filed)
 
     def _find(self, lookup: str) -> list[FiledRequest]:
-        names = sorted(self._records.names(lookup), key=self._records.revision_of)
+        names = sorted(self._records.names(lookup), key=self._records.revision)
         return list(filter(None, map(self.get, names)))
