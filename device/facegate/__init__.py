@@ -7,13 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from facegate.errors import FaceError, FacegateError
+from facegate.version import VERSION
 
 if TYPE_CHECKING:
     from facegate.api import PublicVerifier as Verifier
     from facegate.vision.photos import read_image
 
 __all__ = ["FaceError", "FacegateError", "Verifier", "read_image"]
-__version__ = "0.2.0"
+__version__ = VERSION
 
 _HEAVY = {
     "Verifier": ("facegate.api", "PublicVerifier"),

@@ -10,8 +10,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import TypeAlias
 
-from facegate import __version__
 from facegate.errors import FacegateError
+from facegate.version import VERSION
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -30,7 +30,7 @@ def dispatch(
 
     `groups` gives each heading of `--help` its commands, separated by spaces.
     """
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(package.__path__):
         import_module(f"{package.__name__}.{module.name}").register(commands)

@@ -14,7 +14,6 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from facegate import __version__
 from facegate.arrays import Image
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import DoorConfig
@@ -24,6 +23,7 @@ from facegate.install import hardware_check
 from facegate.matching.rules import stack
 from facegate.matching.verifier import Verifier
 from facegate.people import Roster
+from facegate.version import VERSION
 from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.motion import thumbnail
 from facegate.vision.photos import list_photos, read_image
@@ -90,7 +90,7 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
     one_round = _frames_round(verifier, frames) if frames else _networks_round(verifier)
     timings, degrees = _repeat(one_round, seconds)
     return BenchReport(
-        version=__version__,
+        version=VERSION,
         machine=vitals.model(),
         recipe=verifier.bundle.recipe,
         spoof_check=verifier.bundle.liveness,

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from facegate import __version__
 from facegate.arrays import Floats
 from facegate.errors import Refusal
 from facegate.files import write_atomic
 from facegate.matching.bundle import Bundle, Step
+from facegate.version import VERSION
 from facegate_trainer.dataset.photos import Photo, Reading, read_faces
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.systems.onnx_network import OnnxParts
@@ -106,7 +106,7 @@ def _bundled_vision(name: str, bundle: Bundle, *, liveness: bool) -> Packed:
 
 def _key(step: Step, parts: Packed) -> str:
     """A hash of all that a vector depends on. Every crop of pixels starts from the same patch."""
-    recipe = (__version__, step.kind if step.kind == "pixels" else step, parts)
+    recipe = (VERSION, step.kind if step.kind == "pixels" else step, parts)
     return hashlib.sha256(msgspec.msgpack.encode(recipe, order="sorted")).hexdigest()[:32]
 
 

@@ -11,7 +11,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from facegate import __version__
 from facegate.access.messages import Audit, Detail
 from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.config import DoorConfig
@@ -39,6 +38,7 @@ from facegate.hardware.sd_notify import Notifier
 from facegate.hardware.signals import Feedback
 from facegate.hardware.speech import AlsaSpeaker, Speaker
 from facegate.people.roster import Roster
+from facegate.version import VERSION
 
 _BEAT_SECONDS = 1.0
 _REVIEW_SECONDS = 30.0
@@ -185,7 +185,7 @@ class DoorProcess:
         elapsed = self._clock.monotonic() - policy.context.now
         return Status(
             name=self.config.name,
-            version=__version__,
+            version=VERSION,
             mode=self.config.rules.mode,
             unlocked=policy.door.unlocked and self.parts.relay is not None,
             door_open=policy.door.open,
@@ -245,7 +245,7 @@ class DoorProcess:
         """The settings that an auditor needs in order to judge the entries that follow."""
         return {
             "name": self.config.name,
-            "version": __version__,
+            "version": VERSION,
             "mode": self.config.rules.mode.value,
             "liveness": self.config.face.liveness,
             "false_accept_rate": self.config.face.false_accept_rate,

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from facegate import __version__
 from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
@@ -36,6 +35,7 @@ from facegate.fleet.protocol.stored import Membership
 from facegate.people import Roster, restrictions
 from facegate.signing import fingerprint
 from facegate.vault import TamperError, folder
+from facegate.version import VERSION
 
 _NOTE_EVERY = 600  # Seconds between notes that the hub is there, to spare the SD card.
 
@@ -303,7 +303,7 @@ class DoorSync:
             locked_out=self._daemon.locked_out,
             restrictions=restrictions.understood(self._vault),
             location=self._location,
-            software=__version__,
+            software=VERSION,
             state=daemon,
             obeyed=order.id if order and order.id in self._orders.ids else None,
         )

@@ -11,10 +11,10 @@ import cv2
 import jinja2
 import numpy as np
 
-from facegate import __version__
 from facegate.errors import FaceError
 from facegate.files import write_atomic
 from facegate.matching.calibration import one_in
+from facegate.version import VERSION
 from facegate.vision.photos import read_image
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.protocols.experiment import Experiment
@@ -103,7 +103,7 @@ def write_report(path: Path, source: str, **contents: Any) -> None:
     }
     made = datetime.now().astimezone().isoformat(" ", "minutes")
     page = pages.get_template("report.html").render(
-        source=source, version=__version__, made=made, **contents
+        source=source, version=VERSION, made=made, **contents
     )
     write_atomic(path, page.encode(errors="replace"))
 
