@@ -112,3 +112,11 @@ def test_the_limits_of_door_toml_are_the_codes():
 def test_every_key_of_fleet_toml_is_listed():
     keys = {f"{table}.{key}" for table, key, _ in settings(type_info(FleetConfig))}
     assert keys - quoted(page_text("reference/settings.md")) == set()
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "develop/extending.md", "research/method.md"])
+def test_every_source_file_that_a_page_names_exists(name):
+    folders = "device", "trainer", "tests"
+    paths = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", page_text(name))
+    assert [each for each in named if not any(path.endswith(f"/{each}") for path in paths)] == []
