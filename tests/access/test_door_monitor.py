@@ -119,7 +119,7 @@ def test_a_lockdown_locks_at_once_and_admits_nobody():
     door.send(ev.Lockdown(True, "admin"))
     door.face("alice")
     assert door.outcome == door.attempt("bob", "bob") == "lockdown"
-    door.send(ev.RemoteUnlock("admin"))
+    door.send(ev.OperatorUnlock("admin"))
     assert door.relay == [(0, 5), (0, None)]
     door.send(ev.Lockdown(False, "admin"))
     assert door.attempt("alice", "alice") == "accepted"

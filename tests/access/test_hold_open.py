@@ -79,7 +79,7 @@ def test_only_a_member_who_is_admitted_counts():
     assert bench.attempt("guest", "guest") == "accepted"
     bench.attempt("alice", "bob")
     bench.switch("exit")
-    bench.send(ev.RemoteUnlock("admin"))
+    bench.send(ev.OperatorUnlock("admin"))
     bench.send(ev.VerifyRequest(1, "bob", "kiosk"))
     bench.face("bob")
     bench.wait(30)

@@ -206,7 +206,7 @@ class AnyOrder(RuleBasedStateMachine):
 
     @rule()
     def unlock_remotely(self):
-        self.send(ev.RemoteUnlock("admin"), 0 if self.lockdown else 5)
+        self.send(ev.OperatorUnlock("admin"), 0 if self.lockdown else 5)
 
     @rule(seconds=st.sampled_from([1, 30, 3600]))
     def hold_open(self, seconds):

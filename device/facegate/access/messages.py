@@ -121,7 +121,7 @@ class LockoutCleared(Message, frozen=True):
     person: str
 
 
-class RemoteUnlock(Message, frozen=True):
+class OperatorUnlock(Message, frozen=True):
     actor: str
 
 
@@ -185,7 +185,7 @@ Input = (
     | CardReceipt
     | Switch
     | LockoutCleared
-    | RemoteUnlock
+    | OperatorUnlock
     | Lockdown
     | ClockReading
     | Fault

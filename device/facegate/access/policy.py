@@ -94,9 +94,9 @@ class Policy:
                 self.hold.handle(event)
             case ev.Lockdown():
                 self._lock_down(event)
-            case ev.RemoteUnlock() if context.lockdown:
+            case ev.OperatorUnlock() if context.lockdown:
                 context.do(ev.Audit("denied", reason=Denial.LOCKDOWN, actor=event.actor))
-            case ev.RemoteUnlock():
+            case ev.OperatorUnlock():
                 context.do(ev.Audit("unlocked", actor=event.actor))
                 self.door.unlock(self._rules.unlock_seconds)
             case _:

@@ -18,7 +18,7 @@ _FILE = "retention.json"
 _USUAL_GAP = 4500.0  # Seconds. Each service applies retention at least every hour.
 
 
-class _ClockReading(msgspec.Struct):
+class _SavedReading(msgspec.Struct):
     time: float
     doubted: float = 0.0  # How many seconds of `time` come from gaps that do not count yet.
     doubted_since: float = 0.0
@@ -33,14 +33,14 @@ def retention_time(roster: Roster, now: float) -> float:
     if not 0 <= gap <= _USUAL_GAP:
         doubted = max(0.0, doubted + gap)
     with suppress(OSError):  # The next reading then doubts all the more.
-        write_atomic(file, msgspec.json.encode(_ClockReading(now, doubted, since)))
+        write_atomic(file, msgspec.json.encode(_SavedReading(now, doubted, since)))
     return now - doubted
 
 
-def _last_reading(file: Path, roster: Roster, now: float) -> _ClockReading:
+def _last_reading(file: Path, roster: Roster, now: float) -> _SavedReading:
     """Before the first, the log's latest entry stands for one."""
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(file.read_bytes(), type=_ClockReading)
+        return msgspec.json.decode(file.read_bytes(), type=_SavedReading)
     with suppress(VaultError):
-        return _ClockReading(next((entry.time for entry in roster.vault.log.page(limit=1)), now))
-    return _ClockReading(0.0)
+        return _SavedReading(next((entry.time for entry in roster.vault.log.page(limit=1)), now))
+    return _SavedReading(0.0)

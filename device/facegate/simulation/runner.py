@@ -194,7 +194,7 @@ class Simulation:
         elif command == "lock":
             self._inbox.append(ev.EndHold(_ACTOR))
         elif command == "unlock":
-            self._inbox.append(ev.RemoteUnlock(_ACTOR))
+            self._inbox.append(ev.OperatorUnlock(_ACTOR))
         else:
             self._inbox.append(ev.Lockdown(command == "lockdown", _ACTOR))
 

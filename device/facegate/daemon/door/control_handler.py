@@ -108,7 +108,7 @@ class ControlHandler:
 
     def _unlock(self, request: m.Open) -> m.Status:
         self._require_relay()
-        self._submit(ev.RemoteUnlock(request.actor), request.expires)
+        self._submit(ev.OperatorUnlock(request.actor), request.expires)
         return self._unlocked_status()
 
     def _hold_open(self, request: m.HoldOpenCommand) -> Replies:
