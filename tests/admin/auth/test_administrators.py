@@ -1,6 +1,8 @@
+import msgspec
 import pytest
 
-from facegate.admin.auth import administrators
+from facegate.admin.auth import administrators, kiosk
+from facegate.admin.auth.credentials import digest
 from facegate.admin.roles import ForbiddenError
 from tests.support.command import Facegate
 from tests.support.web import PASSWORD, Console
@@ -43,3 +45,19 @@ def test_pending_codes_are_listed_and_cancelled_by_command_and_page(roster):
     assert "no code waiting" in command.refused("console", "code", "sam", "--cancel")
     for user, code in codes.items():
         assert not administrators.redeem(roster, user, code, PASSWORD, **ME)
+
+
+@pytest.mark.parametrize("command", [["remove", "eve"], ["role", "eve", "manager"]])
+def test_kiosk_tokens_go_with_the_owner_who_made_them(roster, command):
+    for user in "maria", "eve":
+        administrators.set_password(roster, user, PASSWORD, **ME)
+    makers = {"till": "console:eve", "clock": "console:maria", "older": "test"}
+    made = [kiosk.add(roster, name, actor=maker) for name, maker in makers.items()]
+    record = msgspec.msgpack.encode({"name": "older"})  # As release 0.1.0 stored it.
+    roster.vault.records("web-application").put("older", record, [digest(made[2])])
+    link = kiosk.screen_link(roster, None, actor="console:eve").partition("=")[2]
+    said = Facegate(roster.state).ok("console", *command).out
+    assert "no longer work: till (kiosk), the kiosk's screen link." in said
+    assert "still work: older." in said
+    assert [kiosk.application(roster, token) for token in made] == [None, "clock", "older"]
+    assert kiosk.screen(roster, link) is None

@@ -10,7 +10,7 @@ import unicodedata
 import msgspec
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from facegate.admin.auth import tokens
+from facegate.admin.auth import kiosk, tokens
 from facegate.admin.auth.credentials import CredentialError, clean_handle, digest, fold_handle
 from facegate.admin.operation import operation
 from facegate.admin.roles import ADMINISTRATORS, Role, role_of
@@ -172,6 +172,16 @@ def remove(roster: Roster, user: str, *, actor: str) -> list[str]:
     return _take_back(roster, user, None, actor)
 
 
+def describe_revoked(roster: Roster, revoked: list[str]) -> list[str]:
+    """What to say after `remove` or `set_role`, as sentences."""
+    said = []
+    if revoked:
+        said.append(f"These tokens, which they made, no longer work: {', '.join(revoked)}.")
+    if unknown := kiosk.made_by(roster, None):
+        said.append(f"These kiosk tokens, of unknown maker, still work: {', '.join(unknown)}.")
+    return said
+
+
 def _require_another_owner(roster: Roster, user: str) -> None:
     if [name for name in names(roster) if role(roster, name) == Role.OWNER] == [user]:
         raise CredentialError(f"{user} is the last owner", "make someone else an owner first")
@@ -186,7 +196,7 @@ def _take_back(roster: Roster, user: str, left: Role | None, actor: str) -> list
     beyond = [token.name for token in theirs if not (left and left.includes(token.role))]
     for name in beyond:
         tokens.remove(roster, name, actor=actor)
-    return beyond
+    return beyond + kiosk.take_back(roster, actor_of(user), actor=actor)  # Only owners make them.
 
 
 def _account(roster: Roster, user: str) -> _Account:

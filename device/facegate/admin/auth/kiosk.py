@@ -19,6 +19,7 @@ _APPLICATIONS, _KIOSK = "web-application", "web-kiosk"
 class _Application(msgspec.Struct):
     name: str
     may_enrol: bool = False
+    maker: str | None = None  # An actor. 0.1.0 did not record it.
 
 
 class ScreenPass(msgspec.Struct, frozen=True):
@@ -27,6 +28,7 @@ class ScreenPass(msgspec.Struct, frozen=True):
     digest: str
     page: str | None = None
     origin: str | None = None
+    maker: str | None = None
 
 
 def applications(roster: Roster) -> list[str]:
@@ -51,7 +53,7 @@ def add(roster: Roster, name: str, *, actor: str, may_enrol: bool = False) -> st
     name, token = clean_handle(name, "an application's name"), _new_token()
     if roster.vault.records(_APPLICATIONS).get(name) is not None:
         raise CredentialError(f"{name} already has a token", "remove it first, to issue another")
-    record = msgspec.msgpack.encode(_Application(name, may_enrol))
+    record = msgspec.msgpack.encode(_Application(name, may_enrol, actor))
     roster.vault.records(_APPLICATIONS).put(name, record, [digest(token)])
     roster.vault.audit("application_added", actor=actor, application=name, may_enrol=may_enrol)
     return token
@@ -63,6 +65,30 @@ def remove(roster: Roster, name: str, *, actor: str) -> None:
         raise CredentialError(f"there is no application called {name!r}", "check the list")
     roster.vault.records(_APPLICATIONS).delete(name)
     roster.vault.audit("application_removed", actor=actor, application=name)
+
+
+def made_by(roster: Roster, maker: str | None) -> list[str]:
+    """The applications that this actor added. None finds those whose maker is not known."""
+    stored = roster.vault.records(_APPLICATIONS).items()
+    return sorted(
+        name
+        for name, data in stored
+        if msgspec.msgpack.decode(data, type=_Application).maker == maker
+    )
+
+
+def take_back(roster: Roster, maker: str, *, actor: str) -> list[str]:
+    """Revoke the tokens and the screen link that this actor made. Returns them, in words."""
+    revoked = []
+    for name in made_by(roster, maker):
+        remove(roster, name, actor=actor)
+        revoked.append(f"{name} (kiosk)")
+    records = roster.vault.records(_KIOSK)
+    data = records.readable("screen")
+    if data and (link := msgspec.msgpack.decode(data, type=ScreenPass)).maker == maker:
+        records.put("screen", msgspec.msgpack.encode(msgspec.structs.replace(link, digest="")))
+        revoked.append("the kiosk's screen link")
+    return revoked
 
 
 def screen_page(roster: Roster) -> str | None:
@@ -94,7 +120,7 @@ def screen_link(
     if page and not address:
         raise CredentialError("give the application's address in full, like http://127.0.0.1:8000/")
     token = _new_token()
-    issued = ScreenPass(digest(token), page or None, address[1] if address else None)
+    issued = ScreenPass(digest(token), page or None, address[1] if address else None, actor)
     roster.vault.records(_KIOSK).put("screen", msgspec.msgpack.encode(issued))
     roster.vault.audit("screen_link_issued", actor=actor)
     deliver(path := f"/kiosk/enter?token={token}")

@@ -160,20 +160,20 @@ def _role(args: argparse.Namespace) -> int:
 
     with open_roster(args) as roster:
         revoked = set_role(roster, args.user, Role(args.role), actor=actor())
-    return _taken(f"The role of {args.user} is now {args.role}.", revoked)
+        return _taken(roster, f"The role of {args.user} is now {args.role}.", revoked)
 
 
 def _remove(args: argparse.Namespace) -> int:
     from facegate.admin.auth.administrators import remove
 
     with open_roster(args) as roster:
-        return _taken(f"Removed {args.user}.", remove(roster, args.user, actor=actor()))
+        return _taken(roster, f"Removed {args.user}.", remove(roster, args.user, actor=actor()))
 
 
-def _taken(message: str, revoked: list[str]) -> int:
-    print(message)
-    if revoked:
-        print(f"These API tokens, which they made, no longer work: {', '.join(revoked)}.")
+def _taken(roster: "Roster", message: str, revoked: list[str]) -> int:
+    from facegate.admin.auth.administrators import describe_revoked
+
+    print(message, *describe_revoked(roster, revoked), sep="\n")
     return 0
 
 

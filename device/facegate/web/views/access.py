@@ -123,9 +123,8 @@ def _role() -> Role:
 
 
 def _taken(notice: str, revoked: list[str]) -> Redirect:
-    if revoked:
-        notice += f" These API tokens, which they made, no longer work: {', '.join(revoked)}."
-    return done(notice, ".admins")
+    said = administrators.describe_revoked(site().roster, revoked)
+    return done(" ".join([notice, *said]), ".admins")
 
 
 def _reveal(title: str, secret: str, advice: str) -> str:
