@@ -133,7 +133,8 @@ def test_the_console_and_the_api_reach_the_same_doors(site):
     console.post("/site/release", **console.form(willing, "/site/release"))
     assert site.locked_down() == [False, True]
     wait_until(lambda: len(control.known_lockdowns(site.roster, None)[site.plain.id]) == 2)
-    assert api("POST", "/site/release", etag=api("GET", "/doors")["lockdown_etag"])["confirmed"]
+    released = api("POST", "/site/release", etag=api("GET", "/doors")["lockdown_etag"])
+    assert set(released["doors"]) == {site.willing.id, site.plain.id}
     site.wait_for("locked", "locked")
 
     assert "/site/unlock" not in console.page(plain)

@@ -103,7 +103,8 @@ def test_a_paired_door_is_listed_and_given_groups(console, api, tmp_path):
     api("PUT", path, {"groups": None}, 412, etag=lab["etag"])
 
     before, path = api("GET", "/doors"), f"/doors/{lab['id']}"
-    assert not api("POST", "/site/lockdown")["confirmed"]
+    assert "confirmed (" in (cause := api("POST", "/site/lockdown", status=503)["cause"])
+    assert "Lab: " in cause
     api("POST", "/site/release", status=412, etag=before["lockdown_etag"])
     api("POST", f"{path}/release", status=412, etag=lab["lockdown_etag"])
     now = api("GET", path)

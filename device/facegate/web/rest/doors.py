@@ -15,9 +15,10 @@ from facegate.fleet.admin.access import THIS_DOOR
 from facegate.fleet.hub.status import DoorStatus, site_status
 from facegate.fleet.protocol.door_state import DoorState
 from facegate.people.hours.visit import OWN_DOOR
+from facegate.text import count
 from facegate.web.context import actor, site
 from facegate.web.rest.people import Groups
-from facegate.web.rest.problems import not_found
+from facegate.web.rest.problems import RequestError, not_found
 from facegate.web.rest.routing import RequestData, Routes, etag
 
 routes = Routes("rest_doors")
@@ -62,21 +63,10 @@ class DoorList(Struct):
     lockdown_etag: str | None
 
 
-class DoorConfirmation(Struct):
-    """`cause` and `remedy` are empty if it has confirmed."""
-
-    id: str
-    name: str
-    confirmed: bool
-    cause: str
-    remedy: str
-
-
 class SiteConfirmation(Struct):
-    """`confirmed` is true only if every door has confirmed."""
+    """The IDs of the doors, every one of which has confirmed."""
 
-    confirmed: bool
-    doors: list[DoorConfirmation]
+    doors: list[str]
 
 
 class HoldOpenRequest(RequestData):
@@ -167,31 +157,32 @@ def release(door_id: str, if_match: str) -> DoorView:
 
 @routes.add("POST", "/site/lockdown", "fleet.lockdown")
 def lock_down_site() -> SiteConfirmation:
-    """On a hub, lock every door down. One that is offline follows when it next hears."""
+    """On a hub, lock every door down.
+
+    The answer is 503, and names the doors, unless all confirm. One that is offline follows when it
+    next hears.
+    """
     return _site(control.lockdown(site().roster, None, actor=actor()))
 
 
 @routes.add("POST", "/site/release", "fleet.release")
 def release_site(if_match: str) -> SiteConfirmation:
-    """On a hub, lift every door's lockdown. One that is offline stays as it is.
+    """On a hub, lift every door's lockdown.
 
+    The answer is 503, and names the doors, unless all confirm. One that is offline stays as it is.
     If-Match is the `lockdown_etag` of the list of doors.
     """
     return _site(control.release(site().roster, None, seen=if_match, actor=actor()))
 
 
 def _site(results: list[control.Confirmation]) -> SiteConfirmation:
-    doors = [
-        DoorConfirmation(
-            LOCAL if each.id == OWN_DOOR else each.id,
-            each.name,
-            each.confirmed,
-            each.cause,
-            each.remedy,
-        )
-        for each in results
-    ]
-    return SiteConfirmation(all(door.confirmed for door in doors), doors)
+    """A caller who reads only the status must not take some doors for all."""
+    if missing := [each for each in results if not each.confirmed]:
+        causes = "; ".join(f"{each.name}: {each.cause}" for each in missing)
+        remedies = "; ".join(dict.fromkeys(each.remedy for each in missing if each.remedy))
+        confirmed = f"{len(results) - len(missing)} of {count(len(results), 'door')} confirmed"
+        raise RequestError(f"{confirmed} ({causes})", remedies, 503)
+    return SiteConfirmation([LOCAL if each.id == OWN_DOOR else each.id for each in results])
 
 
 def _confirmed(result: control.Confirmation) -> DoorView:

@@ -24,7 +24,7 @@ MEANINGS = {
     413: "The body is too large.",
     422: "The request is understood, and refused.",
     428: "If-Match is missing.",
-    503: "The door is not running, or the records cannot be used. Try again later.",
+    503: "A door is not running or has not confirmed, or the records cannot be used. Try later.",
 }
 _STATUSES: dict[type[FacegateError], int] = {
     ForbiddenError: 403,
