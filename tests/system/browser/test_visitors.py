@@ -21,6 +21,7 @@ def test_a_pass_a_code_and_a_groups_hours(office, page, inspect):
     press(page, "Make a code")
     shows(page, "1 use here")
     assert office.roster.by_pin(page.locator("#secret code").inner_text()).courier
+    page.locator("#coming").get_by_role("link", name="Parcel for Ann").wait_for()
     inspect("visitors")
 
     office.roster.schedules.set(Schedule.parse("Office", "Mon-Fri 08:00-18:00"), actor="test")

@@ -4,6 +4,7 @@
 //   on a form or its button   confirm    ask this first
 //   on a form                 into       put the answer's element with this ID in place of ours
 //                             keep       and leave the form as it was filled in
+//                             refresh    and then fetch afresh the element with this ID
 //                             download   the answer is a file
 //                             megabytes  the most that the server takes
 //                             clock      send this device's time as `now`
@@ -95,9 +96,15 @@ async function send(form, button) {
     place.replaceChildren(...parse(await response.text()).getElementById(place.id).childNodes);
     place.focus();
     if (!form.dataset.megabytes && !("keep" in form.dataset)) form.reset();
+    if (form.dataset.refresh) await refresh(document.getElementById(form.dataset.refresh));
   } else {
     await follow(response);
   }
+}
+
+async function refresh(part) {
+  const page = parse(await (await ask(location.href)).text());
+  part.replaceChildren(...page.getElementById(part.id).childNodes);
 }
 
 /** Show the page that follows a form. If that is this page, its other forms keep their edits. */
