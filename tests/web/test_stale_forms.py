@@ -4,8 +4,10 @@ from datetime import date
 
 import pytest
 
+from facegate.fleet.hub.registry import Registry
 from facegate.schedule import Schedule
 from facegate.vault import Lockout
+from tests.support.command import Facegate
 from tests.support.web import photos
 
 # Forms that overwrite nothing: they read, add something new, or only take away.
@@ -24,9 +26,11 @@ NEVER_STALE = {
     "alerts.add",
     "alerts.remove",
     "alerts.send_test",
+    "control.lockdown",
     "damage.remove",
     "damage.repair",
     "faces.delete",
+    "fleet.unpair",
     "invitations.cancel",
     "log.export",
     "log.verify",
@@ -45,15 +49,23 @@ NEVER_STALE = {
 }
 
 
-def test_every_form_that_overwrites_carries_a_version(console):
+@pytest.mark.parametrize("hub", [False, True])
+def test_every_form_that_overwrites_carries_a_version(console, hub, tmp_path):
     ada = console.add("Ada Sample", cards=["7"])
     console.roster.vault.lockouts.set(ada.id, Lockout(5, 0.0))
     console.roster.schedules.set(Schedule.parse("Office", "daily 08:00-09:00"), actor="test")
+    ids = {"person_id": ada.id}
+    if hub:
+        cli = Facegate(console.roster.state)
+        code = Facegate(tmp_path / "door").ok("fleet", "join").out.strip()
+        cli.ok("fleet", "pair", "Lab", code, "--groups", "staff")
+        console.post("/site/lockdown")  # So that there is a lockdown to release.
+        ids["door_id"] = Registry(console.roster).named("Lab").id
     urls = console.app.url_map.bind("localhost")
     pages = [
-        urls.build(rule.endpoint, dict.fromkeys(rule.arguments, ada.id))
+        urls.build(rule.endpoint, {name: ids[name] for name in rule.arguments})
         for rule in console.app.url_map.iter_rules()
-        if "GET" in rule.methods and rule.arguments <= {"person_id"}
+        if "GET" in rule.methods and rule.arguments <= set(ids)
     ]
     bare = {
         urls.match(action.partition("?")[0], "POST")[0]
@@ -65,6 +77,7 @@ def test_every_form_that_overwrites_carries_a_version(console):
     }
     assert bare - NEVER_STALE == set()
     assert "people.add_card" in bare
+    assert ("fleet.unpair" in bare) == hub
 
 
 @pytest.mark.parametrize("action", ["/schedules", "/schedules/remove"])

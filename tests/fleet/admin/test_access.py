@@ -1,16 +1,20 @@
 """Who can get in at a hub's doors, and which doors have yet to hear."""
 
+import time
 from datetime import date
 
 import pytest
 
+from facegate.access.rules import Mode, Rules
 from facegate.admin.door.door_store import DoorStore
 from facegate.fleet.admin.access import AccessCheck
 from facegate.fleet.admin.access_text import describe
 from facegate.fleet.hub.presence import Presence
 from facegate.people import Person
+from facegate.vault import Lockout
 from tests.support.command import Facegate
-from tests.support.web import Console
+from tests.support.door import Stage
+from tests.support.web import Console, running_door
 
 
 def access(site, name):
@@ -101,3 +105,17 @@ def test_a_kiosks_own_user_is_sent_to_no_door(site, front):
     site.wait(1)
     assert front.roster.get("0123456789abcdef") is None
     assert site.status("front").summary == "up to date"
+
+
+def test_a_doors_mode_and_lockouts_reach_the_hub(site, front, tmp_path):
+    alice = site.roster.named("Alice").id
+    DoorStore(front.roster).save_lockouts({alice: Lockout(9, time.time())})
+    camera = Stage(tmp_path).camera
+    with running_door(front.roster.state, camera, rules=Rules(mode=Mode.CARD_PIN_FACE)) as door:
+        front.peer.observe(door.status())
+    site.wait(1)
+    assert site.status("front").mode == Mode.CARD_PIN_FACE
+    assert [access(site, name).reason for name in ("Alice", "Bob")] == ["locked_out", "no_pin"]
+    front.peer.observe(None)
+    site.wait(1)
+    assert access(site, "Alice").reason != "locked_out"
