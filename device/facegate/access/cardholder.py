@@ -18,7 +18,10 @@ class Invited(Struct, frozen=True):
 
 
 class Cardholder(Struct, frozen=True, kw_only=True):
-    """`credentials` is any value that changes when the person's cards or PIN do."""
+    """A person, as the policy sees them.
+
+    `credentials` is any value that changes when the person's cards or PIN do.
+    """
 
     id: str
     credentials: Hashable = None

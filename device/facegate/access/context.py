@@ -13,7 +13,10 @@ _SET_CLOCK = "connect to NTP, fit a battery clock, or run `facegate door trust-c
 
 
 class PolicyContext:
-    """`now` is monotonic and runs every timer. The wall clock only says who may enter."""
+    """The time, alarms and actions that the parts of the policy share.
+
+    `now` is monotonic and runs every timer. The wall clock only says who may enter.
+    """
 
     def __init__(self, now: float, lockdown: bool) -> None:
         self.now = now

@@ -248,7 +248,10 @@ class SubmitEnrolment(Message, frozen=True):
 
 
 class EnrolmentEnded(Message, frozen=True):
-    """`outcome` is an `EnrolmentOutcome`, or why no face was gathered. `wait` is any lockout."""
+    """An enrolment at the door is over.
+
+    `outcome` is an `EnrolmentOutcome`, or why no face was gathered. `wait` is any lockout.
+    """
 
     person: str
     outcome: str
@@ -266,7 +269,10 @@ class AdaptTemplate(Message, frozen=True):
 
 
 class SaveFailures(Message, frozen=True):
-    """`last` is the Unix time of the latest failure, or None if the clock was not trusted."""
+    """Store a person's count of failed attempts.
+
+    `last` is the Unix time of the latest failure, or None if the clock was not trusted.
+    """
 
     person: str
     count: int

@@ -25,10 +25,12 @@ from facegate.access.transaction import Transactions
 
 
 class Policy:
-    """Times are monotonic seconds. Call `step` again by `due`, with or without an event.
+    """The door's state machine.
 
-    `failures` are those from before a restart. With None, for a door that opens for nobody,
-    nobody is locked out.
+    Times are monotonic seconds. Call `step` again by `due`, with or without an event.
+
+    `failures` are those from before a restart. With None, for a door that opens for nobody, nobody
+    is locked out.
     """
 
     def __init__(

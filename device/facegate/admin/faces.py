@@ -24,7 +24,10 @@ class Capture(Protocol):
 
 
 class Enrolled(NamedTuple):
-    """`samples` is how many were used. `left_out` says why each other photo was not."""
+    """The result of an enrolment.
+
+    `samples` is how many were used. `left_out` says why each other photo was not.
+    """
 
     person: Person
     samples: int

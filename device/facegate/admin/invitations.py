@@ -26,7 +26,7 @@ INSTRUCTIONS = (
 
 
 class EnrolmentCode(NamedTuple):
-    """`code` is not stored, and cannot be shown again."""
+    """A new invitation's code. `code` is not stored, and cannot be shown again."""
 
     person: Person
     code: str

@@ -21,7 +21,10 @@ _ASK = "ask an administrator"
 
 
 class EnrolmentRefused(FacegateError):
-    """`reason` is for programs. The message names nobody, so the public may see it."""
+    """A kiosk application may not make this enrolment.
+
+    `reason` is for programs. The message names nobody, so the public may see it.
+    """
 
     def __init__(self, reason: str, cause: str, remedy: str = "") -> None:
         super().__init__(cause, remedy)

@@ -29,6 +29,8 @@ _FOLLOW_SECONDS = 0.2
 
 
 class LogLine(msgspec.Struct, frozen=True):
+    """An entry of the audit log, ready to show."""
+
     sequence: int
     time: str  # ISO 8601, with the offset from UTC.
     event: str

@@ -20,7 +20,10 @@ _ALLOWED = {"name", "cards", "pin", "face_exempt", "long_unlock", "groups", "con
 
 
 class Visitor(NamedTuple):
-    """`entries` is how often a courier has come in, as far as this machine's log has heard."""
+    """A visitor or a courier, as listed.
+
+    `entries` is how often a courier has come in, as far as this machine's log has heard.
+    """
 
     person: Person
     visit: Visit

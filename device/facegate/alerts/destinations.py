@@ -10,7 +10,10 @@ from facegate.people.person import fold
 
 
 class Destination(msgspec.Struct, frozen=True):
-    """`url` and `secret` are never shown or logged. Only a webhook has a `secret`."""
+    """Where alerts are sent.
+
+    `url` and `secret` are never shown or logged. Only a webhook has a `secret`.
+    """
 
     id: str
     name: str

@@ -48,6 +48,8 @@ def running(state: Path) -> bool:
 
 
 class AlertService:
+    """Follows the log, and sends its alerts to each destination."""
+
     def __init__(self, state: Path) -> None:
         self._state = state
         self._stopping = False

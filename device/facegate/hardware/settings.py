@@ -137,7 +137,10 @@ ReaderSettings = WiegandSettings | UsbReaderSettings | OsdpSettings
 
 
 class CameraSettings(_SettingsTable, frozen=True, kw_only=True):
-    """`source` is "auto", "picamera", "usb", or the path of a device, video, image or folder."""
+    """The `[camera]` table.
+
+    `source` is "auto", "picamera", "usb", or the path of a device, video, image or folder.
+    """
 
     source: str = "auto"
     index: Annotated[int, Meta(ge=0, le=63)] = 0

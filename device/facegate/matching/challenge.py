@@ -32,7 +32,9 @@ class Side(IntEnum):
 
 
 class Challenge:
-    """`add` samples until it has `passed` or `failed`.
+    """A series of head turns that the person at the camera must follow.
+
+    `add` samples until it has `passed` or `failed`.
 
     `frontal` are the samples before it began. `step` is the time allowed for each prompt, in the
     unit of `now`.

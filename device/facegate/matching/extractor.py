@@ -32,6 +32,8 @@ def load_spoof_check(parts: BundleParts) -> SpoofCheck | None:
 
 
 class FeatureExtractor:
+    """Turns a photo or a frame into a `Sample`."""
+
     def __init__(self, parts: BundleParts, head: Head) -> None:
         self._parts = parts
         self._finder = load_finder(parts)

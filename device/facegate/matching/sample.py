@@ -17,6 +17,8 @@ from facegate.vision.quality import Quality
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """One face from one photo or frame, with what was measured of it."""
+
     vector: Floats = field(repr=False)  # (d,): the face before the projection.
     outputs: Floats = field(repr=False)  # (views, k): the face as the rule compares it.
     live_probability: float | None  # None if the bundle has no spoof check.

@@ -11,7 +11,10 @@ _LOG_ENTRIES = range(1_000, 100_000_001)
 
 
 class Retention(msgspec.Struct, frozen=True):
-    """None keeps things for ever, though the log never holds more than `log_entries`."""
+    """A site's retention settings.
+
+    None keeps things for ever, though the log never holds more than `log_entries`.
+    """
 
     template_days: int | None = None
     log_days: int | None = None

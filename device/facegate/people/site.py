@@ -30,6 +30,8 @@ class _RestoreTime(msgspec.Struct):
 
 
 class SiteStore:
+    """The settings that hold for the whole state folder."""
+
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._records = vault.records("site")

@@ -19,6 +19,8 @@ _decode = msgspec.msgpack.Decoder(Person).decode
 
 
 class PersonStore:
+    """People's records and templates in the vault."""
+
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._people = vault.records("person")

@@ -35,6 +35,8 @@ class Detection(NamedTuple):
 
 
 class Detector:
+    """Finds faces in an image."""
+
     def __init__(self, network: Network) -> None:
         @lru_cache(_MAX_SHAPES)
         def sized(height: int, width: int) -> tuple[Network, Floats]:

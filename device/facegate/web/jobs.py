@@ -23,6 +23,8 @@ _WAIT_SECONDS = 20
 
 
 class Jobs:
+    """Runs heavy operations in a child process."""
+
     def __init__(self, state: Path) -> None:
         self._state = state
         # A small Pi has memory for one of each.

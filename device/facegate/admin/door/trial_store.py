@@ -45,6 +45,8 @@ class Export(NamedTuple):
 
 
 class TrialStore:
+    """A field trial's records in the vault."""
+
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._vault = vault = roster.vault

@@ -67,7 +67,10 @@ _MIN_SHARE = 0.25  # Of a column's different values. A lone "no" among remarks i
 
 
 class Column(NamedTuple):
-    """`field` is None for one that is not read. `doubt` says why the user must choose."""
+    """One column of an imported file.
+
+    `field` is None for one that is not read. `doubt` says why the user must choose.
+    """
 
     heading: str
     field: str | None

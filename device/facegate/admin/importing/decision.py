@@ -25,7 +25,10 @@ _TERM_HELD_BACK = {
 
 
 class RowDecision(NamedTuple):
-    """`details` has only what differs. `held_back` says why the rest of the row is left out."""
+    """What one row changes for one person.
+
+    `details` has only what differs. `held_back` says why the rest of the row is left out.
+    """
 
     name: str
     details: Details

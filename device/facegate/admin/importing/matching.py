@@ -14,7 +14,10 @@ from facegate.people.revocations import Revocation
 
 
 class RowMatcher:
-    """`rows` leaves out repeats. With `same_people`, a name or a card alone is proof enough."""
+    """Finds the person whom each row is about.
+
+    `rows` leaves out repeats. With `same_people`, a name or a card alone is proof enough.
+    """
 
     def __init__(
         self, roster: Roster, rows: list[SheetRow], problems: Problems, *, same_people: bool

@@ -22,7 +22,7 @@ class ReinstatementError(FacegateError):
 
 
 class Synced(NamedTuple):
-    """`held_back` says what was not done, and why."""
+    """The result of one change from another system. `held_back` says what was not done, and why."""
 
     outcome: Literal["added", "changed", "unchanged", "not_added"]
     person_id: str | None
@@ -31,9 +31,8 @@ class Synced(NamedTuple):
 
 def read(roster: Roster, person_id: str) -> tuple[Person, str] | None:
     """A person, and the version of their whole record."""
-    revision = roster.store.revision_of(
-        person_id
-    )  # First, so a race gives a version that is stale.
+    # The revision is read first, so that a race gives a version that is stale.
+    revision = roster.store.revision_of(person_id)
     person = roster.get(person_id)
     return (person, version((revision, person))) if person else None
 

@@ -16,7 +16,10 @@ _FOLDER_WORDS = ("photo", "foto", "pic", "image", "img", "face", "headshot", "po
 
 
 class NewFace(NamedTuple):
-    """`twin` has the same face: a person's ID, or the number of a row that is applied earlier."""
+    """A face that an import is to enrol.
+
+    `twin` has the same face: a person's ID, or the number of a row that is applied earlier.
+    """
 
     template: "Template"
     twin: str | int | None

@@ -80,7 +80,10 @@ class Listing(Generic[T]):
 
 @dataclass(frozen=True)
 class ImportReport:
-    """`leavers` are those whom a sync suspends. `code` stands for this very set of changes."""
+    """What an import has changed, or would change.
+
+    `leavers` are those whom a sync suspends. `code` stands for this very set of changes.
+    """
 
     columns: list[Column]
     added: Listing[ImportedChange]

@@ -14,7 +14,10 @@ from facegate.vault.migrations import RESTRICTIONS_FORMAT
 
 
 class HoursCarrier:
-    """`old`'s records up to the revision `behind` are older than the backup that `new` holds."""
+    """Carries narrowed hours from the folder being replaced into the restored one.
+
+    `old`'s records up to the revision `behind` are older than the backup that `new` holds.
+    """
 
     def __init__(self, old: Roster, new: Roster, behind: int, actor: str) -> None:
         self._old, self._new, self._behind, self._actor = old, new, behind, actor

@@ -18,7 +18,10 @@ _MIN_RISE = 0.15
 
 
 class Trend(NamedTuple):
-    """`retries` of their latest `attempts` failed. `earlier` is the share before, if known."""
+    """How often one person has had to try again.
+
+    `retries` of their latest `attempts` failed. `earlier` is the share before, if known.
+    """
 
     person: Person
     retries: int

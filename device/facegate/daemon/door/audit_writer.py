@@ -22,7 +22,10 @@ _RETRY_SECONDS = 1.0
 
 
 class AuditWriter:
-    """`saved` is who has failures in the vault already."""
+    """Writes log entries and lockouts on a thread of its own.
+
+    `saved` is who has failures in the vault already.
+    """
 
     def __init__(
         self, store: DoorStore, saved: Iterable[str], post: Callable[[Fault], None]

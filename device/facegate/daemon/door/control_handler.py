@@ -37,6 +37,8 @@ class Submit(Protocol):
 
 
 class ControlHandler:
+    """Answers requests on the door's control socket."""
+
     def __init__(
         self,
         store: DoorStore,

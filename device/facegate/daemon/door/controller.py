@@ -28,7 +28,10 @@ _BAD_READ_LOG_SECONDS = 10.0  # A noisy wire must not fill the log.
 
 @dataclass(frozen=True)
 class Ports:
-    """None of these may wait. Answers to `look_up` and `send_to_vision` come through `step`."""
+    """The controller's connections to the rest of the door process.
+
+    None of these may wait. Answers to `look_up` and `send_to_vision` come through `step`.
+    """
 
     relay: Relay | None
     lights: Sequence[Feedback]
@@ -42,6 +45,8 @@ class Ports:
 
 
 class Controller:
+    """Steps the policy, and carries out its actions through `Ports`."""
+
     def __init__(
         self,
         config: DoorConfig,

@@ -23,6 +23,8 @@ _HEALTHY_AFTER = 60.0
 
 
 class Supervisor:
+    """Starts the recognition process, and restarts it if it dies or hangs."""
+
     def __init__(self, state: Path, config: DoorConfig, post: Callable[[Report], None]) -> None:
         self.health = Health(_START_TIMEOUT)
         self.process: subprocess.Popen[bytes] | None = None

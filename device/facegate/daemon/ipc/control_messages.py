@@ -32,7 +32,10 @@ class Open(Command, frozen=True):
 
 
 class SetLockdown(Command, frozen=True):
-    """`ids` names a new lockdown, or all those that may be lifted. None is a fresh ID, or any."""
+    """Starts or lifts a lockdown.
+
+    `ids` names a new lockdown, or all those that may be lifted. None is a fresh ID, or any.
+    """
 
     on: bool
     actor: Name
@@ -86,7 +89,10 @@ CameraRequest = GetPicture | Gather
 
 
 class Status(Message, frozen=True, kw_only=True):
-    """`alarms` maps each alarm's name to what to do about it. `time` is the door's Unix time."""
+    """The state of a running door.
+
+    `alarms` maps each alarm's name to what to do about it. `time` is the door's Unix time.
+    """
 
     name: str
     version: str

@@ -26,7 +26,10 @@ class FrameResult(NamedTuple):
 
 
 class CameraHandler:
-    """`handle` runs on the clients' threads, and uses only what the camera's thread publishes."""
+    """Answers clients' requests for the camera.
+
+    `handle` runs on the clients' threads, and uses only what the camera's thread publishes.
+    """
 
     def __init__(self, liveness: bool) -> None:
         self.problem: FacegateError | None = None  # The camera's.

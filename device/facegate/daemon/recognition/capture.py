@@ -31,7 +31,10 @@ Decide = Callable[[Sequence[Sample], Sequence[Sample]], Decision]
 
 
 class CaptureAttempt:
-    """`add` the frames captured after the claim until one gives a decision."""
+    """Collects the samples of one attempt.
+
+    `add` the frames captured after the claim until one gives a decision.
+    """
 
     def __init__(
         self,

@@ -11,7 +11,10 @@ _STEADY_FRAMES = 3  # So that one bad frame does not make the light flicker.
 
 
 class InvitedGathering:
-    """`add` the frames captured after the order, and report what each returns."""
+    """Gathers samples for an enrolment at the door.
+
+    `add` the frames captured after the order, and report what each returns.
+    """
 
     def __init__(
         self, order: ev.GatherFace, verifier: Verifier, liveness: bool, now: float

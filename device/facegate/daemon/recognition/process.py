@@ -39,6 +39,8 @@ _log = logging.getLogger(__name__)
 
 
 class RecognitionProcess:
+    """The process that owns the camera and the networks."""
+
     def __init__(self, door: socket.socket, start: Start) -> None:
         state = Path(os.fsdecode(start.state))
         self._door = door

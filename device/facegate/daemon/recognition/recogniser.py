@@ -33,7 +33,10 @@ _FIRST_RETRY, _MAX_RETRY = 1.0, 60.0  # Seconds between attempts to load a bundl
 
 
 class Recogniser:
-    """`adapt` takes the arguments of `Roster.adapt`. Without it, templates stay as they are."""
+    """Processes each frame for the attempt or enrolment under way.
+
+    `adapt` takes the arguments of `Roster.adapt`. Without it, templates stay as they are.
+    """
 
     def __init__(
         self,

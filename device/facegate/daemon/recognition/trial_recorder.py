@@ -26,7 +26,10 @@ from facegate.vision.face import Face
 
 
 class TrialRecorder:
-    """`store` takes the arguments of `TrialStore.add`, which decides whether features may stay."""
+    """Records each attempt of a field trial.
+
+    `store` takes the arguments of `TrialStore.add`, which decides whether features may stay.
+    """
 
     def __init__(
         self, config: DoorConfig, store: Callable[[Header, TrialAttempt, float], object]

@@ -40,7 +40,10 @@ class Outage(StrEnum):
 
 
 class DoorAccess(Struct, frozen=True):
-    """`reason` is None if this door admits them. If `pending`, that holds once it has heard."""
+    """Whether a person can get in at one door.
+
+    `reason` is None if this door admits them. If `pending`, that holds once it has heard.
+    """
 
     door: str
     reason: Denial | Outage | None

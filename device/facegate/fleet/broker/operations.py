@@ -30,7 +30,10 @@ _TLS_PORT = 8883
 
 
 class BrokerFiles(NamedTuple):
-    """`changed` has the folder of each machine, by name, whose fleet.toml is new or different."""
+    """What setting up a broker has written.
+
+    `changed` has the folder of each machine, by name, whose fleet.toml is new or different.
+    """
 
     settings: Path
     changed: dict[str, Path]

@@ -18,6 +18,8 @@ from facegate.signing import fingerprint
 
 
 class DoorStatus(Struct, frozen=True):
+    """A paired door, as its hub knows it."""
+
     name: str
     id: str
     groups: Groups
@@ -63,7 +65,10 @@ class DoorStatus(Struct, frozen=True):
 
 
 class SiteStatus(Struct, frozen=True):
-    """`pending` is the IDs of removed people whom some door may still admit."""
+    """A site's doors, as their hub knows them.
+
+    `pending` is the IDs of removed people whom some door may still admit.
+    """
 
     on_hold: bool
     own_groups: Groups

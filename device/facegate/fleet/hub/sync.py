@@ -67,6 +67,8 @@ class _DoorLink:
 
 
 class Hub:
+    """A hub's end of the sync protocol."""
+
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._vault = roster.vault

@@ -79,7 +79,10 @@ class NonceChallenge(_Tagged, frozen=True, tag="Challenge"):
 
 
 class HubCommand(Struct, frozen=True):
-    """`action` is an encoded `Action`, so that a door can refuse a kind that it does not know."""
+    """A command from a hub to one door.
+
+    `action` is an encoded `Action`, so that a door can refuse a kind that it does not know.
+    """
 
     request: bytes
     nonce: bytes

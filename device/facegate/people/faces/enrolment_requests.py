@@ -29,7 +29,10 @@ class EnrolmentRequest(Struct, frozen=True, omit_defaults=True):
 
 
 class FiledRequest(Struct, frozen=True):
-    """`door` is the ID of the door that it is from, `OWN_DOOR`, or `TO_HUB`."""
+    """An enrolment request that is waiting in the vault.
+
+    `door` is the ID of the door that it is from, `OWN_DOOR`, or `TO_HUB`.
+    """
 
     request: EnrolmentRequest
     door: str

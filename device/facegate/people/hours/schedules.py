@@ -12,6 +12,8 @@ _DOORS = ("site", "fleet-door")  # The spaces of this machine's door, and of a h
 
 
 class Schedules:
+    """The named schedules in the vault."""
+
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._records = vault.records("schedule")

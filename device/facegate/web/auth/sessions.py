@@ -30,6 +30,8 @@ class Session:
 
 
 class Sessions:
+    """The console's signed-in sessions."""
+
     def __init__(self, roster: Roster, clock: Callable[[], float] = time.monotonic) -> None:
         self._roster = roster
         self._clock = clock

@@ -26,6 +26,8 @@ _USER = _Limit(20, _FIRST_WAIT_SECONDS)
 
 
 class SignInLimiter:
+    """Slows down guessing at the console's sign-in."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._tries: dict[tuple[_Limit, str], dict[str, tuple[int, float]]] = {}

@@ -62,7 +62,9 @@ class CheckAnswer(msgspec.Struct, omit_defaults=True):
 
 
 class NewEnrolment(msgspec.Struct, forbid_unknown_fields=True):
-    """`user` is your own ID for them. `consent` says that they agree to their face being kept.
+    """A request to enrol one of an application's users.
+
+    `user` is your own ID for them. `consent` says that they agree to their face being kept.
 
     `replace` replaces that user's face, if they have one. `seconds` limits the posing.
     """

@@ -40,6 +40,8 @@ class AssertionClaims(msgspec.Struct):
 
 
 class AssertionSigner:
+    """Signs the assertions that kiosk applications receive."""
+
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
 

@@ -64,7 +64,7 @@ class DoorList(Struct):
 
 
 class SiteConfirmation(Struct):
-    """The IDs of the doors, every one of which has confirmed."""
+    """The doors' answers to a command. The IDs of the doors, every one of which has confirmed."""
 
     doors: list[str]
 

@@ -41,7 +41,10 @@ class PhotoEnrolment(CameraEnrolment, kw_only=True):
 
 
 class EnrolledFace(Struct):
-    """`samples` is how many pictures were used. `left_out` says why each other was not."""
+    """The result of an enrolment.
+
+    `samples` is how many pictures were used. `left_out` says why each other was not.
+    """
 
     samples: int
     left_out: list[str]

@@ -25,8 +25,11 @@ routes = Routes("rest_invitations")
 
 
 class InvitationView(Struct):
-    """`door` names where a manager started it, and is null for a code. `reason` says why it has
-    `ended`. Once it is `enrolled`, the person's `access` says where they can come in."""
+    """An invitation, and how it stands.
+
+    `door` names where a manager started it, and is null for a code. `reason` says why it has
+    `ended`. Once it is `enrolled`, the person's `access` says where they can come in.
+    """
 
     person: str
     name: str
@@ -39,7 +42,7 @@ class InvitationView(Struct):
 
 
 class InvitationPage(Struct):
-    """`cursor` leads to the next page, and is null on the last."""
+    """A page of invitations. `cursor` leads to the next page, and is null on the last."""
 
     invitations: list[InvitationView]
     cursor: str | None
@@ -59,7 +62,10 @@ class NewInvitation(RequestData):
 
 
 class InvitationCode(Struct):
-    """`code` is not shown again. `caveats` says where it does not work yet."""
+    """A new invitation's code.
+
+    `code` is not shown again. `caveats` says where it does not work yet.
+    """
 
     code: str
     instructions: str
@@ -68,7 +74,10 @@ class InvitationCode(Struct):
 
 
 class DoorEnrolment(CameraEnrolment, kw_only=True):
-    """`door` is a paired door's ID. The modes `add` and `replace` need If-Match."""
+    """A request to enrol someone at a door's camera.
+
+    `door` is a paired door's ID. The modes `add` and `replace` need If-Match.
+    """
 
     door: Text
 

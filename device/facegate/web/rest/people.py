@@ -27,7 +27,10 @@ Reinstate = Annotated[bool, Meta(description="Go on even if this gives back what
 
 
 class AccessAtDoor(Struct):
-    """`reason` is null if this door admits them. If `pending`, that holds once it has heard."""
+    """Whether a person can get in at one door.
+
+    `reason` is null if this door admits them. If `pending`, that holds once it has heard.
+    """
 
     door: str
     reason: str | None
@@ -66,7 +69,7 @@ class PersonView(Struct):
 
 
 class PeoplePage(Struct):
-    """`cursor` leads to the next page, and is null on the last."""
+    """A page of people. `cursor` leads to the next page, and is null on the last."""
 
     people: list[PersonView]
     total: int
@@ -116,7 +119,10 @@ class ListedPerson(_Terms):
 
 
 class SyncResult(Struct):
-    """`held_back` says what was not done, and why. `person` is null if they were not added."""
+    """The result of one change from another system.
+
+    `held_back` says what was not done, and why. `person` is null if they were not added.
+    """
 
     outcome: Literal["added", "changed", "unchanged", "not_added"]
     held_back: list[str]
@@ -124,7 +130,10 @@ class SyncResult(Struct):
 
 
 class Removal(Struct):
-    """`pending` is true while some door of a hub has yet to confirm the removal."""
+    """The result of removing a person.
+
+    `pending` is true while some door of a hub has yet to confirm the removal.
+    """
 
     pending: bool
 

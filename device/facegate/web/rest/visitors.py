@@ -37,7 +37,7 @@ class VisitorView(Struct):
 
 
 class VisitorPage(Struct):
-    """`cursor` leads to the next page, and is null on the last."""
+    """A page of visitors. `cursor` leads to the next page, and is null on the last."""
 
     visitors: list[VisitorView]
     cursor: str | None
@@ -73,7 +73,10 @@ class NewVisitor(VisitTimes, kw_only=True):
 
 
 class NewCode(VisitTimes, kw_only=True):
-    """`doors` are IDs, and `uses` are shared out among them. By default each has one."""
+    """A request for a courier's code.
+
+    `doors` are IDs, and `uses` are shared out among them. By default each has one.
+    """
 
     name: Text
     doors: Annotated[list[Text], Meta(min_length=1, max_length=couriers.MAX_USES)]
@@ -81,7 +84,7 @@ class NewCode(VisitTimes, kw_only=True):
 
 
 class CourierCode(Struct):
-    """`code` is not shown again."""
+    """A new courier's code. `code` is not shown again."""
 
     code: str
     instructions: str
