@@ -33,7 +33,7 @@ def install(system: TargetSystem, source: Path | None) -> None:
                 "with --from",
             )
         _move(system, old, new)
-        system.run("systemctl", "enable", "facegate-key", "facegate", "facegate-fleet")
+        system.run("systemctl", "enable", "facegate-key", "facegate", "facegate-fleet", ALERTS)
 
 
 def upgrade(system: TargetSystem, wheels: Path) -> None:
