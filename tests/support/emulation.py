@@ -84,12 +84,12 @@ def initramfs(root, linux, init):
     return archive
 
 
-def boot(*qemu, seconds):
+def boot(*qemu, seconds, name=None):
     """Boot a machine with no network, and return the JSON that its guest prints after RESULT."""
     command = ["nice", "-n", "15", "timeout", seconds, *qemu, "-nographic", "-no-reboot"]
     # The guest's clock counts instructions, so a busy host cannot trip its time-outs.
     command += ["-icount", "shift=0"]
-    log = CACHE / f"{qemu[0]}.log"
+    log = CACHE / f"{name or qemu[0]}.log"
     with (
         log.open("w", buffering=1) as console,
         subprocess.Popen(

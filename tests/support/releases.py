@@ -40,10 +40,15 @@ class Release:
     def __str__(self):
         return self.version
 
+    @property
+    def source(self):
+        """A copy of its checkout."""
+        return self._cached("source", self._export)
+
     @cached_property
     def environment(self):
         """Variables under which today's Python imports this release instead of today's code."""
-        source = self._cached("source", self._export)
+        source = self.source
         paths = [source / "device", source / "trainer", source]
         if missing := _missing_libraries(source / "pyproject.toml"):
             name = f"libraries-{_digest(sys.implementation.cache_tag, *missing)}"
