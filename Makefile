@@ -54,7 +54,8 @@ NARROW ?= $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),--narr
 bench: setup models .venv/peers.done
 	@$(BIN)/python -m benchmarks.frame
 	@$(if $(NARROW),$(BIN)/python -m benchmarks.frame $(NARROW))
-	@$(BIN)/python -m benchmarks.door $(NARROW)
+	@$(BIN)/python -m benchmarks.door
+	@$(if $(NARROW),$(BIN)/python -m benchmarks.door $(NARROW))
 
 clean:
 	rm -rf .venv build dist

@@ -40,13 +40,16 @@ CARD = "1"
 ATTEMPTS = 40
 WATCH_SECONDS = 8
 FPS = 15
-PLAYBACK = """
+# Paced as the door's camera is, since a frame costs more to read after a pause than in a loop.
+PLAYBACK = f"""
 import pathlib, sys, time
-from facegate.hardware.recording import play
-next(play(pathlib.Path(sys.argv[1])))
-started = time.thread_time()
-frames = sum(1 for _ in play(pathlib.Path(sys.argv[1])))
-print((time.thread_time() - started) / frames)
+from facegate.hardware.recording import RecordedCamera
+camera = RecordedCamera(pathlib.Path(sys.argv[1]), {FPS})
+camera.read()
+started = time.process_time()
+for _ in range(3 * {FPS}):
+    camera.read()
+print((time.process_time() - started) / 3)
 """
 
 
@@ -91,7 +94,7 @@ class Site:
     def playback_share(self, environment=None):
         """Of one core, to read the frame files."""
         command = [sys.executable, "-P", "-c", PLAYBACK, self.camera]
-        return float(subprocess.check_output(command, env=environment)) * FPS
+        return float(subprocess.check_output(command, env=environment))
 
 
 class Door:

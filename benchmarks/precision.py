@@ -5,6 +5,7 @@ python -m benchmarks.precision [--narrow]
 $FACEGATE_NETWORK chooses the embedder.
 """
 
+import time
 import timeit
 from functools import partial
 
@@ -35,7 +36,7 @@ def faces(verifier, pattern, step=1):
 def milliseconds(model):
     network = Network(model)
     call = partial(network, *np.random.default_rng(0).random(network.shape, np.float32))
-    return np.median(timeit.repeat(call, number=1, repeat=300)) * 1000
+    return np.median(timeit.repeat(call, timer=time.thread_time, number=1, repeat=100)) * 1000
 
 
 def main():
