@@ -197,7 +197,20 @@ def lines(roster: Roster, entries: Iterable[LogEntry]) -> Iterator[LogLine]:
             return "(damaged record)"
         return person.name if person else REMOVED
 
+    @lru_cache(maxsize=10_000)
+    def erasure(card: str) -> int:
+        """The sequence number at which a holder of this card was last erased, or 0."""
+        with suppress(FacegateError):
+            lost = roster.revocations.find(roster.revocations.card_mark(card))
+            removals = (LogFilter(each.person, ("person_removed",)) for each in lost if each.erased)
+            found = (e.sequence for only in removals for e in roster.vault.log.page(only, limit=1))
+            return max(found, default=0)
+        return 0
+
     for e in entries:
+        # A read of their card from before they had it, or after they lost it, is theirs too.
+        if "card" in e.details and e.sequence < erasure(str(e.details["card"])):
+            e = msgspec.structs.replace(e, details=e.details | {"card": REMOVED})
         person = name(e.person) if e.person else None
         when = local_time(e.time)
         others = (e.details[key] for key in _PEOPLE_DETAILS if key in e.details)

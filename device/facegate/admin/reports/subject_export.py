@@ -30,7 +30,9 @@ def export_subject(
             "cards": len(taken.cards),
             "consent_withdrawn": taken.consent_withdrawn,
             "face_deleted": taken.face_deleted,
+            "terms": sorted(taken.lost_terms),
         },
+        "former_limits": sorted(taken.former_limits),
         "retention": roster.site.settings,
         "records": [
             {"kind": space, "bytes": len(data)} | ({"base64": data} if biometrics else {})
