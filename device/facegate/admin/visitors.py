@@ -29,10 +29,13 @@ class Visitor(NamedTuple):
     visit: Visit
     state: Literal["expected", "current", "over"]
     entries: int
+    void: bool = False  # A restore has voided their code.
 
     @property
     def holds(self) -> str:
         """Their cards, or their code's uses, in words."""
+        if self.void:
+            return "a code, void since a restore"
         if courier := self.person.courier:
             return f"a code, used {self.entries} of {sum(dict(courier.shares).values())}"
         return ", ".join(self.person.cards)
@@ -99,7 +102,8 @@ def as_visitor(roster: Roster, person: Person) -> Visitor | None:
     now, entries = site_time.now(), times_admitted(roster, person) if person.courier else 0
     if person.visit_over(now):
         return Visitor(person, visit, "over", entries)
-    return Visitor(person, visit, "current" if visit.start <= now else "expected", entries)
+    void = bool(person.courier and roster.site.restored_since(person.courier.issued))
+    return Visitor(person, visit, "current" if visit.start <= now else "expected", entries, void)
 
 
 def times_admitted(roster: Roster, person: Person, door: str | None = None) -> int:

@@ -194,3 +194,14 @@ def test_a_removed_schedule_stays_removed_whichever_backup_comes_next(state):
     restore(second, state)
     with Roster.open(state) as roster:
         assert [schedule.name for schedule in roster.schedules.all()] == ["Night"]
+
+
+def test_a_restore_says_what_became_of_visits_and_codes(state):
+    cli = Facegate(state)
+    with new_roster(state) as roster:
+        cli.ok("visitors", "add", "Wen", "--until", "5h", "--card", "6")
+        cli.ok("visitors", "code", "Van", "--until", "2h")
+        path = back_up(roster)
+    cli.ok("visitors", "change", "Wen", "--until", "1h")
+    assert "for Wen: visit.\nVoid, so issue again: 1 code" in restore(path, state)
+    assert "void since a restore" in cli.ok("visitors", "list").out

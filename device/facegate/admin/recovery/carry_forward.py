@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from facegate import site_time
 from facegate.admin.door.door_store import DoorStore
 from facegate.admin.recovery.carry_forward_hours import HoursCarrier
 from facegate.cards import canonical
@@ -38,6 +39,7 @@ class Carried:
     narrowed: dict[str, list[str]] = field(default_factory=dict)  # The fields, by name.
     limits: list[str] = field(default_factory=list)  # Schedules and doors' groups, in words.
     removed_schedules: list[str] = field(default_factory=list)
+    void_codes: int = 0  # Couriers' codes and invitations, whose use the backup cannot know of.
     lockdown: bool = False
     complete: bool = True  # False if damage hid some or all of what was taken away.
 
@@ -63,7 +65,16 @@ def carry_forward(old: Roster | None, new: Roster, made: float, *, actor: str) -
             job.run()
         if not (job and job.same_site):
             site.put("origin", msgspec.msgpack.encode(_Origin(made, new.revision)))
-    return job.carried if job else Carried()
+    carried = job.carried if job else Carried()
+    carried.void_codes = _open_codes(new)
+    return carried
+
+
+def _open_codes(roster: Roster) -> int:
+    now = site_time.now()
+    couriers = sum(bool(p.courier) and not p.visit_over(now) for p in roster.store.visitors())
+    invitations = filter(None, (person.invitation for person in roster.store.invited()))
+    return couriers + sum(not each.ending and each.expires > now for each in invitations)
 
 
 def narrowed(person: Person, last: Person) -> Person:
@@ -216,6 +227,7 @@ class _CarryForward:
         if after != before:
             self._new.store.put(after, template)
             changed = after.changes_from(before) + ["face"] * (after.enrolled != before.enrolled)
+            changed += [f for f in PERSON_RESTRICTIONS if getattr(after, f) != getattr(before, f)]
             self.carried.narrowed[after.label] = changed
             self._new.vault.audit(
                 "person_changed",

@@ -68,6 +68,8 @@ def _restore(args: argparse.Namespace) -> int:
         print(f"Still narrowed: {limit}.")
     for name in carried.removed_schedules:
         print(f"Still removed: the schedule {name}.")
+    if carried.void_codes:
+        print(f"Void, so issue again: {count(carried.void_codes, 'code')} to deliver or to enrol.")
     if carried.lockdown:
         print("The door is still locked down.")
     if not carried.complete:
