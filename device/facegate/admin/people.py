@@ -23,7 +23,7 @@ def editable(person: Person) -> tuple[object, ...]:
 
 def consent_state(roster: Roster, person: Person) -> tuple[object, ...]:
     """What recording consent or enrolling a face would overwrite or undo."""
-    taken = roster.revocations.of(person.id)
+    taken = roster.revocations.readable(person.id)  # Damage must not hide their page.
     return person.consent, person.enrolled, taken.consent_withdrawn, taken.face_deleted
 
 

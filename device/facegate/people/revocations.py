@@ -124,14 +124,14 @@ class RevocationStore:
         """
         if since is None:
             return
-        if isinstance(who, str):
-            records = [self.of(who), *self.erased_as(who, details.get("external_id"))]
-        else:
-            records = [self.of(who.id)]
         cards = self._card_marks(
             map(tidy, [*details.get("cards", ()), *details.get("add_cards", ())])
         )
         terms = set[Term]() if isinstance(who, str) else self._terms_given(who, details)
+        if isinstance(who, str):
+            records = [self.of(who), *self.erased_as(who, details.get("external_id"))]
+        else:  # A damaged record must not stop a change that gives nothing.
+            records = [self.of(who.id)] if cards or terms or face or details.get("consent") else []
         for taken in records:
             undone = {
                 "their access was narrowed": taken.lost_terms & terms,

@@ -214,3 +214,18 @@ def test_a_new_bundle_and_the_gallery_pass_over_a_damaged_face(
         bundles.install(roster, new := Bundle.read(live_bundle_path), **ME)
         damage.repair(roster, **ME)
         assert all(new.id.encode() in roster.template(each) for each in (ann, bob))
+
+
+@pytest.mark.parametrize("space", ["revocation", "schedule"])
+def test_damage_beside_a_person_lets_their_access_be_narrowed_and_never_widens_it(roster, space):
+    cli = Facegate(roster.state)
+    cli.ok("schedules", "set", "Day", "daily 08:00-18:00")
+    cli.ok("people", "add", "Zed", "--card", "902", "--schedule", "Day", "--groups", "lab")
+    cli.ok("people", "revoke-card", "Zed")
+    zed = roster.named("Zed").id
+    name = zed if space == "revocation" else next(iter(roster.vault.records(space).revisions()))
+    flip(roster.state, space, name, 0b111)
+    page = Console(roster).page(f"/people/{zed}")
+    assert '<option value="Day" selected>' in page
+    assert f"/people/{zed}/suspension" in page
+    cli.ok("people", "edit", "Zed", "--valid-until", "2030-01-01")
