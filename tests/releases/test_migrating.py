@@ -10,9 +10,7 @@ from tests.support.command import Facegate
 from tests.support.releases import PASSPHRASE, ReleasedFacegate
 
 # Each holds something open until its input ends.
-INSTALLER = (
-    "from facegate.install.system import TargetSystem; held = TargetSystem(path).exclusive()"
-)
+INSTALLER = "from facegate.install.system import System; held = System(path).exclusive()"
 SERVICE = "from facegate.people import Roster; held = Roster.open(path)"
 
 
