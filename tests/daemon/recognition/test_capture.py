@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from facegate.access import messages as ev
@@ -12,6 +13,7 @@ from facegate.access.rules import Mode, Rules
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.daemon.recognition.recogniser import Recogniser
+from facegate.matching.attempt import Attempt
 from facegate.matching.head import Head
 from facegate.matching.match import score_samples
 from facegate.matching.tracker import Tracker
@@ -95,6 +97,26 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
         assert outcome != "match" or frames[count - 2 : count] == (good, good)
     assert set(outcomes) == {"match", "challenge_failed" if flaw == "a picture" else "no_match"}
     assert set(taught) == {good}
+
+
+def test_a_leaving_members_frame_does_not_make_up_a_look_alikes_three(
+    door, verifier, visit, monkeypatch
+):
+    member = replace(verifier.sample(visit("alice", 1)[0]), track=1)
+    passing, failing, rig = replace(member), replace(member), door()
+    threshold = rig.recogniser.verifier.threshold
+
+    def staged(rule, samples, models):
+        scores = {member: 1.0, passing: threshold + 1e-3, failing: threshold - 1e-3}
+        return np.array([[scores[each]] for each in samples])
+
+    monkeypatch.setattr("facegate.matching.verifier.score_samples", staged)
+    monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
+    monkeypatch.setattr(Attempt, "moving", True)
+    rig.claim()
+    assert rig.show([member, passing, passing, failing, failing]) == ("no_match", 5)
+    rig.claim()
+    assert rig.show([member, passing, passing, passing, passing]) == ("match", 4)
 
 
 def test_clear_evidence_is_decided_early_once_the_face_has_been_seen_to_move(door, visit):

@@ -119,8 +119,16 @@ class CaptureAttempt:
             return None
         # Any three in a row of five include the middle one, so these extra chances add little.
         last = self._decide_on_last(MIN_FRAMES)
-        accepted = last.person and not last.doubted
+        accepted = last.person and not last.doubted and not self._falling()
         return last if accepted or all(map(self._fails, self._judged)) else None
+
+    def _falling(self) -> bool:
+        """Whether the judged frames begin with a clear match and end without one.
+
+        The first may then be of a member who was leaving, and must not count as a look-alike's.
+        """
+        first, last = (self._decide([self._judged[at]], ()) for at in (0, -1))
+        return first.clear and not last.clear
 
     def _fails(self, sample: Sample) -> bool:
         decision = self._decide([sample], ())
