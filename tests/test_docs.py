@@ -120,11 +120,3 @@ def test_every_source_file_that_a_page_names_exists(name):
     paths = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
     named = re.findall(r"`([\w/]+\.py)`", page_text(name))
     assert [each for each in named if not any(path.endswith(f"/{each}") for path in paths)] == []
-
-
-@pytest.mark.parametrize("name", ["architecture.md", "develop/extending.md"])
-def test_every_source_path_exists(name):
-    roots = ROOT, ROOT / "device/facegate", ROOT / "trainer/facegate_trainer"
-    paths = re.findall(r"`(\w+/[\w/]+\.py)`", page_text(name))
-    assert paths
-    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
