@@ -216,7 +216,7 @@ class Week:
         self.it_is("Fri 11:00")
         etag = wait_until(self._lockdown_etag, every=0.1)
         self.reception("POST", "/site/release", status=403, etag=etag)
-        assert self.manager("POST", "/site/release", etag=etag)["confirmed"]
+        assert len(self.manager("POST", "/site/release", etag=etag)["doors"]) == 3
         assert self.comes("Ada", self.shop) == "granted"
         assert not front.unlocked  # The shop waits for a member again.
         assert self.comes("Ben", front) == "granted"
