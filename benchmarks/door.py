@@ -2,7 +2,7 @@
 
 python -m benchmarks.door [--narrow] [--large]
 
-The camera plays frame files, and shares of a core leave out the time spent on reading those.
+The camera plays frame files, and shares of a core include the time spent on reading those.
 `--narrow` gives the door the vector width of a Pi 4. `--large` gives it a very large site.
 """
 
@@ -91,10 +91,10 @@ class Site:
         link.symlink_to(self.folder / recording)
         link.replace(self.camera)
 
-    def playback_share(self, environment=None):
+    def playback_share(self):
         """Of one core, to read the frame files."""
         command = [sys.executable, "-P", "-c", PLAYBACK, self.camera]
-        return float(subprocess.check_output(command, env=environment))
+        return float(subprocess.check_output(command))
 
 
 class Door:
@@ -154,8 +154,9 @@ def attempts(site):
     door = Door(site)
     try:
         time.sleep((FIRST_LOOKS + 2) * LOOK_SECONDS)
-        (empty,) = shares_of_a_core(door.child) - site.playback_share()
+        (empty,) = shares_of_a_core(door.child)
         yield "An empty doorway", f"{empty:.1%} of a core"
+        yield "Reading the frame files alone", f"{site.playback_share():.1%} of a core"
         site.show("member")
         time.sleep(1)
         taken = [door.attempt()[0] * 1000 for _ in range(ATTEMPTS)]
@@ -204,8 +205,7 @@ def beside_the_release(site):
     with ExitStack() as stack:
         children = [stack.enter_context(running(site, *door)) for door in doors]
         time.sleep(2)
-        shares = shares_of_a_core(*children)
-    now, then = shares - [site.playback_share(environment) for _, environment in doors]
+        now, then = shares_of_a_core(*children)
     yield (
         "A face in view and no attempt open",
         f"{now:.1%} of a core, against {then:.1%} for {release}: {now / then:.2f} of it "
