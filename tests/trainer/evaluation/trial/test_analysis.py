@@ -89,7 +89,7 @@ def test_recipes_replay_the_same_attempts(
     def features(photos):
         images = list(map(read_image, photos))
         vectors = {
-            header.representation.kind: [verifier.sample(image).vector for image in images],
+            "embedding": [verifier.sample(image).vector for image in images],
             "pixels": [patch(image, finder.find(image)[0].eyes) for image in images],
         }
         return {
