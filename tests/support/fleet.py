@@ -8,6 +8,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from facegate.admin.recovery import backup
+from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet.door.pairing import join
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub.registry import Registry
@@ -22,6 +23,24 @@ from facegate.vault import LogFilter
 from tests.support.state import new_roster
 
 PASSPHRASE = "a long enough passphrase"
+QUIET_DOOR = Status(
+    name="door",
+    version="1.0",
+    mode="card+face",
+    unlocked=False,
+    door_open=False,
+    lockdown=False,
+    alarms={},
+    clock_trusted=True,
+    time=0,
+    uptime=0,
+    camera_ok=True,
+    fps=15,
+    bundle="b",
+    liveness=True,
+    has_relay=True,
+    has_reader=True,
+)
 
 
 def shelve(roster, data):

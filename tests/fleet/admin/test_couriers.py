@@ -1,37 +1,20 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.access.messages import LookUp
 from facegate.admin import settings, visitors
 from facegate.daemon.door.lookup import look_up
-from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
 from facegate.fleet.admin import couriers
 from facegate.people import PeopleError, restrictions
+from tests.support.fleet import QUIET_DOOR
 from tests.support.site_access import denial
 
 ME = {"actor": "test"}
-TAKES_CODES = Status(
-    name="door",
-    version="0.2.0",
-    mode="card+face",
-    unlocked=False,
-    door_open=None,
-    lockdown=False,
-    alarms={},
-    clock_trusted=True,
-    time=0,
-    uptime=0,
-    camera_ok=True,
-    fps=15,
-    bundle=None,
-    liveness=True,
-    has_relay=True,
-    has_reader=True,
-    courier_codes=True,
-)
+TAKES_CODES = replace(QUIET_DOOR, courier_codes=True)
 
 
 @pytest.fixture

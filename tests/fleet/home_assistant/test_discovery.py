@@ -7,28 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from facegate.access.reasons import Alarm
-from facegate.daemon.ipc.control_messages import Event, Status
+from facegate.daemon.ipc.control_messages import Event
 from facegate.fleet.config import HomeAssistantSettings
 from facegate.fleet.home_assistant.discovery import Device
+from tests.support.fleet import QUIET_DOOR
 
-QUIET = Status(
-    name="Front {{ door }}",
-    version="1.0",
-    mode="card+face",
-    unlocked=False,
-    door_open=False,
-    lockdown=False,
-    alarms={},
-    clock_trusted=True,
-    time=0,
-    uptime=0,
-    camera_ok=True,
-    fps=15,
-    bundle="b",
-    liveness=True,
-    has_relay=True,
-    has_reader=True,
-)
+QUIET = replace(QUIET_DOOR, name="Front {{ door }}")
 
 
 @pytest.fixture
