@@ -20,12 +20,12 @@ import requests
 from benchmarks.report import table
 from benchmarks.sites import fill_visitors
 from facegate.access.rules import Rules
-from facegate.admin.auth import administrators, kiosk, tokens
-from facegate.admin.roles import Role
 from facegate.daemon.client import DoorClient
 from facegate.formats.dates import today
 from facegate.matching.bundle import Bundle
 from facegate.matching.template import Template
+from facegate.operations.auth import administrators, kiosk, tokens
+from facegate.operations.roles import Role
 from facegate.signing import site_key
 from facegate_trainer.pipeline.bundle import build
 from facegate_trainer.recipe import load_recipe

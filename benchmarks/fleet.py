@@ -15,12 +15,12 @@ import psutil
 
 from benchmarks.commands import build
 from facegate import Verifier, read_image
-from facegate.fleet.admin import control
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.transport import usb
+from facegate.operations import control
 from facegate.vault import LogFilter
 from scripts import fixtures
 from tests.support.broker import Fleet, Tap

@@ -19,7 +19,7 @@ from facegate import FaceError, Verifier, read_image
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.matching.attempt import MAX_FRAMES
 from facegate.matching.rules import stack
-from facegate.people.faces.enrolment import Enroller
+from facegate.records.faces.enrolment import Enroller
 from facegate.simulation.runner import FPS, Simulation
 from facegate.simulation.scenario import Scenario, ScenarioStep
 from tests.support.state import new_roster

@@ -1,8 +1,7 @@
 """What a site gathers beside its members, for the benchmarks of commands and pages."""
 
 from facegate import site_time
-from facegate.admin import visitors
-from facegate.fleet.admin import couriers
+from facegate.operations import couriers, visitors
 
 _HOUR = 3600
 

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 from statistics import median
 
-from facegate.admin.importing.people_import import import_people
-from facegate.admin.log import lines
-from facegate.admin.reports.reject_trends import rising_retries
-from facegate.admin.reports.subject_export import export_subject
-from facegate.people import Roster
+from facegate.operations.importing.people_import import import_people
+from facegate.operations.log import lines
+from facegate.operations.reports.reject_trends import rising_retries
+from facegate.operations.reports.subject_export import export_subject
+from facegate.records import Roster
 from facegate.vault import LogFilter
 from tests.support.state import FIRST_CARD, fill_log, fill_people, name, new_roster
 

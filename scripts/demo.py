@@ -17,7 +17,7 @@ from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.simulation.hardware import simulated_parts
 from scripts.fixtures import FACES, MODELS, choose_network
 from tests.support.door import Stage

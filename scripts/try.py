@@ -19,8 +19,6 @@ from urllib.request import Request, urlopen
 
 import jwt
 
-from facegate.admin import bundles, faces
-from facegate.admin.auth import administrators, kiosk
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.ipc.control_messages import Gathered
@@ -28,7 +26,9 @@ from facegate.daemon.temporary import in_background
 from facegate.errors import FaceError, FacegateError
 from facegate.hardware.settings import CameraSettings
 from facegate.matching.bundle import Bundle
-from facegate.people import Roster
+from facegate.operations import bundles, faces
+from facegate.operations.auth import administrators, kiosk
+from facegate.records import Roster
 from facegate.signing import site_key
 from facegate.vault import Vault
 from facegate.web.app import create_app

@@ -38,7 +38,7 @@ class PublicVerifier(Verifier):
 
 def installed_bundle(state: Path) -> Bundle:
     """The bundle in use in a state folder, checked against the signer pinned there."""
-    from facegate.people import Roster
+    from facegate.records import Roster
 
     if not state.exists():
         raise BundleError(

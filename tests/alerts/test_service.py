@@ -8,12 +8,13 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from facegate import site_time
-from facegate.admin import keys, log
-from facegate.admin.door import bundle_needs
-from facegate.alerts import operations, service, silence
+from facegate.alerts import service, silence
 from facegate.alerts.destinations import DestinationStore
 from facegate.alerts.service import AlertService
 from facegate.daemon.client import DoorClient
+from facegate.operations import alerts as operations
+from facegate.operations import keys, log
+from facegate.records.door import bundle_needs
 from facegate.vault import VaultError
 from tests.support.command import Facegate
 from tests.support.state import on_disk, sql

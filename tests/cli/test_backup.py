@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.vault import Lockout
 from tests.support.command import Facegate
 from tests.support.state import sql

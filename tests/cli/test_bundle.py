@@ -48,7 +48,7 @@ def test_an_update_and_a_rollback_rebuild_every_template(facegate, ada, people, 
 
 def test_an_update_that_fails_changes_nothing(facegate, ada, remake):
     with mock.patch(
-        "facegate.people.faces.bundle_store.write_atomic", side_effect=OSError("No space left")
+        "facegate.records.faces.bundle_store.write_atomic", side_effect=OSError("No space left")
     ):
         facegate.refused("bundle", "install", remake("second"))
     assert "recipe default" in facegate.ok("bundle").out

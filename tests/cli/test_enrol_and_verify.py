@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from facegate.people import Roster
+from facegate.records import Roster
 from tests.support.command import Facegate
 from tests.support.state import on_disk, sql
 

@@ -10,8 +10,8 @@ from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
-from facegate.people import Roster
-from facegate.people.faces.enrolment import Enroller
+from facegate.records import Roster
+from facegate.records.faces.enrolment import Enroller
 from facegate.simulation.hardware import simulated_parts
 from tests.support.door import Stage
 from tests.support.faces import write_frames

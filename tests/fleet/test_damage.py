@@ -1,4 +1,4 @@
-from facegate.admin.recovery import damage
+from facegate.operations.recovery import damage
 from tests.support.damage import flip
 
 ME = {"actor": "test"}

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.access.messages import GatheredFace, SubmitEnrolment
-from facegate.admin import invitations, people
-from facegate.admin.door.enrolment_filing import file_request, result_of
-from facegate.admin.enrolment_review import review
 from facegate.errors import FacegateError
-from facegate.fleet.admin import operations
-from facegate.fleet.admin.invitations import caveats, listing, start, status
 from facegate.fleet.hub import reconcile
-from facegate.people.faces.enrolment_requests import (
+from facegate.operations import invitations, people
+from facegate.operations import pairing as operations
+from facegate.operations.door_enrolment import caveats, listing, start, status
+from facegate.operations.enrolment_review import review
+from facegate.records.door.enrolment_filing import file_request, result_of
+from facegate.records.faces.enrolment_requests import (
     TO_HUB,
     EnrolmentRequest,
     FiledRequest,

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from facegate import Verifier
-from facegate.admin.auth import administrators
-from facegate.people import Roster
+from facegate.operations.auth import administrators
+from facegate.records import Roster
 from facegate.trial_format import read_export
 from tests.support.command import Facegate
 from tests.support.faces import scene

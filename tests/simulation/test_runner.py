@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facegate.cli.main import main
-from facegate.fleet.admin import couriers
+from facegate.operations import couriers
 from facegate.schedule import Schedule
 from tests.support.faces import scene, write_frames
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from facegate.admin.recovery import backup
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet.door.pairing import join
 from facegate.fleet.door.sync import DoorSync
@@ -17,8 +16,9 @@ from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import Rejected
 from facegate.fleet.protocol.messages import HEARTBEAT_SECONDS, Publication
 from facegate.matching.bundle import Bundle
-from facegate.people import Roster
-from facegate.people.person import admits
+from facegate.operations.recovery import backup
+from facegate.records import Roster
+from facegate.records.person import admits
 from facegate.vault import LogFilter
 from tests.support.state import new_roster
 

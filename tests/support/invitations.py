@@ -3,8 +3,8 @@
 import time
 
 from facegate.access import messages as ev
-from facegate.admin.door.enrolment_filing import file_request, result_of
 from facegate.daemon.door.lookup import look_up
+from facegate.records.door.enrolment_filing import file_request, result_of
 from tests.support.waiting import wait_until
 
 

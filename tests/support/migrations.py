@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 from facegate.install.system import HOME, TargetSystem
-from facegate.people import restrictions
+from facegate.records import restrictions
 from facegate.vault import folder, migrations
 from facegate.vault.migrations import Migration, RecordChange, TableChange
 

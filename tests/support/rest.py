@@ -4,8 +4,8 @@ import secrets
 
 import jsonschema
 
-from facegate.admin.auth import tokens
-from facegate.admin.roles import Role
+from facegate.operations.auth import tokens
+from facegate.operations.roles import Role
 from facegate.web.rest.openapi import describe
 
 

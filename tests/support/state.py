@@ -6,9 +6,9 @@ import time
 from contextlib import closing
 from itertools import islice, repeat
 
-from facegate.admin import bundles
 from facegate.matching.template import Template, as_stored
-from facegate.people import Person, Roster
+from facegate.operations import bundles
+from facegate.records import Person, Roster
 from facegate.vault import LogEntry, Vault
 
 FIRST_CARD = 10_000_000

@@ -11,7 +11,7 @@ from facegate import FaceError
 from facegate.access.prompts import TURNS, Turn
 from facegate.daemon.config import DoorConfig
 from facegate.hardware.recording import play
-from facegate.people.faces.enrolment import Enroller
+from facegate.records.faces.enrolment import Enroller
 from facegate.simulation import runner
 from facegate.simulation.scenario import Scenario, ScenarioStep
 from tests.support.spoofs import shaken

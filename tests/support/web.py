@@ -7,12 +7,12 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from facegate.admin.auth import administrators
-from facegate.admin.roles import Role
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
+from facegate.operations.auth import administrators
+from facegate.operations.roles import Role
 from facegate.simulation.hardware import simulated_parts
 from facegate.web.app import create_app
 from facegate.web.auth.guard import session_cookie

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 from facegate.daemon.client import DoorClient
 from facegate.hardware.clock import SystemClock
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.vault import LogFilter
 from tests.support.broker import Mosquitto
 from tests.support.command import Facegate

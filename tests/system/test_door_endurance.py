@@ -11,8 +11,6 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from facegate import read_image
 from facegate.access import messages as ev
-from facegate.admin.door.door_store import DoorStore
-from facegate.admin.settings import expire
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.controller import Controller, Ports
@@ -20,8 +18,10 @@ from facegate.daemon.door.lookup import load_state, look_up
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
 from facegate.matching.tracker import Tracker
-from facegate.people.faces.enrolment import Enroller
-from facegate.people.retention import Retention
+from facegate.operations.settings import expire
+from facegate.records.door.door_store import DoorStore
+from facegate.records.faces.enrolment import Enroller
+from facegate.records.retention import Retention
 from tests.access.test_policy import AnyOrder
 from tests.support.state import new_roster
 from tests.support.waiting import wait_until

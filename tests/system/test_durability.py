@@ -13,14 +13,14 @@ import pytest
 
 from facegate import read_image
 from facegate.access.rules import Rules
-from facegate.admin import lockouts, people
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
-from facegate.people import Roster
-from facegate.people.faces.enrolment import Enroller
+from facegate.operations import lockouts, people
+from facegate.records import Roster
+from facegate.records.faces.enrolment import Enroller
 from facegate.simulation.hardware import simulated_parts
 from facegate.vault import Vault, VaultError
 from tests.support.command import Facegate

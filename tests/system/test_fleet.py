@@ -14,7 +14,7 @@ from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
-from facegate.people.faces.enrolment import Enroller
+from facegate.records.faces.enrolment import Enroller
 from facegate.simulation.hardware import simulated_parts
 from facegate.vault import LogFilter
 from tests.support.broker import Fleet, Tap

@@ -9,13 +9,13 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from facegate import __version__
-from facegate.admin.versions import StaleError, version
-from facegate.daemon import operations as local
 from facegate.daemon.client import DoorClient
-from facegate.fleet.admin import control
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.protocol import commands as c
+from facegate.operations import control
+from facegate.operations import door as local
+from facegate.records.versions import StaleError, version
 from facegate.vault import LogFilter
 from tests.support.broker import Fleet
 from tests.support.command import Facegate

@@ -9,9 +9,9 @@ from itertools import count
 import pytest
 from msgspec import msgpack
 
-from facegate.admin.recovery import backup
 from facegate.install.system import HOME
-from facegate.people import Roster
+from facegate.operations.recovery import backup
+from facegate.records import Roster
 from facegate.vault import TamperError, Vault, VaultError, folder, migrations
 from facegate.vault.database import Database
 from tests.support.migrations import NEXT, NOW, later_code, upgrading

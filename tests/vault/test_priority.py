@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from facegate.admin import bundles, cards
-from facegate.admin.recovery import backup
 from facegate.matching.verifier import Verifier
-from facegate.people import Roster
+from facegate.operations import bundles, cards
+from facegate.operations.recovery import backup
+from facegate.records import Roster
 from tests.support.state import new_roster, on_disk
 
 ME = {"actor": "test"}

@@ -2,8 +2,8 @@ import os
 import shutil
 from itertools import count
 
-from facegate.admin.recovery import backup
-from facegate.people import Roster
+from facegate.operations.recovery import backup
+from facegate.records import Roster
 from facegate.vault import archive, replacement
 from facegate.vault.sealing import Sealer
 from tests.support.state import new_roster

@@ -1,7 +1,7 @@
 import pytest
 
-from facegate.admin.auth import administrators
 from facegate.matching.bundle import Bundle
+from facegate.operations.auth import administrators
 from tests.support.state import new_roster
 from tests.support.web import Console
 

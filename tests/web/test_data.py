@@ -8,12 +8,12 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
-from facegate.admin import log
-from facegate.admin.auth import administrators
-from facegate.admin.recovery.backup import restore
 from facegate.hardware.clock import SystemClock
 from facegate.matching.bundle import Bundle
-from facegate.people import Roster
+from facegate.operations import log
+from facegate.operations.auth import administrators
+from facegate.operations.recovery.backup import restore
+from facegate.records import Roster
 from facegate.signing import site_key
 from facegate.vault import LogEntry
 from facegate.web import upkeep

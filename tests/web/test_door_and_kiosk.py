@@ -13,9 +13,9 @@ import jwt
 import pytest
 
 from facegate.access.rules import Rules
-from facegate.admin.auth import kiosk
 from facegate.formats.dates import today
 from facegate.matching.bundle import Bundle
+from facegate.operations.auth import kiosk
 from facegate.vault import LogFilter
 from facegate.web.kiosk import screen as screens
 from tests.support.command import Facegate

@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from facegate.access.rules import Rules
-from facegate.admin.auth import kiosk
 from facegate.matching.bundle import Bundle
+from facegate.operations.auth import kiosk
 from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.state import new_roster

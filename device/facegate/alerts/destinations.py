@@ -5,8 +5,8 @@ from typing import Literal
 import msgspec
 
 from facegate.alerts import AlertError
-from facegate.people import Roster
-from facegate.people.person import fold
+from facegate.records import Roster
+from facegate.records.person import fold
 
 
 class Destination(msgspec.Struct, frozen=True):

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from facegate.admin.log import local_time
 from facegate.alerts.destinations import DeliveryProgress
-from facegate.people import Roster
+from facegate.operations.log import local_time
+from facegate.records import Roster
 from facegate.vault import LogEntry, LogFilter
 
 _WORDS = {

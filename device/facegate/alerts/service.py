@@ -21,7 +21,7 @@ from facegate.alerts.destinations import DeliveryProgress, Destination, Destinat
 from facegate.alerts.messages import Alert
 from facegate.errors import FacegateError
 from facegate.files import write_atomic
-from facegate.people import Roster
+from facegate.records import Roster
 
 log = logging.getLogger(__name__)
 

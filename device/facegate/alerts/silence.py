@@ -1,9 +1,9 @@
 """Notices that this machine's own door has stopped answering, which it cannot say itself."""
 
-from facegate.admin.door import bundle_needs
 from facegate.daemon.client import DoorClient
 from facegate.errors import FacegateError
-from facegate.people import Roster
+from facegate.records import Roster
+from facegate.records.door import bundle_needs
 from facegate.vault import LogFilter
 
 ACTOR = "alerts"

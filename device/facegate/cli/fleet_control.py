@@ -9,7 +9,7 @@ from facegate.cli.shared import actor, open_roster, print_json
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.fleet.admin.control import Confirmation
+    from facegate.operations.control import Confirmation
 
 _DOOR = "a door's name, or `here` for the hub's own"
 
@@ -40,7 +40,7 @@ def add_actions(actions: Commands) -> None:
 
 
 def _lockdown(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import control
+    from facegate.operations import control
 
     with open_roster(args) as roster:
         results = control.lockdown(roster, None if args.all else args.doors, actor=actor())
@@ -48,7 +48,7 @@ def _lockdown(args: argparse.Namespace) -> int:
 
 
 def _release(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import control
+    from facegate.operations import control
 
     with open_roster(args) as roster:
         results = control.release(roster, None if args.all else args.doors, actor=actor())
@@ -56,7 +56,7 @@ def _release(args: argparse.Namespace) -> int:
 
 
 def _unlock(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import control
+    from facegate.operations import control
 
     with open_roster(args) as roster:
         return _show(args, [control.unlock(roster, args.door, actor=actor())], "unlocked")
@@ -64,8 +64,8 @@ def _unlock(args: argparse.Namespace) -> int:
 
 def _hold_open(args: argparse.Namespace) -> int:
     from facegate import site_time
-    from facegate.fleet.admin import control
     from facegate.formats.moments import parse_end
+    from facegate.operations import control
 
     with open_roster(args) as roster:
         now = site_time.now()
@@ -75,7 +75,7 @@ def _hold_open(args: argparse.Namespace) -> int:
 
 
 def _lock(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import control
+    from facegate.operations import control
 
     with open_roster(args) as roster:
         return _show(args, [control.lock(roster, args.door, actor=actor())], "not held unlocked")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from facegate.cli.shared import add_config_option, ask_secret, note
 
 if TYPE_CHECKING:
-    from facegate.people import Details
+    from facegate.records import Details
 
 _DATES = {
     "valid_from": "the first day on which they may enter",

@@ -11,8 +11,8 @@ from facegate.errors import FacegateError
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.admin.importing.report import ImportedChange, ImportReport, Listing
-    from facegate.people import Roster
+    from facegate.operations.importing.report import ImportedChange, ImportReport, Listing
+    from facegate.records import Roster
 
 _SHOWN = 20
 
@@ -44,8 +44,8 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
 
 def import_file(roster: "Roster", args: argparse.Namespace) -> None:
     """add and update people from a spreadsheet"""
-    from facegate.admin.importing.people_import import import_people
-    from facegate.admin.importing.report import UnconfirmedImportError
+    from facegate.operations.importing.people_import import import_people
+    from facegate.operations.importing.report import UnconfirmedImportError
 
     run = partial(
         import_people,
@@ -75,7 +75,7 @@ def import_file(roster: "Roster", args: argparse.Namespace) -> None:
 
 
 def _columns(args: argparse.Namespace) -> dict[str, str]:
-    from facegate.admin.importing.columns import IGNORE
+    from facegate.operations.importing.columns import IGNORE
 
     columns = dict.fromkeys(args.ignore_column, IGNORE)
     for text in args.column:

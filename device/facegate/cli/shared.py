@@ -11,7 +11,7 @@ from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
     from facegate.daemon.ipc.control_messages import Progress
-    from facegate.people import Roster
+    from facegate.records import Roster
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ def add_actions(
 
 
 def open_roster(args: argparse.Namespace, *, read_only: bool = False) -> "Roster":
-    from facegate.people import Roster
+    from facegate.records import Roster
 
     # It waits for a restore or a key rotation, so that a revocation is never turned away.
     return Roster.open(args.state, read_only=read_only, wait=True)

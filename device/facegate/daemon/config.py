@@ -8,7 +8,6 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from facegate.access.rules import Mode, Rules
-from facegate.admin.door.bundle_needs import BundleNeeds
 from facegate.formats.toml_io import read_toml
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import Input
@@ -25,6 +24,7 @@ from facegate.hardware.settings import (
     check_wiring,
 )
 from facegate.matching.calibration import DEFAULT_RATE
+from facegate.records.door.bundle_needs import BundleNeeds
 
 if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle

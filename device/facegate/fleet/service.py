@@ -11,8 +11,6 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 
 from facegate import site_time
-from facegate.admin.enrolment_review import Reviewer
-from facegate.admin.settings import apply_retention
 from facegate.errors import FacegateError
 from facegate.fleet.config import FleetConfig
 from facegate.fleet.door import receive_bundle
@@ -32,7 +30,9 @@ from facegate.fleet.protocol.messages import (
 )
 from facegate.fleet.transport.command_link import CommandLink
 from facegate.fleet.transport.mqtt import Broker, MqttSession
-from facegate.people import Roster
+from facegate.operations.enrolment_review import Reviewer
+from facegate.operations.settings import apply_retention
+from facegate.records import Roster
 
 log = logging.getLogger(__name__)
 

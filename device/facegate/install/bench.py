@@ -22,7 +22,7 @@ from facegate.hardware import vitals
 from facegate.install import hardware_check
 from facegate.matching.rules import stack
 from facegate.matching.verifier import Verifier
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.version import VERSION
 from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.motion import thumbnail

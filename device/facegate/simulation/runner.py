@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from facegate.access import messages as ev
-from facegate.admin.door.door_store import DoorStore
 from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
@@ -30,9 +29,10 @@ from facegate.hardware.simulated import (
     SimulatedReader,
     SimulatedRelay,
 )
-from facegate.people.hours.code_uses import CodeUses
-from facegate.people.person import Person
-from facegate.people.roster import Roster
+from facegate.records.door.door_store import DoorStore
+from facegate.records.hours.code_uses import CodeUses
+from facegate.records.person import Person
+from facegate.records.roster import Roster
 from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep
 from facegate.site_time import TimeSource
 from facegate.vision.motion import thumbnail

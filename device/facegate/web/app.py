@@ -8,13 +8,13 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from facegate.admin.auth.administrators import MIN_PASSWORD
-from facegate.admin.log import REMOVED
-from facegate.admin.operation import reading_roles_from
-from facegate.admin.roles import ForbiddenError
-from facegate.admin.versions import StaleError, version
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError
+from facegate.operations.auth.administrators import MIN_PASSWORD
+from facegate.operations.log import REMOVED
+from facegate.operations.operation import reading_roles_from
+from facegate.operations.roles import ForbiddenError
+from facegate.records.versions import StaleError, version
 from facegate.vault import VaultError
 from facegate.web import rest, views, wording
 from facegate.web.auth import guard, permissions

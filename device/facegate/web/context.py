@@ -5,10 +5,10 @@ from pathlib import Path
 
 from flask import current_app, g
 
-from facegate.admin import log
 from facegate.daemon.client import DoorClient, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Status
-from facegate.people.roster import Roster
+from facegate.operations import log
+from facegate.records.roster import Roster
 from facegate.vault import VaultError
 from facegate.web.auth.sessions import Session, Sessions
 from facegate.web.auth.throttle import SignInLimiter

@@ -8,10 +8,10 @@ from flask import Response, abort, redirect, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import log
-from facegate.admin.log import LogLine
 from facegate.formats.dates import parse_date, today
-from facegate.people import Person
+from facegate.operations import log
+from facegate.operations.log import LogLine
+from facegate.records import Person
 from facegate.vault import LogFilter, TamperError
 from facegate.web.context import session, site
 from facegate.web.errors import UnconfirmedError, WebError
@@ -31,7 +31,7 @@ def ticked(name: str) -> bool:
 
 
 def seen() -> str | None:
-    """The version of what the form showed, for an operation. See `admin.versions`."""
+    """The version of what the form showed, for an operation. See `records.versions`."""
     return request.form.get("version")
 
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar, cast
 
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.web.errors import WebError
 
 P = ParamSpec("P")

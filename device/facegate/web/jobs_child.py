@@ -8,7 +8,7 @@ import sys
 from typing import Any, TextIO
 
 from facegate.errors import FacegateError
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.web.errors import WebError
 
 _NICENESS = 10  # The door's vision process comes first.
@@ -51,7 +51,7 @@ def main() -> None:
             result = None if streams else job(roster, *args, **kwargs)
     except FacegateError as error:
         # Unpickling imports the error's module, and only those of `admin` are sure to be light.
-        light = type(error).__module__.startswith("facegate.admin.")
+        light = type(error).__module__.startswith("facegate.operations.")
         _Parent.send("failed", error if light else WebError(error.cause, error.remedy))
     except OSError as error:
         _Parent.send("failed", WebError(str(error)))

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from facegate.admin.log import LogLine
+from facegate.operations.log import LogLine
 from facegate.text import duration
 from facegate.web.wording import moment
 

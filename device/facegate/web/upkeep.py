@@ -7,8 +7,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from facegate.admin.settings import apply_retention
 from facegate.errors import FacegateError
+from facegate.operations.settings import apply_retention
 from facegate.web.context import AppContext
 
 BACKUP_FOLDER = ".backup-"

@@ -6,10 +6,10 @@ from typing import Any
 
 from markupsafe import Markup
 
-from facegate.admin.log import LogLine
 from facegate.errors import FacegateError, Remedy
 from facegate.formats.dates import today
-from facegate.people.hours.visit import Visit
+from facegate.operations.log import LogLine
+from facegate.records.hours.visit import Visit
 from facegate.text import count
 
 # Other names read well enough with spaces for their underscores.

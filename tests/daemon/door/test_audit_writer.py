@@ -1,8 +1,8 @@
 import threading
 
-from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.door import audit_writer
 from facegate.daemon.ipc.control_messages import Event
+from facegate.records.door.door_store import DoorStore
 from facegate.vault import VaultError
 from tests.support.waiting import wait_until
 

@@ -1,6 +1,6 @@
-from facegate.admin.recovery import damage
 from facegate.alerts import messages
 from facegate.alerts.destinations import DeliveryProgress
+from facegate.operations.recovery import damage
 from tests.support.damage import flip
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from facegate.admin import invitations
 from facegate.formats.dates import today
 from facegate.hardware.signals import Signal
+from facegate.operations import invitations
 from tests.support.invitations import enter_code, said, samples_of, submit
 from tests.support.waiting import wait_until
 

@@ -2,15 +2,15 @@
 
 import pytest
 
-from facegate.admin import schedules
-from facegate.admin.door.door_store import DoorStore
-from facegate.daemon import operations
 from facegate.daemon.client import DoorError
 from facegate.daemon.config import load_config
 from facegate.daemon.door.hold_keeper import opening_hours
 from facegate.errors import FacegateError
 from facegate.hardware.clock import SystemClock
 from facegate.hardware.errors import HardwareError
+from facegate.operations import door as operations
+from facegate.operations import schedules
+from facegate.records.door.door_store import DoorStore
 from tests.support.waiting import wait_until
 
 RELAY = "relay = {}"

@@ -1,6 +1,6 @@
 from facegate import site_time
-from facegate.fleet.admin import couriers
 from facegate.hardware.clock import SystemClock
+from facegate.operations import couriers
 
 
 def test_a_couriers_uses_are_counted_across_restarts(start, state, roster):

@@ -1,7 +1,7 @@
 import time
 
 from facegate.daemon.door import periodic
-from facegate.people.retention import Retention
+from facegate.records.retention import Retention
 
 DAY = 86_400
 

@@ -15,7 +15,6 @@ import psutil
 import pytest
 
 from facegate import FaceError, read_image
-from facegate.admin import lockouts
 from facegate.cli.main import main
 from facegate.daemon.client import DoorClient, DoorError, DoorUnavailable
 from facegate.daemon.config import DoorConfig
@@ -28,7 +27,8 @@ from facegate.hardware.clock import SystemClock
 from facegate.hardware.events import Input, InputChange
 from facegate.hardware.settings import CameraSettings
 from facegate.hardware.signals import Signal
-from facegate.people import Roster
+from facegate.operations import lockouts
+from facegate.records import Roster
 from facegate.vault import LogFilter
 from facegate.vault.database import Database
 from tests.support.door import Stage

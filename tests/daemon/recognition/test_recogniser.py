@@ -9,13 +9,13 @@ import pytest
 from facegate import read_image
 from facegate.access import messages as ev
 from facegate.access.rules import Rules
-from facegate.admin import bundles
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.bundle import Bundle
 from facegate.matching.tracker import Tracker
 from facegate.matching.verifier import Verifier
-from facegate.people.faces.enrolment import Enroller
+from facegate.operations import bundles
+from facegate.records.faces.enrolment import Enroller
 from facegate.signing import site_key
 from facegate.vision import depth
 from tests.support.faces import scene

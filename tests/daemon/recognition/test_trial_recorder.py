@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from facegate.admin.door import trial_store
-from facegate.admin.door.trial_store import TrialStore
 from facegate.cli.main import main
 from facegate.daemon.client import DoorError
+from facegate.records.door import trial_store
+from facegate.records.door.trial_store import TrialStore
 from facegate.trial_format import Header, TrialAttempt, read_export
 from tests.support.waiting import wait_until
 

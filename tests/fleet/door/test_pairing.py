@@ -8,7 +8,7 @@ from facegate.fleet import FleetError
 from facegate.fleet.door.pairing import join
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.protocol.channel import PairingCode
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.vault import folder
 from tests.support.command import Facegate
 

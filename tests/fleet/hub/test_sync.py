@@ -7,7 +7,7 @@ import pytest
 from facegate.fleet.door.pairing import join, leave
 from facegate.fleet.hub.status import own_status, removal_note
 from facegate.fleet.protocol.messages import PAGE_BYTES, SLOTS, Page
-from facegate.people import PeopleError, Retention
+from facegate.records import PeopleError, Retention
 from facegate.schedule import Schedule
 from tests.support.state import fill_people
 

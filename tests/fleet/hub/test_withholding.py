@@ -2,10 +2,9 @@
 
 import pytest
 
-from facegate.admin import schedules
-from facegate.fleet.admin import groups
 from facegate.fleet.protocol.messages import Page
-from facegate.people import restrictions
+from facegate.operations import groups, schedules
+from facegate.records import restrictions
 from tests.support.migrations import restricting
 
 

@@ -8,10 +8,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
 from facegate import Verifier, read_image
-from facegate.admin import bundles
 from facegate.fleet.door import receive_bundle
 from facegate.matching.bundle import Bundle
-from facegate.people.faces.enrolment import Enroller
+from facegate.operations import bundles
+from facegate.records.faces.enrolment import Enroller
 from facegate.signing import site_key
 from tests.support.fleet import Site
 
@@ -92,7 +92,7 @@ def test_the_agent_installs_a_bundle_without_ever_loading_numpy(site, bundle_pat
         import sys, pathlib
         from facegate.fleet import service
         from facegate.fleet.door import receive_bundle
-        from facegate.people import Roster
+        from facegate.records import Roster
         roster = Roster.open(pathlib.Path(sys.argv[1]))
         receive_bundle.install_in_child(roster, pathlib.Path(sys.argv[2]).read_bytes())
         print(roster.bundles.current_id, {"numpy", "cv2"} & set(sys.modules))

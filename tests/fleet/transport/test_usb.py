@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from facegate.people import Roster
+from facegate.records import Roster
 from tests.support.command import Facegate
 from tests.support.fleet import PASSPHRASE
 

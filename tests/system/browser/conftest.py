@@ -13,9 +13,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from facegate.access.rules import Rules
-from facegate.admin.auth import administrators
 from facegate.daemon.client import DoorClient
 from facegate.matching.bundle import Bundle
+from facegate.operations.auth import administrators
 from tests.support.browser import AXE, DESKTOP, PHONE, REMEMBER, SHOTS, press, shows
 from tests.support.command import Facegate
 from tests.support.door import Stage

@@ -1,8 +1,8 @@
 """An enrolment code in a real browser."""
 
 from facegate.access.messages import LookUp
-from facegate.admin import bundles
 from facegate.daemon.door.lookup import look_up
+from facegate.operations import bundles
 from tests.support.browser import HOSTILE, act, press, shows, visit
 
 

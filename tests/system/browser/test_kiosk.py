@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from facegate.admin.auth import kiosk
+from facegate.operations.auth import kiosk
 from tests.support.browser import (
     KIOSK,
     ROOT,

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from facegate.admin.auth import administrators, tokens
-from facegate.admin.roles import Role
+from facegate.operations.auth import administrators, tokens
+from facegate.operations.roles import Role
 from tests.support.browser import press, shows
 from tests.support.web import PASSWORD
 

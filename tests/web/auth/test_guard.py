@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from facegate.admin.auth import kiosk
+from facegate.operations.auth import kiosk
 from facegate.web.auth.guard import FORM_BYTES
 from tests.support.web import PASSWORD, SCRIPT, upload
 

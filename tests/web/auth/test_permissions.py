@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from facegate.admin import log, roles, schedules, visitors
-from facegate.admin.auth import administrators, kiosk
-from facegate.admin.roles import GRANTS, Role
+from facegate.operations import log, roles, schedules, visitors
+from facegate.operations.auth import administrators, kiosk
+from facegate.operations.roles import GRANTS, Role
 from facegate.web.auth.guard import OPEN_ENDPOINTS
 from facegate.web.auth.permissions import ROUTES, permission_for
 from tests.support.command import Facegate

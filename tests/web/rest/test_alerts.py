@@ -1,4 +1,4 @@
-from facegate.admin.roles import Role
+from facegate.operations.roles import Role
 from tests.alerts.conftest import hook  # noqa: F401
 from tests.support.rest import Api
 

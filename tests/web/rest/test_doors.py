@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from facegate.access.rules import Rules
-from facegate.admin.roles import Role
 from facegate.matching.bundle import Bundle
+from facegate.operations.roles import Role
 from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.rest import Api
@@ -87,7 +87,7 @@ def test_enrolment_at_the_camera(site, faces, monkeypatch):
 
 
 def test_a_lockdown_does_not_wait_for_the_folder_to_open_again(site, monkeypatch):
-    monkeypatch.setattr("facegate.people.Roster.open", None)
+    monkeypatch.setattr("facegate.records.Roster.open", None)
     door = site.manager("POST", f"{DOOR}/lockdown")
     assert door["lockdown"]
     site.manager("POST", f"{DOOR}/release", etag=door["lockdown_etag"])

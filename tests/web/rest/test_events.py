@@ -1,5 +1,5 @@
-from facegate.admin import log
-from facegate.admin.reports import event_feed
+from facegate.operations import log
+from facegate.operations.reports import event_feed
 from facegate.vault import LogEntry
 from tests.support.rest import Api
 from tests.support.state import new_roster

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
-from facegate.admin import schedules
-from facegate.admin.auth import kiosk
-from facegate.admin.roles import Role
+from facegate.operations import schedules
+from facegate.operations.auth import kiosk
+from facegate.operations.roles import Role
 from facegate.web.rest.openapi import describe
 from scripts.write_openapi import PATH
 from tests.support.rest import Api

@@ -1,7 +1,7 @@
 import pytest
 
-from facegate.admin import cards, people
-from facegate.admin.roles import Role
+from facegate.operations import cards, people
+from facegate.operations.roles import Role
 from tests.support.rest import Api
 
 ME = {"actor": "test"}

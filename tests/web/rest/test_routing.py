@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from facegate.admin import people
 from facegate.errors import FacegateError, Remedy
+from facegate.operations import people
 from facegate.web.rest import problems, retries
 from tests.support.rest import Api
 

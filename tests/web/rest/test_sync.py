@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from facegate.admin import cards, people
+from facegate.operations import cards, people
 from facegate.web.server import on_loopback
 
 ME = {"actor": "test"}

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from facegate.admin.roles import Role
+from facegate.operations.roles import Role
 from tests.support.rest import Api
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from facegate.admin.recovery.backup import back_up, restore
 from facegate.fleet.hub.registry import Registry
-from facegate.people import Roster
+from facegate.operations.recovery.backup import back_up, restore
+from facegate.records import Roster
 from facegate.vault import LogEntry
 from tests.support.command import Facegate
 from tests.support.web import PASSWORD, Console

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from facegate.admin import bundles
-from facegate.admin.roles import Role
+from facegate.operations import bundles
+from facegate.operations.roles import Role
 from tests.support.command import Facegate
 from tests.support.invitations import invited
 from tests.support.rest import Api

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from facegate.admin import log
+from facegate.operations import log
 from facegate.vault import LogEntry
 from tests.support.command import Facegate
 from tests.support.state import on_disk

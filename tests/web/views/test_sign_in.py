@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from facegate.admin.auth import administrators
+from facegate.operations.auth import administrators
 from facegate.web.app import create_app
 from facegate.web.auth import sessions
 from facegate.web.auth.throttle import SignInLimiter

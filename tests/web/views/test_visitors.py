@@ -1,10 +1,10 @@
 import re
 import time
 
-from facegate.admin import visitors
-from facegate.admin.roles import Role
 from facegate.hardware.clock import SystemClock
 from facegate.hardware.settings import RelaySettings
+from facegate.operations import visitors
+from facegate.operations.roles import Role
 from tests.support.door import Stage
 from tests.support.web import Console, running_door
 

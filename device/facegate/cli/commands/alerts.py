@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.alerts import operations
+    from facegate.operations import alerts as operations
 
     with open_roster(args) as roster:
         status = operations.status(roster)
@@ -48,7 +48,8 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _add(args: argparse.Namespace) -> int:
-    from facegate.alerts import operations, service
+    from facegate.alerts import service
+    from facegate.operations import alerts as operations
 
     with open_roster(args) as roster:
         url = shared.ask_secret("URL", new=False)
@@ -65,7 +66,8 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _test(args: argparse.Namespace) -> int:
-    from facegate.alerts import operations, service
+    from facegate.alerts import service
+    from facegate.operations import alerts as operations
 
     with open_roster(args) as roster:
         operations.send_test(roster, args.name, actor=actor())
@@ -76,7 +78,7 @@ def _test(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.alerts import operations
+    from facegate.operations import alerts as operations
 
     with open_roster(args) as roster:
         operations.remove(roster, args.name, actor=actor())

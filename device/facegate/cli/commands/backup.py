@@ -29,7 +29,7 @@ def register(commands: Commands) -> None:
 
 
 def _back_up(args: argparse.Namespace) -> int:
-    from facegate.admin.recovery.backup import back_up
+    from facegate.operations.recovery.backup import back_up
 
     with open_roster(args) as roster:
         summary = back_up(roster, args.file, passphrase(args, new=True), actor=actor())
@@ -39,8 +39,8 @@ def _back_up(args: argparse.Namespace) -> int:
 
 
 def _restore(args: argparse.Namespace) -> int:
-    from facegate.admin.log import local_time
-    from facegate.admin.recovery.backup import restore, summarise
+    from facegate.operations.log import local_time
+    from facegate.operations.recovery.backup import restore, summarise
     from facegate.vault.vault import PEOPLE_FILE
 
     if (occupied := (args.state / PEOPLE_FILE).exists()) and not args.replace:

@@ -42,8 +42,8 @@ def _show(args: argparse.Namespace) -> int:
 
 
 def _change(args: argparse.Namespace) -> int:
-    from facegate.admin.bundles import install, rollback
     from facegate.matching.bundle import Bundle
+    from facegate.operations.bundles import install, rollback
 
     with open_roster(args) as roster:
         if args.file:

@@ -14,11 +14,11 @@ from facegate.errors import FacegateError
 if TYPE_CHECKING:
     from flask import Flask
 
-    from facegate.people import Roster
+    from facegate.records import Roster
 
 PORT = 8470
 _TLS_PORT = 8443
-ROLES = ("viewer", "reception", "manager", "owner")  # Those of `admin.roles`, for a quick --help.
+ROLES = ("viewer", "reception", "manager", "owner")  # Copied here for a quick --help.
 
 
 def register(commands: Commands) -> None:
@@ -74,8 +74,8 @@ def _serve(args: argparse.Namespace) -> int:
     import socket
     import threading
 
-    from facegate.admin.auth import administrators
     from facegate.hardware.sd_notify import Notifier
+    from facegate.operations.auth import administrators
     from facegate.web import upkeep
     from facegate.web.app import create_app
     from facegate.web.context import AppContext
@@ -131,7 +131,7 @@ def _serve_network(
 
 
 def _code(args: argparse.Namespace) -> int:
-    from facegate.admin.auth.administrators import cancel_code
+    from facegate.operations.auth.administrators import cancel_code
 
     with open_roster(args) as roster:
         if args.cancel:
@@ -143,7 +143,7 @@ def _code(args: argparse.Namespace) -> int:
 
 
 def _admins(args: argparse.Namespace) -> int:
-    from facegate.admin.auth.administrators import names, role
+    from facegate.operations.auth.administrators import names, role
 
     with open_roster(args) as roster:
         rows = [(user, str(role(roster, user))) for user in names(roster)]
@@ -155,8 +155,8 @@ def _admins(args: argparse.Namespace) -> int:
 
 
 def _role(args: argparse.Namespace) -> int:
-    from facegate.admin.auth.administrators import set_role
-    from facegate.admin.roles import Role
+    from facegate.operations.auth.administrators import set_role
+    from facegate.operations.roles import Role
 
     with open_roster(args) as roster:
         revoked = set_role(roster, args.user, Role(args.role), actor=actor())
@@ -164,22 +164,22 @@ def _role(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.admin.auth.administrators import remove
+    from facegate.operations.auth.administrators import remove
 
     with open_roster(args) as roster:
         return _taken(roster, f"Removed {args.user}.", remove(roster, args.user, actor=actor()))
 
 
 def _taken(roster: "Roster", message: str, revoked: list[str]) -> int:
-    from facegate.admin.auth.administrators import describe_revoked
+    from facegate.operations.auth.administrators import describe_revoked
 
     print(message, *describe_revoked(roster, revoked), sep="\n")
     return 0
 
 
 def _codes(args: argparse.Namespace) -> int:
-    from facegate.admin.auth.administrators import pending_codes
-    from facegate.admin.log import local_time
+    from facegate.operations.auth.administrators import pending_codes
+    from facegate.operations.log import local_time
 
     with open_roster(args) as roster:
         rows = [
@@ -193,9 +193,9 @@ def _codes(args: argparse.Namespace) -> int:
 
 
 def _print_code(roster: "Roster", user: str, wanted: str | None = None) -> None:
-    from facegate.admin.auth.administrators import CODE_MINUTES, issue_code, role
-    from facegate.admin.auth.credentials import clean_handle
-    from facegate.admin.roles import Role
+    from facegate.operations.auth.administrators import CODE_MINUTES, issue_code, role
+    from facegate.operations.auth.credentials import clean_handle
+    from facegate.operations.roles import Role
 
     held = role(roster, clean_handle(user, "a user name"))
     if wanted and held not in (None, wanted):

@@ -11,7 +11,7 @@ from facegate.cli.shared import actor, open_roster
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.admin.recovery.damage import DamageReport
+    from facegate.operations.recovery.damage import DamageReport
 
 
 def register(commands: Commands) -> None:
@@ -35,7 +35,7 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.admin.recovery import damage
+    from facegate.operations.recovery import damage
 
     with open_roster(args) as roster:
         found = damage.find(roster)
@@ -44,7 +44,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _repair(args: argparse.Namespace) -> int:
-    from facegate.admin.recovery import damage
+    from facegate.operations.recovery import damage
 
     passphrase = shared.passphrase(args, new=False) if args.backup else ""
     with open_roster(args) as roster:
@@ -57,7 +57,7 @@ def _repair(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.admin.recovery import damage
+    from facegate.operations.recovery import damage
 
     with open_roster(args) as roster:
         removed = damage.remove(roster, args.record, actor=actor())

@@ -69,7 +69,7 @@ def _status(args: argparse.Namespace) -> int:
 
 
 def _unlock(args: argparse.Namespace) -> int:
-    from facegate.daemon import operations
+    from facegate.operations import door as operations
 
     operations.unlock(args.state, actor=actor())
     print("Unlocked.")
@@ -77,8 +77,8 @@ def _unlock(args: argparse.Namespace) -> int:
 
 
 def _hold_open(args: argparse.Namespace) -> int:
-    from facegate.daemon import operations
     from facegate.formats.moments import parse_end
+    from facegate.operations import door as operations
 
     now = _client(args).status().time
     status = operations.hold_open(args.state, parse_end(args.until, now) - now, actor=actor())
@@ -92,7 +92,7 @@ def _hold_text(status: "Status") -> str:
 
 
 def _lock(args: argparse.Namespace) -> int:
-    from facegate.daemon import operations
+    from facegate.operations import door as operations
 
     status = operations.lock(args.state, actor=actor())
     later = " Opening hours apply again from their next start." if status.open_hours else ""
@@ -101,7 +101,7 @@ def _lock(args: argparse.Namespace) -> int:
 
 
 def _lockdown(args: argparse.Namespace) -> int:
-    from facegate.daemon import operations
+    from facegate.operations import door as operations
 
     operations.lockdown(args.state, actor=actor())
     print("Locked down. Nobody is admitted until `facegate door release`.")
@@ -109,7 +109,7 @@ def _lockdown(args: argparse.Namespace) -> int:
 
 
 def _release(args: argparse.Namespace) -> int:
-    from facegate.daemon import operations
+    from facegate.operations import door as operations
 
     operations.release(args.state, actor=actor())
     print("The lockdown is over.")
@@ -117,7 +117,7 @@ def _release(args: argparse.Namespace) -> int:
 
 
 def _trust_clock(args: argparse.Namespace) -> int:
-    from facegate.daemon import operations
+    from facegate.operations import door as operations
 
     operations.trust_clock(args.state, args.time, actor=actor())
     print(f"The door now trusts that it is {_local(_client(args).status().time)}.")

@@ -12,7 +12,7 @@ from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.daemon.ipc.control_messages import Gathered
-    from facegate.people import Person, Roster
+    from facegate.records import Person, Roster
 
 _POLL_SECONDS = 0.2
 _SYNC_SECONDS = 5.0  # To wait for doors to confirm the new face.
@@ -44,8 +44,8 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.door:
         return _at_door(args)
-    from facegate.admin import faces
-    from facegate.people.faces.enrolment import find_photos
+    from facegate.operations import faces
+    from facegate.records.faces.enrolment import find_photos
 
     with open_roster(args) as roster:
         since = roster.revision
@@ -73,10 +73,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _at_door(args: argparse.Namespace) -> int:
-    from facegate.admin.invitations import cancel
-    from facegate.fleet.admin import invitations
-    from facegate.fleet.admin.access import AccessCheck
-    from facegate.fleet.admin.access_text import describe
+    from facegate.operations import door_enrolment as invitations
+    from facegate.operations.access import AccessCheck
+    from facegate.operations.access_text import describe
+    from facegate.operations.invitations import cancel
 
     details = given_details(args)
     if args.photos or set(details) - {"consent"} or details.get("consent", True) is None:
@@ -108,7 +108,7 @@ def _at_door(args: argparse.Namespace) -> int:
 
 def _follow_door(roster: "Roster", invited: "Person") -> "Person":
     """Print the door's progress until they are enrolled, or else raise why they are not."""
-    from facegate.fleet.admin.invitations import status
+    from facegate.operations.door_enrolment import status
 
     shown, ours = "", invited.invitation and invited.invitation.id
     while True:

@@ -13,7 +13,7 @@ from facegate.errors import FacegateError
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.people import Roster
+    from facegate.records import Roster
 
 
 def register(commands: Commands) -> None:
@@ -103,10 +103,10 @@ def _listed(text: str) -> list[str]:
 
 
 def _join(args: argparse.Namespace) -> int:
-    from facegate.admin import keys
-    from facegate.fleet.admin import operations
     from facegate.fleet.hub.status import own_status
-    from facegate.people import Roster
+    from facegate.operations import keys
+    from facegate.operations import pairing as operations
+    from facegate.records import Roster
 
     with Roster.open(args.state, create=True) as roster:
         before, shared = own_status(roster), args.copy or keys.copied(roster)
@@ -129,8 +129,8 @@ def _join(args: argparse.Namespace) -> int:
 
 
 def _pair(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import operations
     from facegate.fleet.hub.registry import describe
+    from facegate.operations import pairing as operations
 
     with open_roster(args) as roster:
         door = operations.pair(
@@ -142,8 +142,8 @@ def _pair(args: argparse.Namespace) -> int:
 
 
 def _set(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import operations
     from facegate.fleet.hub.registry import describe
+    from facegate.operations import pairing as operations
 
     with open_roster(args) as roster:
         if args.here:
@@ -163,7 +163,7 @@ def _check_groups(roster: "Roster", groups: tuple[str, ...] | None) -> None:
 
 
 def _unpair(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import operations
+    from facegate.operations import pairing as operations
 
     with open_roster(args) as roster:
         door = operations.unpair(roster, args.name, actor=actor())
@@ -176,7 +176,7 @@ def _unpair(args: argparse.Namespace) -> int:
 
 
 def _leave(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import operations
+    from facegate.operations import pairing as operations
 
     with open_roster(args) as roster:
         removed = operations.leave(roster, actor=actor())
@@ -203,7 +203,7 @@ def _usb(args: argparse.Namespace) -> int:
 
 def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
     from facegate.cli.fleet_text import HOLD
-    from facegate.fleet.admin import operations
+    from facegate.operations import pairing as operations
 
     stick = operations.load_stick(roster, folder, names, actor=actor())
     for name in stick.read:
@@ -215,7 +215,7 @@ def _load_stick(roster: "Roster", folder: Path, names: list[str]) -> None:
 
 
 def _apply_stick(roster: "Roster", folder: Path) -> None:
-    from facegate.fleet.admin import operations
+    from facegate.operations import pairing as operations
 
     visit = operations.apply_stick(roster, folder, actor=actor())
     back = "take the stick back to the hub, and run `facegate fleet usb` there"
@@ -229,7 +229,7 @@ def _apply_stick(roster: "Roster", folder: Path) -> None:
 
 
 def _broker(args: argparse.Namespace) -> int:
-    from facegate.fleet.broker.operations import write_broker
+    from facegate.operations.broker import write_broker
 
     with open_roster(args) as roster:
         files = write_broker(
@@ -253,8 +253,8 @@ def _broker(args: argparse.Namespace) -> int:
 
 def _resume(args: argparse.Namespace) -> int:
     from facegate.cli.fleet_text import print_plan
-    from facegate.fleet.admin import operations
     from facegate.fleet.hub import reconcile
+    from facegate.operations import pairing as operations
 
     with open_roster(args) as roster:
         plan = reconcile.plan(roster)

@@ -8,8 +8,8 @@ from facegate.cli.options import is_none
 from facegate.cli.shared import actor, add_actions, note, open_roster, print_json, print_table
 
 if TYPE_CHECKING:
-    from facegate.fleet.admin.groups import Group
-    from facegate.people import Roster
+    from facegate.operations.groups import Group
+    from facegate.records import Roster
 
 
 def register(commands: Commands) -> None:
@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import groups
+    from facegate.operations import groups
 
     with open_roster(args) as roster:
         found = groups.listing(roster)
@@ -45,7 +45,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _set(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import groups
+    from facegate.operations import groups
 
     schedule = None if is_none(args.schedule) else args.schedule
     with open_roster(args) as roster:
@@ -54,7 +54,7 @@ def _set(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import groups
+    from facegate.operations import groups
 
     with open_roster(args) as roster:
         _report(roster, groups.remove_door(roster, args.group, args.door, actor=actor()))
@@ -62,7 +62,7 @@ def _remove(args: argparse.Namespace) -> int:
 
 
 def _report(roster: "Roster", group: "Group") -> None:
-    from facegate.fleet.admin import groups
+    from facegate.operations import groups
 
     _print(group)
     if caveat := groups.caveat(roster):

@@ -14,8 +14,8 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.admin import bundles
     from facegate.matching.bundle import Bundle
+    from facegate.operations import bundles
     from facegate.signing import fingerprint
 
     bundle = Bundle.read(args.bundle)

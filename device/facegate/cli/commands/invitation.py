@@ -30,9 +30,9 @@ def register(commands: Commands) -> None:
 
 def _add(args: argparse.Namespace) -> int:
     from facegate import site_time
-    from facegate.admin import invitations
-    from facegate.fleet.admin.invitations import caveats
     from facegate.formats.moments import parse_end, show_moment
+    from facegate.operations import invitations
+    from facegate.operations.door_enrolment import caveats
 
     with open_roster(args) as roster:
         issued = invitations.issue(
@@ -51,7 +51,7 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import invitations
+    from facegate.operations import door_enrolment as invitations
 
     with open_roster(args, read_only=True) as roster:
         if args.name:
@@ -69,7 +69,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _cancel(args: argparse.Namespace) -> int:
-    from facegate.admin import invitations
+    from facegate.operations import invitations
 
     with open_roster(args) as roster:
         person = invitations.cancel(roster, roster.named(args.name).id, actor=actor())

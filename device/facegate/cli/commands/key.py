@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
 
 
 def _show(args: argparse.Namespace) -> int:
-    from facegate.admin import keys
+    from facegate.operations import keys
 
     with open_roster(args) as roster:
         bound, copied = keys.hardware_bound(roster), keys.copied(roster)
@@ -48,7 +48,7 @@ def _show(args: argparse.Namespace) -> int:
 
 
 def _rotate(args: argparse.Namespace) -> int:
-    from facegate.admin import keys
+    from facegate.operations import keys
 
     bound = keys.rotate(args.state, actor=actor())
     print(f"Everything is under new keys. {_describe(hardware_bound=bound)}")
@@ -62,7 +62,7 @@ def _describe(*, hardware_bound: bool) -> str:
 
 
 def _save(args: argparse.Namespace) -> int:
-    from facegate.admin import keys
+    from facegate.operations import keys
     from facegate.signing import site_key_path
 
     path, secret = args.key or site_key_path(), passphrase(args, new=True)
@@ -72,7 +72,7 @@ def _save(args: argparse.Namespace) -> int:
 
 
 def _recover(args: argparse.Namespace) -> int:
-    from facegate.admin import keys
+    from facegate.operations import keys
     from facegate.signing import site_key_path
 
     path = args.key or site_key_path()

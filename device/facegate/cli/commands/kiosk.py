@@ -39,7 +39,7 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.admin.auth import kiosk
+    from facegate.operations.auth import kiosk
 
     with open_roster(args) as roster:
         names = kiosk.applications(roster)
@@ -48,7 +48,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _add(args: argparse.Namespace) -> int:
-    from facegate.admin.auth import kiosk
+    from facegate.operations.auth import kiosk
 
     with open_roster(args) as roster:
         print(kiosk.add(roster, args.name, actor=actor(), may_enrol=args.enrol))
@@ -57,7 +57,7 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.admin.auth import kiosk
+    from facegate.operations.auth import kiosk
 
     with open_roster(args) as roster:
         kiosk.remove(roster, args.name, actor=actor())
@@ -74,8 +74,8 @@ def _key(args: argparse.Namespace) -> int:
 
 
 def _screen(args: argparse.Namespace) -> int:
-    from facegate.admin.auth import kiosk
     from facegate.files import write_atomic
+    from facegate.operations.auth import kiosk
 
     def save(path: str) -> None:
         if args.out:

@@ -10,8 +10,8 @@ from facegate.errors import FacegateError
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.admin.log import LogLine
-    from facegate.people import Roster
+    from facegate.operations.log import LogLine
+    from facegate.records import Roster
     from facegate.vault import LogFilter
 
 _SHOWN = 50
@@ -55,7 +55,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.admin import log
+    from facegate.operations import log
 
     if args.follow and (args.csv or args.verify or args.restart):
         raise FacegateError("--follow prints lines or --json", "leave out the other option")
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print(roster: "Roster", args: argparse.Namespace) -> None:
-    from facegate.admin import log
+    from facegate.operations import log
     from facegate.vault.audit_log import broken
 
     only, last = _filter(roster, args), args.last
@@ -105,7 +105,7 @@ def _print_line(line: "LogLine") -> None:
 
 
 def _filter(roster: "Roster", args: argparse.Namespace) -> "LogFilter":
-    from facegate.admin import log
+    from facegate.operations import log
 
     person = roster.named(args.person).id if args.person else None
     only, known = (

@@ -15,7 +15,7 @@ from facegate.errors import FacegateError
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.people import Details, Person, Roster
+    from facegate.records import Details, Person, Roster
 
 Action = Callable[["Roster", argparse.Namespace], None]
 
@@ -71,9 +71,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _list(roster: "Roster", args: argparse.Namespace) -> None:
     """list people"""
-    from facegate.admin import lockouts
-    from facegate.fleet.admin.access import AccessCheck
-    from facegate.fleet.admin.access_text import label
+    from facegate.operations import lockouts
+    from facegate.operations.access import AccessCheck
+    from facegate.operations.access_text import label
 
     if args.search or args.group:
         people = roster.search(args.search, group=args.group, limit=sys.maxsize).people
@@ -104,7 +104,7 @@ def _list(roster: "Roster", args: argparse.Namespace) -> None:
 
 
 def _note_damage(roster: "Roster") -> None:
-    from facegate.admin.recovery import damage
+    from facegate.operations.recovery import damage
 
     if problem := damage.noticed(roster):
         note(f"Someone may be left out, since there is {problem}")
@@ -130,8 +130,8 @@ def _notes(person: "Person", failures: int, said: str) -> str:
 
 def _access(roster: "Roster", args: argparse.Namespace) -> None:
     """say whether someone can get in now and, if not, why"""
-    from facegate.fleet.admin.access import AccessCheck
-    from facegate.fleet.admin.access_text import describe, door_label
+    from facegate.operations.access import AccessCheck
+    from facegate.operations.access_text import describe, door_label
 
     access = AccessCheck(roster).of(roster.named(args.name))
     if args.json:
@@ -144,8 +144,8 @@ def _access(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _note_access(roster: "Roster", person_id: str) -> None:
     """After a change, say if they are still kept out, or if a door has yet to hear of it."""
-    from facegate.fleet.admin.access import AccessCheck, Outage
-    from facegate.fleet.admin.access_text import describe
+    from facegate.operations.access import AccessCheck, Outage
+    from facegate.operations.access_text import describe
 
     access = AccessCheck(roster).of(roster.require(person_id))
     if access.unheard or access.reason not in (None, Outage.NOT_RUNNING):
@@ -162,7 +162,7 @@ def _note_groups(roster: "Roster", details: "Details") -> "Details":
 
 def _show(roster: "Roster", args: argparse.Namespace) -> None:
     """print all that is held on one person, as JSON"""
-    from facegate.admin.reports.subject_export import export_subject
+    from facegate.operations.reports.subject_export import export_subject
 
     person = roster.named(args.name)
     print(
@@ -173,7 +173,7 @@ def _show(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _add(roster: "Roster", args: argparse.Namespace) -> None:
     """add someone without enrolling a face"""
-    from facegate.admin import people
+    from facegate.operations import people
 
     person = people.add(
         roster, _note_groups(roster, given_details(args)) | {"name": args.name}, actor=actor()
@@ -184,7 +184,7 @@ def _add(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _edit(roster: "Roster", args: argparse.Namespace) -> None:
     """change someone's cards, PIN, dates, schedule, groups or exemptions"""
-    from facegate.admin import people
+    from facegate.operations import people
 
     since, person = roster.revision, roster.named(args.name)
     details = _note_groups(roster, given_details(args))
@@ -203,7 +203,7 @@ def _edit(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _rename(roster: "Roster", args: argparse.Namespace) -> None:
     """change someone's name"""
-    from facegate.admin import people
+    from facegate.operations import people
 
     person = roster.named(args.name)
     before, after = people.update(roster, person.id, {"name": args.new_name}, actor=actor())
@@ -212,7 +212,7 @@ def _rename(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _suspend(roster: "Roster", args: argparse.Namespace) -> None:
     """deny someone entry, and keep their record"""
-    from facegate.admin import people
+    from facegate.operations import people
 
     person = people.suspend(roster, roster.named(args.name).id, actor=actor())
     print(f"Suspended {person.name}.")
@@ -221,7 +221,7 @@ def _suspend(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _resume(roster: "Roster", args: argparse.Namespace) -> None:
     """end a suspension"""
-    from facegate.admin import people
+    from facegate.operations import people
 
     person = people.resume(roster, roster.named(args.name).id, actor=actor())
     print(f"{person.name} is no longer suspended.")
@@ -230,7 +230,7 @@ def _resume(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _replace_card(roster: "Roster", args: argparse.Namespace) -> None:
     """revoke someone's cards and give them a new one"""
-    from facegate.admin import cards
+    from facegate.operations import cards
 
     since, person = roster.revision, roster.named(args.name)
     if not (new := given_cards(args)):
@@ -242,7 +242,7 @@ def _replace_card(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _revoke_card(roster: "Roster", args: argparse.Namespace) -> None:
     """take a card away from someone"""
-    from facegate.admin import cards
+    from facegate.operations import cards
 
     person = roster.named(args.name)
     revoked = cards.revoke(roster, person.id, args.number, actor=actor())
@@ -252,7 +252,7 @@ def _revoke_card(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
     """forget someone's failed attempts"""
-    from facegate.admin import lockouts
+    from facegate.operations import lockouts
 
     person = roster.named(args.name)
     lockouts.clear(roster, person.id, actor=actor())
@@ -262,9 +262,9 @@ def _clear_lockout(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _remove(roster: "Roster", args: argparse.Namespace) -> None:
     """erase someone: face, cards, details, and their name in the log"""
-    from facegate.admin import people
-    from facegate.admin.recovery import damage
     from facegate.fleet.hub.status import removal_note
+    from facegate.operations import people
+    from facegate.operations.recovery import damage
     from facegate.vault import DamagedRecord
 
     try:
@@ -282,8 +282,8 @@ def _remove(roster: "Roster", args: argparse.Namespace) -> None:
 
 def _export(roster: "Roster", args: argparse.Namespace) -> None:
     """write everyone as CSV, without faces or PINs"""
-    from facegate.admin.reports.people_export import export_people
     from facegate.files import write_atomic
+    from facegate.operations.reports.people_export import export_people
 
     stream = io.StringIO(newline="")
     exported = export_people(roster, stream, actor=actor())

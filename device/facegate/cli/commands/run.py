@@ -33,11 +33,11 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.admin.door import bundle_needs
     from facegate.daemon.client import DoorClient
     from facegate.daemon.config import load_config
     from facegate.daemon.door.process import DoorProcess
-    from facegate.people.roster import Roster
+    from facegate.records.door import bundle_needs
+    from facegate.records.roster import Roster
 
     config = load_config(args.config)
     if args.trial and not config.shadow:

@@ -38,7 +38,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _set(args: argparse.Namespace) -> int:
-    from facegate.admin import schedules
+    from facegate.operations import schedules
 
     holidays = args.holidays and [given_date(day) for day in args.holidays if not is_none(day)]
     with open_roster(args) as roster:
@@ -48,7 +48,7 @@ def _set(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.admin import schedules
+    from facegate.operations import schedules
 
     with open_roster(args) as roster:
         schedules.remove(roster, args.name, actor=actor())

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
     from msgspec.structs import asdict
 
-    from facegate.admin.settings import Changes, change, expire
+    from facegate.operations.settings import Changes, change, expire
 
     given = {
         field: value for field, value in vars(args).items() if field in Changes.__annotations__

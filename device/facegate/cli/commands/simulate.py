@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     from facegate.cli.event_text import describe
     from facegate.daemon.config import load_config
-    from facegate.people.roster import Roster
+    from facegate.records.roster import Roster
     from facegate.simulation.runner import Simulation
     from facegate.simulation.scenario import read_scenario
 

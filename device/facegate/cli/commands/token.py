@@ -22,8 +22,8 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.admin.auth import tokens
-    from facegate.admin.log import local_time
+    from facegate.operations.auth import tokens
+    from facegate.operations.log import local_time
 
     with open_roster(args) as roster:
         rows = [(t.name, t.role, t.maker, local_time(t.made)) for t in tokens.issued(roster)]
@@ -35,8 +35,8 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _add(args: argparse.Namespace) -> int:
-    from facegate.admin.auth import tokens
-    from facegate.admin.roles import Role
+    from facegate.operations.auth import tokens
+    from facegate.operations.roles import Role
 
     with open_roster(args) as roster:
         print(tokens.add(roster, args.name, Role(args.role), actor=actor()))
@@ -45,7 +45,7 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from facegate.admin.auth import tokens
+    from facegate.operations.auth import tokens
 
     with open_roster(args) as roster:
         tokens.remove(roster, args.name, actor=actor())

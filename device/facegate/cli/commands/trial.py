@@ -13,8 +13,8 @@ from facegate.errors import FacegateError, Refusal
 from facegate.text import count
 
 if TYPE_CHECKING:
-    from facegate.admin.door.trial_store import TrialRecord
-    from facegate.people import Roster
+    from facegate.records import Roster
+    from facegate.records.door.trial_store import TrialRecord
 
 _KINDS = ("genuine", "impostor", "spoof")
 _SAVE_TIMEOUT = 35  # The door's record can wait for a long import.
@@ -58,7 +58,7 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.admin.door.trial_store import TrialStore
+    from facegate.records.door.trial_store import TrialStore
 
     with open_roster(args, read_only=True) as roster:
         attempts = sorted(TrialStore(roster).attempts(), key=lambda kept: kept.number)
@@ -71,9 +71,9 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _attempt(args: argparse.Namespace) -> int:
-    from facegate.admin import trial
-    from facegate.admin.door.trial_store import TrialStore
     from facegate.daemon.client import DoorClient
+    from facegate.operations import trial
+    from facegate.records.door.trial_store import TrialStore
 
     door = DoorClient(args.state)
     if door.status().trial is None:
@@ -95,7 +95,7 @@ def _attempt(args: argparse.Namespace) -> int:
 
 
 def _mark(args: argparse.Namespace) -> int:
-    from facegate.admin import trial
+    from facegate.operations import trial
 
     with open_roster(args) as roster:
         _show(roster, trial.mark(roster, args.numbers, args.kind, _by(roster, args), actor=actor()))
@@ -103,7 +103,7 @@ def _mark(args: argparse.Namespace) -> int:
 
 
 def _consent(args: argparse.Namespace) -> int:
-    from facegate.admin import trial
+    from facegate.operations import trial
 
     with open_roster(args) as roster:
         person = roster.named(args.name)
@@ -113,7 +113,7 @@ def _consent(args: argparse.Namespace) -> int:
 
 
 def _export(args: argparse.Namespace) -> int:
-    from facegate.admin import trial
+    from facegate.operations import trial
 
     with open_roster(args) as roster:
         passphrase = shared.passphrase(args, new=True) if args.features else None
@@ -126,7 +126,7 @@ def _export(args: argparse.Namespace) -> int:
 
 
 def _clear(args: argparse.Namespace) -> int:
-    from facegate.admin import trial
+    from facegate.operations import trial
 
     with open_roster(args) as roster:
         if not (args.yes or shared.confirmed("Delete every attempt of the trial?")):
@@ -136,7 +136,7 @@ def _clear(args: argparse.Namespace) -> int:
 
 
 def _by(roster: "Roster", args: argparse.Namespace) -> str | None:
-    from facegate.people.person import clean_name
+    from facegate.records.person import clean_name
 
     if args.by is None:
         return None

@@ -9,7 +9,7 @@ from facegate.cli.shared import actor, add_config_option, follow, note, open_ros
 from facegate.errors import FaceError, FacegateError
 
 if TYPE_CHECKING:
-    from facegate.people import Person, Roster
+    from facegate.records import Person, Roster
 
 _MATCH, _NO_MATCH, _NOT_JUDGED = 0, 1, 2
 
@@ -50,9 +50,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dict[str, Any]:
-    from facegate.admin import faces
     from facegate.matching.calibration import one_in
-    from facegate.people.faces.enrolment import find_photos
+    from facegate.operations import faces
+    from facegate.records.faces.enrolment import find_photos
 
     rate = None
     if args.config:

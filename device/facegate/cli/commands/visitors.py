@@ -17,7 +17,7 @@ from facegate.cli.shared import (
 )
 
 if TYPE_CHECKING:
-    from facegate.people import Details, Person, Roster
+    from facegate.records import Details, Person, Roster
 
 
 def register(commands: Commands) -> None:
@@ -62,8 +62,8 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.admin import visitors
     from facegate.formats.moments import show_moment
+    from facegate.operations import visitors
 
     with open_roster(args) as roster:
         found = visitors.listing(roster)
@@ -83,8 +83,8 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _add(args: argparse.Namespace) -> int:
-    from facegate.admin import visitors
     from facegate.formats.moments import parse_span
+    from facegate.operations import visitors
 
     with open_roster(args) as roster:
         start, end = parse_span(args.start, args.until)
@@ -106,8 +106,8 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _code(args: argparse.Namespace) -> int:
-    from facegate.fleet.admin import couriers
     from facegate.formats.moments import parse_span
+    from facegate.operations import couriers
 
     with open_roster(args) as roster:
         start, end = parse_span(args.start, args.until)
@@ -119,8 +119,8 @@ def _code(args: argparse.Namespace) -> int:
 
 
 def _change(args: argparse.Namespace) -> int:
-    from facegate.admin import visitors
     from facegate.formats.moments import parse_span
+    from facegate.operations import visitors
 
     with open_roster(args) as roster:
         person = roster.named(args.name)
@@ -131,7 +131,7 @@ def _change(args: argparse.Namespace) -> int:
 
 
 def _end(args: argparse.Namespace) -> int:
-    from facegate.admin import visitors
+    from facegate.operations import visitors
 
     with open_roster(args) as roster:
         _report(roster, visitors.end(roster, roster.named(args.name).id, actor=actor()))
@@ -139,9 +139,9 @@ def _end(args: argparse.Namespace) -> int:
 
 
 def _report(roster: "Roster", person: "Person") -> None:
-    from facegate.fleet.admin.access import AccessCheck
-    from facegate.fleet.admin.access_text import describe
     from facegate.formats.moments import show_moment
+    from facegate.operations.access import AccessCheck
+    from facegate.operations.access_text import describe
 
     assert person.visit
     span = f"{show_moment(person.visit.start)} to {show_moment(person.visit.end)}"

@@ -11,9 +11,9 @@ from contextlib import suppress
 from facegate import site_time
 from facegate.access.messages import Fault, SaveFailures
 from facegate.access.reasons import Alarm
-from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Event
 from facegate.errors import FacegateError
+from facegate.records.door.door_store import DoorStore
 from facegate.vault.audit_log import LogEntry
 from facegate.vault.lockouts import Lockout
 

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from facegate.access import messages as ev
 from facegate.access.prompts import guidance
 from facegate.access.reasons import FAILURES, Alarm, Denial, explain
-from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.config import Authority
 from facegate.daemon.door.controller import Notification, read_clock
 from facegate.daemon.ipc import control_messages as m
@@ -23,6 +22,7 @@ from facegate.daemon.ipc.server import Replies
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.hardware.events import CardRead
+from facegate.records.door.door_store import DoorStore
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
 _MAX_LOCKDOWNS = 16

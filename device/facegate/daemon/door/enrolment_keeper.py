@@ -9,11 +9,11 @@ from contextlib import suppress
 from facegate.access import messages as ev
 from facegate.access.enrolment import SUBMIT_SECONDS
 from facegate.access.reasons import EnrolmentOutcome
-from facegate.admin.door.enrolment_filing import file_request, result_of
-from facegate.admin.enrolment_review import Reviewer
 from facegate.errors import FacegateError
-from facegate.people import Roster
-from facegate.people.faces.enrolment_requests import TO_HUB, FiledRequest
+from facegate.operations.enrolment_review import Reviewer
+from facegate.records import Roster
+from facegate.records.door.enrolment_filing import file_request, result_of
+from facegate.records.faces.enrolment_requests import TO_HUB, FiledRequest
 
 HUB_SECONDS = 20.0  # A member waits this long for the hub, and is then told to come back.
 

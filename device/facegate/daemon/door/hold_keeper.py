@@ -6,9 +6,9 @@ from collections.abc import Callable
 from facegate.access import messages as ev
 from facegate.access.hold_open import HoldState
 from facegate.access.reasons import Alarm
-from facegate.admin.door.door_store import DoorStore
 from facegate.errors import FacegateError
-from facegate.people import Roster
+from facegate.records import Roster
+from facegate.records.door.door_store import DoorStore
 
 
 class HoldKeeper:

@@ -14,11 +14,11 @@ from facegate.access.messages import (
     SaveFailures,
 )
 from facegate.access.reasons import Alarm
-from facegate.admin.door.cardholders import Cardholders
-from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.errors import FacegateError
-from facegate.people.roster import Roster
+from facegate.records.door.cardholders import Cardholders
+from facegate.records.door.door_store import DoorStore
+from facegate.records.roster import Roster
 from facegate.vault import DamagedRecord
 
 

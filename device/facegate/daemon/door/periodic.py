@@ -7,15 +7,15 @@ from pathlib import Path
 
 from facegate.access import messages as ev
 from facegate.access.reasons import Alarm
-from facegate.admin import log
-from facegate.admin.door.trial_store import TrialStore
-from facegate.admin.recovery.damage import DamageWatch
-from facegate.admin.retention_clock import retention_time
-from facegate.admin.settings import expire
 from facegate.daemon.door.controller import read_clock
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
-from facegate.people.roster import Roster
+from facegate.operations import log
+from facegate.operations.recovery.damage import DamageWatch
+from facegate.operations.settings import expire
+from facegate.records.door.trial_store import TrialStore
+from facegate.records.retention_clock import retention_time
+from facegate.records.roster import Roster
 
 _CLOCK_SECONDS = 1.0
 _DISK_SECONDS = 5.0

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from facegate.access.messages import Audit, Detail
-from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door import periodic
 from facegate.daemon.door.audit_writer import AuditWriter
@@ -37,7 +36,8 @@ from facegate.hardware.relay import Relay, open_relay
 from facegate.hardware.sd_notify import Notifier
 from facegate.hardware.signals import Feedback
 from facegate.hardware.speech import AlsaSpeaker, Speaker
-from facegate.people.roster import Roster
+from facegate.records.door.door_store import DoorStore
+from facegate.records.roster import Roster
 from facegate.version import VERSION
 
 _BEAT_SECONDS = 1.0

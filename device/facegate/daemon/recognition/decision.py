@@ -13,8 +13,8 @@ from facegate.matching.match import Match
 from facegate.matching.sample import Sample
 from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoof_verdict
 from facegate.matching.verifier import Verifier
-from facegate.people.faces.gallery_cache import GalleryCache
-from facegate.people.roster import Roster
+from facegate.records.faces.gallery_cache import GalleryCache
+from facegate.records.roster import Roster
 from facegate.vision.liveness import SPOOF, pooled
 
 # A turned head scores lower. It need only show that nobody else did the turning: the frontal frames

@@ -17,7 +17,6 @@ import cv2
 
 from facegate.access.messages import Fault
 from facegate.access.reasons import Alarm
-from facegate.admin.door.trial_store import TrialStore
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.control_messages import CameraRequest
 from facegate.daemon.ipc.server import Server
@@ -28,7 +27,8 @@ from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import FaceError, FacegateError
 from facegate.hardware.camera import Camera, open_camera
 from facegate.hardware.errors import CameraError
-from facegate.people.roster import Roster
+from facegate.records.door.trial_store import TrialStore
+from facegate.records.roster import Roster
 
 _BEAT_SECONDS = 1.0
 _FRAME_TIMEOUT = 5.0

@@ -23,7 +23,7 @@ from facegate.matching.attempt import MAX_FRAMES
 from facegate.matching.sample import Sample
 from facegate.matching.tracker import Observation, Sighting, Tracker
 from facegate.matching.verifier import Verifier
-from facegate.people.roster import Roster
+from facegate.records.roster import Roster
 from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.face import Face
 from facegate.vision.motion import thumbnail

@@ -12,7 +12,6 @@ from msgspec.structs import asdict
 from facegate import site_time
 from facegate.access.messages import StartCapture
 from facegate.access.reasons import FAILURES
-from facegate.admin.door.trial_store import ANYONE
 from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.recognition.decision import Decision
@@ -20,7 +19,8 @@ from facegate.errors import FaceError, Refusal
 from facegate.matching.representations.pixels import patch
 from facegate.matching.sample import Sample
 from facegate.matching.verifier import Verifier
-from facegate.people.retention import DAY
+from facegate.records.door.trial_store import ANYONE
+from facegate.records.retention import DAY
 from facegate.trial_format import Features, Header, TrialAttempt, feature_key
 from facegate.vision.face import Face
 

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from facegate.fleet.protocol.messages import Inventory, Page, SharedSettings, Update, stamp
 from facegate.fleet.protocol.stored import Membership
-from facegate.people import PeopleError, Person, Roster, restrictions
-from facegate.people.hours.group_hours import DoorHours
-from facegate.people.person import fold
-from facegate.people.replica import PersonRecord, Replica
+from facegate.records import PeopleError, Person, Roster, restrictions
+from facegate.records.hours.group_hours import DoorHours
+from facegate.records.person import fold
+from facegate.records.replica import PersonRecord, Replica
 
 HUB = "hub"  # The owner of its records, and the actor of its changes.
 

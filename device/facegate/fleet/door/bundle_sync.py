@@ -9,7 +9,7 @@ from facegate.fleet.protocol.messages import (
     BundleRef,
     Publication,
 )
-from facegate.people import Roster
+from facegate.records import Roster
 
 _RETRY_AFTER = 3600  # Seconds before a refused bundle is tried again.
 

@@ -18,7 +18,7 @@ from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Channel, Rejected
 from facegate.fleet.protocol.door_state import DoorState
 from facegate.fleet.protocol.messages import Publication
-from facegate.people import Roster
+from facegate.records import Roster
 
 _MAX_NONCES = 256
 

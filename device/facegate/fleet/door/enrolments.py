@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from facegate.fleet.protocol.messages import MAX_ENROLMENTS
-from facegate.people import Roster
-from facegate.people.faces.enrolment_requests import (
+from facegate.records import Roster
+from facegate.records.faces.enrolment_requests import (
     TO_HUB,
     EnrolmentRequest,
     FiledRequest,

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import msgspec
 
-from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.client import DoorClient, DoorError, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
 from facegate.fleet.protocol.door_state import LockdownOrder
 from facegate.fleet.protocol.log_sync import printable
-from facegate.people import Roster
+from facegate.records import Roster
+from facegate.records.door.door_store import DoorStore
 
 _RECORD = "lockdown-orders"
 _REMEMBERED = 32

@@ -5,7 +5,7 @@ from facegate.fleet.door.apply import ReplicaWriter
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode
 from facegate.fleet.protocol.stored import Membership
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.vault.sealing import new_key
 
 

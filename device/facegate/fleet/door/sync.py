@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from facegate.admin.door.door_store import DoorStore
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
 from facegate.fleet.door import enrolments, receive_bundle
@@ -32,7 +31,8 @@ from facegate.fleet.protocol.messages import (
     report_topic,
 )
 from facegate.fleet.protocol.stored import Membership
-from facegate.people import Roster, restrictions
+from facegate.records import Roster, restrictions
+from facegate.records.door.door_store import DoorStore
 from facegate.signing import fingerprint
 from facegate.vault import TamperError, folder
 from facegate.version import VERSION

@@ -8,7 +8,7 @@ from facegate.access.reasons import Alarm
 from facegate.daemon.ipc.control_messages import Event, Status
 from facegate.fleet.config import HomeAssistantSettings
 from facegate.fleet.protocol.messages import Publication
-from facegate.people import Roster
+from facegate.records import Roster
 
 _EVENTS = (
     "granted",

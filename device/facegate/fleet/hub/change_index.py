@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from facegate.people import Roster, replica
-from facegate.people.hours.visit import Courier
+from facegate.records import Roster, replica
+from facegate.records.hours.visit import Courier
 
 _REVISION = attrgetter("revision")
 _MAX_CACHED = 4096  # Doors that are filling together want the same records at about the same time.

@@ -11,7 +11,7 @@ from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import commands as c
 from facegate.fleet.protocol.channel import Channel, Rejected
 from facegate.fleet.protocol.messages import Publication, report_topic
-from facegate.people import Roster
+from facegate.records import Roster
 
 ANSWER_SECONDS = 1.0  # More, in which to hear of a command that was obeyed at the last moment.
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people import Roster
-from facegate.people.faces.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
-from facegate.people.faces.invitation import DELIVERY_SECONDS
+from facegate.records import Roster
+from facegate.records.faces.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
+from facegate.records.faces.invitation import DELIVERY_SECONDS
 
 
 def file_requests(

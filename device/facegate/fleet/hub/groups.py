@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from facegate.fleet.hub.registry import Registry
-from facegate.people import Roster
-from facegate.people.person import clean_groups
+from facegate.records import Roster
+from facegate.records.person import clean_groups
 
 
 def doubt_for_door(roster: Roster, groups: Sequence[str], had: Iterable[str] = ()) -> str | None:

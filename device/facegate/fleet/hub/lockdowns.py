@@ -3,7 +3,7 @@
 import msgspec
 
 from facegate.fleet.protocol.door_state import LockdownOrder
-from facegate.people import Roster
+from facegate.records import Roster
 
 _decode = msgspec.msgpack.Decoder(LockdownOrder).decode
 

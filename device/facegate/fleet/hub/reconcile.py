@@ -12,8 +12,8 @@ from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.messages import Groups, Inventory, stamp
 from facegate.fleet.protocol.stored import PairedDoor, RestoreDiff
-from facegate.people import Person, Roster
-from facegate.people.person import admits
+from facegate.records import Person, Roster
+from facegate.records.person import admits
 from facegate.schedule import Schedule
 
 

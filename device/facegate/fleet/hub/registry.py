@@ -12,9 +12,9 @@ from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode, offer
 from facegate.fleet.protocol.messages import START, Groups
 from facegate.fleet.protocol.stored import HubState, PairedDoor
-from facegate.people import Roster, index_keys
-from facegate.people.hours.group_hours import kept
-from facegate.people.person import clean_groups, clean_name, fold
+from facegate.records import Roster, index_keys
+from facegate.records.hours.group_hours import kept
+from facegate.records.person import clean_groups, clean_name, fold
 from facegate.vault import LogFilter
 from facegate.vault.migrations import RESTRICTIONS_FORMAT
 from facegate.vault.sealing import new_key

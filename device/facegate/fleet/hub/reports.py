@@ -9,7 +9,7 @@ from facegate.fleet.protocol import log_sync
 from facegate.fleet.protocol.log_sync import printable
 from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people import Roster, restrictions
+from facegate.records import Roster, restrictions
 
 _MAX_LOCATIONS = 8
 

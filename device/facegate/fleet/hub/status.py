@@ -13,7 +13,7 @@ from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.door_state import DoorState, LockdownOrder
 from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.signing import fingerprint
 
 

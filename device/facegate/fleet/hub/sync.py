@@ -34,7 +34,7 @@ from facegate.fleet.protocol.messages import (
     report_topic,
 )
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people import Roster
+from facegate.records import Roster
 
 _MAX_RECENT = 64
 _BURST_BYTES = 2**20  # Of new pages at a time, so that a removal never queues behind many.

@@ -1,4 +1,4 @@
-"""Keeps from a door the people whose restrictions it cannot enforce. See `people.restrictions`."""
+"""Keeps from a door the people whose restrictions it cannot enforce. See `records.restrictions`."""
 
 from collections.abc import Iterable
 
@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from facegate.fleet.hub.change_index import IndexedChange
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people import Person, Roster, restrictions
-from facegate.people.hours.visit import OWN_DOOR
-from facegate.people.person import admits
+from facegate.records import Person, Roster, restrictions
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.records.person import admits
 
 
 def entitled(door: PairedDoor, person: Person | IndexedChange) -> bool:

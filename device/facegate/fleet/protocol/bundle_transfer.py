@@ -17,7 +17,7 @@ from facegate.fleet.protocol.messages import (
     piece_topic,
 )
 from facegate.fleet.protocol.stored import HubState
-from facegate.people import Roster
+from facegate.records import Roster
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from facegate.fleet.protocol.messages import Events, LogCursor, Logged
-from facegate.people import Roster
+from facegate.records import Roster
 from facegate.vault import LogEntry, LogFilter
 from facegate.vault.audit_log import AuditLog, Detail
 

@@ -26,9 +26,9 @@ from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
 from facegate.fleet.protocol.door_state import DoorState, LockdownOrder, Word
-from facegate.people.faces.enrolment_requests import EnrolmentRequest
-from facegate.people.person import Person
-from facegate.people.replica import PersonRecord
+from facegate.records.faces.enrolment_requests import EnrolmentRequest
+from facegate.records.person import Person
+from facegate.records.replica import PersonRecord
 from facegate.schedule import Schedule
 from facegate.vault.audit_log import Detail
 

@@ -14,7 +14,7 @@ from facegate.fleet.hub.commands import CommandSender
 from facegate.fleet.protocol.commands import MARK, MAX_BYTES
 from facegate.fleet.protocol.messages import Publication, report_topic
 from facegate.fleet.transport.mqtt import MqttSession
-from facegate.people import Roster
+from facegate.records import Roster
 
 _INBOX = 256
 

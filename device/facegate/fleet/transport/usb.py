@@ -22,7 +22,7 @@ from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import Rejected
 from facegate.fleet.protocol.messages import MESSAGE_LIMIT, Count, Publication, header_topic
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.people import Roster
+from facegate.records import Roster
 
 _MAGIC = b"FGSTICK"
 _FORMAT = b"\x01"

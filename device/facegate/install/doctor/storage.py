@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from facegate.access.reasons import Alarm
-from facegate.admin import keys, log
-from facegate.admin.recovery import damage
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
 from facegate.install.doctor.check import Check, Level, failed, raised_alarm
-from facegate.people import Roster
+from facegate.operations import keys, log
+from facegate.operations.recovery import damage
+from facegate.records import Roster
 
 
 def check_storage(

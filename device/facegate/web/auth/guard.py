@@ -15,8 +15,8 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
-from facegate.admin import roles
-from facegate.admin.auth import kiosk, tokens
+from facegate.operations import roles
+from facegate.operations.auth import kiosk, tokens
 from facegate.web.auth.permissions import permission_for
 from facegate.web.context import site
 

@@ -1,4 +1,4 @@
-"""The permission, of `admin.roles.GRANTS`, that each page needs. One that is not here is denied.
+"""The permission that each page needs. One that is not here is denied.
 
 This turns a request away early, and lets pages hide what a role cannot do. It is the operation
 that has the last word on a change.
@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from flask import current_app, g, request
 
-from facegate.admin import roles
+from facegate.operations import roles
 from facegate.web.context import actor, site
 
 ROUTES: dict[str, str] = {

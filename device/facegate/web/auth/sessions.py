@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from facegate.admin.auth import administrators
-from facegate.admin.auth.credentials import digest
-from facegate.people import Roster
+from facegate.operations.auth import administrators
+from facegate.operations.auth.credentials import digest
+from facegate.records import Roster
 
 IDLE_SECONDS = 60 * 60
 MAX_SECONDS = 12 * 60 * 60

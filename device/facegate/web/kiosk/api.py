@@ -8,13 +8,13 @@ import msgspec
 from flask import abort, g
 
 from facegate.access.reasons import Denial, explain
-from facegate.admin import kiosk_users, log
-from facegate.admin.auth import kiosk
-from facegate.admin.kiosk_users import EnrolmentRefused, own_name
 from facegate.daemon.client import DoorError, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Gathered, Outcome
 from facegate.errors import FaceError
-from facegate.people.person import MAX_NAME, Person
+from facegate.operations import kiosk_users, log
+from facegate.operations.auth import kiosk
+from facegate.operations.kiosk_users import EnrolmentRefused, own_name
+from facegate.records.person import MAX_NAME, Person
 from facegate.text import duration
 from facegate.web.auth.guard import check_application
 from facegate.web.context import site

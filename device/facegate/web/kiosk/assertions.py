@@ -10,10 +10,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
-from facegate.admin.auth.kiosk import assertion_key
-from facegate.admin.kiosk_users import own_name
-from facegate.people import Roster
-from facegate.people.person import Person
+from facegate.operations.auth.kiosk import assertion_key
+from facegate.operations.kiosk_users import own_name
+from facegate.records import Roster
+from facegate.records.person import Person
 from facegate.signing import fingerprint
 
 ALGORITHM = "ES256"  # Every JWT library has it.

@@ -9,7 +9,7 @@ import msgspec
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from facegate.admin.auth import kiosk
+from facegate.operations.auth import kiosk
 from facegate.web.auth.guard import SCREEN_COOKIE
 from facegate.web.context import site
 

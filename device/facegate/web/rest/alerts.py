@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from facegate.alerts import operations
-from facegate.alerts.operations import AlertStatus
-from facegate.people.person import fold
+from facegate.operations import alerts as operations
+from facegate.operations.alerts import AlertStatus
+from facegate.records.person import fold
 from facegate.web.context import actor, site
 from facegate.web.rest.problems import not_found
 from facegate.web.rest.routing import RequestData, Routes, Text

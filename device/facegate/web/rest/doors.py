@@ -6,15 +6,15 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from facegate.access.rules import MAX_HOLD_SECONDS
-from facegate.admin.door.door_store import DoorStore
-from facegate.admin.versions import require_current, version
-from facegate.daemon import operations
-from facegate.fleet.admin import control
-from facegate.fleet.admin import operations as fleet
-from facegate.fleet.admin.access import THIS_DOOR
 from facegate.fleet.hub.status import DoorStatus, site_status
 from facegate.fleet.protocol.door_state import DoorState
-from facegate.people.hours.visit import OWN_DOOR
+from facegate.operations import control
+from facegate.operations import door as operations
+from facegate.operations import pairing as fleet
+from facegate.operations.access import THIS_DOOR
+from facegate.records.door.door_store import DoorStore
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.records.versions import require_current, version
 from facegate.text import count
 from facegate.web.context import actor, site
 from facegate.web.rest.people import Groups

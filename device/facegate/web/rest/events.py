@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate.admin.reports import event_feed
+from facegate.operations.reports import event_feed
 from facegate.vault import LogFilter
 from facegate.web.context import site
 from facegate.web.rest.routing import Limit, Moment, RequestData, Routes, Text

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate.admin import faces, roles
-from facegate.admin.importing import people_sync
 from facegate.daemon.client import DoorUnavailable
 from facegate.daemon.ipc.control_messages import Gathered
-from facegate.people import Details
-from facegate.people.faces.invitation import Mode
+from facegate.operations import faces, roles
+from facegate.operations.importing import people_sync
+from facegate.records import Details
+from facegate.records.faces.invitation import Mode
 from facegate.web.context import actor, site
 from facegate.web.rest.people import PersonView, Reinstate, find, get_person
 from facegate.web.rest.routing import RequestData, Routes, missing_if_match

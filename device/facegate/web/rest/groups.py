@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from facegate.admin.versions import version
-from facegate.fleet.admin import groups
-from facegate.fleet.admin.site_doors import site_doors
-from facegate.people.hours.visit import OWN_DOOR
+from facegate.operations import groups
+from facegate.operations.site_doors import site_doors
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.records.versions import version
 from facegate.web.context import actor, site
 from facegate.web.rest.doors import LOCAL, get_door
 from facegate.web.rest.routing import RequestData, Routes, Text, etag

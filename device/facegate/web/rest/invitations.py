@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
-from facegate.admin import invitations
-from facegate.admin.importing import people_sync
-from facegate.fleet.admin.invitations import (
+from facegate.operations import invitations
+from facegate.operations.door_enrolment import (
     InvitationStatus,
     State,
     caveats,
@@ -15,6 +14,7 @@ from facegate.fleet.admin.invitations import (
     start,
     status,
 )
+from facegate.operations.importing import people_sync
 from facegate.web.context import actor, site
 from facegate.web.rest.faces import CameraEnrolment
 from facegate.web.rest.people import Reinstate, find

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from flask import Flask, current_app
 
-from facegate.admin.roles import least_role
+from facegate.operations.roles import least_role
 from facegate.web.kiosk.assertions import AssertionClaims
 from facegate.web.rest import retries
 from facegate.web.rest.problems import MEANINGS, Problem

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate import people as records
-from facegate.admin import cards, lockouts, people
-from facegate.admin.importing import people_sync
-from facegate.admin.importing.people_sync import checked
+from facegate import records
 from facegate.cards import canonical, tidy
-from facegate.fleet.admin.access import AccessCheck
 from facegate.fleet.hub.status import site_status
-from facegate.people.person import MAX_CARDS, MAX_GROUPS
+from facegate.operations import cards, lockouts, people
+from facegate.operations.access import AccessCheck
+from facegate.operations.importing import people_sync
+from facegate.operations.importing.people_sync import checked
+from facegate.records.person import MAX_CARDS, MAX_GROUPS
 from facegate.vault import DamagedRecord
 from facegate.web.context import actor, site
 from facegate.web.rest.problems import not_found

@@ -3,12 +3,12 @@
 import msgspec
 from flask import Response
 
-from facegate.admin.importing.people_sync import ReinstatementError
-from facegate.admin.reports.event_feed import CursorError
-from facegate.admin.roles import ForbiddenError
-from facegate.admin.versions import StaleError
 from facegate.daemon.client import DoorUnavailable
 from facegate.errors import FacegateError, Remedy
+from facegate.operations.importing.people_sync import ReinstatementError
+from facegate.operations.reports.event_feed import CursorError
+from facegate.operations.roles import ForbiddenError
+from facegate.records.versions import StaleError
 from facegate.vault import VaultError
 from facegate.web.errors import WebError
 from facegate.web.wording import sentence

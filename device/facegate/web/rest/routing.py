@@ -117,7 +117,7 @@ class Routes(Blueprint):
         once: bool = False,
         megabytes: int | None = None,
     ) -> Callable[[View], View]:
-        """Declare a route. `permission` is one of `admin.roles.GRANTS`."""
+        """Declare a route. `permission` is one of `operations.roles.GRANTS`."""
 
         def declare(view: View) -> View:
             assert inspect.getdoc(view), "the first line of its docstring is its summary"

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate.admin import schedules
-from facegate.admin.versions import version
+from facegate.operations import schedules
+from facegate.records.versions import version
 from facegate.schedule import Schedule
 from facegate.web.context import actor, site
 from facegate.web.rest.problems import not_found

@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate.admin import visitors
-from facegate.admin.importing.people_sync import checked
-from facegate.admin.versions import version
-from facegate.fleet.admin import couriers
-from facegate.people.hours.visit import OWN_DOOR
+from facegate.operations import couriers, visitors
+from facegate.operations.importing.people_sync import checked
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.records.versions import version
 from facegate.web.context import actor, site
 from facegate.web.rest.doors import LOCAL
 from facegate.web.rest.people import Cards, Groups, Reinstate

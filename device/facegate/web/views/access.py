@@ -3,10 +3,10 @@
 from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin.auth import administrators, kiosk, tokens
-from facegate.admin.auth.administrators import CODE_MINUTES
-from facegate.admin.auth.credentials import fold_handle
-from facegate.admin.roles import Role
+from facegate.operations.auth import administrators, kiosk, tokens
+from facegate.operations.auth.administrators import CODE_MINUTES
+from facegate.operations.auth.credentials import fold_handle
+from facegate.operations.roles import Role
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, download, field, seen, ticked

@@ -9,8 +9,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden, TooManyRequests
 from werkzeug.wrappers import Response
 
-from facegate.admin.auth import administrators
-from facegate.admin.auth.credentials import fold_handle
+from facegate.operations.auth import administrators
+from facegate.operations.auth.credentials import fold_handle
 from facegate.text import count
 from facegate.web.auth.guard import session_cookie
 from facegate.web.context import session, site

@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.alerts import operations
+from facegate.operations import alerts as operations
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, ticked
 

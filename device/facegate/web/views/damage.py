@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from flask import Blueprint, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin.recovery import damage
+from facegate.operations.recovery import damage
 from facegate.text import count
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site

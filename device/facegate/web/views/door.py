@@ -4,13 +4,13 @@ from flask import Blueprint, Response, redirect, render_template, url_for
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
-from facegate.admin.door.door_store import DoorStore
-from facegate.admin.log import SIGN_INS
-from facegate.admin.versions import require_current
-from facegate.daemon import operations
-from facegate.fleet.admin.control import known_lockdowns
 from facegate.fleet.hub.status import own_status, site_status
 from facegate.formats.moments import parse_end
+from facegate.operations import door as operations
+from facegate.operations.control import known_lockdowns
+from facegate.operations.log import SIGN_INS
+from facegate.records.door.door_store import DoorStore
+from facegate.records.versions import require_current
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
 from facegate.web.forms import field, latest, seen

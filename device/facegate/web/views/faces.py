@@ -8,13 +8,13 @@ import msgspec
 from flask import Blueprint, Response, render_template, stream_with_context, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import faces, people, roles
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.errors import FacegateError
 from facegate.fleet.hub.registry import Registry
 from facegate.formats.dates import today
-from facegate.people import Details
-from facegate.people.faces.invitation import Mode
+from facegate.operations import faces, people, roles
+from facegate.records import Details
+from facegate.records.faces.invitation import Mode
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError

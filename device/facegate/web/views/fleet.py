@@ -3,12 +3,12 @@
 from flask import Blueprint, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.admin import operations
-from facegate.fleet.admin.control import known_lockdowns
 from facegate.fleet.hub.groups import doubt_for_door
 from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import DoorStatus, site_status
-from facegate.people.person import clean_groups, fold
+from facegate.operations import pairing as operations
+from facegate.operations.control import known_lockdowns
+from facegate.records.person import clean_groups, fold
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, groups_field, question, seen

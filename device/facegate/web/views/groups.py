@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.fleet.admin import groups
-from facegate.fleet.admin.site_doors import site_doors
+from facegate.operations import groups
+from facegate.operations.site_doors import site_doors
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, seen
 

@@ -4,12 +4,12 @@ from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
-from facegate.admin.recovery import damage
-from facegate.admin.reports.reject_trends import rising_retries
-from facegate.daemon import operations
 from facegate.fleet.hub.status import own_status
 from facegate.install import doctor
 from facegate.install.doctor import Check, Level
+from facegate.operations import door as operations
+from facegate.operations.recovery import damage
+from facegate.operations.reports.reject_trends import rising_retries
 from facegate.vault import TamperError
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError

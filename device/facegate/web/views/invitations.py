@@ -4,10 +4,10 @@ from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
-from facegate.admin import invitations
-from facegate.fleet.admin.invitations import caveats, listing, start
 from facegate.formats.dates import today
 from facegate.formats.moments import parse_end, show_moment
+from facegate.operations import invitations
+from facegate.operations.door_enrolment import caveats, listing, start
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, find_person, seen, ticked
 from facegate.web.wording import sentence

@@ -3,10 +3,10 @@
 from flask import Blueprint, Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import log
 from facegate.fleet.hub.registry import Registry
 from facegate.formats.dates import DateError
-from facegate.people import PeopleError, Person
+from facegate.operations import log
+from facegate.records import PeopleError, Person
 from facegate.text import count
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site

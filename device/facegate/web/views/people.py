@@ -4,15 +4,15 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.access.reasons import Denial
-from facegate.admin import cards, lockouts, people
-from facegate.admin.reports.subject_export import export_subject
-from facegate.fleet.admin import access_text, invitations
-from facegate.fleet.admin.access import Access, AccessCheck
 from facegate.fleet.hub.groups import doubt_for_person
 from facegate.fleet.hub.status import site_status
 from facegate.formats.dates import today
-from facegate.people import Details, Person
-from facegate.people.person import fold
+from facegate.operations import access_text, cards, lockouts, people
+from facegate.operations import door_enrolment as invitations
+from facegate.operations.access import Access, AccessCheck
+from facegate.operations.reports.subject_export import export_subject
+from facegate.records import Details, Person
+from facegate.records.person import fold
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError

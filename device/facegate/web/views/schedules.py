@@ -5,9 +5,8 @@ import re
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import schedules
-from facegate.fleet.admin import groups
 from facegate.formats.dates import parse_date
+from facegate.operations import groups, schedules
 from facegate.schedule import DAYS, HOLIDAY, Schedule
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, seen, ticked

@@ -7,9 +7,9 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
-from facegate.admin import settings
-from facegate.admin.bundles import InstallResult, install, rollback
-from facegate.admin.recovery import backup
+from facegate.operations import settings
+from facegate.operations.bundles import InstallResult, install, rollback
+from facegate.operations.recovery import backup
 from facegate.signing import fingerprint
 from facegate.text import count
 from facegate.vault import LogFilter

@@ -4,9 +4,9 @@ from flask import Blueprint, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
-from facegate.fleet.admin import control
-from facegate.fleet.admin.control import Confirmation
 from facegate.formats.moments import parse_end
+from facegate.operations import control
+from facegate.operations.control import Confirmation
 from facegate.text import count
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, seen

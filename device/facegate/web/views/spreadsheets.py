@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 from flask import Blueprint, Response, render_template, request
 from werkzeug.datastructures import FileStorage
 
-from facegate.admin.importing.columns import FIELDS, IGNORE, ColumnsError
-from facegate.admin.importing.people_import import import_people
-from facegate.admin.importing.report import SheetError, UnconfirmedImportError
-from facegate.admin.importing.rows import MAX_BYTES
-from facegate.admin.reports.people_export import export_people
 from facegate.formats.dates import Order
+from facegate.operations.importing.columns import FIELDS, IGNORE, ColumnsError
+from facegate.operations.importing.people_import import import_people
+from facegate.operations.importing.report import SheetError, UnconfirmedImportError
+from facegate.operations.importing.rows import MAX_BYTES
+from facegate.operations.reports.people_export import export_people
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError

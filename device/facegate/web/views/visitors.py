@@ -3,13 +3,12 @@
 from flask import Blueprint, render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.admin import visitors
-from facegate.fleet.admin import couriers
-from facegate.fleet.admin.access import AccessCheck
-from facegate.fleet.admin.access_text import describe
-from facegate.fleet.admin.site_doors import site_doors
 from facegate.formats.moments import parse_span
-from facegate.people import Details, Person
+from facegate.operations import couriers, visitors
+from facegate.operations.access import AccessCheck
+from facegate.operations.access_text import describe
+from facegate.operations.site_doors import site_doors
+from facegate.records import Details, Person
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, groups_field, number_field, seen, ticked

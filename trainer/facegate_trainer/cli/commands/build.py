@@ -79,8 +79,8 @@ def _write(bundle: "Bundle", path: Path) -> str:
 
 
 def _install(bundle: "Bundle") -> str:
-    from facegate.admin import bundles
     from facegate.cli.shared import actor
+    from facegate.operations import bundles
     from facegate.state_folder import default_state
 
     bundles.set_up(state := default_state(), bundle, actor=actor())

@@ -1,0 +1,248 @@
+"""Administrators of the console. There is no default password: each is set by a one-time code."""
+
+import hmac
+import re
+import secrets
+import threading
+import time
+import unicodedata
+
+import msgspec
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from facegate.operations.auth import kiosk, tokens
+from facegate.operations.auth.credentials import CredentialError, clean_handle, digest, fold_handle
+from facegate.operations.operation import operation
+from facegate.operations.roles import ADMINISTRATORS, Role, role_of
+from facegate.records import Roster
+from facegate.records.versions import require_current
+
+CODE_MINUTES = 30
+MIN_PASSWORD = 12
+MAX_PASSWORD = 256
+
+_MIN_DISTINCT = 5
+_CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # None that look alike.
+# One of OWASP's equivalent settings: the one that takes 16 MB, which a small Pi can spare.
+_METHOD = "scrypt:16384:8:5"
+_NOBODY = f"{_METHOD}$salt$0"
+_CODES = "web-code"
+_hashing = threading.Lock()  # One hash at a time, to bound memory.
+
+
+class _Account(msgspec.Struct):
+    password: str  # Its hash.
+    role: Role
+
+
+class _SetupCode(msgspec.Struct):
+    digest: str
+    issued: float
+    role: Role  # For a new administrator. One who exists keeps theirs.
+    maker: str | None = None  # An actor. 0.1.0 did not record it.
+
+    @property
+    def fresh(self) -> bool:
+        return 0 <= time.time() - self.issued < CODE_MINUTES * 60
+
+
+class PendingCode(msgspec.Struct, frozen=True):
+    """A set-up code that can still be used, until the Unix time `expires`."""
+
+    user: str
+    maker: str | None
+    expires: float
+    role: Role
+
+
+def actor_of(user: str) -> str:
+    """How the audit log names an administrator."""
+    return f"console:{user}"
+
+
+def names(roster: Roster) -> list[str]:
+    return sorted(name for name, _ in roster.vault.records(ADMINISTRATORS).items())
+
+
+def role(roster: Roster, user: str) -> Role | None:
+    """None: no such administrator."""
+    return role_of(roster, actor_of(user))
+
+
+def stamp(roster: Roster, user: str) -> str | None:
+    """Changes with the password, so that sessions end with it. None: no such administrator."""
+    data = roster.vault.records(ADMINISTRATORS).get(user)
+    return None if data is None else msgspec.msgpack.decode(data, type=_Account).password
+
+
+def check(roster: Roster, user: str, password: str) -> bool:
+    """Takes as long for an unknown user as for a known one."""
+    with _hashing:
+        return check_password_hash(stamp(roster, user) or _NOBODY, _normal(password))
+
+
+@operation("administrators.issue_code")
+def issue_code(roster: Roster, user: str, new_role: Role = Role.OWNER, *, actor: str) -> str:
+    """A code with which `user` sets a password. It replaces any earlier one.
+
+    `new_role` is for a new administrator. A code never changes the role of one who exists.
+    """
+    user = clean_handle(user, "a user name")
+    if (given := role(roster, user) or new_role) != Role.OWNER and not names(roster):
+        raise CredentialError("the first administrator must be an owner", "leave out the role")
+    code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
+    roster.vault.records(_CODES).put(
+        user, msgspec.msgpack.encode(_SetupCode(digest(code), time.time(), given, actor))
+    )
+    roster.vault.audit("console_code_issued", actor=actor, user=user, role=given.value)
+    return "-".join(code[start : start + 4] for start in (0, 4, 8))
+
+
+def pending_codes(roster: Roster) -> list[PendingCode]:
+    return [
+        PendingCode(user, code.maker, code.issued + CODE_MINUTES * 60, code.role)
+        for user, code in sorted(_codes(roster).items())
+        if code.fresh
+    ]
+
+
+@operation("administrators.cancel_code", takes_away=True)
+def cancel_code(roster: Roster, user: str, *, actor: str) -> None:
+    if (user := fold_handle(user)) not in _codes(roster):
+        raise CredentialError(f"{user!r} has no code waiting", "check whether it has been used")
+    roster.vault.records(_CODES).delete(user)
+    roster.vault.audit("console_code_cancelled", actor=actor, user=user)
+
+
+@operation("administrators.redeem", locked=False)
+def redeem(roster: Roster, user: str, code: str, password: str, *, actor: str) -> bool:
+    """Set a password and use up the code. False if the code is wrong or too old.
+
+    The code is the authority, so `actor` holds no role. The log names the user.
+    """
+    if not _code_holds(roster, user, code):
+        return False
+    hashed = _hash(user, password)
+    with roster.vault.transaction():
+        if holds := _code_holds(roster, user, code):
+            _store(roster, user, hashed, _codes(roster)[user].role, actor_of(user))
+    return holds
+
+
+@operation("administrators.set_password", locked=False)
+def set_password(
+    roster: Roster, user: str, password: str, new_role: Role = Role.OWNER, *, actor: str
+) -> None:
+    """Set anyone's password, with no code. `new_role` is for a new administrator."""
+    _store(roster, user, _hash(user, password), new_role, actor)
+
+
+@operation("administrators.change_password", locked=False)
+def change_password(roster: Roster, password: str, *, actor: str) -> None:
+    """Set the actor's own password."""
+    user = actor.removeprefix(actor_of(""))
+    hashed = _hash(user, password)
+    with roster.vault.transaction():
+        _store(roster, user, hashed, _account(roster, user).role, actor)
+
+
+@operation("administrators.set_role", takes_away=True)
+def set_role(
+    roster: Roster, user: str, new_role: Role, *, actor: str, seen: str | None = None
+) -> list[str]:
+    """Change a role, at once. Returns the names of the tokens that go with the old one."""
+    account = _account(roster, user := fold_handle(user))
+    require_current(seen, account.role, "their role")
+    if account.role == new_role:
+        return []
+    _require_another_owner(roster, user)
+    changed = _Account(account.password, new_role)
+    roster.vault.records(ADMINISTRATORS).put(user, msgspec.msgpack.encode(changed))
+    roster.vault.audit("role_changed", actor=actor, user=user, role=new_role.value)
+    return _take_back(roster, user, new_role, actor) if account.role.includes(new_role) else []
+
+
+@operation("administrators.remove", takes_away=True)
+def remove(roster: Roster, user: str, *, actor: str) -> list[str]:
+    """Remove an administrator. Returns the names of their tokens, which go with them."""
+    _account(roster, user := fold_handle(user))
+    _require_another_owner(roster, user)
+    roster.vault.records(ADMINISTRATORS).delete(user)
+    roster.vault.audit("admin_removed", actor=actor, user=user)
+    return _take_back(roster, user, None, actor)
+
+
+def describe_revoked(roster: Roster, revoked: list[str]) -> list[str]:
+    """What to say after `remove` or `set_role`, as sentences."""
+    said = []
+    if revoked:
+        said.append(f"These tokens, which they made, no longer work: {', '.join(revoked)}.")
+    if unknown := kiosk.made_by(roster, None):
+        said.append(f"These kiosk tokens, of unknown maker, still work: {', '.join(unknown)}.")
+    return said
+
+
+def _require_another_owner(roster: Roster, user: str) -> None:
+    if [name for name in names(roster) if role(roster, name) == Role.OWNER] == [user]:
+        raise CredentialError(f"{user} is the last owner", "make someone else an owner first")
+
+
+def _take_back(roster: Roster, user: str, left: Role | None, actor: str) -> list[str]:
+    """Cancel the codes and tokens through which they could keep more than the role `left`."""
+    for holder, code in _codes(roster).items():
+        if holder == user or code.maker in (actor_of(user), None):
+            cancel_code(roster, holder, actor=actor)
+    theirs = [token for token in tokens.issued(roster) if token.maker == actor_of(user)]
+    beyond = [token.name for token in theirs if not (left and left.includes(token.role))]
+    for name in beyond:
+        tokens.remove(roster, name, actor=actor)
+    return beyond + kiosk.take_back(roster, actor_of(user), actor=actor)  # Only owners make them.
+
+
+def _account(roster: Roster, user: str) -> _Account:
+    if (data := roster.vault.records(ADMINISTRATORS).get(user)) is None:
+        raise CredentialError(f"there is no administrator called {user!r}", "check the list")
+    return msgspec.msgpack.decode(data, type=_Account)
+
+
+def _codes(roster: Roster) -> dict[str, _SetupCode]:
+    stored = roster.vault.records(_CODES).items()
+    return {user: msgspec.msgpack.decode(data, type=_SetupCode) for user, data in stored}
+
+
+def _code_holds(roster: Roster, user: str, typed: str) -> bool:
+    if (code := _codes(roster).get(user)) is None:
+        return False
+    return code.fresh and hmac.compare_digest(code.digest, digest(re.sub(r"\W", "", typed.upper())))
+
+
+def _hash(user: str, password: str) -> str:
+    check_strength(user, password)
+    with _hashing:
+        return generate_password_hash(_normal(password), _METHOD)
+
+
+def _store(roster: Roster, user: str, hashed: str, new_role: Role, actor: str) -> None:
+    with roster.vault.transaction():
+        account = _Account(hashed, role(roster, user) or new_role)
+        roster.vault.records(ADMINISTRATORS).put(user, msgspec.msgpack.encode(account))
+        roster.vault.records(_CODES).delete(user)
+        roster.vault.audit("password_set", actor=actor)
+
+
+def check_strength(user: str, password: str) -> None:
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise CredentialError(
+            f"a password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters",
+            "a few unrelated words work well",
+        )
+    rest = re.sub(rf"password|facegate|qwerty\w*|0?1234\d*|{re.escape(user)}", "", password.lower())
+    if len(set(rest)) < _MIN_DISTINCT:
+        raise CredentialError(
+            "that password is too easy to guess", "a few unrelated words work well"
+        )
+
+
+def _normal(password: str) -> str:
+    """Keyboards differ in how they compose accents."""
+    return unicodedata.normalize("NFKC", password)

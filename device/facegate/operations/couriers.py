@@ -1,0 +1,86 @@
+"""Issuing a courier's code, for this machine's door or for a hub's doors."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from facegate import site_time
+from facegate.access.rules import CODE_DIGITS
+from facegate.daemon.client import DoorClient, DoorUnavailable
+from facegate.fleet import FleetError
+from facegate.operations import visitors
+from facegate.operations.operation import operation
+from facegate.operations.site_doors import SiteDoor, find_door, site_doors
+from facegate.records import Person, Roster
+from facegate.records.hours.visit import OWN_DOOR, Courier
+from facegate.text import count
+
+MAX_USES = 100
+
+
+class IssuedCode(NamedTuple):
+    """Only a hash of `code` is kept, so it cannot be shown again."""
+
+    person: Person
+    code: str
+    shares: dict[str, int]  # The uses at each door, by its name.
+
+    @property
+    def instructions(self) -> str:
+        places = {name: name if name == OWN_DOOR else f"at {name}" for name in self.shares}
+        uses = ", ".join(f"{count(n, 'use')} {places[name]}" for name, n in self.shares.items())
+        return f"Type it on the keypad, then #. It has {uses}."
+
+
+@operation("visitors.issue_code", locked=False)
+def issue(
+    roster: Roster,
+    name: str,
+    doors: Sequence[str],
+    uses: int | None,
+    start: float | None,
+    end: float,
+    *,
+    actor: str,
+) -> IssuedCode:
+    """`uses` are shared out among the doors, any odd ones to the first. By default each has one.
+
+    With no `doors`, it is for the only one. With no `start`, it works from now.
+    """
+    known = site_doors(roster)
+    found = [find_door(known, each) for each in doors] or [find_door(known, None)]
+    chosen = list({door.id: door for door in found}.values())
+    uses = len(chosen) if uses is None else uses
+    if not 1 <= uses <= MAX_USES:
+        raise FleetError(f"a code has 1 to {MAX_USES} uses", "correct the number")
+    if uses < len(chosen):
+        raise FleetError(
+            "each door needs a use of its own, since doors may be offline",
+            f"allow {len(chosen)} uses, or name fewer doors",
+        )
+    for door in chosen:
+        if not takes_codes(roster, door):
+            raise FleetError(
+                f"the door {door.name!r} takes no courier's code",
+                "set `courier_codes = true` under [rules] in its door.toml, and restart it",
+            )
+    each, odd = divmod(uses, len(chosen))
+    shares = [(door, each + (place < odd)) for place, door in enumerate(chosen)]
+    roster.site.date_restore()
+    courier = Courier(site_time.now(), tuple((door.id, share) for door, share in shares))
+    visit = visitors.checked_visit(start, end, courier)
+    lowest = 10 ** (CODE_DIGITS - 1)  # A leading zero is too easily dropped.
+    code = str(lowest + secrets.randbelow(9 * lowest))
+    with roster.vault.transaction():
+        person = visitors.admit(roster, {"name": name, "pin": code}, visit, courier, actor=actor)
+    return IssuedCode(person, code, {door.name: share for door, share in shares})
+
+
+def takes_codes(roster: Roster, door: SiteDoor) -> bool:
+    """False if its daemon says that it does not. One that is silent will decide for itself."""
+    if door.paired:
+        return door.paired.health.courier_codes or door.paired.health.alarms is None
+    with suppress(DoorUnavailable):
+        return DoorClient(roster.state).status().courier_codes
+    return True

@@ -1,0 +1,208 @@
+"""Judging the faces that doors have gathered, on the machine that owns the people.
+
+A door's word counts for nothing here. Each request needs an invitation that is still open, and the
+member's code or else the door that a manager chose. It then meets the checks of any enrolment.
+That loads the networks, so the daemon and the fleet service run this module as a child process.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facegate import site_time
+from facegate.access.reasons import Denial
+from facegate.errors import BundleError, FaceError, FacegateError, Refusal
+from facegate.formats.dates import today
+from facegate.operations import invitations
+from facegate.operations.operation import operation
+from facegate.records import Details, PeopleError, Person, Roster
+from facegate.records.faces.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
+from facegate.records.faces.invitation import DELIVERY_SECONDS, Ending, Invitation
+
+if TYPE_CHECKING:
+    from facegate.records.faces.enrolment import Enroller
+
+_CLOCK_SLACK = 300  # Seconds by which a door's clock may differ.
+_RETRY_SECONDS = 30
+_FAILURES = {*Denial, *Refusal}
+_WORTH_ANOTHER_TRY = {Ending.BUNDLE_CHANGED, Ending.UNUSABLE, *Refusal}  # A code outlives these.
+
+
+class _Refused(Exception):
+    """`invited` if the request does answer an open invitation, which it may then end."""
+
+    def __init__(self, verdict: str, *, invited: bool = True, other: str | None = None) -> None:
+        self.verdict, self.invited, self.other = verdict, invited, other
+
+
+@operation("invitations.review", locked=False)
+def review(roster: Roster, *, actor: str = "invitation") -> None:
+    """Give every waiting request its verdict. Of two for one invitation, the first wins."""
+    store, enroller = RequestStore(roster.vault), cache(partial(_enroller, roster))
+    while waiting := store.unjudged():
+        for filed in waiting:
+            try:
+                _accept(roster, filed, enroller, actor)
+            except _Refused as refused:
+                _refuse(roster, filed, refused, actor)
+
+
+class Reviewer:
+    """Runs `review` in a child process, without waiting for it. Threads may share one."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._child: subprocess.Popen[bytes] | None = None
+        self._retry_at = 0.0
+        self._lock = threading.Lock()
+
+    def start_if_needed(self) -> None:
+        """It pauses after a failure, so that one holds up none of the caller's other work."""
+        with self._lock:
+            if self._child and self._child.poll() is None:
+                return
+            if self._child and self._child.returncode == 0:
+                self._retry_at = 0.0
+            if time.monotonic() < self._retry_at or not RequestStore(self._roster.vault).unjudged():
+                return
+            self._child, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, self._roster.state],
+                stdin=subprocess.DEVNULL,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            )
+
+    def close(self) -> None:
+        """What the child has not judged stays filed, for the next start."""
+        if self._child:
+            self._child.kill()
+            self._child.wait()
+
+
+def _enroller(roster: Roster) -> "Enroller":
+    from facegate.records.faces.enrolment import Enroller
+
+    enroller = Enroller(roster)
+    enroller.read_everyone()
+    return enroller
+
+
+def _accept(
+    roster: Roster, filed: FiledRequest, load: Callable[[], "Enroller"], actor: str
+) -> None:
+    request, store = filed.request, RequestStore(roster.vault)
+    hashes = roster.pins.candidates(request.code or "")  # Slow, so before the transaction.
+    _open_invitation(roster, filed, hashes)
+    if request.failure is not None:
+        raise _Refused(request.failure if request.failure in _FAILURES else Ending.UNUSABLE)
+    if request.bundle != roster.bundles.current_id:
+        raise _Refused(Ending.BUNDLE_CHANGED)
+    enroller = load()
+    with roster.vault.transaction():
+        person, invitation = _open_invitation(roster, filed, hashes)
+        _enrol(enroller, person, invitation, request, actor)
+        invitations.end(roster, roster.require(person.id), Ending.ENROLLED, request.id)
+        store.put(filed.emptied(Ending.ENROLLED))
+
+
+def _open_invitation(
+    roster: Roster, filed: FiledRequest, code_hashes: list[bytes]
+) -> tuple[Person, Invitation]:
+    request, person = filed.request, roster.store.readable(filed.request.person)
+    invitation = person.invitation if person and person.owner is None else None
+    if not (person and invitation and invitation.id == request.invitation):
+        raise _Refused(Ending.NOT_INVITED, invited=False)
+    if (ending := invitation.ending) is not None:
+        beaten = ending == Ending.ENROLLED and invitation.request != request.id
+        raise _Refused(Ending.SUPERSEDED if beaten else ending, invited=False)
+    if filed.door != invitation.door and invitation.code_hash not in code_hashes:
+        raise _Refused(Ending.NOT_INVITED, invited=False)
+    if invitations.lapsed(roster, person, invitation):
+        raise _Refused(Ending.LAPSED)
+    in_time = site_time.now() < invitation.expires
+    if invitation.door is None and not in_time:
+        given = invitation.issued - _CLOCK_SLACK <= request.time <= invitation.expires
+        in_time = given and site_time.now() < invitation.expires + DELIVERY_SECONDS
+    if not in_time:
+        raise _Refused(Ending.EXPIRED)
+    return person, invitation
+
+
+def _enrol(
+    enroller: "Enroller",
+    person: Person,
+    invitation: Invitation,
+    request: EnrolmentRequest,
+    actor: str,
+) -> None:
+    import numpy as np
+
+    from facegate.matching.enrolment import MIN_SAMPLES
+    from facegate.records.faces.enrolment import DuplicateFaceError
+
+    roster, consent = enroller.roster, invitation.consent
+    if enroller.verifier.bundle.id != request.bundle:
+        raise _Refused(Ending.BUNDLE_CHANGED)
+    if invitation.door is None:
+        agreed = max(invitation.issued, min(invitation.expires, request.time))
+        consent = min(datetime.fromtimestamp(agreed).astimezone().date(), today())
+    details: Details = {"consent": consent} if consent and not person.consent else {}
+    if not (consent or person.consent) and roster.site.settings.require_consent:
+        raise _Refused(Ending.CONSENT_NEEDED)
+    try:
+        samples = [enroller.verifier.restore_sample(data) for data in request.samples]
+        storable = all((abs(each.vector) < np.finfo(np.float16).max).all() for each in samples)
+        if len(samples) < MIN_SAMPLES or not storable:
+            raise _Refused(Ending.UNUSABLE)
+        enroller.enrol(
+            person.id,
+            samples,
+            actor=actor,
+            mode=invitation.mode,
+            details=details,
+            allow_duplicate=invitation.allow_duplicate,
+        )
+    except DuplicateFaceError as error:
+        twin = roster.by_name(error.other)
+        raise _Refused(Ending.DUPLICATE_FACE, other=twin.id if twin else None) from None
+    except FaceError as error:
+        raise _Refused(error.reason) from None
+    except (PeopleError, BundleError, ValueError):
+        raise _Refused(Ending.UNUSABLE) from None
+
+
+def _refuse(roster: Roster, filed: FiledRequest, refused: _Refused, actor: str) -> None:
+    request, store = filed.request, RequestStore(roster.vault)
+    with roster.vault.transaction():
+        if (latest := store.get(filed.name)) is None or latest.verdict is not None:
+            return  # It has been erased, or another review was quicker.
+        store.put(filed.emptied(refused.verdict))
+        person = roster.store.readable(request.person)
+        invitation = person.invitation if person else None
+        if invitation and invitation.request == request.id:
+            return  # A repeat of the request that ended it.
+        still_open = invitation and invitation.id == request.invitation and not invitation.ending
+        final = invitation and (invitation.door or refused.verdict not in _WORTH_ANOTHER_TRY)
+        if person and refused.invited and still_open and final:
+            invitations.end(roster, person, refused.verdict, request.id)
+        if request.failure is None:  # Otherwise the door has logged it.
+            details = {"reason": refused.verdict} | (
+                {"other": refused.other} if refused.other else {}
+            )
+            person_id = person.id if person else None
+            roster.vault.audit("enrolment_refused", person=person_id, actor=actor, **details)
+
+
+if __name__ == "__main__":
+    try:
+        with Roster.open(Path(sys.argv[1])) as opened:
+            review(opened)
+    except (FacegateError, OSError) as problem:
+        sys.exit(f"enrolments from doors cannot be checked: {problem}")

@@ -1,0 +1,304 @@
+"""Reading a spreadsheet of people into rows of details. The roster plays no part."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import date
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from facegate.cards import CardError, is_bare_hex, with_facility
+from facegate.errors import FacegateError, Remedy
+from facegate.files import read_limited
+from facegate.formats.csv_io import TITLE_ROWS, Table, TableError, find_table
+from facegate.formats.dates import AmbiguousDateError, Order, infer_order, parse_date
+from facegate.formats.workbook import is_workbook, sheets_as_csv
+from facegate.operations.importing.columns import (
+    MAX_COLUMNS,
+    NAMING,
+    STATUSES,
+    YES_OR_NO,
+    Column,
+    Headings,
+    labelled,
+)
+from facegate.operations.importing.report import Problems
+from facegate.records import Details, PeopleError
+from facegate.records.person import clean_cards, clean_groups, clean_name, fold, plain
+
+MAX_BYTES = 48 * 2**20
+MAX_LINES = 250_000
+MAX_CELLS = 5_000_000
+
+_DATES = ("valid_from", "valid_until", "consent")
+_CLEAR = "none"
+_BLANK = frozenset({"", "-", "\u2013", "\u2014", "n/a", "N/A", "NULL"})
+_FAILED_FORMULA = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#+)")
+_TOTAL = re.compile(
+    r"(?:grand |sub-? ?)?totals?(?: \w+)?:[\d\s]*|(?:grand |sub-? ?)?totals?[\d\s]*"
+)
+_CARD_SEPARATORS = re.compile(r"[;|\n]|, |(?<=\d{6}),(?=\d{6})")
+_GROUP_SEPARATORS = re.compile("[;,\n]")
+_TWO_OR_ONE = re.compile(r"\d{4,5},\d{5}")
+_SAMPLE = 200  # Different values, from each column.
+
+unpack_details = msgspec.msgpack.Decoder(Details).decode
+
+
+class SheetRow(msgspec.Struct, frozen=True, gc=False):
+    """One row, understood. An empty cell is left out of `details`, and so changes nothing."""
+
+    number: int
+    packed: bytes  # The details, in a fifth of the memory.
+    photos: str
+
+    @property
+    def details(self) -> Details:
+        return unpack_details(self.packed)
+
+
+class Sheet(NamedTuple):
+    columns: list[Column]
+    rows: list[SheetRow]
+    notes: list[str]
+
+
+def read_sheet(
+    source: Path | bytes,
+    problems: Problems,
+    *,
+    chosen: Mapping[str, str],
+    sheet_name: str | None,
+    order: Order | None,
+) -> Sheet:
+    """The rows, each without any cell that is wrong: those are added to `problems`."""
+    headings = Headings(chosen)
+    table = _open(source, headings, sheet_name)
+    header = labelled(table.header)
+    headings.check(header)
+    survey = _Survey(table, [headings.field(heading) for heading in header])
+    columns = headings.columns(header, list(survey.values))
+    if NAMING.isdisjoint(column.field for column in columns):
+        raise _no_header(table.name)
+    notes = [f"the column {c.heading!r} is ignored" for c in columns if c.examples and not c.field]
+    sheet = Sheet(columns, [], notes)
+    reader = _RowReader(columns, order or infer_order(survey.dates), survey, problems)
+    for number, cells in table:
+        if _is_total(cells):
+            notes.append(f"row {number} is left out, as a total")
+        elif row := reader.read(number, cells):
+            sheet.rows.append(row)
+    return sheet
+
+
+def _open(source: Path | bytes, headings: Headings, sheet_name: str | None) -> Table:
+    name = source if isinstance(source, Path) else "the file"
+    data = read_limited(source, MAX_BYTES, "an import") if isinstance(source, Path) else source
+    _require_within(len(data) // 2**20, MAX_BYTES // 2**20, "MB", name)
+    sheets = sheets_as_csv(data, name) if is_workbook(data) else {sheet_name or "": data}
+    if sheet_name and sheet_name not in sheets:
+        raise TableError(f"{name} has no sheet {sheet_name!r}", f"choose from {', '.join(sheets)}")
+    tables = {}
+    for title, text in sheets.items():
+        if sheet_name in (None, title):
+            _require_within(max(text.count(b"\n"), text.count(b"\r")), MAX_LINES, "lines", name)
+            if table := find_table(text, name, headings.rank):
+                tables[title] = table
+    named = [t for t, table in tables.items() if NAMING & set(map(headings.field, table.header))]
+    if len(named) > 1:
+        raise TableError(f"{name} lists people on the sheets {', '.join(named)}", Remedy.SHEET)
+    if not tables:
+        raise _no_header(name)
+    table = tables[next(iter(named or tables))]
+    _require_within(len(table.header), MAX_COLUMNS, "columns", name)
+    _require_within(table.data.count(table.delimiter.encode()), MAX_CELLS, "cells", name)
+    return table
+
+
+def _require_within(size: int, limit: int, unit: str, name: object) -> None:
+    if size > limit:
+        raise TableError(
+            f"{name} has over {limit:,} {unit}, the limit for an import",
+            "delete the rows and columns that are not needed, empty ones too",
+        )
+
+
+def _no_header(name: object) -> TableError:
+    return TableError(
+        f"{name} has no header row with `name` in its first {TITLE_ROWS} rows",
+        "put that heading over people's names",
+    )
+
+
+def _is_total(cells: list[str]) -> bool:
+    return bool(_TOTAL.fullmatch(next(filter(None, cells)).lower()))
+
+
+class _Survey:
+    """What only the whole file can tell: what columns hold, and how dates and cards are spelt."""
+
+    def __init__(self, table: Table, fields: list[str | None]) -> None:
+        self.values: list[dict[str, None]] = [{} for _ in fields]  # In the file's order.
+        self.dates: set[str] = set()
+        self.groups: set[str] = set()
+        self._hex_lengths: set[int] = set()
+        self._hex_lead = 0  # How many more cards are in bare hexadecimal than are not.
+        for _, cells in table:
+            if _is_total(cells):
+                continue
+            for field, seen, cell in zip(fields, self.values, cells, strict=True):
+                if cell not in _BLANK:
+                    if len(seen) < _SAMPLE:
+                        seen[cell] = None
+                    if field in _DATES:
+                        self.dates.add(cell)
+                    elif field == "groups":
+                        self.groups.update(map(fold, _split(cell, _GROUP_SEPARATORS)))
+                    elif field == "card":
+                        self._count_cards(cell)
+
+    def may_be_hex(self, digits: str) -> bool:
+        """Whether a card with no letters could be in hexadecimal, like those around it."""
+        shorter = self._hex_lead > 0 and len(digits) < max(self._hex_lengths)
+        return digits.isdecimal() and (shorter or len(digits) in self._hex_lengths)
+
+    def _count_cards(self, cell: str) -> None:
+        for card in _split(cell, _CARD_SEPARATORS):
+            if is_bare_hex(card):
+                self._hex_lengths.add(len(card))
+            self._hex_lead += 1 if is_bare_hex(card) else -1
+
+
+class _RowReader:
+    def __init__(
+        self, columns: list[Column], order: Order | None, survey: _Survey, problems: Problems
+    ) -> None:
+        self._read = [(n, c.field, c.heading) for n, c in enumerate(columns) if c.field]
+        self._survey = survey
+        self._problems = problems
+        # Each field's parser, and what `none` stands for.
+        self._parsers: dict[str, tuple[Callable[[str], Any], object]] = {
+            "external_id": (lambda cell: clean_name(_whole(cell), "external ID"), None),
+            "card": (self._cards, ()),
+            "facility_code": (_whole, None),
+            "photos": (_path, ""),
+            "schedule": (str, None),
+            "groups": (lru_cache(2**10)(self._groups), ()),
+            "status": (_status, False),
+            "active": (_yes_or_no, True),
+            **dict.fromkeys(("suspended", "face_exempt", "long_unlock"), (_yes_or_no, False)),
+            **dict.fromkeys(_DATES, (lru_cache(2**12)(partial(_date, order=order)), None)),
+        }
+
+    def read(self, number: int, cells: list[str]) -> SheetRow | None:
+        """None if the row does not say who it is about."""
+        values: dict[str, Any] = {}
+        for index, field, heading in self._read:
+            if (cell := cells[index]) not in _BLANK:
+                try:
+                    value = self._parse(field, cell)
+                    values[field] = values[field] + value if field in values else value
+                except FacegateError as error:
+                    self._problems.add(number, error, about=heading)
+        with self._problems.noting(number):
+            if (facility := values.pop("facility_code", None)) and "card" in values:
+                values["card"] = [with_facility(facility, card) for card in values.pop("card")]
+        with self._problems.noting(number):
+            photos = values.pop("photos", "")
+            return SheetRow(number, msgspec.msgpack.encode(_details(values)), photos)
+        return None
+
+    def _parse(self, field: str, cell: str) -> Any:
+        if _FAILED_FORMULA.fullmatch(cell):
+            raise PeopleError(f"the spreadsheet shows the error {cell[:20]}", "correct the cell")
+        if field not in self._parsers:
+            return cell
+        parse, cleared = self._parsers[field]
+        return cleared if cell.lower() == _CLEAR else parse(cell)
+
+    def _groups(self, cell: str) -> tuple[str, ...]:
+        groups = clean_groups(_split(cell, _GROUP_SEPARATORS))
+        for group in groups:
+            if group != (bare := group.rstrip(".")) and bare in self._survey.groups:
+                raise PeopleError(f"{group!r} may be meant to be {bare!r}", "spell it one way")
+        return groups
+
+    def _cards(self, cell: str) -> tuple[str, ...]:
+        cards = [_whole(card) for card in _split(cell, _CARD_SEPARATORS)]
+        for card in cards:
+            if _TWO_OR_ONE.fullmatch(card) or re.fullmatch(r"\d{1,3}, \d{5}", cell):
+                raise CardError(
+                    f"{cell[:50]!r} could be two cards, or a facility code and a number",
+                    "put `;` between two cards, and `:` after a facility code",
+                )
+            if self._survey.may_be_hex(card):
+                raise CardError(
+                    f"{card!r} could be decimal, or hexadecimal like other cards in the file",
+                    f"write 0x{card} for hexadecimal, or {hex(int(card))} for that decimal number",
+                )
+        return clean_cards(cards)
+
+
+def _details(values: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a row, as the keys of `Details`."""
+    name = _full_name(*(values.pop(part, "") for part in ("name", "first_name", "last_name")))
+    if values.get("external_id") is None:
+        values.pop("external_id", None)
+    if name or "external_id" not in values:
+        values["name"] = clean_name(name)
+    if "card" in values:
+        values["cards"] = values.pop("card")
+    if "active" in values:
+        values["active"] = not values["active"]
+    if states := [values.pop(key) for key in ("suspended", "status", "active") if key in values]:
+        values["suspended"] = any(states)
+    return values
+
+
+def _full_name(name: str, first: str, last: str) -> str:
+    """Beside only one of the other two, `name` may be the whole name or the missing part."""
+    if not (name and (first or last)):
+        return name or f"{first} {last}".strip()
+    words, part = (set(plain(text).replace(",", " ").split()) for text in (name, first or last))
+    if (first and last) or part < words:
+        return name
+    return f"{first} {name} {last}"
+
+
+def _whole(number: str) -> str:
+    """A column of numbers with gaps in it is often saved as 1234.0."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", number.removeprefix("'"))
+
+
+def _split(cell: str, separators: re.Pattern[str]) -> list[str]:
+    return [part.strip() for part in separators.split(cell) if part.strip()]
+
+
+def _date(cell: str, order: Order | None) -> date:
+    try:
+        return parse_date(cell, order)
+    except AmbiguousDateError as error:
+        raise PeopleError(error.cause, Remedy.DATE_ORDER) from None
+
+
+def _path(cell: str) -> str:
+    if "\0" in cell:
+        raise PeopleError("the path has control characters", "retype it")
+    return cell
+
+
+def _yes_or_no(cell: str) -> bool:
+    if (word := _whole(cell).lower()) not in YES_OR_NO:
+        raise PeopleError(f"{cell[:50]!r} is neither yes nor no")
+    return YES_OR_NO[word]
+
+
+def _status(cell: str) -> bool:
+    if cell.lower() not in STATUSES:
+        raise PeopleError(
+            f"{cell[:50]!r} does not say whether they may enter",
+            "write Active or Suspended, or ignore the column",
+        )
+    return STATUSES[cell.lower()]

@@ -1,0 +1,196 @@
+"""Backups: everything in a state folder, under a passphrase and free of the Pi's own keys."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, nullcontext
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from facegate import site_time
+from facegate.files import write_atomic
+from facegate.operations.operation import operation
+from facegate.operations.recovery.carry_forward import Carried, carry_forward
+from facegate.records.door import bundle_needs
+from facegate.records.faces.bundle_store import BUNDLE_FILE
+from facegate.records.roster import Roster
+from facegate.vault import Lockout, Vault, VaultError, folder, replacement
+from facegate.vault.archive import Kind, read_archive, write_archive
+from facegate.vault.audit_log import Ends, Link
+from facegate.vault.damage import Damage
+from facegate.vault.migrations import FIRST_FORMAT, latest_format
+from facegate.vault.records import DAMAGED, Contents
+from facegate.vault.vault import PEOPLE_FILE
+
+T = TypeVar("T")
+
+_ROWS = 500
+_CHUNK = 4 * 2**20
+
+
+class Summary(msgspec.Struct, tag="summary"):
+    """A backup's first piece. `made` is a Unix time."""
+
+    made: float
+    people: int
+    revision: int
+    log_checkpoint: Link = msgspec.field(name="witness")
+    log: Ends
+    lockouts: dict[str, Lockout]
+    format: int = FIRST_FORMAT  # That of the folder, whose records are copied as they are stored.
+
+
+class _RecordBatch(msgspec.Struct, tag="records"):
+    space: str
+    rows: list[tuple[int, str, Contents | None]]
+
+
+class _Entries(msgspec.Struct, tag="entries"):
+    rows: list[tuple[Any, ...]]
+
+
+class _Chunk(msgspec.Struct, tag="chunk"):
+    file: str
+    data: bytes
+
+
+_Piece = _RecordBatch | _Entries | _Chunk
+_decode = msgspec.msgpack.Decoder(_Piece).decode
+
+
+@operation("backup.create", locked=False)
+def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summary:
+    """Write a backup of one moment. The door may keep running."""
+    vault = roster.vault
+    vault.audit("backup_started", actor=actor)
+
+    @vault.log_database.transaction(write=False)
+    def write() -> Summary:
+        summary = Summary(
+            site_time.now(),
+            len(roster),
+            vault.revision,
+            vault.log_checkpoint,
+            vault.log.ends(),
+            vault.lockouts.all(),
+            vault.format,
+        )
+        pieces = chain([summary], _pieces(roster))
+        write_archive(path, _kind(summary.format), passphrase, map(msgspec.msgpack.encode, pieces))
+        return summary
+
+    summary = vault.run_long(write, write=False)
+    vault.tidy()
+    return summary
+
+
+def summarise(path: Path, passphrase: str) -> Summary:
+    with closing(read_archive(path, _kind(latest_format()), passphrase)) as pieces:
+        return msgspec.msgpack.decode(next(pieces), type=Summary)
+
+
+def find_records(
+    roster: Roster, path: Path, passphrase: str, wanted: Iterable[Damage]
+) -> dict[Damage, Contents]:
+    """Those of these records that a backup of this folder holds sound, at the same revision."""
+    found, sought, key = {}, set(wanted), roster.vault.records("secret").get("log")
+    pieces, ours = read_archive(path, _kind(latest_format()), passphrase), False
+    for piece in map(_decode, islice(pieces, 1, None)):
+        if isinstance(piece, _RecordBatch):
+            for revision, name, contents in piece.rows:
+                if contents and contents != DAMAGED:
+                    ours |= (piece.space, name, contents.value) == ("secret", "log", key)
+                    if (place := Damage(piece.space, name, revision)) in sought:
+                        found[place] = contents
+    if not ours:
+        raise VaultError("that is a backup of another state folder", "use one of this folder")
+    return found
+
+
+@operation("backup.restore", locked=False)
+def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Carried:
+    """Make `state` what the backup holds, under new keys, less what has been taken away since.
+
+    Nothing is replaced until the whole backup has been read and found sound.
+    """
+    site_time.follow(state)
+    folder.make_private(state)
+    hold = folder.hold(state, alone=True)
+    try:
+        replacement.finish(state)
+        stage = folder.make_stage(state)
+        pieces = read_archive(path, _kind(latest_format()), passphrase)
+        summary = msgspec.msgpack.decode(next(pieces), type=Summary)
+        # The folder is rebuilt as it was, and then takes the same migration steps as any other.
+        with Vault.create(stage, format=summary.format) as vault:
+            _fill(vault, summary, map(_decode, pieces))
+            (restored := Roster(vault)).site.mark_restored(made=summary.made, actor=actor)
+            carried = _carry_forward(state, hold, restored, summary.made, actor)
+            if restored.bundles.files():
+                _require_usable(state, restored)
+        replacement.commit(stage, state)
+        folder.keep_reserve(state)
+        return carried
+    finally:
+        folder.clear_stage(state)
+        os.close(hold)
+
+
+def _require_usable(state: Path, restored: Roster) -> None:
+    if bundle_needs.noted(state):
+        enrolled = len(restored.vault.records("template"))
+        bundle_needs.require_met(state, restored.bundles.current(), enrolled)
+
+
+def _carry_forward(state: Path, hold: int, restored: Roster, made: float, actor: str) -> Carried:
+    occupied = (state / PEOPLE_FILE).exists()
+    try:
+        old = Roster(Vault.inspect(state, hold)) if occupied else None
+    except VaultError:  # Damaged, or another Pi's: the usual reasons to restore.
+        old = None
+    with old if old is not None else nullcontext():
+        carried = carry_forward(old, restored, made, actor=actor)
+    carried.complete &= old is not None or not occupied
+    return carried
+
+
+def _kind(format: int) -> Kind:
+    return Kind(b"FGBACKUP", "backup", format)
+
+
+def _pieces(roster: Roster) -> Iterator[_Piece]:
+    vault = roster.vault
+    for space in vault.spaces():
+        yield from (_RecordBatch(space, rows) for rows in _batches(vault.records(space).read()))
+    yield from map(_Entries, _batches(vault.log.rows()))
+    for path in roster.bundles.files():
+        with path.open("rb") as stream:
+            while data := stream.read(_CHUNK):
+                yield _Chunk(path.name, data)
+
+
+def _fill(vault: Vault, summary: Summary, pieces: Iterable[_Piece]) -> None:
+    files: dict[str, list[bytes]] = {}
+    with vault.adopting(summary.revision, summary.log_checkpoint, summary.log):
+        for piece in pieces:
+            match piece:
+                case _RecordBatch(space, rows):
+                    for row in rows:
+                        vault.records(space).write(*row)
+                case _Entries(rows):
+                    vault.log.write_rows(rows)
+                case _Chunk(file, data):
+                    files.setdefault(file, []).append(data)
+    for key, lockout in summary.lockouts.items():
+        vault.lockouts.set(key, lockout)
+    for file, chunks in files.items():
+        if not BUNDLE_FILE.fullmatch(file):
+            raise VaultError(f"the backup holds a strange file, {file!r}", "use another backup")
+        write_atomic(vault.state / file, b"".join(chunks))
+
+
+def _batches(rows: Iterator[T]) -> Iterator[list[T]]:
+    while batch := list(islice(rows, _ROWS)):
+        yield batch

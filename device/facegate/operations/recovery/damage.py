@@ -1,0 +1,215 @@
+"""Listing, repairing and removing damaged records.
+
+A repair brings back exactly what was stored, or nothing: an older copy could undo a revocation.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from facegate.errors import BundleError, FacegateError
+from facegate.operations.operation import operation
+from facegate.records import Roster
+from facegate.records.door.door_store import CLEARED, DoorStore
+from facegate.records.revocations import Revocation
+from facegate.text import count
+from facegate.vault import LogFilter, TamperError, VaultError
+from facegate.vault.damage import LOCKOUT, Damage, DamageScan
+from facegate.vault.records import Contents
+from facegate.vault.sealing import REPAIR
+
+_encode = msgspec.msgpack.encode
+
+# By space, or by space/name: what damage costs, and what is left to do after a removal.
+_EFFECTS = {
+    "person": ("one person is denied", "add them again, unless they come from a hub"),
+    "template": ("one person's face is denied", "enrol them again, unless they come from a hub"),
+    LOCKOUT: ("one person is locked out", "they can try again"),
+    "schedule": ("people with this schedule are denied", "set the schedule again"),
+    "revocation": ("what was taken from one person is unknown", "check their cards at imports"),
+    "fleet-door": ("one door hears of no changes", "pair that door again"),
+    "site/settings": ("the retention settings are unknown", "set them again"),
+    "site/bundles": ("the bundle in use is unknown", "install it again"),
+    "site/door-groups": ("this door's groups are unknown", "set them: until then it has none"),
+    "site/door-hours": ("this door's group hours are unknown", "run `facegate groups set` again"),
+    "code-uses": ("one courier's code is denied", "issue a new code"),
+    "door/lockdown": ("the door may start locked down", "lift the lockdown when it is safe"),
+    "pin-key": ("PINs may be refused", "set them again"),
+    "secret": ("a key may be lost", None),
+    "fleet": ("the link between hub and door may be lost", None),
+}
+_OTHER = ("this record alone cannot be used", "make it again if it is needed")
+# Where no record at all would admit people, a removal leaves one that does not.
+_STRICTEST = {
+    "site/door-groups": _encode([]),
+    "site/door-hours": _encode({"lost": True}),
+    "code-uses": _encode((2**31, 2.0**40)),
+    "door/lockdown": b"on",
+    "fleet-gone": b"erased",
+    "suspended": b"",
+}
+
+
+class DamageReport(msgspec.Struct, frozen=True):
+    """One damaged record. `after_removal` is None for one that cannot be removed."""
+
+    id: str  # space/name
+    person: str | None  # Whose it is, if their name can be read.
+    effect: str
+    after_removal: str | None
+
+
+class RepairResult(NamedTuple):
+    repaired: list[str]
+    left: list[DamageReport]
+
+
+class DamageWatch:
+    """For a running door, which asks again and again and must not be held up."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._scan = DamageScan(roster.vault)
+
+    def problem(self) -> FacegateError | None:
+        try:
+            return _problem(self._scan.step())
+        except VaultError as error:
+            return error
+
+
+def find(roster: Roster) -> list[DamageReport]:
+    """Check every record."""
+    return [_report(roster, each) for each in DamageScan(roster.vault).whole()]
+
+
+def problem(roster: Roster) -> FacegateError | None:
+    """Check every record, and sum up what is wrong."""
+    return _problem(DamageScan(roster.vault).whole())
+
+
+def noticed(roster: Roster) -> FacegateError | None:
+    """Sum up the damage that this process has come across, as in listing people. Quick."""
+    return _problem(DamageScan(roster.vault).confirmed())
+
+
+def log_new(roster: Roster) -> None:
+    """Log each damaged record once, where no door is running to raise the alarm."""
+    log = roster.vault.log
+    if found := DamageScan(roster.vault).whole():
+        logged = [entry.details for entry in log.entries(LogFilter(events=("record_damaged",)))]
+        for each in found:
+            if {"record": _id(each), "revision": each.revision} not in logged:
+                log.append(
+                    "record_damaged", actor="facegate", record=_id(each), revision=each.revision
+                )
+
+
+@operation("damage.repair", locked=False)
+def repair(
+    roster: Roster, backup: Path | None = None, passphrase: str = "", *, actor: str
+) -> RepairResult:
+    """Mend each record that has one wrong bit, or has not changed since `backup` was made."""
+    vault, repaired, left = roster.vault, [], []
+    found = DamageScan(vault).whole()
+    copies: dict[Damage, Contents] = {}
+    if backup and found:
+        from facegate.operations.recovery.backup import find_records
+
+        copies = find_records(roster, backup, passphrase, found)
+    for each in found:
+        if each.space == LOCKOUT:
+            if copy := DoorStore(roster).copied_lockouts().get(each.name):
+                vault.lockouts.set(each.name, copy)
+                vault.audit("record_repaired", actor=actor, record=_id(each))
+                repaired.append(_id(each))
+            else:
+                left.append(_report(roster, each))
+            continue
+        records = vault.records(each.space)
+        contents = copies.get(each) or records.recover(each.name)
+        with vault.transaction():
+            if records.damage(each.name) != each.revision:
+                continue  # Someone else has just dealt with it.
+            if contents is None:
+                left.append(_report(roster, each))
+                continue
+            records.rewrite(each.name, contents)
+            if each.space in ("person", "template"):
+                _refit_template(roster, each.name, actor=actor)
+            vault.audit("record_repaired", actor=actor, record=_id(each))
+        repaired.append(_id(each))
+    return RepairResult(repaired, left)
+
+
+@operation("damage.remove", takes_away=True)
+def remove(roster: Roster, record_id: str, *, actor: str) -> DamageReport:
+    """Give a damaged record up. For a person's own record, that erases the person."""
+    space, _, name = record_id.partition("/")
+    records = roster.vault.records(space)
+    lockout = space == LOCKOUT and name in roster.vault.lockouts.damaged()
+    if (revision := 0 if lockout else records.damage(name)) is None:
+        raise FacegateError(f"no damaged record is called {record_id!r}", "list them again")
+    report = _report(roster, Damage(space, name, revision))
+    if report.after_removal is None:
+        raise FacegateError(f"{record_id} is needed, so it cannot be removed", REPAIR)
+    if lockout:
+        DoorStore(roster).save_lockouts({name: CLEARED})
+    elif space == "person":
+        roster.store.remove(name)
+        roster.vault.audit("person_removed", person=name, actor=actor)
+        # If a hub sends them again: whether they were suspended at this door is lost.
+        roster.vault.records("suspended").put(name, b"")
+    elif space == "revocation":
+        records.delete(name)
+        roster.revocations.put(Revocation(name, consent_withdrawn=True, face_deleted=True))
+    elif (strictest := _STRICTEST.get(record_id, _STRICTEST.get(space))) is not None:
+        records.put(name, strictest)
+    else:
+        if space == "template" and roster.store.readable(name):
+            roster.delete_template(name, actor=actor, reason="damaged")
+        records.delete(name)
+    if space in ("person", "template"):
+        roster.site.want_resend(True)
+    roster.vault.audit("record_removed", actor=actor, record=record_id)
+    return report
+
+
+def _refit_template(roster: Roster, person_id: str, *, actor: str) -> None:
+    """Remake a template that was passed over when the bundle changed, and announce the person."""
+    from facegate.matching.template import Template
+
+    person, data = roster.store.readable(person_id), roster.store.readable_template(person_id)
+    if person is None or data is None:
+        return
+    with suppress(BundleError):  # One that this release cannot parse stays as it is.
+        if Template.parse(data).bundle != roster.bundles.current_id:
+            from facegate.matching.verifier import Verifier
+
+            bundle = roster.bundles.current()
+            if Template.parse(data).embedder != bundle.embedder:
+                roster.delete_template(person_id, actor=actor, reason="new_network")
+                return
+            data = Verifier(bundle).rebuild(data).to_bytes()
+    roster.store.put(person, data)
+
+
+def _report(roster: Roster, damage: Damage) -> DamageReport:
+    person = None
+    with suppress(TamperError):
+        person = roster.get(damage.name)
+    effects = _EFFECTS.get(_id(damage)) or _EFFECTS.get(damage.space, _OTHER)
+    return DamageReport(_id(damage), person.name if person else None, *effects)
+
+
+def _problem(found: Iterable[Damage]) -> FacegateError | None:
+    if spaces := [each.space for each in found]:
+        kinds = ", ".join(dict.fromkeys(map(str, spaces)))
+        return TamperError(f"damage in {count(len(spaces), 'record')} ({kinds})", REPAIR)
+    return None
+
+
+def _id(damage: Damage) -> str:
+    return f"{damage.space}/{damage.name}"

@@ -1,0 +1,108 @@
+"""What a running door keeps in the vault: its lockdown, hold-open, lockouts and log entries."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+import msgspec
+
+from facegate.access.hold_open import HoldState
+from facegate.records import Roster
+from facegate.vault import Lockout, LogEntry, VaultError
+
+CLEARED = Lockout(0)
+_ENDED = HoldState(ended=math.inf)
+
+
+class DoorStore:
+    """Lockouts are kept in log.db, with a copy in people.db, so that losing one file lifts none."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._vault = roster.vault
+        self._site = roster.site
+        self._records = roster.vault.records("door")
+        self._uncopied: dict[str, Lockout] = {}
+
+    @property
+    def lockdown(self) -> bool:
+        return self._records.readable("lockdown", damaged=b"on") == b"on"
+
+    @property
+    def lockdown_revision(self) -> int:
+        """Tells one lockdown from the next."""
+        return self._records.revision("lockdown")
+
+    def save_lockdown(self, on: bool) -> None:
+        with self._vault.urgently():
+            self._records.put("lockdown", b"on" if on else b"off")
+
+    @property
+    def hold(self) -> HoldState:
+        """A restore or damage may have undone the ending of a hold, so each counts as one."""
+        data = self._records.readable("hold", damaged=msgspec.msgpack.encode((None, _ENDED)))
+        kind = tuple[float | None, HoldState]
+        restored, state = msgspec.msgpack.decode(data, type=kind) if data else (None, HoldState())
+        return state if restored == self._site.restored else _ENDED
+
+    def save_hold(self, state: HoldState) -> None:
+        with self._vault.urgently():
+            self._records.put("hold", msgspec.msgpack.encode((self._site.restored, state)))
+
+    def lockouts(self) -> dict[str, Lockout]:
+        return self.copied_lockouts() | self._vault.lockouts.all()
+
+    def lockout(self, person_id: str) -> Lockout | None:
+        return self._vault.lockouts.get(person_id) or self.copied_lockouts().get(person_id)
+
+    def copied_lockouts(self) -> dict[str, Lockout]:
+        data = self._records.readable("lockouts")  # If it is damaged, the log's copy serves.
+        return {} if data is None else msgspec.msgpack.decode(data, type=dict[str, Lockout])
+
+    def save_lockouts(self, lockouts: Mapping[str, Lockout]) -> None:
+        """Save them in both files. A lockout with no failures is cleared."""
+        self._log_lockouts(lockouts)
+        self._copy_lockouts(lockouts)
+
+    def record(self, entries: Iterable[LogEntry], lockouts: Mapping[str, Lockout]) -> None:
+        """Log entries and save lockouts in one commit, without waiting for a change to people."""
+        with self._vault.log_database.transaction():
+            self._log_lockouts(lockouts)
+            self._vault.log.extend(entries)
+        # Only those that the log still has: an administrator may have cleared one meanwhile.
+        waiting = self._uncopied = self._uncopied | dict(lockouts)
+        if waiting or self.unlogged:
+            database = self._vault.people_database
+            with suppress(VaultError), database.without_waiting(), database.transaction():
+                self._copy_lockouts({p: self._vault.lockouts.get(p) or CLEARED for p in waiting})
+                self._note_unlogged(0)
+                self._uncopied = {}
+
+    @property
+    def unlogged(self) -> int:
+        """How many events the log could not take. Unless the door is running, they are lost."""
+        return int(self._records.readable("unlogged") or 0)
+
+    def record_outage(self, unlogged: int, lockouts: Mapping[str, Lockout]) -> None:
+        """Save the little that must outlast a restart while the log cannot be written."""
+        with self._vault.urgently():
+            with self._vault.people_database.transaction():
+                self._note_unlogged(unlogged)
+                self._copy_lockouts(lockouts)
+            self._log_lockouts(lockouts)
+
+    def _note_unlogged(self, count: int) -> None:
+        if count != self.unlogged:
+            self._records.put("unlogged", b"%d" % count)
+
+    def _log_lockouts(self, lockouts: Mapping[str, Lockout]) -> None:
+        for person_id, lockout in lockouts.items():
+            if lockout.failures:
+                self._vault.lockouts.set(person_id, lockout)
+            else:
+                self._vault.lockouts.clear(person_id)
+
+    def _copy_lockouts(self, lockouts: Mapping[str, Lockout]) -> None:
+        before = self.copied_lockouts()
+        after = {key: each for key, each in {**before, **lockouts}.items() if each.failures}
+        if after != before:
+            self._records.put("lockouts", msgspec.msgpack.encode(after))

@@ -1,0 +1,73 @@
+"""Working out a change to a person's record, and checking it. Nothing here stores anything."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from facegate import site_time
+from facegate.formats.dates import today
+from facegate.records import index_keys
+from facegate.records.hours.schedules import Schedules
+from facegate.records.person import (
+    Details,
+    PeopleError,
+    Person,
+    clean_cards,
+    clean_groups,
+    clean_name,
+)
+from facegate.records.pins import Pins
+from facegate.records.store import PersonStore
+
+
+def with_details(person: Person, details: Details, pins: Pins, schedules: Schedules) -> Person:
+    """The person as `details` would leave them, or an error if a field is not valid."""
+    if person.courier and any(map(details.get, ("cards", "add_cards", "pin"))):
+        raise PeopleError("a courier has a code and nothing else", "issue a new code")
+    fields: dict[str, Any] = dict(details)
+    if "name" in details:
+        fields["name"] = clean_name(details["name"])
+    if (external_id := details.get("external_id")) is not None:
+        fields["external_id"] = clean_name(external_id, "external ID")
+    if (added := fields.pop("add_cards", ())) or "cards" in details:
+        fields["cards"] = clean_cards([*details.get("cards", person.cards), *added])
+    if "groups" in details:
+        fields["groups"] = clean_groups(details["groups"])
+    if "suspended" in details:
+        fields["suspended_here"] = fields.pop("suspended")
+    if "pin" in details:
+        pin = fields.pop("pin")
+        fields["pin_hash"] = None if pin is None else pins.hash(pin)
+    if "schedule" in details:
+        name = details["schedule"]
+        fields["schedule"] = None if name is None else schedules.named(name).name
+    after = replace(person, **fields)
+    if after.valid_from and after.valid_until and after.valid_from > after.valid_until:
+        raise PeopleError(
+            f"valid from {after.valid_from} is after valid until {after.valid_until}",
+            "correct one of the dates",
+        )
+    if after.consent and after.consent != person.consent and after.consent > today():
+        raise PeopleError(
+            f"the date of consent, {after.consent}, is in the future",
+            "give the day on which they agreed",
+        )
+    return after
+
+
+def check_unique(store: PersonStore, before: Person, person: Person) -> None:
+    """Refuse a change that gives someone the name, external ID, card or PIN of another."""
+    held = index_keys.unique(before)
+    for lookup in index_keys.unique(person):
+        if lookup not in held and (other := store.find(lookup)) and not has_left(other):
+            raise index_keys.clash(lookup, other)
+    if (person.name, person.external_id) != (before.name, before.external_id):
+        for other in store.find_all(index_keys.name_spellings(person.name)):
+            told_apart = (person.external_id and other.external_id) or has_left(other)
+            if other.id != person.id and not told_apart:
+                raise index_keys.name_clash(other)
+
+
+def has_left(person: Person) -> bool:
+    """Whether this is a visitor whose cards and name another may now take."""
+    return person.owner is None and not person.external_id and person.visit_over(site_time.now())

@@ -1,0 +1,81 @@
+"""The named schedules that people, groups and opening hours can be given."""
+
+import msgspec
+
+from facegate.records import index_keys
+from facegate.records.person import PeopleError, clean_name, fold, new_id
+from facegate.schedule import Schedule
+from facegate.vault import DamagedRecord, Vault
+
+_decode = msgspec.msgpack.Decoder(Schedule).decode
+_DOORS = ("site", "fleet-door")  # The spaces of this machine's door, and of a hub's doors.
+
+
+class Schedules:
+    """The named schedules in the vault."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._records = vault.records("schedule")
+
+    def get(self, name: str) -> Schedule | None:
+        """None if there is no such schedule. A person who has one that is missing is denied."""
+        found = self._records.find(fold(name))
+        return _decode(found[0]) if found else None
+
+    def readable(self, name: str) -> Schedule | None:
+        """`get`, but None for a damaged record too."""
+        try:
+            return self.get(name)
+        except DamagedRecord:
+            return None
+
+    def named(self, name: str) -> Schedule:
+        if schedule := self.get(name):
+            return schedule
+        names = ", ".join(schedule.name for schedule in self.all()) or "none"
+        raise PeopleError(
+            f"there is no schedule called {name!r} (there are: {names})",
+            "add it with `facegate schedules set`",
+        )
+
+    def all(self) -> list[Schedule]:
+        return sorted((_decode(data) for _, data in self._records.items()), key=_key)
+
+    def set(self, schedule: Schedule, *, actor: str) -> None:
+        """Add a schedule, or replace the one with its name."""
+        schedule = msgspec.structs.replace(schedule, name=clean_name(schedule.name))
+        with self._vault.transaction():
+            try:
+                held, damaged = self.get(schedule.name), None
+            except DamagedRecord as error:
+                held, damaged = None, error.name
+            if held != schedule:
+                record = damaged or self._record(schedule.name) or new_id()
+                self._records.put(record, msgspec.msgpack.encode(schedule), [_key(schedule)])
+                self._vault.audit(
+                    "schedule_set", actor=actor, schedule=schedule.name, hours=schedule.hours
+                )
+
+    def remove(self, name: str, *, actor: str) -> None:
+        """Remove a schedule that no person or group has."""
+        with self._vault.transaction():
+            name = self.named(name).name
+            if holders := len(self._vault.records("person").names(index_keys.schedule(name))):
+                raise PeopleError(
+                    f"{holders} of the people have the schedule {name!r}", "give them another first"
+                )
+            if any(self._vault.records(space).names(index_keys.schedule(name)) for space in _DOORS):
+                raise PeopleError(
+                    f"a group has the schedule {name!r} at a door", "give it other hours first"
+                )
+            self._records.delete(self._record(name) or "", tombstone=True)  # For a restore.
+            self._vault.audit("schedule_removed", actor=actor, schedule=name)
+
+    def _record(self, name: str) -> str | None:
+        items = self._records.items()
+        return next((record for record, data in items if _key(_decode(data)) == fold(name)), None)
+
+
+def _key(schedule: Schedule) -> str:
+    return fold(schedule.name)

@@ -1,0 +1,69 @@
+"""The keys under which a person's record is filed. The vault stores only their keyed hashes."""
+
+from facegate.cards import canonical
+from facegate.records.person import APOSTROPHES, HYPHENS, PeopleError, Person, fold, plain
+
+
+def name(text: str) -> str:
+    return f"name:{fold(text)}"
+
+
+def plain_name(text: str) -> str:
+    return f"name:{plain(text)}"
+
+
+def name_spellings(text: str) -> set[str]:
+    """The keys that someone of this name may have: 0.1.0 filed a name only as it was typed."""
+    base = plain(text)
+    apostrophes = APOSTROPHES if "'" in base else "'"
+    hyphens = HYPHENS if "-" in base else "-"
+    return {name(base.replace("'", a).replace("-", h)) for a in apostrophes for h in hyphens}
+
+
+def external_id(text: str) -> str:
+    """Letter case does not count, nor do the zeros that a spreadsheet drops from a number."""
+    folded = fold(text)
+    return f"external:{folded.lstrip('0') if folded.isdecimal() else folded}"
+
+
+def card(number: str) -> str:
+    return f"card:{canonical(number)}"
+
+
+def pin(hashed: bytes) -> str:
+    return f"pin:{hashed.hex()}"
+
+
+def schedule(text: str) -> str:
+    return f"schedule:{fold(text)}"
+
+
+def unique(person: Person) -> list[str]:
+    """The keys that no two people may share."""
+    keys = [*map(card, person.cards)]
+    if person.external_id:
+        keys.append(external_id(person.external_id))
+    return [*keys, pin(person.pin_hash)] if person.pin_hash else keys
+
+
+def every(person: Person) -> list[str]:
+    keys = [*{name(person.name), plain_name(person.name)}, *unique(person)]
+    return [*keys, schedule(person.schedule)] if person.schedule else keys
+
+
+def name_clash(holder: Person) -> PeopleError:
+    return PeopleError(
+        f"{holder.label} is already here",
+        "give each an external ID, or add something to tell the two apart",
+    )
+
+
+def clash(key: str, holder: Person) -> PeopleError:
+    kind, _, value = key.partition(":")
+    return PeopleError(
+        *{
+            "external": (f"{holder.label} has that external ID", "use another"),
+            "card": (f"card {value} belongs to {holder.name}", "revoke it there first"),
+            "pin": ("somebody else has that PIN", "choose another"),
+        }[kind]
+    )

@@ -1,0 +1,178 @@
+"""What is recorded of a person, and what makes a record valid."""
+
+import secrets
+import unicodedata
+from collections.abc import Sequence
+from datetime import date
+from operator import attrgetter
+from typing import Any, TypedDict
+
+import msgspec
+
+from facegate.cards import canonical, tidy
+from facegate.errors import FacegateError
+from facegate.records.faces.invitation import Invitation
+from facegate.records.hours.visit import Courier, Visit
+
+SWITCHES = ("suspended", "face_exempt", "long_unlock")
+MAX_NAME = 200
+MAX_CARDS = 20
+MAX_GROUPS = 200
+APOSTROPHES = "'\u2019\u2018\u02bc\u02bb`\u00b4\u2032"
+HYPHENS = "-\u2010\u2011\u2012\u2013\u2014\u2212"
+_PUNCTUATION = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | dict.fromkeys(HYPHENS, "-"))
+# These reorder the text around them, so that one name could pass for another in a list or a log.
+_DIRECTION_CONTROLS = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
+
+
+class PeopleError(FacegateError):
+    """A change to people, or to their schedules, cannot be made."""
+
+
+class Person(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One person. `id` is permanent and opaque. Dates are local, and include both ends."""
+
+    id: str
+    name: str
+    cards: tuple[str, ...] = ()  # As they were typed. `cards.canonical` makes them comparable.
+    pin_hash: bytes | None = None
+    face_exempt: bool = False
+    valid_from: date | None = None
+    valid_until: date | None = None
+    schedule: str | None = None
+    long_unlock: bool = False
+    groups: tuple[str, ...] = ()
+    consent: date | None = None
+    enrolled: float | None = None  # When their template was made, in Unix time. None: no template.
+    owner: str | None = None  # The machine that owns this record, unless this one does.
+    suspended_here: bool = False
+    suspended_by_owner: bool = False
+    restrictions: tuple[str, ...] = ()  # Set when the record is stored: see `records.restrictions`.
+    external_id: str | None = None  # Theirs in another system, such as an employee number.
+    application: str | None = None  # The kiosk application whose own user this is. No door opens.
+    visit: Visit | None = None  # Set for a visitor or a courier.
+    courier: Courier | None = None
+    invitation: Invitation | None = None  # Their latest, even if it has ended.
+
+    @property
+    def label(self) -> str:
+        """Their name, with the external ID that tells them from a namesake."""
+        return f"{self.name} ({self.external_id})" if self.external_id else self.name
+
+    @property
+    def suspended(self) -> bool:
+        return self.suspended_here or self.suspended_by_owner
+
+    def visit_over(self, now: float) -> bool:
+        return self.visit is not None and (self.visit.closed or now >= self.visit.end)
+
+    @property
+    def has_pin(self) -> bool:
+        return self.pin_hash is not None
+
+    @property
+    def has_template(self) -> bool:
+        return self.enrolled is not None
+
+    def changes_from(self, before: "Person") -> list[str]:
+        """The keys of `Details` in which the two differ."""
+        return [key for key, stored in _STORED_AS if stored(self) != stored(before)]
+
+    def summary(self) -> dict[str, Any]:
+        """The record as it may be shown or exported: without the PIN's hash."""
+        hidden = ("pin_hash", "suspended_here", "suspended_by_owner", "restrictions", "invitation")
+        fields = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in hidden}
+        return fields | {
+            "suspended": self.suspended,
+            "has_pin": self.has_pin,
+            "has_template": self.has_template,
+        }
+
+
+class Details(TypedDict, total=False):
+    """What may be set on a person. What is left out stays as it is, and None clears."""
+
+    name: str
+    external_id: str | None
+    cards: Sequence[str]  # In place of all that they hold.
+    add_cards: Sequence[str]  # Beside those that they hold when the change is made.
+    pin: str | None
+    suspended: bool
+    face_exempt: bool
+    valid_from: date | None
+    valid_until: date | None
+    schedule: str | None
+    long_unlock: bool
+    groups: Sequence[str]
+    consent: date | None
+
+
+_STORED_AS = [
+    (key, attrgetter({"pin": "pin_hash", "suspended": "suspended_here"}.get(key, key)))
+    for key in Details.__annotations__
+    if key != "add_cards"
+]
+
+
+def as_text(person: Person, field: str) -> str:
+    """One of a person's details as a spreadsheet's cell, which an import reads back."""
+    value = getattr(person, field)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if field == "cards":  # With a comma, a facility code and its number could be two cards.
+        return "; ".join(value).replace(",", ":")
+    return "; ".join(value) if isinstance(value, tuple) else str(value or "")
+
+
+def admits(door: Sequence[str] | None, groups: Sequence[str]) -> bool:
+    """Whether a door's groups include any of a person's. None stands for everyone."""
+    return door is None or not set(door).isdisjoint(groups)
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def clean_name(text: str, what: str = "name") -> str:
+    """A name as it is stored: one line, single spaces, and one spelling of each accent."""
+    name = " ".join(text.split())
+    if len(name) > MAX_NAME or not any(map(str.isalnum, name)):
+        raise PeopleError(f"the {what} needs 1 to {MAX_NAME} characters, with a letter or a digit")
+    if not name.isprintable() and any(
+        unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_CONTROLS for c in name
+    ):
+        raise PeopleError(
+            f"the {what} {name!r} has control characters or is not UTF-8", "retype it"
+        )
+    return unicodedata.normalize("NFC", name)
+
+
+def fold(name: str) -> str:
+    """The form in which two names are the same name."""
+    if not name.isascii():  # Drop invisible characters, and a command line's undecodable bytes.
+        name = "".join(c for c in name if unicodedata.category(c) not in ("Cf", "Cs"))
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def plain(name: str) -> str:
+    """`fold`, with one spelling of apostrophes and of hyphens."""
+    return fold(name.replace("`", "'") if name.isascii() else name.translate(_PUNCTUATION))
+
+
+def clean_cards(cards: Sequence[str]) -> tuple[str, ...]:
+    if len(cards) > MAX_CARDS:
+        raise PeopleError(f"a person may hold at most {MAX_CARDS} cards", "revoke some")
+    unique: dict[str, str] = {}
+    for card in map(tidy, cards):
+        unique.setdefault(canonical(card), card)
+    return tuple(unique.values())
+
+
+def clean_groups(groups: Sequence[str]) -> tuple[str, ...]:
+    """Sorted and in lower case, so that `Staff` and `staff` open the same doors."""
+    if len(groups) > MAX_GROUPS:
+        raise PeopleError(f"a person may be in at most {MAX_GROUPS} groups")
+    names = {fold(clean_name(group, "group name")) for group in groups}
+    if any(mark in name for name in names for mark in ",;"):
+        raise PeopleError("a group name cannot hold a comma or a semicolon", "they separate groups")
+    return tuple(sorted(names))

@@ -1,0 +1,47 @@
+"""PINs, kept as slow keyed hashes.
+
+A PIN can claim an identity, so equal PINs must hash alike: the secret key is the only salt.
+"""
+
+import hashlib
+import re
+
+from facegate.records.person import PeopleError
+from facegate.vault import Vault
+from facegate.vault.sealing import new_key
+
+_PIN = re.compile(r"[0-9]{4,12}")
+_OWN = ""
+
+
+class Pins:
+    """Hashing is slow and takes 16 MB, without the GIL: keep it off the relay's thread."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._keys = vault.records("pin-key")
+
+    def own_key(self) -> bytes:
+        """The key of the PINs that are set on this machine, made on first use."""
+        with self._vault.transaction():
+            if (key := self._keys.get(_OWN)) is None:
+                self._keys.put(_OWN, key := new_key())
+        return key
+
+    def trust(self, owner: str, key: bytes) -> None:
+        """Keep another machine's `own_key`, to check the PINs of the people whom it owns."""
+        if self._keys.get(owner) != key:
+            self._keys.put(owner, key)
+
+    def hash(self, pin: str) -> bytes:
+        if not _PIN.fullmatch(pin):
+            raise PeopleError("a PIN is 4 to 12 digits")
+        return _hash(pin, self.own_key())
+
+    def candidates(self, pin: str) -> list[bytes]:
+        """What this PIN hashes to under each key that is known here."""
+        return [_hash(pin, key) for _, key in self._keys.items()] if _PIN.fullmatch(pin) else []
+
+
+def _hash(pin: str, key: bytes) -> bytes:
+    return hashlib.scrypt(pin.encode(), salt=key, n=2**14, r=8, p=1, dklen=32)

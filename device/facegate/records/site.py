@@ -1,0 +1,128 @@
+"""What is set for the whole folder: retention, its door's groups and hours, its last restore."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from facegate import site_time
+from facegate.records import index_keys
+from facegate.records.hours.group_hours import DoorHours, kept
+from facegate.records.person import Person, admits, clean_groups
+from facegate.records.retention import Retention
+from facegate.vault import Vault
+
+
+class _RestoreTime(msgspec.Struct):
+    """When a restore took place. A new Pi's clock is often behind, so it is worked out later."""
+
+    earliest: float  # Unix time.
+    boot: str | None = None  # With `uptime`, the moment itself. None once `earliest` is that.
+    uptime: float = 0.0
+
+    def by_the_clock_now(self) -> float:
+        """After a reboot, all that is known is that it came before that."""
+        if self.boot is None:
+            return self.earliest
+        elapsed = site_time.uptime()
+        if self.boot == site_time.boot_id() and elapsed >= self.uptime:
+            elapsed -= self.uptime
+        return max(self.earliest, site_time.now() - elapsed)
+
+
+class SiteStore:
+    """The settings that hold for the whole state folder."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._records = vault.records("site")
+
+    @property
+    def settings(self) -> Retention:
+        data = self._records.get("settings")
+        return Retention() if data is None else msgspec.msgpack.decode(data, type=Retention)
+
+    def configure(self, settings: Retention, *, actor: str) -> None:
+        with self._vault.transaction():
+            self._records.put("settings", msgspec.msgpack.encode(settings))
+            self._vault.audit("settings_changed", actor=actor, **msgspec.structs.asdict(settings))
+        self._vault.log.set_limit(settings.log_entries)
+
+    @property
+    def restored(self) -> float | None:
+        """When this state was last restored from a backup, in Unix time."""
+        data = self._records.get("restored")
+        return None if data is None else msgspec.msgpack.decode(data, type=float)
+
+    def mark_restored(self, *, made: float, actor: str) -> None:
+        with self._vault.transaction():
+            self._records.put("restored", msgspec.msgpack.encode(site_time.now()))
+            moment = _RestoreTime(made, site_time.boot_id(), site_time.uptime())
+            self._records.put("restore-time", msgspec.msgpack.encode(moment))
+            self._vault.audit("restored", actor=actor, made=round(made))
+
+    def restored_since(self, issued: float) -> bool:
+        """Whether a restore may have come after this Unix time, whatever the clock said then."""
+        moment = self._restore_time()
+        return moment is not None and moment.by_the_clock_now() >= issued
+
+    def date_restore(self) -> None:
+        """Settle the time of the last restore. Call this before relying on the clock."""
+        if (moment := self._restore_time()) and moment.boot is not None:
+            settled = _RestoreTime(moment.by_the_clock_now())
+            self._records.put("restore-time", msgspec.msgpack.encode(settled))
+
+    def _restore_time(self) -> _RestoreTime | None:
+        if data := self._records.readable("restore-time"):
+            return msgspec.msgpack.decode(data, type=_RestoreTime)
+        return None if (restored := self.restored) is None else _RestoreTime(restored)
+
+    @property
+    def resend_wanted(self) -> bool:
+        """Whether a record has been lost that a hub, if there is one, could send again."""
+        return self._records.readable("resend", damaged=b"") is not None
+
+    def want_resend(self, wanted: bool) -> None:
+        if wanted:
+            self._records.put("resend", b"")
+        else:
+            self._records.delete("resend")
+
+    @property
+    def door_groups(self) -> tuple[str, ...] | None:
+        """The groups that may use this machine's own door. None: everyone whom it holds."""
+        data = self._records.get("door-groups")
+        return None if data is None else tuple(msgspec.msgpack.decode(data))
+
+    @property
+    def door_hours(self) -> DoorHours:
+        data = self._records.get("door-hours")
+        return DoorHours() if data is None else msgspec.msgpack.decode(data, type=DoorHours)
+
+    def set_door_hours(self, hours: DoorHours) -> None:
+        """Inside a transaction that audits it."""
+        lookups = {index_keys.schedule(name) for name in hours.schedules.values()}
+        self._records.put("door-hours", msgspec.msgpack.encode(hours), sorted(lookups))
+
+    def take_hub_hours(self, hours: DoorHours, *, actor: str) -> None:
+        """Once a door has had hours it keeps its groups too: a group may lose both at once."""
+        stored = self._records.readable("door-hours", damaged=b"")
+        if stored != msgspec.msgpack.encode(hours) and (hours.schedules or stored is not None):
+            self.set_door_hours(hours)
+            self._vault.audit("group_hours_synced", actor=actor)
+
+    def admits(self, person: Person) -> bool:
+        """Whether their groups include this door. A site's hub holds people whose groups do not."""
+        return admits(self.door_groups, person.groups)
+
+    def set_door_groups(self, groups: Sequence[str] | None, *, actor: str) -> None:
+        names = None if groups is None else clean_groups(groups)
+        with self._vault.transaction():
+            if names is None:
+                self._records.delete("door-groups")
+            else:
+                self._records.put("door-groups", msgspec.msgpack.encode(names))
+            if (hours := self.door_hours).schedules:
+                self.set_door_hours(DoorHours(kept(hours.schedules, names), hours.hub_groups))
+            self._vault.audit(
+                "door_groups_set", actor=actor, groups=names if names is None else ",".join(names)
+            )

@@ -1,0 +1,142 @@
+"""Stored people and templates, with no checks and no audit entries.
+
+Only `people` and `admin` write here, inside a transaction that has both.
+"""
+
+from collections.abc import Collection, Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from facegate.cards import canonical
+from facegate.records import index_keys, restrictions
+from facegate.records.person import Person
+from facegate.vault import Vault
+from facegate.vault.migrations import RESTRICTIONS_FORMAT
+
+_INVITED = "invited"
+_decode = msgspec.msgpack.Decoder(Person).decode
+
+
+class PersonStore:
+    """People's records and templates in the vault."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._people = vault.records("person")
+        self._templates = vault.records("template")
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def get(self, person_id: str) -> Person | None:
+        data = self._people.get(person_id)
+        return None if data is None else _decode(data)
+
+    def readable(self, person_id: str) -> Person | None:
+        """`get`, for work that must go on past a damaged record, which counts as nobody."""
+        data = self._people.readable(person_id)
+        return None if data is None else _decode(data)
+
+    def find(self, *keys: str) -> Person | None:
+        """The person filed under any of these `index_keys`."""
+        found = [_decode(data) for key in keys for data in self._people.find(key)]
+        # A record from the site's roster can clash with one made here. The site's wins.
+        return min(found, key=lambda person: person.owner is None, default=None)
+
+    def find_all(self, keys: Collection[str]) -> list[Person]:
+        """Everyone filed under any of these keys: the site's people alone, if there are some."""
+        found = {p.id: p for key in keys for p in map(_decode, self._people.find(key))}.values()
+        return [person for person in found if person.owner] or list(found)
+
+    def restricted(self, *, besides: Collection[str]) -> list[Person]:
+        """The people with any known restriction besides these, once for each."""
+        keys = [_restricted_by(name) for name in restrictions.known() if name not in besides]
+        return [_decode(data) for key in keys for data in self._people.find(key)]
+
+    def has_visitors(self) -> bool:
+        return self._people.has(_restricted_by("visit"))
+
+    def visitors(self) -> list[Person]:
+        """Every visitor and courier whose record can be read, whether or not the visit is over."""
+        return list(filter(None, map(self.readable, self._people.names(_restricted_by("visit")))))
+
+    def invited(self) -> list[Person]:
+        """Everyone whose invitation to enrol is `listed`."""
+        return list(filter(None, map(self.readable, self._people.names(_INVITED))))
+
+    def any_invited(self) -> bool:
+        return bool(self._people.names(_INVITED))
+
+    def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
+        """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
+
+        A change to someone's template counts as a change to them.
+        """
+        for revision, person_id, data in self._people.changes(since):
+            yield revision, person_id, None if data is None else _decode(data)
+
+    def revision_of(self, person_id: str) -> int:
+        """The `Roster.revision` at which a person or their template last changed."""
+        return self._people.revision(person_id)
+
+    def changes_and_damage(self, since: int) -> Iterator[tuple[int, str, Person | None]]:
+        """`changes`, with a suspended person in no group in place of each damaged record."""
+        unknown = msgspec.msgpack.encode(Person("", "", suspended_here=True))
+        for revision, person_id, data in self._people.changes(since, damaged=unknown):
+            yield revision, person_id, None if data is None else _decode(data)
+
+    def removals(self, since: int = 0) -> list[tuple[int, str]]:
+        """(revision, ID) of each removal after a `Roster.revision`."""
+        return self._people.tombstones(since)
+
+    def template(self, person_id: str) -> bytes | None:
+        """Their template, even if it has expired."""
+        return self._templates.get(person_id)
+
+    def readable_template(self, person_id: str) -> bytes | None:
+        """`template`, but None for a damaged one."""
+        return self._templates.readable(person_id)
+
+    def templates(self) -> Iterator[tuple[str, bytes]]:
+        """Every stored (ID, template)."""
+        return self._templates.items()
+
+    def put(self, person: Person, template: bytes | None = None) -> None:
+        if person.owner is None:  # Otherwise the hub has listed their restrictions.
+            person = restrictions.listed(
+                person, self.readable(person.id) if person.restrictions else None
+            )
+            if invitation := person.invitation:  # Here, so that no way of changing them is missed.
+                cards = set(map(canonical, person.cards))
+                invitation = invitation.after_change(person.suspended, cards, person.enrolled)
+                person = replace(person, invitation=invitation)
+        if person.restrictions:
+            self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on someone's access")
+        keys = [*index_keys.every(person), *map(_restricted_by, person.restrictions)]
+        keys += [_INVITED] * bool(person.invitation and person.invitation.listed)
+        self._people.put(person.id, msgspec.msgpack.encode(person), keys)
+        if template is not None:
+            self._templates.put(person.id, template)
+        elif not person.has_template and self._templates.revision(person.id):
+            self._templates.delete(person.id)
+
+    def remove(self, person_id: str) -> None:
+        self._people.delete(person_id, tombstone=True)
+        self._templates.delete(person_id)
+        for space, name in self.attached(person_id):
+            self._vault.records(space).delete(name)
+
+    def attached(self, person_id: str) -> list[tuple[str, str]]:
+        """The (space, name) of each record that another layer has filed `about` a person."""
+        vault, lookup = self._vault, about(person_id)
+        return [(space, n) for space in vault.spaces() for n in vault.records(space).names(lookup)]
+
+
+def about(person_id: str) -> str:
+    """An index key for other layers. Its records are exported and removed with the person."""
+    return f"about:{person_id}"
+
+
+def _restricted_by(name: str) -> str:
+    return f"restriction:{name}"

@@ -1,0 +1,120 @@
+import time
+
+import pytest
+from msgspec.structs import replace
+
+from facegate import site_time
+from facegate.access.messages import LookUp
+from facegate.daemon.door.lookup import look_up
+from facegate.fleet import FleetError
+from facegate.operations import couriers, settings, visitors
+from facegate.records import PeopleError, restrictions
+from tests.support.fleet import QUIET_DOOR
+from tests.support.site_access import denial
+
+ME = {"actor": "test"}
+TAKES_CODES = replace(QUIET_DOOR, courier_codes=True)
+
+
+@pytest.fixture
+def doors(site, front):
+    doors = [front, site.pair("back", ["lab"]), site.pair("side")]
+    for door in doors:
+        door.peer.observe(TAKES_CODES)
+    site.settle()
+    return doors
+
+
+def issue(site, doors=("front", "back"), uses=3, lasts=3600, name="Van"):
+    issued = couriers.issue(site.roster, name, doors, uses, None, time.time() + lasts, **ME)
+    site.settle()
+    return issued
+
+
+def uses(door, code, tries=5):
+    found = look_up(door.roster, LookUp(1, pin=code)).cardholder
+    spending = found and LookUp(1, found.id, spend=True)
+    return sum(look_up(door.roster, spending).spent for _ in range(tries)) if found else None
+
+
+def test_the_uses_hold_across_offline_doors_restarts_and_resending(site, doors):
+    issued = issue(site)
+    assert issued.shares == {"front": 2, "back": 1}
+    site.disconnect(site.hub)
+    assert [uses(door, issued.code) for door in doors] == [2, 1, None]
+    site.away.clear()
+    front = doors[0]
+    front.copy()  # Closes its folder and opens it again.
+    with front.roster.vault.transaction():
+        front.peer._writer.keep_only(())
+    site.registry.set_groups("front", None, **ME)
+    site.settle()
+    assert denial(front.roster, issued.person.id, time.time()) == "code_used_up"
+
+
+def test_restoring_a_door_gives_no_use_back(site, doors):
+    issued, front = issue(site), doors[0]
+    restore = front.back_up()
+    assert uses(front, issued.code) == 2
+    restore()
+    assert uses(front, issued.code) == 0
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_nor_does_a_restore_on_a_clock_that_is_behind(site, doors, monkeypatch, rebooted):
+    issued, door = issue(site), doors[0].roster
+    with monkeypatch.context() as patch:
+        patch.setattr(site_time, "now", lambda: time.time() - 86_400)
+        if rebooted:
+            patch.setattr(site_time, "boot_id", lambda: "an earlier boot")
+        door.site.mark_restored(made=time.time() - 2 * 86_400, **ME)
+    if rebooted:
+        booted = time.time()
+        monkeypatch.setattr(site_time, "uptime", lambda: time.time() - booted)
+    assert uses(doors[0], issued.code) == 0
+    settings.expire(door, time.time())
+    later = issue(site, name="Bike")
+    monkeypatch.setattr(site_time, "boot_id", lambda: "a later boot")
+    monkeypatch.setattr(site_time, "uptime", lambda: 0)
+    assert (uses(doors[0], issued.code), uses(doors[0], later.code)) == (0, 2)
+
+
+def test_ending_reaches_the_doors(site, doors):
+    issued = issue(site)
+    visitors.end(site.roster, issued.person.id, **ME)
+    site.settle()
+    assert [uses(door, issued.code) for door in doors] == [None] * 3
+
+
+def test_a_door_that_knows_no_limits_gets_no_visitor_or_courier(site, doors, monkeypatch):
+    monkeypatch.setattr(restrictions, "understood", lambda _: ())
+    site.wait(1)
+    visitors.add(site.roster, {"name": "Sam"}, None, time.time() + 60, **ME)
+    issue(site)
+    assert doors[0].names() == ["Alice", "Bob"]
+    assert len(site.status("front").withheld) == 2
+
+
+def test_a_code_cannot_be_shortened_or_stretched(site, doors):
+    van = issue(site).person
+    with pytest.raises(PeopleError, match="a code and nothing else"):
+        site.roster.update(van.id, pin="1234", **ME)
+    with pytest.raises(PeopleError, match="at most 7 days"):
+        visitors.reschedule(site.roster, van.id, None, time.time() + 8 * 86_400, **ME)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"uses": 1}, "a use of its own"),
+        ({"uses": 101}, "1 to 100"),
+        ({"doors": []}, "several doors"),
+        ({"doors": ["roof"]}, "no door is called"),
+        ({"doors": ["side"]}, "takes no courier's code"),
+    ],
+)
+def test_what_is_refused(site, doors, options, message):
+    doors[2].peer.observe(None)
+    site.wait(1)
+    with pytest.raises(FleetError, match=message):
+        issue(site, **options)

@@ -1,0 +1,206 @@
+from datetime import date
+
+import pytest
+
+from facegate.errors import FacegateError
+from facegate.fleet.hub.registry import Registry
+from facegate.operations import cards, groups, lockouts, people
+from facegate.operations import pairing as fleet
+from facegate.operations.auth import administrators, kiosk
+from facegate.operations.recovery import backup
+from facegate.records import Roster
+from facegate.records.door.door_store import DoorStore
+from facegate.schedule import Schedule
+from facegate.vault import Lockout, archive
+from facegate.vault.sealing import Sealer
+from tests.support.command import Facegate
+from tests.support.state import new_roster, sql
+
+ME = {"actor": "test"}
+SECRET = "plum kettle under snow"
+
+
+@pytest.fixture(autouse=True)
+def _quick_hashes(monkeypatch):
+    monkeypatch.setattr(archive, "_sealer", lambda *_: Sealer(bytes(32)))
+    monkeypatch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
+
+
+def back_up(roster, name="backup"):
+    backup.back_up(roster, path := roster.state.with_name(name), SECRET, **ME)
+    return path
+
+
+def restore(path, state):
+    return Facegate(state).ok("restore", path, "--replace", "--yes", stdin=SECRET).out
+
+
+def add(roster, name, **details):
+    person = people.add(roster, {"name": name} | details, **ME)
+    return roster.set_template(person.id, name.encode(), bundle_id=None, **ME).id
+
+
+def test_a_restore_keeps_everything_that_was_taken_away_since(state):
+    with new_roster(state) as roster:
+        ann = add(roster, "Ann", cards=["1", "2"], pin="2468", groups=["lab", "staff"])
+        bo, cy, di = add(roster, "Bo"), add(roster, "Cy"), add(roster, "Di")
+        for user in "eve", "sam":
+            administrators.set_password(roster, user, SECRET, **ME)
+        token = kiosk.add(roster, "till", **ME)
+        screen = kiosk.screen_link(roster, None, **ME).partition("=")[2]
+        path = back_up(roster)
+
+        cards.revoke(roster, ann, "1", **ME)
+        narrower = {"pin": None, "groups": ["staff"], "valid_until": date(2030, 1, 1)}
+        people.update(roster, ann, narrower | {"consent": None, "name": "Anne"}, **ME)
+        people.suspend(roster, bo, **ME)
+        people.remove(roster, cy, **ME)
+        DoorStore(roster).record([], {di: Lockout(5)})
+        DoorStore(roster).save_lockdown(True)
+        administrators.remove(roster, "eve", **ME)
+        kiosk.remove(roster, "till", **ME)
+        kiosk.screen_link(roster, None, **ME)
+        add(roster, "Newcomer")
+
+    said = restore(path, state)
+    assert "Still erased: 1 person" in said
+    assert "for Bo: suspended" in said
+    assert "still locked down" in said
+    with Roster.open(state) as roster:
+        assert [person.name for person in roster.all()] == ["Ann", "Bo", "Di"]
+        person = roster.get(ann)
+        assert (person.cards, person.groups, person.has_pin) == (("2",), ("staff",), False)
+        assert person.valid_until == date(2030, 1, 1)
+        assert (roster.template(ann), roster.template(di)) == (None, b"Di")
+        assert roster.revocations.of(ann).consent_withdrawn
+        assert roster.get(bo).suspended
+        assert DoorStore(roster).lockdown
+        assert lockouts.failures(roster) == {di: 5}
+        assert administrators.names(roster) == ["sam"]
+        assert kiosk.application(roster, token) is kiosk.screen(roster, screen) is None
+        roster.vault.verify_log()
+
+
+@pytest.mark.parametrize("machine", ["state", "replacement"])
+def test_the_right_backup_after_one_that_was_too_old_loses_nothing(state, machine):
+    with new_roster(state) as roster:
+        ann = add(roster, "Ann")
+        old = back_up(roster, "old")
+        people.update(roster, ann, {"cards": ["1"], "groups": ["lab"]}, **ME)
+        add(roster, "Bo", cards=["2"])
+        right, everyone = back_up(roster, "right"), roster.all()
+    for path in old, right:
+        restore(path, state.with_name(machine))
+    with Roster.open(state.with_name(machine)) as roster:
+        assert roster.all() == everyone
+
+
+def test_a_second_restore_brings_back_nothing_that_the_first_had_dropped(state):
+    with new_roster(state) as roster:
+        old = back_up(roster, "old")
+        ann, bo = add(roster, "Ann", cards=["1"]), add(roster, "Bo")
+        later = back_up(roster, "later")
+        people.update(roster, ann, {"cards": [], "suspended": True}, **ME)
+        people.remove(roster, bo, **ME)
+    for path in old, old, later:
+        restore(path, state)
+    with Roster.open(state) as roster:
+        assert [(p.name, p.cards, p.suspended) for p in roster.all()] == [("Ann", (), True)]
+
+
+def test_faces_that_only_a_new_network_deleted_come_back(state):
+    with new_roster(state) as roster:
+        ann, path = add(roster, "Ann"), back_up(roster)
+        roster.delete_template(ann, reason="new_network", **ME)
+    restore(path, state)
+    with Roster.open(state) as roster:
+        assert roster.template(ann) == b"Ann"
+
+
+def test_an_unpaired_door_stays_unpaired(state):
+    with new_roster(state) as hub, new_roster(state.with_name("door")) as door:
+        fleet.pair(hub, "Stolen", str(fleet.join(door, **ME)), None, **ME)
+        path = back_up(hub)
+        fleet.unpair(hub, "Stolen", **ME)
+    restore(path, state)
+    with Roster.open(state) as hub:
+        assert [door.unpaired for door in Registry(hub).all()] == [True]
+
+
+def set_hours(roster, **schedules):
+    for name, hours in schedules.items():
+        roster.schedules.set(Schedule.parse(name, hours), **ME)
+
+
+def test_narrowed_hours_stay_and_widened_ones_do_not(state):
+    with new_roster(state) as roster:
+        set_hours(roster, Day="Mon-Fri 08:00-18:00", Night="Sat 22:00-06:00")
+        path = back_up(roster)
+        set_hours(roster, Day="Mon-Fri 09:00-18:00", Night="Sat-Sun 21:00-06:00")
+    assert "Still narrowed: the schedule Day.\nRestored" in restore(path, state)
+    with Roster.open(state) as roster:
+        hours = [schedule.hours for schedule in roster.schedules.all()]
+        assert hours == ["Mon-Fri 09:00-18:00", "Sat 22:00-06:00"]
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_group_stays_off_a_door_and_within_its_hours(state, paired):
+    with new_roster(state) as roster, new_roster(state.with_name("door")) as other:
+        if door := "Lab" if paired else None:
+            fleet.pair(roster, door, str(fleet.join(other, **ME)), ["staff", "temps"], **ME)
+        else:
+            roster.site.set_door_groups(["staff", "temps"], **ME)
+        path, streams = back_up(roster), {each.stream for each in Registry(roster).all()}
+        set_hours(roster, Day="Mon-Fri 08:00-18:00")
+        groups.remove_door(roster, "temps", door, **ME)
+        groups.set_door(roster, "staff", door, "Day", **ME)
+        groups.set_door(roster, "new", door, None, **ME)
+    assert "Still narrowed" in restore(path, state)
+    with Roster.open(state) as roster:
+        listed = [(group.name, *group.doors.values()) for group in groups.listing(roster)]
+        assert listed == [("staff", "Day")]
+        assert streams.isdisjoint(each.stream for each in Registry(roster).all())
+        with pytest.raises(FacegateError, match="a group has the schedule"):
+            roster.schedules.remove("Day", **ME)
+
+
+def test_what_cannot_be_read_is_owned_up_to(state):
+    with new_roster(state) as roster:
+        ann, bo = add(roster, "Ann"), add(roster, "Bo")
+        path = back_up(roster)
+    sql(state / "people.db", "UPDATE records SET sealed = zeroblob(40) WHERE name = ?", ann)
+    assert "could not all be read" in restore(path, state)
+    with Roster.open(state) as roster:
+        assert (roster.get(ann).suspended, roster.get(bo).suspended) == (True, False)
+    (state / "device.key").unlink()
+    assert "could not all be read" in restore(path, state)
+
+
+def test_a_removed_schedule_stays_removed_whichever_backup_comes_next(state):
+    with new_roster(state) as roster:
+        first = back_up(roster, "first")
+        set_hours(roster, Open="Mon-Fri 08:00-18:00", Night="Sat 22:00-06:00")
+        ann = roster.add({"name": "Ann", "schedule": "Open"}, **ME).id
+        groups.set_door(roster, "staff", None, "Open", **ME)
+        second = back_up(roster, "second")
+        roster.update(ann, schedule=None, **ME)
+        groups.set_door(roster, "staff", None, None, **ME)
+        roster.schedules.remove("Open", **ME)
+    assert "Still removed: the schedule Open." in restore(second, state)
+    with Roster.open(state) as roster:
+        assert (roster.get(ann).schedule, roster.site.door_hours.schedules) == (None, {})
+    restore(first, state)
+    restore(second, state)
+    with Roster.open(state) as roster:
+        assert [schedule.name for schedule in roster.schedules.all()] == ["Night"]
+
+
+def test_a_restore_says_what_became_of_visits_and_codes(state):
+    cli = Facegate(state)
+    with new_roster(state) as roster:
+        cli.ok("visitors", "add", "Wen", "--until", "5h", "--card", "6")
+        cli.ok("visitors", "code", "Van", "--until", "2h")
+        path = back_up(roster)
+    cli.ok("visitors", "change", "Wen", "--until", "1h")
+    assert "for Wen: visit.\nVoid, so issue again: 1 code" in restore(path, state)
+    assert "void since a restore" in cli.ok("visitors", "list").out
