@@ -7,7 +7,7 @@ from pkgutil import walk_packages
 
 import pytest
 
-from facegate import operations as admin
+from facegate import operations
 from facegate.errors import FacegateError, Remedy
 from facegate.operations import cards, log, people, schedules, settings
 from facegate.operations.auth import kiosk
@@ -15,7 +15,7 @@ from facegate.operations.operation import OPERATIONS, operation
 from facegate.records.versions import StaleError, version
 from facegate.web.wording import sentence
 
-SOURCE = Path(admin.__file__).parents[1]
+SOURCE = Path(operations.__file__).parents[1]
 ME = {"actor": "test"}
 
 
@@ -31,22 +31,20 @@ def uses(pattern, *packages):
 
 def test_only_the_operations_and_the_stores_reach_into_the_vault():
     pattern = r"(?<!facegate)\.vault\b(?! import)|\bVault\b|roster\.store\.(put|remove)"
-    assert uses(pattern, "admin")
+    assert uses(pattern, "operations")
     assert uses(pattern, "cli", "web", "install", "daemon") == []
 
 
 def test_commands_and_pages_change_the_roster_only_through_operations():
     changes = "add|update|remove|set|set_template|delete_template|configure|set_door_groups"
     pattern = rf"roster(\.site|\.schedules)?\.({changes})\("
-    assert uses(pattern, "admin")
+    assert uses(pattern, "operations")
     assert uses(pattern, "cli", "web") == []
 
 
 def test_every_operation_has_a_dotted_name_and_takes_its_actor_by_keyword():
-    for module in walk_packages(admin.__path__, "facegate.operations."):
+    for module in walk_packages(operations.__path__, "facegate.operations."):
         import_module(module.name)
-    import_module("facegate.operations.door")
-    import_module("facegate.operations.pairing")
     assert {"people.remove", "door.unlock", "fleet.pair"} <= set(OPERATIONS)
     for name, function in OPERATIONS.items():
         parameters = inspect.signature(function).parameters

@@ -50,8 +50,8 @@ def main() -> None:
                     job(roster, stream, *args, **kwargs)
             result = None if streams else job(roster, *args, **kwargs)
     except FacegateError as error:
-        # Unpickling imports the error's module, and only those of `admin` are sure to be light.
-        light = type(error).__module__.startswith("facegate.operations.")
+        # Unpickling imports the error's module, and only these are sure to be light.
+        light = type(error).__module__.startswith(("facegate.operations.", "facegate.records."))
         _Parent.send("failed", error if light else WebError(error.cause, error.remedy))
     except OSError as error:
         _Parent.send("failed", WebError(str(error)))
