@@ -6,11 +6,15 @@ from contextlib import contextmanager
 import pytest
 
 from facegate.vault import folder
+from facegate.vault.migrations import latest_format
 from tests.support.command import Facegate
 from tests.support.releases import PASSPHRASE, ReleasedFacegate
 
 # Each holds something open until its input ends.
-INSTALLER = "from facegate.install.system import System; held = System(path).exclusive()"
+INSTALLER = {
+    "0.1.0": "from facegate.install.system import System; held = System(path).exclusive()",
+    "0.2.0": "from facegate.install.system import TargetSystem as T; held = T(path).exclusive()",
+}
 SERVICE = "from facegate.people import Roster; held = Roster.open(path)"
 
 
@@ -28,7 +32,9 @@ def commands(release, written):
     return ReleasedFacegate(written / "state", release), Facegate(written / "state")
 
 
-def test_a_migrated_folder_and_its_backup_are_refused_by_the_release(commands, written):
+def test_a_migrated_folder_and_its_backup_are_refused_by_the_release(release, commands, written):
+    if release.format == latest_format():
+        pytest.skip("no format has followed this release's")
     released, today = commands
     today.ok("backup", written / "new.fgbackup", stdin=PASSPHRASE)
     assert "upgrade" in released.refused("people", "list")
@@ -51,7 +57,7 @@ def test_the_releases_installer_can_go_back_with_all_that_happened_meanwhile(
     """That installer puts back its own copy of the folder if its `doctor` cannot open this one."""
     released, today = commands
     monkeypatch.setattr(folder, "INSTALL_HOME", tmp_path / "opt/facegate")
-    with running(release, INSTALLER, tmp_path):
+    with running(release, INSTALLER[release.version], tmp_path):
         today.ok("people", "remove", "Bob")
         today.ok("people", "revoke-card", "Alice")
         today.ok("people", "suspend", "Chloé")

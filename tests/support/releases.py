@@ -35,6 +35,7 @@ class Release:
 
     version: str
     commit: str
+    format: int  # That of its state folder.
     writer: str
 
     def __str__(self):
@@ -106,7 +107,8 @@ class Release:
 
 
 RELEASES = [
-    Release("0.1.0", "f89532c7a6d54adc7a0b8d1c10e66f9262fb5663", "write_0_1_0.py"),
+    Release("0.1.0", "f89532c7a6d54adc7a0b8d1c10e66f9262fb5663", 1, "write_0_1_0.py"),
+    Release("0.2.0", "ac4fe5a5cf3dc53e7bf94422eebe89ac9dd8da62", 2, "write_0_2_0.py"),
 ]
 
 

@@ -44,7 +44,7 @@ def test_a_half_upgraded_site_keeps_in_step(release, released, models, tmp_path)
         hub.ok("people", "add", "Eve", "--groups", "staff")
         wait_until(lambda: status()["current"], every=0.5)
         assert set(door.people()) == {"Alice", "Chloé", "Dev", "Eve"}
-        if released == "door":
+        if (released, release.version) == ("door", "0.1.0"):
             with restricting("long_unlock"):
                 hub.ok("people", "edit", "Alice", "--long-unlock")
                 wait_until(lambda: status()["summary"] == "up to date, 1 withheld", every=0.5)
