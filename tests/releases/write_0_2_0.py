@@ -11,7 +11,7 @@ import json
 import shutil
 import sys
 import time
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import facegate
@@ -41,7 +41,8 @@ rules = {face_seconds = 60, lockout_after = 2, lockout_seconds = 3600}
 camera = {source = "camera", loop = true, fps = 20}
 trial.mode = "record"
 """
-MONDAY = date.today() + timedelta(280 - date.today().weekday())  # A pass must start within a year.
+TODAY = datetime.now(UTC).date()
+MONDAY = TODAY + timedelta(280 - TODAY.weekday())  # A pass must start within a year.
 WEEK = "--from", f"{MONDAY} 08:00", "--until", f"{MONDAY + timedelta(4)} 17:00"
 
 
