@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
+from typing import ClassVar
 
 import msgspec
 
@@ -37,6 +38,8 @@ class Period(msgspec.Struct, frozen=True, order=True):
 class Schedule(msgspec.Struct, frozen=True):
     """When someone may enter. On a holiday, the `Holidays` hours replace that weekday's."""
 
+    WHOLE_DAY: ClassVar[int] = (1 << _DAY_MINUTES) - 1  # As `minutes` would give it.
+
     name: str
     periods: tuple[Period, ...]
     holidays: tuple[date, ...] = ()
@@ -59,6 +62,14 @@ class Schedule(msgspec.Struct, frozen=True):
         return self._covers(today, minute) or self._covers(
             today - timedelta(days=1), minute + _DAY_MINUTES
         )
+
+    def minutes(self, day: date) -> int:
+        """The minutes of a day that it allows, as bits, with midnight the lowest."""
+        bits = 0
+        for days_ago in 0, 1:
+            for period in self._periods_on(day - timedelta(days_ago)):
+                bits |= ((1 << period.end) - (1 << period.start)) >> days_ago * _DAY_MINUTES
+        return bits & self.WHOLE_DAY
 
     def includes(self, other: "Schedule") -> bool:
         """Whether it surely allows every time that another does."""

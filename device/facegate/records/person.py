@@ -4,6 +4,7 @@ import secrets
 import unicodedata
 from collections.abc import Sequence
 from datetime import date
+from enum import StrEnum
 from operator import attrgetter
 from typing import Any, TypedDict
 
@@ -27,6 +28,15 @@ _DIRECTION_CONTROLS = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066,
 
 class PeopleError(FacegateError):
     """A change to people, or to their schedules, cannot be made."""
+
+
+class Kind(StrEnum):
+    """What a record stands for."""
+
+    MEMBER = "member"
+    VISITOR = "visitor"
+    COURIER = "courier"
+    APPLICATION_USER = "application_user"  # A kiosk application's own user. No door opens.
 
 
 class Person(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -53,6 +63,15 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     visit: Visit | None = None  # Set for a visitor or a courier.
     courier: Courier | None = None
     invitation: Invitation | None = None  # Their latest, even if it has ended.
+    every_door: bool = False  # The grant "Every door, any time".
+    # Keys of doors' grants that are theirs by name, and not through a group. See `migrations`.
+    doors: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> Kind:
+        if self.application is not None:
+            return Kind.APPLICATION_USER
+        return Kind.COURIER if self.courier else Kind.VISITOR if self.visit else Kind.MEMBER
 
     @property
     def label(self) -> str:
@@ -80,7 +99,14 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def summary(self) -> dict[str, Any]:
         """The record as it may be shown or exported: without the PIN's hash."""
-        hidden = ("pin_hash", "suspended_here", "suspended_by_owner", "restrictions", "invitation")
+        hidden: tuple[str, ...] = (
+            "pin_hash",
+            "suspended_here",
+            "suspended_by_owner",
+            "restrictions",
+            "invitation",
+        )
+        hidden += ("every_door", "doors")
         fields = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in hidden}
         return fields | {
             "suspended": self.suspended,

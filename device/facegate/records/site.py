@@ -6,7 +6,9 @@ import msgspec
 
 from facegate import site_time
 from facegate.records import index_keys
+from facegate.records.entitlements import EVERYONE, Grants
 from facegate.records.hours.group_hours import DoorHours, kept
+from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.person import Person, admits, clean_groups
 from facegate.records.retention import Retention
 from facegate.vault import Vault
@@ -109,6 +111,17 @@ class SiteStore:
         if stored != msgspec.msgpack.encode(hours) and (hours.schedules or stored is not None):
             self.set_door_hours(hours)
             self._vault.audit("group_hours_synced", actor=actor)
+
+    def doors(self) -> dict[str, Grants]:
+        """The grants of this machine's door and of each door that is paired with it, by ID."""
+        found = {OWN_DOOR: (self.door_groups, self.door_hours.schedules)}
+        for door_id, data in self._vault.records("fleet-door").items():
+            if not (door := msgspec.msgpack.decode(data)).get("unpaired"):
+                found[door_id] = door["groups"], door.get("group_hours", {})
+        return {
+            door_id: {EVERYONE: None} if groups is None else {g: hours.get(g) for g in groups}
+            for door_id, (groups, hours) in found.items()
+        }
 
     def admits(self, person: Person) -> bool:
         """Whether their groups include this door. A site's hub holds people whose groups do not."""

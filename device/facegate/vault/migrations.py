@@ -40,6 +40,7 @@ class Migration(NamedTuple):
 
 FIRST_FORMAT = 1  # That of 0.1.0. New folders start here too, and take the same steps.
 RESTRICTIONS_FORMAT = ROLES_FORMAT = 2
+GRANTS_FORMAT = 3
 
 # In 0.1.0 every administrator can do everything, so no lesser role can be stored beside it.
 _OWNERS = RecordChange(
@@ -51,6 +52,10 @@ MIGRATIONS = [
     # 0.1.0 ignores fields that it does not know, so it must refuse a folder that may restrict
     # someone with one.
     Migration(RESTRICTIONS_FORMAT, records={"web-admin": _OWNERS, "web-code": _OWNERS}),
+    Migration(
+        GRANTS_FORMAT,
+        records={},
+    ),
 ]
 
 
