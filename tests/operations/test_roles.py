@@ -12,7 +12,7 @@ from facegate.operations import faces, people, roles
 from facegate.operations.auth import administrators, tokens
 from facegate.operations.auth.credentials import CredentialError
 from facegate.operations.operation import OPERATIONS, operation
-from facegate.operations.roles import GRANTS, ForbiddenError, Role
+from facegate.operations.roles import ForbiddenError, Role
 from facegate.records import Roster
 from facegate.vault import Vault, VaultError
 from facegate.web.jobs import Jobs
@@ -41,19 +41,15 @@ def every_operation():
     return {name: run for name, run in OPERATIONS.items() if run.__module__.startswith("facegate.")}
 
 
-def test_every_operation_is_in_the_table():
-    assert len(every_operation()) > 40
-    assert set(every_operation()) - set(GRANTS) == set()
-
-
 @pytest.mark.parametrize("role", Role)
 def test_an_operation_does_not_start_for_a_lesser_role(roster, role):
     tokens.add(roster, "app", role, **ME)
     actors = admin(roster, "sam", role)["actor"], "api:app", "api:gone", "console:gone"
+    assert len(every_operation()) > 40
     revision, known = roster.revision, {"roster": roster, "state": roster.state}
-    for name, run in every_operation().items():
+    for run in every_operation().values():
         arguments = {each: known.get(each) for each in inspect.signature(run).parameters}
-        for actor in actors[2:] if roles.allows(role, name) else actors:
+        for actor in actors[2:] if roles.allows(role, run.grant) else actors:
             with pytest.raises(ForbiddenError):
                 run(**arguments | {"actor": actor})
     assert roster.revision == revision
@@ -61,7 +57,7 @@ def test_an_operation_does_not_start_for_a_lesser_role(roster, role):
 
 def test_what_each_role_is_for():
     def changes(role):
-        return {name for name in every_operation() if roles.allows(role, name)}
+        return {name for name, run in every_operation().items() if roles.allows(role, run.grant)}
 
     assert changes(Role.VIEWER) == {"administrators.change_password"}
     assert {"door.unlock", "faces.enrol"} <= changes(Role.RECEPTION)
@@ -94,7 +90,7 @@ def test_a_demotion_stops_a_job_that_is_under_way(roster, monkeypatch):
     monkeypatch.setattr("facegate.operations.operation.OPERATIONS", {})
     admin(roster, "kim", Role.OWNER)
 
-    @operation("people.import", locked=False)
+    @operation("people.import", Role.MANAGER, locked=False)
     def slow(roster, *, actor: str):
         people.add(roster, {"name": "Ann"}, actor=actor)
         Facegate(roster.state).ok("console", "role", "sam", "viewer")
@@ -116,7 +112,7 @@ def test_reception_enrols_only_someone_who_awaits_their_first_face(roster):
     people.add(roster, {"name": "Exempt", "face_exempt": True}, **ME)
 
     allowed = {"name": "Ann", "details": {"consent": date(2027, 1, 1)}}
-    roles.authorise(roster, sam["actor"], "faces.enrol", allowed)
+    faces.enrol.authorise(roster, sam["actor"], **allowed)
     for name, more in (
         *(("Has", {"mode": mode}) for mode in ("new", "add", "replace")),
         *((name, {}) for name in ("Deleted", "Withdrew", "Exempt", "Newcomer")),

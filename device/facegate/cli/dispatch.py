@@ -1,13 +1,10 @@
-"""What both command-line programs share: finding the commands and reporting errors."""
+"""What both command-line programs share: running a command and reporting its errors."""
 
 import argparse
 import io
 import os
-import pkgutil
 import sys
-from collections.abc import Mapping, Sequence
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from facegate.errors import FacegateError
@@ -20,22 +17,9 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
-def dispatch(
-    parser: argparse.ArgumentParser,
-    package: ModuleType,
-    argv: Sequence[str] | None,
-    groups: Mapping[str, str] | None = None,
-) -> int:
-    """Run the command that `argv` names, from the modules of `package`.
-
-    `groups` gives each heading of `--help` its commands, separated by spaces.
-    """
+def dispatch(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Run the command that `argv` names. Its parser has set `run`, which gives the exit status."""
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in pkgutil.iter_modules(package.__path__):
-        import_module(f"{package.__name__}.{module.name}").register(commands)
-    if groups:
-        _group(parser, commands, groups)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Names print whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     args = parser.parse_args(argv)
@@ -64,12 +48,3 @@ def dispatch(
         return status
     print(f"{parser.prog}: {problem}", file=sys.stderr)
     return _FAILED
-
-
-def _group(parser: argparse.ArgumentParser, commands: Commands, groups: Mapping[str, str]) -> None:
-    """Move commands' lines of help under headings, for which argparse has no public means."""
-    lines = {line.dest: line for line in commands._choices_actions}
-    for title, names in groups.items():
-        parser.add_argument_group(title)._group_actions.extend(map(lines.pop, names.split()))
-    commands._choices_actions[:] = lines.values()
-    commands.help = "one of those below, each with its own --help"

@@ -5,19 +5,84 @@ import ctypes
 import gc
 import os
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from facegate.cli import commands
 from facegate.cli.dispatch import dispatch
 from facegate.state_folder import default_state
 
-_GROUPS = {
-    "setting up": "init install upgrade uninstall reader bundle",
-    "people": "enrol invitation verify compare people visitors groups schedules settings",
-    "running a door": "run door console token kiosk fleet alerts",
-    "records and keys": "log backup restore damage key",
-    "checking and measuring": "doctor simulate bench trial",
+# Each heading of `--help`, with its commands. See `facegate.cli.commands` for what they do.
+_COMMANDS = {
+    "setting up": {
+        "init": "set up the state folder with a bundle",
+        "install": "set up a Raspberry Pi as a door; safe to run again",
+        "upgrade": "move to a new release offline, and back if it is unhealthy",
+        "uninstall": "remove the program, keeping people and settings",
+        "reader": "pair an OSDP reader, or a panel",
+        "bundle": "see, update or roll back the bundle",
+    },
+    "people": {
+        "enrol": "enrol a face, from photos or the camera",
+        "invitation": "let someone enrol themselves at a door",
+        "verify": "check a face against a name",
+        "compare": "say whether two photos show the same person",
+        "people": "list, change, import, export and remove people",
+        "visitors": "passes for visitors, and codes for couriers",
+        "groups": "give groups doors, each with its own hours",
+        "schedules": "list, set and remove weekly schedules",
+        "settings": "see or set retention and consent",
+    },
+    "running a door": {
+        "run": "run the door or kiosk",
+        "door": "see and control the running door",
+        "console": "serve the web console and the kiosk",
+        "token": "give another system access to the REST API",
+        "kiosk": "connect applications and a screen to the kiosk",
+        "fleet": "share one roster between many doors, and control them",
+        "alerts": "send alarms to mail, chat, push and webhooks",
+    },
+    "records and keys": {
+        "log": "read, export and verify the audit log",
+        "backup": "write everything to one encrypted file",
+        "restore": "put a backup onto this machine",
+        "damage": "list, repair and remove damaged records",
+        "key": "rotate the vault's key; save or recover the site's",
+    },
+    "checking and measuring": {
+        "doctor": "check the camera, relay, reader, clock, key and more; exit 1 on a fault",
+        "simulate": "play a scenario at a simulated door",
+        "bench": "time each stage of a frame, and report memory, temperature and throttling",
+        "trial": "mark and export the attempts of a field trial",
+    },
 }
+_MODULES = {"upgrade": "install", "uninstall": "install", "restore": "backup"}  # Else its own name.
+
+
+class _Command(argparse.ArgumentParser):
+    """A command's parser, which imports its module and gets its arguments only once it is used."""
+
+    name = ""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if name := self.name:
+            self.name = ""
+            module = import_module(f"facegate.cli.commands.{_MODULES.get(name, name)}")
+            if hasattr(module, "register"):
+                module.register(_OldStyle(name, self))
+            else:
+                getattr(module, f"{name}_command")(self)
+        return super().parse_known_args(args, namespace)
+
+
+class _OldStyle:
+    def __init__(self, name: str, parser: argparse.ArgumentParser) -> None:
+        self.name, self.parser = name, parser
+
+    def add_parser(self, name: str, help: str = "", **more: Any) -> argparse.ArgumentParser:
+        parser = self.parser if name == self.name else argparse.ArgumentParser()
+        vars(parser).update(more)
+        return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,7 +98,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="DIR",
         help="the folder of people, keys and the log (default: %(default)s)",
     )
-    return dispatch(parser, commands, argv, _GROUPS)
+    commands = parser.add_subparsers(
+        title="commands",
+        metavar="COMMAND",
+        help="one of those below, each with its own --help",
+        required=True,
+        parser_class=_Command,
+    )
+    for title, summaries in _COMMANDS.items():
+        heading = parser.add_argument_group(title)
+        for name, summary in summaries.items():
+            commands.add_parser(name, help=summary, description=summary).name = name
+            # argparse has no public means to put a command's line of help under a heading.
+            heading._group_actions.append(commands._choices_actions.pop())
+    return dispatch(parser, argv)
 
 
 def program() -> int:

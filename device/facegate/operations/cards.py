@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from facegate.cards import canonical, tidy
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER
 from facegate.records import PeopleError, Person, Roster
 
 
-@operation("cards.add")
+@operation("cards.add", MANAGER, says="Card added.")
 def add(roster: Roster, person_id: str, card: str, *, actor: str) -> Person:
     return roster.update(person_id, actor=actor, add_cards=[card])
 
 
-@operation("cards.replace", takes_away=True)
+@operation("cards.replace", MANAGER, takes_away=True)
 def replace(
     roster: Roster, person_id: str, cards: Sequence[str], *, actor: str, since: int | None = None
 ) -> Person:
@@ -21,7 +22,7 @@ def replace(
     return roster.update(person_id, actor=actor, cards=cards)
 
 
-@operation("cards.revoke", takes_away=True)
+@operation("cards.revoke", MANAGER, says="Revoked {person.name}'s card {result}.", takes_away=True)
 def revoke(roster: Roster, person_id: str, card: str | None, *, actor: str) -> list[str]:
     """Revoke a card, however it is spelt, or with None all of theirs. Returns those revoked."""
     person, number = roster.require(person_id), None if card is None else canonical(tidy(card))

@@ -3,9 +3,11 @@
 from datetime import date
 from typing import NamedTuple
 
+from facegate.formats.fields import Text
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER
 from facegate.records import Details, Person, Roster
-from facegate.records.versions import require_current
+from facegate.records.versions import require_current, version
 
 
 class Change(NamedTuple):
@@ -27,12 +29,18 @@ def consent_state(roster: Roster, person: Person) -> tuple[object, ...]:
     return person.consent, person.enrolled, taken.consent_withdrawn, taken.face_deleted
 
 
-@operation("people.add")
+def require_seen(roster: Roster, person: Person, seen: str | None, part: object, what: str) -> None:
+    """Raise unless `seen` is the version of a form's `part`, or an ETag of the whole record."""
+    if seen is not None and seen != version((roster.store.revision_of(person.id), person)):
+        require_current(seen, part, what)
+
+
+@operation("people.add", MANAGER, says="Added {result.name}.")
 def add(roster: Roster, details: Details, *, actor: str) -> Person:
     return roster.add(details, actor=actor)
 
 
-@operation("people.update", takes_away=True)
+@operation("people.update", MANAGER, takes_away=True)
 def update(
     roster: Roster,
     person_id: str,
@@ -47,39 +55,43 @@ def update(
     A command that may wait gives `since`, the roster's revision when it began.
     """
     before = roster.require(person_id)
-    require_current(seen, editable(before), "these details")
+    require_seen(roster, before, seen, editable(before), "these details")
     roster.revocations.refuse_undoing(since, before, details)
     return Change(before, roster.update(person_id, actor=actor, **details))
 
 
-@operation("people.set_pin")
+@operation("people.set_pin", MANAGER, says="PIN set.")
 def set_pin(
-    roster: Roster, person_id: str, pin: str, *, actor: str, seen: str | None = None
+    roster: Roster, person_id: str, pin: Text, *, actor: str, seen: str | None = None
 ) -> Person:
-    require_current(seen, roster.require(person_id).pin_hash, "their PIN")
+    """Set a person's PIN."""
+    require_seen(roster, person := roster.require(person_id), seen, person.pin_hash, "their PIN")
     return roster.update(person_id, actor=actor, pin=pin)
 
 
-@operation("people.record_consent")
+@operation("people.record_consent", MANAGER, says="Consent recorded.")
 def record_consent(
     roster: Roster, person_id: str, given: date, *, actor: str, seen: str | None = None
 ) -> Person:
-    require_current(seen, consent_state(roster, roster.require(person_id)), "their consent or face")
+    person = roster.require(person_id)
+    require_seen(roster, person, seen, consent_state(roster, person), "their consent or face")
     return roster.update(person_id, actor=actor, consent=given)
 
 
-@operation("people.suspend", takes_away=True)
+@operation("people.suspend", MANAGER, says="Suspended {person.name}.", takes_away=True)
 def suspend(roster: Roster, person_id: str, *, actor: str) -> Person:
+    """Suspend a person: deny them entry, and keep their record."""
     return roster.update(person_id, actor=actor, suspended=True)
 
 
-@operation("people.resume")
+@operation("people.resume", MANAGER, says="{person.name} is no longer suspended.")
 def resume(roster: Roster, person_id: str, *, actor: str, seen: str | None = None) -> Person:
-    """`seen` is the version of their revision, which tells one suspension from the next."""
-    require_current(seen, roster.store.revision_of(person_id), "their record")
+    """Lift a suspension."""
+    revision = roster.store.revision_of(person_id)  # This tells one suspension from the next.
+    require_seen(roster, roster.require(person_id), seen, revision, "their record")
     return roster.update(person_id, actor=actor, suspended=False)
 
 
-@operation("people.remove", takes_away=True)
+@operation("people.remove", MANAGER, takes_away=True)
 def remove(roster: Roster, person_id: str, *, actor: str) -> None:
     roster.remove(person_id, actor=actor)

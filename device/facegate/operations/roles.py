@@ -52,6 +52,9 @@ class Limited(NamedTuple):
     beyond: Callable[["Roster", Arguments], str | None]
 
 
+Grant = Role | Limited | None  # The least role for something. None: only commands and services.
+
+
 def _beyond_first_face(roster: "Roster", given: Arguments) -> str | None:
     """Reception gives a face only to someone who is waiting for their first."""
     person = roster.find(given["name"])
@@ -201,26 +204,27 @@ def role_of(roster: "Roster", actor: str) -> Role | None:
     return None if data is None else msgspec.msgpack.decode(data, type=_Holder).role
 
 
-def least_role(permission: str) -> Role | None:
-    grant = GRANTS.get(permission)
+def least_role(grant: Grant) -> Role | None:
     return grant.role if isinstance(grant, Limited) else grant
 
 
-def allows(role: Role | None, permission: str) -> bool:
-    """Whether the role has this permission, if only in part."""
-    least = least_role(permission)
+def allows(role: Role | None, grant: Grant) -> bool:
+    """Whether the role has this grant, if only in part."""
+    least = least_role(grant)
     return bool(role and least and role.includes(least))
 
 
-def authorise(roster: "Roster", actor: str, permission: str, given: Arguments | None) -> None:
+def authorise(roster: "Roster", actor: str, grant: Grant | str, given: Arguments | None) -> None:
     """Raise ForbiddenError unless the actor may do this. Without `given`, limits are not judged."""
-    role, grant = role_of(roster, actor), GRANTS.get(permission)
+    if isinstance(grant, str) and not isinstance(grant, Role):
+        grant = GRANTS.get(grant)
+    role = role_of(roster, actor)
     if role is None:
         raise ForbiddenError("you no longer have access", "ask an owner")
-    if not allows(role, permission):
-        least = least_role(permission)
+    if not allows(role, grant):
+        least = least_role(grant)
         raise ForbiddenError(
-            f"the {role} role may not do this ({permission})",
+            f"the {role} role may not do this",
             f"ask someone with the {least} role" if least else "no role may: use a command",
         )
     if given is None or not isinstance(grant, Limited) or role.includes(grant.in_full):

@@ -16,8 +16,8 @@ from facegate.operations.operation import reading_roles_from
 from facegate.operations.roles import ForbiddenError
 from facegate.records.versions import StaleError, version
 from facegate.vault import VaultError
-from facegate.web import rest, views, wording
-from facegate.web.auth import guard, permissions
+from facegate.web import pages, rest, views, wording
+from facegate.web.auth import guard
 from facegate.web.context import AppContext, session
 from facegate.web.errors import UnconfirmedError
 from facegate.web.kiosk import api, page
@@ -38,7 +38,7 @@ def create_app(site: AppContext) -> Flask:
     app.jinja_env.filters.update(wording.FILTERS, version=version)
     app.jinja_env.tests["removed"] = lambda name: name == REMOVED
     app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=MIN_PASSWORD)
-    for test in permissions.may, permissions.may_open, permissions.may_post:
+    for test in pages.may, pages.may_open, pages.may_post:
         app.add_template_global(test)
     app.before_request(guard.check_request)
     app.after_request(guard.protect)

@@ -62,6 +62,11 @@ def actor() -> str:
     return current
 
 
+def supplied() -> dict[str, object]:
+    """The arguments of an operation that come from the console, and never from a request."""
+    return {"roster": site().roster, "state": site().state, "actor": actor(), "since": None}
+
+
 def session() -> Session:
     """The signed-in administrator's session."""
     current: Session = g.session

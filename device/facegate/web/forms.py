@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flask import Response, abort, redirect, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.formats.dates import parse_date, today
+from facegate.formats.fields import Field, keys
 from facegate.operations import log
 from facegate.operations.log import LogLine
 from facegate.records import Person
@@ -33,6 +34,19 @@ def ticked(name: str) -> bool:
 def seen() -> str | None:
     """The version of what the form showed, for an operation. See `records.versions`."""
     return request.form.get("version")
+
+
+def value(wanted: Field) -> Any:
+    """A field of the form, as its type. An empty one is None, where it may be."""
+    if wanted.kind is bool:
+        return ticked(wanted.name)
+    text = field(wanted.name)
+    return None if wanted.nullable and not text else wanted.parse(text)
+
+
+def values(changes: type) -> Any:
+    """A TypedDict, from a form that has a field for each of its keys."""
+    return {each.name: value(each) for each in keys(changes)}
 
 
 def question(doubt: str | None) -> None:

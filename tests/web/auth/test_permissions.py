@@ -9,9 +9,8 @@ import pytest
 
 from facegate.operations import log, roles, schedules, visitors
 from facegate.operations.auth import administrators, kiosk
-from facegate.operations.roles import GRANTS, Role
-from facegate.web.auth.guard import OPEN_ENDPOINTS
-from facegate.web.auth.permissions import ROUTES, permission_for
+from facegate.operations.roles import Role
+from facegate.web.pages import OPEN_ENDPOINTS, grant_for
 from tests.support.command import Facegate
 from tests.support.rest import Api
 from tests.support.web import PASSWORD, SCRIPT, Console, words
@@ -23,7 +22,7 @@ def routes(console):
     """(method, path, permission), of things that do not exist, so that nothing is changed."""
     with console.app.app_context():
         found = [
-            (method, re.sub("<.*?>", "0", rule.rule), permission_for(rule.endpoint))
+            (method, re.sub("<.*?>", "0", rule.rule), grant_for(rule.endpoint))
             for rule in console.app.url_map.iter_rules()
             if rule.endpoint not in OPEN_ENDPOINTS and not rule.endpoint.startswith(KIOSK)
             for method in rule.methods - {"HEAD", "OPTIONS"}
@@ -31,10 +30,9 @@ def routes(console):
     return sorted(found, key=lambda route: route[1] == "/sign-out")
 
 
-def test_every_route_is_in_the_table(console):
+def test_every_route_declares_a_role(console):
     assert len(routes(console)) > 90
-    assert [path for _, path, permission in routes(console) if not GRANTS.get(permission)] == []
-    assert set(ROUTES) - set(console.app.view_functions) == set()
+    assert [path for _, path, permission in routes(console) if not permission] == []
 
 
 @pytest.mark.parametrize("role", Role)
@@ -55,6 +53,7 @@ def test_every_route_under_every_role(console, role, monkeypatch):
         assert (response.status_code != 403) == roles.allows(role, permission), (method, path)
         if response.status_code == 403:
             assert f"The {role} role may not" in response.json["error"]
+            assert not re.search(r"\w\.\w", response.json["error"])  # No internal name.
             assert console.roster.revision == revision
 
 
@@ -95,7 +94,8 @@ def test_pages_offer_only_what_the_role_can_do(console, role, empty, tmp_path):
         response = sam.client.get(path := waiting.pop())
         assert response.status_code != 403, path
         for action in re.findall(r'(?:"post" |form)action="([^"?]*)', response.text):
-            assert roles.allows(role, ROUTES[urls.match(action, "POST")[0]]), (path, action)
+            with sam.app.app_context():
+                assert roles.allows(role, grant_for(urls.match(action, "POST")[0])), (path, action)
         found = re.findall(r'(?:<a [^>]*?href|data-load)="(/[^"?#]*)', response.text)
         waiting += (new := set(map(html.unescape, found)) - seen)
         seen |= new

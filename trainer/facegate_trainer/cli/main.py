@@ -3,7 +3,9 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.util import find_spec
+from pkgutil import iter_modules
 
 from facegate.cli.dispatch import dispatch
 from facegate_trainer.cli import commands
@@ -22,4 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             file=sys.stderr,
         )
         return 2
-    return dispatch(parser, commands, argv)
+    parsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(parsers)
+    return dispatch(parser, argv)

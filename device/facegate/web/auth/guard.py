@@ -1,6 +1,6 @@
 """What every request must pass, and what every response carries.
 
-A route needs a signed-in administrator, whose role `permissions` allows, unless it is named here as
+A route needs a signed-in administrator with the role that it declares, unless it is named here as
 needing something else. Anyone else is refused before the body of their request is read.
 """
 
@@ -17,14 +17,13 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from facegate.operations import roles
 from facegate.operations.auth import kiosk, tokens
-from facegate.web.auth.permissions import permission_for
 from facegate.web.context import site
+from facegate.web.pages import OPEN_ENDPOINTS, grant_for
 
 View = TypeVar("View", bound=Callable[..., object])
 
 FORM_BYTES = 256 * 1024
 SCREEN_COOKIE = "facegate-screen"
-OPEN_ENDPOINTS = frozenset({"static", "account.sign_in", "account.set_up", "screen.enter"})
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -99,7 +98,7 @@ def check_request() -> BaseResponse | None:
 def _check_role(actor: str) -> None:
     g.actor, g.role = actor, roles.role_of(site().roster, actor)
     if request.endpoint:  # Otherwise there is no such route, which Flask goes on to say.
-        roles.authorise(site().roster, actor, permission_for(request.endpoint), None)
+        roles.authorise(site().roster, actor, grant_for(request.endpoint), None)
 
 
 def protect(response: Response) -> Response:

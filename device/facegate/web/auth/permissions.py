@@ -4,13 +4,6 @@ This turns a request away early, and lets pages hide what a role cannot do. It i
 that has the last word on a change.
 """
 
-from urllib.parse import unquote, urlsplit
-
-from flask import current_app, g, request
-
-from facegate.operations import roles
-from facegate.web.context import actor, site
-
 ROUTES: dict[str, str] = {
     "access.add_application": "kiosk.add",
     "access.add_token": "tokens.add",
@@ -101,31 +94,3 @@ ROUTES: dict[str, str] = {
     "visitors.issue_code": "visitors.issue_code",
     "visitors.reschedule": "visitors.reschedule",
 }
-
-
-def permission_for(endpoint: str) -> str:
-    """A REST route names its own. A page that is not listed needs one that no role has."""
-    declared = getattr(current_app.view_functions.get(endpoint), "permission", None)
-    return declared or ROUTES.get(endpoint, f"unlisted route {endpoint}")
-
-
-def may(permission: str, **given: object) -> bool:
-    """For pages: whether the administrator has this permission, for any arguments `given`."""
-    if not given:
-        return roles.allows(g.get("role"), permission)
-    try:
-        roles.authorise(site().roster, actor(), permission, given)
-    except roles.ForbiddenError:
-        return False
-    return True
-
-
-def may_open(endpoint: str) -> bool:
-    return may(permission_for(endpoint))
-
-
-def may_post(url: str) -> bool:
-    """Whether to show a form that posts here. Those for signing in need no role."""
-    routes = current_app.url_map.bind(request.host)
-    endpoint, _ = routes.match(unquote(urlsplit(url).path), "POST")
-    return endpoint not in ROUTES or may_open(endpoint)

@@ -53,7 +53,7 @@ def describe(app: Flask) -> Json:
             "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"},
         },
         "servers": [{"url": PREFIX}],
-        "paths": dict(sorted(paths.items())),
+        "paths": {path: dict(sorted(each.items())) for path, each in sorted(paths.items())},
         "components": {
             "securitySchemes": {
                 name: {"type": "http", "scheme": "bearer", "description": f"From `{command}`."}
@@ -70,13 +70,13 @@ def describe(app: Flask) -> Json:
 
 def _operation(endpoint: str, route: Route, schema_of: dict[Any, Json]) -> Json:
     summary, _, more = (inspect.getdoc(route.view) or "").partition("\n\n")
-    if route.permission:
-        more = f"{more} Least role: {least_role(route.permission)}."
+    if route.grant:
+        more = f"{more} Least role: {least_role(route.grant)}."
     subject, _, name = endpoint.removeprefix("rest_").partition(".")
-    tokens = ["token"] if route.permission else _TOKENS if subject == "description" else ["kiosk"]
+    tokens = ["token"] if route.grant else _TOKENS if subject == "description" else ["kiosk"]
     described: Json = {
         "operationId": name,
-        "tags": [subject if route.permission else "kiosk"],
+        "tags": [subject if route.grant else "kiosk"],
         "summary": summary.removesuffix("."),
         "description": " ".join(more.split()),
         "security": [{token: []} for token in tokens],
@@ -123,7 +123,7 @@ def _failures(route: Route) -> list[int]:
         410: route.path == "/events",
         412: "if_match" in route.types,
         413: route.method != "GET",
-        422: route.permission is not None or "body" in route.types,
+        422: route.grant is not None or "body" in route.types,
         428: "if_match" in route.types,
     }
     return [status for status in MEANINGS if applies.get(status, True)]

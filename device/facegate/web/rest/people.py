@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -13,6 +14,7 @@ from facegate.operations import cards, lockouts, people
 from facegate.operations.access import AccessCheck
 from facegate.operations.importing import people_sync
 from facegate.operations.importing.people_sync import checked
+from facegate.operations.roles import VIEWER
 from facegate.records.person import MAX_CARDS, MAX_GROUPS
 from facegate.vault import DamagedRecord
 from facegate.web.context import actor, site
@@ -143,16 +145,12 @@ class NewCard(RequestData):
     reinstate: Reinstate = False
 
 
-class NewPin(RequestData):
-    pin: Text
-
-
 class Consent(RequestData):
     given_on: date
     reinstate: Reinstate = False
 
 
-@routes.add("GET", "/people", "people.read")
+@routes.add("GET", "/people", VIEWER)
 def list_people(query: PeopleQuery) -> PeoplePage:
     """List people.
 
@@ -173,7 +171,7 @@ def list_people(query: PeopleQuery) -> PeoplePage:
     return PeoplePage(views, total, cursor)
 
 
-@routes.add("POST", "/people", "people.add", status=201)
+@routes.add("POST", "/people", people.add, status=201)
 def add_person(body: NewPerson) -> PersonView:
     """Add a person."""
     roster, details = site().roster, body.given("reinstate")
@@ -182,7 +180,7 @@ def add_person(body: NewPerson) -> PersonView:
     return get_person(person.id)
 
 
-@routes.add("GET", "/people/<person_id>", "people.read")
+@routes.add("GET", "/people/<person_id>", VIEWER)
 def get_person(person_id: str) -> PersonView:
     """Read a person, and whether they can get in now."""
     if found := people_sync.read(site().roster, person_id):
@@ -190,7 +188,7 @@ def get_person(person_id: str) -> PersonView:
     raise not_found("person")
 
 
-@routes.add("GET", "/people/by-external-id/<path:external_id>", "people.read")
+@routes.add("GET", "/people/by-external-id/<path:external_id>", VIEWER)
 def get_by_external_id(external_id: str) -> PersonView:
     """Read a person by their ID in another system."""
     if person := site().roster.by_external_id(external_id):
@@ -198,7 +196,7 @@ def get_by_external_id(external_id: str) -> PersonView:
     raise not_found("person")
 
 
-@routes.add("PUT", "/people/by-external-id/<path:external_id>", "people.sync")
+@routes.add("PUT", "/people/by-external-id/<path:external_id>", people_sync.sync)
 def sync_person(external_id: str, body: ListedPerson, if_match: str | None) -> SyncResult:
     """Add or update a person from another system's list.
 
@@ -211,15 +209,14 @@ def sync_person(external_id: str, body: ListedPerson, if_match: str | None) -> S
     return SyncResult(synced.outcome, synced.held_back, person)
 
 
-@routes.add("PATCH", "/people/<person_id>", "people.update")
+@routes.add("PATCH", "/people/<person_id>", people.update)
 def change_person(person_id: str, body: PersonChange, if_match: str) -> PersonView:
     """Change a person's details."""
-    with checked(site().roster, find(person_id).id, seen=if_match):
-        people.update(site().roster, person_id, body.given(), actor=actor())
+    people.update(site().roster, find(person_id).id, body.given(), seen=if_match, actor=actor())
     return get_person(person_id)
 
 
-@routes.add("DELETE", "/people/<person_id>", "people.remove")
+@routes.add("DELETE", "/people/<person_id>", people.remove)
 def erase_person(person_id: str) -> Removal:
     """Erase a person, and all that is held about them."""
     people.remove(site().roster, find(person_id).id, actor=actor())
@@ -227,22 +224,7 @@ def erase_person(person_id: str) -> Removal:
     return Removal(bool(hub and person_id in hub.pending))
 
 
-@routes.add("PUT", "/people/<person_id>/suspension", "people.suspend")
-def suspend(person_id: str) -> PersonView:
-    """Suspend a person."""
-    people.suspend(site().roster, find(person_id).id, actor=actor())
-    return get_person(person_id)
-
-
-@routes.add("DELETE", "/people/<person_id>/suspension", "people.resume")
-def resume(person_id: str, if_match: str) -> PersonView:
-    """Lift a suspension."""
-    with checked(site().roster, find(person_id).id, seen=if_match):
-        people.resume(site().roster, person_id, actor=actor())
-    return get_person(person_id)
-
-
-@routes.add("POST", "/people/<person_id>/cards", "cards.add")
+@routes.add("POST", "/people/<person_id>/cards", cards.add)
 def add_card(person_id: str, body: NewCard) -> PersonView:
     """Give a person a card, beside those that they hold."""
     giving: records.Details | None = None if body.reinstate else {"cards": [body.card]}
@@ -251,7 +233,7 @@ def add_card(person_id: str, body: NewCard) -> PersonView:
     return get_person(person_id)
 
 
-@routes.add("DELETE", "/people/<person_id>/cards/<path:card>", "cards.revoke")
+@routes.add("DELETE", "/people/<person_id>/cards/<path:card>", cards.revoke)
 def revoke_card(person_id: str, card: str) -> PersonView:
     """Revoke a card, however it is spelt."""
     held = set(map(canonical, find(person_id).cards))
@@ -261,22 +243,14 @@ def revoke_card(person_id: str, card: str) -> PersonView:
     return get_person(person_id)
 
 
-@routes.add("PUT", "/people/<person_id>/pin", "people.set_pin")
-def set_pin(person_id: str, body: NewPin, if_match: str) -> PersonView:
-    """Set a person's PIN."""
-    with checked(site().roster, find(person_id).id, seen=if_match):
-        people.set_pin(site().roster, person_id, body.pin, actor=actor())
-    return get_person(person_id)
-
-
-@routes.add("DELETE", "/people/<person_id>/pin", "people.update")
+@routes.add("DELETE", "/people/<person_id>/pin", people.update)
 def remove_pin(person_id: str) -> PersonView:
     """Remove a person's PIN."""
     people.update(site().roster, find(person_id).id, {"pin": None}, actor=actor())
     return get_person(person_id)
 
 
-@routes.add("PUT", "/people/<person_id>/consent", "people.record_consent")
+@routes.add("PUT", "/people/<person_id>/consent", people.record_consent)
 def record_consent(person_id: str, body: Consent, if_match: str) -> PersonView:
     """Record the date on which a person agreed to their face being kept."""
     giving: records.Details | None = None if body.reinstate else {"consent": body.given_on}
@@ -285,14 +259,14 @@ def record_consent(person_id: str, body: Consent, if_match: str) -> PersonView:
     return get_person(person_id)
 
 
-@routes.add("DELETE", "/people/<person_id>/consent", "people.update")
+@routes.add("DELETE", "/people/<person_id>/consent", people.update)
 def withdraw_consent(person_id: str) -> PersonView:
     """Record that a person has withdrawn consent, and erase their face."""
     people.update(site().roster, find(person_id).id, {"consent": None}, actor=actor())
     return get_person(person_id)
 
 
-@routes.add("DELETE", "/people/<person_id>/lockout", "lockouts.clear", once=True)
+@routes.add("DELETE", "/people/<person_id>/lockout", lockouts.clear, once=True)
 def clear_lockout(person_id: str) -> PersonView:
     """Forget a person's failed attempts at this machine's door."""
     lockouts.clear(site().roster, find(person_id).id, actor=actor())
@@ -303,6 +277,12 @@ def find(person_id: str) -> records.Person:
     if person := site().roster.get(person_id):
         return person
     raise not_found("person")
+
+
+_derive = partial(routes.derive, find=find, answer=get_person)
+_derive("PUT", "/people/<person_id>/suspension", people.suspend, "suspend")
+_derive("DELETE", "/people/<person_id>/suspension", people.resume, "resume")
+_derive("PUT", "/people/<person_id>/pin", people.set_pin, "set_pin", body="NewPin")
 
 
 def _view(person: records.Person, version: str, check: AccessCheck) -> PersonView:

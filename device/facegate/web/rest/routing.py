@@ -1,6 +1,6 @@
 """Routes whose annotations say what they take and give. `openapi` describes them from the same.
 
-    @routes.add("PATCH", "/people/<person_id>", "people.update")
+    @routes.add("PATCH", "/people/<person_id>", people.update)
     def change_person(person_id: str, body: PersonChange, if_match: str) -> Person: ...
 
 `body` is decoded from JSON and `query` from the query string. `if_match` is that header, which is
@@ -16,7 +16,12 @@ from typing import Annotated, Any, TypeVar, get_type_hints
 import msgspec
 from flask import Blueprint, Response, request
 
-from facegate.web.context import site
+from facegate.formats import fields
+from facegate.formats.fields import Text as Text
+from facegate.operations.operation import Operation, grant_of
+from facegate.operations.roles import Grant
+from facegate.web.context import site, supplied
+from facegate.web.pages import Needs
 from facegate.web.rest.problems import RequestError
 from facegate.web.rest.retries import HEADER
 
@@ -24,8 +29,8 @@ View = TypeVar("View", bound=Callable[..., object])
 
 PREFIX = "/api/v1"
 MAX_PAGE = 100
+_NOT_IN_BODY = ("roster", "state", "actor", "seen", "since")
 
-Text = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 Limit = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGE)]
 
@@ -41,11 +46,11 @@ class RequestData(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Route:
-    """One method on one path. `permission` is None for the kiosk's routes, which have no roles."""
+    """One method on one path. `grant` is None for the kiosk's routes, which have no roles."""
 
     method: str
     path: str
-    permission: str | None
+    grant: Grant
     status: int
     once: bool  # Whether it needs an Idempotency-Key, since doing it twice would do harm.
     megabytes: int | None
@@ -55,7 +60,7 @@ class Route:
     @property
     def replays(self) -> bool:
         """Whether it honours an Idempotency-Key."""
-        return self.permission is not None and self.method != "GET"
+        return self.grant is not None and self.method != "GET"
 
     def __call__(self, **path: str) -> Response:
         if self.megabytes:
@@ -73,7 +78,7 @@ class Route:
     def _arguments(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         try:
-            if "query" in self.types or self.permission:
+            if "query" in self.types or self.grant:
                 query = msgspec.convert(
                     _query(), self.types.get("query", RequestData), strict=False
                 )
@@ -111,22 +116,63 @@ class Routes(Blueprint):
         self,
         method: str,
         path: str,
-        permission: str | None,
+        needs: Needs | str | None,
         *,
         status: int = 200,
         once: bool = False,
         megabytes: int | None = None,
     ) -> Callable[[View], View]:
-        """Declare a route. `permission` is one of `operations.roles.GRANTS`."""
+        """Declare a route, which needs a role, or that of the operation that it calls."""
 
         def declare(view: View) -> View:
             assert inspect.getdoc(view), "the first line of its docstring is its summary"
+            assert grant_of(needs) or not needs, "no role may run this operation"
             types = get_type_hints(view, include_extras=True)
-            route = Route(method, path, permission, status, once, megabytes, view, types)
+            route = Route(method, path, grant_of(needs), status, once, megabytes, view, types)
             self.add_url_rule(path, view.__name__, route, methods=[method], merge_slashes=False)
             return view
 
         return declare
+
+    def derive(
+        self,
+        method: str,
+        path: str,
+        operation: Operation[..., Any],
+        name: str,
+        *,
+        body: str = "",
+        find: Callable[..., object] | None = None,
+        answer: Callable[..., object] | None = None,
+        **more: Any,
+    ) -> None:
+        """Declare a route that only calls an operation, whose docstring describes it.
+
+        Its parameters come from the path, from If-Match (`seen`) and, if the schema is given a
+        name, from the `body`. `find` raises a 404 beforehand, and `answer` reads the response in
+        place of the operation's result. Both are given the parts of the path.
+        """
+        parameters = {field.name: field for field in fields.parameters(operation)}
+        types = {"return": inspect.signature(answer or operation).return_annotation}
+        if "seen" in parameters:
+            types["if_match"] = str
+        if body:
+            sent: list[Any] = [
+                (each.name, each.annotation, *{each.default} - {fields.REQUIRED})
+                for each in parameters.values()
+                if each.name not in _NOT_IN_BODY and f"{each.name}>" not in path
+            ]
+            types["body"] = msgspec.defstruct(body, sent, bases=(RequestData,), kw_only=True)
+
+        def view(body: RequestData | None = None, if_match: str = "", **place: str) -> object:
+            if find:
+                find(**place)
+            known = supplied() | place | {"seen": if_match} | (body.given() if body else {})
+            result = operation(**{key: known[key] for key in parameters if key in known})
+            return answer(**place) if answer else result
+
+        view.__name__, view.__doc__, view.__annotations__ = name, operation.__doc__, types
+        self.add(method, path, operation, **more)(view)
 
 
 def etag(version: str) -> str:

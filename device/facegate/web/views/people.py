@@ -1,6 +1,6 @@
 """Finding, adding, editing and removing people."""
 
-from flask import Blueprint, Response, render_template, request
+from flask import Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.access.reasons import Denial
@@ -11,6 +11,7 @@ from facegate.operations import access_text, cards, lockouts, people
 from facegate.operations import door_enrolment as invitations
 from facegate.operations.access import Access, AccessCheck
 from facegate.operations.reports.subject_export import export_subject
+from facegate.operations.roles import RECEPTION, VIEWER
 from facegate.records import Details, Person
 from facegate.records.person import fold
 from facegate.vault import LogFilter
@@ -29,9 +30,10 @@ from facegate.web.forms import (
     seen,
     ticked,
 )
+from facegate.web.pages import Pages
 from facegate.web.views.account import confirm_password
 
-routes = Blueprint("people", __name__, url_prefix="/people")
+routes = Pages("people", "/people")
 
 PAGE = 50
 _EVENTS = 6
@@ -49,7 +51,7 @@ def access_badge(access: Access) -> tuple[str, str]:
     return tone, access_text.label(access)
 
 
-@routes.get("")
+@routes.page("", VIEWER)
 def index() -> str:
     roster, start = site().roster, number_field("start") or 0
     text, group = field("q")[:200], field("group") or None
@@ -68,12 +70,12 @@ def index() -> str:
     )
 
 
-@routes.get("/new")
+@routes.page("/new", people.add)
 def new() -> str:
     return render_template("person_new.html", **_choices(Person("", "")))
 
 
-@routes.post("/new")
+@routes.form("/new", people.add)
 def add() -> Redirect:
     details = _details() | {"cards": [card] if (card := field("card")) else []}
     person = people.add(site().roster, details, actor=actor())
@@ -82,7 +84,7 @@ def add() -> Redirect:
     return done(f"Added {person.name}. Now enrol their face.", "faces.show", person_id=person.id)
 
 
-@routes.get("/<person_id>")
+@routes.page("/<person_id>", VIEWER)
 def show(person_id: str) -> str:
     roster, person = site().roster, find_person(person_id)
     events = latest(LogFilter(person.id), _EVENTS)
@@ -101,12 +103,12 @@ def show(person_id: str) -> str:
     )
 
 
-@routes.post("/<person_id>")
+@routes.form("/<person_id>", people.update)
 def edit(person_id: str) -> Redirect:
     return _update(person_id, "Saved.", _details(), seen())
 
 
-@routes.post("/<person_id>/suspension")
+@routes.form("/<person_id>/suspension", people.suspend)
 def suspend(person_id: str) -> Redirect:
     roster, person = site().roster, find_person(person_id)
     if field("state") == "off":
@@ -116,25 +118,29 @@ def suspend(person_id: str) -> Redirect:
     return _back(person, "Suspension recorded.")
 
 
-@routes.post("/<person_id>/cards")
-def add_card(person_id: str) -> Redirect:
-    person = cards.add(site().roster, find_person(person_id).id, field("card"), actor=actor())
-    return _back(person, "Card added.")
+routes.derive("/<person_id>/cards", cards.add, "add_card", then=".show")
 
 
-@routes.post("/<person_id>/cards/revoke")
+@routes.form("/<person_id>/lockout", lockouts.clear)
+def clear_lockout(person_id: str) -> Redirect:
+    person = find_person(person_id)
+    lockouts.clear(site().roster, person.id, seen=seen(), actor=actor())
+    return _back(person, "Their failed attempts are forgotten.")
+
+
+@routes.form("/<person_id>/cards/revoke", cards.revoke)
 def revoke_card(person_id: str) -> Redirect:
     person = find_person(person_id)
     cards.revoke(site().roster, person.id, field("card"), actor=actor())
     return _back(person, "Card revoked.")
 
 
-@routes.post("/read-card")
+@routes.form("/read-card", RECEPTION)
 def read_card() -> dict[str, str]:
     return {"card": site().door.read_card(_CARD_SECONDS)}
 
 
-@routes.post("/<person_id>/pin")
+@routes.form("/<person_id>/pin", people.set_pin)
 def set_pin(person_id: str) -> Redirect:
     if ticked("clear"):
         return _update(person_id, "PIN removed.", {"pin": None})
@@ -144,7 +150,7 @@ def set_pin(person_id: str) -> Redirect:
     return _back(person, "PIN set.")
 
 
-@routes.post("/<person_id>/consent")
+@routes.form("/<person_id>/consent", people.record_consent)
 def set_consent(person_id: str) -> Redirect:
     if ticked("withdraw"):
         return _update(person_id, "Consent withdrawn, and their face deleted.", {"consent": None})
@@ -156,14 +162,7 @@ def set_consent(person_id: str) -> Redirect:
     return _back(person, "Consent recorded.")
 
 
-@routes.post("/<person_id>/lockout")
-def clear_lockout(person_id: str) -> Redirect:
-    person = find_person(person_id)
-    lockouts.clear(site().roster, person.id, seen=seen(), actor=actor())
-    return _back(person, "Their failed attempts are forgotten.")
-
-
-@routes.post("/<person_id>/export")
+@routes.form("/<person_id>/export", export_subject)
 def export(person_id: str) -> Response:
     person = find_person(person_id)
     if person.has_template:
@@ -172,7 +171,7 @@ def export(person_id: str) -> Response:
     return download(held, "person", "json", "application/json")
 
 
-@routes.post("/<person_id>/erase")
+@routes.form("/<person_id>/erase", people.remove)
 def remove(person_id: str) -> Redirect:
     person = find_person(person_id)
     if fold(field("confirm")) != fold(person.name):
