@@ -106,7 +106,8 @@ def test_the_limits_of_door_toml_are_the_codes():
     )
     assert rows
     for key, least, most in rows:
-        assert (kinds[key].ge, kinds[key].le) == (float(least), float(most)), key
+        number = getattr(kinds[key], "types", [kinds[key]])[0]
+        assert (number.ge, number.le) == (float(least), float(most)), key
 
 
 def test_every_key_of_fleet_toml_is_listed():

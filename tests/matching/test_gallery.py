@@ -43,13 +43,14 @@ def test_a_face_that_fits_two_people_opens_for_neither(gallery, samples, templat
 
 def test_the_threshold_tightens_with_the_roster_until_it_is_refused(verifier, templates):
     gallery, thresholds = verifier.gallery(), []
-    most = int(verifier.false_accept_rate / verifier.bundle.calibration.best_rate)
+    most = int(1e-4 / verifier.bundle.calibration.best_rate)
     for number in range(most):
         gallery.add(str(number), templates[0])
         thresholds.append(gallery.threshold)
     assert most >= 100
     assert thresholds[0] == verifier.threshold
-    assert (np.diff(thresholds) > 0).all()
+    assert (np.diff(thresholds) >= 0).all()
+    assert thresholds[-1] == verifier.bundle.calibration.threshold(1e-4 / most)
     gallery.add("one too many", templates[0])
     with pytest.raises(BundleError, match=f"at most {most} people"):
         _ = gallery.threshold

@@ -81,6 +81,7 @@ class FaceResult(Message, frozen=True):
     reason: str | None = None
     score: float | None = None
     doubt: bool = False  # The spoof check's doubt is all that is against them: count no failure.
+    other: str | None = None  # Who matches better than the person claimed.
 
 
 class StartEnrolment(Message, frozen=True):

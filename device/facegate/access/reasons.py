@@ -9,6 +9,7 @@ class Denial(StrEnum):
     """With `Refusal`, for a face that could not be judged, these are all the reasons to deny."""
 
     NO_MATCH = "no_match"
+    OTHER_PERSON = "other_person"  # For the log alone. Whoever is at the door hears `NO_MATCH`.
     NOT_LIVE = "not_live"
     FACE_CHANGED = "face_changed"
     CHALLENGE_FAILED = "challenge_failed"
@@ -52,6 +53,7 @@ class Denial(StrEnum):
 FAILURES = frozenset(
     {
         Denial.NO_MATCH,
+        Denial.OTHER_PERSON,
         Denial.NOT_LIVE,
         Denial.FACE_CHANGED,
         Denial.CHALLENGE_FAILED,

@@ -292,6 +292,8 @@ class Transactions:
         attempt.doubt = event.doubt
         if event.score is not None:
             attempt.detail["score"] = event.score
+        if event.other:
+            attempt.detail["other"] = event.other
         if event.reason or event.person is None:
             self._decide(attempt, event.reason or Denial.NO_MATCH)
         else:
@@ -404,6 +406,8 @@ class Transactions:
                 self._admit(cardholder)
             self._count_success(attempt, cardholder.id)
         wait = self._lockouts.wait(person) if person else 0.0
+        if reason == Denial.OTHER_PERSON:  # Or anyone could find out whose faces are enrolled.
+            reason = Denial.NO_MATCH
         context.do(ev.Decided(attempt.number, person, reason, wait, attempt.ticket))
 
     def _count_failure(self, attempt: _Transaction, person: str | None, reason: str | None) -> None:

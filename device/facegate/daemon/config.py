@@ -33,14 +33,19 @@ INSTALLED_CONFIG = Path("/etc/facegate/door.toml")
 
 
 class FaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    false_accept_rate: Annotated[float, Meta(ge=1e-9, le=0.1)] = DEFAULT_RATE
+    false_accept_rate: Annotated[float, Meta(ge=1e-9, le=0.1)] | Literal["auto"] = "auto"
     liveness: bool = True
     learn: bool = True
     threads: Annotated[int, Meta(ge=1, le=8)] | Literal["auto"] = "auto"
 
+    @property
+    def rate(self) -> float | None:
+        """The false-accept rate, or None to leave it to the bundle."""
+        return None if self.false_accept_rate == "auto" else self.false_accept_rate
+
     def check(self, bundle: "Bundle") -> None:
         """Refuse a bundle that is weaker than these settings ask for."""
-        BundleNeeds(self.liveness, self.false_accept_rate).check(bundle)
+        BundleNeeds(self.liveness, self.rate or DEFAULT_RATE).check(bundle)
 
 
 class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -104,11 +109,11 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def authority(self) -> Authority:
         return _SHADOW if self.shadow else Authority(drives_relay=self.panel is None)
 
-    def face_settings(self, bundle: "Bundle", gallery_size: int = 1) -> FaceSettings:
+    def face_settings(self, bundle: "Bundle") -> FaceSettings:
         """[face] as written or, in shadow, lowered to what this bundle can do."""
         if not self.shadow:
             return self.face
-        rate = max(self.face.false_accept_rate, bundle.calibration.best_rate * gallery_size)
+        rate = max(self.face.rate or bundle.default_rate, bundle.calibration.best_rate)
         liveness = self.face.liveness and bundle.liveness
         return replace(self.face, false_accept_rate=rate, liveness=liveness)
 
@@ -120,7 +125,7 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def bundle_needs(self) -> BundleNeeds | None:
         """What a new bundle must meet. In shadow, any will do."""
         face, alone = self.face, self.rules.mode is Mode.FACE
-        return None if self.shadow else BundleNeeds(face.liveness, face.false_accept_rate, alone)
+        return None if self.shadow else BundleNeeds(face.liveness, face.rate or DEFAULT_RATE, alone)
 
     def in_trial(self, mode: Literal["record", "shadow"] | None) -> "DoorConfig":
         """In shadow there is no relay or panel, and with no reader the door goes by face alone."""

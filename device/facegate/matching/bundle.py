@@ -130,6 +130,11 @@ class Bundle:
         return self.manifest.calibration
 
     @property
+    def default_rate(self) -> float:
+        """The false-accept rate of a claim, unless another is asked for."""
+        return self.calibration.default_rate(self.manifest.notes.get("network"))
+
+    @property
     def personal(self) -> bool:
         return self.manifest.personal
 

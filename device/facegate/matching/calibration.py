@@ -7,7 +7,9 @@ import msgspec
 
 from facegate.errors import BundleError
 
+# What a door that sets no rate needs of a bundle, and shares among its roster by face alone.
 DEFAULT_RATE = 1e-4
+_STRICTER_RATES = {"standard": 1e-5}  # For a claim, on networks that still admit members there.
 
 
 def one_in(rate: float) -> str:
@@ -27,6 +29,10 @@ class Calibration(msgspec.Struct, frozen=True):
     # The rule's similarity below which two faces are taken for two people's.
     same_person_threshold: float = msgspec.field(name="one_person")
     source: str  # Who the impostors were.
+
+    def default_rate(self, network: str | None) -> float:
+        """The rate for a claim on this published network, unless another is asked for."""
+        return max(_STRICTER_RATES.get(network or "", DEFAULT_RATE), self.best_rate)
 
     def threshold(self, rate: float) -> float:
         """The score that impostors reach at this rate. BundleError if it was not measured."""

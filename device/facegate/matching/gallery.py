@@ -1,6 +1,7 @@
-"""One face against many people: the search for duplicates, and entry by face alone."""
+"""One face against many people: the searches for duplicates and better matches, and face alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,22 +17,27 @@ from facegate.matching.template import Template
 # The chance that a newcomer is taken for anyone at all on the roster.
 _FALSE_DUPLICATES = 1e-3
 _STRICTER_THAN_THE_DOOR = 0.1
+_PAST_TWINS_RATE = 1e-8  # Identical twins' templates score below this rate's threshold.
 
 
 class Gallery:
-    """Many people's models, by ID, in the rows of one matrix so that a search is one product."""
+    """Many people's models, by ID, in the rows of one matrix so that a search is one product.
+
+    `roster_rate` is the false-accept rate of a search by face alone, and `claim_rate` of a claim.
+    """
 
     def __init__(
         self,
         head: Head,
         calibration: Calibration,
-        false_accept_rate: float,
+        roster_rate: float,
+        claim_rate: float,
         templates: Iterable[tuple[str, Template]],
     ) -> None:
         models = {key: template.model for key, template in templates}
         self._head = head
         self._calibration = calibration
-        self._false_accept_rate = false_accept_rate
+        self.roster_rate, self._claim_rate = roster_rate, claim_rate
         self._keys = list(models)
         self._rows = {key: row for row, key in enumerate(models)}
         self._models = stack(list(models.values()))
@@ -70,18 +76,42 @@ class Gallery:
         scores: Floats = self._head.rule.score(outputs, self._models[: len(self)]).mean(axis=0)
         if ignore in self._rows:
             scores[self._rows[ignore]] = -np.inf
-        door = self._false_accept_rate
-        rate = min(_FALSE_DUPLICATES / len(self), door * _STRICTER_THAN_THE_DOOR)
-        found = scores.max() >= self._calibration.estimate(rate)
-        return self._keys[scores.argmax()] if found else None
+        return self._keys[scores.argmax()] if scores.max() >= self.recognised else None
+
+    @property
+    def recognised(self) -> float:
+        """The score at which a face is taken to be someone's here, though nobody claimed so."""
+        rate = min(
+            _FALSE_DUPLICATES / max(len(self), 1), self.roster_rate * _STRICTER_THAN_THE_DOOR
+        )
+        return self._calibration.estimate(rate)
+
+    def above(self, sample: Sample, score: float) -> Iterator[tuple[str, float]]:
+        """Everyone against whom a sample beats a score, with theirs, the best first."""
+        if self._keys:
+            (scores,) = score_samples(self._head.rule, [sample], self._models[: len(self)])
+            (rows,) = np.nonzero(scores > score)
+            for row in rows[np.argsort(-scores[rows])]:
+                yield self._keys[row], float(scores[row])
+
+    def same_face(self, key: str, template: Template, *, likely: bool) -> bool:
+        """Whether `key` has a template's face, and not merely its twin's.
+
+        One person on two days scores as twins do, so any likeness counts if it is `likely` anyway.
+        """
+        outputs = self._head.outputs(template.vectors[: template.enrolled])
+        score = self._head.rule.score(outputs, self._models[self._rows[key]][None]).mean()
+        return bool(score >= self._calibration.estimate(0.01 if likely else _PAST_TWINS_RATE))
+
+    @property
+    def rate(self) -> float:
+        """Each person's share of the roster's rate, which is never looser than a claim's."""
+        return min(self.roster_rate / max(len(self), 1), self._claim_rate)
 
     @property
     def threshold(self) -> float:
-        """The threshold for identification. BundleError if the calibration does not reach it.
-
-        An impostor has a chance against each person, so each gets a share of the rate.
-        """
-        rate, calibration = self._false_accept_rate, self._calibration
+        """The threshold for identification. BundleError if the calibration does not reach it."""
+        rate, calibration = self.roster_rate, self._calibration
         most = int(rate / calibration.best_rate * (1 + 1e-9))
         if len(self) > most:
             raise BundleError(
@@ -89,7 +119,7 @@ class Gallery:
                 f"this bundle, and {len(self)} are enrolled",
                 "use cards or PINs, or calibrate the bundle on more people",
             )
-        return calibration.threshold(rate / max(len(self), 1))
+        return calibration.threshold(self.rate)
 
     def identify(
         self, samples: Sequence[Sample], liveness: bool = True
@@ -97,10 +127,10 @@ class Gallery:
         """Who this is, or None, with the best match. A face that fits two people is refused."""
         threshold = self.threshold
         if not self._keys:
-            return None, decide(samples, -np.inf, threshold, liveness=liveness)
+            return None, decide(samples, [-np.inf], threshold, liveness=liveness)
         scores = score_samples(self._head.rule, samples, self._models[: len(self)])
-        lowest = scores.min(axis=0)
-        match = decide(samples, float(lowest.max()), threshold, liveness=liveness)
+        best = scores.min(axis=0).argmax()
+        match = decide(samples, scores[:, best].tolist(), threshold, liveness=liveness)
         if match.accepted and np.count_nonzero(scores.mean(axis=0) >= threshold) == 1:
-            return self._keys[lowest.argmax()], match
-        return None, Match(match.score, False, match.live)
+            return self._keys[best], match
+        return None, replace(match, accepted=False)

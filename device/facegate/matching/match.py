@@ -19,6 +19,7 @@ class Match:
     score: float  # The lowest sample's. In a mean, one person's frames could carry another's.
     accepted: bool
     live: bool | None  # Whether the spoof check gave a clear pass. None if it was not asked for.
+    scores: tuple[float, ...] = ()  # Each sample's.
 
     def __bool__(self) -> bool:
         """So that `if verifier.match(...)` means what it seems to."""
@@ -32,9 +33,10 @@ def score_samples(rule: Rule, samples: Sequence[Sample], models: Floats) -> Floa
     return rule.score(np.stack([sample.outputs for sample in samples]), models)
 
 
-def decide(samples: Sequence[Sample], score: float, threshold: float, *, liveness: bool) -> Match:
-    """Accept if every sample matches, and they are clearly live. `score` is their lowest, and a tie
-    passes."""
+def decide(
+    samples: Sequence[Sample], scores: Sequence[float], threshold: float, *, liveness: bool
+) -> Match:
+    """Accept if every sample's score reaches the threshold, and they are clearly live."""
     live = spoof_verdict(samples) is SpoofVerdict.LIVE if liveness else None
-    one_face = len({sample.track for sample in samples}) == 1
-    return Match(score, one_face and score >= threshold and live is not False, live)
+    accepted = len({sample.track for sample in samples}) == 1 and min(scores) >= threshold
+    return Match(min(scores), accepted and live is not False, live, tuple(scores))

@@ -28,32 +28,32 @@ from facegate.vision.finder import as_frame
 MAX_ENROLLED_SAMPLES = 16
 MAX_LEARNT_SAMPLES = 4
 
-# Both are multiples of the false-accept rate. However a template has adapted, a face
-# must still match the enrolment well enough that only so many more strangers would.
-_ANCHOR_RATE = 10
-# A face that matches as well as so few strangers would has nothing to teach the template.
+# However a template has adapted, a face must still match the enrolment at this false-accept rate,
+# held to between 10 and 100 times the door's.
+_ANCHOR_RATE = 1e-3
+# A face that matches at this share of the door's rate has nothing to teach the template.
 _FAMILIAR_RATE = 0.01
 
 
 class Verifier:
     """Runs one bundle. Use it from one thread at a time.
 
-    `false_accept_rate` is per attempt by an impostor. It defaults to 1 in 10,000, or to the best
-    that the bundle was calibrated for if that is worse. `threads="auto"` takes the fastest number.
+    `false_accept_rate` is per attempt by an impostor, and defaults to `Bundle.default_rate`.
+    `threads="auto"` takes the fastest number.
     """
 
     def __init__(
         self, bundle: Bundle, *, threads: Threads = 1, false_accept_rate: float | None = None
     ) -> None:
+        self._roster_rate = false_accept_rate or max(DEFAULT_RATE, bundle.calibration.best_rate)
         if false_accept_rate is None:
-            false_accept_rate = max(DEFAULT_RATE, bundle.calibration.best_rate)
+            false_accept_rate = bundle.default_rate
         self.bundle = bundle
         self.false_accept_rate = false_accept_rate
         self.threshold = bundle.calibration.threshold(false_accept_rate)
         self._same_person_threshold = bundle.calibration.same_person_threshold
-        self._leeway = self.threshold - bundle.calibration.estimate(
-            false_accept_rate * _ANCHOR_RATE
-        )
+        anchor = min(max(_ANCHOR_RATE, 10 * false_accept_rate), 100 * false_accept_rate)
+        self._leeway = self.threshold - bundle.calibration.estimate(anchor)
         self.parts = BundleParts(bundle.parts, threads=threads)
         self.head = Head(bundle.manifest.design, self.parts)
 
@@ -153,9 +153,9 @@ class Verifier:
         models = [self._own(template).model]
         if template.adapted_model is not None:
             models.append(template.adapted_model)
-        scores = self.scores(samples, stack(models)).min(axis=0).tolist()
-        score = min(scores[-1], scores[0] + self._leeway)
-        return decide(samples, score, self.threshold, liveness=liveness)
+        both = self.scores(samples, stack(models))
+        scores = np.minimum(both[:, -1], both[:, 0] + self._leeway).tolist()
+        return decide(samples, scores, self.threshold, liveness=liveness)
 
     def scores(self, samples: Sequence[Sample], models: Floats) -> Floats:
         """The score of each sample against each of some stacked models: (samples, models)."""
@@ -183,7 +183,8 @@ class Verifier:
     def gallery(self, templates: Iterable[tuple[str, bytes]] = ()) -> Gallery:
         """Many people's stored templates, by ID, to be searched at once."""
         parsed = ((key, self.template(data)) for key, data in templates)
-        return Gallery(self.head, self.bundle.calibration, self.false_accept_rate, parsed)
+        rates = self._roster_rate, self.false_accept_rate
+        return Gallery(self.head, self.bundle.calibration, *rates, parsed)
 
     def template(self, data: bytes) -> Template:
         """A stored template. BundleError if it belongs to another bundle."""

@@ -33,6 +33,7 @@ _PHRASES = {
     "person_exported": "Personal data exported",
     "admin_removed": "Administrator removed",
     "no_match": "Face not recognised",
+    "other_person": "Someone else's face",
     "not_live": "Not a live face",
     "wrong_pin": "Wrong PIN",
     "unknown_pin": "Unknown PIN",

@@ -31,7 +31,7 @@ def test_a_new_member_enrols_themselves_and_then_comes_in(start, roster, issued,
     assert not rig.client.status().unlocked
     assert roster.named("Nia").consent == today()
     rig.show(cast["alice"][3])
-    assert rig.present("42") == "no_match"
+    assert rig.present("42") == "other_person"
     rig.show(cast["stranger"][1])
     assert rig.present("42") == "granted"
 

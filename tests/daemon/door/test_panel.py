@@ -37,7 +37,7 @@ def test_a_card_reaches_the_panel_only_with_its_owners_face(
         assert present("alice").reason == "panel_fault"
         site.start()
         wait_until(lambda: door.parts.panel._linked)
-        assert present("bob").reason == "no_match"
+        assert present("bob").reason == "other_person"
         passed = present("alice")
         assert (passed.event, passed.detail["card_passed"]) == ("verified", True)
         assert site.next_card() == BITS["alice"]

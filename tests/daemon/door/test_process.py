@@ -121,7 +121,7 @@ def test_a_full_disk_raises_an_alarm_and_the_door_works_on(start, roster, cast, 
         rig.present("999")
     wait_until(lambda: "full" in rig.client.status().alarms.get("storage", ""))
     rig.show(cast["alice"][3])
-    assert [rig.present(card) for card in ("5678", "5678")] == ["no_match", "locked_out"]
+    assert [rig.present(card) for card in ("5678", "5678")] == ["other_person", "locked_out"]
     assert rig.present("1234") == "granted"
     rig.until("relay_off")
     full.clear()

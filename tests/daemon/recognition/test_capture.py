@@ -126,7 +126,7 @@ def test_clear_evidence_is_decided_early_once_the_face_has_been_seen_to_move(doo
     rig.claim()
     assert rig.show(visit("alice", 9)) == ("match", 2)
     rig.claim(name="bob")
-    assert rig.show(visit("alice", 9)) == ("no_match", 3)
+    assert rig.show(visit("alice", 9)) == ("other_person", 3)
 
 
 @pytest.mark.parametrize(("mode", "embedded"), [(Mode.CARD_FACE, 0), (Mode.FACE, 4)])

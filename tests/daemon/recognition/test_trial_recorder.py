@@ -76,7 +76,7 @@ def test_a_trial_from_the_door_to_the_report(start, command, cast, tmp_path, bun
     for name, card in ("alice", "1234"), ("bob", "5678"):
         rig.show(cast[name][3])
         assert rig.present(card) == "granted"
-    assert "no_match" in command("attempt", "alice", "--kind", "impostor", "--by", "bob")
+    assert "other_person" in command("attempt", "alice", "--kind", "impostor", "--by", "bob")
     rig.until("denied")  # That attempt's own event, which the next must not be taken for.
     rig.show(cast["stranger"][3])
     assert rig.present("1234") == "no_match"
@@ -114,7 +114,7 @@ def test_shadow_mode_needs_no_reader_and_takes_any_bundle(start, roster, trials,
     assert (rig.relay, rig.door.config.relay) == (None, None)
     wait_until(lambda: trials.latest == 1)
     for _ in range(2):
-        assert "no_match" in command("attempt", "alice", "--kind", "impostor")
+        assert "other_person" in command("attempt", "alice", "--kind", "impostor")
     with pytest.raises(DoorError, match="vouches for nobody"):
         list(rig.client.check(event.person, "kiosk"))
     rig.stop()

@@ -98,7 +98,7 @@ class Week:
 
         self.it_is("Mon 09:10")
         assert self.comes("Ada", shop) == "granted"
-        assert shop.attempt(ada.card, self.staff["Ben"].face) == "no_match"
+        assert shop.attempt(ada.card, self.staff["Ben"].face) == "other_person"
         assert self.comes("Ben", shop) == "unknown_card"  # That door is never sent the office.
         assert self.comes("Cleo", front) == "outside_door_hours"
         assert not front.unlocked  # The shop is due to be open, but nobody is in it yet.

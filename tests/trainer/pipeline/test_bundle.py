@@ -67,7 +67,7 @@ def test_a_build_is_reproducible_and_says_what_it_made(build, bundle_path, bundl
         bundle, printed = build("--no-liveness", "--key", bundle_key)
     assert bundle.data == bundle_path.read_bytes()
     assert not bundle.personal
-    for fact in ("Quantisation to int8", "1 in 10,000", "no spoof check"):
+    for fact in ("Quantisation to int8", "false accepts", "no spoof check"):
         assert fact in printed
 
 

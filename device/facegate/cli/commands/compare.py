@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     add("photos", type=Path, nargs=2, metavar="PHOTO")
     add("--bundle", type=Path, metavar="FILE", help="(default: the installed one)")
-    add("--false-accept-rate", type=float, metavar="RATE", help="(default: 0.0001)")
+    add("--false-accept-rate", type=float, metavar="RATE", help="(default: the bundle's)")
     add("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=run)
 

@@ -58,7 +58,7 @@ def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dic
     if args.config:
         from facegate.daemon.config import load_config
 
-        rate = load_config(args.config).face.false_accept_rate
+        rate = load_config(args.config).face.rate
     result = faces.compare(
         roster,
         person.id,

@@ -12,6 +12,7 @@ from facegate.errors import BundleError
 from facegate.matching.match import Match
 from facegate.matching.sample import Sample
 from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoof_verdict
+from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
 from facegate.records.faces.gallery_cache import GalleryCache
 from facegate.records.roster import Roster
@@ -37,6 +38,7 @@ class Decision(NamedTuple):
     # Whom the spoof check is in doubt about. With `person`, head turns must follow. With `reason`,
     # the denial proves no attack, and counts towards no lockout.
     doubted: str | None = None
+    other: str | None = None  # Who matches better than the person claimed.
 
     @property
     def score(self) -> float | None:
@@ -60,21 +62,20 @@ class Decider:
         except BundleError as error:
             self.refusal = error.with_traceback(None)
         self.liveness = settings.liveness
-        rate = max(settings.false_accept_rate, bundle.calibration.best_rate)
+        rate = config.face.rate and max(config.face.rate, bundle.calibration.best_rate)
         self.verifier = Verifier(bundle, threads=settings.threads, false_accept_rate=rate)
-        self._gallery, self._gallery_rate = GalleryCache(roster, self.verifier), rate
+        self._gallery = GalleryCache(roster, self.verifier)
 
     def refresh(self) -> BundleError | None:
         """Take up changes to the people. Returns why faces with no claim must be turned away."""
+        gallery = self._gallery.current()
         if self.refusal or self._config.rules.mode is not Mode.FACE:
             return self.refusal
-        bundle, people = self.verifier.bundle, len(self._gallery.current())
-        rate = self._config.face_settings(bundle, people).false_accept_rate
-        if self._gallery_rate < rate < 1:
-            self._gallery = GalleryCache(self._roster, Verifier(bundle, false_accept_rate=rate))
-            self._gallery_rate = rate
+        if self._config.shadow:
+            least = self.verifier.bundle.calibration.best_rate * len(gallery)
+            gallery.roster_rate = max(gallery.roster_rate, least)
         try:
-            _ = self._gallery.current().threshold
+            _ = gallery.threshold
         except BundleError as error:
             return error.with_traceback(None)
         return None
@@ -109,7 +110,7 @@ class Decider:
         if claimed is None:
             gallery = self._gallery.current()
             person, match = gallery.identify(samples, liveness=False)
-            rate = self._gallery_rate / max(len(gallery), 1)
+            rate = gallery.rate
         if person is None:
             return Decision(None, Denial.NO_MATCH, match)
         if (data := self._roster.template(person)) is None:
@@ -117,6 +118,8 @@ class Decider:
         template, calibration = self.verifier.template(data), self.verifier.bundle.calibration
         if match is None:
             match = self.verifier.match(samples, template, liveness=False)
+            if denial := self._outmatched(person, template, samples, match):
+                return denial
         if not match.accepted:
             return Decision(None, Denial.NO_MATCH, match)
         if turned:
@@ -125,3 +128,24 @@ class Decider:
                 return Decision(None, Denial.FACE_CHANGED, match)
         clear = match.score >= calibration.estimate(rate * _CLEAR_SHARE)
         return Decision(person, None, match, data, clear)
+
+    def _outmatched(
+        self, claimed: str, template: Template, samples: Sequence[Sample], match: Match
+    ) -> Decision | None:
+        """The denial, if someone else matches the weakest sample better than the person claimed.
+
+        Everyone enrolled counts, for those who may not come in have most need of another's card.
+        """
+        gallery, record = self._gallery.current(), self._roster.store.readable
+        weakest = samples[match.scores.index(match.score)]
+        floor = match.score if match.accepted else max(match.score, gallery.recognised)
+        for other, score in gallery.above(weakest, floor):
+            if other == claimed or not ((one := record(claimed)) and (two := record(other))):
+                continue
+            # A hub, a door and each application may all have enrolled the same person.
+            apart = (one.owner, one.application) != (two.owner, two.application)
+            if not gallery.same_face(other, template, likely=apart or one.name == two.name):
+                denied = Decision(None, Denial.NO_MATCH, replace(match, accepted=False))
+                named = denied._replace(reason=Denial.OTHER_PERSON, other=other)
+                return named if score >= gallery.recognised else denied
+        return None

@@ -213,7 +213,8 @@ class Recogniser:
         if decision.person:
             self._history.clear(decision.person)
         doubt = decision.doubted is not None
-        self._report(ev.FaceResult(number, decision.person, decision.reason, decision.score, doubt))
+        outcome = decision.person, decision.reason, decision.score
+        self._report(ev.FaceResult(number, *outcome, doubt, decision.other))
         if self._recorder and self.verifier:
             self._recorder.record(self.verifier, attempt.order, attempt.samples, decision)
 

@@ -95,7 +95,7 @@ def _describe(bundle: "Bundle") -> None:
     if (error := notes["embedder_error"]) is not None:
         print(f"  the embedder moves a face by {error:.1%} of the distance between two people")
     print(f"  the projection and bank move a score by {notes['score_error']:.1%} of the spread")
-    rate = max(DEFAULT_RATE, calibration.best_rate)
+    rate = bundle.default_rate
     print(
         f"Threshold {calibration.threshold(rate):.3f} for {one_in(rate)} false accepts, "
         f"measured on {calibration.source}"

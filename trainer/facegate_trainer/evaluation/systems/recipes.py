@@ -5,7 +5,7 @@ from pathlib import Path
 
 from facegate.matching.bundle import Bundle, Step
 from facegate.matching.bundle_parts import BundleParts
-from facegate.matching.calibration import DEFAULT_RATE, Calibration, one_in
+from facegate.matching.calibration import Calibration, one_in
 from facegate.matching.head import Head
 from facegate_trainer.evaluation.systems.baselines import BASELINES, FRONT_END, BaselineHead
 from facegate_trainer.evaluation.systems.system import FLOAT, INT8, Matcher, System, TrainingFaces
@@ -32,7 +32,7 @@ def from_bundle(path: Path) -> System:
         fit=lambda _: {INT8: Head(design, BundleParts(bundle.parts))},
         bundle=bundle,
         network=_network_of(design.representation),
-        threshold=_calibrated(bundle.calibration),
+        threshold=_calibrated(bundle.calibration, bundle.manifest.notes.get("network")),
         caution=(
             f"Its threshold was set on {bundle.calibration.source}. If those people, or any that "
             "it was trained on, are in this evaluation, the results flatter it."
@@ -66,7 +66,9 @@ def from_recipe(recipe: Recipe, models: Path, network: str | None = None) -> Sys
         shipped = WorldFile.shipped(network).findings
         system = replace(
             system,
-            threshold=_calibrated(shipped.calibration) if recipe == shipped.recipe else None,
+            threshold=_calibrated(shipped.calibration, network)
+            if recipe == shipped.recipe
+            else None,
             caution=(
                 "The shipped world model and its threshold come from LFW and MUCT. On those "
                 "people, the results flatter it."
@@ -99,7 +101,7 @@ def _network_of(representation: Step) -> str:
     return ours.get(weights, f"its builder's own ({weights[:12]})")
 
 
-def _calibrated(calibration: Calibration) -> tuple[str, float]:
+def _calibrated(calibration: Calibration, network: str | None) -> tuple[str, float]:
     """The threshold that a `Verifier` takes by default."""
-    rate = max(DEFAULT_RATE, calibration.best_rate)
+    rate = calibration.default_rate(network)
     return f"its calibration at {one_in(rate)} false accepts", calibration.threshold(rate)

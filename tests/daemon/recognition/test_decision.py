@@ -1,0 +1,90 @@
+"""Claims on the real daemon, when more than one person on the roster matches the face."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+
+from facegate import read_image
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.recognition.decision import Decider
+from facegate.records.faces.enrolment import Enroller
+from facegate.vault import LogFilter
+from tests.conftest import NETWORK
+from tests.support.faces import scene
+
+
+@pytest.fixture
+def enrol(roster, verifier):
+    def enrol(name, samples, card):
+        return Enroller(roster, verifier).enrol(
+            name, samples, actor="test", details={"cards": [card]}, allow_duplicate=True
+        )
+
+    return enrol
+
+
+@pytest.fixture
+def twin(verifier, cast, enrol):
+    """Someone with the card 42, whom Bob resembles enough to pass for."""
+    bob = verifier.sample(scene(cast["bob"][3]))
+    other = verifier.sample(read_image(cast["stranger"][0]))
+    for share in np.linspace(0, 1, 100):
+        vector = share * bob.vector + (1 - share) * other.vector
+        face = replace(other, vector=vector, outputs=verifier.head.outputs([vector])[0])
+        if verifier.match([bob], verifier.enrol([face]), False).score > verifier.threshold + 0.05:
+            return enrol("twin", [face], "42")
+    raise AssertionError("no blend of the two resembles Bob")
+
+
+def test_a_colleague_with_your_card_is_denied_and_only_the_log_says_why(start, roster, cast, twin):
+    bob = roster.named("bob").id
+    roster.update(bob, actor="test", suspended=True)
+    rig = start()
+    rig.show(cast["bob"][3])
+    assert rig.present("42") == "other_person"
+    *_, told = rig.client.check(twin.id, "kiosk:clock")
+    rig.show(cast["alice"][3])
+    *_, told_of_alice = rig.client.check(twin.id, "kiosk:clock")
+    assert told.reason == "no_match"
+    assert told == told_of_alice
+    assert [rig.until("denied").actor for _ in range(2)] == ["kiosk:clock"] * 2
+    assert rig.relay.history == []
+
+    roster.delete_template(bob, actor="test")
+    rig.show(cast["bob"][3])
+    assert rig.present("42") == "granted"  # So the resemblance was enough.
+    rig.stop()
+    denials = roster.vault.log.entries(LogFilter(events=("denied",)))
+    assert [(each.details["reason"], each.details["other"]) for each in denials] == [
+        ("other_person", bob),
+        ("other_person", bob),
+        ("other_person", roster.named("alice").id),
+    ]
+
+
+def test_one_person_enrolled_twice_gets_in_as_either(start, roster, verifier, cast, enrol, twin):
+    enrol("alice again", [verifier.sample(read_image(p)) for p in cast["alice"][1:4]], "43")
+    with roster.vault.transaction():  # Bob's better template is now an application's.
+        roster.store.put(msgspec.structs.replace(roster.named("bob"), application="clock"))
+    rig = start()
+    rig.show(cast["alice"][3])
+    assert [rig.present(card) for card in ("1234", "43")] == ["granted"] * 2
+    rig.show(cast["bob"][3])
+    assert rig.present("42") == "granted"
+
+
+def test_an_outmatched_claim_leaves_no_template_to_adapt(roster, verifier, cast, twin):
+    decider = Decider(roster, DoorConfig(face=FaceSettings(liveness=False)))
+    decision = decider.decide(twin.id, [verifier.sample(scene(cast["bob"][3]))])
+    assert (decision.person, decision.template, decision.match.accepted) == (None, None, False)
+
+
+@pytest.mark.parametrize("rate", ["auto", 1e-3])
+def test_a_door_that_sets_no_rate_takes_the_one_that_suits_its_network(roster, rate):
+    config = DoorConfig(face=FaceSettings(liveness=False, false_accept_rate=rate))
+    default = 1e-5 if NETWORK == "standard" else 1e-4
+    assert Decider(roster, config).verifier.false_accept_rate == (
+        default if rate == "auto" else rate
+    )
