@@ -7,19 +7,21 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.access.messages import GatheredFace, SubmitEnrolment
+from facegate.daemon.door.enrolment_keeper import result_of
 from facegate.errors import FacegateError
 from facegate.fleet.hub import reconcile
 from facegate.operations import invitations, people
 from facegate.operations import pairing as operations
-from facegate.operations.door_enrolment import caveats, listing, start, status
-from facegate.operations.enrolment_review import review
-from facegate.records.door.enrolment_filing import file_request, result_of
+from facegate.operations.invitations import caveats, listing, start, status
 from facegate.records.faces.enrolment_requests import (
+    REQUESTS,
     TO_HUB,
     EnrolmentRequest,
     FiledRequest,
-    RequestStore,
+    file_request,
+    save,
 )
+from facegate.records.faces.enrolment_review import review
 from tests.support.fleet import Site
 from tests.support.invitations import invited, samples_of, submit
 
@@ -53,7 +55,7 @@ def judge(site):
 
 
 def faces_held(machine):
-    return [filed for filed in RequestStore(machine.roster.vault).all() if filed.request.samples]
+    return [filed for filed in REQUESTS(machine.roster).values() if filed.request.samples]
 
 
 def test_the_hub_owns_the_face_and_every_door_gets_it(site, face):
@@ -67,7 +69,7 @@ def test_the_hub_owns_the_face_and_every_door_gets_it(site, face):
     judge(site)
     assert (outcome(), site.agrees("front"), site.agrees("back")) == ("enrolled", True, True)
     assert site.back.roster.template(issued.person.id)
-    assert (faces_held(site.front), RequestStore(site.roster.vault).all()) == ([], [])
+    assert (faces_held(site.front), len(REQUESTS(site.roster))) == ([], 0)
     assert listing(site.roster) == []
 
 
@@ -143,11 +145,12 @@ def test_a_door_cannot_enrol_whom_the_hub_did_not_invite(site, issued, face):
         replace(genuine, id="4", person=cy, invitation=at_back.id),
         replace(genuine, id="5", person=cy, invitation=at_back.id, failure="no_face"),
     ]
-    store = RequestStore(site.front.roster.vault)
     for request in forged:
-        store.put(FiledRequest(request, TO_HUB, site.now + 600))
+        save(site.front.roster, FiledRequest(request, TO_HUB, site.now + 600))
     judge(site)
-    assert [filed.verdict for filed in store.all()] == ["not_invited"] * len(forged)
+    assert [filed.verdict for filed in REQUESTS(site.front.roster).values()] == [
+        "not_invited"
+    ] * len(forged)
     assert list(roster.store.templates()) == []
     assert sorted(each.state for each in listing(roster)) == ["posing", "waiting"]
 

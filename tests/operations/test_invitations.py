@@ -14,10 +14,10 @@ from facegate.matching.sample import PackedSample
 from facegate.operations import cards, invitations, people
 from facegate.operations import faces as face_operations
 from facegate.operations.auth import tokens
-from facegate.operations.enrolment_review import review
 from facegate.operations.roles import ForbiddenError, Role
 from facegate.records import PeopleError
-from facegate.records.faces.enrolment_requests import RequestStore
+from facegate.records.faces.enrolment_requests import REQUESTS
+from facegate.records.faces.enrolment_review import review
 from facegate.vault import LogFilter
 from tests.support.invitations import invited, samples_of, submit
 from tests.support.state import new_roster
@@ -51,7 +51,7 @@ def test_a_code_enrols_once_with_consent(roster, issued, face, verifier, faces):
     probe = verifier.sample_photo(faces[2][5], "probe")
     assert verifier.match([probe], verifier.template(roster.template(ada.id)), liveness=False)
     assert submit(roster, issued, face)() == "refused"
-    kept = [filed.request for filed in RequestStore(roster.vault).all()]
+    kept = [filed.request for filed in REQUESTS(roster).values()]
     assert [(request.samples, request.code) for request in kept] == [((), None)]
 
 

@@ -3,8 +3,9 @@
 import time
 
 from facegate.access import messages as ev
+from facegate.daemon.door.enrolment_keeper import result_of
 from facegate.daemon.door.lookup import look_up
-from facegate.records.door.enrolment_filing import file_request, result_of
+from facegate.records.faces.enrolment_requests import file_request
 from tests.support.waiting import wait_until
 
 

@@ -1,26 +1,16 @@
 """Enrolling a face, comparing photos with it, and deleting it."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from facegate.operations.operation import operation
 from facegate.operations.people import consent_state
 from facegate.records import Details, PeopleError, Person, Roster
 from facegate.records.faces.invitation import Mode
-from facegate.records.roster import require_bundle
 from facegate.records.versions import require_current
 
 if TYPE_CHECKING:
-    from facegate.records.faces.enrolment import Photo
-
-
-class Capture(Protocol):
-    """The samples that a door's camera gathered, and the ID of the bundle that made them."""
-
-    @property
-    def bundle(self) -> str: ...
-    @property
-    def samples(self) -> Sequence[bytes]: ...
+    from facegate.records.faces.enrolment import Capture, Photo
 
 
 class Enrolled(NamedTuple):
@@ -66,8 +56,7 @@ def enrol(
     if isinstance(source, Sequence):
         taken = sample_photos(enroller.verifier, source, to_enrol=True)
     else:
-        require_bundle(source.bundle, enroller.verifier.bundle.id)
-        taken = PhotoSamples([enroller.verifier.restore_sample(data) for data in source.samples])
+        taken = PhotoSamples(enroller.samples_of(source))
     for why in (left_out := [str(error) for error in taken.skipped]):
         on_left_out(why)
 

@@ -5,17 +5,20 @@ them. Their name and external ID carry the application's name, so that they can 
 on the roster, by an administrator or by an import.
 """
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from facegate.errors import FacegateError
 from facegate.formats.dates import today
 from facegate.operations.auth import kiosk
-from facegate.operations.auth.credentials import CredentialError
-from facegate.operations.faces import Capture
 from facegate.operations.operation import operation
 from facegate.records import Details, Person, Roster
+from facegate.records.credentials import CredentialError
 from facegate.records.person import clean_name, new_id
-from facegate.records.roster import require_bundle
+
+if TYPE_CHECKING:
+    from facegate.records.faces.enrolment import Capture
 
 _ASK = "ask an administrator"
 
@@ -74,7 +77,7 @@ def enrol(
     application: str,
     user: str,
     name: str,
-    capture: Capture,
+    capture: "Capture",
     *,
     actor: str,
     replacing: bool = False,
@@ -83,8 +86,7 @@ def enrol(
     from facegate.records.faces.enrolment import DuplicateFaceError, Enroller
 
     enroller = Enroller(roster)
-    require_bundle(capture.bundle, enroller.verifier.bundle.id)
-    samples = [enroller.verifier.restore_sample(data) for data in capture.samples]
+    samples = enroller.samples_of(capture)
     enroller.read_everyone()
     with roster.vault.transaction():
         person = prepare(roster, application, user, name, replacing=replacing)

@@ -17,10 +17,10 @@ from facegate.fleet.protocol.channel import PairingCode
 from facegate.fleet.protocol.messages import Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.fleet.transport import usb
-from facegate.operations.enrolment_review import review
 from facegate.operations.operation import operation
 from facegate.operations.settings import apply_retention
 from facegate.records import Roster
+from facegate.records.faces.enrolment_review import review
 from facegate.records.person import fold
 from facegate.records.versions import require_current
 

@@ -8,7 +8,7 @@ from facegate.operations import visitors
 from facegate.operations.operation import operation
 from facegate.operations.recovery import damage
 from facegate.records import Retention, Roster
-from facegate.records.faces.enrolment_requests import RequestStore
+from facegate.records.faces import enrolment_requests
 from facegate.records.retention import DAY
 from facegate.records.retention_clock import retention_time
 from facegate.records.versions import require_current
@@ -44,7 +44,7 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
                     roster.delete_template(person.id, actor=actor, reason="expired")
     if now is not None:
         roster.site.date_restore()
-        RequestStore(vault).expire(now)
+        enrolment_requests.expire(roster, now)
         visitors.expire(roster, now, actor=actor)
     if now is not None and settings.log_days:
         dropped = vault.log.prune_older(now - settings.log_days * DAY)

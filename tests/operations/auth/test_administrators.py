@@ -1,9 +1,11 @@
+import time
+
 import msgspec
 import pytest
 
-from facegate.operations.auth import administrators, kiosk
-from facegate.operations.auth.credentials import digest
+from facegate.operations.auth import administrators, kiosk, tokens
 from facegate.operations.roles import ForbiddenError
+from facegate.records.credentials import Role, digest
 from tests.support.command import Facegate
 from tests.support.web import PASSWORD, Console
 
@@ -61,3 +63,22 @@ def test_kiosk_tokens_go_with_the_owner_who_made_them(roster, command):
     assert "still work: older." in said
     assert [kiosk.application(roster, token) for token in made] == [None, "clock", "older"]
     assert kiosk.screen(roster, link) is None
+
+
+def test_credentials_as_earlier_releases_stored_them_still_work(roster):
+    def store(space, name, record, *secrets):
+        encoded = msgspec.msgpack.encode(record)
+        roster.vault.records(space).put(name, encoded, [digest(each) for each in secrets])
+
+    store("api-token", "hr", {"name": "hr", "role": "manager", "maker": "x", "made": 5.0}, "one")
+    store("web-application", "clock", {"name": "clock"}, "two")
+    store("web-kiosk", "screen", {"digest": digest("three"), "page": None, "origin": None})
+    store("web-code", "sam", {"digest": digest("ABCD"), "issued": time.time(), "role": "owner"})
+
+    assert tokens.find(roster, "one").role == Role.MANAGER
+    assert kiosk.application(roster, "two") == "clock"
+    assert not kiosk.may_enrol(roster, "clock")
+    assert kiosk.screen(roster, "three")
+    assert (tokens.find(roster, "two"), kiosk.application(roster, "one")) == (None, None)
+    assert administrators.redeem(roster, "sam", "abcd", PASSWORD, **ME)
+    assert administrators.role(roster, "sam") == Role.OWNER

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from facegate.operations.auth import administrators
+from facegate.records.credentials import CODE_MINUTES
 from facegate.web.app import create_app
 from facegate.web.auth import sessions
 from facegate.web.auth.throttle import SignInLimiter
@@ -46,7 +47,7 @@ def test_the_first_password_needs_a_code_from_the_command_line(tmp_path):
         assert OTHER.encode() not in on_disk(roster.vault.state)
 
 
-@pytest.mark.parametrize("shift", [administrators.CODE_MINUTES * 60 + 1, -60])
+@pytest.mark.parametrize("shift", [CODE_MINUTES * 60 + 1, -60])
 def test_a_code_dies_with_age_or_a_clock_set_back(console, monkeypatch, shift):
     code, now = administrators.issue_code(console.roster, "admin", actor="test"), time.time()
     monkeypatch.setattr(time, "time", lambda: now + shift)

@@ -156,7 +156,7 @@ def _admins(args: argparse.Namespace) -> int:
 
 def _role(args: argparse.Namespace) -> int:
     from facegate.operations.auth.administrators import set_role
-    from facegate.operations.roles import Role
+    from facegate.records.credentials import Role
 
     with open_roster(args) as roster:
         revoked = set_role(roster, args.user, Role(args.role), actor=actor())
@@ -182,9 +182,8 @@ def _codes(args: argparse.Namespace) -> int:
     from facegate.operations.log import local_time
 
     with open_roster(args) as roster:
-        rows = [
-            (c.user, c.role, c.maker or "-", local_time(c.expires)) for c in pending_codes(roster)
-        ]
+        codes = pending_codes(roster).items()
+    rows = [(user, c.role, c.maker or "-", local_time(c.expires)) for user, c in codes]
     if rows:
         print_table(("FOR", "ROLE", "MADE BY", "EXPIRES"), rows)
     else:
@@ -193,9 +192,8 @@ def _codes(args: argparse.Namespace) -> int:
 
 
 def _print_code(roster: "Roster", user: str, wanted: str | None = None) -> None:
-    from facegate.operations.auth.administrators import CODE_MINUTES, issue_code, role
-    from facegate.operations.auth.credentials import clean_handle
-    from facegate.operations.roles import Role
+    from facegate.operations.auth.administrators import issue_code, role
+    from facegate.records.credentials import CODE_MINUTES, Role, clean_handle
 
     held = role(roster, clean_handle(user, "a user name"))
     if wanted and held not in (None, wanted):

@@ -73,10 +73,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _at_door(args: argparse.Namespace) -> int:
-    from facegate.operations import door_enrolment as invitations
+    from facegate.operations import invitations
     from facegate.operations.access import AccessCheck
     from facegate.operations.access_text import describe
-    from facegate.operations.invitations import cancel
 
     details = given_details(args)
     if args.photos or set(details) - {"consent"} or details.get("consent", True) is None:
@@ -97,7 +96,7 @@ def _at_door(args: argparse.Namespace) -> int:
         try:
             person = _follow_door(roster, person)
         except KeyboardInterrupt:
-            cancel(roster, person.id, actor=actor())
+            invitations.cancel(roster, person.id, actor=actor())
             raise
         deadline = time.monotonic() + _SYNC_SECONDS
         while (access := AccessCheck(roster).of(person)).unheard and time.monotonic() < deadline:
@@ -108,7 +107,7 @@ def _at_door(args: argparse.Namespace) -> int:
 
 def _follow_door(roster: "Roster", invited: "Person") -> "Person":
     """Print the door's progress until they are enrolled, or else raise why they are not."""
-    from facegate.operations.door_enrolment import status
+    from facegate.operations.invitations import status
 
     shown, ours = "", invited.invitation and invited.invitation.id
     while True:

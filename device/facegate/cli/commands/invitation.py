@@ -32,7 +32,6 @@ def _add(args: argparse.Namespace) -> int:
     from facegate import site_time
     from facegate.formats.moments import parse_end, show_moment
     from facegate.operations import invitations
-    from facegate.operations.door_enrolment import caveats
 
     with open_roster(args) as roster:
         issued = invitations.issue(
@@ -45,13 +44,13 @@ def _add(args: argparse.Namespace) -> int:
         print(issued.code)
         note(f"For {issued.person.name}, until {show_moment(issued.expires)}. Shown only once.")
         note(invitations.INSTRUCTIONS)
-        for caveat in caveats(roster, issued.person):
+        for caveat in invitations.caveats(roster, issued.person):
             note(f"Note: {caveat}.")
     return 0
 
 
 def _list(args: argparse.Namespace) -> int:
-    from facegate.operations import door_enrolment as invitations
+    from facegate.operations import invitations
 
     with open_roster(args, read_only=True) as roster:
         if args.name:

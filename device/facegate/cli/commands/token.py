@@ -26,7 +26,7 @@ def _list(args: argparse.Namespace) -> int:
     from facegate.operations.log import local_time
 
     with open_roster(args) as roster:
-        rows = [(t.name, t.role, t.maker, local_time(t.made)) for t in tokens.issued(roster)]
+        rows = [(t.name, t.role, t.maker or "-", local_time(t.made)) for t in tokens.issued(roster)]
     if rows:
         print_table(("NAME", "ROLE", "MADE BY", "MADE"), rows)
     else:
@@ -36,7 +36,7 @@ def _list(args: argparse.Namespace) -> int:
 
 def _add(args: argparse.Namespace) -> int:
     from facegate.operations.auth import tokens
-    from facegate.operations.roles import Role
+    from facegate.records.credentials import Role
 
     with open_roster(args) as roster:
         print(tokens.add(roster, args.name, Role(args.role), actor=actor()))

@@ -10,10 +10,11 @@ from facegate.access import messages as ev
 from facegate.access.enrolment import SUBMIT_SECONDS
 from facegate.access.reasons import EnrolmentOutcome
 from facegate.errors import FacegateError
-from facegate.operations.enrolment_review import Reviewer
 from facegate.records import Roster
-from facegate.records.door.enrolment_filing import file_request, result_of
-from facegate.records.faces.enrolment_requests import TO_HUB, FiledRequest
+from facegate.records.door.cardholders import Cardholders
+from facegate.records.faces.enrolment_requests import REQUESTS, TO_HUB, FiledRequest, file_request
+from facegate.records.faces.enrolment_review import Reviewer
+from facegate.records.faces.invitation import Ending
 
 HUB_SECONDS = 20.0  # A member waits this long for the hub, and is then told to come back.
 
@@ -68,3 +69,21 @@ class EnrolmentKeeper:
             if result.outcome is not EnrolmentOutcome.PENDING or not wanted:
                 return result
             time.sleep(_POLL_SECONDS)
+
+
+def result_of(roster: Roster, attempt: int, filed: FiledRequest) -> ev.EnrolmentResult:
+    """How a request stands. An accepted face is pending until its template is here."""
+    with roster.vault.snapshot():
+        latest = REQUESTS(roster).readable(filed.name)
+        person = roster.get(filed.request.person)
+        invitation = person.invitation if person else None
+        if person and invitation and invitation.request == filed.request.id:
+            if invitation.ending == Ending.ENROLLED:
+                cardholder = Cardholders(roster).of(person)
+                return ev.EnrolmentResult(attempt, EnrolmentOutcome.ENROLLED, cardholder)
+            return ev.EnrolmentResult(attempt, EnrolmentOutcome.REFUSED)
+    if latest is None or latest.verdict not in (None, Ending.ENROLLED):
+        return ev.EnrolmentResult(attempt, EnrolmentOutcome.REFUSED)
+    elsewhere = latest.verdict and person is None  # They are for other doors than this.
+    outcome = EnrolmentOutcome.ENROLLED if elsewhere else EnrolmentOutcome.PENDING
+    return ev.EnrolmentResult(attempt, outcome)

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
-from facegate.fleet.door import enrolments, receive_bundle
+from facegate.fleet.door import receive_bundle
 from facegate.fleet.door.apply import HUB, ReplicaWriter
 from facegate.fleet.door.bundle_sync import BundleSync
 from facegate.fleet.door.lockdown import ObeyedOrders
 from facegate.fleet.protocol import channel, log_sync, stored
 from facegate.fleet.protocol.door_state import DoorState
 from facegate.fleet.protocol.messages import (
+    MAX_ENROLMENTS,
     SLOTS,
     START,
     DoorHealth,
@@ -33,6 +34,7 @@ from facegate.fleet.protocol.messages import (
 from facegate.fleet.protocol.stored import Membership
 from facegate.records import Roster, restrictions
 from facegate.records.door.door_store import DoorStore
+from facegate.records.faces import enrolment_requests
 from facegate.signing import fingerprint
 from facegate.vault import TamperError, folder
 from facegate.version import VERSION
@@ -203,7 +205,7 @@ class DoorSync:
             if before.private == state.private:  # Or `join --again` has just been run.
                 pinned = replace(before, private=None, channel=sender, name=header.name)
                 after = self._apply_header(header, pinned)
-                enrolments.take_verdicts(self._roster, header.verdicts)
+                enrolment_requests.take_verdicts(self._roster, header.verdicts)
                 if before.channel is None:
                     self._vault.audit("hub_joined", actor=HUB, key=fingerprint(sender.signer))
                 if after != before or header.time > (before.heard or 0) + _NOTE_EVERY:
@@ -309,6 +311,7 @@ class DoorSync:
         )
         follows = header.update and header.update.follows(state.version)
         asked = not follows and header.inventoried != state.version
+        faces = enrolment_requests.for_hub(self._roster) if whole else []
         self._number += 1
         report = Report(
             echo=header.serial,
@@ -320,7 +323,7 @@ class DoorSync:
             health=health,
             events=batch,
             inventory=self._writer.inventory(state) if asked else None,
-            enrolments=enrolments.unanswered(self._roster) if whole else (),
+            enrolments=tuple(filed.request for filed in faces[:MAX_ENROLMENTS]),
         )
         assert self._channel
         return Publication(report_topic(self.id), self._channel.seal(report))

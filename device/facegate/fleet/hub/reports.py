@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from facegate.fleet.hub import enrolments, reconcile
+from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import log_sync
@@ -10,6 +10,7 @@ from facegate.fleet.protocol.log_sync import printable
 from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster, restrictions
+from facegate.records.faces import enrolment_requests
 
 _MAX_LOCATIONS = 8
 
@@ -18,7 +19,11 @@ def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> Paired
     """The door's record after a report. Store it in the transaction around this call."""
     after = _updated(roster, _located(roster, door, report), report, now)
     if after.latest != door.latest:  # Otherwise it is a replay.
-        enrolments.file_requests(roster, after, report.enrolments, now)
+        faces = enrolment_requests.take_reported(roster, after.id, report.enrolments, now)
+        # A hub on hold may have forgotten a cancellation, so it leaves new faces with the door.
+        if faces and not Registry(roster).on_hold([after, *Registry(roster).paired()]):
+            for filed in faces:
+                enrolment_requests.save(roster, filed)
     if after.cloned:
         after = replace(after, confirmed=min(door.confirmed, after.confirmed))
     changed = after.health.restrictions != door.health.restrictions

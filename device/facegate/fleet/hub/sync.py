@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from facegate.fleet.hub import enrolments, reports, withholding
+from facegate.fleet.hub import reports, withholding
 from facegate.fleet.hub.change_index import ChangeIndex
 from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.page_queue import PageQueue
@@ -35,6 +35,7 @@ from facegate.fleet.protocol.messages import (
 )
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
+from facegate.records.faces import enrolment_requests
 
 _MAX_RECENT = 64
 _BURST_BYTES = 2**20  # Of new pages at a time, so that a removal never queues behind many.
@@ -180,7 +181,7 @@ class Hub:
         self._index.update()
         self._state, self._doors = state, self._registry.all()
         self._lockdowns = StandingOrders(roster).all()
-        self._verdicts = enrolments.verdicts(roster)
+        self._verdicts = enrolment_requests.verdicts(roster)
         self._on_hold = self._registry.on_hold(self._doors)
         if self._bundle_ref[0] != roster.bundles.current_id:
             self._bundle_ref = (

@@ -1,23 +1,34 @@
 """Administrators of the console. There is no default password: each is set by a one-time code."""
 
-import hmac
 import re
 import secrets
 import threading
 import time
 import unicodedata
 
-import msgspec
+from msgspec.structs import replace
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from facegate.operations.auth import kiosk, tokens
-from facegate.operations.auth.credentials import CredentialError, clean_handle, digest, fold_handle
 from facegate.operations.operation import operation
-from facegate.operations.roles import ADMINISTRATORS, Role, role_of
 from facegate.records import Roster
+from facegate.records.credentials import (
+    ACCOUNTS,
+    APPLICATIONS,
+    SCREEN_LINK,
+    SETUP_CODES,
+    Account,
+    CredentialError,
+    Role,
+    SetupCode,
+    clean_handle,
+    digest,
+    fold_handle,
+    listed,
+    role_of,
+)
 from facegate.records.versions import require_current
 
-CODE_MINUTES = 30
 MIN_PASSWORD = 12
 MAX_PASSWORD = 256
 
@@ -26,33 +37,7 @@ _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # None that look alike.
 # One of OWASP's equivalent settings: the one that takes 16 MB, which a small Pi can spare.
 _METHOD = "scrypt:16384:8:5"
 _NOBODY = f"{_METHOD}$salt$0"
-_CODES = "web-code"
 _hashing = threading.Lock()  # One hash at a time, to bound memory.
-
-
-class _Account(msgspec.Struct):
-    password: str  # Its hash.
-    role: Role
-
-
-class _SetupCode(msgspec.Struct):
-    digest: str
-    issued: float
-    role: Role  # For a new administrator. One who exists keeps theirs.
-    maker: str | None = None  # An actor. 0.1.0 did not record it.
-
-    @property
-    def fresh(self) -> bool:
-        return 0 <= time.time() - self.issued < CODE_MINUTES * 60
-
-
-class PendingCode(msgspec.Struct, frozen=True):
-    """A set-up code that can still be used, until the Unix time `expires`."""
-
-    user: str
-    maker: str | None
-    expires: float
-    role: Role
 
 
 def actor_of(user: str) -> str:
@@ -61,7 +46,7 @@ def actor_of(user: str) -> str:
 
 
 def names(roster: Roster) -> list[str]:
-    return sorted(name for name, _ in roster.vault.records(ADMINISTRATORS).items())
+    return sorted(name for name, _ in ACCOUNTS(roster).items())
 
 
 def role(roster: Roster, user: str) -> Role | None:
@@ -71,8 +56,8 @@ def role(roster: Roster, user: str) -> Role | None:
 
 def stamp(roster: Roster, user: str) -> str | None:
     """Changes with the password, so that sessions end with it. None: no such administrator."""
-    data = roster.vault.records(ADMINISTRATORS).get(user)
-    return None if data is None else msgspec.msgpack.decode(data, type=_Account).password
+    account = ACCOUNTS(roster).get(user)
+    return account.password if account else None
 
 
 def check(roster: Roster, user: str, password: str) -> bool:
@@ -91,26 +76,22 @@ def issue_code(roster: Roster, user: str, new_role: Role = Role.OWNER, *, actor:
     if (given := role(roster, user) or new_role) != Role.OWNER and not names(roster):
         raise CredentialError("the first administrator must be an owner", "leave out the role")
     code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
-    roster.vault.records(_CODES).put(
-        user, msgspec.msgpack.encode(_SetupCode(digest(code), time.time(), given, actor))
-    )
+    issued = SetupCode(digest=digest(code), maker=actor, made=time.time(), role=given)
+    SETUP_CODES(roster).put(user, issued)
     roster.vault.audit("console_code_issued", actor=actor, user=user, role=given.value)
     return "-".join(code[start : start + 4] for start in (0, 4, 8))
 
 
-def pending_codes(roster: Roster) -> list[PendingCode]:
-    return [
-        PendingCode(user, code.maker, code.issued + CODE_MINUTES * 60, code.role)
-        for user, code in sorted(_codes(roster).items())
-        if code.fresh
-    ]
+def pending_codes(roster: Roster) -> dict[str, SetupCode]:
+    """The set-up codes that can still be used, by user."""
+    return {user: code for user, code in sorted(SETUP_CODES(roster).items()) if code.fresh}
 
 
 @operation("administrators.cancel_code", takes_away=True)
 def cancel_code(roster: Roster, user: str, *, actor: str) -> None:
-    if (user := fold_handle(user)) not in _codes(roster):
+    if (user := fold_handle(user)) not in dict(SETUP_CODES(roster).items()):
         raise CredentialError(f"{user!r} has no code waiting", "check whether it has been used")
-    roster.vault.records(_CODES).delete(user)
+    SETUP_CODES(roster).delete(user)
     roster.vault.audit("console_code_cancelled", actor=actor, user=user)
 
 
@@ -120,13 +101,13 @@ def redeem(roster: Roster, user: str, code: str, password: str, *, actor: str) -
 
     The code is the authority, so `actor` holds no role. The log names the user.
     """
-    if not _code_holds(roster, user, code):
+    if not _accepted_code(roster, user, code):
         return False
     hashed = _hash(user, password)
     with roster.vault.transaction():
-        if holds := _code_holds(roster, user, code):
-            _store(roster, user, hashed, _codes(roster)[user].role, actor_of(user))
-    return holds
+        if accepted := _accepted_code(roster, user, code):
+            _store(roster, user, hashed, accepted.role, actor_of(user))
+    return accepted is not None
 
 
 @operation("administrators.set_password", locked=False)
@@ -156,8 +137,7 @@ def set_role(
     if account.role == new_role:
         return []
     _require_another_owner(roster, user)
-    changed = _Account(account.password, new_role)
-    roster.vault.records(ADMINISTRATORS).put(user, msgspec.msgpack.encode(changed))
+    ACCOUNTS(roster).put(user, replace(account, role=new_role))
     roster.vault.audit("role_changed", actor=actor, user=user, role=new_role.value)
     return _take_back(roster, user, new_role, actor) if account.role.includes(new_role) else []
 
@@ -167,7 +147,7 @@ def remove(roster: Roster, user: str, *, actor: str) -> list[str]:
     """Remove an administrator. Returns the names of their tokens, which go with them."""
     _account(roster, user := fold_handle(user))
     _require_another_owner(roster, user)
-    roster.vault.records(ADMINISTRATORS).delete(user)
+    ACCOUNTS(roster).delete(user)
     roster.vault.audit("admin_removed", actor=actor, user=user)
     return _take_back(roster, user, None, actor)
 
@@ -177,7 +157,7 @@ def describe_revoked(roster: Roster, revoked: list[str]) -> list[str]:
     said = []
     if revoked:
         said.append(f"These tokens, which they made, no longer work: {', '.join(revoked)}.")
-    if unknown := kiosk.made_by(roster, None):
+    if unknown := [each.name for each in listed(roster, APPLICATIONS) if each.maker is None]:
         said.append(f"These kiosk tokens, of unknown maker, still work: {', '.join(unknown)}.")
     return said
 
@@ -188,32 +168,34 @@ def _require_another_owner(roster: Roster, user: str) -> None:
 
 
 def _take_back(roster: Roster, user: str, left: Role | None, actor: str) -> list[str]:
-    """Cancel the codes and tokens through which they could keep more than the role `left`."""
-    for holder, code in _codes(roster).items():
-        if holder == user or code.maker in (actor_of(user), None):
+    """Revoke the credentials through which they could keep more than the role `left`."""
+    maker, revoked = actor_of(user), []
+    for holder, code in list(SETUP_CODES(roster).items()):
+        if holder == user or code.maker in (maker, None):
             cancel_code(roster, holder, actor=actor)
-    theirs = [token for token in tokens.issued(roster) if token.maker == actor_of(user)]
-    beyond = [token.name for token in theirs if not (left and left.includes(token.role))]
-    for name in beyond:
-        tokens.remove(roster, name, actor=actor)
-    return beyond + kiosk.take_back(roster, actor_of(user), actor=actor)  # Only owners make them.
+    for token in tokens.issued(roster):
+        if token.maker == maker and not (left and left.includes(token.role)):
+            tokens.remove(roster, token.name, actor=actor)
+            revoked.append(token.name)
+    for application in listed(roster, APPLICATIONS):  # Only owners make these, or the link.
+        if application.maker == maker:
+            kiosk.remove(roster, application.name, actor=actor)
+            revoked.append(f"{application.name} (kiosk)")
+    if (link := SCREEN_LINK(roster).readable()) and link.maker == maker:
+        SCREEN_LINK(roster).put(replace(link, digest=""))
+        revoked.append("the kiosk's screen link")
+    return revoked
 
 
-def _account(roster: Roster, user: str) -> _Account:
-    if (data := roster.vault.records(ADMINISTRATORS).get(user)) is None:
+def _account(roster: Roster, user: str) -> Account:
+    if (account := ACCOUNTS(roster).get(user)) is None:
         raise CredentialError(f"there is no administrator called {user!r}", "check the list")
-    return msgspec.msgpack.decode(data, type=_Account)
+    return account
 
 
-def _codes(roster: Roster) -> dict[str, _SetupCode]:
-    stored = roster.vault.records(_CODES).items()
-    return {user: msgspec.msgpack.decode(data, type=_SetupCode) for user, data in stored}
-
-
-def _code_holds(roster: Roster, user: str, typed: str) -> bool:
-    if (code := _codes(roster).get(user)) is None:
-        return False
-    return code.fresh and hmac.compare_digest(code.digest, digest(re.sub(r"\W", "", typed.upper())))
+def _accepted_code(roster: Roster, user: str, typed: str) -> SetupCode | None:
+    code = pending_codes(roster).get(user)
+    return code if code and code.matches(re.sub(r"\W", "", typed.upper())) else None
 
 
 def _hash(user: str, password: str) -> str:
@@ -224,9 +206,8 @@ def _hash(user: str, password: str) -> str:
 
 def _store(roster: Roster, user: str, hashed: str, new_role: Role, actor: str) -> None:
     with roster.vault.transaction():
-        account = _Account(hashed, role(roster, user) or new_role)
-        roster.vault.records(ADMINISTRATORS).put(user, msgspec.msgpack.encode(account))
-        roster.vault.records(_CODES).delete(user)
+        ACCOUNTS(roster).put(user, Account(hashed, role(roster, user) or new_role))
+        SETUP_CODES(roster).delete(user)
         roster.vault.audit("password_set", actor=actor)
 
 

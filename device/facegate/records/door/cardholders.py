@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.access.cardholder import Cardholder, Invited
-from facegate.operations.invitations import lapsed
 from facegate.records import Person, Roster
-from facegate.records.faces.enrolment_requests import RequestStore
+from facegate.records.faces import enrolment_requests
+from facegate.records.faces.enrolment_review import lapsed
 from facegate.records.faces.invitation import Ending
 from facegate.records.hours.group_hours import schedules_for
 from facegate.records.hours.visit import OWN_DOOR, Visit
@@ -81,7 +81,7 @@ class Cardholders:
             return None
         submitted = any(
             filed.request.invitation == invitation.id and filed.verdict in (None, Ending.ENROLLED)
-            for filed in RequestStore(self._roster.vault).about(person.id)
+            for filed in enrolment_requests.of_person(self._roster, person.id)
         )
         return Invited(invitation.id, invitation.expires, submitted)
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from facegate.errors import FaceError, Refusal, Remedy
 from facegate.matching.sample import Sample
@@ -13,13 +13,22 @@ from facegate.matching.verifier import Verifier
 from facegate.records.faces.gallery_cache import GalleryCache
 from facegate.records.faces.invitation import Mode
 from facegate.records.person import Details, PeopleError, Person
-from facegate.records.roster import Roster
+from facegate.records.roster import Roster, require_bundle
 from facegate.vision.photos import list_photos
 
 Photo: TypeAlias = tuple[str, Path | bytes]
 
 MAX_PHOTOS = 2000
 _SHOWN = 5
+
+
+class Capture(Protocol):
+    """The samples that a door's camera gathered, and the ID of the bundle that made them."""
+
+    @property
+    def bundle(self) -> str: ...
+    @property
+    def samples(self) -> Sequence[bytes]: ...
 
 
 class DuplicateFaceError(PeopleError):
@@ -74,7 +83,7 @@ def sample_photos(verifier: Verifier, photos: Sequence[Photo], *, to_enrol: bool
 
 
 class Enroller:
-    """Keep one for as long as the bundle stays the same: it remembers everyone's templates."""
+    """Enrols faces. It remembers everyone's templates, so keep it until the bundle changes."""
 
     def __init__(self, roster: Roster, verifier: Verifier | None = None) -> None:
         self.roster = roster
@@ -86,6 +95,11 @@ class Enroller:
         """Do the slow first reading now, before opening a transaction around `enrol`."""
         with self._lock:
             self._everyone.current()
+
+    def samples_of(self, capture: Capture) -> list[Sample]:
+        """A capture's samples, which must be from this bundle."""
+        require_bundle(capture.bundle, self.verifier.bundle.id)
+        return [self.verifier.restore_sample(data) for data in capture.samples]
 
     def enrol(
         self,

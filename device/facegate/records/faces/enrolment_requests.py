@@ -1,13 +1,24 @@
-"""Faces that doors have gathered for invitations, kept until their owner has judged them."""
+"""The faces that doors gather for invitations, kept until the person's owner has judged them.
 
+A door files a request for each face. If the person is a hub's, the request goes with every report
+until a header brings its verdict. `enrolment_review` gives the verdicts. A request is erased with
+its person. A damaged one counts as lost, and they enrol again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from facegate.access.messages import SubmitEnrolment
+from facegate.records.faces.invitation import ATTENDED_SECONDS, DELIVERY_SECONDS
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.records.person import new_id
+from facegate.records.roster import Roster
 from facegate.records.store import about
-from facegate.vault import Vault
+from facegate.records.table import Restore, Table
 
 TO_HUB = "hub"  # In place of a door's ID: this door's own request, which its hub is to judge.
 
@@ -47,46 +58,100 @@ class FiledRequest(Struct, frozen=True):
         """The same without the face and the code."""
         return replace(self, request=replace(self.request, samples=(), code=None), verdict=verdict)
 
+    def keys(self) -> Iterator[str]:
+        yield from (about(self.request.person), f"door:{self.door}")
+        if self.verdict is None and self.door != TO_HUB:
+            yield _UNJUDGED
 
-_decode = msgspec.msgpack.Decoder(FiledRequest).decode
+
+REQUESTS = Table("enrolment-request", FiledRequest, Restore.BACKUP, keys=FiledRequest.keys)
 
 
-class RequestStore:
-    """Each is erased with its person. A damaged one counts as lost, and they enrol again."""
+def save(roster: Roster, filed: FiledRequest) -> None:
+    REQUESTS(roster).put(filed.name, filed)
 
-    def __init__(self, vault: Vault) -> None:
-        self._records = vault.records("enrolment-request")
 
-    def get(self, name: str) -> FiledRequest | None:
-        data = self._records.readable(name)
-        return None if data is None else _decode(data)
+def of_person(roster: Roster, person_id: str) -> list[FiledRequest]:
+    return _find(roster, about(person_id))
 
-    def all(self) -> list[FiledRequest]:
-        return [_decode(data) for _, data in self._records.items()]
 
-    def about(self, person_id: str) -> list[FiledRequest]:
-        return self._find(about(person_id))
+def unjudged(roster: Roster) -> list[FiledRequest]:
+    """Those that this machine is to judge, in the order in which they came."""
+    return _find(roster, _UNJUDGED)
 
-    def of_door(self, door: str) -> list[FiledRequest]:
-        return self._find(f"door:{door}")
 
-    def unjudged(self) -> list[FiledRequest]:
-        """Those that this machine is to judge, in the order in which they came."""
-        return self._find(_UNJUDGED)
+def expire(roster: Roster, now: float) -> None:
+    for name, filed in list(REQUESTS(roster).items()):
+        if filed.keep_until < now:
+            REQUESTS(roster).delete(name)
 
-    def put(self, filed: FiledRequest) -> None:
-        lookups = [about(filed.request.person), f"door:{filed.door}"]
-        lookups += [_UNJUDGED] * (filed.verdict is None and filed.door != TO_HUB)
-        self._records.put(filed.name, msgspec.msgpack.encode(filed), lookups)
 
-    def delete(self, filed: FiledRequest) -> None:
-        self._records.delete(filed.name)
+def file_request(roster: Roster, order: SubmitEnrolment) -> FiledRequest | None:
+    """Save a face that this door gathered. None if the code was withdrawn while they posed."""
+    face = order.face
+    request = EnrolmentRequest(
+        new_id(),
+        order.person,
+        order.invitation,
+        order.time,
+        order.code,
+        face.samples,
+        face.bundle,
+        face.reason,
+    )
+    with roster.vault.transaction():
+        filed = FiledRequest(request, TO_HUB, order.time + ATTENDED_SECONDS)
+        if order.code is not None:
+            person = roster.get(order.person)
+            invitation = person.invitation if person else None
+            if not (person and invitation and invitation.is_open(order.invitation)):
+                return None
+            judge = TO_HUB if person.owner else OWN_DOOR
+            filed = FiledRequest(request, judge, invitation.expires + DELIVERY_SECONDS)
+        save(roster, filed)
+    return filed
 
-    def expire(self, now: float) -> None:
-        for filed in self.all():
-            if filed.keep_until < now:
-                self.delete(filed)
 
-    def _find(self, lookup: str) -> list[FiledRequest]:
-        names = sorted(self._records.names(lookup), key=self._records.revision)
-        return list(filter(None, map(self.get, names)))
+def for_hub(roster: Roster) -> list[FiledRequest]:
+    """This door's requests that its hub has yet to judge."""
+    return [filed for filed in _find(roster, f"door:{TO_HUB}") if filed.verdict is None]
+
+
+def take_verdicts(roster: Roster, verdicts: Mapping[str, str]) -> None:
+    """At a door, delete each face that the hub has judged, or whose invitation has ended."""
+    for filed in for_hub(roster):
+        request = filed.request
+        person = roster.store.readable(request.person)
+        invitation = person.invitation if person else None
+        ended = invitation and invitation.id == request.invitation and invitation.ending
+        if request.id in verdicts or (ended and request.samples):
+            save(roster, filed.emptied(verdicts.get(request.id)))
+
+
+def take_reported(
+    roster: Roster, door: str, requests: Sequence[EnrolmentRequest], now: float
+) -> list[FiledRequest]:
+    """At a hub, drop a door's requests that its newest report no longer lists.
+
+    Returns those in the report that are new, for the caller to `save`.
+    """
+    new = {request.id: request for request in requests}
+    for filed in _find(roster, f"door:{door}"):
+        if new.pop(filed.request.id, None) is None:
+            REQUESTS(roster).delete(filed.name)
+    return [FiledRequest(request, door, now + DELIVERY_SECONDS) for request in new.values()]
+
+
+def verdicts(roster: Roster) -> dict[str, dict[str, str]]:
+    """A hub's verdicts, by door and then by request."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for filed in REQUESTS(roster).values():
+        if filed.verdict is not None:
+            found[filed.door][filed.request.id] = filed.verdict
+    return found
+
+
+def _find(roster: Roster, key: str) -> list[FiledRequest]:
+    stored = REQUESTS(roster)
+    names = sorted(stored.names(key), key=stored.records.revision)
+    return list(filter(None, map(stored.readable, names)))

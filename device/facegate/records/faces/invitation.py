@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 Mode: TypeAlias = Literal["new", "add", "replace"]  # What an enrolment does to an earlier one.
 
+ATTENDED_SECONDS = 180  # To pose for a manager, and for the face to reach the hub.
 DELIVERY_SECONDS = 7 * 86_400  # After a code expires, for a face that was given in time to arrive.
 
 
@@ -36,7 +37,7 @@ class Ending(StrEnum):
 
 
 class Invitation(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """It has a code, for any door of theirs, or else the one door where a manager started it."""
+    """Leave to enrol once: with a code at any door of theirs, or where a manager started it."""
 
     id: str
     issuer: str
@@ -56,6 +57,10 @@ class Invitation(Struct, frozen=True, omit_defaults=True, kw_only=True):
     def listed(self) -> bool:
         """Whether it is open, or has ended in a way that still leaves them to be enrolled."""
         return self.ending not in (Ending.ENROLLED, Ending.CANCELLED, Ending.SUPERSEDED)
+
+    def is_open(self, invitation_id: str) -> bool:
+        """Whether this is the invitation with that ID, and has not ended."""
+        return self.id == invitation_id and not self.ending
 
     def ended(self, ending: str, request: str | None = None) -> "Invitation":
         return replace(self, ending=ending, request=request, code_hash=None, cards=())

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from facegate.operations.auth import administrators
-from facegate.operations.auth.credentials import digest
 from facegate.records import Roster
+from facegate.records.credentials import digest
 
 IDLE_SECONDS = 60 * 60
 MAX_SECONDS = 12 * 60 * 60

@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
-from facegate.operations.auth.kiosk import assertion_key
 from facegate.operations.kiosk_users import own_name
 from facegate.records import Roster
+from facegate.records.credentials import ASSERTION_KEY
 from facegate.records.person import Person
 from facegate.signing import fingerprint
 
@@ -70,7 +70,12 @@ class AssertionSigner:
         return {"keys": [public | {"kid": _key_id(key), "alg": ALGORITHM, "use": "sig"}]}
 
     def _key(self) -> ec.EllipticCurvePrivateKey:
-        key = serialization.load_der_private_key(assertion_key(self._roster, _new_key), None)
+        """The private key, which is made on first use."""
+        stored = ASSERTION_KEY(self._roster)
+        if (der := stored.get()) is None:
+            with self._roster.vault.transaction():
+                stored.put(der := stored.get() or _new_key())
+        key = serialization.load_der_private_key(der, None)
         assert isinstance(key, ec.EllipticCurvePrivateKey)
         return key
 

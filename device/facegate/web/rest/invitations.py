@@ -6,7 +6,8 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
 from facegate.operations import invitations
-from facegate.operations.door_enrolment import (
+from facegate.operations.importing import people_sync
+from facegate.operations.invitations import (
     InvitationStatus,
     State,
     caveats,
@@ -14,7 +15,6 @@ from facegate.operations.door_enrolment import (
     start,
     status,
 )
-from facegate.operations.importing import people_sync
 from facegate.web.context import actor, site
 from facegate.web.rest.faces import CameraEnrolment
 from facegate.web.rest.people import Reinstate, find

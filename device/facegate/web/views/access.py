@@ -4,9 +4,7 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.operations.auth import administrators, kiosk, tokens
-from facegate.operations.auth.administrators import CODE_MINUTES
-from facegate.operations.auth.credentials import fold_handle
-from facegate.operations.roles import Role
+from facegate.records.credentials import CODE_MINUTES, SCREEN_LINK, Role, fold_handle
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, download, field, seen, ticked
@@ -86,9 +84,8 @@ def remove_token() -> Redirect:
 def applications() -> str:
     roster = site().roster
     enrolling = {name: kiosk.may_enrol(roster, name) for name in kiosk.applications(roster)}
-    return render_template(
-        "applications.html", applications=enrolling, page=kiosk.screen_page(roster)
-    )
+    link = SCREEN_LINK(roster).get()
+    return render_template("applications.html", applications=enrolling, page=link and link.page)
 
 
 @routes.post("/kiosk")

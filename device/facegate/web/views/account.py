@@ -10,7 +10,7 @@ from werkzeug.exceptions import Forbidden, TooManyRequests
 from werkzeug.wrappers import Response
 
 from facegate.operations.auth import administrators
-from facegate.operations.auth.credentials import fold_handle
+from facegate.records.credentials import CODE_MINUTES, fold_handle
 from facegate.text import count
 from facegate.web.auth.guard import session_cookie
 from facegate.web.context import session, site
@@ -42,7 +42,7 @@ def set_up() -> ResponseReturnValue:
         return render_template("set_up.html", first=not administrators.names(site().roster))
     user, password = _user(), repeated_secret("password")
     administrators.check_strength(user, password)
-    wrong = f"user name or code. A code works once, for {administrators.CODE_MINUTES} minutes"
+    wrong = f"user name or code. A code works once, for {CODE_MINUTES} minutes"
     _attempt(
         user,
         lambda: administrators.redeem(

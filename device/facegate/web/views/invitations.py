@@ -7,7 +7,7 @@ from facegate import site_time
 from facegate.formats.dates import today
 from facegate.formats.moments import parse_end, show_moment
 from facegate.operations import invitations
-from facegate.operations.door_enrolment import caveats, listing, start
+from facegate.operations.invitations import caveats, listing, start
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, find_person, seen, ticked
 from facegate.web.wording import sentence

@@ -16,19 +16,27 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from facegate import site_time
 from facegate.access.reasons import Denial
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
 from facegate.formats.dates import today
-from facegate.operations import invitations
-from facegate.operations.operation import operation
 from facegate.records import Details, PeopleError, Person, Roster
-from facegate.records.faces.enrolment_requests import EnrolmentRequest, FiledRequest, RequestStore
+from facegate.records.credentials import Role, holds_role, role_of
+from facegate.records.faces.enrolment_requests import (
+    REQUESTS,
+    EnrolmentRequest,
+    FiledRequest,
+    save,
+    unjudged,
+)
 from facegate.records.faces.invitation import DELIVERY_SECONDS, Ending, Invitation
 
 if TYPE_CHECKING:
     from facegate.records.faces.enrolment import Enroller
 
+_ACTOR = "invitation"
 _CLOCK_SLACK = 300  # Seconds by which a door's clock may differ.
 _RETRY_SECONDS = 30
 _FAILURES = {*Denial, *Refusal}
@@ -36,22 +44,52 @@ _WORTH_ANOTHER_TRY = {Ending.BUNDLE_CHANGED, Ending.UNUSABLE, *Refusal}  # A cod
 
 
 class _Refused(Exception):
-    """`invited` if the request does answer an open invitation, which it may then end."""
+    """A request's refusal. `invited` if it does answer an open invitation, which may then end."""
 
     def __init__(self, verdict: str, *, invited: bool = True, other: str | None = None) -> None:
         self.verdict, self.invited, self.other = verdict, invited, other
 
 
-@operation("invitations.review", locked=False)
-def review(roster: Roster, *, actor: str = "invitation") -> None:
+def beyond_reception(roster: Roster, person: Person, allow_duplicate: bool) -> str | None:
+    """What in this enrolment needs a manager, if anything. Reception gives only a first face."""
+    taken = roster.revocations.of(person.id)
+    if person.has_template or taken.face_deleted or taken.consent_withdrawn:
+        return "enrol someone who has been enrolled before"
+    if person.face_exempt:
+        return "enrol someone who comes in without a face"
+    return "allow a duplicate face" if allow_duplicate else None
+
+
+def lapsed(roster: Roster, person: Person, invitation: Invitation) -> bool:
+    """Whether a restore may have undone its ending, or its issuer could not issue it now."""
+    if roster.site.restored_since(invitation.issued):
+        return True
+    if not holds_role(invitation.issuer):
+        return False
+    needs_manager = beyond_reception(roster, person, invitation.allow_duplicate)
+    role = role_of(roster, invitation.issuer)
+    return not (role and role.includes(Role.MANAGER if needs_manager else Role.RECEPTION))
+
+
+def end_invitation(
+    roster: Roster, person: Person, ending: str, request: str | None = None
+) -> Person:
+    """End someone's invitation, inside a transaction that audits it."""
+    assert person.invitation
+    person = replace(person, invitation=person.invitation.ended(ending, request))
+    roster.store.put(person)
+    return person
+
+
+def review(roster: Roster) -> None:
     """Give every waiting request its verdict. Of two for one invitation, the first wins."""
-    store, enroller = RequestStore(roster.vault), cache(partial(_enroller, roster))
-    while waiting := store.unjudged():
+    enroller = cache(partial(_enroller, roster))
+    while waiting := unjudged(roster):
         for filed in waiting:
             try:
-                _accept(roster, filed, enroller, actor)
+                _accept(roster, filed, enroller)
             except _Refused as refused:
-                _refuse(roster, filed, refused, actor)
+                _refuse(roster, filed, refused)
 
 
 class Reviewer:
@@ -64,13 +102,13 @@ class Reviewer:
         self._lock = threading.Lock()
 
     def start_if_needed(self) -> None:
-        """It pauses after a failure, so that one holds up none of the caller's other work."""
+        """Start a review if any request waits. After one that failed, it pauses for a while."""
         with self._lock:
             if self._child and self._child.poll() is None:
                 return
             if self._child and self._child.returncode == 0:
                 self._retry_at = 0.0
-            if time.monotonic() < self._retry_at or not RequestStore(self._roster.vault).unjudged():
+            if time.monotonic() < self._retry_at or not unjudged(self._roster):
                 return
             self._child, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
             self._child = subprocess.Popen(
@@ -80,7 +118,7 @@ class Reviewer:
             )
 
     def close(self) -> None:
-        """What the child has not judged stays filed, for the next start."""
+        """Stop the child. What it has not judged stays filed, for the next start."""
         if self._child:
             self._child.kill()
             self._child.wait()
@@ -94,10 +132,8 @@ def _enroller(roster: Roster) -> "Enroller":
     return enroller
 
 
-def _accept(
-    roster: Roster, filed: FiledRequest, load: Callable[[], "Enroller"], actor: str
-) -> None:
-    request, store = filed.request, RequestStore(roster.vault)
+def _accept(roster: Roster, filed: FiledRequest, load: Callable[[], "Enroller"]) -> None:
+    request = filed.request
     hashes = roster.pins.candidates(request.code or "")  # Slow, so before the transaction.
     _open_invitation(roster, filed, hashes)
     if request.failure is not None:
@@ -107,9 +143,9 @@ def _accept(
     enroller = load()
     with roster.vault.transaction():
         person, invitation = _open_invitation(roster, filed, hashes)
-        _enrol(enroller, person, invitation, request, actor)
-        invitations.end(roster, roster.require(person.id), Ending.ENROLLED, request.id)
-        store.put(filed.emptied(Ending.ENROLLED))
+        _enrol(enroller, person, invitation, request)
+        end_invitation(roster, roster.require(person.id), Ending.ENROLLED, request.id)
+        save(roster, filed.emptied(Ending.ENROLLED))
 
 
 def _open_invitation(
@@ -124,7 +160,7 @@ def _open_invitation(
         raise _Refused(Ending.SUPERSEDED if beaten else ending, invited=False)
     if filed.door != invitation.door and invitation.code_hash not in code_hashes:
         raise _Refused(Ending.NOT_INVITED, invited=False)
-    if invitations.lapsed(roster, person, invitation):
+    if lapsed(roster, person, invitation):
         raise _Refused(Ending.LAPSED)
     in_time = site_time.now() < invitation.expires
     if invitation.door is None and not in_time:
@@ -136,11 +172,7 @@ def _open_invitation(
 
 
 def _enrol(
-    enroller: "Enroller",
-    person: Person,
-    invitation: Invitation,
-    request: EnrolmentRequest,
-    actor: str,
+    enroller: "Enroller", person: Person, invitation: Invitation, request: EnrolmentRequest
 ) -> None:
     import numpy as np
 
@@ -157,14 +189,14 @@ def _enrol(
     if not (consent or person.consent) and roster.site.settings.require_consent:
         raise _Refused(Ending.CONSENT_NEEDED)
     try:
-        samples = [enroller.verifier.restore_sample(data) for data in request.samples]
+        samples = enroller.samples_of(request)
         storable = all((abs(each.vector) < np.finfo(np.float16).max).all() for each in samples)
         if len(samples) < MIN_SAMPLES or not storable:
             raise _Refused(Ending.UNUSABLE)
         enroller.enrol(
             person.id,
             samples,
-            actor=actor,
+            actor=_ACTOR,
             mode=invitation.mode,
             details=details,
             allow_duplicate=invitation.allow_duplicate,
@@ -178,26 +210,25 @@ def _enrol(
         raise _Refused(Ending.UNUSABLE) from None
 
 
-def _refuse(roster: Roster, filed: FiledRequest, refused: _Refused, actor: str) -> None:
-    request, store = filed.request, RequestStore(roster.vault)
+def _refuse(roster: Roster, filed: FiledRequest, refused: _Refused) -> None:
+    request = filed.request
     with roster.vault.transaction():
-        if (latest := store.get(filed.name)) is None or latest.verdict is not None:
+        if (latest := REQUESTS(roster).readable(filed.name)) is None or latest.verdict is not None:
             return  # It has been erased, or another review was quicker.
-        store.put(filed.emptied(refused.verdict))
+        save(roster, filed.emptied(refused.verdict))
         person = roster.store.readable(request.person)
         invitation = person.invitation if person else None
         if invitation and invitation.request == request.id:
             return  # A repeat of the request that ended it.
-        still_open = invitation and invitation.id == request.invitation and not invitation.ending
+        still_open = invitation and invitation.is_open(request.invitation)
         final = invitation and (invitation.door or refused.verdict not in _WORTH_ANOTHER_TRY)
         if person and refused.invited and still_open and final:
-            invitations.end(roster, person, refused.verdict, request.id)
+            end_invitation(roster, person, refused.verdict, request.id)
         if request.failure is None:  # Otherwise the door has logged it.
-            details = {"reason": refused.verdict} | (
-                {"other": refused.other} if refused.other else {}
-            )
+            details = {"other": refused.other} if refused.other else {}
+            details["reason"] = refused.verdict
             person_id = person.id if person else None
-            roster.vault.audit("enrolment_refused", person=person_id, actor=actor, **details)
+            roster.vault.audit("enrolment_refused", person=person_id, actor=_ACTOR, **details)
 
 
 if __name__ == "__main__":
