@@ -10,10 +10,10 @@ import pytest
 import facegate
 from facegate.operations import faces, people, roles
 from facegate.operations.auth import administrators, tokens
-from facegate.operations.auth.credentials import CredentialError
 from facegate.operations.operation import OPERATIONS, operation
 from facegate.operations.roles import ForbiddenError, Role
 from facegate.records import Roster
+from facegate.records.credentials import CredentialError
 from facegate.vault import Vault, VaultError
 from facegate.web.jobs import Jobs
 from tests.support.command import Facegate

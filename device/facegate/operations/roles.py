@@ -6,37 +6,21 @@ Commands and services are not judged, since whoever can run them has the folder'
 """
 
 from collections.abc import Callable, Mapping
-from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgspec
-
 from facegate.errors import FacegateError
+from facegate.records.credentials import Role as Role
+from facegate.records.credentials import holds_role as holds_role
+from facegate.records.credentials import role_of as role_of
 
 if TYPE_CHECKING:
     from facegate.records import Roster
-
-ADMINISTRATORS, TOKENS = "web-admin", "api-token"  # Record spaces, each keyed by name.
-_SPACES = {"console": ADMINISTRATORS, "api": TOKENS}
 
 
 class ForbiddenError(FacegateError):
     """The actor's role does not allow what was asked."""
 
 
-class Role(StrEnum):
-    """Each may do all that those before it may."""
-
-    VIEWER = "viewer"
-    RECEPTION = "reception"
-    MANAGER = "manager"
-    OWNER = "owner"
-
-    def includes(self, other: "Role") -> bool:
-        return _RANKS[self] >= _RANKS[other]
-
-
-_RANKS = {role: rank for rank, role in enumerate(Role)}
 VIEWER, RECEPTION, MANAGER, OWNER = Role
 Arguments = Mapping[str, Any]  # Those that an operation was given, by name.
 
@@ -61,12 +45,9 @@ def _beyond_first_face(roster: "Roster", given: Arguments) -> str | None:
     details = given.get("details") or {}
     if person is None or set(details) - {"consent"} or details.get("consent", True) is None:
         return "add or change people"
-    taken = roster.revocations.of(person.id)
-    if person.has_template or taken.face_deleted or taken.consent_withdrawn:
-        return "enrol someone who has been enrolled before"
-    if person.face_exempt:
-        return "enrol someone who comes in without a face"
-    return "allow a duplicate face" if given.get("allow_duplicate") else None
+    from facegate.records.faces.enrolment_review import beyond_reception
+
+    return beyond_reception(roster, person, bool(given.get("allow_duplicate")))
 
 
 def _beyond_visitors_group(_: "Roster", given: Arguments) -> str | None:
@@ -174,7 +155,6 @@ GRANTS: dict[str, Role | Limited | None] = {
     "fleet.load_stick": None,
     "fleet.resume": None,
     "fleet.write_broker": None,
-    "invitations.review": None,
     "keys.recover": None,
     "keys.rotate": None,
     "keys.save_recovery": None,
@@ -185,23 +165,6 @@ GRANTS: dict[str, Role | Limited | None] = {
     "trial.export": None,
     "trial.mark": None,
 }
-
-
-class _Holder(msgspec.Struct):
-    role: Role
-
-
-def holds_role(actor: str) -> bool:
-    """Whether this kind of actor is judged by the table."""
-    way, colon, _ = actor.partition(":")
-    return bool(colon) and way in _SPACES
-
-
-def role_of(roster: "Roster", actor: str) -> Role | None:
-    """An administrator's or a token's role now. None if they have been removed."""
-    way, _, name = actor.partition(":")
-    data = roster.vault.records(_SPACES[way]).get(name)
-    return None if data is None else msgspec.msgpack.decode(data, type=_Holder).role
 
 
 def least_role(grant: Grant) -> Role | None:

@@ -7,8 +7,7 @@ from facegate.access.reasons import Denial
 from facegate.fleet.hub.groups import doubt_for_person
 from facegate.fleet.hub.status import site_status
 from facegate.formats.dates import today
-from facegate.operations import access_text, cards, lockouts, people
-from facegate.operations import door_enrolment as invitations
+from facegate.operations import access_text, cards, invitations, lockouts, people
 from facegate.operations.access import Access, AccessCheck
 from facegate.operations.reports.subject_export import export_subject
 from facegate.operations.roles import RECEPTION, VIEWER
