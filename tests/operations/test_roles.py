@@ -142,9 +142,9 @@ def test_a_code_gives_a_role_only_to_a_new_administrator(roster):
     for offered in Role.RECEPTION, Role.OWNER:
         code = administrators.issue_code(roster, "sam", offered, **ME)
         assert administrators.redeem(roster, "sam", code, PASSWORD, actor="console")
-        assert administrators.role(roster, "sam") == Role.RECEPTION
+        assert administrators.roles(roster)["sam"] == Role.RECEPTION
     administrators.change_password(roster, PASSWORD * 2, actor="console:sam")
-    assert administrators.role(roster, "sam") == Role.RECEPTION
+    assert administrators.roles(roster)["sam"] == Role.RECEPTION
     refusal = Facegate(roster.state).refused("console", "code", "Sam", "--role", "owner")
     assert "console role" in refusal
 
@@ -155,9 +155,9 @@ def test_a_demoted_owner_keeps_nothing_through_codes_or_tokens(roster):
     for role in Role.OWNER, Role.VIEWER:
         tokens.add(roster, f"eves-{role}", role, **eve)
     tokens.add(roster, "kims", Role.OWNER, **kim)
-    assert administrators.set_role(roster, "eve", Role.MANAGER, **kim) == ["eves-owner"]
+    assert administrators.set_role(roster, "eve", Role.MANAGER, **kim).theirs == ["eves-owner"]
     assert not administrators.redeem(roster, "kim", code, PASSWORD, actor="console")
-    assert administrators.remove(roster, "eve", **kim) == ["eves-viewer"]
+    assert administrators.remove(roster, "eve", **kim).theirs == ["eves-viewer"]
     assert [token.name for token in tokens.issued(roster)] == ["kims"]
 
 
@@ -176,4 +176,4 @@ def test_released_administrators_become_owners_and_no_role_is_stored_beside_them
                     attempt()
         admin(roster, "sam", Role.VIEWER)
         assert roster.vault.format > 1
-        assert administrators.role(roster, "kim") == Role.OWNER
+        assert administrators.roles(roster)["kim"] == Role.OWNER

@@ -103,7 +103,7 @@ def test_roles_tokens_and_alert_destinations_are_whole(written, facts):
     (destination,) = today.ok("alerts", "list", "--json").json["destinations"]
     assert (destination["name"], destination["names"]) == ("helpdesk", True)
     with Roster.open(today.state) as roster:
-        assert administrators.role(roster, "sam") == "reception"
+        assert administrators.roles(roster)["sam"] == "reception"
         client = Console(roster).stranger()
         headers = {"Authorization": f"Bearer {facts['api_token']}"}
         assert client.get("/api/v1/people", headers=headers).status_code == 200

@@ -83,7 +83,7 @@ def test_passwords_tokens_and_the_assertion_key_still_work(today, facts):
             return console.stranger().post("/api/v1/checks", json=question, headers=headers)
 
         assert (sign_in(PASSWORD), sign_in("not the password")) == (303, 403)
-        assert administrators.role(roster, "maria") == "owner"
+        assert administrators.roles(roster)["maria"] == "owner"
         assert check(facts["token"]).status_code == 503  # Let through, to a door that is off.
         assert check("fg_wrong").status_code == 401
         link = urlsplit(facts["screen"])

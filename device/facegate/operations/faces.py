@@ -1,16 +1,23 @@
 """Enrolling a face, comparing photos with it, and deleting it."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
+from facegate.formats.fields import Option
 from facegate.operations.operation import operation
 from facegate.operations.people import consent_state
+from facegate.operations.roles import MANAGER, RECEPTION, Arguments, Limited
 from facegate.records import Details, PeopleError, Person, Roster
+from facegate.records.faces.enrolment_review import beyond_reception
 from facegate.records.faces.invitation import Mode
 from facegate.records.versions import require_current
 
 if TYPE_CHECKING:
     from facegate.records.faces.enrolment import Capture, Photo
+
+AllowDuplicate = Annotated[
+    bool, Option("accept a face that looks like someone else's, such as a twin's; this is logged")
+]
 
 
 class Enrolled(NamedTuple):
@@ -25,13 +32,27 @@ class Enrolled(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """How photos compare with someone's enrolled face."""
+
     match: bool
     score: float
     threshold: float
     false_accept_rate: float
 
 
-@operation("faces.enrol", locked=False)
+def _beyond_first_face(roster: Roster, given: Arguments) -> str | None:
+    """What in this request needs a manager. Reception enrols only those who await a first face."""
+    person = roster.find(given["name"])
+    details = given.get("details") or {}
+    if person is None or set(details) - {"consent"} or details.get("consent", True) is None:
+        return "add or change people"
+    return beyond_reception(roster, person, bool(given.get("allow_duplicate")))
+
+
+FIRST_FACE = Limited(RECEPTION, MANAGER, _beyond_first_face)
+
+
+@operation("faces.enrol", FIRST_FACE, locked=False)
 def enrol(
     roster: Roster,
     name: str,
@@ -77,7 +98,7 @@ def enrol(
     return Enrolled(person, len(taken.samples), left_out)
 
 
-@operation("faces.compare", locked=False)
+@operation("faces.compare", MANAGER, locked=False)
 def compare(
     roster: Roster,
     person_id: str,
@@ -105,7 +126,8 @@ def compare(
     return Comparison(match.accepted, match.score, verifier.threshold, verifier.false_accept_rate)
 
 
-@operation("faces.delete", takes_away=True)
+@operation("faces.delete", MANAGER, says="Their face is deleted.", takes_away=True)
 def delete(roster: Roster, person_id: str, *, actor: str) -> None:
+    """Delete a person's face, and keep the rest of their record."""
     roster.require_own(roster.require(person_id))
     roster.delete_template(person_id, actor=actor)

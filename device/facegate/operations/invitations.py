@@ -20,8 +20,10 @@ from facegate.fleet.protocol.commands import Enrol
 from facegate.formats.moments import show_moment
 from facegate.operations import control
 from facegate.operations.access import AccessCheck
+from facegate.operations.faces import FIRST_FACE
 from facegate.operations.operation import operation
 from facegate.operations.people import consent_state
+from facegate.operations.roles import RECEPTION
 from facegate.operations.site_doors import find_door, site_doors
 from facegate.records import Details, PeopleError, Person, Roster
 from facegate.records.faces.enrolment_review import end_invitation, lapsed
@@ -87,7 +89,7 @@ class EnrolmentCode(NamedTuple):
     expires: float
 
 
-@operation("invitations.issue", locked=False)
+@operation("invitations.issue", FIRST_FACE, locked=False)
 def issue(
     roster: Roster,
     name: str,
@@ -156,9 +158,17 @@ def invite_to_door(
     return invitation
 
 
-@operation("invitations.cancel", takes_away=True)
+@operation(
+    "invitations.cancel",
+    RECEPTION,
+    says="Cancelled. {person.name}'s invitation enrols nobody.",
+    takes_away=True,
+)
 def cancel(roster: Roster, person_id: str, *, actor: str) -> Person:
-    """End an invitation at once. A face from a door that has yet to hear is refused."""
+    """Cancel someone's code, or an enrolment under way.
+
+    It holds at once: a face from a door that has yet to hear is refused.
+    """
     roster.require_own(person := roster.require(person_id))
     if not (person.invitation and person.invitation.listed):
         enrolled = ", and is enrolled" * person.has_template
@@ -167,7 +177,7 @@ def cancel(roster: Roster, person_id: str, *, actor: str) -> Person:
     return end_invitation(roster, person, Ending.CANCELLED)
 
 
-@operation("invitations.start", locked=False)
+@operation("invitations.start", FIRST_FACE, locked=False)
 def start(
     roster: Roster,
     name: str,

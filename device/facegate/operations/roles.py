@@ -8,10 +8,9 @@ Commands and services are not judged, since whoever can run them has the folder'
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from facegate.access.roles import Role as Role
+from facegate.access.roles import holds_role as holds_role
 from facegate.errors import FacegateError
-from facegate.records.credentials import Role as Role
-from facegate.records.credentials import holds_role as holds_role
-from facegate.records.credentials import role_of as role_of
 
 if TYPE_CHECKING:
     from facegate.records import Roster
@@ -39,17 +38,6 @@ class Limited(NamedTuple):
 Grant = Role | Limited | None  # The least role for something. None: only commands and services.
 
 
-def _beyond_first_face(roster: "Roster", given: Arguments) -> str | None:
-    """Reception gives a face only to someone who is waiting for their first."""
-    person = roster.find(given["name"])
-    details = given.get("details") or {}
-    if person is None or set(details) - {"consent"} or details.get("consent", True) is None:
-        return "add or change people"
-    from facegate.records.faces.enrolment_review import beyond_reception
-
-    return beyond_reception(roster, person, bool(given.get("allow_duplicate")))
-
-
 def _beyond_visitors_group(_: "Roster", given: Arguments) -> str | None:
     """Reception's visitors get only the doors and hours that a manager has given their group."""
     groups = {group.strip().lower() for group in given["details"].get("groups") or ()}
@@ -67,7 +55,6 @@ def _beyond_own_visitors(roster: "Roster", given: Arguments) -> str | None:
 # and services. What is not listed is denied. An operation's grant covers those that it calls.
 GRANTS: dict[str, Role | Limited | None] = {
     "account.use": VIEWER,
-    "administrators.change_password": VIEWER,
     "doors.read": VIEWER,
     "health.read": VIEWER,
     "log.read": VIEWER,
@@ -79,10 +66,6 @@ GRANTS: dict[str, Role | Limited | None] = {
     "door.preview": RECEPTION,
     "door.read_card": RECEPTION,
     "door.unlock": RECEPTION,
-    "faces.enrol": Limited(RECEPTION, MANAGER, _beyond_first_face),
-    "invitations.cancel": RECEPTION,
-    "invitations.issue": Limited(RECEPTION, MANAGER, _beyond_first_face),
-    "invitations.start": Limited(RECEPTION, MANAGER, _beyond_first_face),
     "visitors.add": Limited(RECEPTION, MANAGER, _beyond_visitors_group),
     "visitors.end": RECEPTION,
     "visitors.issue_code": RECEPTION,
@@ -96,8 +79,6 @@ GRANTS: dict[str, Role | Limited | None] = {
     "cards.revoke": MANAGER,
     "door.hold_open": MANAGER,
     "door.release": MANAGER,
-    "faces.compare": MANAGER,
-    "faces.delete": MANAGER,
     "fleet.hold_open": MANAGER,
     "fleet.release": MANAGER,
     "fleet.set_groups": MANAGER,
@@ -121,10 +102,6 @@ GRANTS: dict[str, Role | Limited | None] = {
     "schedules.remove": MANAGER,
     "schedules.save": MANAGER,
     # Owner
-    "administrators.cancel_code": OWNER,
-    "administrators.issue_code": OWNER,
-    "administrators.remove": OWNER,
-    "administrators.set_role": OWNER,
     "alerts.add": OWNER,
     "alerts.remove": OWNER,
     "alerts.test": OWNER,
@@ -136,17 +113,9 @@ GRANTS: dict[str, Role | Limited | None] = {
     "door.trust_clock": OWNER,  # A clock set forward makes retention delete the log.
     "fleet.pair": OWNER,
     "fleet.unpair": OWNER,
-    "kiosk.add": OWNER,
-    "kiosk.enrol": None,
-    "kiosk.remove": OWNER,
-    "kiosk.screen_link": OWNER,
     "settings.change": OWNER,
     "settings.read": OWNER,
-    "tokens.add": OWNER,
-    "tokens.remove": OWNER,
     # No role
-    "administrators.redeem": None,
-    "administrators.set_password": None,
     "backup.restore": None,
     "bundles.set_up": None,
     "fleet.apply_stick": None,
@@ -155,9 +124,6 @@ GRANTS: dict[str, Role | Limited | None] = {
     "fleet.load_stick": None,
     "fleet.resume": None,
     "fleet.write_broker": None,
-    "keys.recover": None,
-    "keys.rotate": None,
-    "keys.save_recovery": None,
     "log.restart": None,
     "settings.expire": None,
     "trial.clear": None,
@@ -181,6 +147,8 @@ def authorise(roster: "Roster", actor: str, grant: Grant | str, given: Arguments
     """Raise ForbiddenError unless the actor may do this. Without `given`, limits are not judged."""
     if isinstance(grant, str) and not isinstance(grant, Role):
         grant = GRANTS.get(grant)
+    from facegate.records.credentials import role_of  # Slow, and a door command needs none.
+
     role = role_of(roster, actor)
     if role is None:
         raise ForbiddenError("you no longer have access", "ask an owner")

@@ -1,4 +1,4 @@
-"""Who may use the console and the APIs: roles, administrators' accounts, and credentials.
+"""Who may use the console and the APIs: administrators' accounts, and credentials.
 
 A credential is a random secret that facegate gave out, and of which it keeps only a digest. There
 are four kinds: API tokens, kiosk applications' tokens, set-up codes and the screen's link. A
@@ -10,10 +10,10 @@ import hmac
 import re
 import secrets
 import time
-from enum import StrEnum
 
 from msgspec import Struct, field
 
+from facegate.access.roles import Role as Role
 from facegate.errors import FacegateError
 from facegate.records.table import HasVault, Restore, Single, Table
 
@@ -24,21 +24,6 @@ _HANDLE = re.compile(r"\w[\w.@-]{0,63}")
 
 class CredentialError(FacegateError):
     """An administrator, a password or a token cannot be set as asked."""
-
-
-class Role(StrEnum):
-    """What an administrator or a token may do. Each may do all that those before it may."""
-
-    VIEWER = "viewer"
-    RECEPTION = "reception"
-    MANAGER = "manager"
-    OWNER = "owner"
-
-    def includes(self, other: "Role") -> bool:
-        return _RANKS[self] >= _RANKS[other]
-
-
-_RANKS = {role: rank for rank, role in enumerate(Role)}
 
 
 class Account(Struct, frozen=True):
@@ -92,22 +77,11 @@ APPLICATIONS = Table(
 SCREEN_LINK = Single("web-kiosk", "screen", Credential, Restore.PRESENT)
 ASSERTION_KEY = Single("web-kiosk", "key", bytes, Restore.PRESENT)
 
-_ROLE_HOLDERS: dict[str, Table[Account] | Table[Credential]] = {
-    "console": ACCOUNTS,
-    "api": API_TOKENS,
-}
-
-
-def holds_role(actor: str) -> bool:
-    """Whether this kind of actor has a role. Commands and services do not, and are not judged."""
-    way, colon, _ = actor.partition(":")
-    return bool(colon) and way in _ROLE_HOLDERS
-
 
 def role_of(roster: HasVault, actor: str) -> Role | None:
     """An administrator's or a token's role now. None if they have been removed."""
     way, _, name = actor.partition(":")
-    holder = _ROLE_HOLDERS[way](roster).get(name)
+    holder = ACCOUNTS(roster).get(name) if way == "console" else API_TOKENS(roster).get(name)
     return holder.role if holder else None
 
 

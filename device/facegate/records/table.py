@@ -91,8 +91,8 @@ class Single(Declaration[T]):
         self.name = name
         super().__init__(space, kind, restore, keys=keys)
 
-    def __call__(self, source: Vault | HasVault) -> "Row[T]":
-        return Row(self.rows(source), self.name)
+    def __call__(self, source: Vault | HasVault) -> "SingleRow[T]":
+        return SingleRow(self.rows(source), self.name)
 
 
 class Rows(Generic[T]):
@@ -163,7 +163,7 @@ class Rows(Generic[T]):
             self.delete(name)
 
 
-class Row(Generic[T]):
+class SingleRow(Generic[T]):
     """A `Single` record in one vault."""
 
     def __init__(self, rows: Rows[T], name: str) -> None:

@@ -25,6 +25,7 @@ from facegate.web import forms
 from facegate.web.auth.permissions import ROUTES
 from facegate.web.context import actor, site, supplied
 
+T = TypeVar("T")
 View = TypeVar("View", bound=Callable[..., Any])
 Needs = roles.Role | Operation[..., Any]
 
@@ -47,17 +48,9 @@ class Pages(Blueprint):
 
     def derive(self, path: str, operation: Operation[..., Any], name: str, *, then: str) -> None:
         """Take a form whose fields are an operation's parameters, and confirm it on page `then`."""
-        parameters = fields.parameters(operation)
 
         def view(**place: str) -> Redirect:
-            if "person_id" in place:
-                forms.find_person(place["person_id"])
-            known = supplied() | place | {"seen": forms.seen()}
-            given = {
-                field.name: known[field.name] if field.name in known else forms.value(field)
-                for field in parameters
-            }
-            _, sentence = operation.confirmed(**given)
+            _, sentence = submit(operation, **place)
             [rule] = current_app.url_map.iter_rules(self.name + then if then[0] == "." else then)
             return forms.done(sentence, then, **{part: place[part] for part in rule.arguments})
 
@@ -71,6 +64,18 @@ class Pages(Blueprint):
             return view
 
         return declare
+
+
+def submit(operation: Operation[..., T], **place: str) -> tuple[T, str]:
+    """Run an operation on the parts of the path and the form's fields. See its `confirmed`."""
+    if "person_id" in place:
+        forms.find_person(place["person_id"])
+    known = supplied() | place | {"seen": forms.seen()}
+    given = {
+        field.name: known[field.name] if field.name in known else forms.value(field)
+        for field in fields.parameters(operation)
+    }
+    return operation.confirmed(**given)
 
 
 def grant_for(endpoint: str) -> roles.Grant:

@@ -81,4 +81,4 @@ def test_credentials_as_earlier_releases_stored_them_still_work(roster):
     assert kiosk.screen(roster, "three")
     assert (tokens.find(roster, "two"), kiosk.application(roster, "one")) == (None, None)
     assert administrators.redeem(roster, "sam", "abcd", PASSWORD, **ME)
-    assert administrators.role(roster, "sam") == Role.OWNER
+    assert administrators.roles(roster)["sam"] == Role.OWNER

@@ -118,7 +118,7 @@ def test_a_demotion_takes_effect_at_once(console):
     assert "viewer role may not" in sam.refusal("/people/new", 403, name="Ben")
     console.refusal("/settings/administrators/role", 409, **form, role="owner", current=PASSWORD)
     sam.refusal("/settings/administrators/role", 403, user="sam", role="owner", current=PASSWORD)
-    assert administrators.role(console.roster, "sam") == Role.VIEWER
+    assert administrators.roles(console.roster)["sam"] == Role.VIEWER
 
 
 def test_tokens_are_made_listed_and_removed_by_command_and_page(console):

@@ -144,7 +144,7 @@ def test_a_new_password_ends_every_other_session(console):
 def test_one_administrator_adds_and_removes_another(console):
     path = "/settings/administrators"
     console.refusal(path, 403, user="ben", current="guess")
-    page = console.post(path, user="Ben", current=PASSWORD).text
+    page = console.post(path, user="Ben", role="viewer", current=PASSWORD).text
     code, ben = page.partition("<code>")[2].partition("<")[0], console.stranger()
     set_up(ben, code, user="ben")
     assert ben.get("/people").status_code == 200

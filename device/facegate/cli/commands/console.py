@@ -1,28 +1,33 @@
 """`facegate console`: the web console, which also serves the kiosk."""
 
 import argparse
+import signal
+import socket
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
-from facegate.cli.dispatch import Commands
+from facegate.cli.actions import Actions
 from facegate.cli.shared import actor, note, open_roster, print_table
 from facegate.errors import FacegateError
+from facegate.formats.fields import Option
+from facegate.hardware.sd_notify import Notifier
+from facegate.operations.auth import administrators
+from facegate.operations.log import local_time
+from facegate.records import Roster
+from facegate.records.credentials import CODE_MINUTES, Role, fold_handle
 
 if TYPE_CHECKING:
     from flask import Flask
 
-    from facegate.records import Roster
-
 PORT = 8470
 _TLS_PORT = 8443
-ROLES = ("viewer", "reception", "manager", "owner")  # Copied here for a quick --help.
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("console", help="serve the web console and the kiosk")
+def console_command(parser: argparse.ArgumentParser) -> None:
     add_port_option(parser)
     parser.add_argument(
         "--listen",
@@ -40,23 +45,13 @@ def register(commands: Commands) -> None:
     parser.add_argument("--cert", type=Path, metavar="FILE", help="default: a self-signed one")
     parser.add_argument("--key", type=Path, metavar="FILE", help="the certificate's key")
     parser.add_argument("--config", type=Path, metavar="FILE", help="the door.toml to check")
-    parser.set_defaults(run=_serve)
-    actions = parser.add_subparsers(title="instead of serving", metavar="[ACTION]")
-    code = actions.add_parser("code", help="print a one-time code for a first or lost password")
-    code.add_argument("user", nargs="?", default="admin", help="default: %(default)s")
-    code.add_argument("--cancel", action="store_true", help="cancel their unused code instead")
-    code.add_argument("--role", type=str.lower, choices=ROLES, help="if new (default: owner)")
-    code.set_defaults(run=_code)
-    admins = actions.add_parser("admins", help="list the administrators and their roles")
-    admins.set_defaults(run=_admins)
-    role = actions.add_parser("role", help="change an administrator's role, at once")
-    role.add_argument("user")
-    role.add_argument("role", type=str.lower, choices=ROLES)
-    role.set_defaults(run=_role)
-    remove = actions.add_parser("remove", help="remove an administrator")
-    remove.add_argument("user")
-    remove.set_defaults(run=_remove)
-    actions.add_parser("codes", help="list the codes not yet used").set_defaults(run=_codes)
+    actions = Actions(parser)
+    actions.add("serve", _serve, default=True)
+    actions.add("code", _code)
+    actions.add("codes", _codes)
+    actions.add("admins", _admins)
+    actions.add("role", administrators.set_role)
+    actions.add("remove", administrators.remove)
 
 
 def add_port_option(parser: argparse.ArgumentParser) -> None:
@@ -69,13 +64,8 @@ def add_port_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _serve(args: argparse.Namespace) -> int:
-    import signal
-    import socket
-    import threading
-
-    from facegate.hardware.sd_notify import Notifier
-    from facegate.operations.auth import administrators
+def _serve(args: argparse.Namespace) -> None:
+    """Serve the console and the kiosk."""
     from facegate.web import upkeep
     from facegate.web.app import create_app
     from facegate.web.context import AppContext
@@ -99,7 +89,7 @@ def _serve(args: argparse.Namespace) -> int:
         if not administrators.names(site.roster):
             # A service's output goes to the journal, which is no place for a code.
             if sys.stdout.isatty():
-                _print_code(roster, "admin")
+                _code(roster)
             else:
                 print("Nobody can sign in yet: `facegate console code` gives a one-time code.")
         for stop in (signal.SIGINT, signal.SIGTERM):
@@ -110,7 +100,6 @@ def _serve(args: argparse.Namespace) -> int:
             upkeep.tidy(site)
             stopped.wait(upkeep.TIDY_SECONDS)
         notifier.stopping()
-    return 0
 
 
 def _serve_network(
@@ -130,79 +119,42 @@ def _serve_network(
     print(f"Its certificate's SHA-256 fingerprint is {tls.fingerprint(chain)}")
 
 
-def _code(args: argparse.Namespace) -> int:
-    from facegate.operations.auth.administrators import cancel_code
-
-    with open_roster(args) as roster:
-        if args.cancel:
-            cancel_code(roster, args.user, actor=actor())
-            print(f"The code for {args.user} no longer works.")
-        else:
-            _print_code(roster, args.user, args.role)
-    return 0
-
-
-def _admins(args: argparse.Namespace) -> int:
-    from facegate.operations.auth.administrators import names, role
-
-    with open_roster(args) as roster:
-        rows = [(user, str(role(roster, user))) for user in names(roster)]
-    if rows:
-        print_table(("USER", "ROLE"), rows)
-    else:
-        print("No administrators yet: `facegate console code` gives a one-time code.")
-    return 0
+def _code(
+    roster: Roster,
+    user: Annotated[str, Option("default: admin")] = "admin",
+    *,
+    cancel: Annotated[bool, Option("cancel their unused code instead")] = False,
+    role: Annotated[Role | None, Option("if they are new (default: owner)")] = None,
+) -> None:
+    """Print a one-time code for a first or lost password."""
+    if cancel:
+        print(administrators.cancel_code.confirmed(roster, user, actor=actor())[1])
+        return
+    held = administrators.roles(roster).get(fold_handle(user))
+    if role and held not in (None, role):
+        raise FacegateError(
+            f"{user} already has the {held} role", f"run `facegate console role {user} {role}`"
+        )
+    code = administrators.issue_code(roster, user, role or Role.OWNER, actor=actor())
+    note(f"To set the password of {user}, enter this in the console within {CODE_MINUTES} minutes:")
+    print(code)
 
 
-def _role(args: argparse.Namespace) -> int:
-    from facegate.operations.auth.administrators import set_role
-    from facegate.records.credentials import Role
-
-    with open_roster(args) as roster:
-        revoked = set_role(roster, args.user, Role(args.role), actor=actor())
-        return _taken(roster, f"The role of {args.user} is now {args.role}.", revoked)
-
-
-def _remove(args: argparse.Namespace) -> int:
-    from facegate.operations.auth.administrators import remove
-
-    with open_roster(args) as roster:
-        return _taken(roster, f"Removed {args.user}.", remove(roster, args.user, actor=actor()))
-
-
-def _taken(roster: "Roster", message: str, revoked: list[str]) -> int:
-    from facegate.operations.auth.administrators import describe_revoked
-
-    print(message, *describe_revoked(roster, revoked), sep="\n")
-    return 0
-
-
-def _codes(args: argparse.Namespace) -> int:
-    from facegate.operations.auth.administrators import pending_codes
-    from facegate.operations.log import local_time
-
-    with open_roster(args) as roster:
-        codes = pending_codes(roster).items()
-    rows = [(user, c.role, c.maker or "-", local_time(c.expires)) for user, c in codes]
-    if rows:
+def _codes(roster: Roster) -> None:
+    """List the codes not yet used."""
+    if codes := administrators.pending_codes(roster).items():
+        rows = [(user, c.role, c.maker or "-", local_time(c.expires)) for user, c in codes]
         print_table(("FOR", "ROLE", "MADE BY", "EXPIRES"), rows)
     else:
         print("No code is waiting to be used.")
-    return 0
 
 
-def _print_code(roster: "Roster", user: str, wanted: str | None = None) -> None:
-    from facegate.operations.auth.administrators import issue_code, role
-    from facegate.records.credentials import CODE_MINUTES, Role, clean_handle
-
-    held = role(roster, clean_handle(user, "a user name"))
-    if wanted and held not in (None, wanted):
-        raise FacegateError(
-            f"{user} already has the {held} role", f"run `facegate console role {user} {wanted}`"
-        )
-    code = issue_code(roster, user, Role(wanted or Role.OWNER), actor=actor())
-    note(f"To set the password of {user}, enter this in the console within {CODE_MINUTES} minutes:")
-    print(code)
+def _admins(roster: Roster) -> None:
+    """List the administrators and their roles."""
+    if held := administrators.roles(roster):
+        print_table(("USER", "ROLE"), held.items())
+    else:
+        print("No administrators yet: `facegate console code` gives a one-time code.")
 
 
 def _port(text: str) -> int:

@@ -5,12 +5,14 @@ import secrets
 import threading
 import time
 import unicodedata
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from facegate.operations.auth import kiosk, tokens
 from facegate.operations.operation import operation
+from facegate.operations.roles import OWNER, VIEWER
 from facegate.records import Roster
 from facegate.records.credentials import (
     ACCOUNTS,
@@ -40,40 +42,55 @@ _NOBODY = f"{_METHOD}$salt$0"
 _hashing = threading.Lock()  # One hash at a time, to bound memory.
 
 
+class Revoked(NamedTuple):
+    """The tokens that went with an administrator's role, and those that might be theirs."""
+
+    theirs: list[str]
+    unknown: list[str]
+
+    def __str__(self) -> str:
+        """As sentences, each on a new line."""
+        lists = {
+            "These tokens, which they made, no longer work": self.theirs,
+            "These kiosk tokens, of unknown maker, still work": self.unknown,
+        }
+        return "".join(f"\n{what}: {', '.join(names)}." for what, names in lists.items() if names)
+
+
 def actor_of(user: str) -> str:
     """How the audit log names an administrator."""
     return f"console:{user}"
 
 
+def roles(roster: Roster) -> dict[str, Role]:
+    """Each administrator's role, in order of their names."""
+    return dict(sorted((user, account.role) for user, account in ACCOUNTS(roster).items()))
+
+
 def names(roster: Roster) -> list[str]:
-    return sorted(name for name, _ in ACCOUNTS(roster).items())
-
-
-def role(roster: Roster, user: str) -> Role | None:
-    """None: no such administrator."""
-    return role_of(roster, actor_of(user))
+    return list(roles(roster))
 
 
 def stamp(roster: Roster, user: str) -> str | None:
-    """Changes with the password, so that sessions end with it. None: no such administrator."""
+    """Their password's hash, so that sessions can end with it. None: no such administrator."""
     account = ACCOUNTS(roster).get(user)
     return account.password if account else None
 
 
 def check(roster: Roster, user: str, password: str) -> bool:
-    """Takes as long for an unknown user as for a known one."""
+    """Whether this is their password. It takes as long for an unknown user as for a known one."""
     with _hashing:
         return check_password_hash(stamp(roster, user) or _NOBODY, _normal(password))
 
 
-@operation("administrators.issue_code")
-def issue_code(roster: Roster, user: str, new_role: Role = Role.OWNER, *, actor: str) -> str:
+@operation("administrators.issue_code", OWNER)
+def issue_code(roster: Roster, user: str, role: Role = Role.OWNER, *, actor: str) -> str:
     """A code with which `user` sets a password. It replaces any earlier one.
 
-    `new_role` is for a new administrator. A code never changes the role of one who exists.
+    `role` is for a new administrator. A code never changes the role of one who exists.
     """
     user = clean_handle(user, "a user name")
-    if (given := role(roster, user) or new_role) != Role.OWNER and not names(roster):
+    if (given := role_of(roster, actor_of(user)) or role) != Role.OWNER and not names(roster):
         raise CredentialError("the first administrator must be an owner", "leave out the role")
     code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
     issued = SetupCode(digest=digest(code), maker=actor, made=time.time(), role=given)
@@ -87,7 +104,12 @@ def pending_codes(roster: Roster) -> dict[str, SetupCode]:
     return {user: code for user, code in sorted(SETUP_CODES(roster).items()) if code.fresh}
 
 
-@operation("administrators.cancel_code", takes_away=True)
+@operation(
+    "administrators.cancel_code",
+    OWNER,
+    says="Cancelled. The code for {user} no longer works.",
+    takes_away=True,
+)
 def cancel_code(roster: Roster, user: str, *, actor: str) -> None:
     if (user := fold_handle(user)) not in dict(SETUP_CODES(roster).items()):
         raise CredentialError(f"{user!r} has no code waiting", "check whether it has been used")
@@ -112,13 +134,13 @@ def redeem(roster: Roster, user: str, code: str, password: str, *, actor: str) -
 
 @operation("administrators.set_password", locked=False)
 def set_password(
-    roster: Roster, user: str, password: str, new_role: Role = Role.OWNER, *, actor: str
+    roster: Roster, user: str, password: str, role: Role = Role.OWNER, *, actor: str
 ) -> None:
-    """Set anyone's password, with no code. `new_role` is for a new administrator."""
-    _store(roster, user, _hash(user, password), new_role, actor)
+    """Set anyone's password, with no code. `role` is for a new administrator."""
+    _store(roster, user, _hash(user, password), role, actor)
 
 
-@operation("administrators.change_password", locked=False)
+@operation("administrators.change_password", VIEWER, locked=False)
 def change_password(roster: Roster, password: str, *, actor: str) -> None:
     """Set the actor's own password."""
     user = actor.removeprefix(actor_of(""))
@@ -127,47 +149,49 @@ def change_password(roster: Roster, password: str, *, actor: str) -> None:
         _store(roster, user, hashed, _account(roster, user).role, actor)
 
 
-@operation("administrators.set_role", takes_away=True)
+@operation(
+    "administrators.set_role",
+    OWNER,
+    says="The role of {user} is now {role}.{result}",
+    takes_away=True,
+)
 def set_role(
-    roster: Roster, user: str, new_role: Role, *, actor: str, seen: str | None = None
-) -> list[str]:
-    """Change a role, at once. Returns the names of the tokens that go with the old one."""
+    roster: Roster, user: str, role: Role, *, actor: str, seen: str | None = None
+) -> Revoked:
+    """Change an administrator's role, at once."""
     account = _account(roster, user := fold_handle(user))
     require_current(seen, account.role, "their role")
-    if account.role == new_role:
-        return []
+    if account.role == role:
+        return Revoked([], [])
     _require_another_owner(roster, user)
-    ACCOUNTS(roster).put(user, replace(account, role=new_role))
-    roster.vault.audit("role_changed", actor=actor, user=user, role=new_role.value)
-    return _take_back(roster, user, new_role, actor) if account.role.includes(new_role) else []
+    ACCOUNTS(roster).put(user, replace(account, role=role))
+    roster.vault.audit("role_changed", actor=actor, user=user, role=role.value)
+    return _take_back(roster, user, role, actor) if account.role.includes(role) else Revoked([], [])
 
 
-@operation("administrators.remove", takes_away=True)
-def remove(roster: Roster, user: str, *, actor: str) -> list[str]:
-    """Remove an administrator. Returns the names of their tokens, which go with them."""
+@operation(
+    "administrators.remove",
+    OWNER,
+    says="Removed {user}, who is signed out everywhere.{result}",
+    takes_away=True,
+)
+def remove(roster: Roster, user: str, *, actor: str) -> Revoked:
+    """Remove an administrator, with the codes and tokens that they made."""
     _account(roster, user := fold_handle(user))
+    if actor == actor_of(user):
+        raise CredentialError("you cannot remove yourself", "ask another administrator")
     _require_another_owner(roster, user)
     ACCOUNTS(roster).delete(user)
     roster.vault.audit("admin_removed", actor=actor, user=user)
     return _take_back(roster, user, None, actor)
 
 
-def describe_revoked(roster: Roster, revoked: list[str]) -> list[str]:
-    """What to say after `remove` or `set_role`, as sentences."""
-    said = []
-    if revoked:
-        said.append(f"These tokens, which they made, no longer work: {', '.join(revoked)}.")
-    if unknown := [each.name for each in listed(roster, APPLICATIONS) if each.maker is None]:
-        said.append(f"These kiosk tokens, of unknown maker, still work: {', '.join(unknown)}.")
-    return said
-
-
 def _require_another_owner(roster: Roster, user: str) -> None:
-    if [name for name in names(roster) if role(roster, name) == Role.OWNER] == [user]:
+    if [name for name, role in roles(roster).items() if role == Role.OWNER] == [user]:
         raise CredentialError(f"{user} is the last owner", "make someone else an owner first")
 
 
-def _take_back(roster: Roster, user: str, left: Role | None, actor: str) -> list[str]:
+def _take_back(roster: Roster, user: str, left: Role | None, actor: str) -> Revoked:
     """Revoke the credentials through which they could keep more than the role `left`."""
     maker, revoked = actor_of(user), []
     for holder, code in list(SETUP_CODES(roster).items()):
@@ -184,7 +208,8 @@ def _take_back(roster: Roster, user: str, left: Role | None, actor: str) -> list
     if (link := SCREEN_LINK(roster).readable()) and link.maker == maker:
         SCREEN_LINK(roster).put(replace(link, digest=""))
         revoked.append("the kiosk's screen link")
-    return revoked
+    unknown = [each.name for each in listed(roster, APPLICATIONS) if each.maker is None]
+    return Revoked(revoked, unknown)
 
 
 def _account(roster: Roster, user: str) -> Account:
@@ -204,9 +229,9 @@ def _hash(user: str, password: str) -> str:
         return generate_password_hash(_normal(password), _METHOD)
 
 
-def _store(roster: Roster, user: str, hashed: str, new_role: Role, actor: str) -> None:
+def _store(roster: Roster, user: str, hashed: str, role: Role, actor: str) -> None:
     with roster.vault.transaction():
-        ACCOUNTS(roster).put(user, Account(hashed, role(roster, user) or new_role))
+        ACCOUNTS(roster).put(user, Account(hashed, role_of(roster, actor_of(user)) or role))
         SETUP_CODES(roster).delete(user)
         roster.vault.audit("password_set", actor=actor)
 
@@ -225,5 +250,5 @@ def check_strength(user: str, password: str) -> None:
 
 
 def _normal(password: str) -> str:
-    """Keyboards differ in how they compose accents."""
+    """A password in one Unicode form, since keyboards differ in how they compose accents."""
     return unicodedata.normalize("NFKC", password)

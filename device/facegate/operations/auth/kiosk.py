@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable
+from typing import Annotated
 
+from facegate.formats.fields import Option
 from facegate.operations.operation import operation
+from facegate.operations.roles import OWNER
 from facegate.records import Roster, credentials
 from facegate.records.credentials import (
     APPLICATIONS,
@@ -41,9 +44,15 @@ def screen(roster: Roster, token: str) -> Credential | None:
     return link if link and link.matches(token) else None
 
 
-@operation("kiosk.add")
-def add(roster: Roster, name: str, *, actor: str, may_enrol: bool = False) -> str:
-    """A new application's token. The name is the audience of its assertions."""
+@operation("kiosk.add", OWNER, says="{result}")
+def add(
+    roster: Roster,
+    name: Annotated[str, Option("also the audience of its assertions")],
+    *,
+    actor: str,
+    may_enrol: Annotated[bool, Option("let it enrol users of its own", flag="--enrol")] = False,
+) -> str:
+    """Add an application, and give its token."""
     name, token = clean_handle(name, "an application's name"), new_secret("fg")
     if name in APPLICATIONS(roster):
         raise CredentialError(f"{name} already has a token", "remove it first, to issue another")
@@ -53,13 +62,16 @@ def add(roster: Roster, name: str, *, actor: str, may_enrol: bool = False) -> st
     return token
 
 
-@operation("kiosk.remove", takes_away=True)
+@operation(
+    "kiosk.remove", OWNER, says="Removed {name}. Its token no longer works.", takes_away=True
+)
 def remove(roster: Roster, name: str, *, actor: str) -> None:
+    """Revoke an application's token."""
     name = credentials.revoke(roster, APPLICATIONS, name, "application")
     roster.vault.audit("application_removed", actor=actor, application=name)
 
 
-@operation("kiosk.screen_link", takes_away=True)
+@operation("kiosk.screen_link", OWNER, takes_away=True)
 def screen_link(
     roster: Roster,
     page: str | None,

@@ -20,10 +20,11 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.access.reasons import Denial
+from facegate.access.roles import Role, holds_role
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
 from facegate.formats.dates import today
 from facegate.records import Details, PeopleError, Person, Roster
-from facegate.records.credentials import Role, holds_role, role_of
+from facegate.records.credentials import role_of
 from facegate.records.faces.enrolment_requests import (
     REQUESTS,
     EnrolmentRequest,

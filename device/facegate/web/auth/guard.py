@@ -17,6 +17,7 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from facegate.operations import roles
 from facegate.operations.auth import kiosk, tokens
+from facegate.records.credentials import role_of
 from facegate.web.context import site
 from facegate.web.pages import OPEN_ENDPOINTS, grant_for
 
@@ -96,7 +97,7 @@ def check_request() -> BaseResponse | None:
 
 
 def _check_role(actor: str) -> None:
-    g.actor, g.role = actor, roles.role_of(site().roster, actor)
+    g.actor, g.role = actor, role_of(site().roster, actor)
     if request.endpoint:  # Otherwise there is no such route, which Flask goes on to say.
         roles.authorise(site().roster, actor, grant_for(request.endpoint), None)
 

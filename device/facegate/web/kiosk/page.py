@@ -6,14 +6,16 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
-from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
+from flask import Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from facegate.operations.auth import kiosk
+from facegate.operations.roles import RECEPTION
 from facegate.web.auth.guard import SCREEN_COOKIE
 from facegate.web.context import site
+from facegate.web.pages import Pages
 
-routes = Blueprint("screen", __name__, url_prefix="/kiosk")
+routes = Pages("screen", "/kiosk")
 
 _WAIT_SECONDS = 2.0
 _COOKIE_SECONDS = 400 * 24 * 3600  # The longest that browsers keep one.
@@ -38,7 +40,7 @@ def enter() -> ResponseReturnValue:
     return response
 
 
-@routes.get("/")
+@routes.page("/", RECEPTION)
 def show() -> str:
     page = g.screen.page if g.screen else None
     if page:
@@ -46,13 +48,13 @@ def show() -> str:
     return render_template("kiosk.html", page=page)
 
 
-@routes.get("/scene")
+@routes.page("/scene", RECEPTION)
 def scene() -> Response:
     current = site().screen.scene(request.args.get("seen", type=int), _WAIT_SECONDS)
     return Response(msgspec.json.encode(current), mimetype="application/json")
 
 
-@routes.get("/application")
+@routes.page("/application", RECEPTION)
 def application() -> dict[str, bool]:
     """Whether the framed page answers with a server's error, which a browser may not read.
 
@@ -72,7 +74,7 @@ def application() -> dict[str, bool]:
     return {"failing": failing}
 
 
-@routes.get("/preview.jpg")
+@routes.page("/preview.jpg", RECEPTION)
 def preview() -> Response:
     if site().screen.scene().phase != "checking":
         abort(409, "The screen sees the camera only during a check.")

@@ -9,7 +9,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from facegate.daemon.client import DoorUnavailable
 from facegate.daemon.ipc.control_messages import Gathered
-from facegate.operations import faces, roles
+from facegate.operations import faces
 from facegate.operations.importing import people_sync
 from facegate.records import Details
 from facegate.records.faces.invitation import Mode
@@ -51,14 +51,14 @@ class EnrolledFace(Struct):
     person: PersonView
 
 
-@routes.add("POST", "/people/<person_id>/face/photos", "faces.enrol", megabytes=MEGABYTES)
+@routes.add("POST", "/people/<person_id>/face/photos", faces.enrol, megabytes=MEGABYTES)
 def enrol_photos(person_id: str, body: PhotoEnrolment, if_match: str | None) -> EnrolledFace:
     """Enrol a face from photos."""
     photos = [(f"photo {number}", data) for number, data in enumerate(body.photos, 1)]
     return _enrol(person_id, body, if_match, lambda: photos)
 
 
-@routes.add("POST", "/people/<person_id>/face/camera", "faces.enrol")
+@routes.add("POST", "/people/<person_id>/face/camera", faces.enrol)
 def enrol_at_camera(person_id: str, body: CameraEnrolment, if_match: str | None) -> EnrolledFace:
     """Enrol whoever is at this machine's camera.
 
@@ -67,11 +67,9 @@ def enrol_at_camera(person_id: str, body: CameraEnrolment, if_match: str | None)
     return _enrol(person_id, body, if_match, _capture)
 
 
-@routes.add("DELETE", "/people/<person_id>/face", "faces.delete")
-def delete_face(person_id: str) -> PersonView:
-    """Delete a person's face, and keep the rest of their record."""
-    faces.delete(site().roster, find(person_id).id, actor=actor())
-    return get_person(person_id)
+routes.derive(
+    "DELETE", "/people/<person_id>/face", faces.delete, "delete_face", find=find, answer=get_person
+)
 
 
 def _enrol(
@@ -80,8 +78,9 @@ def _enrol(
     """What would refuse the enrolment is tried before anyone poses, and again as it is saved."""
     roster, name = site().roster, find(person_id).id
     details: Details = {} if asked.consent is UNSET else {"consent": asked.consent}
-    given = {"name": name, "details": details, "allow_duplicate": asked.allow_duplicate}
-    roles.authorise(roster, actor(), "faces.enrol", given)
+    faces.enrol.authorise(
+        roster, actor(), name=name, details=details, allow_duplicate=asked.allow_duplicate
+    )
     if asked.mode != "new" and if_match is None:
         raise missing_if_match()
     seen = people_sync.before_enrolling(roster, name, seen=if_match, reinstate=asked.reinstate)

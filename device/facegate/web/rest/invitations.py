@@ -9,12 +9,12 @@ from facegate.operations import invitations
 from facegate.operations.importing import people_sync
 from facegate.operations.invitations import (
     InvitationStatus,
-    State,
     caveats,
     listing,
     start,
     status,
 )
+from facegate.operations.roles import VIEWER
 from facegate.web.context import actor, site
 from facegate.web.rest.faces import CameraEnrolment
 from facegate.web.rest.people import Reinstate, find
@@ -24,21 +24,14 @@ from facegate.web.rest.routing import Limit, Moment, RequestData, Routes, Text, 
 routes = Routes("rest_invitations")
 
 
-class InvitationView(Struct):
+class InvitationView(InvitationStatus, frozen=True):
     """An invitation, and how it stands.
 
     `door` names where a manager started it, and is null for a code. `reason` says why it has
     `ended`. Once it is `enrolled`, the person's `access` says where they can come in.
     """
 
-    person: str
-    name: str
-    state: State
-    message: str
-    reason: str | None
-    door: str | None
-    issuer: str
-    expires: Moment
+    expires: Moment  # type: ignore[assignment]
 
 
 class InvitationPage(Struct):
@@ -82,7 +75,7 @@ class DoorEnrolment(CameraEnrolment, kw_only=True):
     door: Text
 
 
-@routes.add("GET", "/invitations", "people.read")
+@routes.add("GET", "/invitations", VIEWER)
 def list_invitations(query: InvitationQuery) -> InvitationPage:
     """List the invitations that are open or have failed, in order of their people's IDs."""
     found = sorted(listing(site().roster), key=lambda each: each.person)
@@ -91,7 +84,7 @@ def list_invitations(query: InvitationQuery) -> InvitationPage:
     return InvitationPage(page, page[-1].person if len(rest) > len(page) else None)
 
 
-@routes.add("POST", "/people/<person_id>/invitation", "invitations.issue", status=201)
+@routes.add("POST", "/people/<person_id>/invitation", invitations.issue, status=201)
 def issue_invitation(person_id: str, body: NewInvitation) -> InvitationCode:
     """Issue a one-time code, with which they enrol at a door. Any earlier one stops working."""
     roster, name = site().roster, find(person_id).id
@@ -107,7 +100,7 @@ def issue_invitation(person_id: str, body: NewInvitation) -> InvitationCode:
     return InvitationCode(issued.code, invitations.INSTRUCTIONS, notes, get_invitation(name))
 
 
-@routes.add("GET", "/people/<person_id>/invitation", "people.read")
+@routes.add("GET", "/people/<person_id>/invitation", VIEWER)
 def get_invitation(person_id: str) -> InvitationView:
     """Read how their latest invitation stands."""
     if found := status(site().roster, find(person_id)):
@@ -115,14 +108,17 @@ def get_invitation(person_id: str) -> InvitationView:
     raise not_found("invitation")
 
 
-@routes.add("DELETE", "/people/<person_id>/invitation", "invitations.cancel")
-def cancel_invitation(person_id: str) -> InvitationView:
-    """Cancel their code, or an enrolment under way."""
-    invitations.cancel(site().roster, get_invitation(person_id).person, actor=actor())
-    return get_invitation(person_id)
+routes.derive(
+    "DELETE",
+    "/people/<person_id>/invitation",
+    invitations.cancel,
+    "cancel_invitation",
+    find=get_invitation,
+    answer=get_invitation,
+)
 
 
-@routes.add("POST", "/people/<person_id>/face/door", "invitations.start", status=202)
+@routes.add("POST", "/people/<person_id>/face/door", start, status=202)
 def enrol_at_door(person_id: str, body: DoorEnrolment, if_match: str | None) -> InvitationView:
     """Enrol whoever is at a paired door's camera.
 

@@ -4,19 +4,21 @@ import math
 import re
 from collections.abc import Callable
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask import g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden, TooManyRequests
 from werkzeug.wrappers import Response
 
 from facegate.operations.auth import administrators
+from facegate.operations.roles import VIEWER
 from facegate.records.credentials import CODE_MINUTES, fold_handle
 from facegate.text import count
 from facegate.web.auth.guard import session_cookie
 from facegate.web.context import session, site
 from facegate.web.forms import field, repeated_secret
+from facegate.web.pages import Pages
 
-routes = Blueprint("account", __name__)
+routes = Pages("account")
 
 
 @routes.route("/sign-in", methods=["GET", "POST"])
@@ -53,7 +55,7 @@ def set_up() -> ResponseReturnValue:
     return _welcome(user)
 
 
-@routes.post("/sign-out")
+@routes.form("/sign-out", VIEWER)
 def sign_out() -> Response:
     site().sessions.end(request.cookies[session_cookie()])
     response = redirect(url_for(".sign_in"), 303)
@@ -61,7 +63,7 @@ def sign_out() -> Response:
     return response
 
 
-@routes.post("/password")
+@routes.form("/password", administrators.change_password)
 def change_password() -> Response:
     password = repeated_secret("password")
     confirm_password()

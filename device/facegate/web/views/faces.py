@@ -5,23 +5,25 @@ from contextlib import closing
 from pathlib import PurePosixPath
 
 import msgspec
-from flask import Blueprint, Response, render_template, stream_with_context, url_for
+from flask import Response, render_template, stream_with_context, url_for
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.errors import FacegateError
 from facegate.fleet.hub.registry import Registry
 from facegate.formats.dates import today
-from facegate.operations import faces, people, roles
+from facegate.operations import faces, people
 from facegate.records import Details
 from facegate.records.faces.invitation import Mode
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, find_person, seen, ticked, uploads
+from facegate.web.pages import Pages
 from facegate.web.wording import sentence
 
-routes = Blueprint("faces", __name__, url_prefix="/people/<person_id>/face")
+routes = Pages("faces", "/people/<person_id>/face")
+routes.derive("/delete", faces.delete, "delete", then="people.show")
 
 MAX_PHOTOS = 20
 MEGABYTES = 64
@@ -29,11 +31,11 @@ MEGABYTES = 64
 _Enrol = Callable[[Gathered | list[tuple[str, bytes]]], faces.Enrolled]
 
 
-@routes.get("")
+@routes.page("", faces.enrol)
 def show(person_id: str) -> str:
     person = find_person(person_id)
     site().roster.require_own(person)
-    roles.authorise(site().roster, actor(), "faces.enrol", {"name": person.id})
+    faces.enrol.authorise(site().roster, actor(), name=person.id)
     return render_template(
         "face.html",
         person=person,
@@ -47,7 +49,7 @@ def show(person_id: str) -> str:
     )
 
 
-@routes.post("/photos")
+@routes.form("/photos", faces.enrol)
 @upload(MEGABYTES, MAX_PHOTOS)
 def from_photos(person_id: str) -> Redirect:
     enrol, files = _enrolment(person_id), uploads("photos")
@@ -61,18 +63,12 @@ def from_photos(person_id: str) -> Redirect:
     return done(notice, "people.show", person_id=person_id)
 
 
-@routes.post("/camera")
+@routes.form("/camera", faces.enrol)
 def from_camera(person_id: str) -> Response:
     """One JSON object a line: guidance, and then where to go or what went wrong."""
     steps = _capture(_enrolment(person_id), url_for("people.show", person_id=person_id))
     lines = (msgspec.json.encode(step) + b"\n" for step in steps)
     return Response(stream_with_context(lines), mimetype="application/x-ndjson")
-
-
-@routes.post("/delete")
-def delete(person_id: str) -> Redirect:
-    faces.delete(site().roster, find_person(person_id).id, actor=actor())
-    return done("Their face is deleted.", "people.show", person_id=person_id)
 
 
 def _enrolment(person_id: str) -> _Enrol:
@@ -81,7 +77,7 @@ def _enrolment(person_id: str) -> _Enrol:
     mode: Mode = "replace" if field("mode") == "replace" else "add"
     details: Details = {"consent": today()} if ticked("consent") else {}
     allow = ticked("allow_duplicate")
-    roles.authorise(site().roster, actor(), "faces.enrol", {"name": name, "allow_duplicate": allow})
+    faces.enrol.authorise(site().roster, actor(), name=name, allow_duplicate=allow)
     site().roster.check_enrolment(name, mode, details)
     return lambda source: site().jobs.run(
         faces.enrol,

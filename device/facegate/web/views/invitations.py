@@ -1,6 +1,6 @@
 """One-time enrolment codes, and enrolling at a paired door's camera."""
 
-from flask import Blueprint, render_template
+from flask import render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
@@ -8,19 +8,24 @@ from facegate.formats.dates import today
 from facegate.formats.moments import parse_end, show_moment
 from facegate.operations import invitations
 from facegate.operations.invitations import caveats, listing, start
+from facegate.operations.roles import VIEWER
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, find_person, seen, ticked
+from facegate.web.pages import Pages
 from facegate.web.wording import sentence
 
-routes = Blueprint("invitations", __name__)
+routes = Pages("invitations")
+routes.derive(
+    "/people/<person_id>/invitation/cancel", invitations.cancel, "cancel", then="people.show"
+)
 
 
-@routes.get("/invitations")
+@routes.page("/invitations", VIEWER)
 def index() -> str:
     return render_template("invitations.html", invitations=listing(site().roster))
 
 
-@routes.post("/people/<person_id>/invitation")
+@routes.form("/people/<person_id>/invitation", invitations.issue)
 def issue(person_id: str) -> str:
     roster = site().roster
     issued = invitations.issue(
@@ -36,7 +41,7 @@ def issue(person_id: str) -> str:
     return render_template("secret.html", title=title, secret=issued.code, advice=" ".join(advice))
 
 
-@routes.post("/people/<person_id>/face/door")
+@routes.form("/people/<person_id>/face/door", start)
 def at_door(person_id: str) -> Redirect:
     start(
         site().roster,
@@ -49,9 +54,3 @@ def at_door(person_id: str) -> Redirect:
         seen=seen(),
     )
     return done("The door has started. Follow it below.", "people.show", person_id=person_id)
-
-
-@routes.post("/people/<person_id>/invitation/cancel")
-def cancel(person_id: str) -> Redirect:
-    invitations.cancel(site().roster, find_person(person_id).id, actor=actor())
-    return done("The invitation is cancelled.", "people.show", person_id=person_id)
