@@ -56,7 +56,7 @@ def eventually(condition):
 
 def test_a_webhook_is_signed_and_hears_each_new_alert_once(roster, hook):
     alarm(roster, "tamper")
-    secret = operations.add(roster, "Ops", hook.url, signed=True, **ME)
+    secret = operations.add(roster, "Ops", hook.url, signed=True, **ME).secret
     ann = roster.add({"name": "Ann Sample"}, **ME)
     roster.vault.log.append("started", name="Front door")
     alarm(roster)

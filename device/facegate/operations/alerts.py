@@ -1,14 +1,17 @@
 """Adding, testing, listing and removing the destinations of alerts."""
 
 from itertools import islice
+from typing import Annotated
 
-import msgspec
+from msgspec import Meta, Struct
 
 from facegate import site_time
 from facegate.alerts import AlertError, messages, notification, service, webhook
 from facegate.alerts.destinations import DeliveryProgress, Destination, DestinationStore
+from facegate.formats.fields import Option, Text
 from facegate.operations.log import local_time
 from facegate.operations.operation import operation
+from facegate.operations.roles import OWNER
 from facegate.records import Roster
 from facegate.records.person import clean_name, new_id
 
@@ -17,7 +20,7 @@ _MAX_URL = 2000
 _MAX_COUNTED = 1000
 
 
-class DestinationStatus(msgspec.Struct, frozen=True):
+class DestinationStatus(Struct, frozen=True):
     """A destination without its secrets."""
 
     name: str
@@ -28,9 +31,15 @@ class DestinationStatus(msgspec.Struct, frozen=True):
     problem: str | None
 
 
-class AlertStatus(msgspec.Struct, frozen=True):
+class AlertStatus(Struct, frozen=True):
     running: bool  # Whether the service that sends them is.
     destinations: list[DestinationStatus]
+
+
+class DestinationSecret(Struct):
+    """The secret that signs a webhook, which is not shown again. Null for an Apprise URL."""
+
+    secret: str | None
 
 
 def status(roster: Roster) -> AlertStatus:
@@ -46,11 +55,24 @@ def status(roster: Roster) -> AlertStatus:
     return AlertStatus(service.running(roster.state), found)
 
 
-@operation("alerts.add", locked=False)
+@operation("alerts.add", OWNER, locked=False)
 def add(
-    roster: Roster, name: str, url: str, *, signed: bool = False, names: bool = False, actor: str
-) -> str | None:
-    """Send alerts from now on to an Apprise URL or, if `signed`, a webhook. Returns its secret."""
+    roster: Roster,
+    name: Text,
+    url: Annotated[
+        str, Meta(min_length=1, max_length=_MAX_URL), Option(metavar="URL", secret=True)
+    ],
+    *,
+    signed: Annotated[
+        bool, Option("a signed webhook, and not an Apprise URL", flag="--webhook")
+    ] = False,
+    names: Annotated[bool, Option("let its alerts name people")] = False,
+    actor: str,
+) -> DestinationSecret:
+    """Send alerts to a destination from now on.
+
+    It is an Apprise URL or, if `signed`, a webhook's. Alerts name people only with `names`.
+    """
     name, url = clean_name(name), url.strip()
     if "://" in name:
         raise AlertError("that name looks like a URL, and names are logged", "use a word or two")
@@ -75,19 +97,20 @@ def add(
             destination.id, ends[0] if ends else DeliveryProgress(0, destination.added)
         )
         roster.vault.audit("alerts_added", actor=actor, destination=name, names=names)
-    return secret or None
+    return DestinationSecret(secret or None)
 
 
-@operation("alerts.remove")
+@operation("alerts.remove", OWNER, says="Removed.")
 def remove(roster: Roster, name: str, *, actor: str) -> None:
+    """Stop sending alerts to a destination."""
     store = DestinationStore(roster)
     store.remove(destination := store.named(name))
     roster.vault.audit("alerts_removed", actor=actor, destination=destination.name)
 
 
-@operation("alerts.test", locked=False)
+@operation("alerts.test", OWNER, says="Sent a test message.", locked=False)
 def send_test(roster: Roster, name: str, *, actor: str) -> None:
-    """Send a test message now, from this process, or raise AlertError."""
+    """Send a test message now."""
     destination = DestinationStore(roster).named(name)
     roster.vault.audit("alerts_tested", actor=actor, destination=destination.name)
     when, here = local_time(site_time.now()), messages.own_name(roster)

@@ -1,29 +1,30 @@
-"""The site's settings, and deleting what they say has expired."""
+"""The site's settings: how long things are kept, and whether consent is required."""
 
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 from msgspec.structs import asdict
 
-from facegate.operations import visitors
+from facegate.formats.fields import Option
 from facegate.operations.operation import operation
-from facegate.operations.recovery import damage
-from facegate.records import Retention, Roster
-from facegate.records.faces import enrolment_requests
-from facegate.records.retention import DAY
-from facegate.records.retention_clock import retention_time
+from facegate.operations.roles import OWNER
+from facegate.records import Retention, Roster, expiry
+from facegate.records.expiry import apply_retention as apply_retention
 from facegate.records.versions import require_current
 
 
 class Changes(TypedDict, total=False):
     """Fields of `Retention`. What is left out stays as it is."""
 
-    template_days: int | None
-    log_days: int | None
-    log_entries: int
-    require_consent: bool
+    template_days: Annotated[
+        int | None,
+        Option("delete faces this long after enrolment, or `never`", "DAYS", none="never"),
+    ]
+    log_days: Annotated[int | None, Option("delete log entries, or `never`", "DAYS", none="never")]
+    log_entries: Annotated[int, Option("the most that the log holds", "N")]
+    require_consent: Annotated[bool, Option("enrol no face without a date of consent")]
 
 
-@operation("settings.change")
+@operation("settings.change", OWNER)
 def change(roster: Roster, changes: Changes, *, actor: str, seen: str | None = None) -> Retention:
     require_current(seen, roster.site.settings, "these settings")
     settings = Retention(**{**asdict(roster.site.settings), **changes})
@@ -32,31 +33,4 @@ def change(roster: Roster, changes: Changes, *, actor: str, seen: str | None = N
     return settings
 
 
-@operation("settings.expire", locked=False)
-def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> None:
-    """Delete what has expired, and checkpoint the log. `now` is None on an untrusted clock."""
-    settings, vault = roster.site.settings, roster.vault
-    if now is not None and settings.template_days:
-        due = [i for _, i, p in roster.store.changes() if p and settings.template_expired(p, now)]
-        with vault.transaction():
-            for person in map(roster.store.readable, due):
-                if person and settings.template_expired(person, now):
-                    roster.delete_template(person.id, actor=actor, reason="expired")
-    if now is not None:
-        roster.site.date_restore()
-        enrolment_requests.expire(roster, now)
-        visitors.expire(roster, now, actor=actor)
-    if now is not None and settings.log_days:
-        dropped = vault.log.prune_older(now - settings.log_days * DAY)
-        if dropped:
-            vault.log.append("log_pruned", actor=actor, entries=dropped)
-    vault.tidy()
-
-
-def apply_retention(roster: Roster) -> None:
-    """`expire`, and look for damage, where no door is running to do it."""
-    from facegate.hardware.clock import SystemClock
-
-    clock = SystemClock(roster.state)
-    damage.log_new(roster)
-    expire(roster, retention_time(roster, clock.now()) if clock.source else None)
+expire = operation("settings.expire", locked=False)(expiry.expire)

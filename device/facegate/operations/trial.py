@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
+from facegate.formats.fields import Option
 from facegate.operations.operation import operation
 from facegate.records import Roster
 from facegate.records.door.trial_store import Export, Kind, TrialRecord, TrialStore
@@ -18,9 +20,17 @@ def mark(
     return [store.mark(number, kind, by, actor=actor) for number in numbers or [store.latest]]
 
 
-@operation("trial.consent")
-def consent(roster: Roster, person_id: str, given: bool, *, actor: str) -> None:
-    TrialStore(roster).consent(person_id, given, actor=actor)
+@operation("trial.consent", says="{person.name}'s features {result}.")
+def consent(
+    roster: Roster,
+    person_id: str,
+    *,
+    actor: str,
+    withdraw: Annotated[bool, Option("end it, and delete their features")] = False,
+) -> str:
+    """Record that someone lets their features be kept."""
+    TrialStore(roster).consent(person_id, not withdraw, actor=actor)
+    return "are deleted" if withdraw else "will now be kept"
 
 
 @operation("trial.export", locked=False)

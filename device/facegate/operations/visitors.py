@@ -1,4 +1,4 @@
-"""Visitors' passes: issuing, moving and ending them. See also `fleet.admin.couriers`."""
+"""Visitors' passes: issuing, moving and ending them. See also `couriers`."""
 
 from typing import Literal, NamedTuple
 
@@ -7,15 +7,15 @@ from msgspec.structs import replace
 from facegate import site_time
 from facegate.formats.moments import show_moment
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER, RECEPTION, Arguments, Limited
 from facegate.records import Details, PeopleError, Person, Roster
+from facegate.records.expiry import CODE_DAYS
 from facegate.records.hours.visit import VISITORS, Courier, Visit
 from facegate.records.retention import DAY
 from facegate.records.versions import require_current
 from facegate.vault import LogFilter
 
 PASS_DAYS = 31
-CODE_DAYS = 7  # From its issue.
-KEPT_DAYS = 30  # For which the log can still name a visitor after the visit.
 _ALLOWED = {"name", "cards", "pin", "face_exempt", "long_unlock", "groups", "consent"}
 
 
@@ -41,7 +41,20 @@ class Visitor(NamedTuple):
         return ", ".join(self.person.cards)
 
 
-@operation("visitors.add")
+def _beyond_visitors_group(_: Roster, given: Arguments) -> str | None:
+    """Reception's visitors get only the doors and hours that a manager has given their group."""
+    groups = {group.strip().lower() for group in given["details"].get("groups") or ()}
+    return "put a visitor in any group but `visitors`" if groups - {VISITORS} else None
+
+
+def _beyond_own_visitors(roster: Roster, given: Arguments) -> str | None:
+    """Otherwise reception could keep alive a pass that only a manager could have issued."""
+    person = roster.get(given["person_id"])
+    wider = person and person.visit and set(person.groups) - {VISITORS}
+    return "move a pass for any group but `visitors`" if wider else None
+
+
+@operation("visitors.add", Limited(RECEPTION, MANAGER, _beyond_visitors_group))
 def add(roster: Roster, details: Details, start: float | None, end: float, *, actor: str) -> Person:
     """Add a visitor, by default in the group `visitors`. With no `start`, the pass begins now."""
     if others := sorted(details.keys() - _ALLOWED):
@@ -52,7 +65,7 @@ def add(roster: Roster, details: Details, start: float | None, end: float, *, ac
     return admit(roster, details, checked_visit(start, end, None), None, actor=actor)
 
 
-@operation("visitors.reschedule")
+@operation("visitors.reschedule", Limited(RECEPTION, MANAGER, _beyond_own_visitors))
 def reschedule(
     roster: Roster,
     person_id: str,
@@ -73,7 +86,7 @@ def reschedule(
     return person
 
 
-@operation("visitors.end", takes_away=True)
+@operation("visitors.end", RECEPTION, takes_away=True)
 def end(roster: Roster, person_id: str, *, actor: str) -> Person:
     """End a pass or a code now."""
     return roster.close_visit(_visitor(roster, person_id)[0], actor=actor)
@@ -109,19 +122,6 @@ def as_visitor(roster: Roster, person: Person) -> Visitor | None:
 def times_admitted(roster: Roster, person: Person, door: str | None = None) -> int:
     only = LogFilter(person=person.id, events=("granted",), door=door)
     return sum(1 for _ in roster.vault.log.entries(only))
-
-
-def expire(roster: Roster, now: float, *, actor: str) -> None:
-    """Close the visits that are over, and erase those of long ago. A hub's are the hub's to do."""
-    with roster.vault.transaction():
-        for person in roster.store.visitors():
-            if person.visit and person.owner is None and person.visit_over(now):
-                if now >= person.visit.end + KEPT_DAYS * DAY:
-                    roster.store.remove(person.id)
-                    roster.vault.audit("person_removed", person=person.id, actor=actor)
-                else:
-                    roster.close_visit(person, actor=actor)
-        roster.code_uses.forget(issued_before=now - (CODE_DAYS + KEPT_DAYS) * DAY)
 
 
 def checked_visit(start: float | None, end: float, courier: Courier | None) -> Visit:

@@ -12,6 +12,7 @@ from facegate.records import Roster
 from facegate.web.errors import WebError
 
 _NICENESS = 10  # The door's vision process comes first.
+_LIGHT = ("facegate.operations.", "facegate.records.versions")
 
 
 def _download() -> TextIO:
@@ -51,7 +52,7 @@ def main() -> None:
             result = None if streams else job(roster, *args, **kwargs)
     except FacegateError as error:
         # Unpickling imports the error's module, and only these are sure to be light.
-        light = type(error).__module__.startswith(("facegate.operations.", "facegate.records."))
+        light = type(error).__module__.startswith(_LIGHT)
         _Parent.send("failed", error if light else WebError(error.cause, error.remedy))
     except OSError as error:
         _Parent.send("failed", WebError(str(error)))

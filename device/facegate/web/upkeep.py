@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import closing
 
 from facegate.errors import FacegateError
-from facegate.operations.settings import apply_retention
+from facegate.records.expiry import apply_retention
 from facegate.web.context import AppContext
 
 BACKUP_FOLDER = ".backup-"

@@ -1,27 +1,27 @@
 """`facegate init`: set up a state folder with its keys and its first bundle."""
 
-import argparse
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Annotated
 
-from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, note
+from facegate.cli.actions import derive
+from facegate.cli.shared import note
+from facegate.formats.fields import Option
+from facegate.operations import bundles
+from facegate.signing import fingerprint
+
+BundleFile = Annotated[Path, Option("a bundle from `facegate-trainer build`")]
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("init", help="set up the state folder with a bundle")
-    parser.add_argument("bundle", type=Path, help="a bundle from `facegate-trainer build`")
-    parser.set_defaults(run=run)
+def init_command(parser: ArgumentParser) -> None:
+    derive(parser, _init)
 
 
-def run(args: argparse.Namespace) -> int:
+def _init(state: Path, bundle: BundleFile, actor: str) -> None:
     from facegate.matching.bundle import Bundle
-    from facegate.operations import bundles
-    from facegate.signing import fingerprint
 
-    bundle = Bundle.read(args.bundle)
-    bundles.set_up(args.state, bundle, actor=actor())
-    print(f"Set up {args.state}. It trusts bundles signed by {fingerprint(bundle.signer)}.")
-    if not bundle.liveness:
+    bundles.set_up(state, first := Bundle.read(bundle), actor=actor)
+    print(f"Set up {state}. It trusts bundles signed by {fingerprint(first.signer)}.")
+    if not first.liveness:
         note("This bundle has no spoof check: a photograph of a member passes it.")
     print("Next: facegate enrol NAME PHOTO... --card NUMBER")
-    return 0

@@ -12,9 +12,8 @@ from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.operations import log
 from facegate.operations.recovery.damage import DamageWatch
-from facegate.operations.settings import expire
 from facegate.records.door.trial_store import TrialStore
-from facegate.records.retention_clock import retention_time
+from facegate.records.expiry import expire, retention_time
 from facegate.records.roster import Roster
 
 _CLOCK_SECONDS = 1.0

@@ -8,16 +8,15 @@ from facegate.errors import BundleError, FacegateError
 from facegate.fleet.door.apply import HUB
 from facegate.matching.bundle import Bundle
 from facegate.records import Roster
+from facegate.records.faces import bundle_change
 
 _REFUSED = 2
 
 
 def install(roster: Roster, data: bytes) -> None:
     """Install it, unless it has another signer or would cost local people their templates."""
-    from facegate.operations import bundles
-
     own = any(person.has_template and not person.owner for person in roster.all())
-    bundles.install(roster, Bundle.parse(data), actor=HUB, re_enrol=not own)
+    bundle_change.install(roster, Bundle.parse(data), actor=HUB, re_enrol=not own)
 
 
 def install_in_child(roster: Roster, data: bytes) -> None:

@@ -144,13 +144,15 @@ class Routes(Blueprint):
         body: str = "",
         find: Callable[..., object] | None = None,
         answer: Callable[..., object] | None = None,
+        job: bool = False,
         **more: Any,
     ) -> None:
         """Declare a route that only calls an operation, whose docstring describes it.
 
         Its parameters come from the path, from If-Match (`seen`) and, if the schema is given a
         name, from the `body`. `find` raises a 404 beforehand, and `answer` reads the response in
-        place of the operation's result. Both are given the parts of the path.
+        place of the operation's result. Both are given the parts of the path. A heavy operation is
+        run as a `job`.
         """
         parameters = {field.name: field for field in fields.parameters(operation)}
         types = {"return": inspect.signature(answer or operation).return_annotation}
@@ -168,7 +170,10 @@ class Routes(Blueprint):
             if find:
                 find(**place)
             known = supplied() | place | {"seen": if_match} | (body.given() if body else {})
-            result = operation(**{key: known[key] for key in parameters if key in known})
+            given = {key: known[key] for key in parameters if key in known}
+            if job:
+                del given["roster"]  # The child process opens its own.
+            result = site().jobs.run(operation, **given) if job else operation(**given)
             return answer(**place) if answer else result
 
         view.__name__, view.__doc__, view.__annotations__ = name, operation.__doc__, types

@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from facegate.operations import couriers, visitors
 from facegate.operations.importing.people_sync import checked
+from facegate.operations.roles import VIEWER
 from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.versions import version
 from facegate.web.context import actor, site
@@ -90,7 +91,7 @@ class CourierCode(Struct):
     visitor: VisitorView
 
 
-@routes.add("GET", "/visitors", "people.read")
+@routes.add("GET", "/visitors", VIEWER)
 def list_visitors(query: VisitorQuery) -> VisitorPage:
     """List passes and codes, in order of ID."""
     found = sorted(visitors.listing(site().roster), key=lambda each: each.person.id)
@@ -100,7 +101,7 @@ def list_visitors(query: VisitorQuery) -> VisitorPage:
     return VisitorPage(page, page[-1].id if len(rest) > len(page) else None)
 
 
-@routes.add("POST", "/visitors", "visitors.add", status=201)
+@routes.add("POST", "/visitors", visitors.add, status=201)
 def add_visitor(body: NewVisitor) -> VisitorView:
     """Issue a visitor's pass."""
     roster, details = site().roster, body.given("start", "end", "reinstate")
@@ -109,7 +110,7 @@ def add_visitor(body: NewVisitor) -> VisitorView:
     return get_visitor(person.id)
 
 
-@routes.add("POST", "/visitors/codes", "visitors.issue_code", status=201)
+@routes.add("POST", "/visitors/codes", couriers.issue, status=201)
 def issue_code(body: NewCode) -> CourierCode:
     """Issue a courier's code, which works alone."""
     doors = [OWN_DOOR if door == LOCAL else door for door in body.doors]
@@ -118,7 +119,7 @@ def issue_code(body: NewCode) -> CourierCode:
     return CourierCode(issued.code, issued.instructions, get_visitor(issued.person.id))
 
 
-@routes.add("GET", "/visitors/<person_id>", "people.read")
+@routes.add("GET", "/visitors/<person_id>", VIEWER)
 def get_visitor(person_id: str) -> VisitorView:
     """Read a pass or a code."""
     person = site().roster.get(person_id)
@@ -127,7 +128,7 @@ def get_visitor(person_id: str) -> VisitorView:
     raise not_found("visitor")
 
 
-@routes.add("PATCH", "/visitors/<person_id>", "visitors.reschedule")
+@routes.add("PATCH", "/visitors/<person_id>", visitors.reschedule)
 def reschedule_visit(person_id: str, body: VisitTimes, if_match: str) -> VisitorView:
     """Move a pass or a code that is not yet over."""
     get_visitor(person_id)
@@ -135,11 +136,14 @@ def reschedule_visit(person_id: str, body: VisitTimes, if_match: str) -> Visitor
     return get_visitor(person_id)
 
 
-@routes.add("DELETE", "/visitors/<person_id>", "visitors.end")
-def end_visit(person_id: str) -> VisitorView:
-    """End a pass or a code now."""
-    visitors.end(site().roster, get_visitor(person_id).id, actor=actor())
-    return get_visitor(person_id)
+routes.derive(
+    "DELETE",
+    "/visitors/<person_id>",
+    visitors.end,
+    "end_visit",
+    find=get_visitor,
+    answer=get_visitor,
+)
 
 
 def _view(visitor: visitors.Visitor) -> VisitorView:

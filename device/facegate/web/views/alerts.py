@@ -1,39 +1,34 @@
 """Where alerts go. Apprise is large, so whatever loads it runs as a job."""
 
-from flask import Blueprint, render_template
+from flask import render_template
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.operations import alerts as operations
+from facegate.operations import alerts
+from facegate.operations.roles import OWNER
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, ticked
+from facegate.web.pages import Pages
 
-routes = Blueprint("alerts", __name__, url_prefix="/settings/alerts")
+routes = Pages("alerts", "/settings/alerts")
+routes.derive("/remove", alerts.remove, "remove", then=".show")
 
 
-@routes.get("")
+@routes.page("", OWNER)
 def show() -> str:
-    return render_template("alerts.html", alerts=operations.status(site().roster))
+    return render_template("alerts.html", alerts=alerts.status(site().roster))
 
 
-@routes.post("")
+@routes.form("/test", alerts.send_test)
+def send_test() -> Redirect:
+    site().jobs.run(alerts.send_test, field("name"), actor=actor())
+    return done(alerts.send_test.says, ".show")
+
+
+@routes.form("", alerts.add)
 def add() -> Redirect | str:
     name, url, signed, names = field("name"), field("url"), ticked("webhook"), ticked("names")
-    secret = site().jobs.run(operations.add, name, url, signed=signed, names=names, actor=actor())
-    if secret is None:
+    added = site().jobs.run(alerts.add, name, url, signed=signed, names=names, actor=actor())
+    if added.secret is None:
         return done("Added. Press Test to try it.", ".show")
-    advice = "The receiver checks signatures with it."
-    return render_template(
-        "secret.html", title="The webhook's secret", secret=secret, advice=advice
-    )
-
-
-@routes.post("/test")
-def send_test() -> Redirect:
-    site().jobs.run(operations.send_test, field("name"), actor=actor())
-    return done("Sent a test message.", ".show")
-
-
-@routes.post("/remove")
-def remove() -> Redirect:
-    operations.remove(site().roster, field("name"), actor=actor())
-    return done("Removed.", ".show")
+    title, advice = "The webhook's secret", "The receiver checks signatures with it."
+    return render_template("secret.html", title=title, secret=added.secret, advice=advice)

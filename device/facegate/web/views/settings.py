@@ -3,13 +3,15 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import Blueprint, Response, render_template, request
+from flask import Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
 from facegate.operations import settings
-from facegate.operations.bundles import InstallResult, install, rollback
+from facegate.operations.bundles import install, rollback
 from facegate.operations.recovery import backup
+from facegate.operations.roles import OWNER
+from facegate.records.faces.bundle_change import InstallResult
 from facegate.signing import fingerprint
 from facegate.text import count
 from facegate.vault import LogFilter
@@ -26,15 +28,16 @@ from facegate.web.forms import (
     seen,
     ticked,
 )
+from facegate.web.pages import Pages
 from facegate.web.upkeep import BACKUP_FOLDER
 from facegate.web.views.account import confirm_password
 
-routes = Blueprint("settings", __name__, url_prefix="/settings")
+routes = Pages("settings", "/settings")
 
 BUNDLE_MEGABYTES = 128
 
 
-@routes.get("")
+@routes.page("", OWNER)
 def show() -> str:
     backups = latest(LogFilter(events=("backup_started",)), 1).lines
     return render_template(
@@ -47,7 +50,7 @@ def show() -> str:
     )
 
 
-@routes.post("/retention")
+@routes.form("/retention", settings.change)
 def set_retention() -> Redirect:
     changes = settings.Changes(
         template_days=number_field("template_days"),
@@ -58,7 +61,7 @@ def set_retention() -> Redirect:
     return done("Saved.", ".show")
 
 
-@routes.post("/backup")
+@routes.form("/backup", backup.back_up)
 def back_up() -> Response:
     passphrase = repeated_secret("passphrase")
     confirm_password()
@@ -72,7 +75,7 @@ def back_up() -> Response:
     return response
 
 
-@routes.get("/bundle")
+@routes.page("/bundle", OWNER)
 def bundles() -> str:
     """A part of the page that it fetches afterwards, since reading a bundle checks all of it."""
     store = site().roster.bundles
@@ -80,7 +83,7 @@ def bundles() -> str:
     return render_template("bundles.html", bundles=kept, fingerprint=fingerprint)
 
 
-@routes.post("/bundle")
+@routes.form("/bundle", install)
 @upload(BUNDLE_MEGABYTES, 1)
 def install_bundle() -> Redirect:
     """A new signer is never trusted from here: only root may do that."""
@@ -89,7 +92,7 @@ def install_bundle() -> Redirect:
     return _changed("Installed the bundle.", result)
 
 
-@routes.post("/bundle/rollback")
+@routes.form("/bundle/rollback", rollback)
 def roll_back() -> Redirect:
     result = site().jobs.run(rollback, seen=seen(), re_enrol=ticked("re_enrol"), actor=actor())
     return _changed("The earlier bundle is back in use.", result)

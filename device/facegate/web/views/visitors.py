@@ -1,25 +1,27 @@
 """Visitors' passes and couriers' codes."""
 
-from flask import Blueprint, render_template
+from flask import render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.formats.moments import parse_span
 from facegate.operations import couriers, visitors
 from facegate.operations.access import AccessCheck
 from facegate.operations.access_text import describe
+from facegate.operations.roles import VIEWER
 from facegate.operations.site_doors import site_doors
 from facegate.records import Details, Person
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, groups_field, number_field, seen, ticked
+from facegate.web.pages import Pages
 
-routes = Blueprint("visitors", __name__, url_prefix="/visitors")
+routes = Pages("visitors", "/visitors")
 
 _PAGE = 50
 _PAST_SHOWN = 20
 
 
-@routes.get("")
+@routes.page("", VIEWER)
 def index() -> str:
     roster = site().roster
     found = visitors.listing(roster)
@@ -37,7 +39,7 @@ def index() -> str:
     )
 
 
-@routes.post("")
+@routes.form("", visitors.add)
 def add() -> Redirect:
     details: Details = {
         "name": field("name"),
@@ -54,7 +56,7 @@ def add() -> Redirect:
     return done(f"{person.name} has a pass, and needs a face.", "faces.show", person_id=person.id)
 
 
-@routes.post("/code")
+@routes.form("/code", couriers.issue)
 def issue_code() -> str:
     roster = site().roster
     doors = [door.id for door in site_doors(roster) if ticked(f"door-{door.id}")]
@@ -68,14 +70,14 @@ def issue_code() -> str:
     return render_template("secret.html", title=title, secret=issued.code, advice=advice)
 
 
-@routes.post("/<person_id>")
+@routes.form("/<person_id>", visitors.reschedule)
 def reschedule(person_id: str) -> Redirect:
     start, end = parse_span(field("start"), field("end"))
     person = visitors.reschedule(site().roster, person_id, start, end, seen=seen(), actor=actor())
     return done(f"Saved. {_standing(person)}", ".index")
 
 
-@routes.post("/<person_id>/end")
+@routes.form("/<person_id>/end", visitors.end)
 def end(person_id: str) -> Redirect:
     person = visitors.end(site().roster, person_id, actor=actor())
     return done(f"The visit has ended. {_standing(person)}", ".index")

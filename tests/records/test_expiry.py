@@ -4,6 +4,7 @@ import pytest
 
 from facegate.hardware.clock import SystemClock
 from facegate.operations import settings
+from facegate.records import expiry
 
 HOUR, DAY = 3600, 86_400
 ME = {"actor": "test"}
@@ -19,7 +20,7 @@ def kept_after(roster, monkeypatch):
 
     def apply(seconds):
         monkeypatch.setattr(SystemClock, "now", lambda _: start + seconds)
-        settings.apply_retention(roster)
+        expiry.apply_retention(roster)
         kept = roster.store.template(ann) is not None
         assert kept == ("person_added" in roster.vault.log.events())
         return kept
