@@ -13,8 +13,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from facegate.install import release, state_copy
-from facegate.install.system import ALERTS, SERVICES, InstallError, TargetSystem, say
+from facegate.install.system import (
+    ALERTS,
+    CURRENT,
+    SERVICES,
+    STATE,
+    InstallError,
+    TargetSystem,
+    say,
+)
 
+_FACEGATE = (f"{CURRENT}/bin/facegate", "--state", STATE)
 _WATCH_SECONDS = 15.0  # Longer than the door's watchdog, so that a release that hangs is seen to.
 _START_TIMEOUT = 90.0  # For a slow Pi to load its networks and start its camera.
 
@@ -60,7 +69,6 @@ def _go_back(
     system: TargetSystem, old: str, running: list[str], faults: dict[str, str] | None, copy: Path
 ) -> None:
     """Return to the old release. The state stays as it is, unless it no longer opens."""
-    at_the_door = []
     try:
         if system.live:
             system.attempt("systemctl", "stop", ALERTS)
@@ -69,13 +77,10 @@ def _go_back(
         release.activate(system, old)
         opened = faults is not None and "state" not in faults
         if opened and copy.exists() and "state" in (_faults(system) or {}):
-            at_the_door = state_copy.restore(system, copy)
+            state_copy.restore(system, copy)
     finally:
         if running:
             system.run("systemctl", "start", *running)
-    for command in at_the_door:
-        if system.attempt(*command).returncode:
-            say(f"Repeat this, which was done during the upgrade: {' '.join(command)}")
 
 
 def _new_problem(
@@ -116,7 +121,7 @@ def _faults(system: TargetSystem) -> dict[str, str] | None:
     """The faults that the current release's `doctor` finds, or None if that does not run."""
     if not system.live:
         return None
-    doctor = system.attempt("timeout", "300", *state_copy.FACEGATE, "doctor", "--json")
+    doctor = system.attempt("timeout", "300", *_FACEGATE, "doctor", "--json")
     try:
         checks = json.loads(doctor.stdout)
     except ValueError:

@@ -1,29 +1,19 @@
-"""Puts back the state folder from before an upgrade, if the new release has left it unreadable.
+"""The copy of the state folder that is taken before an upgrade, and going back to it.
 
-That takes a faulty release, since no migration runs until the upgrade is kept. The log is carried
-over, and what it shows to have been taken away is taken away again.
+It is needed only if a faulty release leaves the folder unreadable, since no migration runs until
+the upgrade is kept. For the same reason, the copy stays in the format of the release before.
 """
 
-import json
 import shutil
-import time
-from collections.abc import Iterator
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
-from typing import Any
 
-from facegate.install.system import CURRENT, STATE, TargetSystem, say
-
-FACEGATE = (f"{CURRENT}/bin/facegate", "--state", STATE)
-
-# The log does not say which card or date was changed, so these suspend the person.
-_CHANGES = ("person_changed", "person_synced", "template_deleted", "reenrolled")
-_OTHER_LIMITS = (
-    "admin_removed",
-    "password_set",
-    "schedule_set",
-    "door_groups_set",
-    "door_unpaired",
-)
+from facegate.install.system import STATE, TargetSystem, say
+from facegate.operations.recovery.guard import keep_present
+from facegate.records import Roster
+from facegate.vault import Vault, VaultError
+from facegate.vault.database import Database
+from facegate.vault.vault import LOG_FILE, PEOPLE_FILE
 
 
 def take(system: TargetSystem, copy: Path) -> None:
@@ -32,51 +22,47 @@ def take(system: TargetSystem, copy: Path) -> None:
     Path(f"{copy}.draft").rename(copy)
 
 
-def restore(system: TargetSystem, copy: Path) -> list[tuple[str, ...]]:
-    """Put a copy back under the current release. Returns commands to run once the door is up."""
+def restore(system: TargetSystem, copy: Path) -> None:
+    """Put a copy back, under the same guard as a restore. The log stays, if it verifies."""
     say("Restoring the state as it was before the upgrade")
+    state, made = system.path(STATE), copy.stat().st_ctime
     system.run("cp", "--archive", "--no-target-directory", str(copy), f"{STATE}.restored")
     system.run("sync", "--file-system", f"{STATE}.restored")
-    spoilt = system.path(STATE).rename(system.path(f"{STATE}.spoilt"))
-    system.path(f"{STATE}.restored").rename(system.path(STATE))
-    known = {entry["sequence"] for entry in _log(system)}
-    _replace_log(system, spoilt)
-    if system.attempt(*FACEGATE, "log", "--verify").returncode:
-        _replace_log(system, copy)
-        say("The log is damaged too. Repeat any change that was made during the upgrade.")
-    entries = [entry for entry in _log(system) if entry["sequence"] not in known]
-    for entry in entries:
-        _repeat(system, entry)
+    spoilt = state.rename(system.path(f"{STATE}.spoilt"))
+    system.path(f"{STATE}.restored").rename(state)
+    present = _salvage(spoilt, state)
+    with present if present is not None else nullcontext():
+        if present is not None and _log_verifies(present):
+            for file in state.glob(f"{LOG_FILE}*"):
+                file.unlink()
+            for file in spoilt.glob(f"{LOG_FILE}*"):
+                system.run("cp", "--archive", str(file), STATE)
+        else:
+            say("The log is damaged too, so what was logged during the upgrade is lost.")
+        with Roster.open(state) as roster:
+            kept = keep_present(roster, present, made, actor="installer")
+    kept.complete &= present is not None
+    for sentence in kept.sentences():
+        say(sentence)
     shutil.rmtree(spoilt)
-    lockdowns = [entry["event"] for entry in entries if entry["event"].startswith("lockdown")]
-    return [(*FACEGATE, "door", "lockdown")] if lockdowns[-1:] == ["lockdown"] else []
 
 
-def _log(system: TargetSystem) -> Iterator[dict[str, Any]]:
-    yesterday = time.strftime("%Y-%m-%d", time.localtime(time.time() - 86_400))
-    shown = system.attempt(*FACEGATE, "log", "--json", "--since", yesterday)
-    return map(json.loads, shown.stdout.splitlines())
+def _salvage(spoilt: Path, state: Path) -> Roster | None:
+    """Open a folder whatever format it claims. Each record names its own, so none is misread."""
+    for name in PEOPLE_FILE, LOG_FILE:
+        with (
+            suppress(VaultError),
+            closing(Database(state / name, read_only=True)) as sound,
+            closing(Database(spoilt / name)) as database,
+        ):
+            database.set_format(sound.format)
+    with suppress(VaultError):
+        return Roster(Vault.open(spoilt, read_only=True))
+    return None
 
 
-def _replace_log(system: TargetSystem, folder: Path) -> None:
-    for file in system.path(STATE).glob("log.db*"):
-        file.unlink()
-    for file in folder.glob("log.db*"):
-        system.run("cp", "--archive", str(file), STATE)
-
-
-def _repeat(system: TargetSystem, entry: dict[str, Any]) -> None:
-    def done(*words: str) -> bool:
-        return not system.attempt(*FACEGATE, *words).returncode
-
-    event, person = entry["event"], entry["person_id"]
-    if event in ("person_removed", "person_taken_off") and done("people", "remove", person):
-        say(f"Removed {person} again.")
-    elif event in ("person_removed", "person_taken_off", *_CHANGES) and done(
-        "people", "suspend", person
-    ):
-        say(f"Suspended {entry['person']}, who was changed during the upgrade: repeat the change.")
-    elif event == "application_removed":
-        done("kiosk", "remove", entry["details"]["application"])
-    elif event in _OTHER_LIMITS:
-        say(f"Repeat this change, made during the upgrade: {event} {entry['details']}")
+def _log_verifies(roster: Roster) -> bool:
+    with suppress(VaultError):
+        roster.vault.verify_log()
+        return True
+    return False

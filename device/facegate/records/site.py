@@ -11,6 +11,7 @@ from facegate.records.hours.group_hours import DoorHours, kept
 from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.person import Person, admits, clean_groups
 from facegate.records.retention import Retention
+from facegate.records.table import Restore, Single
 from facegate.vault import Vault
 
 
@@ -31,6 +32,12 @@ class _RestoreTime(msgspec.Struct):
         return max(self.earliest, site_time.now() - elapsed)
 
 
+_RETENTION = Single("site", "settings", Retention, lambda old, now: now is not None)
+_RESTORED = Single("site", "restored", float, Restore.BACKUP)
+_RESTORE_TIME = Single("site", "restore-time", _RestoreTime, Restore.BACKUP)
+_RESEND = Single("site", "resend", bytes, Restore.BACKUP)
+
+
 class SiteStore:
     """The settings that hold for the whole state folder."""
 
@@ -40,26 +47,24 @@ class SiteStore:
 
     @property
     def settings(self) -> Retention:
-        data = self._records.get("settings")
-        return Retention() if data is None else msgspec.msgpack.decode(data, type=Retention)
+        return _RETENTION(self._vault).get() or Retention()
 
     def configure(self, settings: Retention, *, actor: str) -> None:
         with self._vault.transaction():
-            self._records.put("settings", msgspec.msgpack.encode(settings))
+            _RETENTION(self._vault).put(settings)
             self._vault.audit("settings_changed", actor=actor, **msgspec.structs.asdict(settings))
         self._vault.log.set_limit(settings.log_entries)
 
     @property
     def restored(self) -> float | None:
         """When this state was last restored from a backup, in Unix time."""
-        data = self._records.get("restored")
-        return None if data is None else msgspec.msgpack.decode(data, type=float)
+        return _RESTORED(self._vault).get()
 
     def mark_restored(self, *, made: float, actor: str) -> None:
         with self._vault.transaction():
-            self._records.put("restored", msgspec.msgpack.encode(site_time.now()))
+            _RESTORED(self._vault).put(site_time.now())
             moment = _RestoreTime(made, site_time.boot_id(), site_time.uptime())
-            self._records.put("restore-time", msgspec.msgpack.encode(moment))
+            _RESTORE_TIME(self._vault).put(moment)
             self._vault.audit("restored", actor=actor, made=round(made))
 
     def restored_since(self, issued: float) -> bool:
@@ -70,24 +75,23 @@ class SiteStore:
     def date_restore(self) -> None:
         """Settle the time of the last restore. Call this before relying on the clock."""
         if (moment := self._restore_time()) and moment.boot is not None:
-            settled = _RestoreTime(moment.by_the_clock_now())
-            self._records.put("restore-time", msgspec.msgpack.encode(settled))
+            _RESTORE_TIME(self._vault).put(_RestoreTime(moment.by_the_clock_now()))
 
     def _restore_time(self) -> _RestoreTime | None:
-        if data := self._records.readable("restore-time"):
-            return msgspec.msgpack.decode(data, type=_RestoreTime)
+        if moment := _RESTORE_TIME(self._vault).readable():
+            return moment
         return None if (restored := self.restored) is None else _RestoreTime(restored)
 
     @property
     def resend_wanted(self) -> bool:
         """Whether a record has been lost that a hub, if there is one, could send again."""
-        return self._records.readable("resend", damaged=b"") is not None
+        return _RESEND(self._vault).readable(damaged=b"") is not None
 
     def want_resend(self, wanted: bool) -> None:
         if wanted:
-            self._records.put("resend", b"")
+            _RESEND(self._vault).put(b"")
         else:
-            self._records.delete("resend")
+            _RESEND(self._vault).delete()
 
     @property
     def door_groups(self) -> tuple[str, ...] | None:

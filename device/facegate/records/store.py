@@ -11,11 +11,34 @@ from msgspec.structs import replace
 from facegate.cards import canonical
 from facegate.records import index_keys, restrictions
 from facegate.records.person import Person
+from facegate.records.table import Restore, Table
 from facegate.vault import Vault
 from facegate.vault.migrations import RESTRICTIONS_FORMAT
 
 _INVITED = "invited"
-_decode = msgspec.msgpack.Decoder(Person).decode
+
+
+def _may_gain(old: Person, now: Person | None) -> bool:
+    """Whether an old record has what the present one lacks. Doors and hours are judged apart."""
+    return now is None or any(
+        (
+            set(map(canonical, old.cards)) - set(map(canonical, now.cards)),
+            set(old.groups) - set(now.groups) and not now.every_door,
+            old.pin_hash not in (None, now.pin_hash),
+            old.enrolled not in (None, now.enrolled),
+            old.courier not in (None, now.courier),
+            old.face_exempt > now.face_exempt,
+            old.consent and not now.consent,
+            old.suspended_here < now.suspended_here,
+            old.suspended_by_owner < now.suspended_by_owner,
+        )
+    )
+
+
+PEOPLE = Table("person", Person, _may_gain)
+TEMPLATES = Table("template", bytes, Restore.BACKUP)  # But one stays whenever its person does.
+
+_decode = PEOPLE.decode
 
 
 class PersonStore:
@@ -23,8 +46,8 @@ class PersonStore:
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._people = vault.records("person")
-        self._templates = vault.records("template")
+        self._people = PEOPLE(vault).records
+        self._templates = TEMPLATES(vault).records
 
     def __len__(self) -> int:
         return len(self._people)

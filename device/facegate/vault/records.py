@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from facegate.vault.database import PAGE_BYTES, Database
-from facegate.vault.migrations import FIRST_FORMAT, record_changes
+from facegate.vault.migrations import FIRST_FORMAT, latest_format, record_changes
 from facegate.vault.sealing import REPAIR, DamagedRecord, Sealer, TamperError, VaultError
 
 # `secure_delete` zeroes what is freed, but not the stale copies of a row's first bytes that SQLite
@@ -99,12 +99,16 @@ class Records:
             self.write(self._next_revision(), name, self._to_store(value, tuple(lookups)))
 
     def copy(self, name: str, source: "Records") -> None:
-        """Put the record that another vault's space has under this name, with its look-ups."""
-        sealed = source._database.value(
-            "SELECT sealed FROM records WHERE space = ? AND name = ?", source._space, name
-        )
-        contents = source._up(source._unseal(name, sealed), math.inf)
-        self.put(name, contents.value, contents.lookups)
+        """Make a name what it is in another vault's space: a record, a tombstone or nothing."""
+        query = "SELECT sealed FROM records WHERE space = ? AND name = ?"
+        rows = source._database.run(query, source._space, name)
+        if rows and rows[0][0] is not None:
+            contents = source._up(source._unseal(name, rows[0][0]), math.inf)
+            self.put(name, contents.value, contents.lookups)
+        else:
+            self.delete(name)
+            if rows:
+                self.write(self._next_revision(), name, None)
 
     def revisions(self) -> dict[str, int]:
         """The revision at which each record was last put, by name. Nothing is unsealed."""
@@ -278,7 +282,10 @@ class Records:
 
     def _unseal(self, name: str, sealed: bytes) -> Contents:
         try:
-            return _decode(self._sealer.unseal(sealed, self._purpose(name)))
+            contents = _decode(self._sealer.unseal(sealed, self._purpose(name)))
+            if contents.format <= latest_format():  # Or a faulty upgrade has left it here.
+                return contents
+            raise DamagedRecord(self._space, name)
         except TamperError:
             self._database.suspects.add((self._space, name))
         shared = self._space in _CORRECTED_SPACES

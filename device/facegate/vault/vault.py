@@ -141,6 +141,17 @@ class Vault:
         revision: int = meta.get(self.people_database, "revision")
         return revision
 
+    def advance_revision(self, revision: int) -> None:
+        """Go on from the revision of a folder that this replaces, so that none is used twice."""
+        meta.put(self.people_database, "revision", max(revision, self.revision))
+
+    @property
+    def site_key(self) -> bytes:
+        """The log's key. It outlasts a key rotation and is in every backup of this site."""
+        if (key := self.records("secret").get("log")) is None:
+            raise TamperError("the audit log's key has been deleted", "restore a backup")
+        return key
+
     @property
     def format(self) -> int:
         """The number of the last migration step that the records have been through."""
@@ -367,11 +378,8 @@ class Vault:
 
     def _open_log(self) -> None:
         """Attach log.db. A lost one is started afresh, and the checkpoint then shows the loss."""
-        key = self.records("secret").get("log")
-        if key is None:
-            raise TamperError("the audit log's key has been deleted", "restore a backup")
-        self.log = AuditLog(self.log_database, Sealer(key))
-        self.lockouts = LockoutStore(self.log_database, Sealer(key))
+        self.log = AuditLog(self.log_database, Sealer(self.site_key))
+        self.lockouts = LockoutStore(self.log_database, Sealer(self.site_key))
         # A damaged log fails where it is used. It must not keep people from being managed.
         with suppress(TamperError):
             if not self.log_database.exists():

@@ -1,81 +1,68 @@
 """`facegate backup` and `facegate restore`."""
 
-import argparse
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Annotated
 
 from facegate import site_time
-from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, add_passphrase_option, confirmed, open_roster, passphrase
+from facegate.cli.actions import derive
+from facegate.cli.shared import add_passphrase_option, confirmed, passphrase
 from facegate.errors import FacegateError
+from facegate.formats.fields import Option
+from facegate.operations.log import local_time
+from facegate.operations.recovery import backup
+from facegate.records import Roster
 from facegate.text import count
+from facegate.vault.vault import PEOPLE_FILE
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("backup", help="write everything to one encrypted file")
-    parser.add_argument("file", type=Path)
+def backup_command(parser: ArgumentParser) -> None:
+    derive(parser, _back_up)
     add_passphrase_option(parser)
-    parser.set_defaults(run=_back_up)
 
-    parser = commands.add_parser("restore", help="put a backup onto this machine")
-    parser.add_argument("file", type=Path)
-    parser.add_argument(
-        "--replace", action="store_true", help="replace the folder; what was taken away stays away"
-    )
-    parser.add_argument("--yes", action="store_true", help="do not wait for confirmation")
+
+def restore_command(parser: ArgumentParser) -> None:
+    derive(parser, _restore)
     add_passphrase_option(parser)
-    parser.set_defaults(run=_restore)
 
 
-def _back_up(args: argparse.Namespace) -> int:
-    from facegate.operations.recovery.backup import back_up
-
-    with open_roster(args) as roster:
-        summary = back_up(roster, args.file, passphrase(args, new=True), actor=actor())
-    print(f"Backed up {count(summary.people, 'person', 'people')} to {args.file}.")
+def _back_up(roster: Roster, file: Path, args: Namespace, actor: str) -> None:
+    summary = backup.back_up(roster, file, passphrase(args, new=True), actor=actor)
+    print(f"Backed up {count(summary.people, 'person', 'people')} to {file}.")
     print("Keep it, and its passphrase, away from this machine.")
-    return 0
 
 
-def _restore(args: argparse.Namespace) -> int:
-    from facegate.operations.log import local_time
-    from facegate.operations.recovery.backup import restore, summarise
-    from facegate.vault.vault import PEOPLE_FILE
-
-    if (occupied := (args.state / PEOPLE_FILE).exists()) and not args.replace:
+def _restore(
+    state: Path,
+    file: Path,
+    args: Namespace,
+    actor: str,
+    *,
+    replace: Annotated[bool, Option("replace the folder; what was taken away stays away")] = False,
+    yes: Annotated[bool, Option("do not wait for confirmation")] = False,
+) -> None:
+    if (occupied := (state / PEOPLE_FILE).exists()) and not replace:
         raise FacegateError(
-            f"{args.state} is already set up", "add --replace to put the backup in its place"
+            f"{state} is already set up", "add --replace to put the backup in its place"
         )
     secret = passphrase(args, new=False)
-    summary = summarise(args.file, secret)
+    summary = backup.summarise(file, secret)
     people = count(summary.people, "person", "people")
     print(f"This backup holds {people}, as of {local_time(summary.made)}: {_age(summary.made)}.")
     print(
-        "People added and events logged since then will be lost. What was taken away "
-        "stays away, if this folder can still be read."
+        "People added and events logged since then will be lost. If this folder can still be read, "
+        "what was taken away stays away, and administrators, tokens, alert destinations, retention "
+        "and the need for consent stay as they are now."
         if occupied
         else "Anyone removed or suspended since then will be let in again, as will revoked cards."
     )
-    if not (args.yes or confirmed("Restore it?")):
+    if not (yes or confirmed("Restore it?")):
         raise FacegateError("nothing was restored", "answer yes, or add --yes")
-    carried = restore(args.file, secret, args.state, actor=actor())
-    if carried.erased:
-        print(f"Still erased: {count(carried.erased, 'person', 'people')}.")
-    for name, fields in sorted(carried.narrowed.items()):
-        print(f"Still changed, for {name}: {', '.join(fields)}.")
-    for limit in carried.limits:
-        print(f"Still narrowed: {limit}.")
-    for name in carried.removed_schedules:
-        print(f"Still removed: the schedule {name}.")
-    if carried.void_codes:
-        print(f"Void, so issue again: {count(carried.void_codes, 'code')} to deliver or to enrol.")
-    if carried.lockdown:
-        print("The door is still locked down.")
-    if not carried.complete:
-        print("The old folder could not all be read. Repeat what was taken away since the backup.")
-    print(f"Restored {args.state}. Check `facegate people list` before you start the door.")
-    return 0
+    for sentence in backup.restore(file, secret, state, actor=actor).sentences():
+        print(sentence)
+    print(f"Restored {state}. Check `facegate people list` before you start the door.")
 
 
 def _age(made: float) -> str:

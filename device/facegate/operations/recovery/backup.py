@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,10 +12,12 @@ import msgspec
 from facegate import site_time
 from facegate.files import write_atomic
 from facegate.operations.operation import operation
-from facegate.operations.recovery.carry_forward import Carried, carry_forward
+from facegate.operations.recovery.guard import Kept, keep_present
+from facegate.operations.roles import OWNER
 from facegate.records.door import bundle_needs
 from facegate.records.faces.bundle_store import BUNDLE_FILE
 from facegate.records.roster import Roster
+from facegate.records.store import TEMPLATES
 from facegate.vault import Lockout, Vault, VaultError, folder, replacement
 from facegate.vault.archive import Kind, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
@@ -60,7 +62,7 @@ _Piece = _RecordBatch | _Entries | _Chunk
 _decode = msgspec.msgpack.Decoder(_Piece).decode
 
 
-@operation("backup.create", locked=False)
+@operation("backup.create", OWNER, locked=False)
 def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summary:
     """Write a backup of one moment. The door may keep running."""
     vault = roster.vault
@@ -95,7 +97,7 @@ def find_records(
     roster: Roster, path: Path, passphrase: str, wanted: Iterable[Damage]
 ) -> dict[Damage, Contents]:
     """Those of these records that a backup of this folder holds sound, at the same revision."""
-    found, sought, key = {}, set(wanted), roster.vault.records("secret").get("log")
+    found, sought, key = {}, set(wanted), roster.vault.site_key
     pieces, ours = read_archive(path, _kind(latest_format()), passphrase), False
     for piece in map(_decode, islice(pieces, 1, None)):
         if isinstance(piece, _RecordBatch):
@@ -110,7 +112,7 @@ def find_records(
 
 
 @operation("backup.restore", locked=False)
-def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Carried:
+def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Kept:
     """Make `state` what the backup holds, under new keys, less what has been taken away since.
 
     Nothing is replaced until the whole backup has been read and found sound.
@@ -126,13 +128,13 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Carried:
         # The folder is rebuilt as it was, and then takes the same migration steps as any other.
         with Vault.create(stage, format=summary.format) as vault:
             _fill(vault, summary, map(_decode, pieces))
-            (restored := Roster(vault)).site.mark_restored(made=summary.made, actor=actor)
-            carried = _carry_forward(state, hold, restored, summary.made, actor)
+            restored = Roster(vault)
+            kept = _guard(state, hold, restored, summary.made, actor)
             if restored.bundles.files():
                 _require_usable(state, restored)
         replacement.commit(stage, state)
         folder.keep_reserve(state)
-        return carried
+        return kept
     finally:
         folder.clear_stage(state)
         os.close(hold)
@@ -140,20 +142,18 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Carried:
 
 def _require_usable(state: Path, restored: Roster) -> None:
     if bundle_needs.noted(state):
-        enrolled = len(restored.vault.records("template"))
+        enrolled = len(TEMPLATES(restored))
         bundle_needs.require_met(state, restored.bundles.current(), enrolled)
 
 
-def _carry_forward(state: Path, hold: int, restored: Roster, made: float, actor: str) -> Carried:
-    occupied = (state / PEOPLE_FILE).exists()
-    try:
-        old = Roster(Vault.inspect(state, hold)) if occupied else None
-    except VaultError:  # Damaged, or another Pi's: the usual reasons to restore.
-        old = None
-    with old if old is not None else nullcontext():
-        carried = carry_forward(old, restored, made, actor=actor)
-    carried.complete &= old is not None or not occupied
-    return carried
+def _guard(state: Path, hold: int, restored: Roster, made: float, actor: str) -> Kept:
+    occupied, present = (state / PEOPLE_FILE).exists(), None
+    with suppress(VaultError):  # Damaged, or another Pi's: the usual reasons to restore.
+        present = Roster(Vault.inspect(state, hold)) if occupied else None
+    with present if present is not None else nullcontext():
+        kept = keep_present(restored, present, made, actor=actor)
+    kept.complete &= present is not None or not occupied
+    return kept
 
 
 def _kind(format: int) -> Kind:

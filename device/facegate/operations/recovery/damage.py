@@ -138,7 +138,7 @@ def repair(
                 continue
             records.rewrite(each.name, contents)
             if each.space in ("person", "template"):
-                _refit_template(roster, each.name, actor=actor)
+                refit_template(roster, each.name, actor=actor)
             vault.audit("record_repaired", actor=actor, record=_id(each))
         repaired.append(_id(each))
     return RepairResult(repaired, left)
@@ -177,8 +177,8 @@ def remove(roster: Roster, record_id: str, *, actor: str) -> DamageReport:
     return report
 
 
-def _refit_template(roster: Roster, person_id: str, *, actor: str) -> None:
-    """Remake a template that was passed over when the bundle changed, and announce the person."""
+def refit_template(roster: Roster, person_id: str, *, actor: str) -> None:
+    """Remake a template that was made under another bundle, and announce the person."""
     from facegate.matching.template import Template
 
     person, data = roster.store.readable(person_id), roster.store.readable_template(person_id)

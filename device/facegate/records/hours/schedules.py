@@ -4,10 +4,16 @@ import msgspec
 
 from facegate.records import index_keys
 from facegate.records.person import PeopleError, clean_name, fold, new_id
+from facegate.records.table import Table
 from facegate.schedule import Schedule
 from facegate.vault import DamagedRecord, Vault
 
-_decode = msgspec.msgpack.Decoder(Schedule).decode
+SCHEDULES = Table(
+    "schedule",
+    Schedule,
+    lambda old, now: now is None or not now.includes(old),
+    keys=lambda schedule: [fold(schedule.name)],
+)
 _DOORS = ("site", "fleet-door")  # The spaces of this machine's door, and of a hub's doors.
 
 
@@ -16,12 +22,12 @@ class Schedules:
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._records = vault.records("schedule")
+        self._records = SCHEDULES(vault)
 
     def get(self, name: str) -> Schedule | None:
         """None if there is no such schedule. A person who has one that is missing is denied."""
         found = self._records.find(fold(name))
-        return _decode(found[0]) if found else None
+        return found[0] if found else None
 
     def readable(self, name: str) -> Schedule | None:
         """`get`, but None for a damaged record too."""
@@ -40,7 +46,7 @@ class Schedules:
         )
 
     def all(self) -> list[Schedule]:
-        return sorted((_decode(data) for _, data in self._records.items()), key=_key)
+        return sorted(self._records.values(), key=_key)
 
     def set(self, schedule: Schedule, *, actor: str) -> None:
         """Add a schedule, or replace the one with its name."""
@@ -52,7 +58,7 @@ class Schedules:
                 held, damaged = None, error.name
             if held != schedule:
                 record = damaged or self._record(schedule.name) or new_id()
-                self._records.put(record, msgspec.msgpack.encode(schedule), [_key(schedule)])
+                self._records.put(record, schedule)
                 self._vault.audit(
                     "schedule_set", actor=actor, schedule=schedule.name, hours=schedule.hours
                 )
@@ -73,8 +79,7 @@ class Schedules:
             self._vault.audit("schedule_removed", actor=actor, schedule=name)
 
     def _record(self, name: str) -> str | None:
-        items = self._records.items()
-        return next((record for record, data in items if _key(_decode(data)) == fold(name)), None)
+        return next(iter(self._records.names(fold(name))), None)
 
 
 def _key(schedule: Schedule) -> str:

@@ -64,10 +64,10 @@ def test_a_restore_keeps_everything_that_was_taken_away_since(state):
 
     said = restore(path, state)
     assert "Still erased: 1 person" in said
-    assert "for Bo: suspended" in said
+    assert "Kept as it is now: Bo (suspended)." in said
     assert "still locked down" in said
     with Roster.open(state) as roster:
-        assert [person.name for person in roster.all()] == ["Ann", "Bo", "Di"]
+        assert [person.name for person in roster.all()] == ["Anne", "Bo", "Di"]
         person = roster.get(ann)
         assert (person.cards, person.groups, person.has_pin) == (("2",), ("staff",), False)
         assert person.valid_until == date(2030, 1, 1)
@@ -95,17 +95,17 @@ def test_the_right_backup_after_one_that_was_too_old_loses_nothing(state, machin
         assert roster.all() == everyone
 
 
-def test_a_second_restore_brings_back_nothing_that_the_first_had_dropped(state):
+def test_a_second_restore_admits_nobody_who_had_changed_before_the_first_dropped_them(state):
     with new_roster(state) as roster:
         old = back_up(roster, "old")
         ann, bo = add(roster, "Ann", cards=["1"]), add(roster, "Bo")
         later = back_up(roster, "later")
-        people.update(roster, ann, {"cards": [], "suspended": True}, **ME)
+        people.update(roster, ann, {"cards": []}, **ME)
         people.remove(roster, bo, **ME)
     for path in old, old, later:
         restore(path, state)
     with Roster.open(state) as roster:
-        assert [(p.name, p.cards, p.suspended) for p in roster.all()] == [("Ann", (), True)]
+        assert [(p.name, p.suspended) for p in roster.all()] == [("Ann", True)]
 
 
 def test_faces_that_only_a_new_network_deleted_come_back(state):
@@ -137,7 +137,7 @@ def test_narrowed_hours_stay_and_widened_ones_do_not(state):
         set_hours(roster, Day="Mon-Fri 08:00-18:00", Night="Sat 22:00-06:00")
         path = back_up(roster)
         set_hours(roster, Day="Mon-Fri 09:00-18:00", Night="Sat-Sun 21:00-06:00")
-    assert "Still narrowed: the schedule Day.\nRestored" in restore(path, state)
+    assert "Kept as it is now: the schedule Day.\nRestored" in restore(path, state)
     with Roster.open(state) as roster:
         hours = [schedule.hours for schedule in roster.schedules.all()]
         assert hours == ["Mon-Fri 09:00-18:00", "Sat 22:00-06:00"]
@@ -155,10 +155,10 @@ def test_a_group_stays_off_a_door_and_within_its_hours(state, paired):
         groups.remove_door(roster, "temps", door, **ME)
         groups.set_door(roster, "staff", door, "Day", **ME)
         groups.set_door(roster, "new", door, None, **ME)
-    assert "Still narrowed" in restore(path, state)
+    assert "Kept as it is now" in restore(path, state)
     with Roster.open(state) as roster:
         listed = [(group.name, *group.doors.values()) for group in groups.listing(roster)]
-        assert listed == [("staff", "Day")]
+        assert listed == [("new", None), ("staff", "Day")]
         assert streams.isdisjoint(each.stream for each in Registry(roster).all())
         with pytest.raises(FacegateError, match="a group has the schedule"):
             roster.schedules.remove("Day", **ME)
@@ -168,7 +168,9 @@ def test_what_cannot_be_read_is_owned_up_to(state):
     with new_roster(state) as roster:
         ann, bo = add(roster, "Ann"), add(roster, "Bo")
         path = back_up(roster)
-    sql(state / "people.db", "UPDATE records SET sealed = zeroblob(40) WHERE name = ?", ann)
+        people.update(roster, ann, {"valid_until": date(2030, 1, 1)}, **ME)
+    for person in ann, bo:  # Bo's record has not changed, so the backup's copy is exact.
+        sql(state / "people.db", "UPDATE records SET sealed = zeroblob(40) WHERE name = ?", person)
     assert "could not all be read" in restore(path, state)
     with Roster.open(state) as roster:
         assert (roster.get(ann).suspended, roster.get(bo).suspended) == (True, False)
@@ -186,7 +188,7 @@ def test_a_removed_schedule_stays_removed_whichever_backup_comes_next(state):
         roster.update(ann, schedule=None, **ME)
         groups.set_door(roster, "staff", None, None, **ME)
         roster.schedules.remove("Open", **ME)
-    assert "Still removed: the schedule Open." in restore(second, state)
+    assert "the schedule Open (removed)." in restore(second, state)
     with Roster.open(state) as roster:
         assert (roster.get(ann).schedule, roster.site.door_hours.schedules) == (None, {})
     restore(first, state)
@@ -202,5 +204,5 @@ def test_a_restore_says_what_became_of_visits_and_codes(state):
         cli.ok("visitors", "code", "Van", "--until", "2h")
         path = back_up(roster)
     cli.ok("visitors", "change", "Wen", "--until", "1h")
-    assert "for Wen: visit.\nVoid, so issue again: 1 code" in restore(path, state)
+    assert "Wen (visit).\nVoid, so issue again: 1 code" in restore(path, state)
     assert "void since a restore" in cli.ok("visitors", "list").out
