@@ -7,6 +7,7 @@ import msgspec
 from facegate.alerts import AlertError
 from facegate.records import Roster
 from facegate.records.person import fold
+from facegate.records.table import Restore, Table
 
 
 class Destination(msgspec.Struct, frozen=True):
@@ -38,17 +39,18 @@ class DeliveryProgress(msgspec.Struct, frozen=True):
     problem: str | None = None
 
 
+DESTINATIONS = Table("alert-destination", Destination, Restore.PRESENT)
+PROGRESS = Table("alert-progress", DeliveryProgress, Restore.PRESENT)
+
+
 class DestinationStore:
-    """Write inside a transaction."""
+    """The destinations of alerts, each with its progress. Write inside a transaction."""
 
     def __init__(self, roster: Roster) -> None:
-        self._destinations = roster.vault.records("alert-destination")
-        self._progress = roster.vault.records("alert-progress")
+        self._destinations, self._progress = DESTINATIONS(roster), PROGRESS(roster)
 
     def all(self) -> list[Destination]:
-        stored = self._destinations.items()
-        found = (msgspec.msgpack.decode(data, type=Destination) for _, data in stored)
-        return sorted(found, key=lambda destination: fold(destination.name))
+        return sorted(self._destinations.values(), key=lambda destination: fold(destination.name))
 
     def find(self, name: str) -> Destination | None:
         return next((each for each in self.all() if fold(each.name) == fold(name)), None)
@@ -59,18 +61,16 @@ class DestinationStore:
         raise AlertError(f"no destination is called {name!r}", "list them to see their names")
 
     def put(self, destination: Destination) -> None:
-        self._destinations.put(destination.id, msgspec.msgpack.encode(destination))
+        self._destinations.put(destination.id, destination)
 
     def remove(self, destination: Destination) -> None:
         self._destinations.delete(destination.id)
         self._progress.delete(destination.id)
 
     def progress(self, destination: Destination) -> DeliveryProgress:
-        """If it has been lost, all since the destination was added is sent again."""
-        if data := self._progress.readable(destination.id):
-            return msgspec.msgpack.decode(data, type=DeliveryProgress)
-        return DeliveryProgress(-1, destination.added)
+        """How far it has got. If that has been lost, all since it was added is sent again."""
+        return self._progress.readable(destination.id) or DeliveryProgress(-1, destination.added)
 
     def save_progress(self, destination_id: str, progress: DeliveryProgress) -> None:
         if self._destinations.readable(destination_id):  # It may have been removed meanwhile.
-            self._progress.put(destination_id, msgspec.msgpack.encode(progress))
+            self._progress.put(destination_id, progress)

@@ -7,19 +7,22 @@ import hashlib
 import re
 
 from facegate.records.person import PeopleError
+from facegate.records.table import Restore, Table
 from facegate.vault import Vault
 from facegate.vault.sealing import new_key
 
 _PIN = re.compile(r"[0-9]{4,12}")
 _OWN = ""
 
+PIN_KEYS = Table("pin-key", bytes, Restore.PRESENT)  # By the machine that owns the people.
+
 
 class Pins:
-    """Hashing is slow and takes 16 MB, without the GIL: keep it off the relay's thread."""
+    """Hashes PINs. That is slow and takes 16 MB, so keep it off the relay's thread."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._keys = vault.records("pin-key")
+        self._keys = PIN_KEYS(vault)
 
     def own_key(self) -> bytes:
         """The key of the PINs that are set on this machine, made on first use."""
@@ -40,7 +43,7 @@ class Pins:
 
     def candidates(self, pin: str) -> list[bytes]:
         """What this PIN hashes to under each key that is known here."""
-        return [_hash(pin, key) for _, key in self._keys.items()] if _PIN.fullmatch(pin) else []
+        return [_hash(pin, key) for key in self._keys.values()] if _PIN.fullmatch(pin) else []
 
 
 def _hash(pin: str, key: bytes) -> bytes:

@@ -17,6 +17,7 @@ from facegate.fleet.protocol.messages import (
     RosterVersion,
     SharedSettings,
 )
+from facegate.records.table import Restore, Single
 from facegate.schedule import Schedule
 from facegate.vault import Records, Vault, folder
 
@@ -107,44 +108,49 @@ class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     )
 
 
+HUB = Single("fleet", "hub", HubState, Restore.BACKUP)
+MEMBERSHIP = Single("fleet", "door", Membership, Restore.BACKUP)
+MACHINE_ID = Single("fleet", "id", bytes, Restore.BACKUP)
+ID_LOCATION = Single("fleet", "location", bytes, Restore.BACKUP)  # Where the ID was made.
+
+
 def hub_state(vault: Vault) -> HubState | None:
-    return load(vault.records("fleet"), "hub", HubState)
+    return HUB(vault).get()
 
 
 def membership(vault: Vault) -> Membership | None:
-    return load(vault.records("fleet"), "door", Membership)
+    return MEMBERSHIP(vault).get()
 
 
 def save(vault: Vault, record: HubState | Membership) -> None:
-    name = "hub" if isinstance(record, HubState) else "door"
-    vault.records("fleet").put(name, msgspec.msgpack.encode(record))
+    if isinstance(record, HubState):
+        HUB(vault).put(record)
+    else:
+        MEMBERSHIP(vault).put(record)
 
 
 def forget_membership(vault: Vault) -> None:
-    vault.records("fleet").delete("door")
+    MEMBERSHIP(vault).delete()
 
 
 def machine_id(vault: Vault) -> str:
     """This machine's name in topics, made on first use. It outlives any pairing."""
-    records = vault.records("fleet")
-    if (known := records.get("id")) is None:
+    if (known := MACHINE_ID(vault).get()) is None:
         with vault.transaction():
-            known = records.get("id") or renew_machine_id(vault)
+            known = MACHINE_ID(vault).get() or renew_machine_id(vault)
     return known.hex()
 
 
 def renew_machine_id(vault: Vault) -> bytes:
-    records, new = vault.records("fleet"), secrets.token_bytes(ID_BYTES)
-    records.put("id", new)
-    records.put("location", folder.location(vault.state).encode())
+    MACHINE_ID(vault).put(new := secrets.token_bytes(ID_BYTES))
+    ID_LOCATION(vault).put(folder.location(vault.state).encode())
     return new
 
 
 def id_is_copied(vault: Vault) -> bool:
     """Whether the machine ID was made in another place, where it may still be in use."""
-    records = vault.records("fleet")
-    if (made := records.get("location")) is None:  # 0.1.0 did not record it.
-        return vault.copied and records.get("id") is not None
+    if (made := ID_LOCATION(vault).get()) is None:  # 0.1.0 did not record it.
+        return vault.copied and MACHINE_ID(vault).get() is not None
     return made.decode() != folder.location(vault.state)
 
 

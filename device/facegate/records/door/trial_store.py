@@ -13,6 +13,7 @@ from facegate import site_time
 from facegate.errors import FacegateError
 from facegate.records.roster import Roster
 from facegate.records.store import about
+from facegate.records.table import Restore, Single, Table
 from facegate.trial_format import Enrolment, Features, Header, TrialAttempt, feature_key
 
 Kind: TypeAlias = Literal["genuine", "impostor", "spoof"]
@@ -36,7 +37,16 @@ class TrialRecord(msgspec.Struct, frozen=True):
         return self.attempt.actor if self.attempt.kind == "impostor" else self.attempt.claimed
 
 
+ATTEMPTS = Table("trial-attempt", TrialRecord, Restore.BACKUP)
+FEATURES = Table("trial-features", Features, Restore.BACKUP)
+CONSENTS = Table("trial-consent", bytes, Restore.PRESENT)
+HEADERS = Table("trial-header", Header, Restore.BACKUP)  # By bundle.
+LATEST = Single("trial-counter", "latest", bytes, Restore.BACKUP)  # In decimal digits.
+
+
 class Export(NamedTuple):
+    """A trial's records for a file, and how many attempts are in it and left out."""
+
     header: Header
     records: Iterator[TrialAttempt | Enrolment]
     attempts: int
@@ -49,35 +59,31 @@ class TrialStore:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._vault = vault = roster.vault
-        self._attempts = vault.records("trial-attempt")
-        self._features = vault.records("trial-features")
-        self._consents = vault.records("trial-consent")
-        self._headers = vault.records("trial-header")
-        self._counter = vault.records("trial-counter")
+        self._vault = roster.vault
+        self._attempts, self._features = ATTEMPTS(roster), FEATURES(roster)
+        self._consents, self._headers = CONSENTS(roster), HEADERS(roster)
 
     @property
     def latest(self) -> int:
         """The number of the latest attempt. Numbers are never used twice."""
-        return int(self._counter.get("latest") or 0)
+        return int(LATEST(self._vault).get() or 0)
 
     def attempts(self) -> Iterator[TrialRecord]:
-        """In the order in which they were last changed."""
-        return (_decode(data) for _, data in self._attempts.items())
+        """Every attempt, in the order in which they were last changed."""
+        return self._attempts.values()
 
     def get(self, number: int) -> TrialRecord | None:
-        data = self._attempts.get(str(number))
-        return None if data is None else _decode(data)
+        return self._attempts.get(str(number))
 
     def add(self, header: Header, attempt: TrialAttempt, expires: float) -> None:
-        """Its features are kept only if the person whom it claims has consented."""
+        """Record an attempt, with its features only if the person whom it claims has consented."""
         with self._vault.transaction():
             if attempt.claimed != ANYONE and self._roster.get(attempt.claimed) is None:
                 return  # They have just been erased.
             number = self.latest + 1
-            self._counter.put("latest", str(number).encode())
-            if self._headers.get(header.bundle) != (encoded := msgspec.msgpack.encode(header)):
-                self._headers.put(header.bundle, encoded)
+            LATEST(self._vault).put(str(number).encode())
+            if self._headers.get(header.bundle) != header:
+                self._headers.put(header.bundle, header)
             kept = TrialRecord(number, header.bundle, replace(attempt, features={}), expires)
             self._put(kept, attempt.features)
             if old := self.get(number - MAX_WITH_FEATURES):
@@ -121,8 +127,7 @@ class TrialStore:
         with self._vault.transaction():
             count = len(self._attempts)
             for records in self._attempts, self._features, self._consents, self._headers:
-                for name in [name for name, _ in records.items()]:
-                    records.delete(name)
+                records.clear()
             self._vault.audit("trial_cleared", actor=actor, attempts=count)
         return count
 
@@ -146,10 +151,9 @@ class TrialStore:
             if kept.bundle == bundle
             and (kept.attempt.claimed, kept.attempt.kind) != (ANYONE, "genuine")
         ]
-        head = msgspec.msgpack.decode(header, type=Header)
         with_features = sum(kept.expires is not None for kept in chosen)
         left_out = len(everything) - len(chosen)
-        return Export(head, self._records(head, chosen), len(chosen), with_features, left_out)
+        return Export(header, self._records(header, chosen), len(chosen), with_features, left_out)
 
     def _records(
         self, header: Header, chosen: list[TrialRecord]
@@ -169,11 +173,11 @@ class TrialStore:
         name = str(kept.number)
         lookups = [about(who) for who in (kept.attempt.claimed, kept.attempt.actor) if who]
         if features and kept.face and self._consents.get(kept.face):
-            self._features.put(name, msgspec.msgpack.encode(features), lookups)
+            self._features.put(name, features, lookups)
         else:
             self._features.delete(name)
             kept = replace(kept, expires=None)
-        self._attempts.put(name, msgspec.msgpack.encode(kept), lookups)
+        self._attempts.put(name, kept, lookups)
         return kept
 
     def _drop_features(self, kept: TrialRecord) -> None:
@@ -181,9 +185,4 @@ class TrialStore:
             self._put(kept, {})
 
     def _read_features(self, kept: TrialRecord) -> Features:
-        data = self._features.get(str(kept.number)) if kept.expires else None
-        features: Features = msgspec.msgpack.decode(data, type=Features) if data else {}
-        return features
-
-
-_decode = msgspec.msgpack.Decoder(TrialRecord).decode
+        return (self._features.get(str(kept.number)) if kept.expires else None) or {}

@@ -8,6 +8,7 @@ import msgspec
 
 from facegate.errors import BundleError
 from facegate.files import write_atomic
+from facegate.records.table import Restore, Single
 from facegate.vault import TamperError, Vault
 from facegate.vault.sealing import Sealer, new_key
 
@@ -31,6 +32,8 @@ class Slot(msgspec.Struct, frozen=True):
 
 
 class Installed(msgspec.Struct, frozen=True):
+    """The stored bundles, and the public key that must have signed them."""
+
     signer: bytes
     current: Slot
     previous: Slot | None = None
@@ -40,17 +43,19 @@ class Installed(msgspec.Struct, frozen=True):
         return [self.current, self.previous] if self.previous else [self.current]
 
 
+INSTALLED = Single("site", "bundles", Installed, Restore.BACKUP)
+
+
 class BundleStore:
-    """To change the bundle, use `admin.bundles`, which takes care of the templates."""
+    """The installed bundles. Change them through `operations.bundles`, which minds templates."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._site = vault.records("site")
+        self._installed = INSTALLED(vault)
 
     @property
     def installed(self) -> Installed | None:
-        data = self._site.get("bundles")
-        return None if data is None else msgspec.msgpack.decode(data, type=Installed)
+        return self._installed.get()
 
     @property
     def current_id(self) -> str | None:
@@ -80,7 +85,7 @@ class BundleStore:
         # Rolling back must not bring back a signer who is no longer trusted.
         kept = old.slots if old and old.signer == bundle.signer else []
         previous = next((other for other in kept if other != slot), None)
-        self._site.put("bundles", msgspec.msgpack.encode(Installed(bundle.signer, slot, previous)))
+        self._installed.put(Installed(bundle.signer, slot, previous))
 
     def files(self) -> list[Path]:
         installed = self.installed
