@@ -20,7 +20,7 @@ from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.transport import usb
-from facegate.operations import control
+from facegate.operations import door as control
 from facegate.vault import LogFilter
 from scripts import fixtures
 from tests.support.broker import Fleet, Tap
@@ -122,7 +122,7 @@ def lockdown(fleet):
             show(f"  worst of {LOCKDOWNS}", max(taken), "s")
         showing("locked")
         unlock = seconds(
-            lambda: control.unlock(fleet.roster, "door00", actor="benchmark").require()
+            lambda: control.unlock(fleet.roster.state, "door00", actor="benchmark").require()
         )
         show("One door unlocked, and confirmed", 1000 * unlock, "ms")
         time.sleep(2)

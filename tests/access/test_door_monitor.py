@@ -1,5 +1,6 @@
 import pytest
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.reasons import Alarm
@@ -96,7 +97,7 @@ def test_tampering_raises_an_alarm_and_opens_nothing():
 def test_a_fire_holds_a_fail_safe_lock_open_through_anything():
     door = closed(memory={"fail_safe": True})
     door.switch("fire")
-    door.send(ev.Lockdown(True, "admin"))
+    door.send(commands.LockDown(actor="admin"))
     door.switch("door", True)
     door.wait(100)
     door.switch("door", False)
@@ -116,19 +117,19 @@ def test_a_lockdown_locks_at_once_and_admits_nobody():
     door = closed()
     door.attempt("bob", "bob")
     door.card("alice")
-    door.send(ev.Lockdown(True, "admin"))
+    door.send(commands.LockDown(actor="admin"))
     door.face("alice")
     assert door.outcome == door.attempt("bob", "bob") == "lockdown"
-    door.send(ev.OperatorUnlock("admin"))
+    door.send(commands.Unlock(actor="admin"))
     assert door.relay == [(0, 5), (0, None)]
-    door.send(ev.Lockdown(False, "admin"))
+    door.send(commands.Release(actor="admin"))
     assert door.attempt("alice", "alice") == "accepted"
 
 
 @pytest.mark.parametrize("pressed_first", [True, False])
 def test_a_lockdown_never_bars_the_way_out(pressed_first):
     door = closed()
-    events = [ev.Switch("exit", True), ev.Lockdown(True, "admin")]
+    events = [ev.Switch("exit", True), commands.LockDown(actor="admin")]
     for event in events if pressed_first else reversed(events):
         door.send(event)
     door.wait(10)

@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder, Invited
 from facegate.access.reasons import Alarm, EnrolmentOutcome
@@ -9,7 +10,7 @@ from tests.support.policy import MONDAY_NOON, Bench
 
 CODE = "31415926"
 NEW = Cardholder(id="new", has_face=False, invited=Invited("first", MONDAY_NOON + 3600))
-ORDER = ev.StartEnrolment("new", "attended", "hub:sam")
+ORDER = commands.Enrol("new", "attended", actor="hub:sam")
 
 
 class Door(Bench):
@@ -131,7 +132,7 @@ def test_a_code_that_is_cancelled_while_it_is_typed_is_refused():
     ("event", "reason"),
     [
         (ev.Card("bob"), "interrupted"),
-        (ev.Lockdown(True, "sam"), "lockdown"),
+        (commands.LockDown(actor="sam"), "lockdown"),
         (ev.Fault(Alarm.CAMERA, "gone"), "camera_fault"),
     ],
 )

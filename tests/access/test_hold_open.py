@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import pytest
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.door_monitor import HOLD_PULSE
@@ -79,7 +80,7 @@ def test_only_a_member_who_is_admitted_counts():
     assert bench.attempt("guest", "guest") == "accepted"
     bench.attempt("alice", "bob")
     bench.switch("exit")
-    bench.send(ev.OperatorUnlock("admin"))
+    bench.send(commands.Unlock(actor="admin"))
     bench.send(ev.VerifyRequest(1, "bob", "kiosk"))
     bench.face("bob")
     bench.wait(30)
@@ -106,7 +107,7 @@ def test_a_held_door_raises_no_door_alarm_until_it_is_left_open_afterwards():
 
 def test_passers_by_are_not_judged_at_a_held_face_only_door():
     bench = shop(mode=Mode.FACE)
-    bench.send(ev.Hold(60, "admin"))
+    bench.send(commands.HoldOpen(60, actor="admin"))
     bench.send(ev.FaceInView(1))
     assert bench.of(ev.StartCapture) == []
     bench.wait(60)
@@ -124,13 +125,13 @@ def test_closing_time_does_not_cut_someones_own_unlock_short():
 @pytest.mark.parametrize(
     "events",
     [
-        (ev.Lockdown(True, "admin"), ev.Lockdown(False, "admin")),
+        (commands.LockDown(actor="admin"), commands.Release(actor="admin")),
         (ev.Switch("fire", True), ev.Switch("fire", False)),
     ],
 )
 def test_a_lockdown_or_fire_locks_at_once_and_needs_a_member_again(events):
     bench = opened()
-    bench.send(ev.Hold(HOUR, "admin"))
+    bench.send(commands.HoldOpen(HOUR, actor="admin"))
     for event in events:
         bench.send(event)
         assert not unlocked(bench)
@@ -149,7 +150,7 @@ def test_a_lockdown_or_fire_locks_at_once_and_needs_a_member_again(events):
 )
 def test_where_it_never_applies(options):
     bench = shop(first_person_in=False, **options)
-    bench.send(ev.Hold(HOUR, "admin"))
+    bench.send(commands.HoldOpen(HOUR, actor="admin"))
     bench.wait(10 * MINUTE)
     assert bench.relay == []
     assert "hold_open_refused" in bench.logged
@@ -164,7 +165,7 @@ def test_a_schedule_that_is_removed_or_shortened_locks_at_once(hours):
 
 def test_ending_early_lasts_through_members_edits_and_restarts_until_the_next_opening():
     bench = opened(first_person_in=False)
-    bench.send(ev.EndHold("admin"))
+    bench.send(commands.Lock(actor="admin"))
     assert not unlocked(bench)
     bench.attempt("alice", "alice")
     longer = Schedule.parse("Shop", "Mon-Fri 12:05-12:15 12:15-14:00")
@@ -176,7 +177,7 @@ def test_ending_early_lasts_through_members_edits_and_restarts_until_the_next_op
 
 def test_ending_on_an_untrusted_clock_still_ends_the_opening():
     bench = shop(start=0, trusted=False, first_person_in=False)
-    bench.send(ev.EndHold("admin"))
+    bench.send(commands.Lock(actor="admin"))
     bench.send(ev.ClockReading(MONDAY_NOON + 6 * MINUTE, True))
     assert not unlocked(bench)
     skip(bench, DAY)
@@ -194,8 +195,8 @@ def test_a_restart_resumes_only_the_same_opening_and_only_once_the_clock_is_trus
 
 def test_a_command_runs_out_on_time_across_a_restart_and_the_latest_one_stands():
     bench = shop(None)
-    bench.send(ev.Hold(HOUR, "admin"))
-    bench.send(ev.Hold(100, "admin"))
+    bench.send(commands.HoldOpen(HOUR, actor="admin"))
+    bench.send(commands.HoldOpen(100, actor="admin"))
     bench = restarted(bench, 40, hours=None)
     bench.wait(200)
     assert bench.relay[-1] == (60, None)
@@ -204,7 +205,7 @@ def test_a_command_runs_out_on_time_across_a_restart_and_the_latest_one_stands()
 @pytest.mark.parametrize("back", [50, DAY])
 def test_setting_the_clock_back_does_not_lengthen_a_command(back):
     bench = shop(None)
-    bench.send(ev.Hold(100, "admin"))
+    bench.send(commands.HoldOpen(100, actor="admin"))
     bench.wait(90)
     bench.send(ev.ClockReading(MONDAY_NOON - back, True, "admin"))
     bench.wait(10)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from msgspec.structs import replace
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.door_monitor import FIRE_PULSE, HOLD_PULSE
@@ -206,20 +207,20 @@ class AnyOrder(RuleBasedStateMachine):
 
     @rule()
     def unlock_remotely(self):
-        self.send(ev.OperatorUnlock("admin"), 0 if self.lockdown else 5)
+        self.send(commands.Unlock(actor="admin"), 0 if self.lockdown else 5)
 
     @rule(seconds=st.sampled_from([1, 30, 3600]))
     def hold_open(self, seconds):
         self.undisturbed = self.bench.policy.context.clock_trusted
         if self.undisturbed:
             self.commanded_until = self.bench.now + seconds
-        self.send(ev.Hold(seconds, "admin"))
+        self.send(commands.HoldOpen(seconds, actor="admin"))
 
     @rule()
     def end_the_hold(self):
         self.commanded_until, self.entered = -math.inf, set()
         self.ended.add(self.opening)
-        self.send(ev.EndHold("admin"))
+        self.send(commands.Lock(actor="admin"))
 
     @rule(exist=st.booleans())
     def edit_the_hours(self, exist):
@@ -248,7 +249,7 @@ class AnyOrder(RuleBasedStateMachine):
     @rule(on=st.booleans())
     def lock_down(self, on):
         self.lockdown = on
-        self.send(ev.Lockdown(on, "admin"))
+        self.send((commands.LockDown if on else commands.Release)(actor="admin"))
 
     @rule(person=members, suspended=st.booleans())
     def suspend(self, person, suspended):

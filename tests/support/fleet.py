@@ -29,7 +29,6 @@ QUIET_DOOR = Status(
     mode="card+face",
     unlocked=False,
     door_open=False,
-    lockdown=False,
     alarms={},
     clock_trusted=True,
     time=0,

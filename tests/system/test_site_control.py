@@ -9,12 +9,12 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from facegate import __version__
+from facegate.access import commands
 from facegate.daemon.client import DoorClient
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.protocol import commands as c
-from facegate.operations import control
-from facegate.operations import door as local
+from facegate.operations import door as control
 from facegate.records.versions import StaleError, version
 from facegate.vault import LogFilter
 from tests.support.broker import Fleet
@@ -22,7 +22,7 @@ from tests.support.command import Facegate
 from tests.support.rest import Api
 from tests.support.site_control import Interposer, door_daemon
 from tests.support.waiting import wait_until
-from tests.support.web import Console, words
+from tests.support.web import Console
 
 ME = {"actor": "cli:maria"}
 
@@ -68,13 +68,13 @@ class Site:
     def restart(self, node):
         node.kill()
         node.start()
-        wait_until(lambda: control.lock(self.roster, node.state.name, **ME).confirmed)
+        wait_until(lambda: control.lock(self.roster.state, node.state.name, **ME).confirmed)
 
     def assert_never_unlocked(self, before=0):
         """After a command that follows all earlier ones through each door's queue."""
         self.broker.holds = lambda *_: False
         for node in self.nodes:
-            assert control.lock(self.roster, node.state.name, **ME).confirmed
+            assert control.lock(self.roster.state, node.state.name, **ME).confirmed
         assert self.unlocks() == [before, 0]
 
     def unlocks(self):
@@ -111,7 +111,7 @@ def test_the_commands_lock_down_release_and_open_only_a_door_that_allows_it(site
 
     assert facegate.ok("fleet", "unlock", "door00", "--json").json["doors"][0]["state"]["unlocked"]
     assert wait_until(lambda: events(site.willing, "unlocked"))[0].actor.startswith("hub:cli:")
-    local.trust_clock(site.willing.state, None, actor="test")
+    control.trust_clock(site.willing.state, "here", None, actor="test")
     facegate.ok("fleet", "hold-open", "door00", "1h")
     site.wait_for("held unlocked", "locked")
     shown = facegate.ok("fleet", "status").out
@@ -130,21 +130,20 @@ def test_the_console_and_the_api_reach_the_same_doors(site):
     assert api("POST", f"{plain}/lockdown")["lockdown"]
     assert "meanwhile" in console.refusal("/site/release", 409, **stale)
     site.wait_for("locked down", "locked down")
-    console.post("/site/release", **console.form(willing, "/site/release"))
+    console.post(f"{willing}/release", **console.form(willing, f"{willing}/release"))
     assert site.locked_down() == [False, True]
     wait_until(lambda: len(control.known_lockdowns(site.roster, None)[site.plain.id]) == 2)
     released = api("POST", "/site/release", etag=api("GET", "/doors")["lockdown_etag"])
     assert set(released["doors"]) == {site.willing.id, site.plain.id}
     site.wait_for("locked", "locked")
 
-    assert "/site/unlock" not in console.page(plain)
-    refused = console.post("/site/unlock", door=site.plain.id)
-    assert "0 of 1 door confirmed" in words(refused.text)
+    assert "/unlock" not in console.page(plain)
+    assert "door01 has not confirmed" in console.refusal(f"{plain}/unlock")
     assert "[hub]" in api("POST", f"{plain}/unlock", status=422, key=True)["remedy"]
     site.assert_never_unlocked()
-    console.post("/site/unlock", **console.form(willing, "/site/unlock"))
+    console.post(f"{willing}/unlock", **console.form(willing, f"{willing}/unlock"))
     assert site.unlocks() == [1, 0]
-    local.trust_clock(site.willing.state, None, actor="test")
+    control.trust_clock(site.willing.state, "here", None, actor="test")
     held = api("POST", f"{willing}/hold-open", {"seconds": 60}, key=True)
     assert (held["hold"], held["version"]) == ("command", __version__)
     assert api("POST", f"{willing}/lock")["hold"] is None
@@ -161,18 +160,18 @@ def test_a_lockdown_waits_for_an_offline_door_and_outlasts_the_broker_and_the_hu
     site.fleet.hub.kill()
     site.plain.start()
     wait_until(lambda: site.locked_down() == [True, True])
-    assert "not answering" in control.release(site.roster, ["door00"], **ME)[0].cause
+    assert "not answering" in control.release(site.roster.state, ["door00"], **ME)[0].cause
     site.fleet.hub.start()
     site.wait_for("locked down", "locked down")
 
     # It is obeyed once, so someone at the door can lift it for good.
-    local.release(site.plain.state, actor="cli:sam")
+    control.release(site.plain.state, actor="cli:sam")
     site.restart(site.plain)
     site.wait_for("locked down", "locked")
 
 
 def test_no_replayed_or_redirected_command_opens_a_door(site):
-    assert control.unlock(site.roster, "door00", **ME).confirmed
+    assert control.unlock(site.roster.state, "door00", **ME).confirmed
     site.wait_for("locked", "locked")
     wait_until(lambda: not site.daemons[0].status().unlocked)
     recorded = [each for each in site.broker.seen if each[1].startswith(c.MARK)]
@@ -192,12 +191,12 @@ def test_no_replayed_or_redirected_command_opens_a_door(site):
         return asked
 
     site.broker.holds = answer_with_old_replies
-    assert not control.unlock(site.roster, "door00", **ME).confirmed
+    assert not control.unlock(site.roster.state, "door00", **ME).confirmed
 
 
 def test_no_delayed_command_opens_a_door(site):
     site.broker.holds = site.signed
-    result = control.unlock(site.roster, "door00", **ME)
+    result = control.unlock(site.roster.state, "door00", **ME)
     assert (result.confirmed, "will not be carried out later" in result.cause) == (False, True)
     [late] = site.broker.held
     site.broker.deliver(*late)
@@ -208,7 +207,7 @@ def test_no_delayed_command_opens_a_door(site):
     site.broker.held.clear()
     site.broker.holds = lambda topic, _: topic.endswith("/command")
     with ThreadPoolExecutor() as pool:
-        sending = pool.submit(control.unlock, site.roster, "door00", **ME)
+        sending = pool.submit(control.unlock, site.roster.state, "door00", **ME)
         wait_until(lambda: site.broker.held)
         time.sleep(c.COMMAND_SECONDS / 2)
         site.broker.deliver(*site.broker.held[0])
@@ -222,7 +221,7 @@ def test_no_forged_command_opens_a_door_even_with_the_doors_own_key(site):
     site.broker.deliver(*c.to_door(door, channel, c.Hello(b"mine")))
     [reply] = wait_until(lambda: [p for _, p in site.broker.seen if p.startswith(c.MARK)])
     nonce = c.from_door(channel, reply).nonce
-    command = c.HubCommand(b"mine", nonce, 5, "nobody", msgspec.msgpack.encode(c.RemoteUnlock()))
+    command = c.HubCommand(b"mine", nonce, 5, "nobody", msgspec.msgpack.encode(commands.Unlock()))
     hub_key = Registry(site.roster).state.key
     genuine = c.Signed.of(command, door, channel, hub_key)
     topic, sealed = c.to_door(door, channel, genuine)
@@ -242,11 +241,11 @@ def test_no_forged_command_opens_a_door_even_with_the_doors_own_key(site):
 
 
 def test_nothing_stale_lifts_a_lockdown(site):
-    control.lockdown(site.roster, None, **ME)
-    control.release(site.roster, None, **ME)
+    control.lockdown(site.roster.state, None, **ME)
+    control.release(site.roster.state, None, **ME)
     site.wait_for("locked", "locked")
     history = list(site.broker.seen)
-    control.lockdown(site.roster, None, **ME)
+    control.lockdown(site.roster.state, None, **ME)
     site.restart(site.willing)
     for each in history:
         site.broker.deliver(*each)
@@ -255,19 +254,19 @@ def test_nothing_stale_lifts_a_lockdown(site):
 
     # A page that was loaded before the latest lockdown.
     seen = version(control.known_lockdowns(site.roster, None))
-    control.lockdown(site.roster, ["door01"], **ME)
+    control.lockdown(site.roster.state, ["door01"], **ME)
     with pytest.raises(StaleError):
-        control.release(site.roster, None, seen=seen, **ME)
+        control.release(site.roster.state, None, seen=seen, **ME)
 
     # A release that a lockdown overtakes, from the hub or at the door.
     for lock_down in (
-        lambda: control.lockdown(site.roster, ["door00"], **ME),
-        lambda: local.lockdown(site.willing.state, actor="cli:sam"),
+        lambda: control.lockdown(site.roster.state, ["door00"], **ME),
+        lambda: control.lockdown(site.willing.state, actor="cli:sam"),
     ):
         site.broker.held.clear()
         site.broker.holds = lambda *each: not site.broker.held and site.signed(*each)
         with ThreadPoolExecutor() as pool:
-            sending = pool.submit(control.release, site.roster, ["door00"], **ME)
+            sending = pool.submit(control.release, site.roster.state, ["door00"], **ME)
             wait_until(lambda: site.broker.held)
             lock_down()
             site.broker.deliver(*site.broker.held[0])

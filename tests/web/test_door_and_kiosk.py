@@ -211,18 +211,18 @@ def test_an_application_enrols_its_own_user_for_whom_no_door_opens(site, faces):
 
 def test_unlock_and_lockdown(site):
     console, relay = site.console, site.door.parts.relay
-    console.post("/door/lockdown", state="on")
+    console.post("/doors/here/lockdown")
     assert "Locked down Nobody is let in" in console.text("/")
     before = len(relay.history)
-    assert "locked down" in console.refusal("/door/unlock")
+    assert "locked down" in console.refusal("/doors/here/unlock")
     assert len(relay.history) == before
     assert "the door is locked down" in console.text(f"/people/{site.ada.id}")
-    stale = console.form("/", "/door/lockdown")
-    console.post("/door/lockdown", **stale)
-    console.post("/door/lockdown", state="on")
-    assert "meanwhile" in console.refusal("/door/lockdown", 409, **stale)
-    console.post("/door/lockdown", state="off")
-    console.post("/door/unlock")
+    stale = console.form("/", "/doors/here/release")
+    console.post("/doors/here/release", **stale)
+    console.post("/doors/here/lockdown")
+    assert "meanwhile" in console.refusal("/doors/here/release", 409, **stale)
+    console.post("/doors/here/release", **console.form("/", "/doors/here/release"))
+    console.post("/doors/here/unlock")
     assert len(relay.history) > before
     wait_until(lambda: "Locked Opens to card and face" in console.text("/"))
     events = {(event, "console:maria") for event in ("lockdown", "lockdown_lifted", "unlocked")}
@@ -241,9 +241,9 @@ def test_the_door_relocks_while_the_console_holds_both_databases(site):
 
 
 def test_setting_the_clock(site):
-    site.console.post("/health/clock", now=str(round(time.time() * 1000)))
-    assert "Clock Trusted" in site.console.text("/health")
-    assert "Disk" in site.console.text("/health/checks")
+    site.console.post("/doors/here/clock", now=str(round(time.time() * 1000)))
+    assert "Clock Trusted" in site.console.text("/doors/here")
+    assert "Disk" in site.console.text("/doors/here/checks")
     assert abs(site.door.status().time - time.time()) < 600
 
 

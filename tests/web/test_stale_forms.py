@@ -26,7 +26,7 @@ NEVER_STALE = {
     "alerts.add",
     "alerts.remove",
     "alerts.send_test",
-    "control.lockdown",
+    "door.lockdown",
     "damage.remove",
     "damage.repair",
     "faces.delete",

@@ -11,7 +11,7 @@ import math
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from facegate.access import decision
+from facegate.access import commands, decision
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
@@ -122,7 +122,7 @@ class Enrolments:
         )
         self._enter(current, _EnrolmentStage.CODE, _KEYPAD_SECONDS, ENTER_CODE)
 
-    def begin_attended(self, number: int, order: ev.StartEnrolment) -> None:
+    def begin_attended(self, number: int, order: commands.Enrol) -> None:
         self._current = _OpenEnrolment(number, order.person, order.invitation, order.actor)
         self._gather(self._current)
 

@@ -10,6 +10,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.context import PolicyContext
 from facegate.access.door_monitor import DoorMonitor
@@ -60,20 +61,20 @@ class HoldOpenPolicy:
         command = self.state.command
         return command[1] if command and self.cause is HoldCause.COMMAND else None
 
-    def handle(self, event: ev.HoldInput) -> None:
+    def handle(self, event: commands.HoldOpen | commands.Lock | ev.OpenHours) -> None:
         context = self._context
         match event:
             case ev.OpenHours():
                 self._hours = event.schedule
-            case ev.Hold() if obstacle := self._obstacle():
+            case commands.HoldOpen() if obstacle := self._obstacle():
                 context.do(ev.Audit("hold_open_refused", reason=obstacle, actor=event.actor))
-            case ev.Hold():
+            case commands.HoldOpen():
                 self.state = replace(
                     self.state, command=(context.time, context.time + event.seconds)
                 )
                 self._deadline = context.now + event.seconds
                 self._start(HoldCause.COMMAND, event.actor, {"seconds": event.seconds})
-            case ev.EndHold():
+            case commands.Lock():
                 # With no trusted time to note, `_forget` takes the first that there is.
                 self.state = HoldState(ended=context.time if context.clock_trusted else math.inf)
                 self._end("command", event.actor)

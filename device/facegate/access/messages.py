@@ -8,6 +8,7 @@ from typing import Literal, Self
 from msgspec import Struct, field
 
 from facegate.access.cardholder import Cardholder
+from facegate.access.commands import Command, Enrol
 from facegate.access.reasons import Alarm, EnrolmentOutcome
 from facegate.errors import FacegateError
 from facegate.schedule import Schedule
@@ -84,14 +85,6 @@ class FaceResult(Message, frozen=True):
     other: str | None = None  # Who matches better than the person claimed.
 
 
-class StartEnrolment(Message, frozen=True):
-    """A manager asks for whoever is at the camera to be enrolled as this person."""
-
-    person: str
-    invitation: str
-    actor: str
-
-
 class GatheredFace(Message, frozen=True):
     """The one answer to `GatherFace`: samples and their bundle's ID, or else why there are none."""
 
@@ -117,31 +110,9 @@ class CardReceipt(Message, frozen=True):
 
 
 class LockoutCleared(Message, frozen=True):
-    """An administrator has cleared this person's failures."""
+    """The vault no longer holds this person's failures: an administrator has cleared them."""
 
     person: str
-
-
-class OperatorUnlock(Message, frozen=True):
-    actor: str
-
-
-class Lockdown(Message, frozen=True):
-    on: bool
-    actor: str
-
-
-class Hold(Message, frozen=True):
-    """Hold the door unlocked for this long, in place of any earlier such command."""
-
-    seconds: float
-    actor: str
-
-
-class EndHold(Message, frozen=True):
-    """End any hold. Opening hours that are under way stay ended."""
-
-    actor: str
 
 
 class OpenHours(Message, frozen=True):
@@ -178,16 +149,14 @@ class Fault(Message, frozen=True):
 
 
 Answer = LookUpResult | Guidance | FaceResult | GatheredFace | EnrolmentResult
-TransactionInput = Card | Key | FaceInView | VerifyRequest | CancelVerify | StartEnrolment | Answer
-HoldInput = Hold | EndHold | OpenHours
+TransactionInput = Card | Key | FaceInView | VerifyRequest | CancelVerify | Enrol | Answer
 Input = (
     TransactionInput
-    | HoldInput
+    | Command
+    | OpenHours
     | CardReceipt
     | Switch
     | LockoutCleared
-    | OperatorUnlock
-    | Lockdown
     | ClockReading
     | Fault
 )

@@ -10,8 +10,10 @@ stops the last three.
 In front of a panel there is no lock, and an accepted attempt passes its card on (`handover`).
 """
 
+import secrets
 from collections.abc import Iterable
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
@@ -22,6 +24,8 @@ from facegate.access.lockout import Lockouts
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Rules
 from facegate.access.transaction import Transactions
+
+_MAX_LOCKDOWNS = 16
 
 
 class Policy:
@@ -49,6 +53,7 @@ class Policy:
         self._rules = rules
         self.context = PolicyContext(now, lockdown)
         self.context.read_clock(clock)
+        self.lockdowns: tuple[str, ...] = (secrets.token_hex(8),) * lockdown  # IDs, while in force.
         self.door = DoorMonitor(rules, self.context, fail_safe)
         self.hold = HoldOpenPolicy(
             rules, self.context, self.door, hold or HoldState(), has_lock and not has_panel
@@ -92,24 +97,41 @@ class Policy:
                 self._handovers.finish(event)
             case ev.LockoutCleared():
                 self.lockouts.clear(event.person)
-            case ev.Hold() | ev.EndHold() | ev.OpenHours():
+            case ev.OpenHours():
                 self.hold.handle(event)
-            case ev.Lockdown():
-                self._lock_down(event)
-            case ev.OperatorUnlock() if context.lockdown:
-                context.do(ev.Audit("denied", reason=Denial.LOCKDOWN, actor=event.actor))
-            case ev.OperatorUnlock():
-                context.do(ev.Audit("unlocked", actor=event.actor))
-                self.door.unlock(self._rules.unlock_seconds)
+            case _ if isinstance(event, commands.Command):
+                self._obey(event)
             case _:
                 self.transactions.handle(event)
 
-    def _lock_down(self, event: ev.Lockdown) -> None:
-        if event.on == self.context.lockdown:
+    def _obey(self, event: commands.Command) -> None:
+        context = self.context
+        match event:
+            case commands.ClearLockout():
+                self.lockouts.clear(event.person)
+                context.do(ev.Audit("lockout_cleared", event.person, actor=event.actor))
+            case commands.HoldOpen() | commands.Lock():
+                self.hold.handle(event)
+            case commands.LockDown():
+                self._set_lockdowns((*self.lockdowns, event.order.id), event.actor)
+            case commands.Release():
+                if event.lockdowns is None or set(self.lockdowns) <= set(event.lockdowns):
+                    self._set_lockdowns((), event.actor)
+            case commands.Unlock() if context.lockdown:
+                context.do(ev.Audit("denied", reason=Denial.LOCKDOWN, actor=event.actor))
+            case commands.Unlock():
+                context.do(ev.Audit("unlocked", actor=event.actor))
+                self.door.unlock(self._rules.unlock_seconds)
+            case commands.Enrol():
+                self.transactions.handle(event)
+
+    def _set_lockdowns(self, ids: tuple[str, ...], actor: str) -> None:
+        self.lockdowns = tuple(dict.fromkeys(ids))[-_MAX_LOCKDOWNS:]
+        if bool(ids) == self.context.lockdown:
             return
-        self.context.lockdown = event.on
-        self.context.do(ev.Audit("lockdown" if event.on else "lockdown_lifted", actor=event.actor))
-        if event.on:
+        self.context.lockdown = bool(ids)
+        self.context.do(ev.Audit("lockdown" if ids else "lockdown_lifted", actor=actor))
+        if ids:
             self.transactions.abandon(Denial.LOCKDOWN)
             self.door.secure()
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
 
-from facegate.access import decision
+from facegate.access import commands, decision
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
@@ -140,7 +140,7 @@ class Transactions:
             case ev.CancelVerify():
                 if attempt and attempt.ticket == event.ticket:
                     self.abandon(Denial.INTERRUPTED)
-            case ev.StartEnrolment():
+            case commands.Enrol():
                 busy = self.enrolments.active or (attempt and attempt.claimed)
                 if not (busy or self.enrolments.hindrance):
                     self.abandon(Denial.INTERRUPTED)

@@ -57,7 +57,7 @@ def _print_site(site: SiteStatus) -> None:
             "LOCKED DOWN": door.lockdown,
             "has NOT confirmed its lockdown": door.lockdown_pending,
             "takes no commands from a hub until it is upgraded": not door.takes_commands,
-            "the door is open": door.online and door.state and door.state.open,
+            "the door is open": door.online and door.state and door.state.door_open,
             "in shadow mode": door.shadow,
             "its daemon was not running": door.heard and not door.running,
             f"alarms: {', '.join(door.alarms)}": door.alarms,

@@ -1,14 +1,12 @@
 """The client of a running door's sockets."""
 
 import math
-import socket
 import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from msgspec.structs import replace
-
+from facegate.access import commands
 from facegate.daemon.ipc import control_messages as m
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.framing import DoorError, DoorUnavailable
@@ -30,63 +28,56 @@ class DoorClient:
     """Each call opens its own connection, so threads may share a client.
 
     `actor` says who asks, for the audit log. Closing a stream cancels what it was waiting for.
-    No command is carried out after `expires`, on `time.monotonic`.
     """
 
-    def __init__(self, state: Path, expires: float = math.inf) -> None:
+    def __init__(self, state: Path) -> None:
         self.state = state
-        self._expires = expires
 
     def present(self) -> bool:
         """Whether a door has its socket here. Unlike `running`, this never waits for an answer."""
         return (self.state / framing.DOOR_SOCKET).exists()
 
     def running(self) -> bool:
+        return self.status_if_running() is not None
+
+    def status_if_running(self) -> m.Status | None:
         try:
-            self.status()
+            return self.status()
         except DoorUnavailable:
-            return False
-        return True
+            return None
 
     def status(self) -> m.Status:
-        return self._one(m.GetStatus(), m.Status, timeout=5)
+        return self._one(commands.GetStatus(), m.Status, timeout=5)
 
     def events(self) -> Generator[m.Event | None, None, None]:
         """What happens from now on. None comes first, and then about once a second when quiet."""
         for reply in self._ask(m.Follow()):
             yield reply if isinstance(reply, m.Event) else None
 
+    def send(self, command: commands.Command, expires: float = math.inf) -> m.Status:
+        """Have a command carried out now, or never. `expires` is on `time.monotonic`."""
+        order = m.Order(command, min(expires, time.monotonic() + COMMAND_SECONDS))
+        return self._one(order, m.Status, timeout=COMMAND_SECONDS + _ANSWER_SECONDS)
+
     def unlock(self, actor: str) -> m.Status:
-        return self._command(m.Open(actor))
+        return self.send(commands.Unlock(actor=actor))
 
     def lockdown(self, on: bool, actor: str) -> None:
-        self._command(m.SetLockdown(on, actor))
-
-    def lock_down(self, actor: str, lockdown_id: str) -> m.Status:
-        """Start a lockdown that has this ID in `Status.lockdowns`."""
-        return self._command(m.SetLockdown(True, actor, (lockdown_id,)))
-
-    def release(self, actor: str, lockdown_ids: tuple[str, ...]) -> m.Status:
-        """Lift these lockdowns. DoorError, and none is lifted, if there has been another."""
-        return self._command(m.SetLockdown(False, actor, lockdown_ids))
+        self.send(commands.LockDown(actor=actor) if on else commands.Release(actor=actor))
 
     def hold_open(self, seconds: float, actor: str) -> m.Status:
-        return self._command(m.HoldOpenCommand(seconds, actor))
+        return self.send(commands.HoldOpen(seconds, actor=actor))
 
     def end_hold(self, actor: str) -> m.Status:
-        return self._command(m.EndHoldCommand(actor))
-
-    def start_enrolment(self, person_id: str, invitation: str, actor: str) -> m.Status:
-        """Have the door gather a face for its hub. It returns once that has begun."""
-        return self._command(m.EnrolmentCommand(person_id, invitation, actor))
+        return self.send(commands.Lock(actor=actor))
 
     def trust_clock(self, actor: str, now: float | None = None) -> None:
         """Vouch that the Unix time is `now`, or else that the system's clock is right."""
-        self._command(m.TrustClock(actor, now))
+        self.send(commands.TrustClock(now, actor=actor))
 
     def read_card(self, seconds: float = 30) -> str:
         """The next card that anyone presents. The door also treats it as it would any other."""
-        return self._one(m.ReadCard(seconds), m.CardNumber).card
+        return self._one(commands.ReadCard(seconds), m.CardNumber).card
 
     def check(
         self, person_id: str, actor: str, *, staged: bool = False, seconds: float | None = None
@@ -106,22 +97,18 @@ class DoorClient:
             if isinstance(reply, m.Progress | m.Gathered):
                 yield reply
 
-    def preview(self) -> bytes:
-        """The next frame, as a JPEG."""
-        return self._one(m.GetPicture(jpeg=True), m.Picture).data
+    def preview(self, side: int | None = None) -> bytes:
+        """The next frame, as a JPEG with neither side longer than `side` pixels."""
+        return self._one(commands.GetPicture(side=side), m.Picture).data
 
     def frame(self) -> "Image":
         """The next frame, as B, G, R."""
         import numpy as np
 
-        picture = self._one(m.GetPicture(jpeg=False), m.Picture)
+        picture = self._one(commands.GetPicture(jpeg=False), m.Picture)
         return (
             np.frombuffer(picture.data, np.uint8).reshape(picture.height, picture.width, 3).copy()
         )
-
-    def _command(self, command: m.DoorCommand) -> m.Status:
-        command = replace(command, expires=min(self._expires, time.monotonic() + COMMAND_SECONDS))
-        return self._one(command, m.Status, timeout=COMMAND_SECONDS + _ANSWER_SECONDS)
 
     def _one(
         self, request: m.DoorRequest | m.CameraRequest, kind: type[T], timeout: float = _TIMEOUT
@@ -135,21 +122,17 @@ class DoorClient:
         of_camera = isinstance(request, m.CameraRequest)
         path = self.state / (framing.CAMERA_SOCKET if of_camera else framing.DOOR_SOCKET)
         try:
-            with socket.socket(socket.AF_UNIX) as channel:
-                channel.settimeout(timeout)
-                with framing.address(path) as address:
-                    channel.connect(address)
-                framing.send(channel, request)
+            with framing.asking(path, request, timeout) as channel:
                 while not isinstance(reply := framing.receive(channel, m.Reply), m.Done):
                     if isinstance(reply, m.Failure):
                         raise _error(reply)
-                    if isinstance(request, m.Command):  # It has been carried out: now it is saved.
+                    if isinstance(request, m.Order):  # It has been carried out: now it is saved.
                         channel.settimeout(_TIMEOUT)
                     yield reply
         except PermissionError:
             raise DoorError(f"{self.state} belongs to another user", "run this with sudo") from None
         except (TimeoutError, BlockingIOError):
-            if isinstance(request, m.Command):
+            if isinstance(request, m.Order):
                 raise DoorUnavailable(
                     "the door did not answer in time, and will not carry that out later",
                     "check its status, and try again",

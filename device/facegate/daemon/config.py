@@ -60,6 +60,7 @@ class HubSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     unlock: bool = False
     hold_open: bool = False
+    camera: bool = False
 
 
 class Authority(NamedTuple):

@@ -14,6 +14,7 @@ from facegate import site_time
 from facegate.errors import FacegateError
 from facegate.fleet.config import FleetConfig
 from facegate.fleet.door import receive_bundle
+from facegate.fleet.door.commands import Doctor
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.home_assistant.discovery import Device
 from facegate.fleet.home_assistant.publisher import StatusPublisher
@@ -45,9 +46,12 @@ _INBOX = 2048
 
 
 class FleetService:
-    """Runs as a hub or a door, whichever the vault now says, so pairing needs no restart."""
+    """Runs as a hub or a door, whichever the vault now says, so pairing needs no restart.
 
-    def __init__(self, roster: Roster, config: FleetConfig) -> None:
+    `doctor` checks this machine, when its hub asks.
+    """
+
+    def __init__(self, roster: Roster, config: FleetConfig, doctor: Doctor) -> None:
         self._roster = roster
         self._prefix = config.broker.prefix + "/"
         self._inbox: queue.Queue[MqttSession | Publication | None] = queue.Queue(_INBOX)
@@ -56,7 +60,7 @@ class FleetService:
         device = Device(roster, shown, config.broker.prefix, machine) if shown else None
         self._publisher = StatusPublisher(roster.vault.state, device)
         self._broker = Broker(config.broker, machine, device.will if device else None, self._post)
-        self._commands = CommandLink(roster, self._prefix, self._complain)
+        self._commands = CommandLink(roster, self._prefix, self._complain, doctor)
         self._reviewer = Reviewer(roster)
         self._session: MqttSession | None = None
         self._role: Hub | DoorSync | None = None

@@ -17,18 +17,16 @@ from facegate.access.cardholder import Cardholder
 from facegate.access.decision import Situation, best_case
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Mode, Rules
-from facegate.daemon.client import DoorClient, DoorUnavailable
+from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
-from facegate.fleet.hub.status import DoorStatus, site_status
+from facegate.fleet.hub.status import THIS_DOOR, DoorStatus, site_status
 from facegate.operations import lockouts
 from facegate.operations.visitors import times_admitted
 from facegate.records import Person, Roster
 from facegate.records.door.cardholders import Cardholders
 from facegate.records.door.door_store import DoorStore
 from facegate.vault import DamagedRecord
-
-THIS_DOOR = "This machine's door"
 
 
 class Outage(StrEnum):
@@ -79,7 +77,7 @@ class AccessCheck:
         self._roster = roster
         self._cardholders = Cardholders(roster)
         self._site = site = site_status(roster)
-        self._status = status = _door_status(roster)
+        self._status = status = DoorClient(roster.state).status_if_running()
         self._waits = _waits(roster, status)
         self._now = datetime.fromtimestamp(site_time.now()).astimezone()
         self._kiosk = bool(status and not site and not (status.has_relay or status.has_reader))
@@ -116,7 +114,7 @@ class AccessCheck:
             )
         local = datetime.fromtimestamp(status.time).astimezone()
         return Situation(
-            mode=Mode(status.mode),
+            mode=Mode(status.mode or Rules().mode),
             local_time=local if status.clock_trusted else None,
             lockdown=status.lockdown,
             camera_fault=Alarm.CAMERA in status.alarms,
@@ -172,13 +170,6 @@ class AccessCheck:
 
 def _outage(shadow: bool, relay_fault: bool) -> Outage | None:
     return Outage.SHADOW_MODE if shadow else Outage.RELAY_FAULT if relay_fault else None
-
-
-def _door_status(roster: Roster) -> Status | None:
-    try:
-        return DoorClient(roster.state).status()
-    except DoorUnavailable:
-        return None
 
 
 def _waits(roster: Roster, status: Status | None) -> dict[str, float]:

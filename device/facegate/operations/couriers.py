@@ -2,12 +2,11 @@
 
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from facegate import site_time
 from facegate.access.rules import CODE_DIGITS
-from facegate.daemon.client import DoorClient, DoorUnavailable
+from facegate.daemon.client import DoorClient
 from facegate.fleet import FleetError
 from facegate.operations import visitors
 from facegate.operations.operation import operation
@@ -80,7 +79,7 @@ def issue(
 def takes_codes(roster: Roster, door: SiteDoor) -> bool:
     """False if its daemon says that it does not. One that is silent will decide for itself."""
     if door.paired:
-        return door.paired.health.courier_codes or door.paired.health.alarms is None
-    with suppress(DoorUnavailable):
-        return DoorClient(roster.state).status().courier_codes
-    return True
+        health = door.paired.health
+        return health.alarms is None or bool(health.state and health.state.courier_codes)
+    state = DoorClient(roster.state).status_if_running()
+    return state is None or state.courier_codes

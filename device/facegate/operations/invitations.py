@@ -11,15 +11,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from facegate import site_time
+from facegate.access.commands import Enrol
 from facegate.access.prompts import guidance
 from facegate.access.reasons import Denial, explain
 from facegate.errors import FacegateError, Refusal
 from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.protocol.commands import Enrol
 from facegate.formats.moments import show_moment
-from facegate.operations import control
 from facegate.operations.access import AccessCheck
+from facegate.operations.door import send
 from facegate.operations.faces import FIRST_FACE
 from facegate.operations.operation import operation
 from facegate.operations.people import consent_state
@@ -212,8 +212,8 @@ def start(
             seen=seen,
         )
     try:
-        order = Enrol(person.id, invitation.id)
-        control.command(roster, chosen.id, "enrol", order, actor).require()
+        order = Enrol(person.id, invitation.id, actor=actor)
+        send(roster, [chosen.id], order)[0].require()
     except FacegateError:
         _take_back(roster, person.id, invitation, earlier)
         raise

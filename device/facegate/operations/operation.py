@@ -22,6 +22,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import update_wrapper
+from pathlib import Path
 from string import Formatter
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 
@@ -150,6 +151,19 @@ def reading_roles_from(roster: "Roster") -> Iterator[None]:
         yield
     finally:
         _lent.reset(before)
+
+
+@contextmanager
+def roster_at(state: Path) -> Iterator["Roster"]:
+    """For an operation that takes a `state`: the roster that has been lent, or else its own."""
+    from facegate.records import Roster
+
+    with (
+        Roster.open(state, wait=True)
+        if (lent := _lent.get()) is None
+        else nullcontext(lent) as roster
+    ):
+        yield roster
 
 
 class _Sentence(Formatter):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facegate.access import messages as ev
+from facegate.access import commands
 from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
@@ -190,13 +190,15 @@ class Simulation:
             self._clock.set(self._clock.now())
             self._inbox.append(read_clock(self._clock, _ACTOR))
         elif command == "hold-open":
-            self._inbox.append(ev.Hold(seconds, _ACTOR))
+            self._inbox.append(commands.HoldOpen(seconds, actor=_ACTOR))
         elif command == "lock":
-            self._inbox.append(ev.EndHold(_ACTOR))
+            self._inbox.append(commands.Lock(actor=_ACTOR))
         elif command == "unlock":
-            self._inbox.append(ev.OperatorUnlock(_ACTOR))
+            self._inbox.append(commands.Unlock(actor=_ACTOR))
+        elif command == "lockdown":
+            self._inbox.append(commands.LockDown(actor=_ACTOR))
         else:
-            self._inbox.append(ev.Lockdown(command == "lockdown", _ACTOR))
+            self._inbox.append(commands.Release(actor=_ACTOR))
 
     def _move_inputs(self, now: float) -> None:
         for name, (at, active) in list(self._returns.items()):

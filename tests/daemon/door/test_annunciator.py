@@ -1,5 +1,6 @@
 """What the light and the speaker tell a person, through the real controller and policy."""
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.prompts import ENTER_PIN, LOOK, Turn
@@ -130,7 +131,7 @@ def test_the_panel_gets_no_card_without_a_match_or_in_a_lockdown_and_hears_of_ta
     door.visit(reason="no_match")
     door.send(ev.VerifyRequest(1, "ada", "kiosk"))
     door.send(ev.FaceResult(door.attempt, "ada"))
-    door.send(ev.Lockdown(True, "admin"))
+    door.send(commands.LockDown(actor="admin"))
     door.visit()
     door.send(InputChange(Input.TAMPER, True))
     assert (list(door.panel.cards), door.panel.tampered) == ([], True)
@@ -147,7 +148,7 @@ def test_an_offline_panel_is_a_denial_that_locks_nobody_out():
 
 def test_a_held_door_shows_a_denial_through_renewals_and_sounds_for_tampering():
     door = Door()
-    door.send(ev.Hold(60, "admin"))
+    door.send(commands.HoldOpen(60, actor="admin"))
     door.send(CardRead("9", BITS), after=1.9)
     for _ in range(3):
         door.send(after=1)

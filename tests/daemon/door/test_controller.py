@@ -1,3 +1,4 @@
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Ports
@@ -30,7 +31,7 @@ def test_a_relay_that_fails_raises_an_alarm_until_it_works(monkeypatch):
 def test_the_light_follows_the_door():
     light = SimulatedFeedback(lambda: 0)
     door, _ = controller(None, light)
-    door.step(0, ev.Lockdown(True, "admin"))
+    door.step(0, commands.LockDown(actor="admin"))
     door.step(1, ev.Card("1"))
     door.step(1, ev.LookUpResult(1, None))
     door.step(2)

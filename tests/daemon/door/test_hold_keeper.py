@@ -39,7 +39,7 @@ def test_opening_hours_follow_their_schedule_as_it_is_added_ended_and_removed(
 
     schedules.save(roster, "Shop", "Daily 00:00-24:00", actor="test")
     wait_until(lambda: door.relay.unlocked)
-    assert not operations.lock(state, actor="test").unlocked
+    assert not operations.lock(state, actor="test").require().unlocked
     door = trusted(*HOURS)
     door.door.submit(*opening_hours(roster, "Shop")[:1])
     assert door.relay.history == []
@@ -47,21 +47,21 @@ def test_opening_hours_follow_their_schedule_as_it_is_added_ended_and_removed(
 
 def test_a_command_outlasts_a_restart_but_not_a_lockdown(trusted, start, state):
     trusted(RELAY)
-    status = operations.hold_open(state, 3600, actor="test")
+    status = operations.hold_open(state, "here", 3600, actor="test").require()
     assert status.hold_until == pytest.approx(status.time + 3600, abs=5)
     door = start(RELAY)
     wait_until(lambda: door.relay.unlocked)
     operations.lockdown(state, actor="test")
     assert not door.relay.unlocked
     with pytest.raises(DoorError, match="locked down"):
-        operations.hold_open(state, 60, actor="test")
+        operations.hold_open(state, "here", 60, actor="test").require()
     operations.release(state, actor="test")
     assert start(RELAY).client.status().hold is None
 
 
 def test_a_restore_ends_a_hold(trusted, start, state, roster):
     door = trusted(RELAY)
-    operations.hold_open(state, 3600, actor="test")
+    operations.hold_open(state, "here", 3600, actor="test").require()
     door.stop()
     assert DoorStore(roster).hold.command
     roster.site.mark_restored(made=0, actor="test")
@@ -71,13 +71,13 @@ def test_a_restore_ends_a_hold(trusted, start, state, roster):
 def test_a_door_in_shadow_is_not_held(trusted, state):
     trusted(*HOURS, 'trial.mode = "shadow"')
     with pytest.raises(DoorError, match="no relay"):
-        operations.hold_open(state, 60, actor="test")
+        operations.hold_open(state, "here", 60, actor="test").require()
 
 
 @pytest.mark.parametrize("seconds", [-5, 0, 86_401, float("nan")])
 def test_a_hold_has_a_limit(state, seconds):
     with pytest.raises(DoorError, match="within the next 24 hours"):
-        operations.hold_open(state, seconds, actor="test")
+        operations.hold_open(state, "here", seconds, actor="test").require()
 
 
 @pytest.mark.parametrize("rule", ['open_hours = "Shop"', "courier_codes = true"])
@@ -94,6 +94,6 @@ def test_a_hold_that_the_relay_failed_does_not_open_the_door_later(trusted, stat
 
     monkeypatch.setattr(door.relay, "pulse", broken)
     with pytest.raises(DoorError, match="cannot drive"):
-        operations.hold_open(state, 3600, actor="test")
+        operations.hold_open(state, "here", 3600, actor="test").require()
     monkeypatch.undo()
     assert door.client.status().hold is None

@@ -59,7 +59,7 @@ def test_a_restored_hub_says_that_it_is_on_hold(console, door, tmp_path):
 
 
 def test_a_hub_with_no_door_is_not_told_to_mend_one(console, door):
-    checks = console.text("/health/checks")
+    checks = console.text("/doors/here/checks")
     assert "Disk" in checks
     assert "Camera" not in checks
 

@@ -81,10 +81,10 @@ def test_health_remembers_that_the_log_failed_to_verify(console):
     [(actor,)] = database.run("SELECT actor FROM entries WHERE sequence = 2")
     database.run("UPDATE entries SET actor = 'nobody' WHERE sequence = 2")
     assert "has been changed" in console.refusal("/log/verify")
-    assert "entry 2 has been changed" in console.text("/health/checks")
+    assert "entry 2 has been changed" in console.text("/doors/here/checks")
     database.run("UPDATE entries SET actor = ? WHERE sequence = 2", actor)
     console.post("/log/verify")
-    assert "has been changed" not in console.text("/health/checks")
+    assert "has been changed" not in console.text("/doors/here/checks")
 
 
 def test_sign_ins_do_not_crowd_out_the_latest_events(console):

@@ -61,7 +61,7 @@ def test_holding_the_door_and_locking_it_again(workstation, tmp_path):
     state = workstation.roster.state
     SystemClock(state).set(1_799_064_000)
     with running_door(state, Stage(tmp_path).camera, relay=RelaySettings()):
-        workstation.post("/door/hold-open", length="1h")
+        workstation.post("/doors/here/hold-open", length="1h")
         assert "Held unlocked Anyone can come in" in workstation.text("/")
-        workstation.post("/door/lock")
+        workstation.post("/doors/here/lock")
         assert not workstation.site.door.status().unlocked

@@ -1,24 +1,23 @@
 """`facegate doctor`: check the door, and say how to fix what is wrong."""
 
-import argparse
+from argparse import ArgumentParser, Namespace
 
-from facegate.cli.dispatch import Commands
+from facegate.cli.actions import Json, derive
 from facegate.cli.shared import add_config_option, print_json
+from facegate.install.doctor import Level, checks_at
+from facegate.records.hours.visit import OWN_DOOR
 
 
-def register(commands: Commands) -> None:
-    summary = "check the camera, relay, reader, clock, key and more; exit 1 on a fault"
-    parser = commands.add_parser("doctor", help=summary, description=summary)
+def doctor_command(parser: ArgumentParser) -> None:
+    derive(parser, examine)
     add_config_option(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.set_defaults(run=run)
+    parser.set_defaults(door=OWN_DOOR)
 
 
-def run(args: argparse.Namespace) -> int:
-    from facegate.install.doctor import Level, checks
-
-    found = checks(args.state, args.config)
-    if args.json:
+def examine(args: Namespace, actor: str, *, json: Json = False) -> int:
+    """Check a door's camera, relay, reader, clock, key and more; exit 1 on a fault."""
+    found = checks_at(args.state, args.door, args.config, actor=actor)
+    if json:
         print_json(found)
     else:
         for check in found:

@@ -1,15 +1,13 @@
 """Answers the control socket. This runs on the clients' threads, so it may wait."""
 
 import math
-import secrets
 import threading
 import time
 from collections.abc import Callable
 from itertools import count
 from typing import Protocol
 
-from msgspec.structs import replace
-
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.prompts import guidance
 from facegate.access.reasons import FAILURES, Alarm, Denial, explain
@@ -25,7 +23,8 @@ from facegate.hardware.events import CardRead
 from facegate.records.door.door_store import DoorStore
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
-_MAX_LOCKDOWNS = 16
+_OPENING = commands.Unlock | commands.HoldOpen
+_NOT_SAVED = commands.Unlock | commands.Enrol | commands.TrustClock | commands.ClearLockout
 _CAUSES: dict[str | None, str] = {
     Denial.CAMERA_FAULT: Alarm.CAMERA,
     Denial.BUNDLE_REFUSED: Alarm.BUNDLE,
@@ -54,113 +53,49 @@ class ControlHandler:
         self._clock = clock
         self._news = news
         self._submit = submit
-        self._door_status = status
+        self._status = status
         self._save_hold = save_hold
         self._tickets = count(1)
         self._saving = threading.Lock()
-        self._changing_lockdown = threading.Lock()
-        self._lockdowns: tuple[str, ...] = (secrets.token_hex(8),) * status().lockdown
 
     def handle(self, request: m.DoorRequest) -> Replies:
         match request:
             case m.Follow():
                 yield from self._follow()
-            case m.ReadCard():
+            case commands.ReadCard():
                 yield from self._read_card(request.seconds)
             case m.CheckPerson():
                 yield from self._check(request)
-            case m.Open():
-                yield self._unlock(request)
-            case m.SetLockdown():
-                self._set_lockdown(request)
-                yield from self._saved()
+            case commands.GetStatus():
                 yield self._status()
-            case m.HoldOpenCommand():
-                yield from self._hold_open(request)
-            case m.EndHoldCommand():
-                yield from self._carry_out(ev.EndHold(request.actor), request)
-                yield self._status()
-            case m.EnrolmentCommand():
-                yield self._start_enrolment(request)
-            case m.TrustClock():
-                if time.monotonic() > request.expires:
-                    raise expired()
-                self._clock.set(time.time() if request.now is None else request.now)
-                self._submit(read_clock(self._clock, request.actor))
-                yield self._status()
-            case m.GetStatus():
-                yield self._status()
+            case m.Order(command, expires):
+                self._carry_out(command, expires)
+                try:
+                    yield m.Beat()
+                finally:  # Even if the caller has gone.
+                    if not isinstance(command, _NOT_SAVED):
+                        self._save()
+                status = self._status()
+                if refusal := _refusal(command, status):
+                    raise DoorError(*refusal)
+                yield status
 
-    def _status(self) -> m.Status:
-        with self._changing_lockdown:
-            return replace(self._door_status(), lockdowns=self._lockdowns)
-
-    def _set_lockdown(self, request: m.SetLockdown) -> None:
-        with self._changing_lockdown:
-            ids: tuple[str, ...] = ()
-            if request.on:
-                ids = (*self._lockdowns, *(request.ids or [secrets.token_hex(8)]))
-            elif request.ids is not None and set(self._lockdowns) - set(request.ids):
-                raise DoorError(
-                    "it has been locked down again meanwhile, and stays so",
-                    "find out why, and then release it again",
-                )
-            self._submit(ev.Lockdown(request.on, request.actor), request.expires)
-            self._lockdowns = tuple(dict.fromkeys(ids))[-_MAX_LOCKDOWNS:]
-
-    def _unlock(self, request: m.Open) -> m.Status:
-        self._require_relay()
-        self._submit(ev.OperatorUnlock(request.actor), request.expires)
-        return self._unlocked_status()
-
-    def _hold_open(self, request: m.HoldOpenCommand) -> Replies:
-        self._require_relay()
-        yield from self._carry_out(ev.Hold(request.seconds, request.actor), request)
-        if problem := self._status().faults.get(Alarm.RELAY):
-            self._submit(ev.EndHold("door"))  # What is reported as failed must not open later.
-            self._save()
-            raise DoorError(*problem)
-        status = self._unlocked_status()
-        if status.hold is None:
-            if problem := status.faults.get(Alarm.FIRE) or status.faults.get(Alarm.CLOCK):
-                raise DoorError(f"the door cannot be held open: {problem[0]}", problem[1])
-            raise DoorError("the hold-open has ended already", "check the door's status")
-        yield status
-
-    def _start_enrolment(self, request: m.EnrolmentCommand) -> m.Status:
-        order = ev.StartEnrolment(request.person, request.invitation, request.actor)
-        self._submit(order, request.expires)
-        status = self._status()
-        if status.enrolment and status.enrolment[0] == request.invitation:
-            return status
-        if status.lockdown:
-            raise DoorError("the door is locked down", "release it first")
-        fault = status.faults.get(Alarm.CAMERA) or status.faults.get(Alarm.BUNDLE)
-        raise DoorError(*fault or ("someone else is using the door", "try again in a moment"))
-
-    def _require_relay(self) -> None:
-        if not self._status().has_relay:
+    def _carry_out(self, command: commands.Command, expires: float) -> None:
+        if isinstance(command, commands.TrustClock):
+            if time.monotonic() > expires:
+                raise expired()
+            self._clock.set(time.time() if command.now is None else command.now)
+            self._submit(read_clock(self._clock, command.actor))
+            return
+        if isinstance(command, _OPENING) and not self._status().has_relay:
             raise DoorError("this door has no relay", "add [relay] to its door.toml")
-
-    def _unlocked_status(self) -> m.Status:
-        """The status after a command to unlock, or else why the door is still locked."""
-        status = self._status()
-        if status.lockdown:
-            raise DoorError("the door is locked down", "lift that first (`facegate door release`)")
-        if problem := status.faults.get(Alarm.RELAY):
-            raise DoorError(*problem)
-        return status
-
-    def _carry_out(self, event: ev.Input, request: m.Command) -> Replies:
-        """Act on a command whose effect must outlast a restart."""
-        self._submit(event, request.expires)
-        yield from self._saved()
-
-    def _saved(self) -> Replies:
-        try:
-            yield m.Beat()
-        finally:  # Even if the caller has gone.
+        self._submit(command, expires)
+        if isinstance(command, commands.HoldOpen) and (
+            fault := self._status().faults.get(Alarm.RELAY)
+        ):
+            self._submit(commands.Lock())  # What is reported as failed must not open later.
             self._save()
+            raise DoorError(*fault)
 
     def _save(self) -> None:
         try:
@@ -219,3 +154,24 @@ class ControlHandler:
             message = cause
         retry_after = decided.wait if 0 < decided.wait < math.inf else None
         return m.Outcome(False, reason in FAILURES, reason, message, retry_after)
+
+
+def _refusal(command: commands.Command, status: m.Status) -> tuple[str, str] | None:
+    """The cause and remedy, if the door's state after a command shows that it had no effect."""
+    faults = status.faults
+    match command:
+        case commands.Unlock() | commands.HoldOpen() | commands.Enrol() if status.lockdown:
+            return "the door is locked down", "release it first"
+        case commands.Unlock() | commands.HoldOpen() if Alarm.RELAY in faults:
+            return faults[Alarm.RELAY]
+        case commands.HoldOpen() if status.hold is None:
+            if fault := faults.get(Alarm.FIRE) or faults.get(Alarm.CLOCK):
+                return f"the door cannot be held open: {fault[0]}", fault[1]
+            return "the hold-open has ended already", "check the door's status"
+        case commands.Release() if status.lockdown:
+            cause = "it has been locked down again meanwhile, and stays so"
+            return cause, "find out why, and then release it again"
+        case commands.Enrol() if not status.enrolment or status.enrolment[0] != command.invitation:
+            busy = "someone else is using the door", "try again in a moment"
+            return faults.get(Alarm.CAMERA) or faults.get(Alarm.BUNDLE) or busy
+    return None

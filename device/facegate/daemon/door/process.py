@@ -189,7 +189,7 @@ class DoorProcess:
             mode=self.config.rules.mode,
             unlocked=policy.door.unlocked and self.parts.relay is not None,
             door_open=policy.door.open,
-            lockdown=policy.context.lockdown,
+            lockdowns=policy.lockdowns,
             alarms={str(alarm): text for alarm, text in policy.context.alarms.copy().items()},
             clock_trusted=policy.context.clock_trusted,
             time=policy.context.time + elapsed,
@@ -205,6 +205,7 @@ class DoorProcess:
                 p: wait - elapsed for p, wait in policy.lockouts.waits().items() if wait > elapsed
             },
             trial=self.config.trial.mode,
+            shadow=self.config.shadow,
             hold=policy.hold.cause and policy.hold.cause.value,
             hold_until=policy.hold.until,
             open_hours=self.config.rules.open_hours,

@@ -1,69 +1,29 @@
 """What passes over the door's sockets. A connection carries one request, then its replies."""
 
-import math
+from enum import StrEnum
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
+from facegate.access.commands import Command, GetPicture, GetStatus, Name, ReadCard, Word
 from facegate.access.messages import Detail, Message
-from facegate.access.rules import MAX_HOLD_SECONDS
 from facegate.errors import Refusal
 
-Name = Annotated[str, Meta(min_length=1, max_length=200)]
-Seconds = Annotated[float, Meta(gt=0, le=600)]
-
-
-class GetStatus(Message, frozen=True):
-    pass
+_UnixTime = Annotated[float, Meta(ge=0, le=2**33)]
+# Status's fields that are called otherwise between a door and its hub, and in `fleet`'s JSON.
+_FLEET_NAMES = {"door_open": "open", "hub_allowed": "allows", "has_relay": "has_lock"}
 
 
 class Follow(Message, frozen=True):
-    pass
+    """Ask for the door's events from now on."""
 
 
-class Command(Message, frozen=True, kw_only=True):
-    """A request that changes the door. It is dropped once `time.monotonic` passes `expires`."""
+class Order(Message, frozen=True):
+    """A command for the door. It is dropped once `time.monotonic` passes `expires`."""
 
-    expires: float = math.inf
-
-
-class Open(Command, frozen=True):
-    actor: Name
-
-
-class SetLockdown(Command, frozen=True):
-    """Starts or lifts a lockdown.
-
-    `ids` names a new lockdown, or all those that may be lifted. None is a fresh ID, or any.
-    """
-
-    on: bool
-    actor: Name
-    ids: tuple[Name, ...] | None = None
-
-
-class HoldOpenCommand(Command, frozen=True):
-    seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
-    actor: Name
-
-
-class EndHoldCommand(Command, frozen=True):
-    actor: Name
-
-
-class EnrolmentCommand(Command, frozen=True):
-    person: Name
-    invitation: Name
-    actor: Name
-
-
-class TrustClock(Command, frozen=True):
-    actor: Name
-    now: float | None
-
-
-class ReadCard(Message, frozen=True):
-    seconds: Seconds
+    command: Command
+    expires: float
 
 
 class CheckPerson(Message, frozen=True):
@@ -73,55 +33,74 @@ class CheckPerson(Message, frozen=True):
     seconds: Annotated[float, Meta(ge=1, le=60)] | None = None
 
 
-DoorCommand = Open | SetLockdown | HoldOpenCommand | EndHoldCommand | EnrolmentCommand | TrustClock
-DoorRequest = DoorCommand | GetStatus | Follow | ReadCard | CheckPerson
-
-
-class GetPicture(Message, frozen=True):
-    jpeg: bool
-
-
 class Gather(Message, frozen=True):
-    seconds: Seconds
+    seconds: Annotated[float, Meta(gt=0, le=600)]
 
 
+DoorRequest = Order | GetStatus | Follow | ReadCard | CheckPerson
 CameraRequest = GetPicture | Gather
 
 
-class Status(Message, frozen=True, kw_only=True):
-    """The state of a running door.
+class Status(Message, frozen=True, kw_only=True, rename=_FLEET_NAMES):
+    """The state of a running door, as its daemon gives it and as its hub hears it.
 
-    `alarms` maps each alarm's name to what to do about it. `time` is the door's Unix time.
+    `alarms` maps each alarm's name to what to do about it. `time` is the door's Unix time. An
+    outdated door says only how its lock stands, and leaves `version` empty.
     """
 
-    name: str
-    version: str
-    mode: str
-    unlocked: bool
-    door_open: bool | None  # None if there is no contact.
-    lockdown: bool
-    alarms: dict[str, str]
-    clock_trusted: bool
-    time: float
-    uptime: float
-    camera_ok: bool
-    fps: float
-    bundle: str | None  # None until the recognition process has loaded one.
-    liveness: bool
-    has_relay: bool
-    has_reader: bool
+    name: str = ""
+    version: str = ""
+    mode: str | None = None
+    unlocked: bool = False
+    door_open: bool | None = None  # None if there is no contact.
+    alarms: dict[str, str] = field(default_factory=dict)
+    clock_trusted: bool = False
+    time: _UnixTime = 0.0
+    uptime: _UnixTime = 0.0
+    camera_ok: bool = False
+    fps: float = 0.0
+    bundle: str | None = None  # None until the recognition process has loaded one.
+    liveness: bool = False
+    has_relay: bool = True
+    has_reader: bool = False
     doorway: str | None = None  # "learning", "blank", "known" or "changed", once frames come.
     trial: str | None = None  # "record" or "shadow".
+    shadow: bool = False
     faults: dict[str, tuple[str, str]] = field(default_factory=dict)  # Each alarm's cause, remedy.
     # The seconds left of each person's lockout, by ID. Infinite until an administrator clears it.
     lockouts: dict[str, float] = field(default_factory=dict)
-    hold: str | None = None  # Why the door is held unlocked: "command" or "open_hours".
-    hold_until: float | None = None  # When that command runs out.
+    hold: Word | None = None  # Why the door is held unlocked: "command" or "open_hours".
+    hold_until: _UnixTime | None = None  # When that command runs out.
     open_hours: str | None = None  # The schedule that door.toml names.
     courier_codes: bool = False
-    lockdowns: tuple[str, ...] = ()  # An ID for each time it was locked down since its release.
-    hub_allowed: tuple[str, ...] = ()  # The keys of [hub] that are true.
-    enrolment: tuple[str, str] | None = None  # The invitation and prompt of a manager's.
+    lockdowns: tuple[Word, ...] = ()  # An ID for each time it was locked down since its release.
+    hub_allowed: tuple[Word, ...] = ()  # The keys of [hub] that are true.
+    enrolment: tuple[Name, Word] | None = None  # The invitation and prompt of a manager's.
+
+    @property
+    def lockdown(self) -> bool:
+        return bool(self.lockdowns)
+
+    def steady(self) -> "Status":
+        """This state without the figures that change by the second, as a report carries it."""
+        lockouts = dict.fromkeys(self.lockouts, 0.0)
+        return replace(self, time=0.0, uptime=0.0, fps=0.0, lockouts=lockouts)
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAULT = "fault"
+    SKIPPED = "skipped"
+
+
+class Check(Struct, frozen=True):
+    """One finding of `doctor`. `upgrade` compares these between releases, so names must stay."""
+
+    name: str
+    level: Level
+    finding: str
+    remedy: str = ""
 
 
 class Event(Message, frozen=True):

@@ -10,7 +10,6 @@ from typing import Any
 
 import msgspec
 
-from facegate.access.messages import Message
 from facegate.errors import FacegateError
 
 DOOR_SOCKET = "door.sock"
@@ -32,7 +31,7 @@ def expired() -> DoorUnavailable:
     return DoorUnavailable("the door was held up, so that was not carried out", "try again")
 
 
-def send(channel: socket.socket, message: Message) -> None:
+def send(channel: socket.socket, message: msgspec.Struct) -> None:
     body = msgspec.msgpack.encode(message)
     channel.sendall(len(body).to_bytes(4) + body)
 
@@ -56,6 +55,17 @@ def _read(channel: socket.socket, size: int) -> bytearray:
             raise ConnectionError("the other end has closed")
         rest = rest[count:]
     return data
+
+
+@contextmanager
+def asking(path: Path, request: msgspec.Struct, timeout: float) -> Iterator[socket.socket]:
+    """A connection to the socket at `path`, on which `request` has been sent."""
+    with socket.socket(socket.AF_UNIX) as channel:
+        channel.settimeout(timeout)
+        with address(path) as name:
+            channel.connect(name)
+        send(channel, request)
+        yield channel
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 
+from facegate.access.commands import GetPicture
 from facegate.arrays import Image
 from facegate.daemon.ipc import control_messages as m
 from facegate.daemon.ipc.broadcast import Broadcast
@@ -49,7 +50,7 @@ class CameraHandler:
             if isinstance(request, m.Gather):
                 yield from self._gather(results, request.seconds)
             else:
-                yield _picture(next(results).frame, request.jpeg)
+                yield _picture(next(results).frame, request)
 
     def _results(self, published: Iterator[FrameResult | None]) -> Iterator[FrameResult]:
         last = time.monotonic()
@@ -82,8 +83,11 @@ class CameraHandler:
         yield m.Gathered([sample.to_bytes() for sample in gathering.samples()], verifier.bundle.id)
 
 
-def _picture(frame: Image | None, jpeg: bool) -> m.Picture:
+def _picture(frame: Image | None, request: GetPicture) -> m.Picture:
     if frame is None:
         raise DoorUnavailable("the recording has ended", "set `loop = true` under [camera]")
-    data = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 75])[1] if jpeg else frame
+    if request.side and (scale := request.side / max(frame.shape[:2])) < 1:
+        frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 75]
+    data = cv2.imencode(".jpg", frame, quality)[1] if request.jpeg else frame
     return m.Picture(data.tobytes(), *frame.shape[:2])

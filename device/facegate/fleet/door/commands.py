@@ -3,22 +3,26 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
+from facegate.access import commands
 from facegate.daemon.client import DoorClient
-from facegate.daemon.ipc.control_messages import Status
+from facegate.daemon.ipc.control_messages import Check
 from facegate.errors import FacegateError
 from facegate.fleet import FleetError
-from facegate.fleet.door.lockdown import ObeyedOrders, hub_actor
+from facegate.fleet.door.obey import ObeyedOrders, hub_actor, obey
 from facegate.fleet.protocol import commands as c
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Channel, Rejected
-from facegate.fleet.protocol.door_state import DoorState
 from facegate.fleet.protocol.messages import Publication
 from facegate.records import Roster
+from facegate.records.door.door_store import DoorStore
+
+Doctor = Callable[[], Sequence[Check]]
 
 _MAX_NONCES = 256
 
@@ -29,11 +33,17 @@ class _Nonce(NamedTuple):
 
 
 class CommandReceiver:
-    """Call `receive` from one thread. Each command runs on its own, so none delays a lockdown."""
+    """Checks and answers a hub's commands. Call `receive` from one thread.
 
-    def __init__(self, roster: Roster, publish: Callable[[Publication], None]) -> None:
+    Each command runs on a thread of its own, so that none delays a lockdown.
+    """
+
+    def __init__(
+        self, roster: Roster, publish: Callable[[Publication], None], doctor: Doctor
+    ) -> None:
         self._roster = roster
         self._publish = publish
+        self._doctor = doctor
         self._nonces: dict[bytes, _Nonce] = {}  # By request, the oldest first.
 
     def receive(self, payload: bytes) -> None:
@@ -68,44 +78,48 @@ class CommandReceiver:
         try:
             if not time.monotonic() <= expires:
                 raise FleetError("the command reached it too late", "try again")
-            status = self._carry_out(_action(command), hub_actor(command.actor), expires)
-            answer = c.Answer(command.request, DoorState.of(status))
+            answer = self._carry_out(_request(command), expires)
         except FacegateError as error:
-            answer = c.Answer(command.request, refusal=(error.cause, error.remedy))
-        self._publish(c.to_hub(door, channel, answer))
+            answer = c.Answer.of(error)
+        self._publish(c.to_hub(door, channel, replace(answer, request=command.request)))
 
-    def _carry_out(self, action: c.Action, actor: str, expires: float) -> Status:
-        daemon = DoorClient(self._roster.state, expires)
-        match action:
-            case c.RemoteUnlock():
-                self._require("unlock", actor)
-                return daemon.unlock(actor)
-            case c.RemoteHoldOpen():
-                self._require("hold_open", actor)
-                return daemon.hold_open(action.seconds, actor)
-            case c.Enrol():
-                return daemon.start_enrolment(action.person, action.invitation, actor)
-            case c.RemoteLock():
-                return daemon.end_hold(actor)
-            case c.LockDown():
-                return ObeyedOrders(self._roster).obey(action.order)
-            case c.Release():
-                ObeyedOrders(self._roster).add(action.lockdowns)  # A header may yet bring one.
-                return daemon.release(actor, action.lockdowns)
-
-    def _require(self, setting: str, actor: str) -> None:
-        """Refuse unless this key of [hub], in the running door's door.toml, is true."""
-        if setting not in DoorClient(self._roster.state).status().hub_allowed:
-            self._roster.vault.audit("command_refused", actor=actor, command=setting)
+    def _carry_out(self, request: commands.Request, expires: float) -> c.Answer:
+        if setting := self._lacking(request):
+            if isinstance(request, commands.Command):
+                self._roster.vault.audit(
+                    "command_refused", actor=request.actor, command=request.name
+                )
             raise FleetError(
                 "its own settings do not let the hub do that",
                 f"put `{setting} = true` under [hub] in its door.toml, and restart it",
             )
+        match request:
+            case commands.Examine():
+                return c.Answer(checks=tuple(self._doctor()))
+            case commands.GetPicture():
+                request = replace(request, side=c.PICTURE_SIDE)
+            case commands.LockDown():
+                return ObeyedOrders(self._roster).obey(request.order)
+            case commands.Release():  # A header may yet bring one of the orders that it lifts.
+                ObeyedOrders(self._roster).add(request.lockdowns or ())
+        return obey(self._roster, request, expires)
+
+    def _lacking(self, request: commands.Request) -> str | None:
+        """The key of [hub] that this request needs, if it is false in the running door."""
+        setting, clock = request.hub_setting, isinstance(request, commands.TrustClock)
+        if not (setting or clock):
+            return None
+        status = DoorClient(self._roster.state).status()
+        if clock and (status.open_hours or DoorStore(self._roster).hold.command):
+            setting = commands.HoldOpen.hub_setting  # Whoever sets the time decides when they run.
+        return None if setting in status.hub_allowed else setting
 
 
-def _action(command: c.HubCommand) -> c.Action:
+def _request(command: c.HubCommand) -> commands.Request:
     try:
-        action: c.Action = msgspec.msgpack.decode(command.action, type=c.Action)
+        request: commands.Request = msgspec.msgpack.decode(
+            command.action, type=commands.Command | commands.Question
+        )
     except msgspec.DecodeError:
         raise FleetError("it does not know that command", "upgrade it") from None
-    return action
+    return replace(request, actor=hub_actor(command.actor))

@@ -12,9 +12,8 @@ from facegate.fleet import FleetError
 from facegate.fleet.door import receive_bundle
 from facegate.fleet.door.apply import HUB, ReplicaWriter
 from facegate.fleet.door.bundle_sync import BundleSync
-from facegate.fleet.door.lockdown import ObeyedOrders
+from facegate.fleet.door.obey import ObeyedOrders
 from facegate.fleet.protocol import channel, log_sync, stored
-from facegate.fleet.protocol.door_state import DoorState
 from facegate.fleet.protocol.messages import (
     MAX_ENROLMENTS,
     SLOTS,
@@ -52,17 +51,7 @@ class _Reported(NamedTuple):
     events: Events | None
     alarms: Alarms
     problem: str | None
-    daemon: "_Daemon"
-
-
-class _Daemon(NamedTuple):
-    """What the hub needs of the daemon's status, to say who can get in."""
-
-    mode: str | None = None
-    shadow: bool = False
-    locked_out: tuple[str, ...] = ()
-    courier_codes: bool = False
-    state: DoorState | None = None
+    daemon: Status | None
 
 
 class DoorSync:
@@ -72,7 +61,7 @@ class DoorSync:
         self, roster: Roster, install: Callable[[Roster, bytes], None] = receive_bundle.install
     ) -> None:
         self._roster = roster
-        self._daemon = _Daemon()
+        self._daemon: Status | None = None
         self._vault = roster.vault
         self._bundle = BundleSync(roster, install)
         self._writer = ReplicaWriter(roster)
@@ -146,17 +135,7 @@ class DoorSync:
 
     def observe(self, status: Status | None) -> None:
         """Take the daemon's status, for the next report."""
-        self._daemon = (
-            _Daemon(
-                status.mode,
-                status.trial == "shadow",
-                tuple(sorted(status.lockouts)),
-                status.courier_codes,
-                DoorState.of(status),
-            )
-            if status
-            else _Daemon()
-        )
+        self._daemon = status and status.steady()
 
     def outgoing(self, alarms: Alarms, problem: str | None = None) -> Iterator[Publication]:
         """A report, if the hub has not had this one. One batch of events is out at a time."""
@@ -290,7 +269,7 @@ class DoorSync:
         *,
         whole: bool = True,
     ) -> Publication:
-        state, daemon, order = self.state, self._daemon.state, header.lockdown
+        state, daemon, order = self.state, self._daemon, header.lockdown
         health = DoorHealth(
             people=len(self._roster),
             bundle=self._roster.bundles.current_id,
@@ -298,11 +277,7 @@ class DoorSync:
             pieces=len(self._bundle.download or ()),
             problem=problem or self.problem,
             alarms=alarms,
-            lockdown=bool(daemon.lockdowns) if daemon else DoorStore(self._roster).lockdown,
-            mode=self._daemon.mode,
-            shadow=self._daemon.shadow,
-            courier_codes=self._daemon.courier_codes,
-            locked_out=self._daemon.locked_out,
+            lockdown=daemon.lockdown if daemon else DoorStore(self._roster).lockdown,
             restrictions=restrictions.understood(self._vault),
             location=self._location,
             software=VERSION,

@@ -1,30 +1,28 @@
 """A hub's standing lockdown orders. Each goes in its door's every header until it is withdrawn."""
 
-import msgspec
-
-from facegate.fleet.protocol.door_state import LockdownOrder
+from facegate.access.commands import LockdownOrder
 from facegate.records import Roster
+from facegate.records.table import Restore, Table
 
-_decode = msgspec.msgpack.Decoder(LockdownOrder).decode
+ORDERS = Table("fleet-lockdown", LockdownOrder, Restore.PRESENT)  # By door ID.
+
+_DAMAGED = LockdownOrder("damaged")
 
 
 class StandingOrders:
+    """The lockdown that the hub has ordered at each door, and has not withdrawn."""
+
     def __init__(self, roster: Roster) -> None:
-        self._records = roster.vault.records("fleet-lockdown")
+        self._orders = ORDERS(roster)
+        self.put, self.withdraw = self._orders.put, self._orders.delete
 
     def all(self) -> dict[str, LockdownOrder]:
         """By door ID. A damaged record was an order too, so a new one stands in for it."""
         return {
-            door: _decode(data) if data else LockdownOrder(f"damaged-{revision}", "hub")
-            for revision, door, data in self._records.changes(damaged=b"")
-            if data is not None
+            door: LockdownOrder(f"damaged-{revision}") if order == _DAMAGED else order
+            for revision, door, order in self._orders.changes(damaged=_DAMAGED)
+            if order
         }
-
-    def put(self, door: str, order: LockdownOrder) -> None:
-        self._records.put(door, msgspec.msgpack.encode(order))
-
-    def withdraw(self, door: str) -> None:
-        self._records.delete(door)
 
     def for_new_door(self, predecessor: str | None) -> LockdownOrder | None:
         """The order of the door that it replaces, or else any for the whole site."""

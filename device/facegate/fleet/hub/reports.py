@@ -60,8 +60,6 @@ def _updated(roster: Roster, door: PairedDoor, report: Report, now: float) -> Pa
         health=replace(
             health,
             problem=health.problem and printable(health.problem),
-            mode=health.mode and printable(health.mode),
-            locked_out=tuple(map(printable, health.locked_out)),
             alarms=health.alarms and tuple(map(printable, health.alarms)),
             restrictions=tuple(
                 name for name in restrictions.known() if name in health.restrictions

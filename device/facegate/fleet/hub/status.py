@@ -1,52 +1,68 @@
-"""The status of a hub's doors, read from the state folder, for the commands and the console."""
+"""The status of this machine's doors, its own and any paired ones."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from facegate import site_time
+from facegate.access.commands import LockdownOrder
+from facegate.daemon.client import DoorClient
+from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.presence import ServiceState, service_state
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import bundle_transfer, stored
-from facegate.fleet.protocol.door_state import DoorState, LockdownOrder
 from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
+from facegate.records.hours.visit import OWN_DOOR
 from facegate.signing import fingerprint
 
+THIS_DOOR = "This machine's door"  # What it is called while no daemon gives its name.
 
-class DoorStatus(Struct, frozen=True):
-    """A paired door, as its hub knows it."""
+
+class DoorStatus(Struct, frozen=True, kw_only=True):
+    """A door, as this machine knows it. The defaults are those of its own door."""
 
     name: str
     id: str
     groups: Groups
-    online: bool
-    heard: float | None  # The time of the last header that it has answered.
-    current: bool  # Whether it has confirmed every change.
-    summary: str
-    pending_removals: int
-    people: int
+    online: bool = True
+    heard: float | None = None  # The time of the last header that it has answered.
+    current: bool = True  # Whether it has confirmed every change.
+    summary: str = "up to date"
+    pending_removals: int = 0
+    people: int = 0
     running: bool  # Whether its daemon was answering.
     alarms: tuple[str, ...]
-    problem: str | None
-    events_missing: int
-    withheld: list[str]  # The IDs of people whose restrictions it cannot enforce.
+    problem: str | None = None
+    events_missing: int = 0
+    withheld: list[str] = []  # The IDs of people whose restrictions it cannot enforce.
     lockdown: bool
     mode: str | None
     shadow: bool
     courier_codes: bool
-    group_hours: dict[str, str]
+    group_hours: dict[str, str] = {}
     locked_out: tuple[str, ...]
-    heard_through: int  # It has confirmed every person's record up to this revision.
-    has_schedules: bool  # Whether it has confirmed the latest schedules and settings.
+    heard_through: int = 0  # It has confirmed every person's record up to this revision.
+    has_schedules: bool = True  # Whether it has confirmed the latest schedules and settings.
     version: str | None  # Of facegate. None until it has answered.
-    takes_commands: bool
-    state: DoorState | None  # As last reported, if its daemon was answering.
-    lockdown_ordered: bool  # Whether the hub's order to lock down stands.
-    lockdown_pending: bool  # Whether it has yet to confirm that order.
+    takes_commands: bool = True
+    state: Status | None  # As last reported, if its daemon was answering.
+    lockdowns: tuple[str, ...]  # The IDs of those that it has reported, or has been ordered.
+    lockdown_ordered: bool = False  # Whether the hub's order to lock down stands.
+    lockdown_pending: bool = False  # Whether it has yet to confirm that order.
+
+    def allows(self, setting: str) -> bool:
+        """Whether it is running, and lets this machine do what a key of its [hub] stands for."""
+        state = self.state if self.online else None
+        return state is not None and (self.id == OWN_DOOR or setting in state.hub_allowed)
+
+    @property
+    def known_lockdowns(self) -> dict[str, tuple[str, ...]]:
+        """What a release of this door must have seen."""
+        return {self.id: self.lockdowns} if self.lockdowns else {}
 
     @property
     def lock(self) -> str:
@@ -57,7 +73,7 @@ class DoorStatus(Struct, frozen=True):
             return "locked down"
         if not (self.online and self.state):
             return "unknown"
-        if not self.state.has_lock:
+        if not self.state.has_relay:
             return "no lock"
         if self.state.hold:
             return "held unlocked"
@@ -146,6 +162,37 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
         )
 
 
+def door_status(roster: Roster, door_id: str) -> DoorStatus | None:
+    """This machine's own door, or the paired one with this ID. None if there is no such door."""
+    if door_id != OWN_DOOR:
+        site = site_status(roster)
+        return next((door for door in site.doors if door.id == door_id), None) if site else None
+    state = DoorClient(roster.state).status_if_running()
+    return DoorStatus(
+        name=state.name if state else THIS_DOOR,
+        id=OWN_DOOR,
+        groups=roster.site.door_groups,
+        running=state is not None,
+        alarms=tuple(state.alarms) if state else (),
+        lockdown=bool(state and state.lockdown),
+        version=state.version if state else None,
+        **_from_state(state),
+    )
+
+
+def _from_state(state: Status | None, order: LockdownOrder | None = None) -> dict[str, Any]:
+    """The fields of a `DoorStatus` that follow from its daemon's state."""
+    known = state or Status()
+    return {
+        "state": state,
+        "mode": known.mode,
+        "shadow": known.shadow,
+        "courier_codes": known.courier_codes,
+        "locked_out": tuple(sorted(known.lockouts)),
+        "lockdowns": tuple(sorted({*known.lockdowns, *([order.id] if order else [])})),
+    }
+
+
 def removal_note(roster: Roster) -> str | None:
     """What to tell someone who has just removed a person, if doors have yet to hear of it."""
     site = site_status(roster)
@@ -203,16 +250,12 @@ def _status(
         events_missing=door.events_missing,
         withheld=kept_back,
         lockdown=health.lockdown,
-        mode=health.mode,
-        shadow=health.shadow,
-        courier_codes=health.courier_codes,
         group_hours=door.group_hours,
-        locked_out=health.locked_out,
         heard_through=door.cursor,
         has_schedules=shared,
         version=health.software or ("0.1.0" if door.heard else None),
         takes_commands=door.takes_commands,
-        state=health.state,
         lockdown_ordered=order is not None,
         lockdown_pending=order is not None and (door.cloned or order.id != health.obeyed),
+        **_from_state(health.state, order),
     )

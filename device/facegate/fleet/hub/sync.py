@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from facegate.access.commands import LockdownOrder
 from facegate.fleet.hub import reports, withholding
 from facegate.fleet.hub.change_index import ChangeIndex
 from facegate.fleet.hub.lockdowns import StandingOrders
@@ -16,7 +17,6 @@ from facegate.fleet.hub.page_queue import PageQueue
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.channel import Channel, Rejected
-from facegate.fleet.protocol.door_state import LockdownOrder
 from facegate.fleet.protocol.messages import (
     HEARTBEAT_SECONDS,
     SILENCE_SECONDS,

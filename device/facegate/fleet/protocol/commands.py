@@ -14,59 +14,31 @@ All four are sealed under the door's own key, and none is retained. The door's m
 report topic, so that a broker needs no more rules, and begin with `MARK`.
 """
 
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from facegate.access.rules import MAX_HOLD_SECONDS
+from facegate.access.commands import Name
+from facegate.daemon.ipc.control_messages import Check, Status
+from facegate.daemon.ipc.framing import DoorUnavailable
+from facegate.errors import FacegateError
 from facegate.fleet.protocol.channel import Channel, Rejected, decode, seal, unseal
-from facegate.fleet.protocol.door_state import Actor, DoorState, LockdownOrder, Word
 from facegate.fleet.protocol.messages import Publication, report_topic
 
 COMMAND_SECONDS = 5.0
 MARK = b"C"
-MAX_BYTES = 8192
+MAX_COMMAND_BYTES = 8192
+MAX_ANSWER_BYTES = 256 * 1024
+PICTURE_SIDE = 480  # Pixels. At this size, even a JPEG of noise fits in an answer.
 
 _DOWN, _UP = "Command", "Answer"  # Labels for sealing. Neither direction opens as the other.
 
 
 class _Tagged(Struct, frozen=True, tag=True):
     """A message whose tag, which is its class's name unless given, is part of the protocol."""
-
-
-class RemoteUnlock(_Tagged, frozen=True, tag="Unlock"):
-    pass
-
-
-class RemoteHoldOpen(_Tagged, frozen=True, tag="HoldOpen"):
-    seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
-
-
-class RemoteLock(_Tagged, frozen=True, tag="Lock"):
-    pass
-
-
-class LockDown(_Tagged, frozen=True):
-    order: LockdownOrder
-
-
-class Release(_Tagged, frozen=True):
-    """Lift the lockdowns with these IDs. A door that is under any other stays locked down."""
-
-    lockdowns: tuple[Word, ...]
-
-
-class Enrol(_Tagged, frozen=True):
-    """Gather the face at the camera for this invitation, and send it with the next report."""
-
-    person: Word
-    invitation: Word
-
-
-Action = Enrol | RemoteUnlock | RemoteHoldOpen | RemoteLock | LockDown | Release
 
 
 class Hello(_Tagged, frozen=True):
@@ -81,13 +53,14 @@ class NonceChallenge(_Tagged, frozen=True, tag="Challenge"):
 class HubCommand(Struct, frozen=True):
     """A command from a hub to one door.
 
-    `action` is an encoded `Action`, so that a door can refuse a kind that it does not know.
+    `action` is one of `access.commands`, encoded, so that a door can refuse a kind that it does not
+    know.
     """
 
     request: bytes
     nonce: bytes
     seconds: float
-    actor: Actor
+    actor: Name
     action: bytes
 
 
@@ -112,11 +85,23 @@ class Signed(_Tagged, frozen=True):
 
 
 class Answer(_Tagged, frozen=True):
-    """The door's state once it has obeyed, or else the cause and remedy of its refusal."""
+    """A door's answer: its state once it has obeyed, what it was asked for, or else its refusal.
 
-    request: bytes
-    state: DoorState | None = None
+    `refusal` is a cause and a remedy. `unavailable` means that its daemon or camera is not running.
+    """
+
+    request: bytes = b""
+    state: Status | None = None
     refusal: tuple[str, str] | None = None
+    unavailable: bool = False
+    card: str = ""
+    picture: bytes = b""
+    checks: tuple[Check, ...] = ()
+
+    @classmethod
+    def of(cls, error: FacegateError) -> "Answer":
+        unavailable = isinstance(error, DoorUnavailable)
+        return cls(refusal=(error.cause, error.remedy), unavailable=unavailable)
 
 
 T = TypeVar("T")
@@ -145,8 +130,6 @@ def from_door(channel: Channel, payload: bytes) -> NonceChallenge | Answer:
 
 
 def _open(channel: Channel, payload: bytes, label: str, kind: type[T]) -> T:
-    if len(payload) > MAX_BYTES:
-        raise Rejected(f"it is over {MAX_BYTES} bytes")
     return decode(unseal(channel.key, payload.removeprefix(MARK), label), kind)
 
 

@@ -25,7 +25,8 @@ from typing import Annotated, ClassVar, NamedTuple
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
-from facegate.fleet.protocol.door_state import DoorState, LockdownOrder, Word
+from facegate.access.commands import LockdownOrder, Word
+from facegate.daemon.ipc.control_messages import Status
 from facegate.records.faces.enrolment_requests import EnrolmentRequest
 from facegate.records.person import Person
 from facegate.records.replica import PersonRecord
@@ -215,6 +216,8 @@ class Inventory(Struct, frozen=True):
 
 
 class DoorHealth(Struct, frozen=True, omit_defaults=True):
+    """How a door's sync stands, and the state of its daemon."""
+
     people: Count = 0
     bundle: str | None = None
     wants_bundle: bool = False
@@ -223,13 +226,9 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     alarms: tuple[str, ...] | None = None  # None if the door's daemon is not answering.
     restrictions: tuple[str, ...] = ()  # Those that it understands.
     lockdown: bool = False
-    mode: str | None = None  # An `access.rules.Mode`, if its daemon is answering.
-    shadow: bool = False
-    courier_codes: bool = False
-    locked_out: tuple[str, ...] = ()  # People's IDs.
     location: Annotated[str, Meta(max_length=64)] | None = None  # See `vault.folder.location`.
     software: Word | None = None  # Its version of facegate. 0.1.0 does not say.
-    state: DoorState | None = None  # If its daemon is answering.
+    state: Status | None = None  # If its daemon is answering.
     obeyed: Word | None = None  # The ID of the header's lockdown order, once it is obeyed.
 
 

@@ -8,10 +8,9 @@ from typing import Self
 
 from facegate.daemon.ipc.server import Server
 from facegate.errors import FacegateError
-from facegate.fleet.door.commands import CommandReceiver
-from facegate.fleet.hub import command_socket
+from facegate.fleet.door.commands import CommandReceiver, Doctor
 from facegate.fleet.hub.commands import CommandSender
-from facegate.fleet.protocol.commands import MARK, MAX_BYTES
+from facegate.fleet.protocol.commands import MARK, MAX_ANSWER_BYTES, MAX_COMMAND_BYTES
 from facegate.fleet.protocol.messages import Publication, report_topic
 from facegate.fleet.transport.mqtt import MqttSession
 from facegate.records import Roster
@@ -22,12 +21,13 @@ _INBOX = 256
 class CommandLink:
     """Serves both ends, since a machine may become a hub or a door while its service runs."""
 
-    def __init__(self, roster: Roster, prefix: str, complain: Callable[[str], None]) -> None:
-        self._state = roster.state
+    def __init__(
+        self, roster: Roster, prefix: str, complain: Callable[[str], None], doctor: Doctor
+    ) -> None:
         self._prefix = prefix
         self._complain = complain
         self._sender = CommandSender(roster, self._publish)
-        self._receiver = CommandReceiver(roster, self._publish)
+        self._receiver = CommandReceiver(roster, self._publish, doctor)
         self._session: MqttSession | None = None
         self._server: Server | None = None
         self._inbox: queue.Queue[bytes | None] = queue.Queue(_INBOX)
@@ -36,9 +36,7 @@ class CommandLink:
     def __enter__(self) -> Self:
         self._thread.start()
         try:
-            self._server = command_socket.serve(
-                self._state, self._sender, lambda: self._session is not None
-            )
+            self._server = self._sender.serve(lambda: self._session is not None)
         except OSError as error:  # Removals and standing lockdowns must still go out.
             self._complain(f"No command can be sent to a door: {error}")
         return self
@@ -57,11 +55,10 @@ class CommandLink:
         topic, payload = item.topic.removeprefix(self._prefix), item.payload
         if not payload.startswith(MARK):
             return False
-        if len(payload) > MAX_BYTES:
-            return True
         if topic.startswith(report_topic("")):
-            self._sender.receive(Publication(topic, payload))
-        else:
+            if len(payload) <= MAX_ANSWER_BYTES:
+                self._sender.receive(Publication(topic, payload))
+        elif len(payload) <= MAX_COMMAND_BYTES:
             with suppress(queue.Full):
                 self._inbox.put_nowait(payload)
         return True

@@ -16,8 +16,10 @@ from facegate.install.doctor.door import (
 )
 from facegate.install.doctor.machine import check_clock, check_disk, check_throttling
 from facegate.install.doctor.storage import check_storage
+from facegate.operations.door import examine
+from facegate.records.hours.visit import OWN_DOOR
 
-__all__ = ["Check", "Level", "checks"]
+__all__ = ["Check", "Level", "checks", "checks_at"]
 
 
 def checks(
@@ -45,3 +47,12 @@ def checks(
             check_clock(state, status, root),
         ]
     return [*found, check_disk(state), check_throttling(root)]
+
+
+def checks_at(
+    state: Path, door: str, config: Path | None, *, actor: str, quick: bool = False
+) -> list[Check]:
+    """The checks of this machine's own door, or of a paired one, which runs the quick ones."""
+    if door == OWN_DOOR:
+        return checks(state, config, quick=quick)
+    return examine(state, door, actor=actor)

@@ -1,28 +1,10 @@
 """What one check finds."""
 
-from enum import StrEnum
-
-from msgspec import Struct
-
 from facegate.access.reasons import Alarm
-from facegate.daemon.ipc.control_messages import Status
+from facegate.daemon.ipc.control_messages import Check, Level, Status
 from facegate.errors import FacegateError
 
-
-class Level(StrEnum):
-    OK = "ok"
-    WARNING = "warning"
-    FAULT = "fault"
-    SKIPPED = "skipped"
-
-
-class Check(Struct, frozen=True):
-    """One finding. `upgrade` compares these between releases, so fields and names must stay."""
-
-    name: str
-    level: Level
-    finding: str
-    remedy: str = ""
+__all__ = ["Check", "Level", "failed", "raised_alarm"]
 
 
 def failed(name: str, error: FacegateError | OSError, remedy: str = "") -> Check:

@@ -4,26 +4,25 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from facegate.access.rules import MAX_HOLD_SECONDS
-from facegate.fleet.hub.status import DoorStatus, site_status
-from facegate.fleet.protocol.door_state import DoorState
-from facegate.operations import control
+from facegate.fleet.hub.status import DoorStatus, door_status, site_status
+from facegate.install.doctor import Check, checks_at
 from facegate.operations import door as operations
 from facegate.operations import pairing as fleet
-from facegate.operations.access import THIS_DOOR
-from facegate.records.door.door_store import DoorStore
+from facegate.operations.door import Confirmation
+from facegate.operations.roles import VIEWER
 from facegate.records.hours.visit import OWN_DOOR
-from facegate.records.versions import require_current, version
-from facegate.text import count
+from facegate.records.versions import version
 from facegate.web.context import actor, site
 from facegate.web.rest.people import Groups
-from facegate.web.rest.problems import RequestError, not_found
-from facegate.web.rest.routing import RequestData, Routes, etag
+from facegate.web.rest.problems import not_found
+from facegate.web.rest.routing import Moment, RequestData, Routes, etag
 
 routes = Routes("rest_doors")
 
-LOCAL = "local"
+LOCAL = "local"  # What this API calls the door that is `here` everywhere else.
 
 
 class DoorView(Struct, kw_only=True):
@@ -73,164 +72,164 @@ class HoldOpenRequest(RequestData):
     seconds: Annotated[float, Meta(ge=1, le=MAX_HOLD_SECONDS)]
 
 
+class ClockRequest(RequestData):
+    """Null takes this machine's time."""
+
+    now: Moment | None = None
+
+
+class CardRead(Struct):
+    card: str
+
+
+class DoorChecks(Struct):
+    checks: list[Check]
+
+
+class CameraPicture(Struct):
+    jpeg: bytes
+
+
 class DoorGroups(RequestData):
     """Null admits everyone."""
 
     groups: Groups | None
 
 
-@routes.add("GET", "/doors", "doors.read")
+@routes.add("GET", "/doors", VIEWER)
 def list_doors() -> DoorList:
     """List the doors."""
     hub = site_status(site().roster)
-    own = [] if hub and hub.doors and hub.own_groups == () else [_local()]
+    own = [] if hub and hub.doors and hub.own_groups == () else [get_door(LOCAL)]
     if not (hub and hub.doors):
         return DoorList(own, None)
-    known = control.known_lockdowns(site().roster, None)
-    return DoorList([*own, *(_paired(door, known) for door in hub.doors)], etag(version(known)))
+    known = operations.known_lockdowns(site().roster, None)
+    return DoorList([*own, *map(_view, hub.doors)], etag(version(known)))
 
 
-@routes.add("GET", "/doors/<door_id>", "doors.read")
+@routes.add("GET", "/doors/<door_id>", VIEWER)
 def get_door(door_id: str) -> DoorView:
     """Read a door's state."""
-    return _local() if door_id == LOCAL else _paired(_find(door_id))
+    return _view(_find(door_id))
 
 
-@routes.add("PUT", "/doors/<door_id>/groups", "fleet.set_groups")
+@routes.add("PUT", "/doors/<door_id>/groups", fleet.set_groups)
 def set_groups(door_id: str, body: DoorGroups, if_match: str) -> DoorView:
     """Choose the groups that a paired door admits."""
+    if _id(door_id) == OWN_DOOR:
+        raise not_found("paired door")
     fleet.set_groups(site().roster, _find(door_id).name, body.groups, seen=if_match, actor=actor())
     return get_door(door_id)
 
 
-@routes.add("POST", "/doors/<door_id>/unlock", "door.unlock", once=True)
+@routes.add("POST", "/doors/<door_id>/unlock", operations.unlock, once=True)
 def unlock(door_id: str) -> DoorView:
     """Unlock a door, as for one person."""
-    if door_id != LOCAL:
-        return _confirmed(control.unlock(site().roster, _find(door_id).id, actor=actor()))
-    operations.unlock(site().state, actor=actor())
-    return get_door(door_id)
+    return _confirmed(operations.unlock(site().state, _id(door_id), actor=actor()))
 
 
-@routes.add("POST", "/doors/<door_id>/hold-open", "door.hold_open", once=True)
+@routes.add("POST", "/doors/<door_id>/hold-open", operations.hold_open, once=True)
 def hold_open(door_id: str, body: HoldOpenRequest) -> DoorView:
     """Hold a door unlocked for a time."""
-    if door_id != LOCAL:
-        return _confirmed(
-            control.hold_open(site().roster, _find(door_id).id, body.seconds, actor=actor())
-        )
-    operations.hold_open(site().state, body.seconds, actor=actor())
-    return get_door(door_id)
+    return _confirmed(operations.hold_open(site().state, _id(door_id), body.seconds, actor=actor()))
 
 
-@routes.add("POST", "/doors/<door_id>/lock", "door.lock")
+@routes.add("POST", "/doors/<door_id>/lock", operations.lock)
 def lock(door_id: str) -> DoorView:
     """End a hold-open, or opening hours. Members still come in."""
-    if door_id != LOCAL:
-        return _confirmed(control.lock(site().roster, _find(door_id).id, actor=actor()))
-    operations.lock(site().state, actor=actor())
-    return get_door(door_id)
+    return _confirmed(operations.lock(site().state, _id(door_id), actor=actor()))
 
 
-@routes.add("POST", "/doors/<door_id>/lockdown", "door.lockdown")
+@routes.add("POST", "/doors/<door_id>/lockdown", operations.lockdown)
 def lock_down(door_id: str) -> DoorView:
     """Lock a door down: nobody comes in."""
-    if door_id != LOCAL:
-        return _confirmed(*control.lockdown(site().roster, [_find(door_id).id], actor=actor()))
-    operations.lockdown(site().state, actor=actor())
-    return get_door(door_id)
+    return _confirmed(*operations.lockdown(site().state, [_id(door_id)], actor=actor()))
 
 
-@routes.add("POST", "/doors/<door_id>/release", "door.release")
+@routes.add("POST", "/doors/<door_id>/release", operations.release)
 def release(door_id: str, if_match: str) -> DoorView:
     """Lift a door's lockdown.
 
     If-Match is its `lockdown_etag`, so that a later lockdown is not lifted unseen.
     """
-    if door_id != LOCAL:
-        doors = [_find(door_id).id]
-        return _confirmed(*control.release(site().roster, doors, seen=if_match, actor=actor()))
-    require_current(if_match, DoorStore(site().roster).lockdown_revision, "the lockdown")
-    operations.release(site().state, actor=actor())
-    return get_door(door_id)
+    doors = [_id(door_id)]
+    return _confirmed(*operations.release(site().state, doors, seen=if_match, actor=actor()))
 
 
-@routes.add("POST", "/site/lockdown", "fleet.lockdown")
+@routes.add("POST", "/doors/<door_id>/clock", operations.trust_clock)
+def trust_clock(door_id: str, body: ClockRequest) -> DoorView:
+    """Vouch for the time at a door, until its next boot."""
+    now = body.now.timestamp() if body.now else None
+    return _confirmed(operations.trust_clock(site().state, _id(door_id), now, actor=actor()))
+
+
+@routes.add("POST", "/doors/<door_id>/read-card", operations.read_card)
+def read_card(door_id: str) -> CardRead:
+    """Read the next card that is held to a door's reader, within 30 seconds."""
+    return CardRead(operations.read_card(site().state, _id(door_id), actor=actor()))
+
+
+@routes.add("GET", "/doors/<door_id>/picture", operations.preview)
+def get_picture(door_id: str) -> CameraPicture:
+    """See what a door's camera sees now."""
+    return CameraPicture(operations.preview(site().state, _id(door_id), actor=actor()))
+
+
+@routes.add("GET", "/doors/<door_id>/checks", operations.examine)
+def get_checks(door_id: str) -> DoorChecks:
+    """Run the checks of `facegate doctor` that open no device."""
+    return DoorChecks(
+        checks_at(site().state, _id(door_id), site().config, actor=actor(), quick=True)
+    )
+
+
+@routes.add("POST", "/site/lockdown", operations.lockdown)
 def lock_down_site() -> SiteConfirmation:
     """On a hub, lock every door down.
 
     The answer is 503, and names the doors, unless all confirm. One that is offline follows when it
     next hears.
     """
-    return _site(control.lockdown(site().roster, None, actor=actor()))
+    return _site(operations.lockdown(site().state, None, actor=actor()), "locked down")
 
 
-@routes.add("POST", "/site/release", "fleet.release")
+@routes.add("POST", "/site/release", operations.release)
 def release_site(if_match: str) -> SiteConfirmation:
     """On a hub, lift every door's lockdown.
 
     The answer is 503, and names the doors, unless all confirm. One that is offline stays as it is.
     If-Match is the `lockdown_etag` of the list of doors.
     """
-    return _site(control.release(site().roster, None, seen=if_match, actor=actor()))
+    return _site(operations.release(site().state, None, seen=if_match, actor=actor()), "released")
 
 
-def _site(results: list[control.Confirmation]) -> SiteConfirmation:
-    """A caller who reads only the status must not take some doors for all."""
-    if missing := [each for each in results if not each.confirmed]:
-        causes = "; ".join(f"{each.name}: {each.cause}" for each in missing)
-        remedies = "; ".join(dict.fromkeys(each.remedy for each in missing if each.remedy))
-        confirmed = f"{len(results) - len(missing)} of {count(len(results), 'door')} confirmed"
-        raise RequestError(f"{confirmed} ({causes})", remedies, 503)
+def _site(results: list[Confirmation], outcome: str) -> SiteConfirmation:
+    operations.require_all(results, f"the site is not {outcome}")
     return SiteConfirmation([LOCAL if each.id == OWN_DOOR else each.id for each in results])
 
 
-def _confirmed(result: control.Confirmation) -> DoorView:
-    """The door as it answered, which its last report may not show yet."""
-    state, door = result.require(), _paired(_find(result.id))
-    door.online = door.running = True
-    door.lockdown_pending &= not state.lockdowns
-    return _with_state(door, state)
-
-
-def _with_state(door: DoorView, state: DoorState) -> DoorView:
-    door.lockdown, door.unlocked, door.open = bool(state.lockdowns), state.unlocked, state.open
-    door.hold, door.hub_may = state.hold, state.allows
-    door.hold_until = datetime.fromtimestamp(state.hold_until, UTC) if state.hold_until else None
-    return door
+def _id(door_id: str) -> str:
+    return OWN_DOOR if door_id == LOCAL else _find(door_id).id
 
 
 def _find(door_id: str) -> DoorStatus:
-    hub = site_status(site().roster)
-    for door in hub.doors if hub else ():
-        if door.id == door_id:
-            return door
+    if door := door_status(site().roster, OWN_DOOR if door_id == LOCAL else door_id):
+        return door
     raise not_found("paired door")
 
 
-def _local() -> DoorView:
-    lockdown = DoorStore(site().roster).lockdown_revision  # First, so a race makes it stale.
-    groups, status = site().roster.site.door_groups, site().door_status()
-    door = DoorView(
-        id=LOCAL,
-        name=status.name if status else THIS_DOOR,
-        online=True,
-        running=status is not None,
-        current=True,
-        groups=groups,
-        etag=etag(version(groups)),
-        lockdown_etag=etag(version(lockdown)),
-    )
-    if status:
-        door.version, door.mode, door.alarms = status.version, status.mode, tuple(status.alarms)
-        _with_state(door, DoorState.of(status))
-    return door
+def _confirmed(result: Confirmation) -> DoorView:
+    """The door as it answered, which its last report may not show yet."""
+    state, door = result.require(), _find(result.id)
+    pending = door.lockdown_pending and not state.lockdown
+    lockdowns = tuple(sorted({*state.lockdowns, *door.lockdowns * door.lockdown_ordered}))
+    answered = {"online": True, "running": True, "state": state, "lockdown": state.lockdown}
+    return _view(replace(door, lockdown_pending=pending, lockdowns=lockdowns, **answered))
 
 
-def _paired(door: DoorStatus, known: dict[str, tuple[str, ...]] | None = None) -> DoorView:
-    known = control.known_lockdowns(site().roster, [door.id]) if known is None else known
+def _view(door: DoorStatus) -> DoorView:
     view = DoorView(
-        id=door.id,
+        id=LOCAL if door.id == OWN_DOOR else door.id,
         name=door.name,
         online=door.online,
         running=door.running,
@@ -243,6 +242,10 @@ def _paired(door: DoorStatus, known: dict[str, tuple[str, ...]] | None = None) -
         lockdown=door.lockdown if door.running else None,
         alarms=door.alarms,
         etag=etag(version(door.groups)),
-        lockdown_etag=etag(version({door.id: known[door.id]} if door.id in known else {})),
+        lockdown_etag=etag(version(door.known_lockdowns)),
     )
-    return _with_state(view, door.state) if door.state else view
+    if state := door.state:
+        view.unlocked, view.open, view.hub_may = state.unlocked, state.door_open, state.hub_allowed
+        view.hold, until = state.hold, state.hold_until
+        view.hold_until = datetime.fromtimestamp(until, UTC) if until else None
+    return view

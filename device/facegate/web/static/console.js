@@ -12,6 +12,7 @@
 //   on a text field           chooses    typing in it ticks the choice with this value
 //   on a button               without    leave out this field
 //                             read-card  fill the form's `card` from the door's reader
+//   on a list of choices      reader     the URL of each door at which to read it
 //   on any element            live       refresh it every second
 //                             load       fill it from this URL
 //                             preview    show the camera at this URL
@@ -190,7 +191,8 @@ async function readCard(button) {
   cancel.focus();
   try {
     const body = new URLSearchParams({ csrf: csrf.value });
-    card.value = (await (await ask(button.dataset.readCard, { method: "POST", body, signal })).json()).card;
+    const url = button.form.querySelector("[data-reader]")?.value ?? button.dataset.readCard;
+    card.value = (await (await ask(url, { method: "POST", body, signal })).json()).card;
   } catch (error) {
     if (!signal.aborted) prompt.after(problem(error));
   } finally {
@@ -254,6 +256,8 @@ document.addEventListener("input", ({ target }) => {
   else if (target.type === "radio") text.value = target.value === text.dataset.chooses ? text.defaultValue : "";
 });
 
-for (const image of all("[data-preview]")) showCamera(image, image.dataset.preview);
+for (const image of all("[data-preview]")) {
+  showCamera(image, image.dataset.preview, () => !image.closest("details:not([open])"));
+}
 all("[data-load]").forEach(load);
 if (all("[data-live]").length) keepFresh();

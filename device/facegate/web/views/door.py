@@ -1,70 +1,148 @@
-"""The first page: the door's state, a hub's doors, the latest events, unlocking and lockdown."""
+"""The overview, and the page of a door, whether it is this machine's own or a paired one."""
 
-from flask import Blueprint, Response, redirect, render_template, url_for
+from typing import Any
+
+from flask import Response, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
-from facegate.fleet.hub.status import own_status, site_status
+from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.status import DoorStatus, door_status, own_status, site_status
 from facegate.formats.moments import parse_end
+from facegate.install.doctor import Check, Level, checks_at
 from facegate.operations import door as operations
-from facegate.operations.control import known_lockdowns
+from facegate.operations.door import Confirmation, known_lockdowns
 from facegate.operations.log import SIGN_INS
-from facegate.records.door.door_store import DoorStore
-from facegate.records.versions import require_current
+from facegate.operations.operation import Operation
+from facegate.operations.roles import VIEWER
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.text import count
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
-from facegate.web.forms import field, latest, seen
+from facegate.web.errors import WebError
+from facegate.web.forms import done, field, latest, number_field, seen
+from facegate.web.pages import Pages
 
-routes = Blueprint("door", __name__)
+routes = Pages("door")
 
 _EVENTS = 10
+_ORDER = (Level.FAULT, Level.WARNING, Level.OK, Level.SKIPPED)
+_WITHOUT_DOOR = ("settings", "state", "log", "key", "disk")
 
 
-@routes.get("/")
+@routes.page("/", VIEWER)
 def show() -> str:
     roster = site().roster
     hub = site_status(roster)
     return render_template(
-        "door.html",
-        status=site().door_status(),
+        "overview.html",
+        door=find(OWN_DOOR),
         hub=hub,
         lockdowns=known_lockdowns(roster, None) if hub else {},
         own=own_status(roster),
-        lockdown_revision=DoorStore(roster).lockdown_revision,
         latest=latest(LogFilter(without=SIGN_INS), _EVENTS),
         nobody=not roster.search(limit=1).total,
     )
 
 
-@routes.post("/door/unlock")
-def unlock() -> Redirect:
-    operations.unlock(site().state, actor=actor())
-    return redirect(url_for(".show"), 303)
+@routes.page("/doors/<door_id>", VIEWER)
+def page(door_id: str) -> str:
+    roster = site().roster
+    return render_template(
+        "door.html", door=find(door_id), hub=site_status(roster), groups=roster.groups()
+    )
 
 
-@routes.post("/door/hold-open")
-def hold_open() -> Redirect:
+@routes.page("/doors/<door_id>/checks", operations.examine)
+def checks(door_id: str) -> str:
+    """A part of a page that it fetches afterwards, so that a slow check hides no alarm."""
+    found = checks_at(site().state, door_id, site().config, actor=actor(), quick=True)
+    if door_id == OWN_DOOR and own_status(site().roster).role == "hub" and not _has_door(found):
+        found = [check for check in found if check.name in _WITHOUT_DOOR]
+    return render_template("checks.html", checks=sorted(found, key=lambda c: _ORDER.index(c.level)))
+
+
+@routes.page("/doors/<door_id>/preview.jpg", operations.preview)
+def preview(door_id: str) -> Response:
+    return Response(operations.preview(site().state, door_id, actor=actor()), mimetype="image/jpeg")
+
+
+@routes.form("/doors/<door_id>/read-card", operations.read_card)
+def read_card(door_id: str) -> dict[str, str]:
+    return {"card": operations.read_card(site().state, door_id, actor=actor())}
+
+
+@routes.form("/doors/<door_id>/unlock", operations.unlock)
+def unlock(door_id: str) -> Redirect:
+    return _send(operations.unlock, door_id)
+
+
+@routes.form("/doors/<door_id>/hold-open", operations.hold_open)
+def hold_open(door_id: str) -> Redirect:
     now = site_time.now()
-    operations.hold_open(site().state, parse_end(field("length"), now) - now, actor=actor())
-    return redirect(url_for(".show"), 303)
+    return _send(operations.hold_open, door_id, seconds=parse_end(field("length"), now) - now)
 
 
-@routes.post("/door/lock")
-def lock() -> Redirect:
-    operations.lock(site().state, actor=actor())
-    return redirect(url_for(".show"), 303)
+@routes.form("/doors/<door_id>/lock", operations.lock)
+def lock(door_id: str) -> Redirect:
+    return _send(operations.lock, door_id)
 
 
-@routes.post("/door/lockdown")
-def lockdown() -> Redirect:
-    if field("state") == "off":
-        require_current(seen(), DoorStore(site().roster).lockdown_revision, "the lockdown")
-        operations.release(site().state, actor=actor())
-    else:
-        operations.lockdown(site().state, actor=actor())
-    return redirect(url_for(".show"), 303)
+@routes.form("/doors/<door_id>/clock", operations.trust_clock)
+def set_clock(door_id: str) -> Redirect:
+    if (milliseconds := number_field("now")) is None:
+        raise WebError("the browser did not send its time", "turn on JavaScript")
+    return _send(operations.trust_clock, door_id, now=milliseconds / 1000)
 
 
-@routes.get("/door/preview.jpg")
-def preview() -> Response:
-    return Response(site().door.preview(), mimetype="image/jpeg")
+@routes.form("/site/lockdown", operations.lockdown)
+@routes.form("/doors/<door_id>/lockdown", operations.lockdown)
+def lockdown(door_id: str | None = None) -> Redirect | str:
+    return _send_to_any(operations.lockdown, door_id)
+
+
+@routes.form("/site/release", operations.release)
+@routes.form("/doors/<door_id>/release", operations.release)
+def release(door_id: str | None = None) -> Redirect | str:
+    return _send_to_any(operations.release, door_id, seen=seen() or "")
+
+
+@routes.app_template_global()
+def paired_readers() -> list[tuple[str, str]]:
+    """The ID and name of each paired door at which a card can be read."""
+    states = ((door, door.health.state) for door in Registry(site().roster).paired())
+    return [(door.id, door.name) for door, state in states if state and state.has_reader]
+
+
+def find(door_id: str) -> DoorStatus:
+    missing = "No such door is paired with this machine."
+    return door_status(site().roster, door_id) or abort(404, missing)
+
+
+def _send(operation: Operation[..., Confirmation], door_id: str, **given: Any) -> Redirect:
+    return _confirm(operation(site().state, door_id, actor=actor(), **given), operation.says)
+
+
+def _send_to_any(
+    operation: Operation[..., list[Confirmation]], door_id: str | None, **given: Any
+) -> Redirect | str:
+    """To one door, or to all. Anything short of all confirming, and shut, gets a page."""
+    results = operation(site().state, [door_id] if door_id else None, actor=actor(), **given)
+    if door_id:
+        return _confirm(results[0], operation.says)
+    if results and all(each.state and not each.state.door_open for each in results):
+        return done(f"{count(len(results), 'door')} confirmed: {operation.says}.", ".show")
+    return render_template("confirmations.html", results=results, outcome=operation.says)
+
+
+def _confirm(result: Confirmation, outcome: str) -> Redirect:
+    ajar = " The door is open." * bool(result.require().door_open)
+    name = "The door" if result.id == OWN_DOOR else result.name
+    notice = f"{name} has confirmed: {outcome}.{ajar}"
+    return done(notice, ".show") if field("overview") else done(notice, ".page", door_id=result.id)
+
+
+def _has_door(found: list[Check]) -> bool:
+    """A door that is not running is a fault only where one is installed."""
+    fault = any(check.name == "door" and check.level == Level.FAULT for check in found)
+    return fault or site().door.running()
