@@ -13,6 +13,7 @@ A function that takes `args` gets the parsed arguments too, for options that are
 import argparse
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from facegate.cli.shared import actor, ask_secret, open_roster
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from facegate.records import Roster
 
 Json = Annotated[bool, Option("print JSON")]
+Config = Annotated[
+    Path | None, Option("the door.toml to go by, where a running door does not do the work", "FILE")
+]
 Then = Callable[["Roster", Any], None]
 
 _SUPPLIED = ("roster", "state", "actor", "args", "seen", "since")

@@ -70,7 +70,10 @@ class Field(NamedTuple):
             raise FacegateError(f"{text[:20]!r} is not a whole number", "correct it")
         if self.choices and text not in self.choices:
             raise FacegateError(f"there is no such {self.name}", f"use {', '.join(self.choices)}")
-        return text if get_origin(self.kind) is Literal else self.kind(text)
+        try:
+            return text if get_origin(self.kind) is Literal else self.kind(text)
+        except ValueError:
+            raise FacegateError(f"{text[:20]!r} is not a number", "correct it") from None
 
 
 def parameters(function: Callable[..., object]) -> list[Field]:

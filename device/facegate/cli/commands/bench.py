@@ -1,57 +1,48 @@
 """`facegate bench`: how fast this machine is, and whether it stays cool."""
 
-import argparse
+from argparse import ArgumentParser
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from facegate.cli.dispatch import Commands
-from facegate.cli.shared import add_config_option, note, print_json
+from facegate.cli.actions import Config, Json, derive
+from facegate.cli.shared import note, print_json
 from facegate.errors import FacegateError
+from facegate.formats.fields import Option
 from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.install.bench import BenchReport
 
+_PHOTOS = Option("photos of faces, or folders of them (default: whoever is at the camera)", "PHOTO")
+_SECONDS = Option("how long to work; some minutes will show throttling (default: 10)")
 _MAX_SECONDS = 3600
 
 
-def register(commands: Commands) -> None:
-    summary = "time each stage of a frame, and report memory, temperature and throttling"
-    parser = commands.add_parser("bench", help=summary, description=summary)
-    parser.add_argument(
-        "photos",
-        nargs="*",
-        type=Path,
-        metavar="PHOTO",
-        help="photos of faces, or folders of them (default: whoever is at the camera)",
-    )
-    parser.add_argument(
-        "--seconds",
-        type=float,
-        default=10,
-        help="how long to work; some minutes will show throttling (default: %(default)s)",
-    )
-    add_config_option(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.set_defaults(run=run)
+def bench_command(parser: ArgumentParser) -> None:
+    derive(parser, _bench)
 
 
-def run(args: argparse.Namespace) -> int:
+def _bench(
+    state: Path,
+    photos: Annotated[Sequence[Path], _PHOTOS] = (),
+    *,
+    seconds: Annotated[float, _SECONDS] = 10,
+    config: Config = None,
+    json: Json = False,
+) -> None:
     from facegate.daemon.config import load_config
     from facegate.install.bench import measure
 
-    if not 0 < args.seconds <= _MAX_SECONDS:
-        raise FacegateError(
-            f"--seconds is {args.seconds:g}", f"give more than 0, up to {_MAX_SECONDS}"
-        )
-    config = load_config(args.config)
-    note(f"Timing for {args.seconds:g} s." + ("" if args.photos else " Look at the camera."))
-    report = measure(args.state, config, args.photos, args.seconds)
-    if args.json:
+    if not 0 < seconds <= _MAX_SECONDS:
+        raise FacegateError(f"--seconds is {seconds:g}", f"give more than 0, up to {_MAX_SECONDS}")
+    settings = load_config(config)
+    note(f"Timing for {seconds:g} s." + ("" if photos else " Look at the camera."))
+    report = measure(state, settings, photos, seconds)
+    if json:
         print_json(report)
     else:
         _print(report)
-    return 0
 
 
 def _print(report: "BenchReport") -> None:

@@ -1,43 +1,46 @@
 """`facegate compare`: do two photos show the same person?"""
 
-import argparse
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Annotated
 
-from facegate.cli.dispatch import Commands
+from facegate.cli.actions import Json, derive
 from facegate.cli.shared import print_json
 from facegate.errors import FaceError, FacegateError
+from facegate.formats.fields import Option
+
+Photo = Annotated[Path, Option(metavar="PHOTO")]
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "compare",
-        help="say whether two photos show the same person",
-        epilog="Exits with 0 for a match, 1 for no match, and 2 if it could not judge.",
-    )
-    add = parser.add_argument
-    add("photos", type=Path, nargs=2, metavar="PHOTO")
-    add("--bundle", type=Path, metavar="FILE", help="(default: the installed one)")
-    add("--false-accept-rate", type=float, metavar="RATE", help="(default: the bundle's)")
-    add("--json", action="store_true", help="print the result as JSON")
-    parser.set_defaults(run=run)
+def compare_command(parser: ArgumentParser) -> None:
+    parser.epilog = "Exits with 0 for a match, 1 for no match, and 2 if it could not judge."
+    derive(parser, _compare)
 
 
-def run(args: argparse.Namespace) -> int:
+def _compare(
+    state: Path,
+    first: Photo,
+    second: Photo,
+    *,
+    bundle: Annotated[Path | None, Option("(default: the installed one)", "FILE")] = None,
+    false_accept_rate: Annotated[float | None, Option("(default: the bundle's)", "RATE")] = None,
+    json: Json = False,
+) -> int:
     from facegate.api import installed_bundle
     from facegate.matching.bundle import Bundle
     from facegate.matching.calibration import one_in
     from facegate.matching.verifier import Verifier
 
     try:
-        bundle = Bundle.read(args.bundle) if args.bundle else installed_bundle(args.state)
-        verifier = Verifier(bundle, false_accept_rate=args.false_accept_rate)
-        result = verifier.compare(*args.photos)
+        chosen = Bundle.read(bundle) if bundle else installed_bundle(state)
+        verifier = Verifier(chosen, false_accept_rate=false_accept_rate)
+        result = verifier.compare(first, second)
     except FacegateError as error:
-        if args.json:
+        if json:
             reason = error.reason if isinstance(error, FaceError) else "error"
             print_json({"judged": False, "match": False, "reason": reason, "message": str(error)})
         raise
-    if args.json:
+    if json:
         print_json({"judged": True} | vars(result))
     else:
         rate = result.false_accept_rate

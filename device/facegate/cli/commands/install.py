@@ -1,15 +1,16 @@
-"""`facegate install`, `upgrade` and `uninstall`: look after the program on a Pi."""
+"""`facegate install`, `upgrade` and `uninstall`: look after the program on a Pi.
+
+These are hand-written, since `install.sh` runs them on a Python that has no libraries yet.
+"""
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from facegate.cli.dispatch import Commands
 from facegate.errors import FacegateError
-
-if TYPE_CHECKING:
-    from facegate.install.system import TargetSystem
+from facegate.install import deploy, otp
+from facegate.install.system import SETTINGS, STATE, TargetSystem
 
 _NEXT = """\
 Next:
@@ -19,49 +20,46 @@ Next:
   4. sudo facegate doctor"""
 
 
-def register(commands: Commands) -> None:
-    parsers = {}
-    for name, run, summary in (
-        ("install", _install, "set up a Raspberry Pi as a door; safe to run again"),
-        ("upgrade", _upgrade, "move to a new release offline, and back if it is unhealthy"),
-        ("uninstall", _uninstall, "remove the program, keeping people and settings"),
-    ):
-        parsers[name] = commands.add_parser(name, help=summary, description=summary)
-        parsers[name].set_defaults(run=run)
-        parsers[name].add_argument(
-            "--root",
-            type=Path,
-            default=Path("/"),
-            metavar="DIR",
-            help="act on the system mounted there; a folder with no system gets only the files",
-        )
-    parsers["install"].add_argument(
+def install_command(parser: argparse.ArgumentParser) -> None:
+    _declare(parser, _install)
+    parser.add_argument(
         "--from",
         dest="source",
         type=Path,
         metavar="SOURCE",
         help="a checkout, a wheel, or, with no network, a folder of wheels",
     )
-    parsers["install"].add_argument(
+    parser.add_argument(
         "--files-only", action="store_true", help="write the units, rules and boot settings only"
     )
-    parsers["install"].add_argument(
+    parser.add_argument(
         "--program-key",
         action=argparse.BooleanOptionalAction,
         help="whether to bind the vault to a key in the Pi's chip, whose programming is permanent "
         "(default: ask)",
     )
-    parsers["upgrade"].add_argument("wheels", type=Path, help="a folder of wheels, or one wheel")
-    parsers["uninstall"].add_argument(
+
+
+def upgrade_command(parser: argparse.ArgumentParser) -> None:
+    _declare(parser, _upgrade)
+    parser.add_argument("wheels", type=Path, help="a folder of wheels, or one wheel")
+
+
+def uninstall_command(parser: argparse.ArgumentParser) -> None:
+    _declare(parser, _uninstall)
+    parser.add_argument(
         "--purge", action="store_true", help="also erase people, keys, log and settings; asks first"
     )
 
 
-def _install(args: argparse.Namespace) -> int:
-    from facegate.install import deploy, otp
-    from facegate.install.system import STATE
+def _declare(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], int]) -> None:
+    meaning = "act on the system mounted there; a folder with no system gets only the files"
+    parser.add_argument("--root", type=Path, default=Path("/"), metavar="DIR", help=meaning)
+    parser.set_defaults(run=run)
 
-    system = _system(args)
+
+def _install(args: argparse.Namespace) -> int:
+    system = TargetSystem(args.root)
     if args.program_key and (args.files_only or not system.live):
         raise FacegateError(
             "the key is in the Pi's chip", "run --program-key there, without --root or --files-only"
@@ -92,7 +90,7 @@ def _confirm_key() -> bool:
             return not answer.startswith("n")
 
 
-def _write_files(system: "TargetSystem") -> None:
+def _write_files(system: TargetSystem) -> None:
     try:
         from facegate.install import system_files
     except ImportError as error:
@@ -109,17 +107,12 @@ def _write_files(system: "TargetSystem") -> None:
 
 
 def _upgrade(args: argparse.Namespace) -> int:
-    from facegate.install import deploy
-
-    deploy.upgrade(_system(args), args.wheels)
+    deploy.upgrade(TargetSystem(args.root), args.wheels)
     return 0
 
 
 def _uninstall(args: argparse.Namespace) -> int:
-    from facegate.install import deploy
-    from facegate.install.system import SETTINGS, STATE
-
-    system = _system(args)
+    system = TargetSystem(args.root)
     kept = f"{system.path(STATE)} and {system.path(SETTINGS)}"
     question = f'This erases every person, key and log entry, in {kept}.\nType "erase" to go on: '
     if args.purge and _ask(question).strip() != "erase":
@@ -127,12 +120,6 @@ def _uninstall(args: argparse.Namespace) -> int:
     deploy.uninstall(system, purge=args.purge)
     print("Uninstalled." if args.purge else f"Uninstalled. {kept} are kept.")
     return 0
-
-
-def _system(args: argparse.Namespace) -> "TargetSystem":
-    from facegate.install.system import TargetSystem
-
-    return TargetSystem(args.root)
 
 
 def _ask(question: str) -> str:

@@ -1,4 +1,4 @@
-"""`facegate run`."""
+"""`facegate run`: the door process."""
 
 import argparse
 import os
@@ -8,15 +8,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from facegate.cli.dispatch import Commands
+from facegate.cli.event_text import describe
+from facegate.daemon.client import DoorClient
+from facegate.daemon.config import load_config
+from facegate.daemon.door.process import DoorProcess
+from facegate.daemon.ipc.control_messages import Event
+from facegate.records.door import bundle_needs
+from facegate.records.roster import Roster
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "run",
-        help="run the door or kiosk",
-        description="Run the door until it is stopped, printing what happens.",
-    )
+def run_command(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Run the door until it is stopped, printing what happens."
     parser.add_argument(
         "--config",
         type=Path,
@@ -33,12 +35,6 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from facegate.daemon.client import DoorClient
-    from facegate.daemon.config import load_config
-    from facegate.daemon.door.process import DoorProcess
-    from facegate.records.door import bundle_needs
-    from facegate.records.roster import Roster
-
     config = load_config(args.config)
     if args.trial and not config.shadow:
         config = config.in_trial(args.trial)
@@ -59,9 +55,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _print(news: Iterator[object]) -> None:
     """People go by their IDs here: the system's journal cannot erase a name."""
-    from facegate.cli.event_text import describe
-    from facegate.daemon.ipc.control_messages import Event
-
     with suppress(OSError):
         for event in news:
             if isinstance(event, Event) and event.event != "prompt":

@@ -1,41 +1,43 @@
-"""`facegate simulate`."""
+"""`facegate simulate`: play a scenario at a simulated door."""
 
-import argparse
-import json
+from argparse import ArgumentParser
+from json import dumps
 from pathlib import Path
+from typing import Annotated
 
-from facegate.cli.dispatch import Commands
+from facegate.cli.actions import derive
+from facegate.cli.event_text import describe
+from facegate.daemon.config import load_config
+from facegate.formats.fields import Option
+from facegate.records.roster import Roster
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "simulate",
-        help="play a scenario at a simulated door",
-        description="Run the real rules and face matching on simulated hardware and a simulated "
-        "clock. The state folder is not changed.",
+def simulate_command(parser: ArgumentParser) -> None:
+    parser.description = (
+        "Run the real rules and face matching on simulated hardware and a simulated clock. "
+        "The state folder is not changed."
     )
-    parser.add_argument("scenario", type=Path, metavar="SCENARIO.toml")
-    parser.add_argument("--config", type=Path, metavar="door.toml", help="the door's settings")
-    parser.add_argument("--json", action="store_true", help="print one JSON event a line")
-    parser.set_defaults(run=run)
+    derive(parser, _simulate)
 
 
-def run(args: argparse.Namespace) -> int:
-    from facegate.cli.event_text import describe
-    from facegate.daemon.config import load_config
-    from facegate.records.roster import Roster
+def _simulate(
+    state: Path,
+    file: Annotated[Path, Option(metavar="SCENARIO.toml")],
+    *,
+    config: Annotated[Path | None, Option("the door's settings", "door.toml")] = None,
+    json: Annotated[bool, Option("print one JSON event a line")] = False,
+) -> None:
     from facegate.simulation.runner import Simulation
     from facegate.simulation.scenario import read_scenario
 
-    config, scenario = load_config(args.config), read_scenario(args.scenario)
-    with Roster.open(args.state, read_only=True) as roster:
-        for t, event in Simulation(roster, config, scenario).run():
+    settings, scenario = load_config(config), read_scenario(file)
+    with Roster.open(state, read_only=True) as roster:
+        for t, event in Simulation(roster, settings, scenario).run():
             person = roster.get(event.person) if event.person else None
             name = person.name if person else None
-            if args.json:
+            if json:
                 about = {"person": name, "person_id": event.person, "reason": event.reason}
                 known = {key: value for key, value in about.items() if value is not None}
-                print(json.dumps({"t": round(t, 3), "event": event.event, **known, **event.detail}))
+                print(dumps({"t": round(t, 3), "event": event.event, **known, **event.detail}))
             else:
                 print(f"{t:8.2f}  {describe(event, name)}")
-    return 0

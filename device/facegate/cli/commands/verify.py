@@ -1,25 +1,18 @@
 """`facegate verify`: is this that person? It never drives the relay."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from facegate.cli.dispatch import Commands
 from facegate.cli.options import add_photos_argument
 from facegate.cli.shared import actor, add_config_option, follow, note, open_roster, print_json
 from facegate.errors import FaceError, FacegateError
-
-if TYPE_CHECKING:
-    from facegate.records import Person, Roster
+from facegate.records import Person, Roster
 
 _MATCH, _NO_MATCH, _NOT_JUDGED = 0, 1, 2
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "verify",
-        help="check a face against a name",
-        epilog="Exits with 0 for a match, 1 for no match, and 2 if it could not judge.",
-    )
+def verify_command(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits with 0 for a match, 1 for no match, and 2 if it could not judge."
     parser.add_argument("name")
     add_photos_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -49,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     return _MATCH if result["match"] else _NO_MATCH
 
 
-def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dict[str, Any]:
+def _photos(roster: Roster, person: Person, args: argparse.Namespace) -> dict[str, Any]:
     from facegate.matching.calibration import one_in
     from facegate.operations import faces
     from facegate.records.faces.enrolment import find_photos
@@ -76,7 +69,7 @@ def _photos(roster: "Roster", person: "Person", args: argparse.Namespace) -> dic
     }
 
 
-def _camera(person: "Person", args: argparse.Namespace) -> dict[str, Any]:
+def _camera(person: Person, args: argparse.Namespace) -> dict[str, Any]:
     from facegate.daemon.temporary import door_session
 
     with door_session(args.state, args.config) as door:

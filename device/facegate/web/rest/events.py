@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from facegate.operations.reports import event_feed
+from facegate.operations.roles import VIEWER
 from facegate.vault import LogFilter
 from facegate.web.context import site
 from facegate.web.rest.routing import Limit, Moment, RequestData, Routes, Text
@@ -53,7 +54,7 @@ class EventQuery(RequestData):
     until: Moment | UnsetType = UNSET
 
 
-@routes.add("GET", "/events", "log.read")
+@routes.add("GET", "/events", VIEWER)
 def list_events(query: EventQuery) -> EventPage:
     """List events, oldest first.
 
