@@ -18,6 +18,7 @@ from facegate.fleet.protocol.messages import Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.fleet.transport import usb
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER, OWNER
 from facegate.operations.settings import apply_retention
 from facegate.records import Roster
 from facegate.records.faces.enrolment_review import review
@@ -29,7 +30,7 @@ leave = operation("fleet.leave", takes_away=True)(pairing.leave)
 resume = operation("fleet.resume")(reconcile.resume)
 
 
-@operation("fleet.pair")
+@operation("fleet.pair", OWNER)
 def pair(
     roster: Roster,
     name: str,
@@ -50,7 +51,7 @@ def pair(
     return door
 
 
-@operation("fleet.set_groups", takes_away=True)
+@operation("fleet.set_groups", MANAGER, takes_away=True)
 def set_groups(
     roster: Roster, name: str, groups: Sequence[str] | None, *, actor: str, seen: str | None = None
 ) -> PairedDoor:
@@ -59,13 +60,13 @@ def set_groups(
     return Registry(roster).named(name)
 
 
-@operation("fleet.set_own_groups", takes_away=True)
+@operation("fleet.set_own_groups", MANAGER, takes_away=True)
 def set_own_groups(roster: Roster, groups: Sequence[str] | None, *, actor: str) -> Groups:
     Registry(roster).set_own_groups(groups, actor=actor)
     return roster.site.door_groups
 
 
-@operation("fleet.unpair", takes_away=True)
+@operation("fleet.unpair", OWNER, takes_away=True)
 def unpair(roster: Roster, name: str, *, actor: str) -> PairedDoor:
     door = Registry(roster).unpair(name, actor=actor)
     StandingOrders(roster).withdraw(door.id)
