@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from facegate.alerts.destinations import DeliveryProgress
-from facegate.operations.log import local_time
+from facegate.formats.moments import local_time
 from facegate.records import Roster
 from facegate.vault import LogEntry, LogFilter
 

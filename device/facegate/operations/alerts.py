@@ -9,7 +9,7 @@ from facegate import site_time
 from facegate.alerts import AlertError, messages, notification, service, webhook
 from facegate.alerts.destinations import DeliveryProgress, Destination, DestinationStore
 from facegate.formats.fields import Option, Text
-from facegate.operations.log import local_time
+from facegate.formats.moments import local_time
 from facegate.operations.operation import operation
 from facegate.operations.roles import OWNER
 from facegate.records import Roster

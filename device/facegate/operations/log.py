@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,21 +10,25 @@ import msgspec
 
 from facegate.errors import FacegateError
 from facegate.formats.csv_io import write_table
+from facegate.formats.moments import local_time as local_time
 from facegate.formats.periods import parse_period
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER
+from facegate.records import card_reads, integrity
 from facegate.records.door.door_store import DoorStore
 from facegate.records.person import clean_name
 from facegate.records.roster import Roster
-from facegate.vault import DamagedRecord, LogEntry, LogFilter, TamperError, Vault, VaultError
-from facegate.vault.audit_log import REMEDY
+from facegate.vault import DamagedRecord, LogEntry, LogFilter, TamperError, Vault
+from facegate.vault.audit_log import ERASED
 
-REMOVED = "(erased)"
+REMOVED = ERASED
 SIGN_INS = ("signed_in", "sign_in_failed")
 
 _PEOPLE_DETAILS = ("other", "local_person")  # Details that hold a person's ID.
 _TIME_DETAILS = ("made",)
-_DAMAGE = "log-damage"
 _FOLLOW_SECONDS = 0.2
+
+verify = integrity.verify_log
 
 
 class LogLine(msgspec.Struct, frozen=True):
@@ -110,37 +113,6 @@ def follow(roster: Roster, only: LogFilter, last: int) -> Iterator[LogLine]:
         seen = end
 
 
-def verify(roster: Roster, *, quick: bool = False) -> int:
-    """The log's length, or TamperError.
-
-    `quick` looks only for entries lost from its end, and at what the last full check found.
-    """
-    findings = roster.vault.records(_DAMAGE)
-    found = findings.get("found")
-    if quick and found:
-        raise TamperError(found.decode(), REMEDY)
-    try:
-        length = roster.vault.verify_log(quick=quick)
-    except TamperError as error:
-        if not quick:
-            with suppress(VaultError):  # The finding matters more than the note of it.
-                findings.put("found", error.cause.encode())
-        raise
-    if found:
-        with suppress(VaultError):
-            findings.delete("found")
-    return length
-
-
-def damage(roster: Roster) -> FacegateError | None:
-    """What a quick `verify` finds wrong, if anything."""
-    try:
-        verify(roster, quick=True)
-    except FacegateError as error:
-        return error
-    return None
-
-
 def missing(roster: Roster) -> int:
     """How many events are not in the log because it could not be written when they happened."""
     gaps = roster.vault.log.entries(LogFilter(events=("events_lost",)))
@@ -153,7 +125,7 @@ def append(roster: Roster, event: str, *, actor: str, **details: str | None) -> 
     roster.vault.log.append(event, person=None, actor=actor, **details)
 
 
-@operation("log.export", locked=False)
+@operation("log.export", MANAGER, locked=False)
 def export(
     roster: Roster, stream: TextIO, only: LogFilter, last: int | None = None, *, actor: str
 ) -> list[int]:
@@ -183,7 +155,7 @@ def restart(state: Path, *, actor: str) -> Path:
             vault.verify_log()
         except TamperError:
             evidence = vault.restart_log(actor=actor)
-            vault.records(_DAMAGE).delete("found")
+            integrity.LOG_DAMAGE(vault).delete()
             return evidence
     raise FacegateError("the log verifies, so it stays", "`facegate settings` limits its age")
 
@@ -197,19 +169,9 @@ def lines(roster: Roster, entries: Iterable[LogEntry]) -> Iterator[LogLine]:
             return "(damaged record)"
         return person.name if person else REMOVED
 
-    @lru_cache(maxsize=10_000)
-    def erasure(card: str) -> int:
-        """The sequence number at which a holder of this card was last erased, or 0."""
-        with suppress(FacegateError):
-            lost = roster.revocations.find(roster.revocations.card_mark(card))
-            removals = (LogFilter(each.person, ("person_removed",)) for each in lost if each.erased)
-            found = (e.sequence for only in removals for e in roster.vault.log.page(only, limit=1))
-            return max(found, default=0)
-        return 0
-
+    erased = card_reads.of_the_erased(roster)
     for e in entries:
-        # A read of their card from before they had it, or after they lost it, is theirs too.
-        if "card" in e.details and e.sequence < erasure(str(e.details["card"])):
+        if erased(e):  # Upkeep has yet to take the number out.
             e = msgspec.structs.replace(e, details=e.details | {"card": REMOVED})
         person = name(e.person) if e.person else None
         when = local_time(e.time)
@@ -227,9 +189,3 @@ def write_csv(stream: TextIO, log: Iterable[LogLine]) -> None:
     write_table(
         stream, header, ((x.sequence, x.time, x.event, x.person, x.actor, x.summary) for x in log)
     )
-
-
-def local_time(when: float) -> str:
-    """ISO 8601, to the second. This takes half the time that `datetime` does."""
-    text = time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(when))
-    return f"{text[:-2]}:{text[-2:]}"

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from facegate.files import write_atomic
-from facegate.records import Roster
+from facegate.records import Roster, card_reads
 from facegate.records.faces import enrolment_requests
 from facegate.records.retention import DAY
 from facegate.vault import LogFilter, VaultError
@@ -42,6 +42,7 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
         dropped = vault.log.prune_older(now - settings.log_days * DAY)
         if dropped:
             vault.log.append("log_pruned", actor=actor, entries=dropped)
+    card_reads.erase(roster)
     vault.tidy()
 
 

@@ -30,6 +30,7 @@ class Restore(Enum):
 
 # A rule may also be a function of the backup's record and the present one, which is None if it has
 # been deleted. It says whether the backup's would gain any access. If so, the present one stays.
+# Under such a rule, a record that the backup lacks stays too.
 RestoreRule: TypeAlias = Restore | Callable[[T, T | None], bool]
 
 
@@ -58,6 +59,12 @@ class Declaration(Generic[T]):
         decode: Any = bytes if kind is bytes else msgspec.msgpack.Decoder(kind).decode
         self.decode: Callable[[bytes], T] = decode
         DECLARED[space, self.name] = self
+
+    def stays(self, old: T | None, present: T | None) -> bool:
+        """Whether the present record stays in place of an older one. None stands for no record."""
+        if isinstance(self.restore, Restore):
+            return self.restore is Restore.PRESENT
+        return old is None or self.restore(old, present)
 
     def rows(self, source: Vault | HasVault) -> "Rows[T]":
         return Rows(self, source if isinstance(source, Vault) else source.vault)

@@ -2,10 +2,12 @@
 
 Each entry's MAC covers the one before it. The sealed `Ends` say where the chain starts, which
 pruning moves, and where it stops, so that cutting entries from either end shows.
+An entry whose card has been erased keeps its MAC, and carries a second one over what is left.
 """
 
 from base64 import b64decode, b64encode
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import msgspec
@@ -13,6 +15,7 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.vault.database import Database
+from facegate.vault.migrations import GRANTS_FORMAT
 from facegate.vault.sealing import Sealer, TamperError
 
 SCHEMA = (
@@ -26,9 +29,10 @@ SCHEMA = (
 )
 DEFAULT_LIMIT = 2_000_000
 REMEDY = "`facegate log --restart` keeps it as evidence and starts a new one"
+ERASED = "(erased)"  # In place of a name or a card's number.
 _BATCH = 1000
 _LATEST_DENIALS = 20_000
-_CARD, _SEALED_CARD = "card", "sealed_card"
+_CARD, _SEALED_CARD, _ERASED_CARD = "card", "sealed_card", "erased_card"
 _ENDS = "audit log checkpoint"
 
 Detail: TypeAlias = str | int | float | bool | None
@@ -56,6 +60,7 @@ class LogFilter(msgspec.Struct, frozen=True):
     door: str | None = None  # As in the details of an entry that came from another door.
     without: tuple[str, ...] = ()  # Events to leave out.
     mentions: str | None = None  # The value of any detail, such as a second person's ID.
+    with_card: bool = False
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -75,6 +80,7 @@ class Ends(msgspec.Struct, frozen=True):
 
 
 EVERYTHING = LogFilter()
+CARD_READS = LogFilter(events=("denied",), with_card=True)
 
 
 class AuditLog:
@@ -164,7 +170,7 @@ class AuditLog:
             for *row, mac in self.rows():
                 if row[0] != link.sequence + 1:
                     raise broken(f"entries {link.sequence + 1} to {row[0] - 1} are missing")
-                if mac != self._mac(link.mac, row):
+                if not self._sound(link.mac, row, mac):
                     raise broken(f"entry {row[0]} has been changed")
                 link = Link(row[0], mac)
         if link != ends.head:
@@ -189,6 +195,22 @@ class AuditLog:
         if dropped:
             self._database.scrub()
         return dropped
+
+    def erase_cards(self, chosen: Callable[[LogEntry], bool]) -> None:
+        """Delete the card's number from each chosen entry. The log still verifies."""
+        if self._database.format < GRANTS_FORMAT:  # An older release would take it for tampering.
+            return
+        if reads := list(filter(chosen, self.entries(CARD_READS))):
+            with self._database.transaction():
+                for read in reads:
+                    details = {key: value for key, value in read.details.items() if key != _CARD}
+                    row = read.sequence, read.time, read.event, read.person, read.actor
+                    proof = self._erasure_proof(row, details, self._link(read.sequence).mac)
+                    text = msgspec.json.encode(details | {_ERASED_CARD: proof}).decode()
+                    self._database.run(
+                        "UPDATE entries SET details = ? WHERE sequence = ?", text, row[0]
+                    )
+            self._database.scrub()
 
     def set_limit(self, entries: int) -> None:
         with self._database.transaction():
@@ -265,6 +287,8 @@ class AuditLog:
         if only.mentions:
             conditions += " AND instr(details, ?)"
             values.append(":" + msgspec.json.encode(only.mentions).decode())
+        if only.with_card:
+            conditions += f" AND instr(details, '\"{_SEALED_CARD}\":{{')"
         with self._database.transaction(write=False):
             base = self.ends().base
             rows = self._database.run(
@@ -278,7 +302,7 @@ class AuditLog:
 
     def _entry(self, row: list[Any], mac: bytes, previous: bytes) -> LogEntry:
         sequence, when, event, person, actor, details = row
-        if mac == self._mac(previous, row):
+        if self._sound(previous, row, mac):
             return LogEntry(
                 event, person, actor, self._unsealed(msgspec.json.decode(details)), when, sequence
             )
@@ -295,7 +319,22 @@ class AuditLog:
         if isinstance(details.get(_SEALED_CARD), dict):  # No other detail is nested.
             sealed = b64decode(details.pop(_SEALED_CARD)["base64"])
             details[_CARD] = self._sealer.unseal(sealed, _SEALED_CARD).decode()
+        elif details.pop(_ERASED_CARD, None):
+            details[_CARD] = ERASED
         return details
+
+    def _sound(self, previous: bytes, row: list[Any], mac: bytes) -> bool:
+        """Whether a row is what was written, or what `erase_cards` left of that."""
+        if mac == self._mac(previous, row):
+            return True
+        with suppress(msgspec.DecodeError, TypeError, UnicodeError):
+            details = msgspec.json.decode(row[-1], type=dict[str, Any])
+            proof = details.pop(_ERASED_CARD, None)
+            return bool(proof == self._erasure_proof(row[:-1], details, mac))
+        return False
+
+    def _erasure_proof(self, row: Iterable[object], details: dict[str, Any], mac: bytes) -> str:
+        return self._mac(mac, (_ERASED_CARD, *row, details)).hex()
 
     def _mac(self, previous: bytes, row: Iterable[object]) -> bytes:
         return self._sealer.tag(msgspec.msgpack.encode((previous, *row)))

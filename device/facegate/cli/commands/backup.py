@@ -9,7 +9,7 @@ from facegate.cli.actions import derive
 from facegate.cli.shared import add_passphrase_option, confirmed, passphrase
 from facegate.errors import FacegateError
 from facegate.formats.fields import Option
-from facegate.operations.log import local_time
+from facegate.formats.moments import local_time
 from facegate.operations.recovery import backup
 from facegate.records import Roster
 from facegate.text import count

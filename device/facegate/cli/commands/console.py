@@ -14,9 +14,9 @@ from facegate.cli.actions import Actions
 from facegate.cli.shared import actor, note, open_roster, print_table
 from facegate.errors import FacegateError
 from facegate.formats.fields import Option
+from facegate.formats.moments import local_time
 from facegate.hardware.sd_notify import Notifier
 from facegate.operations.auth import administrators
-from facegate.operations.log import local_time
 from facegate.records import Roster
 from facegate.records.credentials import CODE_MINUTES, Role, fold_handle
 

@@ -1,54 +1,38 @@
 """`facegate damage`: list, repair and remove damaged records."""
 
-import argparse
-from collections.abc import Sequence
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 from facegate.cli import shared
-from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, open_roster
+from facegate.cli.actions import Actions, Json
+from facegate.formats.fields import Option
+from facegate.operations.recovery import damage
+from facegate.records import Roster
 from facegate.text import count
 
-if TYPE_CHECKING:
-    from facegate.operations.recovery.damage import DamageReport
+_Backup = Annotated[Path | None, Option("take records from here, if unchanged since", "FILE")]
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "damage",
-        help="list, repair and remove damaged records",
-        epilog="`list` and `repair` exit with 2 while any record is damaged.",
-    )
-    actions = shared.add_actions(
-        parser,
-        ("list", _list, "check every record"),
-        ("repair", _repair, "put back exactly what was stored, where that can be done"),
-        ("remove", _remove, "give up a record that cannot be repaired"),
-    )
-    actions["list"].add_argument("--json", action="store_true", help="print JSON")
-    actions["repair"].add_argument(
-        "--backup", type=Path, metavar="FILE", help="take records from here, if unchanged since"
-    )
-    shared.add_passphrase_option(actions["repair"])
-    actions["remove"].add_argument("record", help="as `list` prints it")
+def damage_command(parser: ArgumentParser) -> None:
+    parser.epilog = "`list` and `repair` exit with 2 while any record is damaged."
+    actions = Actions(parser)
+    actions.add("list", _list)
+    shared.add_passphrase_option(actions.add("repair", _repair))
+    actions.add("remove", damage.remove)
 
 
-def _list(args: argparse.Namespace) -> int:
-    from facegate.operations.recovery import damage
-
-    with open_roster(args) as roster:
-        found = damage.find(roster)
-    (shared.print_json if args.json else _print)(found)
+def _list(roster: Roster, *, json: Json = False) -> int:
+    """Check every record."""
+    found = damage.find(roster)
+    (shared.print_json if json else _print)(found)
     return 2 if found else 0
 
 
-def _repair(args: argparse.Namespace) -> int:
-    from facegate.operations.recovery import damage
-
-    passphrase = shared.passphrase(args, new=False) if args.backup else ""
-    with open_roster(args) as roster:
-        repaired, left = damage.repair(roster, args.backup, passphrase, actor=actor())
+def _repair(roster: Roster, args: Namespace, actor: str, *, backup: _Backup = None) -> int:
+    """Put back exactly what was stored, where that can be done."""
+    passphrase = shared.passphrase(args, new=False) if backup else ""
+    repaired, left = damage.repair(roster, backup, passphrase, actor=actor)
     print(f"Repaired {count(len(repaired), 'record')}.")
     _print(left)
     if left:
@@ -56,16 +40,7 @@ def _repair(args: argparse.Namespace) -> int:
     return 2 if left else 0
 
 
-def _remove(args: argparse.Namespace) -> int:
-    from facegate.operations.recovery import damage
-
-    with open_roster(args) as roster:
-        removed = damage.remove(roster, args.record, actor=actor())
-    print(f"Removed {removed.id}. Now {removed.after_removal}.")
-    return 0
-
-
-def _print(found: "Sequence[DamageReport]") -> None:
+def _print(found: list[damage.DamageReport]) -> None:
     if found:
         rows = [(each.id, each.person or "-", each.effect) for each in found]
         shared.print_table(("record", "person", "effect"), rows)

@@ -1,81 +1,55 @@
 """`facegate log`: read, export and verify the audit log."""
 
-import argparse
 import sys
-from typing import TYPE_CHECKING
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from facegate.cli.dispatch import Commands
-from facegate.cli.shared import actor, note, open_roster, print_json
+from facegate.cli.actions import derive
+from facegate.cli.shared import note, open_roster, print_json
 from facegate.errors import FacegateError
+from facegate.operations import log
+from facegate.records import Roster
 from facegate.text import count
-
-if TYPE_CHECKING:
-    from facegate.operations.log import LogLine
-    from facegate.records import Roster
-    from facegate.vault import LogFilter
+from facegate.vault import LogFilter
+from facegate.vault.audit_log import broken
 
 _SHOWN = 50
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "log",
-        help="read, export and verify the audit log",
-        epilog="Exits with 2 if the log has been tampered with.",
-    )
-    parser.add_argument("--person", metavar="NAME", help="only this person's entries")
-    parser.add_argument("--event", action="append", default=[], help="only these, e.g. denied")
-    parser.add_argument("--door", metavar="NAME", help="at a site's hub: only this door's entries")
-    parser.add_argument(
-        "--since",
-        metavar="WHEN",
-        default="",
-        help="from this day or time, e.g. today or '2027-01-31 14:00'",
-    )
-    parser.add_argument(
-        "--until", metavar="WHEN", default="", help="up to this time, or to the end of this day"
-    )
-    parser.add_argument(
-        "--last",
-        type=int,
-        metavar="N",
-        help=f"only the last N entries (default: {_SHOWN} on a terminal, otherwise all)",
-    )
-    parser.add_argument(
-        "-f", "--follow", action="store_true", help="go on printing entries as they are written"
-    )
-    modes = parser.add_mutually_exclusive_group()
-    modes.add_argument("--json", action="store_true", help="print one JSON object a line")
-    modes.add_argument("--csv", action="store_true", help="print CSV")
-    modes.add_argument("--verify", action="store_true", help="check every entry")
-    modes.add_argument(
-        "--restart", action="store_true", help="set a damaged log aside and start a new one"
-    )
-    parser.set_defaults(run=run)
+def log_command(parser: ArgumentParser) -> None:
+    parser.epilog = "Exits with 2 if the log has been tampered with."
+    derive(parser, _run)
+    add = parser.add_argument
+    add("--person", metavar="NAME", help="only this person's entries")
+    add("--event", action="append", default=[], help="only these, e.g. denied")
+    add("--door", metavar="NAME", help="at a site's hub: only this door's entries")
+    add("--since", metavar="WHEN", default="", help="e.g. today or '2027-01-31 14:00'")
+    add("--until", metavar="WHEN", default="", help="up to this time, or to the end of this day")
+    add("--last", type=int, metavar="N", help=f"only the last N (default: {_SHOWN} on a terminal)")
+    add("-f", "--follow", action="store_true", help="go on printing entries as they are written")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print one JSON object a line")
+    add("--csv", action="store_true", help="print CSV")
+    add("--verify", action="store_true", help="check every entry")
+    add("--restart", action="store_true", help="set a damaged log aside and start a new one")
 
 
-def run(args: argparse.Namespace) -> int:
-    from facegate.operations import log
-
+def _run(state: Path, args: Namespace, actor: str) -> None:
     if args.follow and (args.csv or args.verify or args.restart):
         raise FacegateError("--follow prints lines or --json", "leave out the other option")
     if args.restart:
-        print(f"Started a new log. The damaged one is {log.restart(args.state, actor=actor())}.")
-        return 0
+        print(f"Started a new log. The damaged one is {log.restart(state, actor=actor)}.")
+        return
     with open_roster(args) as roster:
         if args.verify:
             print(f"The log verifies: {count(log.verify(roster), 'entry', 'entries')}.")
             if missing := log.missing(roster):
                 print(f"It lacks {count(missing, 'event')} from when it could not be written.")
         else:
-            _print(roster, args)
-    return 0
+            _print(roster, args, actor)
 
 
-def _print(roster: "Roster", args: argparse.Namespace) -> None:
-    from facegate.operations import log
-    from facegate.vault.audit_log import broken
-
+def _print(roster: Roster, args: Namespace, actor: str) -> None:
     only, last = _filter(roster, args), args.last
     if last is None and sys.stdout.isatty() and not (args.json or args.csv):
         last = _SHOWN
@@ -86,7 +60,7 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
             (print_json if args.json else _print_line)(line)
             sys.stdout.flush()
     if args.csv:
-        altered = log.export(roster, sys.stdout, only, last, actor=actor())
+        altered = log.export(roster, sys.stdout, only, last, actor=actor)
     else:
         altered = []
         for line in log.read(roster, only, last):
@@ -98,20 +72,16 @@ def _print(roster: "Roster", args: argparse.Namespace) -> None:
     log.verify(roster, quick=True)
 
 
-def _print_line(line: "LogLine") -> None:
+def _print_line(line: log.LogLine) -> None:
     when = line.time[:19].replace("T", " ")
     columns = f"{when}  {line.event:<17} {line.person or '-':<20} {line.actor:<12} {line.summary}"
     print(columns.rstrip())
 
 
-def _filter(roster: "Roster", args: argparse.Namespace) -> "LogFilter":
-    from facegate.operations import log
-
+def _filter(roster: Roster, args: Namespace) -> LogFilter:
     person = roster.named(args.person).id if args.person else None
-    only, known = (
-        log.select(person, args.event, args.since, args.until, args.door),
-        log.kinds(roster),
-    )
+    only = log.select(person, args.event, args.since, args.until, args.door)
+    known = log.kinds(roster)
     for event in set(only.events) - set(known):
         note(f"The log has no {event!r} entries. It has: {', '.join(known)}")
     return only

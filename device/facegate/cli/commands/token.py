@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 
 from facegate.cli.actions import Actions
 from facegate.cli.shared import note, print_table
+from facegate.formats.moments import local_time
 from facegate.operations.auth import tokens
-from facegate.operations.log import local_time
 from facegate.records import Roster
 
 

@@ -10,11 +10,11 @@ from facegate.access.reasons import Alarm
 from facegate.daemon.door.controller import read_clock
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
-from facegate.operations import log
-from facegate.operations.recovery.damage import DamageWatch
 from facegate.records.door.trial_store import TrialStore
 from facegate.records.expiry import expire, retention_time
+from facegate.records.integrity import log_problem, scan_further
 from facegate.records.roster import Roster
+from facegate.vault.damage import DamageScan
 
 _CLOCK_SECONDS = 1.0
 _DISK_SECONDS = 5.0
@@ -65,9 +65,10 @@ def watch_disk(state: Path, post: Post) -> Repeating:
 
 def watch_records(roster: Roster, post: Post) -> Repeating:
     """Hold the alarm for as long as any record is damaged."""
-    watch = DamageWatch(roster)
+    scan = DamageScan(roster.vault)
     return Repeating(
-        _RECORDS_SECONDS, lambda: post(ev.Fault.of(Alarm.STORAGE, watch.problem(), part="records"))
+        _RECORDS_SECONDS,
+        lambda: post(ev.Fault.of(Alarm.STORAGE, scan_further(scan), part="records")),
     )
 
 
@@ -80,7 +81,7 @@ def run_retention(
     """
 
     def work() -> None:
-        post(ev.Fault.of(Alarm.STORAGE, log.damage(roster), part="log's end"))
+        post(ev.Fault.of(Alarm.STORAGE, log_problem(roster), part="log's end"))
         problem = None
         try:
             if (now := trusted_time()) is not None:

@@ -3,7 +3,6 @@
 A repair brings back exactly what was stored, or nothing: an older copy could undo a revocation.
 """
 
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +11,12 @@ import msgspec
 
 from facegate.errors import BundleError, FacegateError
 from facegate.operations.operation import operation
+from facegate.operations.roles import OWNER
 from facegate.records import Roster
 from facegate.records.door.door_store import CLEARED, DoorStore
+from facegate.records.integrity import sum_up
 from facegate.records.revocations import Revocation
-from facegate.text import count
-from facegate.vault import LogFilter, TamperError, VaultError
+from facegate.vault import TamperError
 from facegate.vault.damage import LOCKOUT, Damage, DamageScan
 from facegate.vault.records import Contents
 from facegate.vault.sealing import REPAIR
@@ -67,19 +67,6 @@ class RepairResult(NamedTuple):
     left: list[DamageReport]
 
 
-class DamageWatch:
-    """For a running door, which asks again and again and must not be held up."""
-
-    def __init__(self, roster: Roster) -> None:
-        self._scan = DamageScan(roster.vault)
-
-    def problem(self) -> FacegateError | None:
-        try:
-            return _problem(self._scan.step())
-        except VaultError as error:
-            return error
-
-
 def find(roster: Roster) -> list[DamageReport]:
     """Check every record."""
     return [_report(roster, each) for each in DamageScan(roster.vault).whole()]
@@ -87,27 +74,15 @@ def find(roster: Roster) -> list[DamageReport]:
 
 def problem(roster: Roster) -> FacegateError | None:
     """Check every record, and sum up what is wrong."""
-    return _problem(DamageScan(roster.vault).whole())
+    return sum_up(DamageScan(roster.vault).whole())
 
 
 def noticed(roster: Roster) -> FacegateError | None:
     """Sum up the damage that this process has come across, as in listing people. Quick."""
-    return _problem(DamageScan(roster.vault).confirmed())
+    return sum_up(DamageScan(roster.vault).confirmed())
 
 
-def log_new(roster: Roster) -> None:
-    """Log each damaged record once, where no door is running to raise the alarm."""
-    log = roster.vault.log
-    if found := DamageScan(roster.vault).whole():
-        logged = [entry.details for entry in log.entries(LogFilter(events=("record_damaged",)))]
-        for each in found:
-            if {"record": _id(each), "revision": each.revision} not in logged:
-                log.append(
-                    "record_damaged", actor="facegate", record=_id(each), revision=each.revision
-                )
-
-
-@operation("damage.repair", locked=False)
+@operation("damage.repair", OWNER, locked=False)
 def repair(
     roster: Roster, backup: Path | None = None, passphrase: str = "", *, actor: str
 ) -> RepairResult:
@@ -144,17 +119,19 @@ def repair(
     return RepairResult(repaired, left)
 
 
-@operation("damage.remove", takes_away=True)
-def remove(roster: Roster, record_id: str, *, actor: str) -> DamageReport:
+@operation(
+    "damage.remove", OWNER, says="Removed {result.id}. Now {result.after_removal}.", takes_away=True
+)
+def remove(roster: Roster, record: str, *, actor: str) -> DamageReport:
     """Give a damaged record up. For a person's own record, that erases the person."""
-    space, _, name = record_id.partition("/")
+    space, _, name = record.partition("/")
     records = roster.vault.records(space)
     lockout = space == LOCKOUT and name in roster.vault.lockouts.damaged()
     if (revision := 0 if lockout else records.damage(name)) is None:
-        raise FacegateError(f"no damaged record is called {record_id!r}", "list them again")
+        raise FacegateError(f"no damaged record is called {record!r}", "list them again")
     report = _report(roster, Damage(space, name, revision))
     if report.after_removal is None:
-        raise FacegateError(f"{record_id} is needed, so it cannot be removed", REPAIR)
+        raise FacegateError(f"{record} is needed, so it cannot be removed", REPAIR)
     if lockout:
         DoorStore(roster).save_lockouts({name: CLEARED})
     elif space == "person":
@@ -165,7 +142,7 @@ def remove(roster: Roster, record_id: str, *, actor: str) -> DamageReport:
     elif space == "revocation":
         records.delete(name)
         roster.revocations.put(Revocation(name, consent_withdrawn=True, face_deleted=True))
-    elif (strictest := _STRICTEST.get(record_id, _STRICTEST.get(space))) is not None:
+    elif (strictest := _STRICTEST.get(record, _STRICTEST.get(space))) is not None:
         records.put(name, strictest)
     else:
         if space == "template" and roster.store.readable(name):
@@ -173,7 +150,7 @@ def remove(roster: Roster, record_id: str, *, actor: str) -> DamageReport:
         records.delete(name)
     if space in ("person", "template"):
         roster.site.want_resend(True)
-    roster.vault.audit("record_removed", actor=actor, record=record_id)
+    roster.vault.audit("record_removed", actor=actor, record=record)
     return report
 
 
@@ -202,13 +179,6 @@ def _report(roster: Roster, damage: Damage) -> DamageReport:
         person = roster.get(damage.name)
     effects = _EFFECTS.get(_id(damage)) or _EFFECTS.get(damage.space, _OTHER)
     return DamageReport(_id(damage), person.name if person else None, *effects)
-
-
-def _problem(found: Iterable[Damage]) -> FacegateError | None:
-    if spaces := [each.space for each in found]:
-        kinds = ", ".join(dict.fromkeys(map(str, spaces)))
-        return TamperError(f"damage in {count(len(spaces), 'record')} ({kinds})", REPAIR)
-    return None
 
 
 def _id(damage: Damage) -> str:

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.operations.recovery.damage import refit_template
-from facegate.records import Person, Roster, index_keys
+from facegate.records import Person, Roster, card_reads, index_keys
 from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import EVERYONE, Grants, entitlements, gains
 from facegate.records.hours.schedules import SCHEDULES
@@ -121,6 +121,7 @@ def keep_present(copy: Roster, present: Roster | None, made: float, *, actor: st
         if present is not None and present.vault.site_key == copy.vault.site_key:
             last = _LastRestore(math.inf, 0, _Guard(copy, present, made, kept, actor).run())
         _LAST_RESTORE(copy).put(replace(last, revision=copy.revision))
+    card_reads.erase(copy)
     now, invitations = site_time.now(), (person.invitation for person in copy.store.invited())
     kept.void_codes = sum(bool(p.courier) and not p.visit_over(now) for p in copy.store.visitors())
     kept.void_codes += sum(not i.ending and i.expires > now for i in invitations if i)
@@ -162,7 +163,9 @@ class _Guard:
         """`gone` are the keys of removed schedules. A record that needs one cannot come back."""
         stranded = {name for key in gone for name in kind.rows(self._copy).names(key)}
         for name, old, now in self._differences(kind):
-            stays = _stays(kind, old, now) or name in stranded
+            if old is None and kind.space == "fleet-door":
+                continue  # A pairing needs the hub's own state of that time, which goes back.
+            stays = kind.stays(old, now) or name in stranded
             if (
                 stays
                 and self._keep(kind, name)
@@ -223,7 +226,7 @@ class _Guard:
             now = replace(now, enrolled=old.enrolled)
         # A limit counts even while it has no effect: under a suspension, or with no door.
         had, has = (replace(p, suspended_here=False, suspended_by_owner=False) for p in (old, now))
-        return _stays(PEOPLE, old, now) or gains(
+        return PEOPLE.stays(old, now) or gains(
             entitlements(has, self._doors, self._present.schedules.readable),
             entitlements(had, self._doors, self._copy.schedules.readable),
         )
@@ -289,12 +292,6 @@ class _Guard:
             fields=" ".join(fields),
             carried_forward=True,
         )
-
-
-def _stays(kind: Declaration[T], old: T | None, now: T | None) -> bool:
-    if isinstance(kind.restore, Restore):
-        return kind.restore is Restore.PRESENT
-    return kind.space != "fleet-door" if old is None else kind.restore(old, now)
 
 
 def _digest(data: bytes | None) -> bytes:

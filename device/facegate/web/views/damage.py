@@ -3,26 +3,29 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.operations.recovery import damage
+from facegate.operations.roles import VIEWER
 from facegate.text import count
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, field, uploads
+from facegate.web.forms import done, uploads
+from facegate.web.pages import Pages
 from facegate.web.upkeep import BACKUP_FOLDER
 
-routes = Blueprint("damage", __name__, url_prefix="/health/damage")
+routes = Pages("damage", "/health/damage")
+routes.derive("/remove", damage.remove, "remove", then=".show")
 
 
-@routes.get("")
+@routes.page("", VIEWER)
 def show() -> str:
     return render_template("damage.html", records=damage.find(site().roster))
 
 
-@routes.post("/repair")
+@routes.form("/repair", damage.repair)
 @upload(1024, 1)
 def repair() -> Redirect:
     with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().state) as folder:
@@ -34,9 +37,3 @@ def repair() -> Redirect:
     if left and not repaired:
         raise WebError("nothing could be repaired", "try a later backup, or remove the record")
     return done(f"Repaired {count(len(repaired), 'record')}.", ".show")
-
-
-@routes.post("/remove")
-def remove() -> Redirect:
-    removed = damage.remove(site().roster, field("record"), actor=actor())
-    return done(f"Removed. Now {removed.after_removal}.", ".show")
