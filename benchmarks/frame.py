@@ -30,7 +30,6 @@ from facegate import Verifier
 from facegate.runtime import usable_cores
 from facegate.vision import stopwatch
 from facegate.vision.doorway import DoorwayMemory
-from facegate.vision.motion import thumbnail
 from facegate_trainer.tflite.graph import Graph, Op
 from scripts.fixtures import choose_network
 
@@ -52,7 +51,7 @@ class DoorCheck:
 
     def __init__(self, verifier, enrolled, doorway, *, tracked):
         memory = DoorwayMemory()
-        memory.remember(thumbnail(doorway))
+        memory.remember(doorway)
         self._verifier, self._tracked = verifier, tracked
         self._tracker = verifier.tracker(doorway=memory)
         self._template = verifier.enrol([verifier.sample(enrolled)])

@@ -25,7 +25,6 @@ from facegate.matching.verifier import Verifier
 from facegate.records import Roster
 from facegate.version import VERSION
 from facegate.vision.doorway import DoorwayMemory
-from facegate.vision.motion import thumbnail
 from facegate.vision.photos import list_photos, read_image
 
 NEW_FRAME, TRACKED_FRAME, EVERY_NETWORK = "new frame", "tracked frame", "every network"
@@ -140,7 +139,7 @@ def _frames_round(verifier: Verifier, frames: list[Image]) -> Round:
     vector = verifier.sample(frames[0], liveness=False).vector
     claimed, coming = stack([verifier.head.model([vector])]), cycle(frames)
     doorway = DoorwayMemory()
-    doorway.remember(thumbnail(frames[0]))  # Any view takes as long to look for.
+    doorway.remember(frames[0])  # Any view takes as long to look for.
 
     def one_round() -> Iterator[tuple[str, float]]:
         frame, tracker = next(coming), verifier.tracker(doorway=doorway)

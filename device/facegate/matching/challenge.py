@@ -11,6 +11,7 @@ from random import Random, SystemRandom
 from statistics import fmean
 
 from facegate.matching.sample import Sample
+from facegate.matching.spoof_check import spoof_verdict
 from facegate.vision import depth
 
 TURNS = 4  # Sixteen orders. Three turns would let a recording pass one time in eight.
@@ -34,7 +35,8 @@ class Side(IntEnum):
 class Challenge:
     """A series of head turns that the person at the camera must follow.
 
-    `add` samples until it has `passed` or `failed`.
+    `add` samples until it has `passed` or `failed`. A pass teaches a tracker that knows no doorway
+    what is beside the face, so that someone who stays in view is asked only once.
 
     `frontal` are the samples before it began. `step` is the time allowed for each prompt, in the
     unit of `now`.
@@ -115,3 +117,5 @@ class Challenge:
         if len(self.turned) == len(self._order):
             enough = 2 * len(self._solid) >= len(self._order)
             self._wrong = not (enough and set(self._solid) == set(self._order))
+            if self.passed and sample.vouch and not spoof_verdict(self.turned).denies:
+                sample.vouch()

@@ -14,7 +14,7 @@ from facegate.matching.attempt import most_useful
 from facegate.matching.challenge import Challenge, Side
 from facegate.matching.rules import stack
 from facegate.matching.sample import Sample
-from facegate.matching.spoof_check import spoof_verdict
+from facegate.matching.spoof_check import SpoofVerdict, spoof_verdict
 from facegate.matching.verifier import Verifier
 from facegate.vision.liveness import SPOOF
 
@@ -127,7 +127,8 @@ class Gathering:
         if self._challenge:
             return not self._challenge.passed
         judged = self._liveness and len(self._good) >= MIN_SAMPLES
-        return judged and 2 * sum(sample.live for sample in self._good) <= len(self._good)
+        live = (spoof_verdict([sample]) is SpoofVerdict.LIVE for sample in self._good)
+        return judged and 2 * sum(live) <= len(self._good)
 
     @property
     def _turns_failed(self) -> bool:

@@ -1,5 +1,6 @@
 """From a frame to a sample: detect, mesh, gate, check for a spoof, represent and classify."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.head import Head
 from facegate.matching.sample import Sample
 from facegate.vision.detector import Detector
-from facegate.vision.face import Face
+from facegate.vision.face import Box, Face
 from facegate.vision.finder import FaceFinder
 from facegate.vision.liveness import SETTINGS_PART, SpoofCheck, SpoofNetworkSettings
 from facegate.vision.mesh import Mesh
@@ -45,9 +46,9 @@ class FeatureExtractor:
         """Loaded on first use, which work on photos never makes."""
         return load_spoof_check(self._parts)
 
-    def find(self, frame: Image) -> Face:
+    def find(self, frame: Image, last: Face | None = None, posters: Sequence[Box] = ()) -> Face:
         """The nearest face, with no sample taken of it. FaceError says why it is unusable."""
-        return self._finder.track(frame)[0]
+        return self._finder.track(frame, last, posters=posters)[0]
 
     def take(
         self,
@@ -56,6 +57,7 @@ class FeatureExtractor:
         *,
         liveness: bool = True,
         photo: bool = False,
+        posters: Sequence[Box] = (),
     ) -> tuple[Sample, Face]:
         """`last` is the face in the frame before, to be followed instead of detected again.
 
@@ -65,7 +67,7 @@ class FeatureExtractor:
         if photo:
             face, quality = self._finder.find(frame, stopwatch)
         else:
-            face, quality = self._finder.track(frame, last, stopwatch)
+            face, quality = self._finder.track(frame, last, stopwatch, posters)
         check, live = self.spoof_check if liveness else None, None
         if check and not face.upright:  # The spoof check knows only upright faces.
             check, live = None, 0.0

@@ -29,6 +29,8 @@ class Sample:
     track: int = 0  # From a Tracker: the same number for as long as it is the same face.
     repeated: bool = False  # From a Tracker: the picture is frozen, or in a loop.
     doorway: Doorway = Doorway.UNKNOWN  # From a Tracker: what is beside the face.
+    # From a Tracker that does not know the doorway. Call it once this face has proved live.
+    vouch: Callable[[], None] | None = field(default=None, repr=False)
     aligned: Image | None = field(default=None, repr=False)  # As in `QualityAssessment`.
     seconds: dict[str, float] = field(default_factory=dict, repr=False)  # Taken by each stage.
 
@@ -38,7 +40,7 @@ class Sample:
 
     @property
     def live(self) -> bool:
-        """Whether this frame alone is a clear pass of the spoof check."""
+        """Whether this frame looks live. To pass, it must also show the doorway."""
         suspect = self.repeated or self.doorway is Doorway.GONE
         return not suspect and self.live_probability is not None and self.live_probability > LIVE
 

@@ -1,18 +1,23 @@
 """The spoof check's verdict on several samples of one face: pass, ask for head turns, or deny."""
 
+import math
 from collections.abc import Sequence
 from enum import Enum, auto
 
 from facegate.errors import BundleError
 from facegate.matching.sample import Sample
 from facegate.vision.doorway import Doorway
-from facegate.vision.liveness import LIVE, LIVE_UNAIDED, SPOOF, pooled
+from facegate.vision.liveness import LIVE, LIVE_IN_CLEAR_DOORWAY, SPOOF, pooled
+
+_NEEDED = {Doorway.CLEAR: LIVE_IN_CLEAR_DOORWAY, Doorway.VISIBLE: LIVE, Doorway.UNKNOWN: math.inf}
 
 
 class SpoofVerdict(Enum):
+    """The networks alone never give `LIVE`: real screens fool them."""
+
     LIVE = auto()
-    DOUBT = auto()  # The networks are unsure, or the doorway is gone. Head turns can settle it.
-    DOUBLE_DOUBT = auto()  # Both. It is denied, but is no proof of an attack.
+    DOUBT = auto()  # The networks are unsure, or no doorway shows. Head turns can settle it.
+    DOUBLE_DOUBT = auto()  # Unsure, and the doorway is gone. Denied, but no proof of an attack.
     SPOOF = auto()
 
     @property
@@ -25,12 +30,11 @@ def spoof_verdict(samples: Sequence[Sample]) -> SpoofVerdict:
     chances = live_probabilities(samples)
     if pooled(chances) < SPOOF or any(sample.repeated for sample in samples):
         return SpoofVerdict.SPOOF
-    unsure = min(chances) <= LIVE
-    gone = any(sample.doorway is Doorway.GONE for sample in samples)
-    if unsure and gone:
-        return SpoofVerdict.DOUBLE_DOUBT
-    unaided = any(sample.doorway is not Doorway.VISIBLE for sample in samples)
-    if unsure or gone or (unaided and pooled(chances) <= LIVE_UNAIDED):
+    doorways = [sample.doorway for sample in samples]
+    if Doorway.GONE in doorways:
+        unsure = pooled(chances) <= LIVE_IN_CLEAR_DOORWAY
+        return SpoofVerdict.DOUBLE_DOUBT if unsure else SpoofVerdict.DOUBT
+    if any(chance <= _NEEDED[each] for chance, each in zip(chances, doorways, strict=True)):
         return SpoofVerdict.DOUBT
     return SpoofVerdict.LIVE
 

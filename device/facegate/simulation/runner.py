@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from facegate.access import commands
-from facegate.arrays import Floats, Image
+from facegate.arrays import Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
 from facegate.daemon.door.hold_keeper import opening_hours
@@ -35,7 +35,6 @@ from facegate.records.person import Person
 from facegate.records.roster import Roster
 from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep
 from facegate.site_time import TimeSource
-from facegate.vision.motion import thumbnail
 
 FPS = 15
 _PRESS = 0.15  # How long a finger stays on the exit button, beyond the debouncing.
@@ -99,11 +98,11 @@ class Simulation:
         self._frames: Iterator[Image] | None = None
         self._played: set[str] = set()
         self._empty_frames: Iterator[Image] = iter(())
-        self._doorway: Floats | None = None
+        self._doorway: Image | None = None
         if scenario.doorway:
             self._empty_frames = _looped(Path(scenario.doorway))
-            thumbnails = [thumbnail(each) for each in islice(play(Path(scenario.doorway)), FPS)]
-            self._doorway = np.median(thumbnails, axis=0)
+            frames = list(islice(play(Path(scenario.doorway)), FPS))
+            self._doorway = np.median(frames, axis=0).astype(np.uint8)
         self._next_frame = 0.0
         self._last_frame = -math.inf
 

@@ -1,6 +1,7 @@
 """Finds the one face to judge in a photo or a camera frame."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class _Search(NamedTuple):
     finest_step: float  # The picture's pixels to one of the detector's, at the last size tried.
     centre_weight: float  # The share of its size that a face half a picture off-centre gives up.
     refit: bool  # Whether a poor fit of the mesh is tried again from where it ended.
+    posters: Sequence[Box] = ()  # Faces to pass over.
 
 
 # A photographer aims at the subject. At a door, whoever stands in front must be the one judged.
@@ -73,15 +75,20 @@ class FaceFinder:
         return _assess(photo, face, stopwatch)
 
     def track(
-        self, frame: Image, last: Face | None = None, stopwatch: Stopwatch | None = None
+        self,
+        frame: Image,
+        last: Face | None = None,
+        stopwatch: Stopwatch | None = None,
+        posters: Sequence[Box] = (),
     ) -> tuple[Face, QualityAssessment]:
-        """The nearest face in a camera frame.
+        """The nearest face in a camera frame, other than the `posters`.
 
         `last` is the face in the frame before. If it is still there, the detector does not run.
         """
         stopwatch = stopwatch or Stopwatch()
         face = self._follow(frame, last, stopwatch) if last else None
-        return _assess(frame, face or self._acquire(frame, stopwatch), stopwatch)
+        face = face or self._acquire(frame, _CAMERA._replace(posters=posters), stopwatch)
+        return _assess(frame, face, stopwatch)
 
     def _follow(self, frame: Image, last: Face, stopwatch: Stopwatch) -> Face | None:
         """The face where `last` was, unless it has moved far or is no longer usable."""
@@ -91,11 +98,11 @@ class FaceFinder:
             return None
         return replace(face, second_face=last.second_face) if last.second_face else face
 
-    def _acquire(self, frame: Image, stopwatch: Stopwatch) -> Face | None:
+    def _acquire(self, frame: Image, search: _Search, stopwatch: Stopwatch) -> Face | None:
         face = None
-        for size in _detector_sizes(frame, _CAMERA):
-            found = self._nearest(frame, size, 0, _CAMERA, stopwatch)
-            if found and self._is_upside_down(frame, size, found, stopwatch):
+        for size in _detector_sizes(frame, search):
+            found = self._nearest(frame, size, 0, search, stopwatch)
+            if found and self._is_upside_down(frame, size, found, search, stopwatch):
                 raise FaceError(Refusal.UPSIDE_DOWN)
             face = _better(face, found)
             if face and (face.presence >= _GOOD_FIT or _is_large(face, frame, size)):
@@ -103,11 +110,11 @@ class FaceFinder:
         return face
 
     def _is_upside_down(
-        self, frame: Image, size: int, found: _Candidate, stopwatch: Stopwatch
+        self, frame: Image, size: int, found: _Candidate, search: _Search, stopwatch: Stopwatch
     ) -> bool:
         if found.confidence >= _SURELY_UPRIGHT or found.face.presence < 0:
             return False
-        turned = self._nearest(frame, size, 2, _CAMERA, stopwatch)
+        turned = self._nearest(frame, size, 2, search, stopwatch)
         return turned is not None and _overturns(turned, found)
 
     def _any_way_up(self, photo: Image, size: int, stopwatch: Stopwatch) -> _Candidate | None:
@@ -127,7 +134,11 @@ class FaceFinder:
         self, frame: Image, size: int, quarter_turns: int, search: _Search, stopwatch: Stopwatch
     ) -> _Candidate | None:
         """The most prominent face that one run of the detector finds."""
-        detections = self._detector.detect(frame, size, quarter_turns)
+        detections = [
+            each
+            for each in self._detector.detect(frame, size, quarter_turns)
+            if all(math.dist(each.box, poster) > poster.side / 3 for poster in search.posters)
+        ]
         detections.sort(key=lambda each: -_prominence(each.box, frame, search))
         stopwatch.end("detect")
         found = None
@@ -173,9 +184,9 @@ def _assess(
 
 
 def _refused(face: Face | None, reason: Refusal) -> FaceError:
-    """The error, with the place of a near face, so that a camera can expose for it."""
+    """The error, with the place of the face if there is one."""
     error = FaceError(reason)
-    if face and face.presence >= 0 and reason is not Refusal.TOO_FAR:
+    if face and face.presence >= 0:
         error.box = face.box
     return error
 

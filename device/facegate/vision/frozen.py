@@ -1,5 +1,6 @@
-"""Notices a picture that has stopped or that loops, which no camera gives of a live person."""
+"""Notices a face that has stopped or that loops, which no camera gives of a live person."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -21,6 +22,11 @@ _MIN_CHANGE = 0.35  # Grey levels, root mean square, that noise may leave in a t
 _MIN_CHANGE_SHARE = 0.012  # Of the window's contrast, which is what resampling may leave.
 _RECENT = 10  # Frames in which a live person shows `_MIN_NEW` new pictures.
 _MIN_NEW = 3
+
+_MAX_POSTERS = 4
+_POSTER_FRAMES = 10  # Frozen frames at one place that make a poster.
+_NEW_FRAME_CREDIT, _MAX_CREDIT = 5, 75  # Frozen frames more, for a face that has been moving.
+_SAME_POSTER = 0.997  # The correlation of a face with itself, which a shift of 2 pixels breaks.
 
 _PLACES = np.arange((_WINDOW + 2) ** 2).reshape(_WINDOW + 2, -1)
 _SHIFTED = np.array(
@@ -70,6 +76,41 @@ class ReplayDetector:
             self._place = round(x / _GRID) * _GRID, round(y / _GRID) * _GRID
         looping = self._fixed.frozen(thumbnail, self._place)
         return (exact and self._centred.frozen(thumbnail, (x, y))) or looping
+
+
+class Posters:
+    """The faces that stay frozen at one place, so that they do not block a person beside them."""
+
+    def __init__(self) -> None:
+        self._known: deque[tuple[Box, Image]] = deque(maxlen=_MAX_POSTERS)
+        self._place = Box(0, 0, 0)
+        self._frozen = 0
+
+    def notice(self, frame: Image, box: Box, frozen: bool) -> bool:
+        """Take one sighting of a face, and say whether that makes it a poster."""
+        if math.dist(box, self._place) > box.side / 2:
+            self._frozen = 0
+        self._place = box
+        self._frozen = max(self._frozen + (1 if frozen else -_NEW_FRAME_CREDIT), -_MAX_CREDIT)
+        if self._frozen < _POSTER_FRAMES:
+            return False
+        others = [each for each in self._known if not box.near(each[0])]
+        self._known = deque([*others, (box, _patch(frame, box))], maxlen=_MAX_POSTERS)
+        self._frozen = 0
+        return True
+
+    def showing(self, frame: Image) -> list[Box]:
+        """Those that nobody stands in front of, and that have still not moved."""
+        return [
+            box
+            for box, patch in self._known
+            if cv2.matchTemplate(_patch(frame, box), patch, cv2.TM_CCOEFF_NORMED) > _SAME_POSTER
+        ]
+
+
+def _patch(frame: Image, box: Box) -> Image:
+    face = cv2.getRectSubPix(frame, (round(0.7 * box.side),) * 2, box[:2])
+    return cv2.resize(face, (12, 12), interpolation=cv2.INTER_AREA)
 
 
 class _Window:

@@ -16,8 +16,8 @@ from facegate.vision.face import Box
 
 # Each network's own limits are mapped to these, so a probability means one thing in any bundle.
 LIVE = 0.8  # Above this probability a face is clearly live.
-# With no doorway to look for, nothing else stops a large screen, so the frames must average this.
-LIVE_UNAIDED = 0.985
+# Where nearly all of the doorway shows, only a cut-out is left to stop, and this is enough.
+LIVE_IN_CLEAR_DOORWAY = 0.25
 SPOOF = 0.02  # Below this it is clearly a picture. In between, the networks are unsure.
 
 SETTINGS_PART = "liveness.settings"  # A bundle's list of `SpoofNetworkSettings`, in JSON.
@@ -27,7 +27,7 @@ _WELL_LIT = 110  # A darker crop is brightened to this mean. Darkening a bright 
 _MIN_LEVEL = 8  # A channel with a lower mean is mostly noise, and is amplified no further.
 _MIN_COLOUR = 1.5  # Grey levels between the channels of a balanced crop that has any colour.
 _MIN_FACE_LEVEL = 20  # In a darker face the networks see mostly noise.
-_UNSURE = 0.5
+_UNSURE = 0.2
 _MAX_LOG_ODDS = 30.0
 
 
@@ -82,16 +82,16 @@ def pooled(probabilities: Sequence[float]) -> float:
 
 
 def balanced_crop(frame: Image, box: Box, sides: float, shape: Sequence[int]) -> Floats:
-    """A square about the face, kept inside the frame, as it would look under good white light.
+    """A square about the face, cut to fit the frame, as it would look under good white light.
 
     The channels are scaled until the whole frame is neutral on average, which undoes any colour
     cast. Without that, a print under a warm lamp looks live.
     """
     height, width = frame.shape[:2]
-    side = max(min(round(sides * box.side), height, width), 1)
-    left = min(max(round(box.x - side / 2), 0), width - side)
-    top = min(max(round(box.y - side / 2), 0), height - side)
-    crop = cv2.resize(frame[top : top + side, left : left + side], (shape[1], shape[0]))
+    across, down = (max(min(round(sides * box.side), most), 1) for most in (width, height))
+    left = min(max(round(box.x - across / 2), 0), width - across)
+    top = min(max(round(box.y - down / 2), 0), height - down)
+    crop = cv2.resize(frame[top : top + down, left : left + across], (shape[1], shape[0]))
     light = np.maximum(cv2.mean(motion.subsample(frame))[:3], _MIN_LEVEL)
     gains = _NEUTRAL * (light.sum() / 3) / light
     gains *= max(_WELL_LIT / max(gains @ cv2.mean(crop)[:3] / 3, _MIN_LEVEL), 1)

@@ -29,11 +29,15 @@ from facegate.hardware.camera import Camera, open_camera
 from facegate.hardware.errors import CameraError
 from facegate.records.door.trial_store import TrialStore
 from facegate.records.roster import Roster
+from facegate.records.table import Restore, Single
+from facegate.vision.doorway import DoorwayMemory
 
 _BEAT_SECONDS = 1.0
 _FRAME_TIMEOUT = 5.0
 _WRITE_TIMEOUT = 2.0
 _LOAD_TIMEOUT = 45.0  # For a camera's first frame, or a bundle.
+
+_DOORWAY = Single("camera", "doorway", bytes, Restore.PRESENT)
 
 _log = logging.getLogger(__name__)
 
@@ -50,12 +54,15 @@ class RecognitionProcess:
         self._writer = ThreadPoolExecutor(1)
         adapt = partial(self._later, self._roster.adapt)
         recorder = TrialRecorder(start.config, partial(self._later, TrialStore(self._roster).add))
+        stored = _DOORWAY(self._roster)
+        doorway = DoorwayMemory(stored.readable(), partial(self._later, stored.put))
         self._recogniser = Recogniser(
             self._roster,
             start.config,
             self._send,
             adapt,
             recorder if start.config.trial.mode else None,
+            doorway if start.config.face.liveness else None,
         )
         self._clients = CameraHandler(start.config.face.liveness)
         self._fps = 0.0
@@ -128,7 +135,9 @@ class RecognitionProcess:
             try:
                 write(*arguments)
             except (FacegateError, OSError) as error:
-                _log.warning("an adapted template or a trial record is lost: %s", error)
+                _log.warning(
+                    "an adapted template, a trial record or the doorway is lost: %s", error
+                )
 
         self._writer.submit(run)
 

@@ -26,9 +26,7 @@ from facegate.matching.verifier import Verifier
 from facegate.records.roster import Roster
 from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.face import Face
-from facegate.vision.motion import thumbnail
 
-_NOBODY_NEAR = (Refusal.NO_FACE, Refusal.TOO_DARK, Refusal.TOO_FAR)
 _FIRST_RETRY, _MAX_RETRY = 1.0, 60.0  # Seconds between attempts to load a bundle.
 
 
@@ -45,6 +43,7 @@ class Recogniser:
         report: Callable[[Report], None],
         adapt: Callable[[str, bytes, bytes], object] | None = None,
         recorder: TrialRecorder | None = None,
+        doorway: DoorwayMemory | None = None,
     ) -> None:
         self._roster = roster
         self._config = config
@@ -53,7 +52,7 @@ class Recogniser:
         self._store_adapted = adapt if config.face.learn and not config.trial.mode else None
         self._recorder = recorder
         self._face_alone = config.rules.mode is Mode.FACE
-        self.doorway = DoorwayMemory()
+        self.doorway = doorway or DoorwayMemory()
         self._exposure = FaceExposure(lambda _: False)
         self._history = DoubtHistory(config.rules.lockout_after)
         self._decider: Decider | None = None
@@ -80,11 +79,10 @@ class Recogniser:
         seen = self._observe(frame, sample=bool(enrolling or attempt or gathering))
         self._earlier.append(seen)
         in_view = self._tracker.in_view if self._tracker else None
-        empty = in_view is None and isinstance(seen, FaceError) and seen.reason in _NOBODY_NEAR
         if frame is not None and self._tracker:
             self._exposure.update(frame, self._tracker.box, now)
-            if empty and self._exposure.neutral and self.doorway.due(now):
-                self.doorway.learn(thumbnail(frame), now)
+            if self._exposure.neutral:
+                self._tracker.learn_doorway(frame, now)
         if attempt and not isinstance(seen, Sighting):
             if self._recorder and frame is not None:
                 self._recorder.add_frame(frame, seen, self.face)

@@ -22,15 +22,12 @@ _SLOW_CAMERA = 8.0  # Frames a second.
 _SETTLING_FRAMES = 15  # Exposure takes a moment to settle.
 _DIM = 50  # Mean grey level of the frame's middle.
 _GLARE = 0.25  # The share of the frame that is burnt out.
-_NETWORK_ALONE = "so the spoof network decides alone, and a large screen may pass"
+_MUST_TURN = "so visitors are asked to turn their heads"
 _DOORWAY_WARNINGS: dict[str | None, tuple[str, str]] = {
-    "learning": (f"not yet seen empty, {_NETWORK_ALONE}", "keep out of view for five seconds"),
-    "blank": (
-        f"too plain or dark to be evidence, {_NETWORK_ALONE}",
-        "light it, or hang something patterned on each side of where visitors stand",
-    ),
+    "learning": (f"not yet seen empty, {_MUST_TURN}", "keep out of view for five seconds"),
+    "blank": (f"too dark to be evidence, {_MUST_TURN}", "light what is behind the visitors"),
     "changed": (
-        "the view has changed, so visitors may be asked to turn their heads",
+        f"the view has changed, {_MUST_TURN}",
         "check that nothing is in front of the camera; a new view is learnt in five minutes",
     ),
 }
