@@ -130,8 +130,8 @@ def test_a_running_door_is_asked_and_its_camera_left_to_it(site, monkeypatch):
 
 @pytest.mark.parametrize(
     ("view", "words"),
-    [(room(1), "ok: known"), (np.full((480, 640), 120, np.uint8), "warning: too plain")],
-    ids=["a room", "a blank wall"],
+    [(room(1), "ok: known"), (np.full((480, 640), 10, np.uint8), "warning: too dark")],
+    ids=["a room", "darkness"],
 )
 def test_the_doorway_is_reported_once_learnt(site, live_bundle_path, view, words):
     assert site.check("doorway", quick=True).startswith("skipped")

@@ -8,23 +8,24 @@ from facegate.vision.doorway import Doorway
 LIVE, DOUBT, DOUBLE_DOUBT, SPOOF = SpoofVerdict
 
 
-def verdict(chances, doorway=Doorway.UNKNOWN, repeated=False):
+def verdict(chances, doorway=Doorway.VISIBLE, repeated=False):
     return spoof_verdict(
         [SimpleNamespace(live_probability=p, doorway=doorway, repeated=repeated) for p in chances]
     )
 
 
 @pytest.mark.parametrize(
-    ("chance", "with_doorway", "without"),
-    [(0.81, LIVE, DOUBT), (0.79, DOUBT, DOUBLE_DOUBT), (0.019, SPOOF, SPOOF)],
+    ("chance", "clear", "visible", "unknown", "gone"),
+    [
+        (1.0, LIVE, LIVE, DOUBT, DOUBT),
+        (0.79, LIVE, DOUBT, DOUBT, DOUBT),
+        (0.24, DOUBT, DOUBT, DOUBT, DOUBLE_DOUBT),
+        (0.019, SPOOF, SPOOF, SPOOF, SPOOF),
+    ],
 )
-def test_the_three_zones(chance, with_doorway, without):
-    assert verdict([chance], Doorway.VISIBLE) is with_doorway
-    assert verdict([chance], Doorway.GONE) is without
-
-
-def test_a_network_that_decides_alone_must_be_surer():
-    assert [verdict([p]) for p in (0.99, 0.98, 0.79, 0.019)] == [LIVE, DOUBT, DOUBT, SPOOF]
+def test_the_network_alone_never_passes(chance, clear, visible, unknown, gone):
+    doorways = Doorway.CLEAR, Doorway.VISIBLE, Doorway.UNKNOWN, Doorway.GONE
+    assert [verdict([chance], each) for each in doorways] == [clear, visible, unknown, gone]
 
 
 def test_live_frames_do_not_carry_a_picture():

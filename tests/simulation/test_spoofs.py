@@ -16,7 +16,6 @@ from facegate.simulation.runner import Simulation
 from facegate.simulation.scenario import read_scenario
 from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.liveness import SpoofCheck
-from facegate.vision.motion import thumbnail
 from tests.support.spoofs import lit, on_paper, room, shaken
 from tests.support.state import new_roster
 from tests.support.visits import attempts, enrol, sweep_of, turning, without_people
@@ -45,13 +44,13 @@ def site(tmp_path_factory, live_bundle_path, shared_data):
 
 @pytest.fixture
 def _unsure(monkeypatch):
-    monkeypatch.setattr(SpoofCheck, "__call__", lambda *_: 0.5)
+    monkeypatch.setattr(SpoofCheck, "__call__", lambda *_: 0.2)
 
 
 def test_a_live_person_opens_the_door_at_once_and_a_perfect_screen_does_not(site):
     visit = [("1", site.live)]
-    assert site.run(visit, site.doorway) == site.run(visit) == [("granted", 0)]
-    assert site.run(visit, ELSEWHERE) == [("challenge_failed", 1)]
+    assert site.run(visit, site.doorway) == [("granted", 0)]
+    assert site.run(visit, ELSEWHERE) == site.run(visit) == [("challenge_failed", 1)]
 
 
 def test_a_print_under_a_warm_lamp_is_denied(site, shared_data):
@@ -86,7 +85,7 @@ def test_doubt_locks_nobody_out(site):
 
 def test_after_five_doubts_even_a_clear_pass_must_turn(site):
     grey = [frame[..., 1] for frame in site.live[:6]]
-    outcomes = site.run([("1", grey)] * 5 + [("1", site.live)], gap=10)
+    outcomes = site.run([("1", grey)] * 5 + [("1", site.live)], site.doorway, gap=10)
     assert outcomes == [("challenge_failed", 1)] * 6
 
 
@@ -125,7 +124,7 @@ def test_a_scenario_names_its_doorway(site, shared_data, tmp_path):
 @pytest.mark.parametrize("obeys", [True, False])
 def test_enrolment_in_doubt_needs_the_turns(site, obeys):
     doorway, prompts = DoorwayMemory(), []
-    doorway.remember(thumbnail(ELSEWHERE))
+    doorway.remember(ELSEWHERE)
     tracker, gathering = site.verifier.tracker(doorway=doorway), Gathering(site.verifier)
     for frame in site.turner(prompts):
         said = gathering.add(tracker.observe(frame))
