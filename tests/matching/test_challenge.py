@@ -17,7 +17,7 @@ def _staged_depth(monkeypatch):
 
 
 def pose(yaw, *, solid=True):
-    return SimpleNamespace(yaw=yaw, aligned=yaw / 5 * solid)
+    return SimpleNamespace(yaw=yaw, aligned=yaw / 5 * solid, vouch=None)
 
 
 def start(order, centre=0):

@@ -18,7 +18,7 @@ from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.liveness import SpoofCheck
 from tests.support.spoofs import lit, on_paper, room, shaken
 from tests.support.state import new_roster
-from tests.support.visits import attempts, enrol, sweep_of, turning, without_people
+from tests.support.visits import attempts, enrol, room_of, sweep_of, turning
 
 ELSEWHERE = room(1)
 
@@ -36,7 +36,7 @@ def site(tmp_path_factory, live_bundle_path, shared_data):
             roster=roster,
             verifier=verifier,
             live=live,
-            doorway=without_people(live[:3], [verifier.sample(each).box for each in live[:3]]),
+            doorway=room_of(verifier, live[:3]),
             turner=turning(sweep, centre),
             run=lambda *args, **options: [e[:2] for e in attempts(roster, *args, **options)],
         )
@@ -126,7 +126,7 @@ def test_enrolment_in_doubt_needs_the_turns(site, obeys):
     doorway, prompts = DoorwayMemory(), []
     doorway.remember(ELSEWHERE)
     tracker, gathering = site.verifier.tracker(doorway=doorway), Gathering(site.verifier)
-    for frame in site.turner(prompts):
+    for frame in site.turner(prompts) if obeys else site.live:
         said = gathering.add(tracker.observe(frame))
         if obeys:
             prompts.append(f"turn_{said.split()[-1]}")

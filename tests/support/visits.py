@@ -102,6 +102,11 @@ def sweep_of(verifier, clip, degrees=2):
     return [frames[index] for index in order], int(np.abs(yaws[order] - middle).argmin())
 
 
+def room_of(verifier, frames):
+    """The empty scene behind the person in these frames."""
+    return without_people(frames, [verifier.sample(each, liveness=False).box for each in frames])
+
+
 def without_people(frames, boxes):
     """The empty scene behind the people in some frames of a fixed camera."""
     down, across = np.indices(frames[0].shape[:2])

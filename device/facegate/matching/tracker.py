@@ -72,7 +72,7 @@ class Tracker:
         self._since_detection = 0
         self._misses = LEFT_AFTER_FRAMES
         self._following = False
-        self._refusal = FaceError(Refusal.NO_FACE)  # The last that the networks gave.
+        self._refusal = FaceError(Refusal.TOO_FEW)  # The last that the networks gave.
 
     @property
     def box(self) -> Box | None:

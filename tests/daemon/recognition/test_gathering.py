@@ -8,11 +8,13 @@ from facegate.daemon.config import DoorConfig
 from facegate.daemon.recognition.recogniser import Recogniser
 from tests.support.faces import scene
 from tests.support.state import new_roster
+from tests.support.visits import room_of
 
 
 @pytest.fixture
 def gather(tmp_path, live_bundle_path):
     def gather(frames):
+        recogniser.doorway.remember(room_of(recogniser.verifier, frames[:3]))
         recogniser.handle(ev.GatherFace(1, 0, (len(frames) - 1) / 15), 0)
         for number, frame in enumerate(frames):
             recogniser.process_frame(frame, number / 15, captured_at=number / 15)

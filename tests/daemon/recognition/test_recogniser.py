@@ -20,6 +20,7 @@ from facegate.signing import site_key
 from facegate.vision import depth
 from tests.support.faces import scene
 from tests.support.state import new_roster
+from tests.support.visits import room_of
 
 PLAIN = FaceSettings(liveness=False)
 YAWS = {"look": 0, "turn_back": 0, "turn_left": 20, "turn_right": -20}
@@ -123,7 +124,9 @@ def test_a_live_person_passes_and_their_print_does_not(tmp_path, live_bundle_pat
         samples = [verifier.sample(frame) for frame in live[::11]]
         Enroller(roster, verifier).enrol("dan", samples, actor="test")
         assert watch(roster, DoorConfig()).attempt("dan", printed) == "not_live"
-        assert watch(roster, DoorConfig()).attempt("dan", live[1:]) == "match"
+        rig = watch(roster, DoorConfig())
+        rig.recogniser.doorway.remember(room_of(verifier, live[:3]))
+        assert rig.attempt("dan", live[1:]) == "match"
 
 
 def test_a_bundle_that_failed_to_load_is_tried_again(roster, monkeypatch):
