@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facegate import FacegateError
-from facegate.files import read_limited, write_atomic
+from facegate.files import ensure_file, is_locked, locked, read_limited, try_lock, write_atomic
 from facegate.formats.csv_io import read_table, write_table
 from facegate.formats.toml_io import read_toml
 from facegate.signing import site_key
@@ -120,3 +120,16 @@ def test_text_stays_text_in_a_spreadsheet_and_comes_back_whole(name):
     write_table(stream, ["name", "card"], [[name, "1"]])
     assert stream.getvalue().splitlines()[1].removeprefix('"')[0] not in "=+-@"
     assert read_table(stream.getvalue().encode(), COLUMNS, ["name"])[0]["name"] == name
+
+
+def test_a_lock_keeps_others_out_until_it_is_left(tmp_path):
+    path = tmp_path / "lock"
+    assert not is_locked(path)
+    with locked(ensure_file(path), FacegateError("first")):
+        assert is_locked(path, exclusively=True)
+        with pytest.raises(FacegateError, match="second"), locked(path, FacegateError("second")):
+            pass
+    shared = try_lock(path, shared=True)
+    assert (is_locked(path), is_locked(path, exclusively=True)) == (True, False)
+    os.close(shared)
+    assert not is_locked(path)

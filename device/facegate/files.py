@@ -1,7 +1,8 @@
-"""Reading files within a size limit, and writing them whole or not at all."""
+"""Reading files within a size limit, writing them whole or not at all, and locking them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from facegate.errors import FacegateError
@@ -30,11 +31,57 @@ def write_atomic(
     finally:
         if draft.exists():
             draft.unlink()
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a change to a folder's list of files outlast a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
+
+
+def ensure_file(path: Path) -> Path:
+    """Make an empty private file, unless there is one."""
+    if not path.exists():
+        with suppress(FileExistsError):  # Another process made it first.
+            write_atomic(path, b"", replace=False)
+    return path
+
+
+def try_lock(path: Path, *, shared: bool = False) -> int | None:
+    """A descriptor that holds a `flock` until it is closed, or None if another's is in the way."""
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_locked(path: Path, *, exclusively: bool = False) -> bool:
+    """Whether any process holds a lock on a file. False if there is none that we may open."""
+    with suppress(FileNotFoundError, PermissionError):
+        if (descriptor := try_lock(path, shared=exclusively)) is None:
+            return True
+        os.close(descriptor)
+    return False
+
+
+@contextmanager
+def locked(path: Path, busy: FacegateError) -> Iterator[None]:
+    """Hold the only lock on a file or a folder, or raise `busy` at once."""
+    if (descriptor := try_lock(path)) is None:
+        raise busy
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def read_limited(path: Path, limit: int, what: str) -> bytes:

@@ -8,7 +8,7 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from facegate import site_time
-from facegate.alerts import service, silence
+from facegate.alerts import service
 from facegate.alerts.destinations import DestinationStore
 from facegate.alerts.service import AlertService
 from facegate.daemon.client import DoorClient
@@ -168,7 +168,7 @@ def test_alerts_go_on_in_a_restarted_log(roster, hook):
 
 
 def test_a_lone_door_that_stops_answering_is_reported_once(roster, hook, monkeypatch):
-    monkeypatch.setattr(silence, "SILENCE_SECONDS", 0)
+    monkeypatch.setattr(service, "SILENCE_SECONDS", 0)
     operations.add(roster, "Ops", hook.url, signed=True, **ME)
     send(roster.state)
     assert log.page(roster, log.select(events=["door_silent"]), 5) == []

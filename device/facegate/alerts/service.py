@@ -4,29 +4,32 @@ It has the state folder open only for moments, so it holds up no restore or key 
 destination sends on its own thread, so one that hangs delays no other.
 """
 
-import fcntl
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from facegate import site_time
-from facegate.alerts import AlertError, messages, notification, silence, webhook
+from facegate.alerts import AlertError, messages, notification, webhook
 from facegate.alerts.destinations import DeliveryProgress, Destination, DestinationStore
 from facegate.alerts.messages import Alert
+from facegate.daemon.client import DoorClient
 from facegate.errors import FacegateError
-from facegate.files import write_atomic
+from facegate.files import ensure_file, is_locked, locked
 from facegate.records import Roster
+from facegate.records.door import bundle_needs
+from facegate.vault import LogFilter
 
 log = logging.getLogger(__name__)
 
 BURST, BURST_SECONDS = 5, 300.0  # At most so many messages to a destination in so long.
 FIRST_RETRY, MAX_RETRY = 5.0, 900.0
+SILENCE_SECONDS = 150.0  # As long as a hub waits, and longer than an upgrade takes.
+_ACTOR = "alerts"
 _PER_MESSAGE = 500
 _TICK = 2.0
 _LOCK_FILE = "alerts.lock"
@@ -39,12 +42,7 @@ def send(destination: Destination, alerts: Sequence[Alert]) -> None:
 
 def running(state: Path) -> bool:
     """Whether the service is running on this folder."""
-    try:
-        with (state / _LOCK_FILE).open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return is_locked(state / _LOCK_FILE, exclusively=True)
 
 
 class AlertService:
@@ -53,14 +51,15 @@ class AlertService:
     def __init__(self, state: Path) -> None:
         self._state = state
         self._stopping = False
-        self._silence = silence.SilenceWatch(time.monotonic())
+        self._door_answered = time.monotonic()
         self._sending: dict[str, threading.Thread] = {}
         self._unsaved: dict[str, DeliveryProgress] = {}  # So that a full disk repeats no message.
 
     def run(self) -> None:
-        """Until `stop`. No fault of the network or the disk ends it."""
+        """Send alerts until `stop`. No fault of the network or the disk ends it."""
         complaint = None
-        with _exclusive(self._state):
+        busy = AlertError(f"alerts are already being sent for {self._state}", "stop that first")
+        with locked(ensure_file(self._state / _LOCK_FILE), busy):
             while not self._stopping:
                 try:
                     self.step()
@@ -72,7 +71,7 @@ class AlertService:
             self.finish(15)
 
     def stop(self) -> None:
-        """Safe in a signal handler."""
+        """End `run`. This is safe in a signal handler."""
         self._stopping = True
 
     def step(self) -> None:
@@ -84,10 +83,10 @@ class AlertService:
                 if destination.id not in self._sending:
                     progress = self._unsaved.get(destination.id) or store.progress(destination)
                     self._start(roster, destination, progress)
-            event = self._silence.event(roster, time.monotonic())
+            event = self._door_event(roster)
         if event:
             with Roster.open(self._state) as roster:
-                roster.vault.log.append(event, actor=silence.ACTOR)
+                roster.vault.log.append(event, actor=_ACTOR)
         self._save()
 
     def finish(self, seconds: float) -> None:
@@ -95,6 +94,20 @@ class AlertService:
         for thread in self._sending.values():
             thread.join(seconds)
         self._save()
+
+    def _door_event(self, roster: Roster) -> str | None:
+        """The event to log if this machine's door has stopped answering, or answers again."""
+        now = time.monotonic()
+        if not bundle_needs.noted(roster.state):  # No door has ever been started here.
+            self._door_answered = now
+            return None
+        try:
+            DoorClient(roster.state).status()
+        except FacegateError:
+            silent = now >= self._door_answered + SILENCE_SECONDS
+            return "door_silent" if silent and not _logged_silent(roster) else None
+        self._door_answered = now
+        return "door_back" if _logged_silent(roster) else None
 
     def _start(self, roster: Roster, destination: Destination, progress: DeliveryProgress) -> None:
         if not _due(progress, site_time.now()):
@@ -140,22 +153,14 @@ class AlertService:
 
 
 def _due(progress: DeliveryProgress, now: float) -> bool:
-    """Times in the future are from a clock that has since gone back, and hold nothing up."""
+    """Whether a destination may be sent to now. Times in the future hold nothing up."""
     wait = min(FIRST_RETRY * 2 ** min(progress.failures - 1, 20), MAX_RETRY)
     if progress.failures and 0 <= now - progress.failed < wait:
         return False
     return sum(0 <= now - when < BURST_SECONDS for when in progress.sent) < BURST
 
 
-@contextmanager
-def _exclusive(state: Path) -> Iterator[None]:
-    if not (path := state / _LOCK_FILE).exists():
-        write_atomic(path, b"")
-    with path.open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise AlertError(
-                f"alerts are already being sent for {state}", "stop that first"
-            ) from None
-        yield
+def _logged_silent(roster: Roster) -> bool:
+    latest = roster.vault.log.page(LogFilter(events=("door_silent", "door_back")), limit=200)
+    own = (entry.event for entry in latest if entry.actor == _ACTOR and "door" not in entry.details)
+    return next(own, None) == "door_silent"

@@ -2,18 +2,11 @@
 
 import time
 from collections.abc import Mapping
-from typing import Protocol
 
 from facegate.hardware import gpio
 from facegate.hardware.events import Input, InputChange, PartKind, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.settings import InputSettings
-
-
-class Inputs(Protocol):
-    """Open inputs, which send their changes to a sink until closed."""
-
-    def close(self) -> None: ...
 
 
 class Debouncer:
@@ -52,7 +45,7 @@ class Debouncer:
                 self._sink(InputChange(name, active))
 
 
-def open_inputs(settings: InputSettings, sink: Sink) -> Inputs:
+def open_inputs(settings: InputSettings, sink: Sink) -> PartThread:
     """Watch the inputs that `settings` names. A fault arrives as a `PartStatus` of "inputs"."""
     return PartThread(
         "inputs", PartKind.WIRING, sink, lambda thread: _watch(settings, sink, thread)

@@ -103,9 +103,6 @@ class SimulatedInputs:
     def settle(self) -> None:
         self._debouncer.settle(self._clock.monotonic())
 
-    def close(self) -> None:
-        pass
-
 
 class SimulatedFeedback:
     """A light and buzzer that keep a history of their signals."""

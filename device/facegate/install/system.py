@@ -1,14 +1,13 @@
 """The system being installed: this one, or another mounted under some root."""
 
-import fcntl
 import os
 import re
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from facegate.errors import FacegateError
+from facegate.files import locked
 
 HOME = "/opt/facegate"
 CURRENT = f"{HOME}/current"
@@ -108,21 +107,11 @@ class TargetSystem:
             folder.mkdir()
             folder.chmod(0o755)
 
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
+    def exclusive(self) -> AbstractContextManager[None]:
         """Keep other installs and upgrades out."""
         self.make_folder(self.path(HOME))
-        descriptor = os.open(self.path(HOME), os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InstallError(
-                    "another install or upgrade is under way", "wait for it"
-                ) from None
-            yield
-        finally:
-            os.close(descriptor)
+        busy = InstallError("another install or upgrade is under way", "wait for it")
+        return locked(self.path(HOME), busy)
 
 
 def say(text: str) -> None:

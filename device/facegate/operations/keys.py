@@ -3,10 +3,16 @@
 from contextlib import suppress
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
 from facegate.operations.operation import operation
 from facegate.operations.recovery import damage
 from facegate.records import Roster
-from facegate.vault import Vault, VaultError, signing_key_backup
+from facegate.signing import fingerprint, save_site_key, site_key
+from facegate.vault import Vault, VaultError
+from facegate.vault.archive import Kind, read_archive, write_archive
+
+_RECOVERY = Kind(b"FGSIGNER", "recovery file")
 
 
 def hardware_bound(roster: Roster) -> bool:
@@ -31,20 +37,28 @@ def rotate(state: Path, *, actor: str) -> bool:
 @operation("keys.save_recovery", locked=False)
 def save_recovery(state: Path, key: Path, file: Path, passphrase: str, *, actor: str) -> str:
     """Write the signing key to a recovery file, and return its fingerprint."""
-    fingerprint = signing_key_backup.save_recovery(key, file, passphrase)
-    _audit(state, "signing_key_saved", fingerprint, actor)
-    return fingerprint
+    if not key.exists():
+        raise VaultError(f"there is no signing key at {key}", "run this where you build bundles")
+    saved = site_key(key)
+    write_archive(file, _RECOVERY, passphrase, [saved.private_bytes_raw()])
+    return _audit(state, "signing_key_saved", saved, actor)
 
 
 @operation("keys.recover", locked=False)
 def recover(state: Path, file: Path, key: Path, passphrase: str, *, actor: str) -> str:
-    """Put the signing key back from its recovery file, and return its fingerprint."""
-    fingerprint = signing_key_backup.recover(file, key, passphrase)
-    _audit(state, "signing_key_recovered", fingerprint, actor)
-    return fingerprint
+    """Put the signing key back from its file, never over another, and return its fingerprint."""
+    (secret,) = read_archive(file, _RECOVERY, passphrase)
+    recovered = Ed25519PrivateKey.from_private_bytes(secret)
+    if not key.exists():
+        save_site_key(recovered, key)
+    elif site_key(key).private_bytes_raw() != secret:
+        raise VaultError(f"{key} holds another signing key", "move it away first")
+    return _audit(state, "signing_key_recovered", recovered, actor)
 
 
-def _audit(state: Path, event: str, fingerprint: str, actor: str) -> None:
-    """A workstation may have no state folder that its user can open, and so no log."""
+def _audit(state: Path, event: str, key: Ed25519PrivateKey, actor: str) -> str:
+    """Log a key's fingerprint, and return it. A workstation may have no log that we can open."""
+    name = fingerprint(key.public_key().public_bytes_raw())
     with suppress(VaultError, PermissionError), Vault.open(state) as vault:
-        vault.audit(event, actor=actor, key=fingerprint)
+        vault.audit(event, actor=actor, key=name)
+    return name

@@ -10,6 +10,7 @@ import hmac
 import re
 import secrets
 import time
+from collections.abc import Callable
 
 from msgspec import Struct, field
 
@@ -101,6 +102,14 @@ def revoke(roster: HasVault, tokens: Table[Credential], name: str, what: str) ->
         raise CredentialError(f"there is no {what} called {name!r}", "check the list")
     tokens(roster).delete(name)
     return name
+
+
+def assertion_key(roster: HasVault, generate: Callable[[], bytes]) -> bytes:
+    """The private key that signs the kiosk's assertions. It is made on first use."""
+    if (key := ASSERTION_KEY(roster).get()) is None:
+        with roster.vault.transaction():
+            ASSERTION_KEY(roster).put(key := ASSERTION_KEY(roster).get() or generate())
+    return key
 
 
 def new_secret(prefix: str) -> str:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from facegate.files import write_atomic
+from facegate.files import ensure_file
 from facegate.vault.folder import spend_reserve
 from facegate.vault.migrations import FIRST_FORMAT, latest_format
 from facegate.vault.sealing import TamperError, VaultError
@@ -45,9 +45,7 @@ class Database:
     @contextmanager
     def creating(self, schema: Sequence[str]) -> Iterator[None]:
         """Lay out the tables. They exist only once the block has written their first rows."""
-        if not self.path.exists():
-            # SQLite gives its -wal and -shm files the mode and the owner of this one.
-            write_atomic(self.path, b"")
+        ensure_file(self.path)  # SQLite gives its -wal and -shm files the mode and owner of this.
         self.run(f"PRAGMA page_size = {PAGE_BYTES}")
         self.run("PRAGMA journal_mode = WAL")
         with self.transaction():
@@ -73,8 +71,8 @@ class Database:
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         """Run one statement to its end, so that no snapshot stays open, and return its rows."""
-        if lookout := getattr(self._local, "lookout", None):
-            lookout()
+        if check := getattr(self._local, "check", None):
+            check()
         return self._execute(sql, *parameters)
 
     def _execute(self, sql: str, *parameters: object) -> list[Any]:
@@ -93,6 +91,13 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.run(sql, *parameters)
         return rows[0][0] if rows else None
+
+    def meta(self, name: str) -> Any:
+        """A value from people.db's `meta` table, which has the few that are not records."""
+        return self.value("SELECT value FROM meta WHERE name = ?", name)
+
+    def set_meta(self, name: str, value: object) -> None:
+        self.run("REPLACE INTO meta VALUES (?, ?)", name, value)
 
     def distinct(self, table: str, column: str) -> list[str]:
         """The values of an indexed column. Unlike DISTINCT, this does not read every row."""
@@ -140,13 +145,13 @@ class Database:
             self._execute(f"PRAGMA busy_timeout = {before}")
 
     @contextmanager
-    def watched(self, lookout: Callable[[], None]) -> Iterator[None]:
-        """Call `lookout`, which may raise, before each statement that this thread runs."""
-        self._local.lookout = lookout
+    def checking(self, check: Callable[[], None]) -> Iterator[None]:
+        """Call `check`, which may raise, before each statement that this thread runs."""
+        self._local.check = check
         try:
             yield
         finally:
-            self._local.lookout = None
+            self._local.check = None
 
     def scrub(self, *, wait: bool = False) -> bool:
         """Empty the WAL, which holds old copies of pages. False if a reader still needs them."""

@@ -1,7 +1,6 @@
 """The state folder as files: who owns them, who may read them, and who has them open."""
 
 import contextlib
-import fcntl
 import hashlib
 import math
 import os
@@ -11,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from facegate.files import write_atomic
+from facegate.files import ensure_file, is_locked, try_lock
 from facegate.vault.migrations import latest_format
 from facegate.vault.sealing import VaultError
 
@@ -73,7 +72,7 @@ def hold(folder: Path, *, alone: bool, read_only: bool = False, wait: bool = Fal
             )
         return descriptor
     deadline = time.monotonic() + _COMMIT_TIMEOUT
-    while (descriptor := _lock(folder, fcntl.LOCK_SH)) is None:
+    while (descriptor := try_lock(folder, shared=True)) is None:
         if time.monotonic() > deadline and not wait:
             raise VaultError(
                 f"{folder} is being set up, restored or given a new key", "try again afterwards"
@@ -81,10 +80,10 @@ def hold(folder: Path, *, alone: bool, read_only: bool = False, wait: bool = Fal
         time.sleep(0.01)
     marker = folder / f"{_IN_USE}{latest_format()}"
     with contextlib.suppress(OSError):  # The folder's lock serves too, but holds up migrations.
-        if not (read_only or marker.exists()):
-            write_atomic(marker, b"", replace=False)
+        if not read_only:
+            ensure_file(marker)
     with contextlib.suppress(OSError):
-        if (marked := _lock(marker, fcntl.LOCK_SH)) is not None:
+        if (marked := try_lock(marker, shared=True)) is not None:
             os.close(descriptor)
             return marked
     return descriptor
@@ -105,24 +104,14 @@ def excluding_older_code(folder: Path) -> Iterator[None]:
 
 def upgrade_under_way() -> bool:
     """Whether an installer is running, and so may yet go back to the release before this one."""
-    try:
-        descriptor = _lock(INSTALL_HOME, fcntl.LOCK_SH)
-    except (FileNotFoundError, PermissionError):
-        return False
-    if descriptor is not None:
-        os.close(descriptor)
-    return descriptor is None
+    return is_locked(INSTALL_HOME, exclusively=True)
 
 
 def keep_reserve(folder: Path) -> None:
     """Set aside disk space, as far as there is any. SQLite needs a little even to read."""
-    path = folder / _RESERVE
     with contextlib.suppress(OSError):
-        if not path.exists():
-            write_atomic(path, b"")
-        with os.fdopen(
-            os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab", 0
-        ) as reserve:
+        flags = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW
+        with os.fdopen(os.open(ensure_file(folder / _RESERVE), flags), "ab", 0) as reserve:
             reserve.write(bytes(max(0, _RESERVE_BYTES - reserve.tell())))
 
 
@@ -137,24 +126,13 @@ def spend_reserve(folder: Path) -> None:
 
 def _lock_out(folder: Path, *, below: float) -> int | None:
     """Lock the folder against openers. None if code that knows only a lower format has it open."""
-    if (descriptor := _lock(folder, fcntl.LOCK_EX)) is None:
+    if (descriptor := try_lock(folder)) is None:
         return None
     for marker in folder.glob(f"{_IN_USE}*"):
         number = marker.name.removeprefix(_IN_USE)
         if number.isdecimal() and int(number) < below:
-            if (unused := _lock(marker, fcntl.LOCK_EX)) is None:
+            if (unused := try_lock(marker)) is None:
                 os.close(descriptor)
                 return None
             os.close(unused)
-    return descriptor
-
-
-def _lock(path: Path, kind: int) -> int | None:
-    """A descriptor that holds a `flock`, or None if another's lock is in the way."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
     return descriptor

@@ -5,13 +5,12 @@ go first, and a long job that keeps it waiting is rolled back and started again.
 """
 
 import fcntl
-import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from facegate.files import write_atomic
+from facegate.files import ensure_file, is_locked
 
 _FILE = "urgent"
 _LOOK_SECONDS = 0.25
@@ -26,25 +25,15 @@ def claim(folder: Path, *, alone: bool) -> Iterator[None]:
     """Ask for priority. With `alone`, other urgent changes wait too."""
     with ExitStack() as stack:
         with suppress(OSError):  # Without the file, the change still waits its turn.
-            if not (folder / _FILE).exists():
-                write_atomic(folder / _FILE, b"", replace=False)
-        with suppress(OSError):
-            lock = stack.enter_context((folder / _FILE).open("rb"))
+            lock = stack.enter_context(ensure_file(folder / _FILE).open("rb"))
             fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield
 
 
 def claimed(folder: Path) -> bool:
-    try:
-        descriptor = os.open(folder / _FILE, os.O_RDONLY)
-    except OSError:
-        return False
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
+    """Whether an urgent change is waiting or under way."""
+    with suppress(OSError):
+        return is_locked(folder / _FILE)
     return False
 
 
@@ -55,8 +44,8 @@ def give_way(folder: Path, seconds: float) -> None:
         time.sleep(0.005)
 
 
-class Lookout:
-    """Call it often during a long job. It raises `Interrupted` if an urgent change is held up."""
+class UrgentChangeCheck:
+    """A check for a long job to call often. It raises `Interrupted` if the job is in the way."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -6,6 +6,7 @@ Renaming the stage is the commit. From then on, whoever opens the folder finishe
 import os
 from pathlib import Path
 
+from facegate.files import sync_folder
 from facegate.vault import folder
 
 _COMMITTED = "restored"
@@ -13,7 +14,7 @@ _REPLACED = ("people.db*", "log.db*", "device.key*", "bundle-*.fgm", "bundle-*.s
 
 
 def commit(stage: Path, state: Path) -> None:
-    """Call this, like `finish`, while holding the folder alone."""
+    """Put the staged files in place. Call this, like `finish`, while holding the folder alone."""
     stage.rename(state / _COMMITTED)
     finish(state)
 
@@ -23,25 +24,17 @@ def pending(state: Path) -> bool:
 
 
 def finish(state: Path) -> None:
-    """Files are linked and not moved, so that this can start again from any point."""
+    """Finish a committed replacement. Files are linked, so it can start again from any point."""
     if not pending(state):
         return
-    _sync(state)
+    sync_folder(state)
     for pattern in _REPLACED:
         for old in sorted(state.glob(pattern)):
             old.unlink()
     for pattern in reversed(_REPLACED):  # people.db goes first and arrives last.
         for new in (state / _COMMITTED).glob(pattern):
             os.link(new, state / new.name)
-    _sync(state)
+    sync_folder(state)
     (state / _COMMITTED).replace(folder.make_stage(state))
-    _sync(state)
+    sync_folder(state)
     folder.clear_stage(state)
-
-
-def _sync(state: Path) -> None:
-    descriptor = os.open(state, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

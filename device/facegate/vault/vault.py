@@ -24,7 +24,6 @@ from facegate.vault import (
     device_key,
     folder,
     lockouts,
-    meta,
     outbox,
     priority,
     records,
@@ -88,7 +87,7 @@ class Vault:
             with vault.people_database.creating([*records.SCHEMA, outbox.SCHEMA]):
                 vault._store_key(data_key)
                 vault.records("secret").put("log", new_key())
-                meta.set_log_checkpoint(vault.people_database, vault._sealer, Link())
+                outbox.set_log_checkpoint(vault.people_database, vault._sealer, Link())
             device_key.settle(state, vault._wrapped_key())
             vault._open_log()
             if format:
@@ -138,12 +137,12 @@ class Vault:
     @property
     def revision(self) -> int:
         """A counter that rises with every change to any record, by any process. Cheap to poll."""
-        revision: int = meta.get(self.people_database, "revision")
+        revision: int = self.people_database.meta("revision")
         return revision
 
     def advance_revision(self, revision: int) -> None:
         """Go on from the revision of a folder that this replaces, so that none is used twice."""
-        meta.put(self.people_database, "revision", max(revision, self.revision))
+        self.people_database.set_meta("revision", max(revision, self.revision))
 
     @property
     def site_key(self) -> bytes:
@@ -177,7 +176,7 @@ class Vault:
     @property
     def copied(self) -> bool:
         """Whether the keys were made in another place, so that another folder may share them."""
-        return meta.get(self.people_database, "location") not in (None, folder.location(self.state))
+        return self.people_database.meta("location") not in (None, folder.location(self.state))
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Read several records as they were at one moment. Keep it short, and change nothing."""
@@ -204,7 +203,7 @@ class Vault:
                 if outermost and (check := getattr(self._local, "guard", None)):
                     check()
                 yield
-                erased = outermost and meta.get(self.people_database, "unscrubbed") > start
+                erased = outermost and self.people_database.meta("unscrubbed") > start
                 if outermost and entries:
                     self._outbox.post(entries)
         except BaseException:
@@ -226,7 +225,7 @@ class Vault:
 
     @contextmanager
     def urgently(self) -> Iterator[None]:
-        """For changes that take access away: they interrupt long jobs, and may use the reserve."""
+        """Put first a change that takes access away: it stops long jobs and may use the reserve."""
         if self.people_database.in_transaction or getattr(self._local, "urgent", False):
             yield
             return
@@ -253,12 +252,12 @@ class Vault:
         if self.people_database.in_transaction:
             return job()
         while True:
-            lookout = priority.Lookout(self.state)
+            check = priority.UrgentChangeCheck(self.state)
             with (
                 suppress(priority.Interrupted),
                 self.transaction() if write else self.snapshot(),
-                self.people_database.watched(lookout),
-                self.log_database.watched(lookout),
+                self.people_database.checking(check),
+                self.log_database.checking(check),
             ):
                 return job()
             priority.give_way(self.state, 60)
@@ -293,7 +292,7 @@ class Vault:
         self._migrated = False
         self._migrator.add_tables()
         with self.transaction():
-            meta.set_log_checkpoint(self.people_database, self._sealer, self.log.ends().head)
+            outbox.set_log_checkpoint(self.people_database, self._sealer, self.log.ends().head)
             self.audit("log_restarted", actor=actor, evidence=evidence.name)
         return evidence
 
@@ -311,7 +310,7 @@ class Vault:
                     for record in stale.read():
                         self.records(space).write(*record)
                 self._store_key(data_key)
-                meta.set_log_checkpoint(self.people_database, self._sealer, checkpoint)
+                outbox.set_log_checkpoint(self.people_database, self._sealer, checkpoint)
                 self.audit("key_rotated", actor=actor, hardware_bound=self.hardware_bound)
         except BaseException:
             self._sealer = previous
@@ -325,8 +324,8 @@ class Vault:
         with self.people_database.transaction(), self.log_database.transaction():
             self.people_database.run("DELETE FROM records")
             yield
-            meta.put(self.people_database, "revision", max(revision, ends.delivered))
-            meta.set_log_checkpoint(self.people_database, self._sealer, checkpoint)
+            self.people_database.set_meta("revision", max(revision, ends.delivered))
+            outbox.set_log_checkpoint(self.people_database, self._sealer, checkpoint)
             self._open_log()  # The log's key has come with the records.
             self.log.set_ends(ends)
 
@@ -337,8 +336,8 @@ class Vault:
         with suppress(VaultError), self.people_database.without_waiting():
             self.migrate()
             self._outbox.deliver()
-            if meta.get(self.people_database, "location") is None:  # 0.1.0 did not record it.
-                meta.put(self.people_database, "location", folder.location(self.state))
+            if self.people_database.meta("location") is None:  # 0.1.0 did not record it.
+                self.people_database.set_meta("location", folder.location(self.state))
         folder.clear_stage(self.state)
         folder.keep_reserve(self.state)
 
@@ -401,7 +400,7 @@ class Vault:
 
     def _scrub(self, *, wait: bool) -> bool:
         """Wipe the WAL if a deletion has left old pages in it. False if a reader prevents that."""
-        if revision := meta.get(self.people_database, "unscrubbed"):
+        if revision := self.people_database.meta("unscrubbed"):
             if not self.people_database.scrub(wait=wait):
                 return False
             # If another writer prevents this, the only cost is a second wiping.
@@ -413,23 +412,20 @@ class Vault:
 
     @property
     def log_checkpoint(self) -> Link:
-        return meta.log_checkpoint(self.people_database, self._sealer)
+        return outbox.log_checkpoint(self.people_database, self._sealer)
 
     @property
     def _outbox(self) -> outbox.Outbox:
-        """Made afresh, since the sealer changes with the key and the log with a restart."""
+        """A new outbox, since the sealer changes with the key and the log with a restart."""
         return outbox.Outbox(self.people_database, self._sealer, self.log)
 
     def _wrapped_key(self) -> WrappedKey:
         try:
-            return msgspec.msgpack.decode(meta.get(self.people_database, "key"), type=WrappedKey)
+            return msgspec.msgpack.decode(self.people_database.meta("key"), type=WrappedKey)
         except (msgspec.DecodeError, TypeError, UnicodeError):
             raise TamperError("the stored data key is damaged", "restore a backup") from None
 
     def _store_key(self, data_key: bytes) -> None:
-        meta.put(
-            self.people_database,
-            "key",
-            msgspec.msgpack.encode(device_key.wrap(self.state, data_key)),
-        )
-        meta.put(self.people_database, "location", folder.location(self.state))
+        wrapped = device_key.wrap(self.state, data_key)
+        self.people_database.set_meta("key", msgspec.msgpack.encode(wrapped))
+        self.people_database.set_meta("location", folder.location(self.state))

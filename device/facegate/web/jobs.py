@@ -1,10 +1,13 @@
 """Heavy work, done in a child process that then exits.
 
 The networks, numpy and a whole roster therefore never stay in the console's memory, and a photo
-that crashes a decoder takes nothing else with it. `jobs_child` is the other end.
+that crashes a decoder takes nothing else with it. Run as a program, this is that child.
 """
 
+import io
+import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -13,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar, cast
 
+from facegate.errors import FacegateError
 from facegate.records import Roster
 from facegate.web.errors import WebError
 
@@ -20,6 +24,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _WAIT_SECONDS = 20
+_NICENESS = 10  # The door's vision process comes first.
+_LIGHT = ("facegate.operations.", "facegate.records.versions")
 
 
 class Jobs:
@@ -54,7 +60,7 @@ class Jobs:
             raise WebError(
                 "the console is busy with a long job, such as an import", "try again soon"
             )
-        command = [sys.executable, "-P", "-m", "facegate.web.jobs_child"]
+        command = [sys.executable, "-P", "-m", __name__]
         try:
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
                 try:
@@ -91,3 +97,50 @@ def _resumed(first: bytes, rest: Generator[Any]) -> Iterator[bytes]:
         yield from filter(None, rest)
     finally:
         rest.close()
+
+
+class _Parent(io.RawIOBase):
+    """The child's pipe to the console: standard output, before libraries could print to it."""
+
+    descriptor = -1
+
+    @classmethod
+    def send(cls, kind: str, value: object) -> None:
+        with os.fdopen(cls.descriptor, "wb", closefd=False) as pipe:
+            pickle.dump((kind, value), pipe)
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.send("chunk", bytes(data))
+        return len(data)
+
+
+def _child() -> None:
+    """Read one operation from standard input, run it, and send back what comes of it."""
+    os.nice(_NICENESS)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C at the console reaches us too.
+    _Parent.descriptor = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    state, job, streams, args, kwargs = pickle.load(sys.stdin.buffer)
+    try:
+        with Roster.open(state) as roster:
+            if streams:
+                # Excel takes a CSV file for UTF-8 only with a byte-order mark.
+                chunks = io.BufferedWriter(_Parent(), 2**16)
+                with io.TextIOWrapper(chunks, "utf-8-sig", newline="") as stream:
+                    job(roster, stream, *args, **kwargs)
+            result = None if streams else job(roster, *args, **kwargs)
+    except FacegateError as error:
+        # Unpickling imports the error's module, and only these are sure to be light.
+        light = type(error).__module__.startswith(_LIGHT)
+        _Parent.send("failed", error if light else WebError(error.cause, error.remedy))
+    except OSError as error:
+        _Parent.send("failed", WebError(str(error)))
+    else:
+        _Parent.send("done", result)
+
+
+if __name__ == "__main__":
+    _child()

@@ -1,13 +1,11 @@
 """The door process. One thread owns the policy and the relay, and waits only for its queue."""
 
-import fcntl
 import math
-import os
 import queue
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -25,6 +23,7 @@ from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.broadcast import Broadcast
 from facegate.daemon.ipc.control_messages import DoorRequest, Status
 from facegate.daemon.ipc.server import Server
+from facegate.files import ensure_file, locked
 from facegate.hardware.clock import Clock, SystemClock
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import Sink
@@ -255,19 +254,7 @@ class DoorProcess:
         }
 
 
-@contextmanager
-def _exclusive(state: Path) -> Iterator[None]:
-    """Two doors on one folder would each allow a full share of failed attempts."""
-    descriptor = os.open(state / "door.lock", os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    try:
-        if os.geteuid() == 0:
-            os.fchown(descriptor, state.stat().st_uid, state.stat().st_gid)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise framing.DoorError(
-                f"a door is already running on {state}", "stop it first"
-            ) from None
-        yield
-    finally:
-        os.close(descriptor)
+def _exclusive(state: Path) -> AbstractContextManager[None]:
+    """Keep a second door off the folder, where each would allow a full share of failed attempts."""
+    busy = framing.DoorError(f"a door is already running on {state}", "stop it first")
+    return locked(ensure_file(state / "door.lock"), busy)

@@ -12,7 +12,7 @@ from jwt.algorithms import ECAlgorithm
 
 from facegate.operations.kiosk_users import own_name
 from facegate.records import Roster
-from facegate.records.credentials import ASSERTION_KEY
+from facegate.records.credentials import assertion_key
 from facegate.records.person import Person
 from facegate.signing import fingerprint
 
@@ -70,12 +70,7 @@ class AssertionSigner:
         return {"keys": [public | {"kid": _key_id(key), "alg": ALGORITHM, "use": "sig"}]}
 
     def _key(self) -> ec.EllipticCurvePrivateKey:
-        """The private key, which is made on first use."""
-        stored = ASSERTION_KEY(self._roster)
-        if (der := stored.get()) is None:
-            with self._roster.vault.transaction():
-                stored.put(der := stored.get() or _new_key())
-        key = serialization.load_der_private_key(der, None)
+        key = serialization.load_der_private_key(assertion_key(self._roster, _new_key), None)
         assert isinstance(key, ec.EllipticCurvePrivateKey)
         return key
 
