@@ -3,6 +3,8 @@
     export FACEGATE_TOKEN=$(facegate token add membership --role manager)
     python examples/sync_members.py members.csv
 
+Add --confirm to say yes to the questions that an earlier run printed.
+
 It is safe to run again, at any time. docs/reference/rest-api.md explains the calls.
 """
 
@@ -44,11 +46,17 @@ def members_here():
         cursor = page["cursor"]
 
 
-def sync(rows):
+def path_of(external_id):
+    return f"/people/by-external-id/{quote(external_id, safe='')}"
+
+
+def sync(rows, confirm):
     here, listed, refused = {person["id"]: person for person in members_here()}, set(), 0
     for row in rows:
-        path = f"/people/by-external-id/{quote(row['id'], safe='')}"
+        path = path_of(row["id"])
         fields = {"name": row["name"], "valid_until": row["paid_until"] or None}
+        # This lifts the list's own suspension. One that a manager made stays, and is reported.
+        fields |= {"suspended": False, "confirm": confirm}
         if row["card"]:
             fields["cards"] = [row["card"]]
         try:
@@ -67,10 +75,13 @@ def sync(rows):
     if refused or len(leavers) > max(len(here) // 10, 5) or not listed:
         sys.exit("Nobody is suspended, since rows were refused or too many are missing.")
     for person in leavers:
-        call("PUT", f"/people/{person['id']}/suspension")
+        if person["external_id"]:
+            call("PUT", path_of(person["external_id"]), {"suspended": True})
+        else:
+            call("PUT", f"/people/{person['id']}/suspension")
         print(f"{person['name']}: suspended")
 
 
 if __name__ == "__main__":
     with Path(sys.argv[1]).open(encoding="utf-8-sig", newline="") as file:
-        sync(list(csv.DictReader(file)))
+        sync(list(csv.DictReader(file)), "--confirm" in sys.argv[2:])

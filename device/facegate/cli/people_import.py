@@ -1,106 +1,133 @@
-"""`facegate people import`: its options, and its report."""
+"""`facegate people import` and `import-answers`: their options, and their reports."""
 
-import argparse
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from facegate.cli.shared import actor, confirmed, note
+from facegate.cli.shared import confirmed, note, print_table
 from facegate.errors import FacegateError
+from facegate.formats.fields import Option
+from facegate.records import Roster
 from facegate.text import count
 
 if TYPE_CHECKING:
     from facegate.operations.importing.report import ImportedChange, ImportReport, Listing
-    from facegate.records import Roster
 
-_SHOWN = 20
+_SHOWN, _MAX_LISTED = 20, 1000
 
-
-def add_import_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="CSV, .xlsx or .ods")
-    add("--dry-run", action="store_true", help="show each change, and make none")
-    add("--expect", metavar="CODE", help="only if the changes are still those of that dry run")
-    add("--sync", action="store_true", help="suspend everyone who is not in the file")
-    add("--yes", action="store_true", help="do not ask, even if --sync suspends many")
-    add(
-        "--column",
-        action="append",
-        default=[],
-        metavar="HEADING=FIELD",
-        help="say what a column holds, such as Dept=groups",
-    )
-    add("--ignore-column", action="append", default=[], metavar="HEADING", help="leave one out")
-    add("--sheet", metavar="NAME", help="which sheet of a workbook")
-    add("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2027")
-    add(
-        "--same-people",
-        action="store_true",
-        help="take a row that matches someone only by name, card or ID to be that person",
-    )
-    add("--allow-duplicate", action="store_true", help="enrol look-alike faces")
+Columns = Annotated[
+    Sequence[str],
+    Option("say what a column holds, such as Dept=groups", "HEADING=FIELD", repeated=True),
+]
+Ignored = Annotated[Sequence[str], Option("leave a column out", "HEADING", repeated=True)]
+Statuses = Annotated[
+    Sequence[str],
+    Option("say that a status means active, suspended or ignore", "STATUS=MEANING", repeated=True),
+]
 
 
-def import_file(roster: "Roster", args: argparse.Namespace) -> None:
-    """add and update people from a spreadsheet"""
+def import_file(
+    roster: Roster,
+    file: Annotated[Path, Option("CSV, .xlsx or .ods", "FILE")],
+    *,
+    actor: str,
+    dry_run: Annotated[bool, Option("show each change, and make none")] = False,
+    expect: Annotated[str | None, Option("only if the changes are that dry run's", "CODE")] = None,
+    sync: Annotated[bool, Option("suspend everyone who is not in the file")] = False,
+    yes: Annotated[bool, Option("do not ask, even if --sync suspends many")] = False,
+    column: Columns = (),
+    ignore_column: Ignored = (),
+    status: Statuses = (),
+    confirm: Annotated[
+        Sequence[str],
+        Option("say yes to the question with this code, or `all`", "CODE", repeated=True),
+    ] = (),
+    sheet: Annotated[str | None, Option("which sheet of a workbook", "NAME")] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, Option("how to read 01/02/2027")] = None,
+    same_people: Annotated[bool, Option("take a partial match to be the same person")] = False,
+    allow_duplicate: Annotated[bool, Option("enrol look-alike faces")] = False,
+) -> None:
+    """Add and update people from a spreadsheet."""
     from facegate.operations.importing.people_import import import_people
     from facegate.operations.importing.report import UnconfirmedImportError
 
     run = partial(
         import_people,
         roster,
-        args.file,
-        actor=actor(),
-        dry_run=args.dry_run,
-        sync=args.sync,
-        columns=_columns(args),
-        sheet_name=args.sheet,
-        date_order=args.date_order,
-        same_people=args.same_people,
-        allow_duplicates=args.allow_duplicate,
+        file,
+        actor=actor,
+        dry_run=dry_run,
+        sync=sync,
+        columns=_pairs(column) | dict.fromkeys(ignore_column, "ignore"),
+        statuses=_pairs(status),
+        confirm=confirm,
+        sheet_name=sheet,
+        date_order=date_order,
+        same_people=same_people,
+        allow_duplicates=allow_duplicate,
+        max_listed=None if dry_run else _MAX_LISTED,
         progress=_progress,
     )
     try:
-        report = run(expect=args.expect, many_leavers=args.yes)
+        report = run(expect=expect, many_leavers=yes)
     except UnconfirmedImportError as error:
         planned = error.report
-        if args.expect not in (None, planned.code) or not sys.stdin.isatty():
+        if expect not in (None, planned.code) or not sys.stdin.isatty():
             raise
         _print_changes("-", planned.leavers, _SHOWN)
         if not confirmed(f"Suspend {count(planned.leavers.total, 'person', 'people')}?"):
             raise FacegateError("nothing was imported") from None
         report = run(expect=planned.code, many_leavers=True)
-    _print_report(report, args)
+    _print_report(report, dry_run=dry_run, sync=sync)
 
 
-def _columns(args: argparse.Namespace) -> dict[str, str]:
-    from facegate.operations.importing.columns import IGNORE
+def import_answers(
+    roster: Roster,
+    *,
+    actor: str,
+    column: Columns = (),
+    ignore_column: Ignored = (),
+    status: Statuses = (),
+    forget: Annotated[Sequence[str], Option("ask about it again", "NAME", repeated=True)] = (),
+) -> None:
+    """Show or change what imports remember of headings and statuses."""
+    from facegate.operations.importing.columns import Answers, remember
 
-    columns = dict.fromkeys(args.ignore_column, IGNORE)
-    for text in args.column:
-        heading, _, field = text.rpartition("=")
-        if not heading:
-            raise FacegateError(f"--column {text} names no field", "write it like Dept=groups")
-        columns[heading] = field
-    return columns
+    given = Answers(_pairs(column) | dict.fromkeys(ignore_column, "ignore"), _pairs(status))
+    answers = remember(roster, given, forget=forget, actor=actor)
+    if rows := [*answers.columns.items(), *answers.statuses.items()]:
+        print_table(("HEADING OR STATUS", "MEANS"), rows)
+    else:
+        print("No answers are remembered.")
 
 
-def _print_report(report: "ImportReport", args: argparse.Namespace) -> None:
+def _pairs(options: Sequence[str]) -> dict[str, str]:
+    for text in options:
+        if not text.rpartition("=")[0]:
+            raise FacegateError(f"{text!r} gives no meaning", "write it like Dept=groups")
+    return {name.strip(): it.strip() for name, _, it in (t.rpartition("=") for t in options)}
+
+
+def _print_report(report: "ImportReport", *, dry_run: bool, sync: bool) -> None:
     for text in report.notes.items:
         note(f"Note: {text}")
     for sign, changes in ("+", report.added), ("~", report.changed), ("-", report.leavers):
-        _print_changes(sign, changes, None if args.dry_run else _SHOWN)
+        _print_changes(sign, changes, None if dry_run else _SHOWN)
     for held in report.held_back.items:
         print(f"Held back: {held}.")
+    for question in report.questions.items:
+        print(f"Question: {question} If so, import with --confirm {question.code}")
     print(
         f"{report.added.total:,} added, {report.changed.total:,} changed, "
         f"{report.unchanged:,} unchanged; {count(report.enrolled, 'face')} enrolled"
-        + f"; {report.leavers.total:,} not in the file, and suspended" * args.sync
+        + f"; {report.leavers.total:,} not in the file, and suspended" * sync
         + f"; {report.held_back.total:,} held back" * bool(report.held_back.total)
+        + f"; {count(report.questions.total, 'question')}" * bool(report.questions.total)
         + "."
     )
-    if args.dry_run:
+    if dry_run:
         print(f"To import only if these are still the changes, add --expect {report.code}")
         print("That was a dry run: nothing has changed.")
 

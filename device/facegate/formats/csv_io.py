@@ -1,12 +1,13 @@
 """CSV as spreadsheets save it and open it."""
 
+import codecs
 import csv
 import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import TextIO
 
@@ -47,7 +48,8 @@ class Row:
 class Table:
     """A CSV file whose header has been found. Iterating gives each (row number, cells) below it.
 
-    Rows are numbered as a spreadsheet shows them, whatever line breaks their cells hold.
+    Rows are numbered as a spreadsheet shows them, whatever line breaks their cells hold. A row may
+    have fewer cells than the header.
     """
 
     data: bytes
@@ -68,7 +70,7 @@ class Table:
                         f"put quotes around any value that contains {self.delimiter!r}",
                     )
                 if any(cells) and cells != self.header:
-                    yield number, cells[:width] + [""] * (width - len(cells))
+                    yield number, cells[:width]
         except csv.Error as error:
             raise TableError(
                 f"{self.name}, row {number + 1}: {error}", "look for an unclosed quote"
@@ -109,7 +111,7 @@ def iter_table(
     if repeated := [key for key in columns if keys.count(key) > 1]:
         raise TableError(f"{name} has two columns for `{repeated[0]}`", "delete or rename one")
     for number, cells in table:
-        labelled = list(zip(keys, table.header, cells, strict=False))
+        labelled = list(zip(keys, table.header, chain(cells, repeat("")), strict=False))
         mine = {key: cell for key, _, cell in labelled if key}
         others = {heading: cell for key, heading, cell in labelled if heading and not key}
         yield Row(number, mine, others)
@@ -120,7 +122,9 @@ def find_table(data: bytes, name: object, rank: Callable[[list[str]], int]) -> T
     try:
         opening = decode_text(data, name)[: csv.field_size_limit() - 1]
     except FacegateError as error:
-        raise TableError(error.cause, _SAVE_AS_UTF8) from None
+        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        cause = f'{name} is UTF-16, which Excel calls "Unicode text"' if utf16 else error.cause
+        raise TableError(cause, _SAVE_AS_UTF8) from None
     best, most = None, 0
     for delimiter in _DELIMITERS:
         rows = _records(io.StringIO(opening, newline=""), delimiter, strict=False)
@@ -160,4 +164,5 @@ def _clean(cell: str) -> str:
 def _records(stream: TextIO, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
     for number, cells in enumerate(reader, start=1):
-        yield number, [_clean(cell) for cell in cells]
+        plain = (text := "".join(cells)).isascii() and "'" not in text
+        yield number, list(map(str.strip if plain else _clean, cells))

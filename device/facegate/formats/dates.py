@@ -1,6 +1,7 @@
 """Dates as people and spreadsheets write them. One that could be read two ways is refused."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -29,6 +30,7 @@ _IN_WORDS = [
     re.compile(rf"{first}{_GAP}{second}{_GAP}(?P<year>\d{{4}}|\d\d)")
     for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
 ]
+_MONTH_ALONE = re.compile(rf"{_MONTH}{_GAP}\d{{4}}")
 _MAX_TEXT = 60
 _LAST_CENTURY = 69  # As in POSIX: the year 69 is 1969, and 68 is 2068.
 
@@ -67,13 +69,12 @@ def parse_date(text: str, order: Order | None = None) -> date:
     raise DateError(f"{text[:_MAX_TEXT]!r} is not a date, with no time", "write it like 2027-01-31")
 
 
-def resembles_date(text: str) -> bool:
-    """Whether text starts like a date, even one that is ambiguous, impossible or has a time."""
-    plain = _plain(text)
-    if _YEAR_FIRST.match(plain) or _YEAR_LAST.match(plain):
-        return not plain.isdecimal()
-    found = (pattern.match(plain) for pattern in _IN_WORDS)
-    return any(parts and parts["month"][:3] in (m[:3] for m in _MONTHS) for parts in found)
+def parse_month(text: str) -> tuple[date, date] | None:
+    """The first and last days of a month that is written with no day, such as `Nov 2026`."""
+    if not (parts := _MONTH_ALONE.fullmatch(_plain(text))):
+        return None
+    first = parse_date(f"1 {parts[0]}")
+    return first, first.replace(day=monthrange(first.year, first.month)[1])
 
 
 def infer_order(texts: Iterable[str]) -> Order | None:

@@ -7,6 +7,7 @@ gigabytes. So it runs in a child process, this module's `main`, with limits on w
 import csv
 import io
 import pickle
+import re
 import resource
 import subprocess
 import sys
@@ -27,6 +28,11 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _EXACT_BELOW = 1e15  # A spreadsheet keeps 15 digits of a number.
 _TOO_LARGE = "delete any stray cells far from the list, or save the sheet as CSV in UTF-8"
 _SAVE_AGAIN = "save it again as .xlsx with no password, or as CSV in UTF-8"
+# A formula that a program wrote and no spreadsheet has worked out, in .xlsx and then in .ods.
+_UNSAVED_FORMULA = re.compile(
+    rb'<c(?![^>]* t="str")[^>]*><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+    rb"|<table:table-cell(?![^>]*office:value-type)[^>]* table:formula=[^>]*/>"
+)
 
 
 class WorkbookError(FacegateError):
@@ -45,7 +51,12 @@ def sheets_as_csv(data: bytes, name: object) -> dict[str, bytes]:
     child = subprocess.run(command, input=data, capture_output=True, check=False)
     if child.returncode:
         raise WorkbookError(f"{name} spreads over too many cells to be read", _TOO_LARGE)
-    sheets: dict[str, bytes] | str = pickle.loads(child.stdout)
+    sheets: dict[str, bytes] | str | None = pickle.loads(child.stdout)
+    if sheets is None:
+        raise WorkbookError(
+            f"{name} has formulas with no saved values, which would be read as empty cells",
+            "open it in Excel or LibreOffice, and save it again",
+        )
     if isinstance(sheets, str):
         raise WorkbookError(f"{name} cannot be read as a workbook ({sheets})", _SAVE_AGAIN)
     return sheets
@@ -68,9 +79,14 @@ def _unpacked_size(data: bytes, name: object) -> int:
     raise WorkbookError(f"{name} is damaged, or is not a workbook", _SAVE_AGAIN)
 
 
-def _convert(data: bytes) -> dict[str, bytes]:
+def _convert(data: bytes) -> dict[str, bytes] | None:
+    """None if a formula has no saved value, which the library cannot tell from an empty cell."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    if data.startswith(_ZIP):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if any(map(_has_unsaved_formula, map(archive.read, archive.namelist()))):
+                return None
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
     for about in book.sheets_metadata:
         if (about.typ, about.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
@@ -79,6 +95,10 @@ def _convert(data: bytes) -> dict[str, bytes]:
                 stream.flush()
                 sheets[about.name] = out.getvalue()
     return sheets
+
+
+def _has_unsaved_formula(xml: bytes) -> bool:
+    return (b"<f" in xml or b"formula=" in xml) and bool(_UNSAVED_FORMULA.search(xml))
 
 
 def _rows(sheet: "CalamineSheet") -> Iterator[list[str]]:
@@ -123,7 +143,7 @@ def main() -> None:
         (resource.RLIMIT_CORE, 0),
     ):
         resource.setrlimit(limit, (most, most))
-    result: dict[str, bytes] | str
+    result: dict[str, bytes] | str | None
     try:
         result = _convert(sys.stdin.buffer.read())
     except MemoryError:

@@ -18,7 +18,7 @@ def replace(
     roster: Roster, person_id: str, cards: Sequence[str], *, actor: str, since: int | None = None
 ) -> Person:
     """Revoke every card that they hold, and give them these. `since` is as in `people.update`."""
-    roster.revocations.refuse_undoing(since, roster.require(person_id), {"cards": cards})
+    roster.refuse_undoing(since, roster.require(person_id), {"cards": cards})
     return roster.update(person_id, actor=actor, cards=cards)
 
 

@@ -83,7 +83,7 @@ def enrol(
 
     def still_wanted(person: Person | None) -> None:
         require_current(seen, person and consent_state(roster, person), "their consent or face")
-        roster.revocations.refuse_undoing(since, person or name, details or {}, face=True)
+        roster.refuse_undoing(since, person or name, details or {}, face=True)
 
     person = enroller.enrol(
         name,

@@ -56,7 +56,7 @@ def update(
     """
     before = roster.require(person_id)
     require_seen(roster, before, seen, editable(before), "these details")
-    roster.revocations.refuse_undoing(since, before, details)
+    roster.refuse_undoing(since, before, details)
     return Change(before, roster.update(person_id, actor=actor, **details))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
 from operator import attrgetter
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import msgspec
 
@@ -66,6 +66,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     every_door: bool = False  # The grant "Every door, any time".
     # Keys of doors' grants that are theirs by name, and not through a group. See `migrations`.
     doors: tuple[str, ...] = ()
+    added_by: Literal["hand", "import"] | None = None  # None: an earlier release. See `layers`.
 
     @property
     def kind(self) -> Kind:
@@ -106,7 +107,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
             "restrictions",
             "invitation",
         )
-        hidden += ("every_door", "doors")
+        hidden += ("every_door", "doors", "added_by")
         fields = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in hidden}
         return fields | {
             "suspended": self.suspended,
@@ -142,12 +143,16 @@ _STORED_AS = [
 
 def as_text(person: Person, field: str) -> str:
     """One of a person's details as a spreadsheet's cell, which an import reads back."""
-    value = getattr(person, field)
+    text = value_as_text(getattr(person, field))
+    # With a comma, a facility code and its number could be two cards.
+    return text.replace(",", ":") if field == "cards" else text
+
+
+def value_as_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if field == "cards":  # With a comma, a facility code and its number could be two cards.
-        return "; ".join(value).replace(",", ":")
-    return "; ".join(value) if isinstance(value, tuple) else str(value or "")
+    listed = sorted(value) if isinstance(value, frozenset) else value
+    return "; ".join(listed) if isinstance(listed, tuple | list) else str(value or "")
 
 
 def admits(door: Sequence[str] | None, groups: Sequence[str]) -> bool:
@@ -175,8 +180,10 @@ def clean_name(text: str, what: str = "name") -> str:
 
 def fold(name: str) -> str:
     """The form in which two names are the same name."""
-    if not name.isascii():  # Drop invisible characters, and a command line's undecodable bytes.
-        name = "".join(c for c in name if unicodedata.category(c) not in ("Cf", "Cs"))
+    if name.isascii():
+        return " ".join(name.lower().split())
+    # Drop invisible characters, and a command line's undecodable bytes.
+    name = "".join(c for c in name if unicodedata.category(c) not in ("Cf", "Cs"))
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

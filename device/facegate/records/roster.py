@@ -1,7 +1,10 @@
 """People and their templates: looking them up, and the rules that every change must keep."""
 
 import heapq
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self, Unpack
 
@@ -16,10 +19,12 @@ from facegate.records.faces.bundle_store import BundleStore
 from facegate.records.faces.invitation import Ending, Mode
 from facegate.records.hours.code_uses import CodeUses
 from facegate.records.hours.schedules import Schedules
+from facegate.records.layers import Layers, LayerStore
 from facegate.records.name_index import NameIndex, sort_key
 from facegate.records.person import (
     SWITCHES,
     Details,
+    Kind,
     PeopleError,
     Person,
     fold,
@@ -29,7 +34,7 @@ from facegate.records.pins import Pins
 from facegate.records.revocations import Reinstated, RevocationStore
 from facegate.records.site import SiteStore
 from facegate.records.store import PersonStore
-from facegate.vault import DamagedRecord, Vault
+from facegate.vault import DamagedRecord, LogEntry, Vault
 
 
 class SearchPage(NamedTuple):
@@ -52,6 +57,7 @@ class Roster:
         self.store = PersonStore(vault)
         self.code_uses = CodeUses(vault, self.site)
         self.revocations = RevocationStore(vault)
+        self.layers = LayerStore(vault, self.revocations, self.schedules)
         self._names = NameIndex(self.store.changes)
 
     @classmethod
@@ -165,15 +171,33 @@ class Roster:
 
     def add(self, details: Details, *, actor: str) -> Person:
         with self.vault.transaction():
-            blank = Person(new_id(), "")
+            blank = Person(new_id(), "", added_by="hand")
             person = self.edited(blank, {"name": ""} | details)
             reinstated = self.revocations.note_addition(person)
             return self._save(blank, person, "person_added", actor, reinstated)
 
+    def add_listed(self, people: Iterable[Person], *, actor: str) -> None:
+        """Add an import's newcomers, inside the transaction in which it has checked them."""
+        blank, people = Person("", ""), iter(people)
+        while batch := list(islice(people, 500)):
+            for person in batch:
+                self.store.put(person)
+            self.vault.audit_entries(_entry("person_added", blank, p, actor, []) for p in batch)
+            for person in filter(attrgetter("suspended"), batch):
+                layers = self.layers.of(replace(person, suspended_here=False))
+                self.layers.put(
+                    person, self.layers.merge(person, {"suspended": True}, layers).layers
+                )
+
     def update(
-        self, person_id: str, *, actor: str, imported: bool = False, **details: Unpack[Details]
+        self,
+        person_id: str,
+        *,
+        actor: str,
+        layers: Layers | None = None,
+        **details: Unpack[Details],
     ) -> Person:
-        """`imported` marks a change from a file or another system, which a later one may undo."""
+        """Change someone by hand or, given the `layers` that a merge has made, for an import."""
         with self.vault.transaction():
             before = self.require(person_id)
             person = self.edited(before, details)
@@ -187,17 +211,41 @@ class Roster:
                 self.delete_template(person_id, actor=actor, reason="consent_withdrawn")
                 invitation = self.require(person_id).invitation
                 person = replace(person, enrolled=None, invitation=invitation)
+            if layers:
+                self.layers.put(person, layers)
+            elif person.kind is Kind.MEMBER:
+                self.layers.note_edit(before, person, suspended=details.get("suspended"))
             first = withdrawn and not self.revocations.readable(person_id).consent_withdrawn
             if person == before and not first:
                 return person
             reinstated = self.revocations.note_change(
-                before, person, withdrawn=withdrawn, imported=imported
+                before, person, withdrawn=withdrawn, imported=layers is not None
             )
             if first and not before.consent:
                 self.vault.audit("person_changed", person=person_id, actor=actor, fields="consent")
             if not person.changes_from(before):
                 return person
             return self._save(before, person, "person_changed", actor, reinstated)
+
+    def refuse_undoing(
+        self, since: int | None, who: Person | str, details: Details, *, face: bool = False
+    ) -> None:
+        """Refuse a change that may undo what was taken away while its command was under way.
+
+        The command began at the revision `since`. `who` is a name or ID if they are not here.
+        """
+        if since is None:
+            return
+        undone = self.revocations.undone(since, who, details, face=face)
+        if isinstance(who, Person) and self.store.revision_of(who.id) > since:
+            given = self.layers.given(who, self.with_details(who, details | {"pin": None}))
+            if self.layers.of(who).limits.keys() & given:
+                undone = undone or "their access was narrowed"
+        if undone:
+            raise PeopleError(
+                f"{undone} while this command was waiting, so nothing has changed",
+                "run it again if you mean to undo that",
+            )
 
     def edited(self, person: Person, details: Details) -> Person:
         """The person as `details` would leave them, or an error. Nothing is stored."""
@@ -239,6 +287,11 @@ class Roster:
             )
 
     def require_consent(self, person: Person) -> None:
+        if person.consent is None and self.revocations.of(person.id).consent_withdrawn:
+            raise PeopleError(
+                f"{person.name} withdrew their consent to a face being kept",
+                "if they have agreed again, record their new consent",
+            )
         if person.consent is None and self.site.settings.require_consent:
             raise PeopleError(
                 "this site keeps no face without consent", f"record the date of {person.name}'s"
@@ -323,12 +376,18 @@ class Roster:
                 if holder and holder.id != person.id and editing.has_left(holder):
                     self.close_visit(holder, actor=actor)
         self.store.put(person)
-        changed = person.changes_from(before)
-        # Only switches are logged with their values: names, cards and dates are personal.
-        switches = {field: getattr(person, field) for field in changed if field in SWITCHES}
-        details = {"fields": " ".join(changed)} | switches | _logged(reinstated)
-        self.vault.audit(event, person=person.id, actor=actor, **details)
+        self.vault.audit_entries([_entry(event, before, person, actor, reinstated)])
         return person
+
+
+def _entry(
+    event: str, before: Person, person: Person, actor: str, reinstated: list[Reinstated]
+) -> LogEntry:
+    changed = person.changes_from(before)
+    # Only switches are logged with their values: names, cards and dates are personal.
+    switches = {field: getattr(person, field) for field in changed if field in SWITCHES}
+    details = {"fields": " ".join(changed)} | switches | _logged(reinstated)
+    return LogEntry(event, person.id, actor, details)
 
 
 def _logged(reinstated: list[Reinstated]) -> dict[str, str]:

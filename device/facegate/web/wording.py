@@ -31,6 +31,7 @@ _PHRASES = {
     "person_removed": "Person erased",
     "person_taken_off": "Taken off the door",
     "person_exported": "Personal data exported",
+    "import_answers_changed": "Answers for imports changed",
     "admin_removed": "Administrator removed",
     "no_match": "Face not recognised",
     "other_person": "Someone else's face",

@@ -43,7 +43,7 @@ def test_the_order_of_day_and_month_comes_from_the_file_or_the_user(roster):
 
 def test_a_file_as_a_spreadsheet_saves_it(roster):
     text = "\ufeffStaff;;\r\n;;\r\nFull Name;CARD;Valid Until;Desk\r\n김민준;00123;01.02.2027;4\r\n"
-    report = load(roster, text)
+    report = load(roster, text, columns={"Desk": "ignore"})
     person = roster.by_card("123")
     assert (person.name, person.cards, person.valid_until) == (
         "김민준",
@@ -54,7 +54,7 @@ def test_a_file_as_a_spreadsheet_saves_it(roster):
 
 
 def test_a_misspelt_limit_is_not_ignored(roster):
-    with pytest.raises(PeopleError, match="meant to be `valid_until`"):
+    with pytest.raises(PeopleError, match="'valid untill' is new"):
         load(roster, "name,valid untill\nAda,2027-01-01\n")
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from facegate.errors import FacegateError
 from facegate.operations import couriers, visitors
-from facegate.operations.importing import apply
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.importing.photos import PhotoFinder
+from facegate.operations.importing.plan import ImportPlan
 from facegate.operations.reports.people_export import export_people
 from facegate.records import Person, Roster
 from facegate.vault import LogFilter, VaultError
@@ -41,17 +41,15 @@ def test_an_hr_export_in_each_format(roster, save):
         ("name\n" + "a\n" * 250_001, "250,000 lines"),
         (far_cell(), "too many cells"),
         ('name,card\nAl,"20001,20002"', "two cards"),
-        ('name,card,to,x\nAl,1,,"a\nb"\nBo,?,soon,c', r"(?s)row 3: card.*row 3: to"),
-        ("name,Ends on\nAl,2020-01-31", "'Ends on' holds dates"),
-        ("name,Token\nAl,8070001", "'Token' holds numbers"),
-        ("name,Barred\nAl,yes", "'Barred' holds yes or no"),
-        ("name,State\nAl,Terminated", "'State' holds a status"),
+        ('name,card,to,email\nAl,1,,"a\nb"\nBo,?,soon,c', r"(?s)row 3: card.*row 3: to"),
+        ("name,Ends on\nAl,2020-01-31", "'Ends on' is new"),
+        ("name,staff id,payroll no\nAl,1,2", "'staff id' is one of 2"),
         ("name,card\nAl,8071540 8071541", "row 2: card"),
         ("name,card\nAl,04 52 31 18", "row 2: card"),
         ("name,groups\nAl,staff.\nBo,Staff", "'staff.' may be meant to be 'staff'"),
-        ("name,card,to,suspended\nAl,?,soon,maybe", r"(?s)2: card.*2: to.*2: suspended"),
+        ("name,card,to,face exempt\nAl,?,soon,maybe", r"(?s)2: card.*2: to.*2: face"),
     ],
-    ids=range(13),
+    ids=range(11),
 )
 def test_what_is_unclear_or_too_large_is_refused(roster, data, message):
     with pytest.raises(FacegateError, match=message):
@@ -70,7 +68,7 @@ def test_an_unclear_column_can_be_mapped_or_ignored(roster):
     [
         "Name,Card Number,Expiration Date\nAl,1,2020-12-31",
         "Name\tCard Number\tFrom\tTo\nAl\t1\t2020-01-01\t2020-12-31",
-        "First Name,Last Name,Department,Badge ID,Leaving date\nAl,Li,Stores,1,31/12/2020",
+        "First Name,Last Name,E-mail,Badge ID,Leaving date\nAl,Li,Stores,1,31/12/2020",
     ],
 )
 def test_a_last_day_is_read_under_its_usual_headings(roster, text):
@@ -157,16 +155,16 @@ def test_a_stale_check_and_many_leavers_are_refused(roster):
 
 
 def test_an_import_that_fails_part_way_saves_and_logs_nothing(roster, monkeypatch):
-    def add(self, details, **options):
-        if details["name"] == "Last":
-            raise VaultError("the disk is full")
-        return real(self, details, **options)
+    def add_listed(self, people, **options):
+        real(self, people, **options)
+        raise VaultError("the disk is full")
 
-    real, rows = Roster.add, "name\n" + "".join(f"Person {n}\n" for n in range(1100))
-    monkeypatch.setattr(Roster, "add", add)
+    real, rows = Roster.add_listed, "name\n" + "".join(f"Person {n}\n" for n in range(1100))
+    monkeypatch.setattr(Roster, "add_listed", add_listed)
     with pytest.raises(VaultError):
-        load(roster, rows + "Last")
+        load(roster, rows)
     assert len(roster) == 0
+    monkeypatch.undo()
     load(roster, rows)
     added = roster.vault.log.entries(LogFilter(events=("person_added",)))
     assert sorted(entry.person for entry in added) == sorted(person.id for person in roster.all())
@@ -180,15 +178,15 @@ def interrupt(roster, monkeypatch, change):
         with roster.vault.urgently():
             change()
 
-    def run(applier):
-        real(applier)
+    def run(*args):
+        real(*args)
         if not thread.ident:
             thread.start()
             while thread.is_alive():  # It ends only if the import gives way.
                 len(roster)
 
-    real, thread = apply.Applier.run, threading.Thread(target=urgently)
-    monkeypatch.setattr(apply.Applier, "run", run)
+    real, thread = ImportPlan.apply, threading.Thread(target=urgently)
+    monkeypatch.setattr(ImportPlan, "apply", run)
 
 
 def test_a_revocation_goes_ahead_of_an_import_and_stands(roster, monkeypatch):
@@ -208,9 +206,8 @@ def test_an_import_overwrites_nothing_that_changed_while_it_ran(roster, monkeypa
     load(roster, "name,groups\nBo,lab")
     bo = roster.named("Bo").id
     interrupt(roster, monkeypatch, lambda: roster.update(bo, groups=["lab", "yard"], **ME))
-    with pytest.raises(FacegateError, match="Bo was changed meanwhile"):
-        load(roster, "name,groups\nAl,lab\nBo,lab")
-    assert [(person.name, person.groups) for person in roster.all()] == [("Bo", ("lab", "yard"))]
+    load(roster, "name,groups\nAl,lab\nBo,lab")
+    assert [person.groups for person in roster.all()] == [("lab",), ("lab", "yard")]
 
 
 @pytest.mark.parametrize("written", ["gil.jpg", "gil", r"Photos\gil.jpg"])

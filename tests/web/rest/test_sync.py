@@ -32,7 +32,7 @@ def test_a_sync_brings_back_nothing_that_was_taken_away(console, api):
     assert (now["cards"], now["consent"], now["suspended"]) == (["202"], None, True)
     assert (result["outcome"], len(result["held_back"])) == ("unchanged", 4)
     assert api("PUT", PATH, {"cards": ["202"]})["held_back"] == []
-    assert api("PUT", PATH, {"cards": ["303"]})["person"]["cards"] == ["303"]
+    assert api("PUT", PATH, {"cards": ["303"]})["person"]["cards"] == ["303", "202"]
 
     people.remove(roster, ada, **ME)
     result = api("PUT", PATH, ADA)
@@ -45,6 +45,7 @@ def test_an_id_that_is_given_out_again_does_not_take_over_a_record(api):
     problem = api("PUT", PATH, {"name": "Ben Other", "cards": ["5"]}, 422)
     assert "may be someone else" in problem["cause"]
     assert "--" not in problem["remedy"]
+    assert api("PUT", PATH, {"name": "Ben Other", "confirm": True})["outcome"] == "changed"
     assert "name" in api("PUT", "/people/by-external-id/8", {}, 422)["remedy"]
 
 
@@ -68,6 +69,11 @@ def test_the_example_syncs_a_membership_list(console, api, tmp_path):
         assert not any(person.suspended for person in roster.all())
         cards.revoke(roster, roster.named("a/1").id, None, **ME)
         revoked, left = run(ada)[1]
+        assert roster.named("2").suspended
+        assert run(ada, ben)[1][1:] == ["Ben Sample: changed"]
+        assert not roster.named("2").suspended
+        people.suspend(roster, roster.named("2").id, **ME)
+        assert "Ben Sample: still suspended" in run(ada, ben)[1][1]
     assert "card 101 is not given" in revoked
     assert left == "Ben Sample: suspended"
     assert roster.get(staff.id) == staff

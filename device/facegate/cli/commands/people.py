@@ -8,7 +8,7 @@ from typing import Annotated
 
 from facegate.cli.actions import Actions, Json
 from facegate.cli.options import add_card_options, add_detail_options, given_cards, given_details
-from facegate.cli.people_import import add_import_options, import_file
+from facegate.cli.people_import import import_answers, import_file
 from facegate.cli.shared import add_config_option, note, print_json, print_table
 from facegate.errors import FacegateError
 from facegate.files import write_atomic
@@ -36,7 +36,8 @@ def people_command(parser: ArgumentParser) -> None:
     actions.add("revoke-card", _revoke_card)
     actions.add("clear-lockout", _clear_lockout)
     actions.add("remove", _remove, aliases=["erase"])
-    add_import_options(actions.add("import", import_file))
+    actions.add("import", import_file)
+    actions.add("import-answers", import_answers)
     actions.add("export", _export)
 
 

@@ -1,168 +1,137 @@
-"""What one row may change in one person's record, given what has been taken away from them."""
+"""What one row may change for one person, and what the user must be asked first."""
 
 from typing import Any, NamedTuple, cast
 
 from facegate.cards import canonical
-from facegate.operations.importing.matching import label, was_erased
-from facegate.operations.importing.report import Difference
+from facegate.formats.dates import today
 from facegate.operations.importing.rows import SheetRow
 from facegate.records import Details, Person, Roster
-from facegate.records.person import as_text, clean_groups, plain
-from facegate.records.revocations import Revocation
-from facegate.records.terms import gained
-
-FACE = "face"
-ENROLLED = "enrolled"
-
-_NOBODY = Person("", "")
-_TERM_HELD_BACK = {
-    "valid_from": "their first day stays {kept}, since it was put later by hand",
-    "valid_until": "their last day stays {kept}, since it was brought forward by hand",
-    "schedule": "their schedule stays {kept}, since their hours were narrowed by hand",
-    "groups": "the group {value} is not given, since it was taken away by hand",
-    "face_exempt": "they still need a face, since their exemption was taken away by hand",
-}
+from facegate.records.layers import Layers
+from facegate.records.person import plain
 
 
-class RowDecision(NamedTuple):
-    """What one row changes for one person.
+class Decision(NamedTuple):
+    """The part of a row that goes ahead, why the rest does not, and what a yes would add."""
 
-    `details` has only what differs. `held_back` says why the rest of the row is left out.
-    """
-
-    name: str
-    details: Details
-    differences: list[Difference]
+    listed: Details
+    enrols: bool
     held_back: list[str]
-    confirms_cards: bool = False  # The row lists a card that was given in place of a revoked one.
+    questions: list[str]
 
 
-def decide(roster: Roster, row: SheetRow, person: Person | None) -> RowDecision:
-    """Raises if the row would make an invalid record. Nothing is stored."""
-    wanted = row.details
-    if person is None and was_erased(roster, wanted):
-        reason = "not added, since this name, ID or card was an erased person's"
-        return RowDecision(label(wanted), {}, [], [reason])
-    before = person or _NOBODY
-    taken = roster.revocations.of(person.id) if person else Revocation("")
-    held_back: list[str] = []
-    confirms = "cards" in wanted and _settle_cards(roster, wanted, before, taken, held_back)
-    _keep_identity(roster, wanted, before, taken)
-    if taken.lost_terms:
-        _settle_terms(roster, wanted, before, taken, held_back)
-    if wanted.get("suspended") is False and before.suspended:
-        held_back.append("still suspended, since an import never lifts a suspension")
-    if not wanted.get("suspended") or before.suspended:
-        wanted.pop("suspended", None)
-    enrol = _settle_consent(roster, wanted, before, taken, held_back, photos=bool(row.photos))
-
-    after = roster.with_details(before, wanted)
-    fields = after.changes_from(before)
-    differences = [
-        Difference(f, as_text(before, f) if person else "", as_text(after, f)) for f in fields
-    ]
-    if "consent" in wanted and not wanted["consent"] and before.has_template:
-        fields.append("consent")
-        differences.append(Difference(FACE, ENROLLED, ""))
-    if enrol:
-        roster.require_consent(after)
-        differences.append(Difference(FACE, "", ENROLLED))
-    if any(difference.field != "suspended" for difference in differences):
-        roster.require_own(before)
-    details = {field: cast(dict[str, Any], wanted)[field] for field in fields}
-    name = (person or after).label
-    return RowDecision(name, cast(Details, details), differences, held_back, confirms)
+def for_newcomer(roster: Roster, row: SheetRow, listed: Details) -> Decision:
+    """`listed` is empty for someone who was erased. The questions are about adding them at all."""
+    revocations, cards = roster.revocations, listed.get("cards", ())
+    if revocations.erased_as(listed.get("name", ""), listed.get("external_id")):
+        return Decision({}, False, ["not added, since this name or ID was an erased person's"], [])
+    free = frozenset(canonical(card) for card in cards if not roster.by_card(card))
+    blocked = roster.layers.blocked(free)
+    if blocked:
+        listed["cards"] = [card for card in cards if canonical(card) not in blocked]
+    held_back = [f"card {card} is not given, since it was revoked" for card in sorted(blocked)]
+    return Decision(listed, bool(row.photos), held_back, _erased_cards(roster, free - blocked))
 
 
-def _settle_cards(
-    roster: Roster, wanted: Details, person: Person, taken: Revocation, held_back: list[str]
-) -> bool:
-    """Leave out revoked cards, and keep their replacements. Returns `confirms_cards`."""
-    mark = roster.revocations.card_mark
-    listed = {canonical(card): card for card in wanted["cards"]}
-    held = {canonical(card): card for card in person.cards}
-    out_of_date, given = False, []
-    for card in (card for number, card in listed.items() if number not in held):
-        lost = roster.revocations.find(mark(card))
-        theirs = any(revocation.person == person.id for revocation in lost)
-        if theirs or (lost and not roster.by_card(card)):
-            held_back.append(f"card {card} is not given, since it was revoked")
-            out_of_date |= theirs
-        else:
-            given.append(card)
-    kept = []
-    for number, card in held.items():
-        if number in listed:
-            kept.append(card)  # As it was spelt: a spreadsheet drops leading zeros.
-        elif out_of_date or mark(card) in taken.replacements:
-            held_back.append(f"card {card} is kept, since it replaces a revoked one")
-            kept.append(card)
-    wanted["cards"] = kept + given
-    known = bool(taken.replacements) and not taken.replacements.isdisjoint(map(mark, listed))
-    return known and not out_of_date
+def for_member(
+    roster: Roster, row: SheetRow, person: Person, layers: Layers, *, sync: bool, confirmed: bool
+) -> Decision:
+    """Without `confirmed`, whatever a question is about stays as it is."""
+    listed, held_back = row.details, list[str]()
+    fields = cast(dict[str, Any], listed)
+    _keep_identity(roster, listed, person)
+    enrols = _settle_consent(roster, listed, person, held_back, photos=bool(row.photos))
+    if schedule := listed.get("schedule"):
+        listed["schedule"] = roster.schedules.named(schedule).name
+    questions = _settle_return(row, listed, person, layers, sync=sync, confirmed=confirmed)
+    merged = roster.layers.merge(person, listed, layers).details
+    first = merged.get("valid_from", person.valid_from)
+    last = merged.get("valid_until", person.valid_until)
+    if first and last and first > last and {"valid_from", "valid_until"} & layers.limits.keys():
+        held_back.append(
+            "they are suspended, since the row's dates and one set by hand leave no day"
+        )
+        listed.pop("valid_from", None)
+        listed.pop("valid_until", None)
+        listed["suspended"] = True
+        merged = roster.layers.merge(person, listed, layers).details
+
+    given = roster.layers.given(person, roster.with_details(person, merged)) if merged else []
+    doubted = []
+    if not layers.known:
+        doubted = given + ["consent"] * bool(merged.get("consent") and not person.consent)
+        if named := ", ".join(doubted + ["face"] * enrols).replace("_", " "):
+            questions.append(
+                f"the row gives them more ({named}), which may have been taken away under an "
+                "earlier release. Should they have it?"
+            )
+            enrols &= confirmed
+    elif "cards" in given:
+        new = frozenset(map(canonical, merged["cards"])) - set(map(canonical, person.cards))
+        questions += (asked := _erased_cards(roster, new))
+        doubted = ["cards"] * bool(asked)
+    for field in () if confirmed else doubted:
+        del fields[field]
+    return Decision(listed, enrols, held_back, questions)
 
 
-def _settle_terms(
-    roster: Roster, wanted: Details, person: Person, taken: Revocation, held_back: list[str]
-) -> None:
-    """Leave out terms that were taken away. A date or schedule that is new to them is let in."""
-    asked = roster.with_details(_NOBODY, wanted)
-    fields = cast(dict[str, Any], wanted)
-    for field, value in sorted(gained(person, asked, roster.schedules) & taken.lost_terms):
-        if field not in fields:
-            continue
-        held_back.append(_TERM_HELD_BACK[field].format(value=value, kept=as_text(person, field)))
-        if field == "groups":
-            wanted["groups"] = [group for group in clean_groups(wanted["groups"]) if group != value]
-        else:
-            del fields[field]
-    first, last = (fields.get(f, getattr(person, f)) for f in ("valid_from", "valid_until"))
-    if first and last and first > last:  # The row's other date must not stop the whole file.
-        held_back.append("their dates stay, since the row's do not fit one that was set by hand")
-        wanted.pop("valid_from", None)
-        wanted.pop("valid_until", None)
+def _settle_return(
+    row: SheetRow, listed: Details, person: Person, layers: Layers, *, sync: bool, confirmed: bool
+) -> list[str]:
+    """The questions about someone who has left, and whose row suggests that they are back."""
+    start, end, questions = listed.get("valid_from"), person.valid_until, []
+    if end and "valid_until" not in listed and layers.limits.get("valid_until") != end:
+        restarts = bool(start and start > end)
+        if restarts or (row.open_ended and end < today() and not listed.get("suspended")):
+            questions.append(f"their last day is {end}, and the row has none. Are they back?")
+            if confirmed:
+                listed["valid_until"] = None
+            elif restarts:
+                del listed["valid_from"]
+    by_file = layers.listed["suspended"] and "suspended" not in layers.limits
+    if sync and by_file and "suspended" not in listed:
+        questions.append("an import suspended them, and they are listed again. Are they back?")
+        if confirmed:
+            listed["suspended"] = False
+    return questions
 
 
-def _keep_identity(roster: Roster, wanted: Details, person: Person, taken: Revocation) -> None:
+def _erased_cards(roster: Roster, cards: frozenset[str]) -> list[str]:
+    find, mark = roster.revocations.find, roster.revocations.card_mark
+    theirs = [card for card in sorted(cards) if find(mark(card)) and not roster.by_card(card)]
+    return [f"card {card} was an erased person's. Is it now someone else's?" for card in theirs]
+
+
+def _keep_identity(roster: Roster, listed: Details, person: Person) -> None:
     """Only a row with their present external ID can give someone a former name again."""
-    if not person.id:
-        return
-    given = wanted.get("external_id")
-    by_id = bool(given and roster.by_external_id(given))
-    name = wanted.get("name", person.name)
-    same = plain(name) == plain(person.name)
-    if same or (not by_id and roster.revocations.name_mark(name) in taken.names):
-        wanted.pop("name", None)
-    if person.external_id:
-        wanted.pop("external_id", None)
+    revocations, name = roster.revocations, listed.get("name", person.name)
+    given = listed.pop("external_id", None) if person.external_id else None
+    if plain(name) == plain(person.name) or (
+        revocations.name_mark(name) in revocations.of(person.id).names
+        and not (given and roster.by_external_id(given))
+    ):
+        listed.pop("name", None)
 
 
 def _settle_consent(
-    roster: Roster,
-    wanted: Details,
-    person: Person,
-    taken: Revocation,
-    held_back: list[str],
-    *,
-    photos: bool,
+    roster: Roster, listed: Details, person: Person, held_back: list[str], *, photos: bool
 ) -> bool:
     """Leave out consent that was withdrawn. Returns whether the row's photos are to be enrolled."""
-    enrol = photos and not person.has_template
-    if not (enrol or wanted.get("consent")):
+    enrols, refuses = photos and not person.has_template, listed.get("consent", True) is None
+    if listed.get("consent") == person.consent and not (refuses and person.has_template):
+        listed.pop("consent", None)
+    if not (enrols or listed.get("consent")):
         return False
+    taken = roster.revocations.of(person.id)
     # Adding an erased person again by hand does not renew their consent.
     withdrawn = taken.consent_withdrawn or bool(
-        person.id
-        and not person.consent
-        and roster.revocations.erased_as(person.name, person.external_id)
+        not person.consent and roster.revocations.erased_as(person.name, person.external_id)
     )
-    if withdrawn and wanted.get("consent"):
+    if withdrawn and listed.pop("consent", None):
         held_back.append("consent is not recorded, since they withdrew it")
-        del wanted["consent"]
-    if enrol and (withdrawn or ("consent" in wanted and not wanted["consent"])):
+    if enrols and (withdrawn or refuses):
         held_back.append("their face is not enrolled, since they do not consent")
-    elif enrol and taken.face_deleted:
+    elif enrols and taken.face_deleted:
         held_back.append("their face is not enrolled, since it was deleted on request")
     else:
-        return enrol
+        return enrols
     return False

@@ -1,6 +1,5 @@
 """Which person each row is about: by external ID, else by name, and never by a guess."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from facegate.cards import canonical
@@ -9,8 +8,8 @@ from facegate.operations.importing.report import Problems
 from facegate.operations.importing.rows import SheetRow
 from facegate.records import Details, PeopleError, Person, Roster, index_keys
 from facegate.records.name_index import sort_key
-from facegate.records.person import plain
-from facegate.records.revocations import Revocation
+from facegate.records.person import Kind, plain
+from facegate.vault.records import DAMAGED
 
 
 class RowMatcher:
@@ -27,15 +26,30 @@ class RowMatcher:
         self._by_name: dict[str, SheetRow] = {}
         self._by_id: dict[str, SheetRow] = {}
         self._by_card: dict[str, SheetRow] = {}
-        self._shared_names: Counter[str] = Counter()
+        self._shared_names: set[str] = set()
+        self._mentioned = _mentioned(roster) if len(rows) > 2 * len(roster) else None
         self.rows = []
         for row in rows:
-            with problems.noting(row.number):
+            try:
                 if self._index(row):
                     self.rows.append(row)
+            except PeopleError as error:
+                problems.add(row.number, error)
+
+    def is_unheard_of(self, details: Details) -> bool:
+        """A quick way to know that no record has, or has had, a row's name, ID or cards."""
+        if self._mentioned is None or "name" not in details:
+            return False
+        keys, marks = self._mentioned
+        own = index_keys.name_spellings(details["name"])
+        own.update(map(index_keys.card, details.get("cards", ())))
+        if external_id := details.get("external_id"):
+            own.add(index_keys.external_id(external_id))
+        mark = self._roster.revocations.mark
+        return keys.isdisjoint(own) and not (marks and marks.intersection(map(mark, own)))
 
     def match(self, details: Details) -> Person | None:
-        """None for someone who is not here: a newcomer, or one who `was_erased`."""
+        """None for someone who is not here: a newcomer, or one who was erased."""
         external_id, name = details.get("external_id"), details.get("name", "")
         if external_id and (person := self._roster.by_external_id(external_id)):
             if not _is_member(person):
@@ -43,7 +57,7 @@ class RowMatcher:
             return self._confirm_id(person, details)
         if candidates := self._named(name, external_id):
             return self._choose(candidates, details)
-        if was_erased(self._roster, details):
+        if self._roster.revocations.erased_as(name, external_id):
             return None
         if not name:
             raise PeopleError(f"nobody has the external ID {external_id}", "give their name")
@@ -55,7 +69,8 @@ class RowMatcher:
         name, external_id = plain(details.get("name", "")), details.get("external_id")
         first = self._by_name.setdefault(name, row) if name else row
         if external_id and (first is row or "external_id" in first.details):
-            self._shared_names.update([name] if first is not row else [])
+            if first is not row:
+                self._shared_names.add(name)
             first = self._by_id.setdefault(index_keys.external_id(external_id), row)
         if first is not row:
             if (first.details, first.photos) == (details, row.photos):
@@ -75,10 +90,14 @@ class RowMatcher:
     def _confirm_id(self, person: Person, details: Details) -> Person:
         """An external ID can be mistyped, or given out again."""
         name, revocations = details.get("name", person.name), self._roster.revocations
+        if name == person.name or self._same_people:
+            return person
+        cards, (new, old) = details.get("cards", ()), (_words(name), _words(person.name))
         if (
-            self._same_people
-            or _share_a_word(name, person.name)
-            or self._has_had(person, details.get("cards", ()))
+            set(new) <= set(old)
+            or set(old) <= set(new)
+            or self._has_had(person, cards)
+            or (new[0] == old[0] and not (cards and person.cards))  # A new surname.
             or revocations.name_mark(name) in revocations.of(person.id).names
         ):
             return person
@@ -107,10 +126,11 @@ class RowMatcher:
         name, cards = details["name"], details.get("cards", ())
         if len(holders := [p for p in candidates if self._has_had(p, cards)]) == 1:
             return holders[0]
-        if _had_an_erased_card(self._roster, details) and _erased_as(self._roster, details):
+        erased = self._roster.revocations.erased_as(name, details.get("external_id"))
+        if any(self._roster.revocations.card_mark(c) in r.cards for r in erased for c in cards):
             return None
         person = candidates[0]
-        if len(candidates) > 1 or self._shared_names[plain(name)]:
+        if len(candidates) > 1 or plain(name) in self._shared_names:
             if "external_id" in details and any(
                 canonical(c) in self._by_card for c in person.cards
             ):
@@ -138,7 +158,7 @@ class RowMatcher:
                 other_id = holder.external_id and "external_id" in details
                 if not _is_member(holder) or other_id or self._is_listed(holder):
                     continue
-                if _share_a_word(name, holder.name):
+                if not set(_words(name)).isdisjoint(_words(holder.name)):
                     if self._same_people:
                         return holder
                     raise PeopleError(
@@ -158,34 +178,26 @@ class RowMatcher:
         return not revocations.of(person.id).cards.isdisjoint(map(revocations.card_mark, cards))
 
 
-def was_erased(roster: Roster, details: Details) -> bool:
-    """Whether a row that matches nobody here has the ID, name or card of an erased person."""
-    return bool(_erased_as(roster, details)) or _had_an_erased_card(roster, details)
-
-
 def label(details: Details) -> str:
     return details.get("name") or details.get("external_id") or ""
 
 
 def _is_member(person: Person) -> bool:
     """A row never adopts a visitor or an application's user: someone else chose their face."""
-    return not (person.visit or person.application)
+    return person.kind is Kind.MEMBER
 
 
-def _erased_as(roster: Roster, details: Details) -> list[Revocation]:
-    return roster.revocations.erased_as(details.get("name", ""), details.get("external_id"))
+def _mentioned(roster: Roster) -> tuple[set[str], set[str]] | None:
+    """The keys of all people, and those of all revocations. None if damage hides some."""
+    found: tuple[set[str], set[str]] = set(), set()
+    for keys, space in zip(found, ("person", "revocation"), strict=True):
+        for _, _, contents in roster.vault.records(space).read():
+            if contents is DAMAGED:
+                return None
+            keys.update(contents.lookups if contents else ())
+    return found
 
 
-def _had_an_erased_card(roster: Roster, details: Details) -> bool:
-    return any(
-        lost.erased
-        and not (lost.external_ids and "external_id" in details)
-        and not roster.by_card(card)
-        for card in details.get("cards", ())
-        for lost in roster.revocations.find(roster.revocations.card_mark(card))
-    )
-
-
-def _share_a_word(name: str, other: str) -> bool:
-    first, second = (sort_key(text).replace(",", " ").split() for text in (name, other))
-    return not set(first).isdisjoint(second)
+def _words(name: str) -> list[str]:
+    """The words of a name, with the first name first even if it is written "Lee, Ann"."""
+    return " ".join(reversed(sort_key(name).split(","))).split()

@@ -9,6 +9,7 @@ import msgspec
 from facegate.errors import FacegateError
 from facegate.operations.operation import operation
 from facegate.operations.people import consent_state
+from facegate.operations.roles import MANAGER
 from facegate.records import Details, Person, Roster
 from facegate.records.person import clean_cards, clean_groups, clean_name
 from facegate.records.versions import require_current, version
@@ -37,27 +38,32 @@ def read(roster: Roster, person_id: str) -> tuple[Person, str] | None:
     return (person, version((revision, person))) if person else None
 
 
-@operation("people.sync")
-def sync(roster: Roster, listed: Details, *, actor: str, seen: str | None = None) -> Synced:
-    """Add or update the person with `listed`'s external ID, by the rules of a row of an import."""
-    from facegate.operations.importing.decision import decide
-    from facegate.operations.importing.matching import RowMatcher
+@operation("people.sync", MANAGER)
+def sync(
+    roster: Roster, listed: Details, *, actor: str, seen: str | None = None, confirm: bool = False
+) -> Synced:
+    """Add or update the person with `listed`'s external ID, as an import of one row.
+
+    `confirm` answers yes to the questions that an import would ask about that row.
+    """
+    from facegate.operations.importing.plan import ImportPlan, question_code
     from facegate.operations.importing.report import Problems
     from facegate.operations.importing.rows import SheetRow
 
-    row = SheetRow(1, msgspec.msgpack.encode(_cleaned(listed)), "")
-    person = RowMatcher(roster, [row], Problems(), same_people=False).match(row.details)
-    _require_version(roster, person, seen)
-    decision = decide(roster, row, person)
-    if person is None:
-        if not decision.details:
-            return Synced("not_added", None, decision.held_back)
-        return Synced("added", roster.add(decision.details, actor=actor).id, decision.held_back)
-    if decision.details:
-        roster.update(person.id, actor=actor, imported=True, **decision.details)
-    if "cards" in decision.details or decision.confirms_cards:
-        roster.revocations.note_listed(person.id, row.details["cards"])
-    return Synced("changed" if decision.details else "unchanged", person.id, decision.held_back)
+    row, problems = SheetRow(1, msgspec.msgpack.encode(_cleaned(listed))), Problems()
+    codes = [question_code(row)] * confirm
+    plan = ImportPlan(roster, [row], problems, same_people=confirm, confirm=codes)
+    for _, error in problems.errors:
+        raise error
+    person_id = next(iter(plan.matched), None)
+    _require_version(roster, roster.get(person_id) if person_id else None, seen)
+    plan.apply({}, actor)
+    held_back = [each.reason for each in plan.held_back]
+    held_back += [f"{each.reason} If so, send `confirm`" for each in plan.questions]
+    if person_id:
+        return Synced("unchanged" if plan.unchanged else "changed", person_id, held_back)
+    added = roster.by_external_id(row.details["external_id"] or "")
+    return Synced("added" if added else "not_added", added.id if added else None, held_back)
 
 
 @contextmanager

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from facegate.operations.importing.plan import ImportStep
+from facegate.operations.importing.matching import label
 from facegate.operations.importing.report import Problems
+from facegate.operations.importing.rows import SheetRow
 from facegate.records import PeopleError, Roster
 from facegate.records.person import fold
 
@@ -88,7 +89,7 @@ class PhotoFinder:
 
 def read_faces(
     roster: Roster,
-    steps: list[ImportStep],
+    rows: list[SheetRow],
     finder: PhotoFinder,
     problems: Problems,
     notes: list[str],
@@ -96,27 +97,29 @@ def read_faces(
     allow_duplicates: bool,
     progress: Callable[[int, int], None],
 ) -> dict[int, NewFace]:
-    """The face of each step, by row number."""
+    """The face of each row, by row number."""
     from facegate.matching.verifier import Verifier
     from facegate.records.faces.enrolment import DuplicateFaceError, find_photos, sample_photos
 
     verifier = Verifier(roster.bundles.current())
     gallery = verifier.gallery(roster.store.templates())
-    earlier: dict[str, ImportStep] = {}  # By their keys in the gallery.
+    earlier: dict[str, SheetRow] = {}  # By their keys in the gallery.
     faces = {}
-    for done, step in enumerate(steps, 1):
-        number = step.row.number
+    for done, row in enumerate(rows, 1):
+        number = row.number
         with problems.noting(number):
-            photos = find_photos([finder.locate(step.row.photos)])
+            photos = find_photos([finder.locate(row.photos)])
             taken = sample_photos(verifier, photos, to_enrol=True)
             notes += [f"row {number}: left out {skipped}" for skipped in taken.skipped]
             template = verifier.enrol(taken.samples, taken.labels)
             twin = gallery.duplicate(template)
             other = earlier.get(twin or "")
             if twin and not allow_duplicates:
-                raise DuplicateFaceError(other.change.name if other else roster.require(twin).label)
-            faces[number] = NewFace(template, other.row.number if other else twin)
-            earlier[f"row {number}"] = step
+                raise DuplicateFaceError(
+                    label(other.details) if other else roster.require(twin).label
+                )
+            faces[number] = NewFace(template, other.number if other else twin)
+            earlier[f"row {number}"] = row
             gallery.add(f"row {number}", template)
-        progress(done, len(steps))
+        progress(done, len(rows))
     return faces

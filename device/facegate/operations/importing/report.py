@@ -1,6 +1,6 @@
 """What an import would do or has done, and what stopped it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
@@ -55,11 +55,15 @@ class ImportedChange(msgspec.Struct, frozen=True, gc=False):
 
 
 class HeldBack(NamedTuple):
-    """Something that a row asks for, and the import does not do."""
+    """Something that a row asks for, and the import does not do.
+
+    If it has a `code`, `reason` is a question, and confirming that code answers yes.
+    """
 
     row: int
     name: str
     reason: str
+    code: str = ""
 
     def __str__(self) -> str:
         return f"row {self.row}, {self.name}: {self.reason}"
@@ -73,9 +77,8 @@ class Listing(Generic[T]):
     total: int
 
     @classmethod
-    def of(cls, items: Iterable[T], limit: int | None) -> Self:
-        whole = list(items)
-        return cls(whole[:limit], len(whole))
+    def of(cls, items: list[T], limit: int | None) -> Self:
+        return cls(items[:limit], len(items))
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ class ImportReport:
     changed: Listing[ImportedChange]
     leavers: Listing[ImportedChange]
     held_back: Listing[HeldBack]
+    questions: Listing[HeldBack]
     notes: Listing[str]
     unchanged: int
     enrolled: int

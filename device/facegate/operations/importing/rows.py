@@ -1,9 +1,10 @@
 """Reading a spreadsheet of people into rows of details. The roster plays no part."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import date
 from functools import lru_cache, partial
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +14,13 @@ from facegate.cards import CardError, is_bare_hex, with_facility
 from facegate.errors import FacegateError, Remedy
 from facegate.files import read_limited
 from facegate.formats.csv_io import TITLE_ROWS, Table, TableError, find_table
-from facegate.formats.dates import AmbiguousDateError, Order, infer_order, parse_date
+from facegate.formats.dates import AmbiguousDateError, Order, infer_order, parse_date, parse_month
 from facegate.formats.workbook import is_workbook, sheets_as_csv
 from facegate.operations.importing.columns import (
+    BLANK_STATUS,
     MAX_COLUMNS,
     NAMING,
-    STATUSES,
+    STATUS_FIELDS,
     YES_OR_NO,
     Column,
     Headings,
@@ -34,7 +36,15 @@ MAX_CELLS = 5_000_000
 
 _DATES = ("valid_from", "valid_until", "consent")
 _CLEAR = "none"
-_BLANK = frozenset({"", "-", "\u2013", "\u2014", "n/a", "N/A", "NULL"})
+_BLANK = frozenset(
+    {"", "-", "\u2013", "\u2014", "n/a", "N/A", "NULL", "0000-00-00", "0000-00-00 00:00:00"}
+)
+_COMBINED: dict[str, Callable[[Any, Any], Any]] = {
+    "card": lambda cards, more: clean_cards(cards + more),
+    "groups": lambda groups, more: clean_groups(groups + more),
+    "valid_from": max,
+    "valid_until": min,
+}
 _FAILED_FORMULA = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#+)")
 _TOTAL = re.compile(
     r"(?:grand |sub-? ?)?totals?(?: \w+)?:[\d\s]*|(?:grand |sub-? ?)?totals?[\d\s]*"
@@ -42,7 +52,10 @@ _TOTAL = re.compile(
 _CARD_SEPARATORS = re.compile(r"[;|\n]|, |(?<=\d{6}),(?=\d{6})")
 _GROUP_SEPARATORS = re.compile("[;,\n]")
 _TWO_OR_ONE = re.compile(r"\d{4,5},\d{5}")
+_CODE_OR_TWO = re.compile(r"\d{1,3}, \d{5}")
+_WHOLE = re.compile(r"(\d+)[.,]00?")
 _SAMPLE = 200  # Different values, from each column.
+_BATCH = 1000  # Rows.
 
 unpack_details = msgspec.msgpack.Decoder(Details).decode
 
@@ -52,7 +65,8 @@ class SheetRow(msgspec.Struct, frozen=True, gc=False):
 
     number: int
     packed: bytes  # The details, in a fifth of the memory.
-    photos: str
+    photos: str = ""
+    open_ended: bool = False  # The file has a column for the last day, and this row's is empty.
 
     @property
     def details(self) -> Details:
@@ -68,16 +82,14 @@ class Sheet(NamedTuple):
 def read_sheet(
     source: Path | bytes,
     problems: Problems,
+    headings: Headings,
     *,
-    chosen: Mapping[str, str],
     sheet_name: str | None,
     order: Order | None,
 ) -> Sheet:
     """The rows, each without any cell that is wrong: those are added to `problems`."""
-    headings = Headings(chosen)
     table = _open(source, headings, sheet_name)
     header = labelled(table.header)
-    headings.check(header)
     survey = _Survey(table, [headings.field(heading) for heading in header])
     columns = headings.columns(header, list(survey.values))
     if NAMING.isdisjoint(column.field for column in columns):
@@ -86,7 +98,7 @@ def read_sheet(
     sheet = Sheet(columns, [], notes)
     reader = _RowReader(columns, order or infer_order(survey.dates), survey, problems)
     for number, cells in table:
-        if _is_total(cells):
+        if number in survey.totals:
             notes.append(f"row {number} is left out, as a total")
         elif row := reader.read(number, cells):
             sheet.rows.append(row)
@@ -132,10 +144,6 @@ def _no_header(name: object) -> TableError:
     )
 
 
-def _is_total(cells: list[str]) -> bool:
-    return bool(_TOTAL.fullmatch(next(filter(None, cells)).lower()))
-
-
 class _Survey:
     """What only the whole file can tell: what columns hold, and how dates and cards are spelt."""
 
@@ -145,37 +153,48 @@ class _Survey:
         self.groups: set[str] = set()
         self._hex_lengths: set[int] = set()
         self._hex_lead = 0  # How many more cards are in bare hexadecimal than are not.
-        for _, cells in table:
-            if _is_total(cells):
-                continue
-            for field, seen, cell in zip(fields, self.values, cells, strict=True):
-                if cell not in _BLANK:
-                    if len(seen) < _SAMPLE:
-                        seen[cell] = None
-                    if field in _DATES:
-                        self.dates.add(cell)
-                    elif field == "groups":
-                        self.groups.update(map(fold, _split(cell, _GROUP_SEPARATORS)))
-                    elif field == "card":
-                        self._count_cards(cell)
+        self.totals: set[int] = set()  # The numbers of rows that are totals.
+        named = max(n for n, heading in enumerate(table.header, 1) if heading)
+        rows = iter(table)
+        while batch := list(islice(rows, _BATCH)):
+            for number, cells in batch:
+                if _TOTAL.fullmatch(next(filter(None, cells)).lower()):
+                    self.totals.add(number)
+                elif len(cells) < named:
+                    raise TableError(
+                        f"{table.name}, row {number}: fewer cells than headings",
+                        "the file may be cut short, so export it again. Every row needs every cell",
+                    )
+            columns = zip_longest(*(c for n, c in batch if n not in self.totals), fillvalue="")
+            for field, seen, column in zip(fields, self.values, columns, strict=False):
+                self._note(field, seen, dict.fromkeys(column))
+
+    def _note(self, field: str | None, seen: dict[str, None], column: dict[str, None]) -> None:
+        cells = [cell for cell in column if cell not in _BLANK]
+        if len(seen) < _SAMPLE:
+            seen |= dict.fromkeys(map(_status, column) if field in STATUS_FIELDS else cells)
+        if field in _DATES:
+            self.dates.update(cells)
+        elif field == "groups":
+            self.groups.update(fold(g) for cell in cells for g in _split(cell, _GROUP_SEPARATORS))
+        elif field == "card":
+            for card in (card for cell in cells for card in _split(cell, _CARD_SEPARATORS)):
+                if bare := not card.isdecimal() and is_bare_hex(card):
+                    self._hex_lengths.add(len(card))
+                self._hex_lead += 1 if bare else -1
 
     def may_be_hex(self, digits: str) -> bool:
         """Whether a card with no letters could be in hexadecimal, like those around it."""
         shorter = self._hex_lead > 0 and len(digits) < max(self._hex_lengths)
         return digits.isdecimal() and (shorter or len(digits) in self._hex_lengths)
 
-    def _count_cards(self, cell: str) -> None:
-        for card in _split(cell, _CARD_SEPARATORS):
-            if is_bare_hex(card):
-                self._hex_lengths.add(len(card))
-            self._hex_lead += 1 if is_bare_hex(card) else -1
-
 
 class _RowReader:
     def __init__(
         self, columns: list[Column], order: Order | None, survey: _Survey, problems: Problems
     ) -> None:
-        self._read = [(n, c.field, c.heading) for n, c in enumerate(columns) if c.field]
+        self._read = [(n, c.field, c) for n, c in enumerate(columns) if c.field and c.examples]
+        self._has_ends = any(column.field == "valid_until" for column in columns)
         self._survey = survey
         self._problems = problems
         # Each field's parser, and what `none` stands for.
@@ -186,32 +205,39 @@ class _RowReader:
             "photos": (_path, ""),
             "schedule": (str, None),
             "groups": (lru_cache(2**10)(self._groups), ()),
-            "status": (_status, False),
-            "active": (_yes_or_no, True),
-            **dict.fromkeys(("suspended", "face_exempt", "long_unlock"), (_yes_or_no, False)),
-            **dict.fromkeys(_DATES, (lru_cache(2**12)(partial(_date, order=order)), None)),
+            **dict.fromkeys(("face_exempt", "long_unlock"), (_yes_or_no, False)),
+            **{f: (lru_cache(2**12)(partial(_date, field=f, order=order)), None) for f in _DATES},
         }
 
     def read(self, number: int, cells: list[str]) -> SheetRow | None:
         """None if the row does not say who it is about."""
         values: dict[str, Any] = {}
-        for index, field, heading in self._read:
-            if (cell := cells[index]) not in _BLANK:
+        for index, field, column in self._read:
+            cell = cells[index] if index < len(cells) else ""
+            if field in STATUS_FIELDS:
+                if (suspends := column.suspends(_status(cell))) is not None:
+                    values["suspended"] = suspends or values.get("suspended", False)
+            elif cell not in _BLANK:
                 try:
                     value = self._parse(field, cell)
-                    values[field] = values[field] + value if field in values else value
                 except FacegateError as error:
-                    self._problems.add(number, error, about=heading)
-        with self._problems.noting(number):
+                    self._problems.add(number, error, about=column.heading)
+                    continue
+                if other := values.get(field):  # From another column for the same field.
+                    value = _COMBINED[field](other, value) if value else other
+                values[field] = value
+        try:
             if (facility := values.pop("facility_code", None)) and "card" in values:
-                values["card"] = [with_facility(facility, card) for card in values.pop("card")]
-        with self._problems.noting(number):
-            photos = values.pop("photos", "")
-            return SheetRow(number, msgspec.msgpack.encode(_details(values)), photos)
-        return None
+                values["card"] = [with_facility(facility, card) for card in values["card"]]
+            photos, open_ended = values.pop("photos", ""), "valid_until" not in values
+            packed = msgspec.msgpack.encode(_details(values))
+        except FacegateError as error:
+            self._problems.add(number, error)
+            return None
+        return SheetRow(number, packed, photos, open_ended and self._has_ends)
 
     def _parse(self, field: str, cell: str) -> Any:
-        if _FAILED_FORMULA.fullmatch(cell):
+        if cell[0] == "#" and _FAILED_FORMULA.fullmatch(cell):
             raise PeopleError(f"the spreadsheet shows the error {cell[:20]}", "correct the cell")
         if field not in self._parsers:
             return cell
@@ -226,9 +252,10 @@ class _RowReader:
         return groups
 
     def _cards(self, cell: str) -> tuple[str, ...]:
-        cards = [_whole(card) for card in _split(cell, _CARD_SEPARATORS)]
+        """A card of 0 is how some systems say that there is none."""
+        cards = [card for card in map(_whole, _split(cell, _CARD_SEPARATORS)) if card.strip("0")]
         for card in cards:
-            if _TWO_OR_ONE.fullmatch(card) or re.fullmatch(r"\d{1,3}, \d{5}", cell):
+            if "," in cell and (_TWO_OR_ONE.fullmatch(card) or _CODE_OR_TWO.fullmatch(cell)):
                 raise CardError(
                     f"{cell[:50]!r} could be two cards, or a facility code and a number",
                     "put `;` between two cards, and `:` after a facility code",
@@ -250,10 +277,6 @@ def _details(values: dict[str, Any]) -> dict[str, Any]:
         values["name"] = clean_name(name)
     if "card" in values:
         values["cards"] = values.pop("card")
-    if "active" in values:
-        values["active"] = not values["active"]
-    if states := [values.pop(key) for key in ("suspended", "status", "active") if key in values]:
-        values["suspended"] = any(states)
     return values
 
 
@@ -269,14 +292,17 @@ def _full_name(name: str, first: str, last: str) -> str:
 
 def _whole(number: str) -> str:
     """A column of numbers with gaps in it is often saved as 1234.0."""
-    return re.sub(r"^(\d+)[.,]00?$", r"\1", number.removeprefix("'"))
+    parts = _WHOLE.fullmatch(number := number.removeprefix("'"))
+    return parts[1] if parts else number
 
 
 def _split(cell: str, separators: re.Pattern[str]) -> list[str]:
-    return [part.strip() for part in separators.split(cell) if part.strip()]
+    return [cell] if cell.isalnum() else list(filter(None, map(str.strip, separators.split(cell))))
 
 
-def _date(cell: str, order: Order | None) -> date:
+def _date(cell: str, field: str, order: Order | None) -> date:
+    if month := parse_month(cell):
+        return month[field == "valid_until"]
     try:
         return parse_date(cell, order)
     except AmbiguousDateError as error:
@@ -295,10 +321,5 @@ def _yes_or_no(cell: str) -> bool:
     return YES_OR_NO[word]
 
 
-def _status(cell: str) -> bool:
-    if cell.lower() not in STATUSES:
-        raise PeopleError(
-            f"{cell[:50]!r} does not say whether they may enter",
-            "write Active or Suspended, or ignore the column",
-        )
-    return STATUSES[cell.lower()]
+def _status(cell: str) -> str:
+    return BLANK_STATUS if cell in _BLANK else _whole(" ".join(cell.split())).lower()[:100]

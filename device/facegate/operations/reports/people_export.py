@@ -5,7 +5,7 @@ from typing import TextIO
 from facegate.formats.csv_io import write_table
 from facegate.operations.operation import operation
 from facegate.records import Roster
-from facegate.records.person import SWITCHES, as_text
+from facegate.records.person import SWITCHES, Kind, as_text
 
 # `external_id` is last, so that the others are where programs that read an export expect them.
 _FIELDS = (
@@ -17,7 +17,7 @@ _FIELDS = (
 @operation("people.export", locked=False)
 def export_people(roster: Roster, stream: TextIO, *, actor: str) -> int:
     """Write everyone as CSV that `import` reads back, without faces or PINs. Returns how many."""
-    people = [person for person in roster.all() if not (person.visit or person.application)]
+    people = [person for person in roster.all() if person.kind is Kind.MEMBER]
     header = ["card" if field == "cards" else field for field in _FIELDS]
     write_table(stream, header, ([as_text(p, field) for field in _FIELDS] for p in people))
     roster.vault.audit("people_exported", actor=actor, people=len(people))

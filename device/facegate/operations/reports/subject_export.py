@@ -21,6 +21,7 @@ def export_subject(
     schedule = roster.schedules.get(person.schedule) if person.schedule else None
     records = [("template", person.id)] * person.has_template + roster.store.attached(person.id)
     taken = roster.revocations.of(person.id)
+    layers = roster.layers.of(person)
     held = {
         "format": 1,
         "person": person.summary() | {"enrolled": person.enrolled and local_time(person.enrolled)},
@@ -30,9 +31,9 @@ def export_subject(
             "cards": len(taken.cards),
             "consent_withdrawn": taken.consent_withdrawn,
             "face_deleted": taken.face_deleted,
-            "terms": sorted(taken.lost_terms),
         },
-        "former_limits": sorted(taken.former_limits),
+        "listed_by_imports": layers.listed,
+        "by_hand": {"added": layers.added, "limits": layers.limits},
         "retention": roster.site.settings,
         "records": [
             {"kind": space, "bytes": len(data)} | ({"base64": data} if biometrics else {})

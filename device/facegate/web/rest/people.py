@@ -118,6 +118,7 @@ class ListedPerson(_Terms):
     cards: Cards | UnsetType = UNSET
     consent: date | UnsetType = UNSET
     suspended: bool | UnsetType = UNSET
+    confirm: Annotated[bool, Meta(description="Say yes to any question in `held_back`.")] = False
 
 
 class SyncResult(Struct):
@@ -200,11 +201,13 @@ def get_by_external_id(external_id: str) -> PersonView:
 def sync_person(external_id: str, body: ListedPerson, if_match: str | None) -> SyncResult:
     """Add or update a person from another system's list.
 
-    Like a row of an import, it never lifts a suspension, nor gives back a revoked card, withdrawn
-    consent or an erased person.
+    Like a row of an import, it replaces what was listed before and keeps what was done by hand. It
+    never gives back a revoked card, withdrawn consent or an erased person.
     """
-    details = body.given() | {"external_id": external_id}
-    synced = people_sync.sync(site().roster, details, seen=if_match, actor=actor())
+    details = body.given("confirm") | {"external_id": external_id}
+    synced = people_sync.sync(
+        site().roster, details, seen=if_match, confirm=body.confirm, actor=actor()
+    )
     person = get_person(synced.person_id) if synced.person_id else None
     return SyncResult(synced.outcome, synced.held_back, person)
 

@@ -94,6 +94,7 @@ def show(person_id: str) -> str:
         access=AccessCheck(roster).of(person),
         revision=roster.store.revision_of(person.id),
         today=today(),
+        by_hand=roster.layers.by_hand(person),
         invitation=invitations.status(roster, person),
         usable_face=roster.has_usable_template(person),
         failures=0 if events.problem else lockouts.failures_of(roster, person.id),

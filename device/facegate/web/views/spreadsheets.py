@@ -4,11 +4,19 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from flask import Blueprint, Response, render_template, request
+from flask import Response, render_template, request
 from werkzeug.datastructures import FileStorage
+from werkzeug.wrappers import Response as Redirect
 
 from facegate.formats.dates import Order
-from facegate.operations.importing.columns import FIELDS, IGNORE, ColumnsError
+from facegate.operations.importing.columns import (
+    FIELDS,
+    IGNORE,
+    Answers,
+    ColumnsError,
+    remember,
+    remembered,
+)
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.importing.report import SheetError, UnconfirmedImportError
 from facegate.operations.importing.rows import MAX_BYTES
@@ -16,10 +24,11 @@ from facegate.operations.reports.people_export import export_people
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
-from facegate.web.forms import download, field, one_upload, ticked, uploads
+from facegate.web.forms import done, download, field, one_upload, ticked, uploads
+from facegate.web.pages import Pages
 from facegate.web.wording import explained
 
-routes = Blueprint("spreadsheets", __name__, url_prefix="/people")
+routes = Pages("spreadsheets", "/people")
 
 MEGABYTES = 128
 MAX_FILES = 2000
@@ -28,18 +37,19 @@ _MAX_DEPTH = 16
 _ORDERS: dict[str, Order] = {"dmy": "dmy", "mdy": "mdy"}
 
 
-@routes.get("/import")
+@routes.page("/import", import_people)
 def show() -> str:
     return _page()
 
 
-@routes.post("/import")
+@routes.form("/import", import_people)
 @upload(MEGABYTES, MAX_FILES)
 def run() -> str:
     """Nothing is kept between a check and the import: the browser sends the files again."""
     sheet, dry_run = one_upload("sheet", "a spreadsheet"), field("action") != "import"
     filename, expect = _relative(sheet).name, field("expect") or None
-    chosen = _chosen_columns() if field("columns_of") == filename else {}
+    same_file = field("columns_of") == filename  # Otherwise the answers are about another.
+    chosen = _chosen("heading", "column") if same_file else {}
     with TemporaryDirectory(prefix="facegate-import-") as scratch:
         folder = _lay_out(Path(scratch), uploads("photos"), filename)
         page = partial(_page, filename=filename, chosen=chosen, scratch=f"{folder}/")
@@ -53,6 +63,8 @@ def run() -> str:
                 sync=ticked("sync"),
                 many_leavers=bool(expect) and ticked("many_leavers"),
                 columns=chosen,
+                statuses=_chosen("status", "meaning") if same_file else {},
+                confirm=request.form.getlist("confirm") if same_file else (),
                 sheet_name=field("sheet_name") or None,
                 date_order=_ORDERS.get(field("date_order")),
                 same_people=ticked("same_people"),
@@ -72,7 +84,13 @@ def run() -> str:
     return page(columns=report.columns, report=report, dry_run=dry_run)
 
 
-@routes.post("/export")
+@routes.form("/import/answers", remember)
+def forget() -> Redirect:
+    remember(site().roster, Answers(), forget=[field("name")], actor=actor())
+    return done("Forgotten. The next import will ask again.", ".show")
+
+
+@routes.form("/export", export_people)
 def export() -> Response:
     rows = site().jobs.stream(export_people, actor=actor())
     return download(rows, "people", "csv", "text/csv")
@@ -80,14 +98,15 @@ def export() -> Response:
 
 def _page(**given: object) -> str:
     fields = [IGNORE, *FIELDS]
-    values = dict.fromkeys(("columns", "errors", "unconfirmed")) | given
+    values = dict.fromkeys(("columns", "errors", "unconfirmed", "report")) | given
+    values["answers"] = remembered(site().roster)
     return render_template(
         "import.html", megabytes=MEGABYTES, most=MAX_FILES, fields=fields, **values
     )
 
 
-def _chosen_columns() -> dict[str, str]:
-    pairs = zip(request.form.getlist("heading"), request.form.getlist("column"), strict=False)
+def _chosen(questions: str, answers: str) -> dict[str, str]:
+    pairs = zip(request.form.getlist(questions), request.form.getlist(answers), strict=False)
     return {heading: chosen for heading, chosen in pairs if chosen}
 
 
