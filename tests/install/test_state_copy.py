@@ -1,26 +1,17 @@
 """Going back after a release that ruins the state, with real files and the real commands."""
 
-import subprocess
-
 import pytest
 
 from facegate.install import state_copy
-from facegate.install.system import STATE, TargetSystem
+from facegate.install.system import STATE
 from facegate.operations.auth import administrators
 from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
 from facegate.vault import Vault, migrations
 from tests.support.command import Facegate
 from tests.support.migrations import NEXT, later_code
+from tests.support.relocated import Relocated
 from tests.support.state import sql
-
-
-class Relocated(TargetSystem):
-    """Runs commands on this machine, with the state folder under the root."""
-
-    def attempt(self, *command):
-        words = [str(self.path(word)) if word.startswith(STATE) else word for word in command]
-        return subprocess.run(words, capture_output=True, text=True)
 
 
 @pytest.fixture
@@ -73,7 +64,7 @@ def test_what_was_taken_away_or_logged_meanwhile_is_kept(system, facegate, tmp_p
 
     before = everything()
     ruin(facegate)
-    state_copy.restore(system, tmp_path / "copy")
+    state_copy.restore(system, tmp_path / "copy", ("missing", "today"))
 
     assert everything() == before
     said = capsys.readouterr().out
@@ -90,7 +81,7 @@ def test_a_record_in_a_later_format_is_not_guessed_at(system, facegate, tmp_path
     with later_code():
         migrations.MIGRATIONS[-1] = migrations.Migration(NEXT, records={"person": same})
         Vault.open(facegate.state).close()
-    state_copy.restore(system, tmp_path / "copy")
+    state_copy.restore(system, tmp_path / "copy", ("missing", "today"))
     assert [name for name, person in facegate.people().items() if person["suspended"]] == ["Ben"]
     assert "could not all be read" in capsys.readouterr().out
 
@@ -98,7 +89,7 @@ def test_a_record_in_a_later_format_is_not_guessed_at(system, facegate, tmp_path
 def test_a_folder_that_cannot_be_read_at_all_is_owned_up_to(system, facegate, tmp_path, capsys):
     for file in "people.db", "log.db":
         (facegate.state / file).write_bytes(b"ruined" * 1000)
-    state_copy.restore(system, tmp_path / "copy")
+    state_copy.restore(system, tmp_path / "copy", ("missing", "today"))
     assert len(facegate.people()) == 4
     facegate.ok("log", "--verify")
-    assert "Repeat what was taken away" in capsys.readouterr().out
+    assert "Repeat any change" in capsys.readouterr().out

@@ -1,14 +1,20 @@
 """Today's code leaves a release's folder usable by it for as long as needed, and no longer."""
 
+import shutil
 import subprocess
 from contextlib import contextmanager
 
 import pytest
 
+from facegate.install import state_copy
+from facegate.install.system import STATE
 from facegate.vault import folder
 from facegate.vault.migrations import latest_format
 from tests.support.command import Facegate
+from tests.support.migrations import upgrading
 from tests.support.releases import PASSPHRASE, ReleasedFacegate
+from tests.support.relocated import Relocated
+from tests.support.state import sql
 
 # Each holds something open until its input ends.
 INSTALLER = {
@@ -68,3 +74,25 @@ def test_the_releases_installer_can_go_back_with_all_that_happened_meanwhile(
     assert [entry["event"] for entry in released.log()] == [entry["event"] for entry in log]
     visits = ("5678", "Bob"), ("1234", "Alice"), ("42", "739184"), ("555", "stranger")
     assert present(released, *visits) == ["unknown_card", "unknown_card", "suspended", "granted"]
+
+
+def test_a_rollback_leaves_the_release_a_folder_without_what_was_taken_away(
+    release, written, present, tmp_path
+):
+    system = Relocated(tmp_path)
+    state = shutil.copytree(written / "state", system.path(STATE))
+    released, today = ReleasedFacegate(state, release), Facegate(state)
+    with upgrading(tmp_path):
+        state_copy.take(system, tmp_path / "copy")
+        today.ok("people", "remove", "Bob")
+        today.ok("people", "revoke-card", "Alice")
+        today.ok("schedules", "set", "Office", "Mon-Fri 12:00-18:00")
+        today.ok("kiosk", "remove", "clock")
+        sql(state / "people.db", "PRAGMA user_version = 99")
+        state_copy.restore(system, tmp_path / "copy", ("today",))
+    visits = ("5678", "Bob"), ("1234", "Alice"), ("42", "739184")
+    assert present(released, *visits) == ["unknown_card", "unknown_card", "outside_schedule"]
+    assert "clock" not in released.ok("kiosk", "list").out
+    assert not released.people()["Alice"]["suspended"]
+    assert released.log("--event", "application_removed")
+    released.ok("log", "--verify")

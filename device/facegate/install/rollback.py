@@ -49,7 +49,7 @@ def replace(system: TargetSystem, old: str, new: str) -> None:
             problem = "the upgrade was interrupted"
         if problem:
             say(f"Going back to {old}")
-            _go_back(system, old, running, faults, Path(keep, "state"))
+            _go_back(system, old, new, running, faults, Path(keep, "state"))
     if problem:
         raise InstallError(f"release {new} was not kept, and {old} is back: {problem}")
     say(f"Upgraded from {old} to {new}.")
@@ -66,7 +66,12 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def _go_back(
-    system: TargetSystem, old: str, running: list[str], faults: dict[str, str] | None, copy: Path
+    system: TargetSystem,
+    old: str,
+    new: str,
+    running: list[str],
+    faults: dict[str, str] | None,
+    copy: Path,
 ) -> None:
     """Return to the old release. The state stays as it is, unless it no longer opens."""
     try:
@@ -77,7 +82,7 @@ def _go_back(
         release.activate(system, old)
         opened = faults is not None and "state" not in faults
         if opened and copy.exists() and "state" in (_faults(system) or {}):
-            state_copy.restore(system, copy)
+            state_copy.restore(system, copy, (old, new))  # 0.2.0 and earlier cannot salvage.
     finally:
         if running:
             system.run("systemctl", "start", *running)
