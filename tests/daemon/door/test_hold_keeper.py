@@ -11,6 +11,7 @@ from facegate.hardware.errors import HardwareError
 from facegate.operations import door as operations
 from facegate.operations import schedules
 from facegate.records.door.door_store import DoorStore
+from tests.support.command import Facegate
 from tests.support.waiting import wait_until
 
 RELAY = "relay = {}"
@@ -57,6 +58,25 @@ def test_a_command_outlasts_a_restart_but_not_a_lockdown(trusted, start, state):
         operations.hold_open(state, "here", 60, actor="test").require()
     operations.release(state, actor="test")
     assert start(RELAY).client.status().hold is None
+
+
+@pytest.mark.parametrize("command", [operations.lock, operations.lockdown])
+def test_locking_a_stopped_door_takes_effect_when_it_starts(trusted, start, state, command):
+    door = trusted(RELAY)
+    operations.hold_open(state, "here", 3600, actor="test").require()
+    door.stop()
+    assert "set to start locked" in str(command(state, actor="test"))
+    door = start(RELAY)
+    assert door.client.status().lockdown == (command is operations.lockdown)
+    assert (door.client.status().hold, door.relay.history) == (None, [])
+
+
+def test_a_lockdown_needs_no_vault_that_opens(trusted, state, monkeypatch):
+    door = trusted(RELAY)
+    monkeypatch.setattr("facegate.records.Roster.open", None)
+    assert Facegate(state).ok("door", "lockdown").out == "Locked down.\n"
+    assert door.client.status().lockdown
+    Facegate(state).ok("door", "release")
 
 
 def test_a_restore_ends_a_hold(trusted, start, state, roster):
