@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.rules import Mode
@@ -54,7 +55,7 @@ def test_the_wait_doubles_to_an_hour_and_the_fiftieth_failure_needs_an_administr
     assert waits == [0] * 4 + [60, 120, 240, 480, 960, 1920] + [3600] * 39 + [math.inf]
     door.wait(1e7)
     assert door.attempt("alice", "alice") == "locked_out"
-    door.send(ev.LockoutCleared("alice"))
+    door.send(commands.ClearLockout("alice"))
     assert door.attempt("alice", "alice") == "accepted"
 
 

@@ -46,7 +46,7 @@ def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkey
         )
         config, inbox, now, grants = DoorConfig(face=FaceSettings(liveness=False)), deque(), 0.0, 0
         writer, recogniser = (
-            AuditWriter(DoorStore(roster), (), inbox.append),
+            AuditWriter(DoorStore(roster), inbox.append),
             Recogniser(roster, config, inbox.append),
         )
         recogniser.refresh()

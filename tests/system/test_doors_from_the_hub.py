@@ -98,12 +98,14 @@ def camera(state):
 
 
 def test_clearing_a_lockout_clears_it_at_the_door_or_says_that_it_has_not(site):
-    ada = people.add(site.fleet.roster, {"name": "Ada", "cards": ["7"]}, actor="test")
+    details = {"name": "Ada", "cards": ["7"], "face_exempt": True, "pin": "4809"}
+    ada = people.add(site.fleet.roster, details, actor="test")
     site.fleet.converge()
     store = DoorStore(site.node.roster)
     store.save_lockouts({ada.id: Lockout(50)})
     with site.running() as daemon:
         wait_until(lambda: ada.id in site.status().locked_out)
+        assert "locked them out at door00" in site.console.text(f"/people/{ada.id}")
         site.node.kill()
         refused = site.hub.run("people", "clear-lockout", "Ada")
         assert (refused.status, "may still be locked out" in refused.err) == (2, True)

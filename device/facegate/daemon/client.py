@@ -141,7 +141,7 @@ class DoorClient:
         except OSError:
             if of_camera and self.running():
                 raise DoorUnavailable("the camera is starting", "try again in a moment") from None
-            raise DoorUnavailable(
+            raise framing.DoorStopped(
                 f"no door is running on {self.state}",
                 "start it with `facegate run`, or `sudo systemctl start facegate`",
             ) from None

@@ -18,10 +18,7 @@ from facegate.access.decision import Situation, best_case
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Mode, Rules
 from facegate.daemon.client import DoorClient
-from facegate.daemon.ipc.control_messages import Status
-from facegate.errors import FacegateError
 from facegate.fleet.hub.status import THIS_DOOR, DoorStatus, site_status
-from facegate.operations import lockouts
 from facegate.operations.visitors import times_admitted
 from facegate.records import Person, Roster
 from facegate.records.door.cardholders import Cardholders
@@ -78,7 +75,7 @@ class AccessCheck:
         self._cardholders = Cardholders(roster)
         self._site = site = site_status(roster)
         self._status = status = DoorClient(roster.state).status_if_running()
-        self._waits = _waits(roster, status)
+        self._waits = status.lockouts if status else {}
         self._now = datetime.fromtimestamp(site_time.now()).astimezone()
         self._kiosk = bool(status and not site and not (status.has_relay or status.has_reader))
         self._has_door = not (site and site.doors and site.own_groups == ())
@@ -170,14 +167,3 @@ class AccessCheck:
 
 def _outage(shadow: bool, relay_fault: bool) -> Outage | None:
     return Outage.SHADOW_MODE if shadow else Outage.RELAY_FAULT if relay_fault else None
-
-
-def _waits(roster: Roster, status: Status | None) -> dict[str, float]:
-    """The door's lockouts, but for those just cleared, which it notices at the next attempt."""
-    if not (status and status.lockouts):
-        return {}
-    try:
-        uncleared = lockouts.failures(roster)
-    except FacegateError:  # Then the door cannot read that they are cleared either.
-        return status.lockouts
-    return {person: wait for person, wait in status.lockouts.items() if person in uncleared}

@@ -1,12 +1,13 @@
 """People's failed attempts, which lock them out."""
 
 from facegate.access.commands import ClearLockout
+from facegate.fleet.door.obey import obey
 from facegate.fleet.hub.status import site_status
 from facegate.operations import door
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.records import Roster
-from facegate.records.door.door_store import CLEARED, DoorStore
+from facegate.records.door.door_store import DoorStore
 from facegate.records.versions import require_current
 
 
@@ -26,12 +27,10 @@ def clear(roster: Roster, person_id: str, *, actor: str, seen: str | None = None
     It asks each paired door that is online or has reported them locked out, and fails unless all
     of those confirm.
     """
-    with roster.vault.transaction():  # The audit entry raises the revision, so the door notices.
-        if seen is not None:
-            require_current(seen, failures_of(roster, person_id), "their count of failed attempts")
-        DoorStore(roster).save_lockouts({person_id: CLEARED})
-        roster.vault.audit("lockout_cleared", person=person_id, actor=actor)
+    if seen is not None:
+        require_current(seen, failures_of(roster, person_id), "their count of failed attempts")
+    obey(roster, command := ClearLockout(person_id, actor=actor))
     site = site_status(roster)
     asked = [d.id for d in site.doors if d.online or person_id in d.locked_out] if site else []
-    results = door.send(roster, asked, ClearLockout(person_id, actor=actor)) if asked else []
+    results = door.send(roster, asked, command) if asked else []
     door.require_all(results, "they may still be locked out")

@@ -18,7 +18,7 @@ def test_a_long_outage_keeps_the_newest_entries_and_counts_the_rest(roster, monk
 
     monkeypatch.setattr(log, "extend", flaky)
     monkeypatch.setattr(audit_writer, "BACKLOG", 3)
-    writer = audit_writer.AuditWriter(DoorStore(roster), (), faults.append)
+    writer = audit_writer.AuditWriter(DoorStore(roster), faults.append)
     for number in range(10):
         writer.persist(Event(number, "exit"))
     wait_until(lambda: faults)

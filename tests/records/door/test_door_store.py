@@ -35,7 +35,7 @@ def test_a_restart_during_an_outage_keeps_lockouts_and_owns_up(roster, monkeypat
 
     with monkeypatch.context() as patch:
         patch.setattr(roster.vault.log, "extend", full)
-        writer = AuditWriter(DoorStore(roster), (), lambda fault: None)
+        writer = AuditWriter(DoorStore(roster), lambda fault: None)
         for item in Event(1, "denied"), Event(2, "locked_out"), SaveFailures("ann", 5):
             writer.persist(item)
         writer.close()
@@ -43,6 +43,6 @@ def test_a_restart_during_an_outage_keeps_lockouts_and_owns_up(roster, monkeypat
     assert lockouts.failures(roster) == {"ann": 5}
     assert "lacks 2 events" in command.ok("log", "--verify").out
 
-    AuditWriter(DoorStore(roster), (), lambda fault: None).close()
+    AuditWriter(DoorStore(roster), lambda fault: None).close()
     assert [gap["details"] for gap in command.log("--event", "events_lost")] == [{"count": 2}]
     assert "lacks 2 events" in command.ok("log", "--verify").out

@@ -5,7 +5,7 @@ Their number and the lockouts are saved in the vault's reserve, so a restart hid
 """
 
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from facegate import site_time
@@ -22,17 +22,11 @@ _RETRY_SECONDS = 1.0
 
 
 class AuditWriter:
-    """Writes log entries and lockouts on a thread of its own.
+    """Writes log entries and lockouts on a thread of its own."""
 
-    `saved` is who has failures in the vault already.
-    """
-
-    def __init__(
-        self, store: DoorStore, saved: Iterable[str], post: Callable[[Fault], None]
-    ) -> None:
+    def __init__(self, store: DoorStore, post: Callable[[Fault], None]) -> None:
         self._store = store
         self._post = post
-        self._saved = set(saved)
         self._changed = threading.Condition()  # Never held across a write.
         self._events: list[Event] = []
         self._failures: dict[str, SaveFailures] = {}
@@ -50,13 +44,6 @@ class AuditWriter:
                 self._events.append(item)
                 self._trim()
             self._changed.notify()
-
-    def lockout_cleared(self, person: str) -> bool:
-        """Whether an administrator has cleared failures that were saved. True once for each."""
-        if person in self._saved and self._store.lockout(person) is None:
-            self._saved.discard(person)
-            return True
-        return False
 
     def close(self) -> None:
         """Write what is waiting, if the disk will take it."""
@@ -112,10 +99,8 @@ class AuditWriter:
                 {"reason": str(event.reason), **event.detail} if event.reason else event.detail
             )
             entries.append(LogEntry(event.event, event.person, event.actor, details, event.time))
-        self._saved.difference_update(each.person for each in failures if not each.count)
         self._store.record(entries, _lockouts(failures))
         self._outage = None
-        self._saved.update(each.person for each in failures if each.count)
 
 
 def _lockouts(failures: Collection[SaveFailures]) -> dict[str, Lockout]:

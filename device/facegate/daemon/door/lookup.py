@@ -5,16 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from facegate.access.hold_open import HoldState
-from facegate.access.messages import (
-    Fault,
-    Input,
-    LockoutCleared,
-    LookUp,
-    LookUpResult,
-    SaveFailures,
-)
+from facegate.access.messages import Fault, Input, LookUp, LookUpResult, SaveFailures
 from facegate.access.reasons import Alarm
-from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.errors import FacegateError
 from facegate.records.door.cardholders import Cardholders
 from facegate.records.door.door_store import DoorStore
@@ -41,11 +33,8 @@ def load_state(store: DoorStore) -> SavedState:
 class LookupWorker:
     """Answers the policy's look-ups. A PIN takes long to check, so only the latest is answered."""
 
-    def __init__(
-        self, roster: Roster, audit_writer: AuditWriter, post: Callable[[Input], None]
-    ) -> None:
+    def __init__(self, roster: Roster, post: Callable[[Input], None]) -> None:
         self._roster = roster
-        self._audit_writer = audit_writer
         self._post = post
         self._latest: LookUp | None = None
         self._thread = ThreadPoolExecutor(1, "lookup")
@@ -63,8 +52,6 @@ class LookupWorker:
         problem = None
         try:
             found = look_up(self._roster, request)
-            if found.cardholder and self._audit_writer.lockout_cleared(found.cardholder.id):
-                self._post(LockoutCleared(found.cardholder.id))
         except DamagedRecord:  # `periodic.watch_records` holds the alarm until it is repaired.
             found = LookUpResult(request.attempt, None, unreadable=True)
         except (FacegateError, OSError) as error:

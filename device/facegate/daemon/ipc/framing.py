@@ -24,7 +24,11 @@ class DoorError(FacegateError):
 
 
 class DoorUnavailable(DoorError):
-    """No door is running on this state folder, or its camera is not."""
+    """The door, or its camera, is not running or does not answer."""
+
+
+class DoorStopped(DoorUnavailable):
+    """No door is running on this state folder, as opposed to one that is slow to answer."""
 
 
 def expired() -> DoorUnavailable:

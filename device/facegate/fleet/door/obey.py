@@ -3,17 +3,19 @@
 import math
 import threading
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from facegate.access import commands
 from facegate.access.hold_open import HoldState
 from facegate.daemon.client import DoorClient, DoorUnavailable
+from facegate.daemon.ipc.control_messages import Status
+from facegate.daemon.ipc.framing import DoorStopped
 from facegate.errors import FacegateError
 from facegate.fleet.protocol.commands import Answer
 from facegate.fleet.protocol.log_sync import printable
 from facegate.records import Roster
-from facegate.records.door.door_store import DoorStore
+from facegate.records.door.door_store import CLEARED, DoorStore
 from facegate.records.table import Restore, Single
 
 _OBEYED = Single("door", "lockdown-orders", list[str], Restore.PRESENT)
@@ -29,23 +31,40 @@ def hub_actor(actor: str) -> str:
 def obey(site: Roster | Path, request: commands.Request, expires: float = math.inf) -> Answer:
     """Pass a request to the daemon. Given a state folder, it needs no vault while that runs."""
     daemon = DoorClient(site if isinstance(site, Path) else site.state)
-    try:
-        match request:
-            case commands.ReadCard():
-                return Answer(card=daemon.read_card(request.seconds))
-            case commands.GetPicture():
-                return Answer(picture=daemon.preview(request.side))
-            case _ if isinstance(request, commands.Command):
+    match request:
+        case commands.ReadCard():
+            return Answer(card=daemon.read_card(request.seconds))
+        case commands.GetPicture():
+            return Answer(picture=daemon.preview(request.side))
+        case commands.ClearLockout():
+            with _opened(site) as roster:
+                return Answer(state=_clear_lockout(roster, request, expires))
+        case commands.LockDown() | commands.Lock():
+            try:
                 return Answer(state=daemon.send(request, expires))
-            case _:
-                return Answer(state=daemon.status())
-    except DoorUnavailable as error:
-        if not isinstance(request, commands.LockDown | commands.Lock):
-            raise
-        with nullcontext(site) if isinstance(site, Roster) else Roster.open(site) as roster:
-            outcome = _secure_for_next_start(roster, request)
-        cause = f"the door is not answering, but is set to start {outcome}"
-        raise DoorUnavailable(cause, error.remedy) from None
+            except DoorUnavailable as error:
+                with _opened(site) as roster:
+                    outcome = _secure_for_next_start(roster, request)
+                cause = f"the door is not answering, but is set to start {outcome}"
+                raise DoorUnavailable(cause, error.remedy) from None
+        case _ if isinstance(request, commands.Command):
+            return Answer(state=daemon.send(request, expires))
+    return Answer(state=daemon.status())
+
+
+def _opened(site: Roster | Path) -> AbstractContextManager[Roster]:
+    return Roster.open(site) if isinstance(site, Path) else nullcontext(site)
+
+
+def _clear_lockout(roster: Roster, command: commands.ClearLockout, expires: float) -> Status:
+    """The vault is cleared first, so that no restart can undo what the door has confirmed."""
+    with roster.vault.transaction():
+        DoorStore(roster).save_lockouts({command.person: CLEARED})
+    try:
+        return DoorClient(roster.state).send(command, expires)
+    except DoorStopped:
+        roster.vault.audit("lockout_cleared", person=command.person, actor=command.actor)
+        return Status()
 
 
 def _secure_for_next_start(roster: Roster, command: commands.LockDown | commands.Lock) -> str:

@@ -10,7 +10,7 @@ from facegate.formats.dates import today
 from facegate.operations import access_text, cards, invitations, lockouts, people
 from facegate.operations.access import Access, AccessCheck
 from facegate.operations.reports.subject_export import export_subject
-from facegate.operations.roles import RECEPTION, VIEWER
+from facegate.operations.roles import VIEWER
 from facegate.records import Details, Person
 from facegate.records.person import fold
 from facegate.vault import LogFilter
@@ -36,7 +36,6 @@ routes = Pages("people", "/people")
 
 PAGE = 50
 _EVENTS = 6
-_CARD_SECONDS = 20
 _SHUT_OUT = (Denial.SUSPENDED, Denial.EXPIRED, Denial.LOCKED_OUT, Denial.LOCKDOWN)
 
 routes.add_app_template_filter(access_text.describe, "described")
@@ -133,11 +132,6 @@ def revoke_card(person_id: str) -> Redirect:
     person = find_person(person_id)
     cards.revoke(site().roster, person.id, field("card"), actor=actor())
     return _back(person, "Card revoked.")
-
-
-@routes.form("/read-card", RECEPTION)
-def read_card() -> dict[str, str]:
-    return {"card": site().door.read_card(_CARD_SECONDS)}
 
 
 @routes.form("/<person_id>/pin", people.set_pin)
