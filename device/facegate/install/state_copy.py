@@ -26,7 +26,13 @@ def restore(system: TargetSystem, copy: Path, releases: tuple[str, ...]) -> None
     system.run("sync", "--file-system", f"{STATE}.restored")
     spoilt = system.path(STATE).rename(system.path(f"{STATE}.spoilt"))
     system.path(f"{STATE}.restored").rename(system.path(STATE))
-    salvage = "-m", "facegate.install.salvage", STATE, f"{STATE}.spoilt", str(copy.stat().st_ctime)
+    salvage = (
+        "-m",
+        "facegate.operations.recovery.salvage",
+        STATE,
+        f"{STATE}.spoilt",
+        str(copy.stat().st_ctime),
+    )
     for name in releases:
         done = system.attempt(f"{HOME}/releases/{name}/bin/python", *salvage)
         if not done.returncode:

@@ -10,7 +10,7 @@ import msgspec
 
 from facegate.errors import FacegateError
 from facegate.formats.csv_io import write_table
-from facegate.formats.moments import local_time as local_time
+from facegate.formats.moments import local_time
 from facegate.formats.periods import parse_period
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER

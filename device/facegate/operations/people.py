@@ -6,7 +6,7 @@ from typing import NamedTuple
 from facegate.formats.fields import Text
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
-from facegate.records import Details, Person, Roster
+from facegate.records import Details, Person, Roster, card_reads
 from facegate.records.versions import require_current, version
 
 
@@ -95,3 +95,5 @@ def resume(roster: Roster, person_id: str, *, actor: str, seen: str | None = Non
 @operation("people.remove", MANAGER, takes_away=True)
 def remove(roster: Roster, person_id: str, *, actor: str) -> None:
     roster.remove(person_id, actor=actor)
+    revocations = roster.revocations
+    card_reads.erase_marked(roster, revocations.key, revocations.readable(person_id).cards)

@@ -1,12 +1,21 @@
 """The log's reads of cards that a door did not know, which belong to whoever holds the card."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import lru_cache
 
 from facegate.errors import FacegateError
-from facegate.records import Roster
-from facegate.vault import LogEntry, LogFilter
+from facegate.records import Person, Roster, index_keys
+from facegate.vault import LogEntry, LogFilter, VaultError
+from facegate.vault.audit_log import CARD_READS
+from facegate.vault.sealing import Sealer
+
+
+def of(roster: Roster, person: Person) -> list[LogEntry]:
+    """The reads of the cards that a person holds, and of those that were revoked."""
+    revocations = roster.revocations
+    marks = {*revocations.of(person.id).cards, *map(revocations.card_mark, person.cards)}
+    return list(filter(_marked(revocations.key, marks), roster.vault.log.entries(CARD_READS)))
 
 
 def of_the_erased(roster: Roster) -> Callable[[LogEntry], bool]:
@@ -35,4 +44,23 @@ def of_the_erased(roster: Roster) -> Callable[[LogEntry], bool]:
 
 def erase(roster: Roster) -> None:
     """Take erased people's card numbers out of the log."""
-    roster.vault.log.erase_cards(of_the_erased(roster))
+    with suppress(VaultError):  # A damaged log must not hold up a restore, or other upkeep.
+        roster.vault.log.erase_cards(of_the_erased(roster))
+
+
+def erase_marked(roster: Roster, key: bytes, marks: Collection[str]) -> None:
+    """Take out the cards that have these `revocations.Mark`s under a key, such as the hub's."""
+    if marks:
+        with suppress(VaultError):  # Nor must it hold up an erasure.
+            roster.vault.log.erase_cards(_marked(key, marks))
+
+
+def _marked(key: bytes, marks: Collection[str]) -> Callable[[LogEntry], bool]:
+    hasher = Sealer(key)
+
+    def marked(read: LogEntry) -> bool:
+        with suppress(FacegateError, KeyError):  # An altered entry has no details.
+            return hasher.tag(index_keys.card(read.details["card"]).encode()).hex() in marks
+        return False
+
+    return marked

@@ -23,12 +23,17 @@ def sum_up(found: Iterable[Damage]) -> FacegateError | None:
     return None
 
 
-def scan_further(scan: DamageScan) -> FacegateError | None:
-    """Check one more batch of records, and sum up all the damage that is known."""
-    try:
-        return sum_up(scan.step())
-    except VaultError as error:
-        return error
+class DamageWatch:
+    """A check of the records that goes a batch at a time, so that it never holds up a door."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._scan = DamageScan(roster.vault)
+
+    def problem(self) -> FacegateError | None:
+        try:
+            return sum_up(self._scan.step())
+        except VaultError as error:
+            return error
 
 
 def verify_log(roster: Roster, *, quick: bool = False) -> int:

@@ -5,7 +5,11 @@ from msgspec.structs import replace
 
 from facegate.records.person import Person
 from facegate.records.roster import Roster
+from facegate.records.table import Restore, Table
 from facegate.vault import DamagedRecord
+
+# Outlives a removal, since someone who leaves a door's groups can come back.
+SUSPENDED = Table("suspended", bytes, Restore.PRESENT)
 
 
 class PersonRecord(msgspec.Struct, frozen=True):
@@ -38,8 +42,7 @@ class Replica:
         self._roster = roster
         self._owner = owner
         self._actor = actor
-        # Outlives a removal, since someone who leaves a door's groups can come back.
-        self._suspended = roster.vault.records("suspended")
+        self._suspended = SUSPENDED(roster)
 
     def ids(self) -> set[str]:
         return {i for _, i, person in self._roster.store.changes() if person and self._owns(person)}

@@ -16,7 +16,7 @@ from facegate.cards import tidy
 from facegate.records import index_keys
 from facegate.records.person import Details, Person
 from facegate.records.table import Table
-from facegate.vault import DamagedRecord, TamperError, Vault
+from facegate.vault import DamagedRecord, Vault
 from facegate.vault.records import DAMAGED
 from facegate.vault.sealing import Sealer
 
@@ -170,9 +170,11 @@ class RevocationStore:
     def mark(self, key: str) -> Mark:
         return self._hasher.tag(key.encode()).hex()
 
+    @property
+    def key(self) -> bytes:
+        """The key of the marks. A hub gives it to its doors, to erase cards from their logs."""
+        return hmac.digest(self._vault.site_key, b"revocation marks", "sha256")
+
     @cached_property
     def _hasher(self) -> Sealer:
-        # The log's key is the one that outlasts a key rotation and is in every backup.
-        if (key := self._vault.records("secret").get("log")) is None:
-            raise TamperError("the audit log's key has been deleted", "restore a backup")
-        return Sealer(hmac.digest(key, b"revocation marks", "sha256"))
+        return Sealer(self.key)

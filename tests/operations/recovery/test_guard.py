@@ -1,7 +1,12 @@
+import re
+import subprocess
+import sys
 from datetime import date
+from pathlib import Path
 
 import pytest
 
+import facegate
 from facegate.errors import FacegateError
 from facegate.fleet.hub.registry import Registry
 from facegate.operations import cards, groups, lockouts, people
@@ -206,3 +211,52 @@ def test_a_restore_says_what_became_of_visits_and_codes(state):
     cli.ok("visitors", "change", "Wen", "--until", "1h")
     assert "Wen (visit).\nVoid, so issue again: 1 code" in restore(path, state)
     assert "void since a restore" in cli.ok("visitors", "list").out
+
+
+def test_alert_destinations_retention_and_the_need_for_consent_stay_as_they_are_now(state):
+    cli = Facegate(state)
+    with new_roster(state) as roster:
+        cli.ok("alerts", "add", "agency", "--webhook", "--names", stdin="http://127.0.0.1:9/a\n")
+        cli.ok("settings", "--template-days", 900)
+        path = back_up(roster)
+    cli.ok("alerts", "remove", "agency")
+    cli.ok("alerts", "add", "office", "--webhook", stdin="http://127.0.0.1:9/b\n")
+    cli.ok("settings", "--template-days", 30, "--log-days", 60, "--require-consent")
+    settings = cli.ok("settings").out
+    assert "alert destinations, retention and the need for consent stay" in restore(path, state)
+    assert [d["name"] for d in cli.ok("alerts", "list", "--json").json["destinations"]] == [
+        "office"
+    ]
+    assert cli.ok("settings").out == settings
+
+
+def test_a_newer_backup_on_a_new_machine_brings_its_tokens_but_none_that_was_removed_there(state):
+    cli, new = Facegate(state), Facegate(state.with_name("new"))
+    with new_roster(state) as roster:
+        for name in "ended", "removed":
+            cli.ok("kiosk", "add", name)
+        old = back_up(roster, "old")
+        cli.ok("kiosk", "remove", "ended")
+        cli.ok("kiosk", "add", "later")
+        cli.ok("people", "add", "Ann", "--pin", stdin="2468\n")
+        right = back_up(roster, "right")
+    restore(old, new.state)
+    new.ok("kiosk", "remove", "removed")
+    restore(right, new.state)
+    with Roster.open(new.state) as roster:
+        assert (kiosk.applications(roster), roster.by_pin("2468").name) == (["later"], "Ann")
+
+
+def test_every_kind_of_record_declares_what_a_restore_does_with_it():
+    """In a process of its own, which knows only the kinds that the guard imports."""
+    ask = "from facegate.operations.recovery import guard\n"
+    ask += "for kind in guard.kinds(): print(kind.space, kind.name or '')"
+    said = subprocess.run([sys.executable, "-c", ask], capture_output=True, text=True, check=True)
+    known = {tuple(line.split()) for line in said.stdout.splitlines()}
+    source = "".join(path.read_text() for path in Path(facegate.__file__).parent.rglob("*.py"))
+    source = re.sub(r'""".*?"""', "", source, flags=re.S)
+    declared = {(space,) for space in re.findall(r'\bTable\(\s*"([\w-]+)"', source)}
+    declared |= set(re.findall(r'\bSingle\(\s*"([\w-]+)",\s*"([\w-]+)"', source))
+    assert ("person",) in declared
+    assert declared <= known
+    assert set(re.findall(r'\.records\("([\w-]+)"\)', source)) <= {space for space, *_ in known}

@@ -5,17 +5,26 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from facegate.fleet.protocol.messages import Inventory, Page, SharedSettings, Update, stamp
+from facegate.fleet.protocol.messages import (
+    Inventory,
+    Page,
+    SharedSettings,
+    SyncHeader,
+    Update,
+    stamp,
+)
 from facegate.fleet.protocol.stored import Membership
-from facegate.records import PeopleError, Person, Roster, restrictions
+from facegate.records import PeopleError, Person, Roster, card_reads, restrictions
 from facegate.records.hours.group_hours import DoorHours
 from facegate.records.person import fold
 from facegate.records.replica import PersonRecord, Replica
+from facegate.records.table import Table
 
 HUB = "hub"  # The owner of its records, and the actor of its changes.
 
 _ERASED = b"erased"
 _WITHDRAWN = b"withdrawn"
+_GONE = Table("fleet-gone", bytes, lambda _, present: present == _ERASED)  # How each person went.
 
 
 class ReplicaWriter:
@@ -24,14 +33,17 @@ class ReplicaWriter:
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._replica = Replica(roster, HUB, actor=HUB)
-        self._removed = roster.vault.records("fleet-gone")
+        self._removed = _GONE(roster)
 
-    def erase(self, ids: Iterable[str]) -> None:
-        """Remove people for good: no later record brings them back."""
-        for person_id in ids:
+    def erase(self, header: SyncHeader) -> None:
+        """Remove people for good, and their cards from the log. Nothing later brings them back."""
+        marks: set[str] = set()
+        for person_id in header.erased:
             if self._removed.readable(person_id) != _ERASED:
                 self._replica.remove(person_id)
                 self._removed.put(person_id, _ERASED)
+                marks.update(header.erased_cards.get(person_id, ()))
+        card_reads.erase_marked(self._roster, header.mark_key, marks)
 
     def apply_update(self, update: Update) -> None:
         """Apply the settings, and the latest changes to people, ahead of their pages."""

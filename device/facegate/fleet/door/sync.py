@@ -197,7 +197,7 @@ class DoorSync:
             writer.keep_only(())
             self._vault.audit("unpaired", actor=HUB)
             return replace(state, unpaired=True)
-        writer.erase(header.erased)
+        writer.erase(header)
         if update is None or update.version == state.version or not update.follows(state.version):
             return state
         writer.apply_update(update)

@@ -262,10 +262,14 @@ class Hub:
     ) -> Publication:
         header = SyncHeader(serial, now, door.name, unpaired=True)
         if not door.unpaired:
+            erased, revocations = self._index.erased_after(door.confirmed), self._roster.revocations
+            cards = {each: marks for each in erased if (marks := revocations.readable(each).cards)}
             header = replace(
                 header,
                 unpaired=False,
-                erased=self._index.erased_after(door.confirmed),
+                erased=erased,
+                erased_cards=cards,
+                mark_key=revocations.key if cards else b"",
                 update=None if self._on_hold else self._update(door, pages),
                 merged=door.merged,
                 inventoried=door.inventoried,

@@ -168,6 +168,8 @@ class SyncHeader(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     inventoried: RosterVersion | None = None  # The version whose inventory the hub already has.
     lockdown: LockdownOrder | None = None  # Its absence lifts nothing: only a command does.
     verdicts: dict[str, str] = {}  # On the door's `Report.enrolments`, by their IDs.
+    erased_cards: dict[str, frozenset[str]] = {}  # The `revocations.Mark`s of each of `erased`.
+    mark_key: bytes = b""
 
 
 class Logged(Struct, frozen=True, array_like=True):

@@ -15,6 +15,7 @@ from facegate.operations.roles import OWNER
 from facegate.records import Roster
 from facegate.records.door.door_store import CLEARED, DoorStore
 from facegate.records.integrity import sum_up
+from facegate.records.replica import SUSPENDED
 from facegate.records.revocations import Revocation
 from facegate.vault import TamperError
 from facegate.vault.damage import LOCKOUT, Damage, DamageScan
@@ -30,6 +31,7 @@ _EFFECTS = {
     LOCKOUT: ("one person is locked out", "they can try again"),
     "schedule": ("people with this schedule are denied", "set the schedule again"),
     "revocation": ("what was taken from one person is unknown", "check their cards at imports"),
+    "layers": ("what was set by hand for one person is unknown", "check their record"),
     "fleet-door": ("one door hears of no changes", "pair that door again"),
     "site/settings": ("the retention settings are unknown", "set them again"),
     "site/bundles": ("the bundle in use is unknown", "install it again"),
@@ -50,6 +52,7 @@ _STRICTEST = {
     "door/lockdown": b"on",
     "fleet-gone": b"erased",
     "suspended": b"",
+    "layers": _encode({}),
 }
 
 
@@ -138,7 +141,7 @@ def remove(roster: Roster, record: str, *, actor: str) -> DamageReport:
         roster.store.remove(name)
         roster.vault.audit("person_removed", person=name, actor=actor)
         # If a hub sends them again: whether they were suspended at this door is lost.
-        roster.vault.records("suspended").put(name, b"")
+        SUSPENDED(roster).put(name, b"")
     elif space == "revocation":
         records.delete(name)
         roster.revocations.put(Revocation(name, consent_withdrawn=True, face_deleted=True))

@@ -31,28 +31,20 @@ from facegate.vault import LogFilter, TamperError, VaultError
 
 T = TypeVar("T")
 
-# Those that declare kinds of record and that a `Roster` does not import.
-for _module in (
+# The modules that declare kinds of record, besides those that a `Roster` imports.
+_DECLARING = (
     "alerts.destinations",
+    "daemon.recognition.process",
     "fleet.door.apply",
+    "fleet.door.obey",
     "fleet.hub.lockdowns",
+    "fleet.hub.registry",
+    "operations.importing.columns",
     "records.credentials",
     "records.door.trial_store",
-):
-    import_module(f"facegate.{_module}")
-
-for _space in (
-    "alert-destination",
-    "alert-progress",
-    "code-uses",
-    "pin-key",
-    "trial-consent",
-    "revocation",
-    "suspended",
-    "fleet-lockdown",
-):
-    if (_space, None) not in DECLARED:
-        Table(_space, bytes, Restore.PRESENT)
+    "records.faces.enrolment_requests",
+)
+Table("secret", bytes, Restore.BACKUP)  # The vault's own.
 if ("site", "grants") not in DECLARED:
     Single("site", "door-groups", bytes, Restore.PRESENT)
     Single("site", "door-hours", bytes, Restore.PRESENT)
@@ -101,9 +93,17 @@ class _LastRestore(msgspec.Struct):
     made: float  # When the backup was made, if the folder was empty. Otherwise infinity.
     revision: int  # The folder's, just afterwards.
     replaced: dict[str, bytes] = {}  # The digest of each record that gave way, by space/name.
+    held: frozenset[str] = frozenset()  # Those whose deletion would leave no other trace.
 
 
-_LAST_RESTORE = Single("site", "origin", _LastRestore, Restore.BACKUP)
+_LAST_RESTORE = Single("site", "last-restore", _LastRestore, Restore.BACKUP)
+
+
+def kinds() -> list[Declaration[Any]]:
+    """Every kind of record."""
+    for module in _DECLARING:
+        import_module(f"facegate.{module}")
+    return list(DECLARED.values())
 
 
 def keep_present(copy: Roster, present: Roster | None, made: float, *, actor: str) -> Kept:
@@ -111,7 +111,7 @@ def keep_present(copy: Roster, present: Roster | None, made: float, *, actor: st
 
     Of another site's folder, only a lockdown stays.
     """
-    kept, last = Kept(), _LastRestore(made, 0)
+    kept = Kept()
     with copy.vault.transaction():
         copy.site.mark_restored(made=made, actor=actor)
         if present is not None and DoorStore(present).lockdown:
@@ -120,6 +120,10 @@ def keep_present(copy: Roster, present: Roster | None, made: float, *, actor: st
             kept.lockdown = True
         if present is not None and present.vault.site_key == copy.vault.site_key:
             last = _LastRestore(math.inf, 0, _Guard(copy, present, made, kept, actor).run())
+        else:
+            spaces = {kind.space for kind in kinds() if kind.restore is Restore.PRESENT}
+            held = (f"{s}/{name}" for s in spaces for name in copy.vault.records(s).revisions())
+            last = _LastRestore(made, 0, held=frozenset(held))
         _LAST_RESTORE(copy).put(replace(last, revision=copy.revision))
     card_reads.erase(copy)
     now, invitations = site_time.now(), (person.invitation for person in copy.store.invited())
@@ -146,7 +150,7 @@ class _Guard:
         gone = [
             index_keys.schedule(name) for name in schedules if not copy.schedules.readable(name)
         ]
-        for kind in list(DECLARED.values()):
+        for kind in kinds():
             if kind.restore is not Restore.BACKUP and kind not in (SCHEDULES, PEOPLE):
                 self._records(kind, gone)
         self._people(gone)
@@ -212,11 +216,11 @@ class _Guard:
                 continue
             # A record that the last restore left, and that nobody has changed, may be the older.
             left = name not in deleted and revisions.get(name, 0) <= self._last.revision
+            left &= now is not None or key not in self._last.held
             before = self._last.replaced.get(key) if left else None
             if before or (now is not None and now != old and kind.restore is not Restore.PRESENT):
                 self._replaced[key] = before or _digest(now)
-            known = now is not None or kind.restore is not Restore.PRESENT
-            newer = left and known and (self._last.made < self._made or before == _digest(old))
+            newer = left and (self._last.made < self._made or before == _digest(old))
             if name in deleted or not (old == now or newer):
                 yield name, None if old is None else kind.decode(old), present
 

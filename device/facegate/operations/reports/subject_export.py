@@ -3,16 +3,17 @@
 import msgspec
 from msgspec.structs import replace
 
-from facegate.access.reasons import Denial
+from facegate.formats.moments import local_time
 from facegate.operations.lockouts import failures_of
-from facegate.operations.log import LogLine, lines, local_time
+from facegate.operations.log import LogLine, lines
 from facegate.operations.operation import operation
-from facegate.records import Person
+from facegate.operations.roles import MANAGER
+from facegate.records import Person, card_reads
 from facegate.records.roster import Roster
 from facegate.vault import LogFilter
 
 
-@operation("people.export_subject", locked=False)
+@operation("people.export_subject", MANAGER, locked=False)
 def export_subject(
     roster: Roster, person_id: str, *, actor: str, biometrics: bool = False
 ) -> bytes:
@@ -47,13 +48,10 @@ def export_subject(
 
 
 def _entries(roster: Roster, person: Person) -> list[LogLine]:
-    """Their own entries, those that name them as the other person, and reads of their cards from
-    before they had them. Nobody else is named."""
+    """The log's entries about them, and its reads of their cards. Nobody else is named."""
     log = roster.vault.log
     found = [*log.entries(LogFilter(person.id)), *log.entries(LogFilter(mentions=person.id))]
-    for entry in log.entries(LogFilter(events=("denied",), mentions=Denial.UNKNOWN_CARD)):
-        if "card" in entry.details and roster.by_card(entry.details["card"]) == person:
-            found.append(entry)
+    found += card_reads.of(roster, person)
     in_order = sorted({entry.sequence: entry for entry in found}.items())
     return [
         replace(line, names={})

@@ -1,6 +1,6 @@
 """Brings what must stay of a spoilt state folder into the copy from before the upgrade.
 
-    python -m facegate.install.salvage STATE SPOILT MADE
+    python -m facegate.operations.recovery.salvage STATE SPOILT MADE
 
 An installer of any release may run this, so those arguments must keep their meaning. It fails only
 if the copy has not been guarded. No migration runs beside an installer, so the copy keeps the
