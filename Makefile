@@ -48,8 +48,8 @@ test-system: setup models
 	$(PIP) install --no-deps face_recognition==1.3.0
 	@touch $@
 
-# The vector width of a Pi 4, where that can be imitated. `make bench NARROW=` does without.
-NARROW ?= $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),--narrow)
+# The vector width of a Pi 4, skipped where it cannot be imitated. `NARROW=--avx2` is another.
+NARROW ?= --narrow
 
 bench: setup models .venv/peers.done
 	@$(BIN)/python -m benchmarks.frame

@@ -1,40 +1,51 @@
-"""Error rates of the default recipe, on people whom the world model and threshold never saw.
+"""Error rates of the default bundle, on people whom the world model and threshold never saw.
 
-The shipped world model saw all of LFW, and its thresholds all of MUCT. So each is measured under
+The shipped world models saw all of LFW, and their thresholds all of MUCT. So each is measured under
 models refitted without the people being tested.
 
     python -m benchmarks.accuracy [--network standard|small|dlib]
 """
 
 import argparse
-from copy import copy
+import tempfile
+import zlib
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
+import msgspec
 import numpy as np
-from msgspec.structs import replace
 from sklearn.cluster import KMeans
 
 from benchmarks.databases import DATA, Claims, claims, default_bundle, sample_all, signed
 from benchmarks.degrading import CONDITIONS
 from facegate import FaceError, Verifier
-from facegate.arrays import unit_length
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.recognition.decision import Decider
 from facegate.matching.sample import PackedSample
+from facegate.records.faces.enrolment import Enroller
+from facegate.vision.doorway import Doorway
 from facegate.vision.photos import list_photos
 from facegate_trainer.cli.options import add_network
 from facegate_trainer.dataset.split import Faces
 from facegate_trainer.learning.people import People
 from facegate_trainer.learning.world_file import WorldFile
+from facegate_trainer.pipeline.bundle import with_network
 from facegate_trainer.pipeline.world import WorldFit
+from tests.support.state import new_roster
 
 LFW_FOLDS = 2
 MUCT_SPLITS = 4
 GROUPS = 8
-MIN_GROUP_CLAIMS = 10_000  # Fewer cannot measure 1 in 10,000.
+MIN_GROUP_CLAIMS = 10_000
 FACE_MODE_PEOPLE = 100
 
 
-def faces(people):
+def faces(people, embedder=None):
+    """As the main network sees them, or another."""
     packed = [(name, PackedSample.parse(data)) for name in people for data in people[name] if data]
-    labelled = People.of(np.stack([s.vector for _, s in packed]), [name for name, _ in packed])
+    vectors = [np.frombuffer(each.others.get(embedder, each.data), "<f4") for _, each in packed]
+    labelled = People.of(np.stack(vectors), [name for name, _ in packed])
     return Faces(labelled, np.array([s.quality.enrolment_refusal() is None for _, s in packed]))
 
 
@@ -50,37 +61,28 @@ def folds(people, count, seed=0):
 
 
 class Refit:
-    """The bundle's networks under a world fitted on `people`, as the `world` command fits it."""
+    """The bundle's networks under worlds fitted on `people`, as the `world` command fits them."""
 
     def __init__(self, bundle, people):
-        self._bundle = bundle
-        self._findings = WorldFile.shipped(bundle.manifest.notes["network"]).findings
-        self._parts = {name: bytes(part) for name, part in bundle.parts.items()}
-        step = bundle.manifest.design.representation
-        self._fit = WorldFit(self._findings.recipe, step, self._parts, faces(people))
+        self._bundle, self._fits = bundle, []
+        for entry in bundle.networks:
+            parts = {
+                name.rpartition("/")[2]: zlib.decompress(part) if entry.folder else bytes(part)
+                for name, part in bundle.parts.items()
+                if name.rpartition("/")[0] == entry.folder
+            }
+            findings, step = WorldFile.shipped(entry.name).findings, entry.design.representation
+            fit = WorldFit(findings.recipe, step, parts, faces(people, entry.embedder))
+            self._fits.append((entry, fit, findings.margin, parts | fit.trained.int8))
 
     def calibrated_on(self, people):
-        calibration = self._fit.calibration(faces(people), self._findings.margin)
-        manifest = replace(self._bundle.manifest, calibration=calibration)
-        return Verifier(signed(manifest, self._parts | self._fit.trained.int8))
-
-
-class CentredCosine:
-    """A head, and its rule, with nothing trained but the mean."""
-
-    def __init__(self, mean):
-        self._mean, self.rule = mean, self
-
-    def outputs(self, vectors):
-        return unit_length(np.array(vectors, np.float32) - self._mean)
-
-    def model(self, vectors):
-        return unit_length(self.outputs(vectors).mean(axis=0))
-
-    def score(self, outputs, models):
-        return outputs @ models.T
-
-    similarity = score
+        for entry, fit, margin, its in self._fits:
+            table = {"calibration": fit.calibration(faces(people, entry.embedder), margin)}
+            if not entry.folder:
+                contents = msgspec.structs.replace(self._bundle.manifest, others=(), **table), its
+            else:
+                contents = with_network(*contents, msgspec.structs.replace(entry, **table), its)
+        return Verifier(signed(*contents))
 
 
 def missed_pairs(verifier, names):
@@ -93,11 +95,42 @@ def missed_pairs(verifier, names):
                 yield True
 
 
+def restored(verifier, taken):
+    """The usable samples, as if they had passed the spoof check."""
+    samples = (verifier.restore_sample(data) for data in taken if data)
+    return [replace(each, live_probability=1.0, doorway=Doorway.VISIBLE) for each in samples]
+
+
+def fit_to_enrol(samples):
+    return [each for each in samples if each.quality.enrolment_refusal() is None]
+
+
+def visits_after_one_photo(verifier, photo, attempts):
+    """Whether each attempt in turn is accepted, while the template adapts."""
+    template, accepted = verifier.enrol([photo]), []
+    for attempt in attempts:
+        accepted.append(verifier.match(attempt, template, False).accepted)
+        template = verifier.adapt(template, attempt) or template
+    return accepted
+
+
+def show_visits(label, people):
+    later = [
+        each for visits in people if True in visits for each in visits[visits.index(True) + 1 :]
+    ]
+    first, soon = (np.mean([any(visits[:tries]) for visits in people]) for tries in (1, 3))
+    show(
+        label,
+        f"of {len(people)}, in at the first try {first:.1%}, by the third {soon:.1%}, "
+        f"and from then on {np.mean(later):.1%} of {len(later)} tries",
+    )
+
+
 def on_lfw(bundle, lfw, muct):
     clusters = KMeans(GROUPS, n_init=3, random_state=0).fit(faces(lfw).people.means)
     found = sorted(name for name in lfw if any(lfw[name]))
     group = dict(zip(found, clusters.labels_, strict=True))
-    three, one, pairs, cosine, groups = [], [], [], [], [[] for _ in range(GROUPS)]
+    three, one, pairs, visits, groups = [], [], [], [], [[] for _ in range(GROUPS)]
     for others, these in folds(lfw, LFW_FOLDS):
         verifier = Refit(bundle, others).calibrated_on(muct)
         three.append(claims(verifier, these))
@@ -106,24 +139,63 @@ def on_lfw(bundle, lfw, muct):
         for number, results in enumerate(groups):
             members = {name: these[name] for name in these if group.get(name) == number}
             results.append(claims(verifier, members))
-        plain = copy(verifier)
-        plain.head = CentredCosine(faces(others).people.vectors.mean(axis=0))
-        cosine.append(claims(plain, these))
+        for taken in these.values():
+            if len(good := fit_to_enrol(restored(verifier, taken))) >= 5:
+                visits.append(visits_after_one_photo(verifier, good[0], [[s] for s in good[1:]]))
     show("LFW", three := Claims.pooled(three))
     show("  enrolled from one photo", Claims.pooled(one))
+    show_visits("  the same, with adaptation", visits)
     print(f"  `compare` misses {np.mean(pairs):.2%} of {len(pairs)} pairs")
     groups = [each for each in map(Claims.pooled, groups) if len(each.impostor) >= MIN_GROUP_CLAIMS]
     worst = max(groups, key=lambda each: np.quantile(each.impostor, 0.999))
     show("  most-confused group", worst)
-    own = np.quantile(three.impostor, 1 - 1e-4)
-    print(f"    at LFW's own threshold: {1e4 * np.mean(worst.impostor >= own):.1f} in 10,000")
-    for label, results in (("the head", three), ("a centred cosine", Claims.pooled(cosine))):
-        rejects = " and ".join(f"{results.frr_at(rate):.2%}" for rate in (1e-4, 1e-5))
-        print(f"  {label}: false rejects at LFW's own 1 in 10,000 and in 100,000: {rejects}")
+    ratio = np.mean(worst.impostor >= np.quantile(three.impostor, 1 - 1e-4)) / 1e-4
+    print(f"    at LFW's own threshold for 1 in 10,000, it has {ratio:.1f} times that")
+
+
+def on_other_days(verifier):
+    """Enrol from each NUAA frame alone, and try the person's other sittings, in threes."""
+    visits = []
+    for person, taken in sample_all(verifier, DATA / "nuaa/live").items():
+        runs = sorted((DATA / "nuaa/live" / person).iterdir())
+        days = np.array([run.name[-2:] for run in runs for _ in list_photos(run)])
+        for day in np.unique(days):
+            same, other = (
+                restored(verifier, [taken[row] for row in np.flatnonzero(rows)])
+                for rows in (days == day, days != day)
+            )
+            attempts = [other[start : start + 3] for start in range(0, len(other) - 2, 3)]
+            photos = fit_to_enrol(same) if attempts else []
+            visits += [visits_after_one_photo(verifier, photo, attempts) for photo in photos]
+    show_visits("NUAA, from one frame of another day", visits)
+
+
+def swapped_cards(verifier, people):
+    """Everyone is enrolled at one door from three photos, and tries each card with each other."""
+    people = {name: restored(verifier, taken) for name, taken in people.items()}
+    counts, templates = Counter(), {}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        new_roster(Path(folder, "state"), verifier.bundle) as roster,
+    ):
+        enroller = Enroller(roster, verifier)
+        for name, samples in people.items():
+            person = enroller.enrol(name, samples[:3], actor="bench", allow_duplicate=True)
+            templates[person.id] = name, verifier.template(roster.template(person.id))
+        decider = Decider(roster, DoorConfig(face=FaceSettings(liveness=False, threads=1)))
+        for card, (owner, template) in templates.items():
+            for name, samples in people.items():
+                whose = "own card" if name == owner else "another's card"
+                for sample in samples[3:]:
+                    counts[whose] += 1
+                    if verifier.match([sample], template, False):
+                        counts[f"{whose}, matched"] += 1
+                        counts[f"{whose}, let in"] += bool(decider.decide(card, [sample]).person)
+    show("MUCT with its twins, as members", dict(sorted(counts.items())))
 
 
 def on_muct(shipped, lfw, muct):
-    """In halves, each at a threshold set on the other, and then all at the shipped threshold."""
+    """In halves, each at a threshold set on the other."""
     refit = Refit(shipped.bundle, lfw)
     tests = [
         (refit.calibrated_on(others), these)
@@ -131,25 +203,19 @@ def on_muct(shipped, lfw, muct):
         for others, these in folds(muct, 2, seed)
     ]
 
-    def crossed(people, rate=1e-4, **options):
+    def crossed(label, people, rate=None, **options):
         results = []
         for verifier, these in tests:
-            verifier = Verifier(verifier.bundle, false_accept_rate=rate)
+            verifier = Verifier(verifier.bundle, false_accept_rate=rate) if rate else verifier
             results.append(claims(verifier, {name: people[name] for name in these}, **options))
-        return Claims.pooled(results)
+        show(label, Claims.pooled(results))
 
-    def both(label, people, rate=1e-4, **options):
-        show(label, crossed(people, rate, **options))
-        verifier = Verifier(shipped.bundle, false_accept_rate=rate)
-        show("    at the shipped threshold", claims(verifier, people, **options))
-
-    both("MUCT", muct)
-    both("  attempts of three frames", muct, frames=3)
-    both("  enrolled from one photo", muct, photos=1)
-    both("  enrolled from seven photos", muct, photos=7)
-    both(f"  face alone, {FACE_MODE_PEOPLE} people", muct, 1e-4 / FACE_MODE_PEOPLE)
+    crossed("MUCT", muct)
+    crossed("  attempts of three frames", muct, frames=3)
+    crossed("  enrolled from one photo", muct, photos=1)
+    crossed(f"  face alone, {FACE_MODE_PEOPLE} people", muct, 1e-4 / FACE_MODE_PEOPLE, quick=False)
     for condition in CONDITIONS:
-        both(f"  {condition}", sample_all(shipped, DATA / "muct", condition, frontal))
+        crossed(f"  {condition}", sample_all(shipped, DATA / "muct", condition, frontal))
 
 
 def frontal(path):
@@ -157,18 +223,21 @@ def frontal(path):
 
 
 def show(label, results):
-    print(f"{label:30}{results}", flush=True)
+    print(f"{label:36}{results}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_network(parser)
     shipped = Verifier.load(default_bundle(parser.parse_args().network))
-    print(f"The {shipped.bundle.manifest.notes['network']} network, at {shipped.threshold:.3f}")
+    names = " and ".join(entry.name for entry in shipped.bundle.networks)
+    print(f"The networks are {names}, and the threshold {shipped.threshold:.3f}")
     lfw, muct = (sample_all(shipped, DATA / name) for name in ("lfw", "muct"))
-    on_lfw(shipped.bundle, lfw, muct)
     for name in ("orl", "nuaa/live"):
         show(name.upper(), claims(shipped, sample_all(shipped, DATA / name)))
+    on_other_days(shipped)
+    swapped_cards(shipped, muct | sample_all(shipped, DATA / "muct-twin"))
+    on_lfw(shipped.bundle, lfw, muct)
     on_muct(shipped, lfw, muct)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -54,7 +54,7 @@ def sample_all(verifier, folder, condition=None, keep=lambda path: True):
     code = [Path(vision.__file__).with_name(f"{name}.py") for name in SAMPLING_MODULES]
     inputs = [path.read_bytes() for path in (*code, Path(degrading.__file__))]
     inputs += [bundle.parts[name] for name in ("detector", "mesh", "embedder")]
-    inputs.append(repr((bundle.embedder, condition, paths)).encode())
+    inputs.append(repr((list(verifier.networks), condition, paths)).encode())
     saved = BUILD / "samples" / hashlib.sha256(b"".join(inputs)).hexdigest()[:16]
     if not saved.exists():
         with ProcessPoolExecutor(None, get_context("spawn"), _start, (bundle.data,)) as pool:
@@ -94,6 +94,8 @@ class Claims:
     confused: Counter  # False accepts for each pair of people.
     enrolments: int
     failed: int
+    quick: int  # Genuine attempts that a quick network settled alone.
+    by_quick: int  # False accepts that the main network would not have made.
 
     @classmethod
     def pooled(cls, parts):
@@ -102,35 +104,33 @@ class Claims:
             for name in ("genuine", "impostor")
         ]
         confused = sum((part.confused for part in parts), Counter())
-        return cls(
-            *arrays, confused, sum(p.enrolments for p in parts), sum(p.failed for p in parts)
-        )
-
-    def frr_at(self, rate):
-        return np.mean(self.genuine <= np.quantile(self.impostor, 1 - rate))
+        counts = ("enrolments", "failed", "quick", "by_quick")
+        return cls(*arrays, confused, *(sum(getattr(p, name) for p in parts) for name in counts))
 
     def __str__(self):
         fail = f"fail to enrol {self.failed / self.enrolments:6.1%}"
         if not len(self.impostor):
             return fail
         accepted, worst = self.confused.total(), max(self.confused.values(), default=0)
-        share = 1e4 / len(self.impostor)
+        share = 1e5 / len(self.impostor)
         rejects = f"{np.mean(self.genuine < 0):6.2%}" if len(self.genuine) else "     -"
         return (
             f"{fail}   false rejects {rejects} of {len(self.genuine):5}   "
-            f"false accepts in 10,000: {accepted * share:4.2f} of {len(self.impostor):7}, "
+            f"settled quickly {self.quick / max(len(self.genuine), 1):6.1%}   "
+            f"false accepts {accepted} ({self.by_quick} by the quick network alone) of "
+            f"{len(self.impostor)}: {accepted * share:4.2f} in 100,000, "
             f"or {(accepted - worst) * share:4.2f} without the closest pair"
         )
 
 
-def claims(verifier, people, *, photos=3, frames=1, rounds=3):
+def claims(verifier, people, *, photos=3, frames=1, rounds=3, quick=True):
     """Enrol each person who has photos to spare, up to `rounds` ways, and try every attempt of
-    `frames` photos against every template."""
+    `frames` photos against every template. Without `quick`, only the main network runs."""
     people = {
         name: [data and verifier.restore_sample(data) for data in samples]
         for name, samples in people.items()
     }
-    models, owners, genuine, enrolments = [], [], [], 0
+    templates, owners, genuine, enrolments = [], [], [], 0
     for name, samples in people.items():
         for turn in range(min(rounds, len(samples) - photos)):
             start = turn * len(samples) // rounds
@@ -140,26 +140,34 @@ def claims(verifier, people, *, photos=3, frames=1, rounds=3):
                 template = verifier.enrol([sample for sample in turned[:photos] if sample])
             except FaceError:
                 continue
-            models.append(template.model)
+            templates.append(template if quick else replace(template, others=()))
             owners.append(name)
             for attempt in _attempts(turned[photos:], frames):
-                genuine.append(
-                    verifier.match(attempt, template, False).score if attempt else -np.inf
-                )
-    confused = Counter()
-    impostor, owners, models = [], np.array(owners), stack(models)
-    for name, samples in people.items() if len(owners) else ():
+                genuine.append(verifier.match(attempt, templates[-1], False) if attempt else None)
+    confused, impostor, owners, by_quick = Counter(), [], np.array(owners), 0
+    parts = [template.networks for template in templates]
+    models = {key: stack([each[key].model for each in parts]) for key in parts[0]} if parts else {}
+    for name, samples in people.items() if parts else ():
         for attempt in filter(None, _attempts(samples, frames)):
-            scores = verifier.scores(attempt, models).min(axis=0)[owners != name]
+            # As `Verifier.match` does it, but against everyone at once.
+            main, *others = (verifier.networks[key].scores(attempt, models[key]) for key in models)
+            scores = main
+            for other in others:
+                scores = np.where(other >= verifier.quick_threshold, other, scores)
+            main, scores = (each.min(axis=0)[owners != name] for each in (main, scores))
             impostor.append(scores)
-            opened = owners[owners != name][scores >= verifier.threshold]
-            confused.update(frozenset((name, str(owner))) for owner in opened)
+            opened = scores >= verifier.threshold
+            by_quick += np.count_nonzero(main[opened] < verifier.threshold)
+            confused.update(frozenset((name, str(each))) for each in owners[owners != name][opened])
     return Claims(
-        np.array(genuine) - verifier.threshold,
+        np.array([-np.inf if each is None else each.score for each in genuine])
+        - verifier.threshold,
         np.concatenate([[], *impostor]) - verifier.threshold,
         confused,
         enrolments,
         enrolments - len(owners),
+        sum(verifier.head.embedder not in each.embedders for each in genuine if each),
+        by_quick,
     )
 
 

@@ -1,5 +1,6 @@
 /* Preloaded on x86-64 Linux, this hides AVX and its successors from a process. Libraries then
  * choose 128-bit code with no int8 dot product, as on a Raspberry Pi 4, and run it at full speed.
+ * Built with -DAVX2, it hides only AVX-512 and the int8 dot products.
  * The kernel makes each CPUID instruction fault, and the handler answers in its place. */
 #define _GNU_SOURCE
 #include <asm/prctl.h>
@@ -24,8 +25,12 @@ static void answer(int number, siginfo_t *info, void *context) {
     allow_cpuid(1);
     __cpuid_count(leaf, (unsigned)registers[REG_RCX], a, b, c, d);
     allow_cpuid(0);
+#ifdef AVX2
+    if (leaf == 7) a = c = d = 0, b &= bit_AVX2 | bit_BMI | bit_BMI2;
+#else
     if (leaf == 1) c &= ~(bit_AVX | bit_FMA | bit_F16C);
     if (leaf == 7) a = b = c = d = 0; /* AVX2, AVX-512 and VNNI. */
+#endif
     registers[REG_RAX] = a;
     registers[REG_RBX] = b;
     registers[REG_RCX] = c;

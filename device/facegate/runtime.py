@@ -18,14 +18,15 @@ else:
     from tflite_runtime.interpreter import Interpreter, OpResolverType
 
 _MAX_THREADS = 4
-_THREAD_COST = 1.05  # Each thread must gain this much, since idle ones spin.
+_ROUNDS = 5
+_LEAST_GAIN = 1.05  # For each thread, since idle ones spin, and for another form of a network.
 
 
 class Network:
     """A TFLite model with one float32 input and float32 outputs. Not safe across threads."""
 
     def __init__(self, model: bytes, *, threads: int = 1, shape: Sequence[int] = ()) -> None:
-        self._model, self._threads = model, threads
+        self._model, self.threads = model, threads
         self._interpreter = _start(model, shape, num_threads=threads)
         (source,) = self._interpreter.get_input_details()
         self.shape: tuple[int, ...] = tuple(source["shape"].tolist())
@@ -34,7 +35,7 @@ class Network:
 
     def resized(self, shape: Sequence[int]) -> "Network":
         """A convolutional network again, for inputs of another size."""
-        return Network(self._model, threads=self._threads, shape=shape)
+        return Network(self._model, threads=self.threads, shape=shape)
 
     def __call__(self, *batch: Floats | Image) -> list[Floats]:
         """Run on one array for each place in the batch, and return a copy of each output."""
@@ -48,6 +49,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def fastest(usual: Network, other: Network) -> Network:
+    """`other` if it is plainly the faster here. They take turns, so that load slows both alike."""
+    rounds = [[timeit.timeit(each, number=1) for each in (usual, other)] for _ in range(_ROUNDS)]
+    first, second = map(min, zip(*rounds, strict=True))
+    return other if second * _LEAST_GAIN < first else usual
+
+
 def fastest_threads(model: bytes, most: int) -> int:
     """The number of threads, up to `most`, on which a model runs fastest here."""
     counts = range(1, min(most, _MAX_THREADS) + 1)
@@ -56,7 +64,9 @@ def fastest_threads(model: bytes, most: int) -> int:
 
     def cost(threads: int) -> float:
         interpreter = _start(model, num_threads=threads)
-        return min(timeit.repeat(interpreter.invoke, number=1, repeat=4)) * _THREAD_COST**threads
+        return (
+            min(timeit.repeat(interpreter.invoke, number=1, repeat=_ROUNDS)) * _LEAST_GAIN**threads
+        )
 
     return min(counts, key=cost)
 

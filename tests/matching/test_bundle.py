@@ -67,7 +67,9 @@ def test_templates_of_another_embedder_are_not_rebuilt(verifier, faces):
     stored = verifier.enrol([verifier.sample(read_image(faces[1][0]))]).to_bytes()
     design = verifier.bundle.manifest.design
     step = Step(design.representation.kind, design.representation.options | {"weights": "others"})
-    other = Verifier(resigned(verifier.bundle, design=replace(design, representation=step)))
+    other = Verifier(
+        resigned(verifier.bundle, design=replace(design, representation=step), others=())
+    )
     with pytest.raises(BundleError, match="enrol again"):
         other.rebuild(stored)
 

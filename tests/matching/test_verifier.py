@@ -7,12 +7,7 @@ import pytest
 from facegate import FaceError, read_image
 from facegate.errors import BundleError
 from facegate.matching.verifier import MAX_ENROLLED_SAMPLES, MAX_LEARNT_SAMPLES
-
-
-def blend(verifier, start, end, share):
-    """A live face part of the way from one person to another."""
-    vector = (1 - share) * start.vector + share * end.vector
-    return replace(start, vector=vector, outputs=verifier.head.outputs([vector])[0])
+from tests.support.faces import blend
 
 
 def test_members_are_accepted_and_strangers_are_not(verifier, samples, templates):
@@ -29,7 +24,8 @@ def test_members_are_accepted_and_strangers_are_not(verifier, samples, templates
 def test_a_stored_template_and_a_sent_sample_score_as_before(verifier, samples, templates):
     template = verifier.template(templates[1].to_bytes())
     sample = verifier.restore_sample(samples[1][3].to_bytes())
-    assert verifier.match([sample], template) == verifier.match([samples[1][3]], templates[1])
+    before = verifier.match([samples[1][3]], templates[1], liveness=False)
+    assert verifier.match([sample], template, liveness=False) == before
 
 
 def test_good_frames_do_not_carry_another_persons(verifier, samples, templates):

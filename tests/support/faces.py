@@ -1,5 +1,6 @@
 """Photos staged as camera frames."""
 
+from dataclasses import replace
 from itertools import cycle, islice
 
 import cv2
@@ -16,6 +17,17 @@ def scene(photo, seed=0, *, height=280, centre=(320, 240), background=None):
     place = np.array([[scale, 0, left], [0, scale, top]])
     cv2.warpAffine(face, place, (640, 480), frame, cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT)
     return cv2.add(frame, random.integers(0, 5, frame.shape, np.uint8))
+
+
+def blend(verifier, start, end, share):
+    """The sample `start`, with a face that share of the way to `end`'s for every network."""
+    features = {
+        name: network.feature_of(
+            (1 - share) * start.features[name].vector + share * end.features[name].vector
+        )
+        for name, network in verifier.networks.items()
+    }
+    return replace(start, features=features)
 
 
 def write_frames(folder, photos, count):

@@ -20,7 +20,7 @@ from facegate.daemon.config import DoorConfig
 from facegate.errors import FaceError, FacegateError, Refusal
 from facegate.hardware import vitals
 from facegate.install import hardware_check
-from facegate.matching.rules import stack
+from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
 from facegate.records import Roster
 from facegate.version import VERSION
@@ -135,19 +135,23 @@ def _with_faces(verifier: Verifier, frames: list[Image]) -> list[Image]:
 
 
 def _frames_round(verifier: Verifier, frames: list[Image]) -> Round:
-    """Frames as the door takes them during an attempt, with all of the spoof check."""
-    vector = verifier.sample(frames[0], liveness=False).vector
-    claimed, coming = stack([verifier.head.model([vector])]), cycle(frames)
+    """A clear member's frames as the door takes them in an attempt, with all of the spoof check."""
+
+    def template(frame: Image) -> Template:
+        features = verifier.sample(frame, liveness=False).features
+        return Template.of(verifier.part(name, features[name].vector[None]) for name in features)
+
+    coming = cycle([(frame, template(frame)) for frame in frames])
     doorway = DoorwayMemory()
     doorway.remember(frames[0])  # Any view takes as long to look for.
 
     def one_round() -> Iterator[tuple[str, float]]:
-        frame, tracker = next(coming), verifier.tracker(doorway=doorway)
+        (frame, claimed), tracker = next(coming), verifier.tracker(doorway=doorway)
         began = perf_counter()
         if isinstance(sample := tracker.observe(frame), FaceError):
             raise sample
         sampled = perf_counter()
-        verifier.scores([sample], claimed)
+        verifier.match([sample], claimed, liveness=False)
         decided = perf_counter()
         yield from sample.seconds.items()
         yield "doorway, frozen", sampled - began - sum(sample.seconds.values())
@@ -164,6 +168,7 @@ def _frames_round(verifier: Verifier, frames: list[Image]) -> Round:
 def _networks_round(verifier: Verifier) -> Round:
     parts = verifier.parts
     names = [name for name in verifier.bundle.parts if f"{name}.question" in parts]
+    names = [name for name in names if not name.endswith("-float")]
     networks = {name: (parts.network(name), parts.array(f"{name}.question")) for name in names}
     inputs = {name: np.resize(asked, net.shape) for name, (net, asked) in networks.items()}
 

@@ -47,14 +47,31 @@ class Design(msgspec.Struct, frozen=True):
     rule: Step
 
 
+class NetworkEntry(msgspec.Struct, frozen=True):
+    """A face network in a bundle, with the design and thresholds of its head."""
+
+    name: str | None  # None unless it is a published one.
+    design: Design
+    calibration: Calibration
+    folder: str = ""  # Its parts are "<folder>/<part>", compressed. The main network has none.
+    quick: bool = False  # It is tried first, and settles a frame only if that matches clearly.
+
+    @property
+    def embedder(self) -> str:
+        """Names what turns a face into a vector. Stored vectors suit any bundle with the same."""
+        step = msgspec.json.encode(self.design.representation, order="sorted")
+        return _digest([step])[:16].hex()
+
+
 class Manifest(msgspec.Struct, frozen=True):
-    """Everything in a bundle but its parts."""
+    """Everything in a bundle but its parts. `design` and `calibration` are the main network's."""
 
     recipe: str
     design: Design
     calibration: Calibration
     personal: bool  # Whether it was trained on real people, which makes it personal data.
     notes: dict[str, Any] = {}  # The whole recipe and what the build measured, for the record.
+    others: tuple[NetworkEntry, ...] = ()  # The strongest first.
 
 
 class _Index(msgspec.Struct):
@@ -132,7 +149,8 @@ class Bundle:
     @property
     def default_rate(self) -> float:
         """The false-accept rate of a claim, unless another is asked for."""
-        return self.calibration.default_rate(self.manifest.notes.get("network"))
+        deciding = (each for each in self.networks if not each.quick)
+        return max(each.calibration.default_rate(each.name) for each in deciding)
 
     @property
     def personal(self) -> bool:
@@ -144,10 +162,16 @@ class Bundle:
         return "liveness" in self.parts
 
     @cached_property
+    def networks(self) -> tuple[NetworkEntry, ...]:
+        """Its face networks, the main one first. The first that a template has decides on it."""
+        manifest = self.manifest
+        main = NetworkEntry(manifest.notes.get("network"), manifest.design, manifest.calibration)
+        return main, *manifest.others
+
+    @property
     def embedder(self) -> str:
-        """Names what turns a face into a vector. Stored vectors suit any bundle with the same."""
-        step = msgspec.json.encode(self.manifest.design.representation, order="sorted")
-        return _digest([step])[:16].hex()
+        """The main network's."""
+        return self.networks[0].embedder
 
 
 def _digest(pieces: Iterable[bytes | memoryview]) -> bytes:

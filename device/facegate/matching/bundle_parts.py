@@ -1,15 +1,17 @@
 """The networks and arrays in a bundle, loaded and checked."""
 
 import io
+import zlib
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from copy import copy
+from typing import Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
 
 from facegate.arrays import Floats
 from facegate.errors import BundleError
-from facegate.runtime import Network, fastest_threads, usable_cores
+from facegate.runtime import Network, fastest, fastest_threads, usable_cores
 
 # Runtimes round int8 differently, which moves the output for the test input by up to this share
 # of its length, unless the bundle gives the network more. A broken runtime is far further out.
@@ -30,6 +32,7 @@ class BundleParts:
         """`threads` is for each network. "auto" leaves one core to the door, runs the spoof check
         on another if there are enough, and gives the embedder the fastest number of the rest."""
         self._parts = parts
+        self._folder = ""
         self._auto = threads == "auto"
         self.threads = 1 if threads == "auto" else threads  # The most that any network has.
         free = usable_cores() - 1
@@ -37,7 +40,13 @@ class BundleParts:
         self._embedder_cores = free - self.spoof_check_thread
 
     def __contains__(self, name: str) -> bool:
-        return name in self._parts
+        return self._folder + name in self._parts
+
+    def within(self, folder: str) -> Self:
+        """The parts of a face network other than the main one."""
+        parts = copy(self)
+        parts._folder = f"{folder}/"
+        return parts
 
     def array(self, name: str) -> Floats:
         array: Floats = np.load(io.BytesIO(self._bytes(name)), allow_pickle=False)
@@ -60,7 +69,16 @@ class BundleParts:
         threads = 1 if self._auto else self.threads
         if self._auto and name == "embedder":
             threads = self.threads = fastest_threads(model, self._embedder_cores)
-        network = Network(model, threads=threads)
+        return self._tested(name, Network(model, threads=threads))
+
+    def fastest(self, name: str, network: Network) -> Network:
+        """A network in int8, or its float form if there is one and it runs faster here."""
+        if (exact := f"{name}-float") not in self:
+            return network
+        other = Network(self._bytes(exact), threads=network.threads)
+        return network if fastest(network, other) is network else self._tested(exact, other)
+
+    def _tested(self, name: str, network: Network) -> Network:
         test_input, expected = self.array(f"{name}.question"), self.array(f"{name}.answer")
         given = f"{name}.tolerance"
         tolerance = self.array(given).item() if given in self else DEFAULT_TOLERANCE
@@ -73,9 +91,10 @@ class BundleParts:
         return network
 
     def _bytes(self, name: str) -> bytes:
-        if name not in self._parts:
+        if name not in self:
             raise BundleError(f"the bundle has no {name}", "build it again")
-        return bytes(self._parts[name])
+        data = self._parts[self._folder + name]
+        return zlib.decompress(data) if "/" in self._folder + name else bytes(data)
 
 
 def run_test_input(network: Network, test_input: Floats) -> Floats:

@@ -34,6 +34,11 @@ class Calibration(msgspec.Struct, frozen=True):
         """The rate for a claim on this published network, unless another is asked for."""
         return max(_STRICTER_RATES.get(network or "", DEFAULT_RATE), self.best_rate)
 
+    def scale_to(self, other: "Calibration") -> tuple[list[float], list[float]]:
+        """Rising scores, and `other`'s at the same rates. Past the table, they rise one for one."""
+        ours, theirs = self.thresholds[::-1], [other.estimate(rate) for rate in self.rates[::-1]]
+        return [ours[0] - 1e3, *ours, ours[-1] + 1e3], [theirs[0] - 1e3, *theirs, theirs[-1] + 1e3]
+
     def threshold(self, rate: float) -> float:
         """The score that impostors reach at this rate. BundleError if it was not measured."""
         if not 0 < rate < 1:

@@ -1,13 +1,13 @@
 """From a frame to a sample: detect, mesh, gate, check for a spoof, represent and classify."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
-from facegate.arrays import Floats, Image
+from facegate.arrays import Image
 from facegate.errors import BundleError
 from facegate.matching.bundle_parts import BundleParts
-from facegate.matching.head import Head
+from facegate.matching.face_network import FaceNetwork
 from facegate.matching.sample import Sample
 from facegate.vision.detector import Detector
 from facegate.vision.face import Box, Face
@@ -35,10 +35,10 @@ def load_spoof_check(parts: BundleParts) -> SpoofCheck | None:
 class FeatureExtractor:
     """Turns a photo or a frame into a `Sample`."""
 
-    def __init__(self, parts: BundleParts, head: Head) -> None:
+    def __init__(self, parts: BundleParts, networks: Iterable[FaceNetwork]) -> None:
         self._parts = parts
         self._finder = load_finder(parts)
-        self._head = head
+        self.networks = list(networks)
         self._spoof_thread = ThreadPoolExecutor(1) if parts.spoof_check_thread else None
 
     @cached_property
@@ -58,10 +58,12 @@ class FeatureExtractor:
         liveness: bool = True,
         photo: bool = False,
         posters: Sequence[Box] = (),
+        embed: FaceNetwork | None = None,
     ) -> tuple[Sample, Face]:
         """`last` is the face in the frame before, to be followed instead of detected again.
 
-        A `photo` is searched more thoroughly than a camera's frame.
+        A `photo` is searched more thoroughly than a camera's frame. The network to `embed` with
+        runs now, beside the spoof check, and any other when its feature is read.
         """
         stopwatch = Stopwatch()
         if photo:
@@ -72,25 +74,21 @@ class FeatureExtractor:
         if check and not face.upright:  # The spoof check knows only upright faces.
             check, live = None, 0.0
         running = check and self._spoof_thread and self._spoof_thread.submit(check, frame, face.box)
-        vector, outputs = self._encode(frame, face, stopwatch)
+        features = {each.embedder: each.feature(frame, face) for each in self.networks}
+        if embed:
+            _ = features[embed.embedder].vector
+            stopwatch.end("represent")
+            _ = features[embed.embedder].outputs
+        stopwatch.end("classify")
         if check:
             live = running.result() if running else check(frame, face.box)
             stopwatch.end("liveness")
         pose = face.box, face.yaw, face.pitch
         return Sample(
-            vector,
-            outputs,
+            features,
             live,
             quality.measure,
             *pose,
             aligned=quality.aligned,
             seconds=stopwatch.seconds,
         ), face
-
-    def _encode(self, frame: Image, face: Face, stopwatch: Stopwatch) -> tuple[Floats, Floats]:
-        """The face's vector, and the head's outputs for it."""
-        vector = self._head.representation.represent(frame, face)
-        stopwatch.end("represent")
-        (outputs,) = self._head.outputs([vector])
-        stopwatch.end("classify")
-        return vector, outputs

@@ -3,11 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from facegate.arrays import Floats
-from facegate.errors import FaceError, Refusal
-from facegate.matching.rules import Rule
 from facegate.matching.sample import Sample
 from facegate.matching.spoof_check import SpoofVerdict, spoof_verdict
 
@@ -20,17 +15,11 @@ class Match:
     accepted: bool
     live: bool | None  # Whether the spoof check gave a clear pass. None if it was not asked for.
     scores: tuple[float, ...] = ()  # Each sample's.
+    embedders: tuple[str, ...] = ()  # Of the network that scored each sample of a claim.
 
     def __bool__(self) -> bool:
         """So that `if verifier.match(...)` means what it seems to."""
         return self.accepted
-
-
-def score_samples(rule: Rule, samples: Sequence[Sample], models: Floats) -> Floats:
-    """The score of each sample against each of some stacked models: (samples, models)."""
-    if not samples:
-        raise FaceError(Refusal.TOO_FEW)
-    return rule.score(np.stack([sample.outputs for sample in samples]), models)
 
 
 def decide(

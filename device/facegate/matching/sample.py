@@ -1,6 +1,7 @@
 """What is known of one usable frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,11 +17,32 @@ from facegate.vision.quality import Quality
 
 
 @dataclass(frozen=True, eq=False)
+class Feature:
+    """One face as one network sees it. The network runs when this is first read, on any thread."""
+
+    embed: Callable[[], Floats]
+    encode: Callable[[Floats], Floats]
+    running: AbstractContextManager[object]  # The network's lock.
+
+    @cached_property
+    def vector(self) -> Floats:
+        """(d,): the face before the projection."""
+        with self.running:
+            return self.embed()
+
+    @cached_property
+    def outputs(self) -> Floats:
+        """(views, k): the face as the rule compares it."""
+        vector = self.vector
+        with self.running:
+            return self.encode(vector)
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
     """One face from one photo or frame, with what was measured of it."""
 
-    vector: Floats = field(repr=False)  # (d,): the face before the projection.
-    outputs: Floats = field(repr=False)  # (views, k): the face as the rule compares it.
+    features: Mapping[str, Feature] = field(repr=False)  # By embedder, in the bundle's order.
     live_probability: float | None  # None if the bundle has no spoof check.
     measure: Callable[[], Quality] = field(repr=False)
     box: Box
@@ -33,6 +55,16 @@ class Sample:
     vouch: Callable[[], None] | None = field(default=None, repr=False)
     aligned: Image | None = field(default=None, repr=False)  # As in `QualityAssessment`.
     seconds: dict[str, float] = field(default_factory=dict, repr=False)  # Taken by each stage.
+
+    @property
+    def vector(self) -> Floats:
+        """The main network's."""
+        return next(iter(self.features.values())).vector
+
+    @property
+    def outputs(self) -> Floats:
+        """The main network's."""
+        return next(iter(self.features.values())).outputs
 
     @cached_property
     def quality(self) -> Quality:
@@ -47,23 +79,24 @@ class Sample:
     def to_bytes(self) -> bytes:
         """For another process, which calls `Verifier.restore_sample`. It is biometric data, though
         it holds no image."""
-        vector = self.vector.astype("<f4").tobytes()
-        return msgspec.msgpack.encode(
-            PackedSample(
-                vector, self.live_probability, self.quality, self.box, self.yaw, self.pitch
-            )
-        )
+        vectors = {
+            name: each.vector.astype("<f4").tobytes() for name, each in self.features.items()
+        }
+        main, pose = vectors.pop(next(iter(vectors))), (self.box, self.yaw, self.pitch)
+        packed = PackedSample(main, self.live_probability, self.quality, *pose, vectors)
+        return msgspec.msgpack.encode(packed)
 
 
 class PackedSample(msgspec.Struct, frozen=True):
     """The part of a sample that does not depend on the trained head."""
 
-    data: bytes
+    data: bytes  # The main network's vector.
     live_probability: float | None
     quality: Quality
     box: Box
     yaw: float
     pitch: float
+    others: dict[str, bytes] = {}  # The other networks', by embedder.
 
     @staticmethod
     def parse(data: bytes) -> "PackedSample":

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from facegate.arrays import Floats, Image
 from facegate.errors import FaceError, Refusal
 from facegate.matching.extractor import FeatureExtractor
-from facegate.matching.rules import Rule
 from facegate.matching.sample import Sample
 from facegate.vision import motion
 from facegate.vision.doorway import Doorway, DoorwayMemory, Scene
@@ -41,16 +40,13 @@ Observation = Sample | Sighting | FaceError
 class Tracker:
     """Give each of one camera's frames to `observe`, or to `follow` if no decision needs it.
 
-    `same_person_threshold` is the similarity below which two frames show different faces. With
-    `liveness`, samples go through the spoof check, and say whether they show the `doorway`. A
+    With `liveness`, samples go through the spoof check, and say whether they show the `doorway`. A
     caller who gives that calls `learn_doorway`. Otherwise `observe` learns it from empty frames.
     """
 
     def __init__(
         self,
         extractor: FeatureExtractor,
-        rule: Rule,
-        same_person_threshold: float,
         *,
         liveness: bool = True,
         doorway: DoorwayMemory | None = None,
@@ -61,8 +57,9 @@ class Tracker:
         self.doorway = doorway or DoorwayMemory()
         self._own_frames = None if doorway else count()
         self._latest: tuple[int, Scene, Box] | None = None  # Of the last sample, for `_vouch`.
-        self._rule = rule
-        self._same_person_threshold = same_person_threshold
+        # A quick network may say that a face is the same, but never alone that it is another.
+        main, *others = extractor.networks
+        self._networks = [*(each for each in others if each.entry.quick), main]
         self._copies, self._replays = CopyDetector(), ReplayDetector()
         self._posters = Posters()
         self.face: Face | None = None  # Where it was last found. None after an unusable frame.
@@ -165,7 +162,8 @@ class Tracker:
 
     def _sample(self, frame: Image, *, liveness: bool) -> Sample:
         """Take a sample, and end the track if it is of another face."""
-        take = partial(self._extractor.take, posters=self._posters.showing(frame))
+        posters = self._posters.showing(frame)
+        take = partial(self._extractor.take, posters=posters, embed=self._networks[0])
         reference, followed = self._reference, self.face
         sample, self.face = take(frame, followed, liveness=liveness)
         if reference is not None and not self._same(reference, sample):
@@ -199,5 +197,7 @@ class Tracker:
         return self.miss(error.reason)
 
     def _same(self, before: Sample, after: Sample) -> bool:
-        similarity = self._rule.similarity(before.outputs[None], after.outputs[None])
-        return bool(similarity.item() >= self._same_person_threshold)
+        return any(
+            network.alike(*(s.features[network.embedder].outputs[None] for s in (before, after)))
+            for network in self._networks
+        )

@@ -1,6 +1,7 @@
 """The Verifier: frames to samples, samples to templates, and both to a decision."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from typing import Self
@@ -14,9 +15,10 @@ from facegate.matching.bundle_parts import BundleParts, Threads
 from facegate.matching.calibration import DEFAULT_RATE
 from facegate.matching.comparison import PairComparison, Picture, rate_of_score
 from facegate.matching.extractor import FeatureExtractor
+from facegate.matching.face_network import FaceNetwork
 from facegate.matching.gallery import Gallery
-from facegate.matching.head import Head
-from facegate.matching.match import Match, decide, score_samples
+from facegate.matching.match import Match, decide
+from facegate.matching.representations.embedding import Embedding
 from facegate.matching.rules import stack
 from facegate.matching.sample import PackedSample, Sample
 from facegate.matching.template import Template, as_stored
@@ -33,6 +35,9 @@ MAX_LEARNT_SAMPLES = 4
 _ANCHOR_RATE = 1e-3
 # A face that matches at this share of the door's rate has nothing to teach the template.
 _FAMILIAR_RATE = 0.01
+# The share of the false-accept rate at which a quick network settles a frame. Thresholds aim 1.25
+# times lower than their rate, so the two networks together hold it, even if their errors differ.
+_QUICK_SHARE = 0.25
 
 
 class Verifier:
@@ -51,11 +56,14 @@ class Verifier:
         self.bundle = bundle
         self.false_accept_rate = false_accept_rate
         self.threshold = bundle.calibration.threshold(false_accept_rate)
-        self._same_person_threshold = bundle.calibration.same_person_threshold
+        self.quick_threshold = bundle.calibration.estimate(false_accept_rate * _QUICK_SHARE)
         anchor = min(max(_ANCHOR_RATE, 10 * false_accept_rate), 100 * false_accept_rate)
         self._leeway = self.threshold - bundle.calibration.estimate(anchor)
         self.parts = BundleParts(bundle.parts, threads=threads)
-        self.head = Head(bundle.manifest.design, self.parts)
+        loaded = (FaceNetwork(entry, self.parts, bundle.calibration) for entry in bundle.networks)
+        self.networks = {network.embedder: network for network in loaded}
+        self.head = self.networks[bundle.embedder]  # The main one.
+        self._timed = False
 
     @classmethod
     def load(
@@ -72,7 +80,7 @@ class Verifier:
     @cached_property
     def _extractor(self) -> FeatureExtractor:
         """Not loaded until a frame comes: work on templates needs none of its networks."""
-        return FeatureExtractor(self.parts, self.head)
+        return FeatureExtractor(self.parts, self.networks.values())
 
     def sample(self, image: Image, *, liveness: bool = True) -> Sample:
         """The main face in a B, G, R uint8 image. FaceError says why it is unusable.
@@ -104,7 +112,7 @@ class Verifier:
         ]
         samples = [self.sample_photo(*each) for each in zip((a, b), labels, strict=True)]
         scores = [
-            self.match([samples[1 - index]], self.enrol([samples[index]]), liveness=False).score
+            self.scores([samples[1 - index]], stack([self._model(samples[index])])).item()
             for index in fit_to_enrol(samples, labels)
         ]
         score = sum(scores) / len(scores)
@@ -113,8 +121,11 @@ class Verifier:
 
     def tracker(self, liveness: bool = True, doorway: DoorwayMemory | None = None) -> Tracker:
         """For the consecutive frames of one camera. The caller teaches the `doorway`."""
-        rule, threshold = self.head.rule, self._same_person_threshold
-        return Tracker(self._extractor, rule, threshold, liveness=liveness, doorway=doorway)
+        for network in () if self._timed else self.networks.values():
+            if isinstance(network.representation, Embedding):
+                network.representation.speed_up()
+        self._timed = True
+        return Tracker(self._extractor, liveness=liveness, doorway=doorway)
 
     def track(self, frames: Iterable[Image]) -> Iterator[Sample | None]:
         """A sample for each of some consecutive frames, or None where one is unusable."""
@@ -129,37 +140,41 @@ class Verifier:
         FaceError if none passes, or if they do not all show one person.
         `labels` names the samples in messages.
         """
-        return self._template(_evenly_spaced(self._vetted(samples, labels), MAX_ENROLLED_SAMPLES))
+        return Template.of(self.part(*each) for each in self._vetted(samples, labels).items())
 
     def extend(
         self, template: Template, samples: Sequence[Sample], labels: Sequence[str] | None = None
     ) -> Template:
         """The template with more enrolment samples, which must be of the same person."""
-        vectors = self._vetted(samples, labels)
-        enrolled, learnt = np.split(self._own(template).vectors, [template.enrolled])
-        similarity = self.head.rule.similarity(*map(self.head.outputs, (vectors, enrolled)))
-        if similarity.mean() < self._same_person_threshold:
+        new, parts = self._vetted(samples, labels), self._own(template).networks
+        network = self.networks[template.embedder]
+        both = new.get(network.embedder), template.vectors[: template.enrolled]
+        if both[0] is None or not network.alike(network.outputs(both[0]), network.outputs(both[1])):
             raise FaceError(
                 Refusal.DIFFERENT_PEOPLE,
                 "this is not the person who is enrolled",
                 "check the name, or replace the enrolment",
             )
-        return self._template(
-            _evenly_spaced(np.concatenate([enrolled, vectors]), MAX_ENROLLED_SAMPLES), learnt
-        )
+        for name, vectors in new.items():
+            enrolled, learnt = parts[name].split() if name in parts else (vectors[:0], None)
+            parts[name] = self.part(name, np.concatenate([enrolled, vectors]), learnt)
+        return self.assemble(parts)
 
     def match(self, samples: Sequence[Sample], template: Template, liveness: bool = True) -> Match:
-        """One decision on the samples of one attempt: each must match, and be live."""
-        models = [self._own(template).model]
-        if template.adapted_model is not None:
-            models.append(template.adapted_model)
-        both = self.scores(samples, stack(models))
-        scores = np.minimum(both[:, -1], both[:, 0] + self._leeway).tolist()
-        return decide(samples, scores, self.threshold, liveness=liveness)
+        """One decision on the samples of one attempt: each must match, and be live.
+
+        A quick network settles the samples that match clearly. Only the rest go to the template's
+        first network, which decides on them.
+        """
+        if not samples:
+            raise FaceError(Refusal.TOO_FEW)
+        scores, embedders = zip(*(self._settle(each, template) for each in samples), strict=True)
+        match = decide(samples, scores, self.threshold, liveness=liveness)
+        return replace(match, embedders=embedders)
 
     def scores(self, samples: Sequence[Sample], models: Floats) -> Floats:
-        """The score of each sample against each of some stacked models: (samples, models)."""
-        return score_samples(self.head.rule, samples, models)
+        """The main network's scores against some stacked models: (samples, models)."""
+        return self.head.scores(samples, models)
 
     def adapt(self, template: Template, samples: Sequence[Sample]) -> Template | None:
         """The template with a sample of this attempt added, or None if it may not add one.
@@ -168,68 +183,110 @@ class Verifier:
         fixed leeway to the score of the enrolled vectors, which never change. So whatever is fed
         to a template, it cannot be walked to a face unlike its owner's.
         """
-        fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
-        checked = all(sample.live_probability is not None for sample in samples)
-        if not (fit and checked and self.bundle.liveness and self.match(samples, template)):
+        checked = samples and all(each.live_probability is not None for each in samples)
+        if not (checked and self.bundle.liveness):
             return None
-        latest = template.model if template.adapted_model is None else template.adapted_model
+        first = (*self._quick(template, samples[-1]), template)[0]
+        latest = first.model if first.adapted_model is None else first.adapted_model
         familiar = self.bundle.calibration.estimate(self.false_accept_rate * _FAMILIAR_RATE)
-        if self.scores(samples, stack([latest])).mean() >= familiar:
+        if self.networks[first.embedder].scores(samples[-1:], stack([latest])).item() >= familiar:
             return None
-        enrolled, learnt = np.split(template.vectors, [template.enrolled])
-        learnt = np.concatenate([learnt, np.mean([each.vector for each in fit], axis=0)[None]])
-        return self._template(enrolled, learnt[-MAX_LEARNT_SAMPLES:])
+        fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
+        if not (fit and self.match(samples, replace(template, others=()))):
+            return None
+        parts = template.networks
+        for name in parts.keys() & fit[0].features.keys():
+            enrolled, learnt = parts[name].split()
+            seen = np.mean([each.features[name].vector for each in fit], axis=0, keepdims=True)
+            learnt = np.concatenate([learnt, seen])[-MAX_LEARNT_SAMPLES:]
+            parts[name] = self.part(name, enrolled, learnt)
+        return self.assemble(parts)
 
     def gallery(self, templates: Iterable[tuple[str, bytes]] = ()) -> Gallery:
         """Many people's stored templates, by ID, to be searched at once."""
-        parsed = ((key, self.template(data)) for key, data in templates)
         rates = self._roster_rate, self.false_accept_rate
-        return Gallery(self.head, self.bundle.calibration, *rates, parsed)
+        gallery = Gallery(self.bundle.calibration, self.networks, *rates)
+        for key, data in templates:
+            gallery.add(key, self.template(data))
+        return gallery
 
     def template(self, data: bytes) -> Template:
         """A stored template. BundleError if it belongs to another bundle."""
         return self._own(Template.parse(data))
 
     def rebuild(self, data: bytes) -> Template:
-        """A template stored under any bundle with the same embedder, remade for this one."""
+        """A template stored under another bundle, remade for the networks that this one shares."""
         old = Template.parse(data)
         if old.bundle == self.bundle.id:
             return old
-        if old.embedder != self.bundle.embedder:
+        shared = {name: part for name, part in old.networks.items() if name in self.networks}
+        if not shared:
             raise BundleError("this bundle has another embedder", "people must enrol again for it")
-        return self._template(*np.split(old.vectors, [old.enrolled]))
+        return self.assemble(
+            {name: self.part(name, *part.split()) for name, part in shared.items()}
+        )
 
     def restore_sample(self, data: bytes) -> Sample:
-        """The inverse of `Sample.to_bytes`, under a bundle with the same embedder."""
+        """The inverse of `Sample.to_bytes`, under a bundle with the same main network."""
         packed = PackedSample.parse(data)
-        (outputs,) = self.head.outputs([packed.vector])
+        vectors = packed.others | {self.head.embedder: packed.data}
+        features = {
+            name: network.feature_of(np.frombuffer(vectors[name], "<f4"))
+            for name, network in self.networks.items()
+            if name in vectors
+        }
         pose = packed.box, packed.yaw, packed.pitch
-        return Sample(
-            packed.vector, outputs, packed.live_probability, lambda: packed.quality, *pose
-        )
+        return Sample(features, packed.live_probability, lambda: packed.quality, *pose)
+
+    def part(self, embedder: str, enrolled: Floats, learnt: Floats | None = None) -> Template:
+        """One network's part of a template, made from its vectors."""
+        enrolled, model = _evenly_spaced(enrolled), self.networks[embedder].model
+        vectors = as_stored(enrolled if learnt is None else np.concatenate([enrolled, learnt]))
+        count = len(enrolled)
+        adapted = as_stored(model(vectors)) if len(vectors) > count else None
+        fixed = as_stored(model(vectors[:count]))
+        return Template(self.bundle.id, embedder, count, vectors, fixed, adapted)
+
+    def assemble(self, parts: Mapping[str, Template]) -> Template:
+        """The template of these parts, by embedder."""
+        return Template.of(parts[name] for name in self.networks if name in parts)
+
+    def _quick(self, template: Template, sample: Sample) -> list[Template]:
+        others = (part for part in self._own(template).others if part.embedder in sample.features)
+        return [part for part in others if self.networks[part.embedder].entry.quick]
+
+    def _settle(self, sample: Sample, template: Template) -> tuple[float, str]:
+        """A quick network's score if it is clear, or else the deciding one's, and its embedder."""
+        for part in *self._quick(template, sample), template:
+            models = [each for each in (part.model, part.adapted_model) if each is not None]
+            scores = self.networks[part.embedder].scores([sample], stack(models))[0].tolist()
+            if (score := min(scores[-1], scores[0] + self._leeway)) >= self.quick_threshold:
+                break
+        return score, part.embedder
+
+    def _model(self, sample: Sample) -> Floats:
+        return self.part(self.head.embedder, sample.vector[None]).model
 
     def _own(self, template: Template) -> Template:
         if template.bundle != self.bundle.id:
             raise BundleError("this template was made under another bundle", "rebuild it first")
         return template
 
-    def _template(self, enrolled: Floats, learnt: Floats | None = None) -> Template:
-        vectors = as_stored(enrolled if learnt is None else np.concatenate([enrolled, learnt]))
-        count = len(enrolled)
-        model = as_stored(self.head.model(vectors[:count]))
-        adapted = as_stored(self.head.model(vectors)) if len(vectors) > count else None
-        return Template(self.bundle.id, self.bundle.embedder, count, vectors, model, adapted)
-
-    def _vetted(self, samples: Sequence[Sample], labels: Sequence[str] | None) -> Floats:
-        """The vectors of samples that pass the enrolment gates and show one person."""
+    def _vetted(self, samples: Sequence[Sample], labels: Sequence[str] | None) -> dict[str, Floats]:
+        """Each network's vectors of the samples fit to enrol, which must show one person."""
         labels = labels or [f"sample {number}" for number in range(1, len(samples) + 1)]
         fit = fit_to_enrol(samples, labels)
         samples, labels = [samples[index] for index in fit], [labels[index] for index in fit]
-        require_one_person(samples, labels, self.head.rule, self._same_person_threshold)
-        return np.stack([sample.vector for sample in samples])
+        threshold = self.bundle.calibration.same_person_threshold
+        require_one_person(samples, labels, self.head.rule, threshold)
+        return {
+            name: np.stack([sample.features[name].vector for sample in samples])
+            for name in self.networks
+            if all(name in sample.features for sample in samples)
+        }
 
 
-def _evenly_spaced(vectors: Floats, most: int) -> Floats:
-    """At most `most` of them, evenly spaced."""
-    rows = np.linspace(0, len(vectors) - 1, min(most, len(vectors))).round().astype(int)
-    return vectors.take(rows, axis=0)
+def _evenly_spaced(vectors: Floats) -> Floats:
+    """As many of them as a template enrols, evenly spaced."""
+    rows = np.linspace(0, len(vectors) - 1, min(MAX_ENROLLED_SAMPLES, len(vectors)))
+    return vectors.take(rows.round().astype(int), axis=0)

@@ -12,7 +12,7 @@ from facegate.daemon.recognition.decision import Decider
 from facegate.records.faces.enrolment import Enroller
 from facegate.vault import LogFilter
 from tests.conftest import NETWORK
-from tests.support.faces import scene
+from tests.support.faces import blend, scene
 
 
 @pytest.fixture
@@ -31,8 +31,7 @@ def twin(verifier, cast, enrol):
     bob = verifier.sample(scene(cast["bob"][3]))
     other = verifier.sample(read_image(cast["stranger"][0]))
     for share in np.linspace(0, 1, 100):
-        vector = share * bob.vector + (1 - share) * other.vector
-        face = replace(other, vector=vector, outputs=verifier.head.outputs([vector])[0])
+        face = blend(verifier, other, bob, share)
         if verifier.match([bob], verifier.enrol([face]), False).score > verifier.threshold + 0.05:
             return enrol("twin", [face], "42")
     raise AssertionError("no blend of the two resembles Bob")
@@ -64,6 +63,25 @@ def test_a_colleague_with_your_card_is_denied_and_only_the_log_says_why(start, r
     ]
 
 
+def test_a_colleague_whose_template_lacks_the_quick_network_is_noticed(
+    roster, verifier, cast, enrol
+):
+    if len(verifier.networks) == 1:
+        pytest.skip("the small network's weights are not in build/models")
+    bob, face = roster.named("bob").id, verifier.sample(scene(cast["bob"][3]))
+    other = verifier.sample(read_image(cast["stranger"][0]))
+    # The quick network takes this twin for Bob outright.
+    main = {
+        verifier.head.embedder: blend(verifier, other, face, 0.4).features[verifier.head.embedder]
+    }
+    twin = enrol("twin", [replace(other, features=face.features | main)], "42")
+    old = replace(verifier.template(roster.template(bob)), others=())
+    roster.adapt(bob, roster.template(bob), old.to_bytes())
+    decider = Decider(roster, DoorConfig(face=FaceSettings(liveness=False)))
+    assert verifier.match([face], verifier.template(roster.template(twin.id)), False)
+    assert decider.decide(twin.id, [face]).other == bob
+
+
 def test_one_person_enrolled_twice_gets_in_as_either(start, roster, verifier, cast, enrol, twin):
     enrol("alice again", [verifier.sample(read_image(p)) for p in cast["alice"][1:4]], "43")
     with roster.vault.transaction():  # Bob's better template is now an application's.
@@ -73,6 +91,25 @@ def test_one_person_enrolled_twice_gets_in_as_either(start, roster, verifier, ca
     assert [rig.present(card) for card in ("1234", "43")] == ["granted"] * 2
     rig.show(cast["bob"][3])
     assert rig.present("42") == "granted"
+
+
+@pytest.mark.parametrize(
+    ("record", "admitted"),
+    [
+        ({"owner": "hub"}, False),
+        ({"owner": "hub", "name": "twin"}, True),
+        ({"name": "twin", "external_id": "2"}, False),
+    ],
+)
+def test_namesakes_are_one_person_unless_their_ids_differ(
+    roster, verifier, cast, twin, record, admitted
+):
+    with roster.vault.transaction():
+        roster.store.put(msgspec.structs.replace(twin, external_id="1"))
+        roster.store.put(msgspec.structs.replace(roster.named("bob"), **record))
+    decider = Decider(roster, DoorConfig(face=FaceSettings(liveness=False)))
+    decision = decider.decide(twin.id, [verifier.sample(scene(cast["bob"][3]))])
+    assert decision.reason == (None if admitted else "other_person")
 
 
 def test_an_outmatched_claim_leaves_no_template_to_adapt(roster, verifier, cast, twin):

@@ -42,7 +42,7 @@ def found(verifier, faces):
 def test_int8_stays_close_to_float_on_faces(forms, found):
     step, *precisions = forms
     exact, rounded = (
-        unit_length(np.stack([form.represent(*each) for each in found]))
+        unit_length(np.stack([form.embed(form.crop(*each)) for each in found]))
         for form in (load_representation(step, BundleParts(parts)) for parts in precisions)
     )
     assert np.sum(exact * rounded, axis=1).min() > 0.975
@@ -63,7 +63,7 @@ def test_only_dlib_runs_on_the_mirror_too(network, forms, found, monkeypatch):
     form = load_representation(forms[0], BundleParts(forms[2]))
     crops, run = [], Network.__call__
     monkeypatch.setattr(Network, "__call__", lambda *call: crops.append(call[1]) or run(*call))
-    form.represent(*found[0])
+    form.embed(form.crop(*found[0]))
     assert len(crops) == (2 if network == "dlib" else 1)
 
 

@@ -21,5 +21,5 @@ def add_network(parser: argparse.ArgumentParser) -> None:
         "--network",
         type=str.lower,
         choices=list(EMBEDDERS),
-        help="the face network: small suits a Pi 3 or Zero 2 W (default: standard)",
+        help="the main face network (default: standard, with small for clear frames)",
     )

@@ -155,7 +155,8 @@ class _FaceReader:
             enrolment_refusal=inspection.measure().enrolment_refusal(),
             live_probability=self._spoof_check(frame, face.box) if self._spoof_check else None,
             vectors={
-                name: each.represent(frame, face) for name, each in self._representations.items()
+                name: each.embed(each.crop(frame, face))
+                for name, each in self._representations.items()
             },
         )
 

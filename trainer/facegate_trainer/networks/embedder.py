@@ -60,11 +60,11 @@ class Embedder:
     quantised: bool = False  # Whether `model` itself is in int8.
     int8: bytes | None = field(default=None, repr=False)  # Its publisher's int8 form, if any.
 
-    def pack(self, ranges: Ranges | None) -> Packed:
+    def pack(self, ranges: Ranges | None, name: str = "embedder") -> Packed:
         """As it is with no `ranges`. Else in int8: its publisher's, or at these ranges."""
         model = self.model if ranges is None else self.int8 or quantise(self.model, ranges)
         _, height, width, _ = Network(model).shape
-        return pack_network("embedder", model, drawn_face(width, height), dither=0.2)
+        return pack_network(name, model, drawn_face(width, height), dither=0.2)
 
 
 def published_embedder(network: str, models: Path) -> Embedder:

@@ -87,6 +87,7 @@ EMBEDDERS = {
         "dlib_face_recognition_resnet_model_v1.dat.bz2",
     ),
 }
+QUICK = {"standard": "small"}  # The network that a bundle tries first, to spare its main one.
 LIVENESS = Source(
     "2.7_80x80_MiniFASNetV2.pth",
     "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0",
@@ -96,9 +97,10 @@ LIVENESS = Source(
 )
 
 
-def needed(network: str | None, *, liveness: bool = True) -> list[Source]:
+def needed(network: str | None, *, liveness: bool = True, quick: bool = False) -> list[Source]:
     """The files that go into a bundle with this embedder, or with none of ours."""
-    embedder = [EMBEDDERS[network]] if network else []
+    names = network, QUICK.get(network or "") if quick else None
+    embedder = [EMBEDDERS[name] for name in names if name]
     return [DETECTOR, MESH, *embedder, *([LIVENESS] if liveness else [])]
 
 

@@ -1,13 +1,14 @@
 """Builds a bundle's contents from a recipe."""
 
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from facegate.matching.bundle import Manifest, Step
+from facegate.matching.bundle import Manifest, NetworkEntry, Step
 from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import Calibration
 from facegate.matching.head import Head
@@ -20,14 +21,23 @@ from facegate_trainer.learning.people import People
 from facegate_trainer.learning.thresholds import no_looser_than
 from facegate_trainer.learning.world import World
 from facegate_trainer.learning.world_file import WorldFile
+from facegate_trainer.networks.embedder import published_embedder
 from facegate_trainer.networks.own_embedder import own_embedder
 from facegate_trainer.networks.representation import pack_representation
-from facegate_trainer.networks.sources import ModelError, default_network, fetch_missing, needed
+from facegate_trainer.networks.sources import (
+    QUICK,
+    ModelError,
+    default_network,
+    fetch_missing,
+    needed,
+)
 from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
 from facegate_trainer.pipeline.world import WorldFit, quantise_on
 from facegate_trainer.progress import announce
-from facegate_trainer.recipe import EmbeddingSettings, Recipe, suited
+from facegate_trainer.recipe import EmbeddingSettings, Recipe, load_recipe, suited
 from facegate_trainer.tflite.pack import Packed
+
+_NETWORK_PARTS = ("embedder", "projection", "bank", "centres")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +57,35 @@ def build(
     *,
     liveness: bool,
     sources: Sources = Sources(),
+) -> tuple[Manifest, Packed]:
+    """The main network with its head and, for the default recipe, the quick one if it has one."""
+    manifest, parts = _build_one(recipe, models, liveness, sources)
+    quick = QUICK.get(manifest.notes["network"])
+    if not quick or sources.world or recipe != load_recipe("default"):
+        return manifest, parts
+    try:
+        fetch_missing(models, needed(quick, liveness=False))
+    except ModelError as error:
+        announce(f"Left out the {quick} network, so the door will be slower: {error}")
+        return manifest, parts
+    other, its = _build_one(recipe, models, False, replace(sources, network=quick))
+    its = {name: part for name, part in its.items() if name.startswith(_NETWORK_PARTS)}
+    its |= published_embedder(quick, models).pack(None, "embedder-float")
+    entry = NetworkEntry(quick, other.design, other.calibration, quick, quick=True)
+    return with_network(manifest, parts, entry, its)
+
+
+def with_network(
+    manifest: Manifest, parts: Packed, entry: NetworkEntry, its: Packed
+) -> tuple[Manifest, Packed]:
+    """A bundle's contents with one more face network, whose parts are `its`."""
+    others = tuple(sorted((*manifest.others, entry), key=lambda each: each.quick))
+    added = {f"{entry.folder}/{name}": zlib.compress(part, 9) for name, part in its.items()}
+    return msgspec.structs.replace(manifest, others=others), parts | added
+
+
+def _build_one(
+    recipe: Recipe, models: Path, liveness: bool, sources: Sources
 ) -> tuple[Manifest, Packed]:
     prior = _world_file(sources)
     embeds = isinstance(recipe.representation, EmbeddingSettings)

@@ -33,7 +33,8 @@ def pack_network(name: str, model: bytes, test_input: Floats, *, dither: float =
     A deep int8 network magnifies any change in rounding. For one, `dither` is noise too faint to
     matter otherwise, and the test's tolerance is set well above what that does to the output.
     """
-    network, test_input = Network(model), test_input.astype(np.float32)
+    network = Network(model)
+    test_input = test_input if test_input.dtype == np.uint8 else test_input.astype(np.float32)
     expected = run_test_input(network, test_input)
     test = {f"{name}.question": test_input, f"{name}.answer": expected}
     if dither:

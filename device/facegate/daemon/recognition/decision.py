@@ -15,6 +15,7 @@ from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoo
 from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
 from facegate.records.faces.gallery_cache import GalleryCache
+from facegate.records.person import Person
 from facegate.records.roster import Roster
 from facegate.vision.liveness import SPOOF, pooled
 
@@ -117,6 +118,7 @@ class Decider:
             return Decision(None, Denial.REVOKED)
         template, calibration = self.verifier.template(data), self.verifier.bundle.calibration
         if match is None:
+            template = self._gallery.current().for_claim(template)
             match = self.verifier.match(samples, template, liveness=False)
             if denial := self._outmatched(person, template, samples, match):
                 return denial
@@ -137,15 +139,22 @@ class Decider:
         Everyone enrolled counts, for those who may not come in have most need of another's card.
         """
         gallery, record = self._gallery.current(), self._roster.store.readable
-        weakest = samples[match.scores.index(match.score)]
+        weakest = match.scores.index(match.score)
         floor = match.score if match.accepted else max(match.score, gallery.recognised)
-        for other, score in gallery.above(weakest, floor):
+        better = gallery.above(samples[weakest], match.embedders[weakest], floor)
+        for other, score in better.items():
             if other == claimed or not ((one := record(claimed)) and (two := record(other))):
                 continue
-            # A hub, a door and each application may all have enrolled the same person.
-            apart = (one.owner, one.application) != (two.owner, two.application)
-            if not gallery.same_face(other, template, likely=apart or one.name == two.name):
+            if not gallery.same_face(other, template, likely=_may_be_one(one, two)):
                 denied = Decision(None, Denial.NO_MATCH, replace(match, accepted=False))
                 named = denied._replace(reason=Denial.OTHER_PERSON, other=other)
                 return named if score >= gallery.recognised else denied
         return None
+
+
+def _may_be_one(one: Person, two: Person) -> bool:
+    """Whether the records themselves suggest that they are of one person."""
+    if one.application != two.application:
+        return True
+    ids = {one.external_id, two.external_id} - {None}
+    return one.name == two.name and len(ids) < 2

@@ -9,7 +9,10 @@ from facegate.vision.face import Face
 class Representation(Protocol):
     """A way to turn a face into a vector."""
 
-    def represent(self, frame: Image, face: Face) -> Floats:
+    def crop(self, frame: Image, face: Face) -> Image:
+        """The little of a frame that `embed` needs."""
+
+    def embed(self, crop: Image) -> Floats:
         """The face as one vector (d,). Templates keep these, in float16."""
 
     def views(self, vector: Floats, *, enrolling: bool) -> Floats:

@@ -31,14 +31,20 @@ class Embedding:
         weights: str,
         mirror: bool,
     ) -> None:
-        self._network = parts.network("embedder")
+        self._parts, self._network = parts, parts.network("embedder")
         self._alignment = Alignment(
             points, targets, (self._network.shape[2], self._network.shape[1])
         )
         self._unit, self._mirror = unit, mirror
 
-    def represent(self, frame: Image, face: Face) -> Floats:
-        crop = self._alignment.crop(frame, face)
+    def speed_up(self) -> None:
+        """Run in float from now on, if that is faster than int8 on this machine."""
+        self._network = self._parts.fastest("embedder", self._network)
+
+    def crop(self, frame: Image, face: Face) -> Image:
+        return self._alignment.crop(frame, face)
+
+    def embed(self, crop: Image) -> Floats:
         return self._mean(crop, cv2.flip(crop, 1)) if self._mirror else self._mean(crop)
 
     def _mean(self, *crops: Image) -> Floats:

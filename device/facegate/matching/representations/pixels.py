@@ -56,8 +56,11 @@ class Pixels:
             align.similarity(PATCH_EYES, np.column_stack([each.real, each.imag])) for each in moved
         ]
 
-    def represent(self, frame: Image, face: Face) -> Floats:
-        return patch(frame, face.eyes)
+    def crop(self, frame: Image, face: Face) -> Image:
+        return patch(frame, face.eyes).astype(np.uint8)
+
+    def embed(self, crop: Image) -> Floats:
+        return crop.astype(np.float16)
 
     def views(self, vector: Floats, *, enrolling: bool) -> Floats:
         """Grey levels from -1 to 1. Enrolment and probes get the same virtual samples."""

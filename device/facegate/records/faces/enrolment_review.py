@@ -191,7 +191,8 @@ def _enrol(
         raise _Refused(Ending.CONSENT_NEEDED)
     try:
         samples = enroller.samples_of(request)
-        storable = all((abs(each.vector) < np.finfo(np.float16).max).all() for each in samples)
+        vectors = (each.vector for sample in samples for each in sample.features.values())
+        storable = all((abs(vector) < np.finfo(np.float16).max).all() for vector in vectors)
         if len(samples) < MIN_SAMPLES or not storable:
             raise _Refused(Ending.UNUSABLE)
         enroller.enrol(

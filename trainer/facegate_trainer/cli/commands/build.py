@@ -66,6 +66,8 @@ def run(args: argparse.Namespace) -> int:
     done = _write(bundle, args.out) if args.out else _install(bundle)
     network = f" on the {name} network" if (name := manifest.notes["network"]) else ""
     print(f"{done}: the {bundle.recipe} recipe{network}, {len(bundle.data) / 1e6:.1f} MB")
+    for other in manifest.others:
+        print(f"It has the {other.name} network too{', for clear frames' * other.quick}")
     print(f"Signed by {fingerprint(bundle.signer)}, the key in {args.key or site_key_path()}")
     _describe(bundle)
     return 0

@@ -17,6 +17,6 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    fetch(args.models, needed(args.network or default_network()))
+    fetch(args.models, needed(args.network or default_network(), quick=True))
     print(f"The networks are in {args.models}")
     return 0
