@@ -2,7 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from facegate.formats.moments import MomentError, parse_end
+from facegate.formats.dates import DateError
+from facegate.formats.moments import parse_end
 
 NOON = datetime.fromisoformat("2027-01-04 12:00").timestamp()
 
@@ -21,5 +22,5 @@ def test_an_end_is_spelt_as_in_the_logs_filter(text):
 
 @pytest.mark.parametrize("text", ["", "90", "25:00", "2027-01-04", "soon", "9" * 400 + "d"])
 def test_what_is_no_time_or_could_be_several(text):
-    with pytest.raises(MomentError, match="is not a time"):
+    with pytest.raises(DateError, match="is not a time"):
         parse_end(text, NOON)

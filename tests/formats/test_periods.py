@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from facegate.formats.dates import DateError, today
-from facegate.formats.periods import parse_period
+from facegate.formats.moments import parse_period
 
 
 def local(text):

@@ -14,8 +14,8 @@ from facegate.operations.operation import OPERATIONS, operation
 from facegate.operations.roles import ForbiddenError, Role
 from facegate.records import Roster
 from facegate.records.credentials import CredentialError
+from facegate.records.jobs import Jobs
 from facegate.vault import Vault, VaultError
-from facegate.web.jobs import Jobs
 from tests.support.command import Facegate
 from tests.support.migrations import upgrading
 from tests.support.web import PASSWORD

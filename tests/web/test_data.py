@@ -8,6 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
+from facegate.errors import FacegateError
 from facegate.hardware.clock import SystemClock
 from facegate.matching.bundle import Bundle
 from facegate.operations import log
@@ -18,7 +19,6 @@ from facegate.signing import site_key
 from facegate.vault import LogEntry
 from facegate.web import upkeep
 from facegate.web.context import AppContext
-from facegate.web.errors import WebError
 from tests.support.command import Facegate
 from tests.support.state import fill_log, sql
 from tests.support.web import PASSWORD, upload, words
@@ -108,7 +108,7 @@ def test_an_abandoned_download_frees_the_worker(console):
 
 
 def test_a_worker_that_dies_is_reported(console):
-    with pytest.raises(WebError, match="stopped before it finished"):
+    with pytest.raises(FacegateError, match="stopped before it finished"):
         console.site.jobs.run(log.verify, unexpected=1)
 
 

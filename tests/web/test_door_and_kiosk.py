@@ -306,4 +306,4 @@ def test_a_name_leaves_the_screen_by_itself(monkeypatch):
     monkeypatch.setattr(screens, "RESULT_SECONDS", 0.01)
     screen = screens.Screen()
     screen.show("accepted", "Thank you, Ada Sample.")
-    assert screen.scene(seen=1, wait=60) == screens.Scene(2, "idle")
+    assert screen.scene(seen=1, wait=60) == screens.KioskScene(2, "idle")

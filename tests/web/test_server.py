@@ -11,7 +11,7 @@ import psutil
 import pytest
 import requests
 
-from facegate.web import tls
+from facegate import certificates
 from tests.support.command import Facegate
 from tests.support.state import new_roster
 from tests.support.web import PASSWORD, console_process
@@ -49,7 +49,7 @@ def test_by_default_it_listens_on_loopback_alone(tmp_path):
 def test_signing_in_over_tls_while_another_client_says_nothing(served):
     process, _, secure, state = served
     certificate = state / "console-tls.pem"
-    assert process.stdout.readline().split()[-1] == tls.fingerprint(certificate)
+    assert process.stdout.readline().split()[-1] == certificates.fingerprint(certificate)
     assert certificate.stat().st_mode & 0o077 == 0
     code = Facegate(state).ok("console", "code").out
     form = {"user": "admin", "code": code, "password": PASSWORD, "again": PASSWORD}
@@ -77,10 +77,10 @@ def test_a_strangers_huge_upload_is_refused_unread(served):
 
 
 def test_the_certificate_is_kept_until_its_names_change(tmp_path):
-    first = tls.fingerprint(tls.own_certificate(tmp_path, ["door.local"]))
-    assert tls.fingerprint(tls.own_certificate(tmp_path, ["door.local"])) == first
-    path = tls.own_certificate(tmp_path, ["door.local", "192.0.2.7"])
-    assert tls.fingerprint(path) != first
+    first = certificates.fingerprint(certificates.own_certificate(tmp_path, ["door.local"]))
+    assert certificates.fingerprint(certificates.own_certificate(tmp_path, ["door.local"])) == first
+    path = certificates.own_certificate(tmp_path, ["door.local", "192.0.2.7"])
+    assert certificates.fingerprint(path) != first
     ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(path)
 
 

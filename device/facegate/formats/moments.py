@@ -1,32 +1,32 @@
-"""Times of day and lengths of time, as people type them and as they are shown."""
+"""Moments, periods and lengths of time, as people type them and as they are shown, all local."""
 
 import re
-import time
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
+from time import localtime, strftime
 
 from facegate import site_time
-from facegate.errors import FacegateError
-from facegate.formats.dates import DateError
-from facegate.formats.periods import parse_day_and_time
+from facegate.formats.dates import DateError, midnight, parse_date, today
 
+_TIME = re.compile(
+    r"(?:^|(?<=\d)t|[ ,]+)(?P<hour>\d\d?)"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?|(?= ?[ap]m))"
+    r" ?(?P<half>[ap]m)?(?P<zone>z|[+-]\d\d:?\d\d)?$"
+)
+_MAX_TEXT = 60
 _LENGTH = re.compile(r"(?:(\d{1,3})d)?(?:(\d{1,4})h)?(?:(\d{1,5})m(?:in)?)?(?:(\d{1,6})s)?")
 _DOTTED_TIME = re.compile(r"^(\d\d?)\.(\d\d)$")
 
 
-class MomentError(FacegateError):
-    """Text that is not a time."""
-
-
-def parse_moment(text: str, today: float) -> float:
-    """The Unix time of `2027-01-31 14:05`, or of `14:05` on the same local day as `today`."""
+def parse_moment(text: str, now: float) -> float:
+    """The Unix time of `2027-01-31 14:05`, or of `14:05` on the same local day as `now`."""
     text = text.strip()
     with suppress(DateError, ValueError, OverflowError):
-        day, at = parse_day_and_time(_DOTTED_TIME.sub(r"\1:\2", text))
+        day, at = _day_and_time(_DOTTED_TIME.sub(r"\1:\2", text))
         if at is not None:  # A date alone does not say which end of the day is meant.
-            day = day or datetime.fromtimestamp(today).astimezone().date()
+            day = day or datetime.fromtimestamp(now).astimezone().date()
             return datetime.combine(day, at).timestamp()
-    raise MomentError(f"{text[:60]!r} is not a time", "write it like 14:05 or '2027-01-31 14:05'")
+    raise DateError(f"{text[:60]!r} is not a time", "write it like 14:05 or '2027-01-31 14:05'")
 
 
 def parse_end(text: str, start: float) -> float:
@@ -36,8 +36,8 @@ def parse_end(text: str, start: float) -> float:
         return start + timedelta(days, seconds, minutes=minutes, hours=hours).total_seconds()
     try:
         return parse_moment(text, start)
-    except MomentError as error:
-        raise MomentError(error.cause, f"{error.remedy}, or as a length like 90m or 2h") from None
+    except DateError as error:
+        raise DateError(error.cause, f"{error.remedy}, or as a length like 90m or 2h") from None
 
 
 def parse_span(
@@ -55,5 +55,53 @@ def show_moment(moment: float) -> str:
 
 def local_time(when: float) -> str:
     """ISO 8601, to the second. This takes half the time that `datetime` does."""
-    text = time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(when))
+    text = strftime("%Y-%m-%dT%H:%M:%S%z", localtime(when))
     return f"{text[:-2]}:{text[-2:]}"
+
+
+def parse_period(since: str, until: str) -> tuple[float | None, float | None]:
+    """The Unix times of a period's start and end. Empty text leaves that end open.
+
+    A day at the end is included whole. A time with no day is on the other end's day, or today.
+    """
+    (first, start), (last, end) = _day_and_time(since), _day_and_time(until)
+    begins = _moment(first or last or today(), start, is_end=False) if first or start else None
+    ends = _moment(last or first or today(), end, is_end=True) if last or end else None
+    if begins is not None and ends is not None and begins >= ends:
+        raise DateError(f"{since.strip()} is not before {until.strip()}", "put the earlier first")
+    return begins, ends
+
+
+def _day_and_time(written: str) -> tuple[date | None, time | None]:
+    """The day and the time of day that text names. Either may be left out."""
+    text, at = written.strip().lower()[:_MAX_TEXT], None
+    if parts := _TIME.search(text):
+        text, at = text[: parts.start()], _time(parts)
+    if text in ("today", "yesterday"):
+        return today() - timedelta(text == "yesterday"), at
+    try:
+        return parse_date(text) if text else None, at
+    except DateError:
+        raise _unreadable(written) from None
+
+
+def _time(parts: re.Match[str]) -> time:
+    hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
+    if parts["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (parts["half"] == "pm")
+    with suppress(ValueError):
+        return time.fromisoformat(f"{hour:02}:{minute:02}:{second:02}{parts['zone'] or ''}".upper())
+    raise _unreadable(parts.string)
+
+
+def _moment(day: date, at: time | None, *, is_end: bool) -> float:
+    start = midnight(day, int(is_end and at is None))  # This also refuses a year out of range.
+    if at is None:
+        return start
+    # When the clocks go back a time comes twice, and the period takes in both.
+    return datetime.combine(day, at).replace(fold=is_end).timestamp()
+
+
+def _unreadable(text: str) -> DateError:
+    cause = f"{text.strip()[:_MAX_TEXT]!r} is not one clear date or time"
+    return DateError(cause, "write it like 2027-01-31, 14:00 or 2027-01-31 14:00")

@@ -1,12 +1,13 @@
 """Play the signals on a two-colour light and a buzzer wired to GPIO lines."""
 
 import time
+from functools import partial
 
 from facegate.hardware import gpio
 from facegate.hardware.events import PartKind, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.settings import FeedbackSettings
-from facegate.hardware.signals import PATTERNS, Feedback, Signal, SignalState
+from facegate.hardware.signals import PATTERNS, Feedback, Signal, SignalPlayer
 
 _TICK = 0.05
 
@@ -25,38 +26,26 @@ def outputs(signal: Signal, elapsed: float) -> set[str]:
     return on
 
 
-class GpioFeedback(SignalState):
-    """A light and buzzer on GPIO lines, driven from a thread of their own."""
-
-    def __init__(self, settings: FeedbackSettings, sink: Sink) -> None:
-        super().__init__()
-        self._settings = settings
-        self._thread: PartThread | None = None
-        if settings.lines:
-            self._thread = PartThread("light and buzzer", PartKind.WIRING, sink, self._play)
-
-    def close(self) -> None:
-        if self._thread:
-            self._thread.close()
-
-    def _play(self, thread: PartThread) -> None:
-        wired = self._settings.lines
-        with gpio.claim_outputs(wired.values(), active_low=self._settings.active_low) as lines:
-            from gpiod.line import Value
-
-            def drive(on: set[str]) -> None:
-                lines.set_values({line: Value(int(name in on)) for name, line in wired.items()})
-
-            thread.report(None)
-            driven: set[str] = set()
-            while not thread.stopping:
-                signal, since = self.active
-                if (on := outputs(signal, time.monotonic() - since)) != driven:
-                    drive(driven := on)
-                thread.sleep(_TICK)
-            drive(set())
-
-
 def open_feedback(settings: FeedbackSettings, sink: Sink) -> Feedback:
     """Open the light and buzzer. A fault arrives as a `PartStatus`, and never stops the door."""
-    return GpioFeedback(settings, sink)
+    return SignalPlayer("light and buzzer", PartKind.WIRING, sink, partial(_play, settings))
+
+
+def _play(settings: FeedbackSettings, signals: SignalPlayer, thread: PartThread) -> None:
+    if not (wired := settings.lines):
+        thread.sleep(3600)
+        return
+    with gpio.claim_outputs(wired.values(), active_low=settings.active_low) as lines:
+        from gpiod.line import Value
+
+        def drive(on: set[str]) -> None:
+            lines.set_values({line: Value(int(name in on)) for name, line in wired.items()})
+
+        thread.report(None)
+        driven: set[str] = set()
+        while not thread.stopping:
+            signal, since = signals.active
+            if (on := outputs(signal, time.monotonic() - since)) != driven:
+                drive(driven := on)
+            thread.sleep(_TICK)
+        drive(set())

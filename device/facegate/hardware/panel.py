@@ -25,11 +25,3 @@ def open_panel(settings: PanelSettings, sink: Sink) -> Panel:
     from facegate.hardware.osdp_peripheral import OsdpPeripheral
 
     return OsdpPeripheral(settings, sink)
-
-
-def pair_panel(settings: PanelSettings) -> None:
-    """Wait in OSDP's install mode until the panel has set a key, and save it."""
-    require_osdp()
-    from facegate.hardware.osdp_peripheral import pair
-
-    pair(settings)

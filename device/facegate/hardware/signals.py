@@ -1,8 +1,13 @@
 """The signals of the light and buzzer, and the pattern of flashes and beeps for each."""
 
 import time
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from typing import Literal, NamedTuple, Protocol
+
+from facegate.hardware.events import PartKind, Sink
+from facegate.hardware.part_thread import PartThread
 
 
 class Signal(StrEnum):
@@ -69,11 +74,21 @@ class ActiveSignal(NamedTuple):
     since: float
 
 
-class SignalState:
-    """The active signal, handed from the door's thread to the thread that plays it."""
+class SignalPlayer:
+    """A part that shows signals. `serve` runs on its `PartThread`, and plays the `active` one."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        part: str,
+        kind: PartKind,
+        sink: Sink,
+        serve: Callable[["SignalPlayer", PartThread], None],
+    ) -> None:
         self.active = ActiveSignal(Signal.IDLE, time.monotonic())
+        self._thread = PartThread(part, kind, sink, partial(serve, self))
+
+    def close(self) -> None:
+        self._thread.close()
 
     def show(self, signal: Signal) -> None:
         if signal is not self.active.signal or PATTERNS[signal].lasts:

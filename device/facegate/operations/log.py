@@ -10,8 +10,7 @@ import msgspec
 
 from facegate.errors import FacegateError
 from facegate.formats.csv_io import write_table
-from facegate.formats.moments import local_time
-from facegate.formats.periods import parse_period
+from facegate.formats.moments import local_time, parse_period
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.records import card_reads, integrity

@@ -8,11 +8,11 @@ from flask import current_app, g
 from facegate.daemon.client import DoorClient, DoorUnavailable
 from facegate.daemon.ipc.control_messages import Status
 from facegate.operations import log
+from facegate.records.jobs import Jobs
 from facegate.records.roster import Roster
 from facegate.vault import VaultError
 from facegate.web.auth.sessions import Session, Sessions
 from facegate.web.auth.throttle import SignInLimiter
-from facegate.web.jobs import Jobs
 from facegate.web.kiosk.assertions import AssertionSigner
 from facegate.web.kiosk.screen import Screen
 from facegate.web.rest.retries import Retries

@@ -105,18 +105,18 @@ def _serve(args: argparse.Namespace) -> None:
 def _serve_network(
     servers: ExitStack, app: "Flask", names: list[str], args: argparse.Namespace
 ) -> None:
-    from facegate.web import tls
+    from facegate import certificates
     from facegate.web.server import Certificate, on_network
 
     host, port = args.listen
     hosts = names if host in ("0.0.0.0", "::") else [host, *names]
     if args.key and not args.cert:
         raise FacegateError("--key needs --cert", "give both, or neither for a self-signed one")
-    chain = args.cert or tls.own_certificate(args.state, hosts)
+    chain = args.cert or certificates.own_certificate(args.state, hosts)
     port = servers.enter_context(on_network(app, host, port, Certificate(chain, args.key or chain)))
     shown = f"[{hosts[0]}]" if ":" in hosts[0] else hosts[0]
     print(f"On the network it is at https://{shown}:{port}/")
-    print(f"Its certificate's SHA-256 fingerprint is {tls.fingerprint(chain)}")
+    print(f"Its certificate's SHA-256 fingerprint is {certificates.fingerprint(chain)}")
 
 
 def _code(

@@ -7,8 +7,7 @@ from facegate.cli.actions import Actions, Config
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
 from facegate.errors import FacegateError
-from facegate.hardware.panel import pair_panel
-from facegate.hardware.readers.opening import pair_reader, reader_name
+from facegate.hardware.readers.opening import reader_name, require_osdp
 from facegate.hardware.settings import OsdpSettings
 
 
@@ -23,9 +22,11 @@ def _pair(state: Path, *, config: Config = None) -> None:
     readers = [each for each in load_config(config).readers if isinstance(each, OsdpSettings)]
     if not readers:
         raise FacegateError("door.toml has no OSDP reader", 'add [[readers]] with type = "osdp"')
-    _require_stopped(state)
+    _require_usable(state)
+    from facegate.hardware.readers.osdp import pair
+
     for reader in readers:
-        pair_reader(reader)
+        pair(reader)
         print(f"The {reader_name(reader)} now has the key in {reader.key_file}.")
 
 
@@ -33,12 +34,15 @@ def _pair_panel(state: Path, *, config: Config = None) -> None:
     """Wait in install mode for the panel to set a secret key."""
     if (panel := load_config(config).panel) is None:
         raise FacegateError("door.toml has no panel in use", "add [panel], and leave shadow mode")
-    _require_stopped(state)
+    _require_usable(state)
+    from facegate.hardware.osdp_peripheral import pair
+
     print(f"Waiting two minutes for the panel to key address {panel.address}.", flush=True)
-    pair_panel(panel)
+    pair(panel)
     print(f"The panel's key is in {panel.key_file}.")
 
 
-def _require_stopped(state: Path) -> None:
+def _require_usable(state: Path) -> None:
+    require_osdp()
     if DoorClient(state).running():
         raise FacegateError("the port is in use", "run `sudo systemctl stop facegate` first")

@@ -7,7 +7,7 @@ from facegate.hardware.events import PartKind, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.readers import usb, wiegand
 from facegate.hardware.settings import OsdpSettings, ReaderSettings, WiegandSettings
-from facegate.hardware.signals import Feedback, SignalState
+from facegate.hardware.signals import Feedback, SignalPlayer
 
 
 def reader_name(settings: ReaderSettings) -> str:
@@ -18,42 +18,24 @@ def reader_name(settings: ReaderSettings) -> str:
     return f"USB reader {settings.device}"
 
 
-class _Reader(SignalState):
-    def __init__(self, settings: ReaderSettings, sink: Sink) -> None:
-        super().__init__()
-        self._settings = settings
-        self._sink = sink
-        self._thread = PartThread(reader_name(settings), PartKind.READER, sink, self._listen)
-
-    def close(self) -> None:
-        self._thread.close()
-
-    def _listen(self, thread: PartThread) -> None:
-        if isinstance(self._settings, WiegandSettings):
-            wiegand.listen(self._settings, self._sink, thread)
-        elif isinstance(self._settings, OsdpSettings):
-            require_osdp()
-            from facegate.hardware.readers import osdp
-
-            osdp.listen(self._settings, self, self._sink, thread)
-        else:
-            usb.listen(self._settings, self._sink, thread)
-
-
 def open_reader(settings: ReaderSettings, sink: Sink) -> Feedback:
     """Send a reader's cards and keys to `sink`. One with a light of its own shows signals too.
 
     A reader that is missing or fails arrives as a `PartStatus`, and is tried until it works.
     """
-    return _Reader(settings, sink)
 
+    def listen(signals: SignalPlayer, thread: PartThread) -> None:
+        if isinstance(settings, WiegandSettings):
+            wiegand.listen(settings, sink, thread)
+        elif isinstance(settings, OsdpSettings):
+            require_osdp()
+            from facegate.hardware.readers import osdp
 
-def pair_reader(settings: OsdpSettings) -> None:
-    """Give this door's key to an OSDP reader that is in install mode."""
-    require_osdp()
-    from facegate.hardware.readers import osdp
+            osdp.listen(settings, signals, sink, thread)
+        else:
+            usb.listen(settings, sink, thread)
 
-    osdp.pair(settings)
+    return SignalPlayer(reader_name(settings), PartKind.READER, sink, listen)
 
 
 def require_osdp() -> None:

@@ -14,7 +14,7 @@ from facegate.hardware.osdp_link import KEY_BYTES, Port, open_port, read_key, wr
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.readers import formats
 from facegate.hardware.settings import OsdpSettings
-from facegate.hardware.signals import PATTERNS, Pattern, SignalState
+from facegate.hardware.signals import PATTERNS, Pattern, SignalPlayer
 
 _KEYS = {ord(key): key for key in "0123456789*#"} | {0x7F: "*", 0x0D: "#"}
 _POLL_SECONDS = 0.05
@@ -22,7 +22,7 @@ _ANSWER_TIMEOUT = 8.0  # Seconds. Later, libosdp itself would wait minutes befor
 _TAMPERED = HardwareError("its tamper switch is open", "inspect it")
 
 
-def listen(settings: OsdpSettings, signals: SignalState, sink: Sink, thread: PartThread) -> None:
+def listen(settings: OsdpSettings, signals: SignalPlayer, sink: Sink, thread: PartThread) -> None:
     """Send the reader's cards and keys to `sink`, and show it `signals`, until told to stop."""
     address, shown, tampered = settings.address, None, False
     with _controller(settings, LibFlag.EnforceSecure) as (panel, port):

@@ -27,11 +27,6 @@ class DoorStore:
     def lockdown(self) -> bool:
         return self._records.readable("lockdown", damaged=b"on") == b"on"
 
-    @property
-    def lockdown_revision(self) -> int:
-        """Tells one lockdown from the next."""
-        return self._records.revision("lockdown")
-
     def save_lockdown(self, on: bool) -> None:
         with self._vault.urgently():
             self._records.put("lockdown", b"on" if on else b"off")

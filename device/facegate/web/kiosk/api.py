@@ -1,15 +1,15 @@
 """The routes that kiosk applications call."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from flask import abort, g
 
 from facegate.access.reasons import Denial, explain
 from facegate.daemon.client import DoorError, DoorUnavailable
-from facegate.daemon.ipc.control_messages import Gathered, Outcome
+from facegate.daemon.ipc.control_messages import Progress
 from facegate.errors import FaceError
 from facegate.operations import kiosk_users, log
 from facegate.operations.auth import kiosk
@@ -21,6 +21,8 @@ from facegate.web.context import site
 from facegate.web.kiosk.screen import Screen
 from facegate.web.rest.routing import Routes
 from facegate.web.wording import sentence
+
+T = TypeVar("T")
 
 routes = Routes("api")
 
@@ -170,7 +172,7 @@ def _answer(question: CheckRequest) -> CheckAnswer:
         log.append(site().roster, "denied", actor=_actor(), reason=reason.value, **card)
         return _refusal(reason)
     liveness = site().door.status().liveness
-    outcome = _guide(person, question.seconds)
+    outcome = _guide(site().door.check(person.id, _actor(), seconds=question.seconds))
     if not outcome.accepted:
         # The door's own message may describe a fault, which is not for the public.
         return _refusal(outcome.reason or Denial.INTERRUPTED, outcome.retry_after)
@@ -190,36 +192,23 @@ def _claimed(question: CheckRequest) -> Person | None:
     return person if person and person.application in (None, g.application) else None
 
 
-def _guide(person: Person, seconds: float | None) -> Outcome:
-    """Have the door check them, with its guidance on the screen."""
+def _guide(steps: Generator[Progress | T]) -> T:
+    """The result of the door's check or gathering, with its guidance on the screen meanwhile."""
     site().screen.show("checking", "Look at the camera.")
-    with closing(site().door.check(person.id, _actor(), seconds=seconds)) as steps:
+    with closing(steps):
         for step in steps:
-            check_application()  # Its token may have been revoked since the check began.
-            if isinstance(step, Outcome):
+            check_application()  # Its token may have been revoked since it asked.
+            if not isinstance(step, Progress):
                 return step
             site().screen.show("checking", sentence(step.guidance), step.fraction)
-    raise DoorUnavailable("the door stopped during the check", "try again")
+    raise DoorUnavailable("the door stopped before it had finished", "try again")
 
 
 def _enrol(asked: NewEnrolment) -> Person:
-    site().screen.show("checking", "Look at the camera.")
-    with closing(site().door.gather(asked.seconds)) as steps:
-        for step in steps:
-            check_application()  # Its token may have been revoked since it asked.
-            if isinstance(step, Gathered):
-                site().screen.show("checking", "Saving…", 1)
-                return site().jobs.run(
-                    kiosk_users.enrol,
-                    g.application,
-                    asked.user,
-                    asked.name,
-                    step,
-                    replacing=asked.replace,
-                    actor=_actor(),
-                )
-            site().screen.show("checking", sentence(step.guidance), step.fraction)
-    raise DoorUnavailable("the door stopped during the enrolment", "try again")
+    face = _guide(site().door.gather(asked.seconds))
+    site().screen.show("checking", "Saving…", 1)
+    user = g.application, asked.user, asked.name
+    return site().jobs.run(kiosk_users.enrol, *user, face, replacing=asked.replace, actor=_actor())
 
 
 def _not_enrolled(refusal: EnrolmentRefused | FaceError) -> EnrolmentAnswer:

@@ -11,7 +11,9 @@ Phase: TypeAlias = Literal["idle", "checking", "accepted", "refused"]
 RESULT_SECONDS = 3.0
 
 
-class Scene(msgspec.Struct, frozen=True):
+class KioskScene(msgspec.Struct, frozen=True):
+    """What the screen shows. `version` rises with each change."""
+
     version: int = 0
     phase: Phase = "idle"
     message: str = ""
@@ -20,22 +22,24 @@ class Scene(msgspec.Struct, frozen=True):
 
 
 class Screen:
+    """The kiosk's one screen. Requests change what it shows, and its page waits for that."""
+
     def __init__(self) -> None:
         self.in_use = threading.Lock()  # Held for the length of a check.
         self._changed = threading.Condition()
-        self._scene = Scene()
+        self._scene = KioskScene()
         self._until: float | None = None
 
     def show(self, phase: Phase, message: str = "", fraction: float = 0.0, title: str = "") -> None:
-        """A result gives way to the idle scene by itself."""
+        """Change the scene. A result gives way to the idle scene by itself."""
         with self._changed:
             result = phase in ("accepted", "refused")
             self._until = time.monotonic() + RESULT_SECONDS if result else None
-            if Scene(self._scene.version, phase, message, fraction, title) != self._scene:
-                self._scene = Scene(self._scene.version + 1, phase, message, fraction, title)
+            if KioskScene(self._scene.version, phase, message, fraction, title) != self._scene:
+                self._scene = KioskScene(self._scene.version + 1, phase, message, fraction, title)
                 self._changed.notify_all()
 
-    def scene(self, seen: int | None = None, wait: float = 0.0) -> Scene:
+    def scene(self, seen: int | None = None, wait: float = 0.0) -> KioskScene:
         """The scene, after waiting a while for one other than version `seen`."""
         with self._changed:
             if self._until is not None:

@@ -1,6 +1,6 @@
 """Heavy work, done in a child process that then exits.
 
-The networks, numpy and a whole roster therefore never stay in the console's memory, and a photo
+The networks, numpy and a whole roster therefore never stay in a service's memory, and a photo
 that crashes a decoder takes nothing else with it. Run as a program, this is that child.
 """
 
@@ -18,7 +18,6 @@ from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar, cast
 
 from facegate.errors import FacegateError
 from facegate.records import Roster
-from facegate.web.errors import WebError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,7 +28,7 @@ _LIGHT = ("facegate.operations.", "facegate.records.versions")
 
 
 class Jobs:
-    """Runs heavy operations in a child process."""
+    """Runs functions of a roster, such as operations, each in a child process."""
 
     def __init__(self, state: Path) -> None:
         self._state = state
@@ -57,7 +56,7 @@ class Jobs:
 
     def _results(self, turn: threading.Lock, order: tuple[object, ...]) -> Generator[Any]:
         if not turn.acquire(timeout=_WAIT_SECONDS):
-            raise WebError(
+            raise FacegateError(
                 "the console is busy with a long job, such as an import", "try again soon"
             )
         command = [sys.executable, "-P", "-m", __name__]
@@ -80,7 +79,7 @@ def _replies(child: "subprocess.Popen[bytes]", order: object) -> Iterator[Any]:
         try:
             kind, value = pickle.load(child.stdout)
         except (EOFError, pickle.UnpicklingError):
-            raise WebError(
+            raise FacegateError(
                 "the job stopped before it finished, perhaps for want of memory",
                 "try again with fewer or smaller files",
             ) from None
@@ -100,7 +99,7 @@ def _resumed(first: bytes, rest: Generator[Any]) -> Iterator[bytes]:
 
 
 class _Parent(io.RawIOBase):
-    """The child's pipe to the console: standard output, before libraries could print to it."""
+    """The child's pipe to its parent: standard output, before libraries could print to it."""
 
     descriptor = -1
 
@@ -135,9 +134,9 @@ def _child() -> None:
     except FacegateError as error:
         # Unpickling imports the error's module, and only these are sure to be light.
         light = type(error).__module__.startswith(_LIGHT)
-        _Parent.send("failed", error if light else WebError(error.cause, error.remedy))
+        _Parent.send("failed", error if light else FacegateError(error.cause, error.remedy))
     except OSError as error:
-        _Parent.send("failed", WebError(str(error)))
+        _Parent.send("failed", FacegateError(str(error)))
     else:
         _Parent.send("done", result)
 
