@@ -11,7 +11,7 @@ from urllib.request import url2pathname
 
 
 def install_command(extra: str) -> str:
-    """Installers record where a package came from in `direct_url.json` (PEP 610)."""
+    """The command that adds an extra, from where `direct_url.json` says facegate came."""
     try:
         installed = metadata.distribution("facegate")
         version, recorded = installed.version, installed.read_text("direct_url.json")

@@ -15,11 +15,11 @@ from facegate.errors import FacegateError
 from facegate.files import read_limited, write_atomic
 from facegate.matching.bundle import Step
 from facegate.matching.calibration import Calibration
-from facegate.vault.archive import Kind, read_archive, write_archive
+from facegate.vault.archive import ArchiveKind, read_archive, write_archive
 
 VERSION = 1
 SIZE_LIMIT = 2**30
-_ENCRYPTED = Kind(b"FGTRIAL\0", "encrypted trial export")
+_ENCRYPTED = ArchiveKind(b"FGTRIAL\0", "encrypted trial export")
 
 # For each kind of representation, a vector of little-endian float16 for each frame: `embedding`
 # from the door's own network, and `pixels` for the patch that all the papers' recipes start from.
@@ -41,6 +41,8 @@ class _Versioned(msgspec.Struct):
 
 
 class Header(_ExportLine, frozen=True, kw_only=True):
+    """The first line of an export: the door, and the bundle that its scores belong to."""
+
     format: int = VERSION
     door: str
     bundle: str  # Its ID. An export holds the attempts of one bundle, since scores belong to it.
@@ -52,6 +54,8 @@ class Header(_ExportLine, frozen=True, kw_only=True):
 
 
 class TrialAttempt(_ExportLine, frozen=True, kw_only=True, tag="attempt"):
+    """One attempt at the door, with its outcome and what was measured."""
+
     time: datetime
     claimed: str  # An opaque ID.
     kind: Literal["genuine", "impostor", "spoof"] = "genuine"  # The tester's mark.
@@ -68,6 +72,8 @@ class TrialAttempt(_ExportLine, frozen=True, kw_only=True, tag="attempt"):
 
 
 class Enrolment(_ExportLine, frozen=True, kw_only=True):
+    """The features of a consenting person's enrolment."""
+
     person: str
     features: Features
 
@@ -90,7 +96,7 @@ def write_export(
 def read_export(
     path: Path, passphrase: Callable[[], str]
 ) -> tuple[Header, list[TrialAttempt], list[Enrolment]]:
-    """`passphrase` is called only if the export is encrypted."""
+    """Read an export. `passphrase` is called only if it is encrypted."""
     data = read_limited(path, SIZE_LIMIT, "a trial export").removeprefix(b"\xef\xbb\xbf")
     if data.startswith(_ENCRYPTED.magic):
         data = b"".join(read_archive(path, _ENCRYPTED, passphrase()))

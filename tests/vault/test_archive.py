@@ -1,9 +1,9 @@
 import pytest
 
 from facegate.vault import TamperError, VaultError
-from facegate.vault.archive import Kind, read_archive, write_archive
+from facegate.vault.archive import ArchiveKind, read_archive, write_archive
 
-KIND = Kind(b"FGSAMPLE", "sample")
+KIND = ArchiveKind(b"FGSAMPLE", "sample")
 PASSPHRASE = "correct horse battery"
 
 

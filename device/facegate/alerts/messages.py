@@ -29,7 +29,7 @@ _INERT = {ord(mark): f"{mark}\u2060" for mark in "@<]"}
 
 
 class Alert(msgspec.Struct, frozen=True):
-    """As a webhook gets it. `id` is the same each time that it is sent."""
+    """One alert, as a webhook gets it. `id` is the same each time that it is sent."""
 
     id: str
     time: str  # ISO 8601, with the offset from UTC.
@@ -52,7 +52,7 @@ def waiting(roster: Roster, progress: DeliveryProgress) -> Iterator[LogEntry]:
 
 
 def from_entry(roster: Roster, entry: LogEntry, here: str, *, names: bool) -> Alert:
-    """Only listed details are used, so that nothing else in an entry can leak."""
+    """The alert for a log entry. Only listed details are used, so that no other can leak."""
     details = entry.details
     held = roster.store.readable(entry.person) if names and entry.person else None
     alarm = _plain(details["reason"]) if "reason" in details else None

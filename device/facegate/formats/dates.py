@@ -56,7 +56,7 @@ def midnight(day: date, days_later: int = 0) -> float:
 
 
 def parse_date(text: str, order: Order | None = None) -> date:
-    """`order` settles dates such as 01/02/2027."""
+    """The date that text names. `order` settles dates such as 01/02/2027."""
     plain = _plain(text)
     with suppress(ValueError):
         if parts := _YEAR_FIRST.fullmatch(plain):

@@ -29,6 +29,8 @@ _log = logging.getLogger(__name__)
 
 
 class Clock(Protocol):
+    """The door's source of time, which says who has vouched for it."""
+
     def monotonic(self) -> float:
         """Seconds for timers."""
 

@@ -18,6 +18,8 @@ class Input(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class InputChange:
+    """A switch has become active, or has ceased to be."""
+
     input: Input
     active: bool
 

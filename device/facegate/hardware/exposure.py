@@ -25,7 +25,7 @@ _METER_EVERY = 0.2
 
 
 class FaceExposure:
-    """Call `update` with each frame. `compensate` is the camera's method of that name."""
+    """Adjusts a camera's exposure through its `compensate`. Call `update` with each frame."""
 
     def __init__(self, compensate: Callable[[float], bool]) -> None:
         self._compensate = compensate
@@ -58,7 +58,7 @@ class FaceExposure:
             self._last_step, self._max_step = 0.0, _MAX_STEP
 
     def _step(self, wanted: float, now: float) -> None:
-        """Each change of direction halves the step, so that an overshoot cannot become hunting."""
+        """Move towards `wanted`. Each change of direction halves the step, to prevent hunting."""
         if wanted * self._last_step < 0:
             self._last_step, self._max_step = 0.0, abs(self._last_step) / 2
         if (size := min(abs(wanted), self._max_step)) >= _MIN_STEP:

@@ -50,7 +50,7 @@ def quiet_until(lines: "LineRequest", due: float | None) -> float | None:
 
 
 def _header_chip() -> str:
-    """Chip numbers differ between models and kernels; the label does not."""
+    """The device of the header's chip, found by its label, since its number varies."""
     try:
         import gpiod
     except ImportError:

@@ -40,7 +40,7 @@ class _QueuedCard(NamedTuple):
 
 
 class OsdpPeripheral:
-    """Implements `panel.Panel`."""
+    """A `panel.Panel` on an OSDP link, to which facegate answers as a reader."""
 
     def __init__(self, settings: PanelSettings, sink: Sink) -> None:
         self._settings = settings

@@ -8,7 +8,7 @@ from facegate.hardware.settings import PanelSettings
 
 
 class Panel(Protocol):
-    """No method blocks."""
+    """An access control panel that takes cards from the door. No method blocks."""
 
     def send_card(self, attempt: int, bits: str) -> None:
         """Pass a card on, at once or never. Exactly one `PanelReceipt` follows."""

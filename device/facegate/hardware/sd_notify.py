@@ -19,7 +19,7 @@ class Notifier:
         self._send("READY=1")
 
     def alive(self) -> None:
-        """Call about once a second from the loop that the watchdog is to guard."""
+        """Feed the watchdog. Call it about once a second from the loop that is to be guarded."""
         self._send("WATCHDOG=1")
 
     def stopping(self) -> None:

@@ -157,7 +157,7 @@ def _sound(settings: SpeakerSettings, name: str) -> bytes:
 
 
 def _recording(file: Path) -> bytes:
-    """aplay would play a file of any other kind as noise, so it is refused here."""
+    """A site's WAV file. Any other kind is refused, since aplay would play it as noise."""
     with file.open("rb") as stream:
         sound = stream.read(_MAX_RECORDING_BYTES + 1)
     try:

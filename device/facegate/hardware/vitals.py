@@ -12,6 +12,8 @@ _SINCE_BOOT = 16  # The firmware's word repeats its four flags this many bits hi
 
 
 class Throttling(Struct, frozen=True):
+    """The causes for which the firmware has slowed the processor."""
+
     now: list[str]
     since_boot: list[str]
 
@@ -23,7 +25,7 @@ def model(root: Path = Path("/")) -> str:
 
 
 def temperature(root: Path = Path("/")) -> float | None:
-    """Of the processor, in degrees Celsius."""
+    """The processor's temperature, in degrees Celsius."""
     with suppress(OSError):
         return int((root / "sys/class/thermal/thermal_zone0/temp").read_text()) / 1000
     return None

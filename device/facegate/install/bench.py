@@ -38,6 +38,8 @@ Round = Callable[[], Iterator[tuple[str, float]]]
 
 
 class StageTiming(Struct, frozen=True):
+    """How long one stage of a frame took."""
+
     name: str
     runs: int
     median_ms: float

@@ -10,9 +10,9 @@ from facegate.operations.recovery import damage
 from facegate.records import Roster
 from facegate.signing import fingerprint, save_site_key, site_key
 from facegate.vault import Vault, VaultError
-from facegate.vault.archive import Kind, read_archive, write_archive
+from facegate.vault.archive import ArchiveKind, read_archive, write_archive
 
-_RECOVERY = Kind(b"FGSIGNER", "recovery file")
+_RECOVERY = ArchiveKind(b"FGSIGNER", "recovery file")
 
 
 def hardware_bound(roster: Roster) -> bool:

@@ -23,7 +23,7 @@ _LENGTH = struct.Struct(">I")
 _MAX_PIECE = 256 * 2**20
 
 
-class Kind(NamedTuple):
+class ArchiveKind(NamedTuple):
     """A kind of archive. `format` is the one to write, or the latest that may be read."""
 
     magic: bytes
@@ -31,7 +31,7 @@ class Kind(NamedTuple):
     format: int = 1
 
 
-def write_archive(path: Path, kind: Kind, passphrase: str, pieces: Iterable[bytes]) -> None:
+def write_archive(path: Path, kind: ArchiveKind, passphrase: str, pieces: Iterable[bytes]) -> None:
     """Write the file whole, durably and for its owner alone, or leave what was there."""
     if len(passphrase) < MIN_PASSPHRASE:
         raise VaultError(
@@ -51,7 +51,7 @@ def write_archive(path: Path, kind: Kind, passphrase: str, pieces: Iterable[byte
     write_atomic(path, chunks())
 
 
-def read_archive(path: Path, kind: Kind, passphrase: str) -> Generator[bytes, None, None]:
+def read_archive(path: Path, kind: ArchiveKind, passphrase: str) -> Generator[bytes, None, None]:
     """The pieces. Trust them as a whole only once the iterator has ended without an error."""
     with path.open("rb") as stream:
         header = stream.read(_HEADER.size)

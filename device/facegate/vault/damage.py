@@ -37,7 +37,7 @@ class DamageScan:
         return self.confirmed()
 
     def _check_batch(self) -> bool:
-        """False once the last record has been checked."""
+        """Check the next records. False once the last has been checked."""
         database = self._vault.people_database
         rows = database.run(
             "SELECT revision, space, name FROM records WHERE revision > ? ORDER BY 1 LIMIT ?",

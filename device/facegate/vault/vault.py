@@ -157,7 +157,7 @@ class Vault:
         return self.people_database.format
 
     def require_format(self, number: int, what: str) -> None:
-        """Call this in a transaction that stores `what`, if older code must not run beside it."""
+        """Refuse to store `what` while the folder's format lets older code run beside it."""
         if self.format < number:
             raise records.not_yet(what)
 

@@ -20,6 +20,8 @@ _DISCARD_BYTES = 64 * 2**20
 
 
 class Certificate(NamedTuple):
+    """The PEM files of a certificate and its key, which may be the same file."""
+
     chain: Path
     key: Path
 
@@ -76,10 +78,10 @@ def _serving(listener: wsgi.Server) -> Iterator[int]:
 
 
 class _Gateway(wsgi.Gateway_10):
-    """cheroot would read the body of a refused request into memory, however large."""
+    """cheroot's gateway, but never reading a refused request's body into memory."""
 
     def get_environ(self) -> Any:
-        """cheroot leaves %2F in a path, which would spoil an external ID that has a slash."""
+        """The request's environment, with %2F decoded, since an external ID may have a slash."""
         environ: Any = super().get_environ()  # type: ignore[no-untyped-call]
         if "%2F" in environ["PATH_INFO"]:
             environ["PATH_INFO"] = unquote(urlsplit(environ["REQUEST_URI"]).path, "latin-1")
@@ -96,7 +98,7 @@ class _Gateway(wsgi.Gateway_10):
 
 
 class _LateHandshake(BuiltinSSLAdapter):
-    """cheroot shakes hands on the thread that accepts, where one silent client stalls everyone."""
+    """A TLS adapter that leaves the handshake to a worker, so a silent client stalls nobody."""
 
     def wrap(self, sock: Any) -> tuple[ssl.SSLSocket, dict[str, str]]:
         secured = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
@@ -104,6 +106,8 @@ class _LateHandshake(BuiltinSSLAdapter):
 
 
 class _TlsConnection(server.HTTPConnection):
+    """A connection that shakes hands on its worker's thread."""
+
     def communicate(self) -> bool:
         try:
             self.socket.do_handshake()  # Returns at once if it has been done.

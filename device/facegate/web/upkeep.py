@@ -20,8 +20,10 @@ _SQLITE_BYTES = 4 * 2**20
 
 
 def stay_small() -> None:
-    """Call before starting threads. Each would otherwise keep, for good, the most that it has ever
-    needed: 16 MB to hash a password, and a page cache for each database."""
+    """Limit the memory that threads keep. Call this before starting any.
+
+    Each would otherwise keep 16 MB from hashing a password, and a page cache for each database.
+    """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
@@ -31,7 +33,7 @@ def stay_small() -> None:
 
 
 def sweep(site: AppContext) -> None:
-    """Call before serving. Deletes any backup that a power cut left behind."""
+    """Delete any backup that a power cut left behind. Call this before serving."""
     for folder in site.state.glob(f"{BACKUP_FOLDER}*"):
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -73,7 +73,7 @@ class Passwords:
 
 
 def read_text(path: Path) -> str:
-    """Empty if there is no such file."""
+    """A file's text, which is empty if there is no such file."""
     return decode_text(path.read_bytes(), path).replace("\r\n", "\n") if path.exists() else ""
 
 

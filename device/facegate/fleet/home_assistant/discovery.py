@@ -59,7 +59,7 @@ class Device:
         self.will = Publication(f"{self._base}/availability", b"offline")
 
     def retained(self, status: Status | None, hub: bool | None) -> list[Publication]:
-        """`status` is None if the daemon is not answering, and `hub` if there is no hub."""
+        """The door's state. `status` is None if it does not answer, and `hub` if it has none."""
         if status is None:
             return [self.will]
         faults = sorted(status.alarms.keys() - _SENSORS.keys())
@@ -79,7 +79,7 @@ class Device:
         ]
 
     def event(self, event: Event) -> Publication | None:
-        """Not to be retained."""
+        """The message for an event that Home Assistant shows. It must not be retained."""
         if event.event not in _EVENTS:
             return None
         payload = {"event_type": event.event, "reason": event.reason}

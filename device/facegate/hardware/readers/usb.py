@@ -67,7 +67,7 @@ class WedgeDecoder:
             self._sink(self._card(typed))
 
     def _card(self, typed: str) -> CardRead | BadRead:
-        """No key is skipped, or "1,234" and "12,34" would be one card."""
+        """The card that was typed. No key is skipped, or "1,234" and "12,34" would be one."""
         if _LOST in typed:
             return BadRead("some of a USB reader's keys were lost", "present the card again")
         if self._types == "hex" and _BYTES.fullmatch(typed):

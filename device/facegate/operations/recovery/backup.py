@@ -19,7 +19,7 @@ from facegate.records.faces.bundle_store import BUNDLE_FILE
 from facegate.records.roster import Roster
 from facegate.records.store import TEMPLATES
 from facegate.vault import Lockout, Vault, VaultError, folder, replacement
-from facegate.vault.archive import Kind, read_archive, write_archive
+from facegate.vault.archive import ArchiveKind, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
 from facegate.vault.damage import Damage
 from facegate.vault.migrations import FIRST_FORMAT, latest_format
@@ -156,8 +156,8 @@ def _guard(state: Path, hold: int, restored: Roster, made: float, actor: str) ->
     return kept
 
 
-def _kind(format: int) -> Kind:
-    return Kind(b"FGBACKUP", "backup", format)
+def _kind(format: int) -> ArchiveKind:
+    return ArchiveKind(b"FGBACKUP", "backup", format)
 
 
 def _pieces(roster: Roster) -> Iterator[_Piece]:

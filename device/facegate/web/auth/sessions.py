@@ -17,6 +17,8 @@ _MAX_SESSIONS = 200
 
 @dataclass
 class Session:
+    """One administrator's sign-in. `stamp` is their password's hash at that time."""
+
     user: str
     stamp: str | None
     started: float
