@@ -148,7 +148,8 @@ class ImportPlan:
             details, layers, _ = roster.layers.merge(person, unpack_details(step.packed))
             layers = replace(layers, known=layers.known or step.confirmed)
             roster.update(person.id, actor=actor, layers=layers, **details)
-        roster.add_listed((_unpack_person(step.packed) for step in self._newcomers), actor=actor)
+        in_order = sorted(step.packed for step in self._newcomers)  # By ID, as the indexes are.
+        roster.add_listed(map(_unpack_person, in_order), actor=actor)
         settled = ALL in self._confirm or (self._erasures_known and self._newcomers)
         if settled and not (answers := remembered(roster)).erasures_known:
             ANSWERS(roster).put(answers | Answers(erasures_known=True))

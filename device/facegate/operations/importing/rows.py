@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import date
 from functools import lru_cache, partial
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -165,7 +165,8 @@ class _Survey:
                         f"{table.name}, row {number}: fewer cells than headings",
                         "the file may be cut short, so export it again. Every row needs every cell",
                     )
-            columns = zip_longest(*(c for n, c in batch if n not in self.totals), fillvalue="")
+                cells += [""] * (len(fields) - len(cells))
+            columns = zip(*(cells for n, cells in batch if n not in self.totals), strict=True)
             for field, seen, column in zip(fields, self.values, columns, strict=False):
                 self._note(field, seen, dict.fromkeys(column))
 
