@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from facegate import FacegateError
 from facegate.files import ensure_file, is_locked, locked, read_limited, try_lock, write_atomic
-from facegate.formats.csv_io import read_table, write_table
+from facegate.formats.csv_io import write_table
 from facegate.formats.toml_io import read_toml
 from facegate.signing import site_key
+from facegate_trainer.evaluation.protocols.tables import read_table
 
 COLUMNS = {"name": ("full name",), "card": ("card number",)}
 

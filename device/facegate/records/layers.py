@@ -6,6 +6,7 @@ already shows, so `Layers` are stored only for the others.
 """
 
 from datetime import date
+from functools import partial
 from typing import Any, NamedTuple, TypedDict, cast
 
 from msgspec import Struct
@@ -131,44 +132,36 @@ class LayerStore:
 
     def merge(self, person: Person, row: Details, layers: Layers | None = None) -> Merged:
         """Replace the listed layer's values with a row's, and lay what was done by hand on top."""
-        layers, held_back, now = layers or self.of(person), list[str](), cast(Any, _terms(person))
+        layers, now = layers or self.of(person), cast(Any, _terms(person))
         listed, added, limits = cast(Any, map(dict, (layers.listed, layers.added, layers.limits)))
         details: dict[str, Any] = {}
+        held_back: list[str] = []
         for field, given in cast(dict[str, Any], row).items():
-            if field not in now:
+            if field not in now:  # Consent and the external ID have no layers.
                 details[field] = given
-                continue
-            if field in _SETS:
-                spelt = (
-                    {canonical(c): c for c in (*given, *person.cards)} if field == "cards" else {}
-                )
-                given = frozenset(map(canonical, given) if spelt else given)
-                blocked = self.blocked(given - now[field]) if spelt else limits.get(field, _EMPTY)
-                refused = given & blocked - now[field]
-                kept = now[field] & added.get(field, _EMPTY) - given
-                for names, outcome in (refused, _REFUSED[field]), (kept, _KEPT):
-                    held_back += [
-                        f"{field[:-1]} {spelt.get(n, n)} {outcome}" for n in sorted(names)
-                    ]
-                if (value := given - refused | kept) != now[field]:
-                    details[field] = [spelt.get(n, n) for n in spelt or sorted(value) if n in value]
+            elif field in _SETS:
+                same = canonical if field == "cards" else str
+                spelt = {same(each): each for each in (*given, *getattr(person, field))}
+                listed[field] = given = frozenset(map(same, given))
+                new = given - now[field]
+                refused = self.blocked(new) if field == "cards" else new & limits.get(field, _EMPTY)
+                kept = (now[field] & added.get(field, _EMPTY)) - given
+                for names, why in (refused, _REFUSED[field]), (kept, _KEPT):
+                    held_back += [f"{field[:-1]} {spelt[name]} {why}" for name in sorted(names)]
+                if (value := (given - refused) | kept) != now[field]:
+                    details[field] = [text for name, text in spelt.items() if name in value]
             else:
-                # An addition ends when the file takes something away, or gives more than it does.
-                if field in added and (
-                    self.wider(field, listed[field], given)
-                    or self.wider(field, given, added[field])
-                ):
+                # An addition ends when the file narrows its own value, or gives more than it does.
+                wider = partial(self.wider, field)
+                if field in added and (wider(listed[field], given) or wider(given, added[field])):
                     del added[field]
-                value = added.get(field, given)
-                if field in limits and self.wider(field, value, limits[field]):
+                listed[field], value = given, added.get(field, given)
+                if field in limits and wider(value, limits[field]):
                     value = limits[field]
                 if value != given:
-                    shown = f"{field.replace('_', ' ')} stays {value_as_text(value) or 'none'}"
-                    shown = "still suspended" if field == "suspended" else shown
-                    held_back.append(f"{shown}, since that was set by hand")
+                    held_back.append(f"{_stays(field, value)}, since that was set by hand")
                 if value != now[field]:
                     details[field] = value
-            listed[field] = given
         return Merged(
             cast(Details, details), Layers(listed, added, limits, layers.known), held_back
         )
@@ -194,6 +187,7 @@ class LayerStore:
         return gains(*(entitlements(p, {"": {}}, self._schedules.readable) for p in people))
 
     def _edited(self, layers: Layers, before: Person, after: Person) -> Layers:
+        """The same layers, changed in place to record an edit by hand."""
         listed, added, limits = cast(Any, (layers.listed, layers.added, layers.limits))
         old = cast(Any, _terms(before))
         for field, new in cast(dict[str, Any], _terms(after)).items():
@@ -206,14 +200,19 @@ class LayerStore:
                 continue
             added.pop(field, None)
             limits.pop(field, None)
-            if new != listed[field] or not self.wider(field, new, was):
-                if self.wider(field, new, listed[field]) or (
-                    field == "name" and new != listed[field]
-                ):
-                    added[field] = new
-                if self.wider(field, listed[field], new) or self.wider(field, was, new):
-                    limits[field] = new
+            wider = partial(self.wider, field)
+            if wider(new, listed[field]) or (field == "name" and new != listed[field]):
+                added[field] = new
+            returned = new == listed[field] and wider(new, was)  # To the file's value.
+            if not returned and (wider(listed[field], new) or wider(was, new)):
+                limits[field] = new
         return layers
+
+
+def _stays(field: str, value: object) -> str:
+    if field == "suspended":
+        return "still suspended"
+    return f"{field.replace('_', ' ')} stays {value_as_text(value) or 'none'}"
 
 
 def _terms(person: Person) -> Terms:

@@ -42,6 +42,8 @@ def test_a_status_is_remembered_for_its_own_heading(load):
     load("name,Gesperrt", "Al,ja", columns={"Gesperrt": "status"}, statuses={"ja": "suspended"})
     with pytest.raises(ColumnsError, match="'ja' under 'Active'"):
         load("name,Active", "Bo,ja")
+    with pytest.raises(FacegateError, match="under 'Active' and 'Gesperrt'"):
+        load("name,Active,Gesperrt", "Bo,ja,ja", statuses={"ja": "active"})
 
 
 def test_ignoring_a_known_heading_is_for_one_file(roster, load):

@@ -14,7 +14,7 @@ def test_mapping_columns_a_stale_check_and_a_sync(office, page, inspect, tmp_pat
     page.goto(f"{office.url}/people/import")
     page.get_by_label("Excel, OpenDocument").set_input_files(sheet)
     press(page, "Import")
-    shows(page, "Say what these columns hold")
+    shows(page, "Say what these columns and statuses mean")
     inspect("import-columns")
     page.get_by_label("Token").select_option("card")
     page.get_by_label(HOSTILE).select_option("ignore")

@@ -176,6 +176,10 @@ class Headings:
             examples = [value[:40] for value in list(seen)[:_EXAMPLES]]
             read = None if field == IGNORE else field
             columns.append(Column(heading, read, examples, doubt, statuses))
+        for status in map(str.lower, self._given.statuses):
+            if len(under := [c.heading for c in columns if status in c.statuses]) > 1:
+                cause = f"the status {status!r} is under {' and '.join(map(repr, under))}"
+                raise PeopleError(cause, f"explain each, as in '{under[0]}: {status}=active'")
         if any(column.doubt or "" in column.statuses.values() for column in columns):
             raise ColumnsError(columns)
         return columns

@@ -11,7 +11,6 @@ import numpy as np
 
 from facegate.arrays import Floats
 from facegate.files import decode_text, read_limited
-from facegate.formats.csv_io import MAX_TABLE_BYTES, iter_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.external.numbers import (
@@ -21,6 +20,7 @@ from facegate_trainer.evaluation.external.numbers import (
     read_arrays,
 )
 from facegate_trainer.evaluation.protocols.labels import posix
+from facegate_trainer.evaluation.protocols.tables import MAX_TABLE_BYTES, iter_table
 
 MAX_DIMENSIONS = 8192
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from facegate.arrays import Floats
 from facegate.files import decode_text, read_limited
-from facegate.formats.csv_io import MAX_TABLE_BYTES, Row, iter_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.external.numbers import NUMPY_SUFFIXES, NumberReader, read_arrays
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
 from facegate_trainer.evaluation.protocols.lists import tested_groups
+from facegate_trainer.evaluation.protocols.tables import MAX_TABLE_BYTES, Row, iter_table
 from facegate_trainer.evaluation.results.scored import Scored
 
 # The headings that end in `_id` or `_key` are those of Bob's score files.

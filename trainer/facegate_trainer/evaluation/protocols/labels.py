@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from facegate.formats.csv_io import Row, read_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.protocols.experiment import by_person
+from facegate_trainer.evaluation.protocols.tables import Row, read_table
 
 IMAGE = ("photo", "file", "filename", "path")
 PERSON = ("subject", "identity", "name")

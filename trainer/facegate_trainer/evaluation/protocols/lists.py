@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from facegate.formats.csv_io import Row, read_table
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
 from facegate_trainer.evaluation.protocols.labels import IMAGE, PERSON, labels_of, posix
+from facegate_trainer.evaluation.protocols.tables import Row, read_table
 
 _COLUMNS = {
     "image": IMAGE,

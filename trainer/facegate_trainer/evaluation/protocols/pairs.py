@@ -6,10 +6,10 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from facegate.files import decode_text, read_limited
-from facegate.formats.csv_io import MAX_TABLE_BYTES
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
+from facegate_trainer.evaluation.protocols.tables import MAX_TABLE_BYTES
 
 _FOLDS = 10
 
