@@ -12,3 +12,8 @@ def duration(seconds: float) -> str:
     """A wait, rounded up, such as `45 seconds` or `4 minutes`."""
     whole = math.ceil(seconds)
     return count(whole, "second") if whole < 60 else count(math.ceil(whole / 60), "minute")
+
+
+def printable(text: str) -> str:
+    """Text from another machine, made fit for a terminal."""
+    return text if text.isprintable() else ascii(text)

@@ -12,7 +12,7 @@ from facegate import __version__
 from facegate.access import commands
 from facegate.daemon.client import DoorClient
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.hub.status import site_status
+from facegate.fleet.hub.status import all_doors, known_lockdowns, site_status
 from facegate.fleet.protocol import commands as c
 from facegate.operations import door as control
 from facegate.records.versions import StaleError, version
@@ -132,7 +132,7 @@ def test_the_console_and_the_api_reach_the_same_doors(site):
     site.wait_for("locked down", "locked down")
     console.post(f"{willing}/release", **console.form(willing, f"{willing}/release"))
     assert site.locked_down() == [False, True]
-    wait_until(lambda: len(control.known_lockdowns(site.roster, None)[site.plain.id]) == 2)
+    wait_until(lambda: [len(door.lockdowns) for door in all_doors(site.roster)] == [0, 0, 2])
     released = api("POST", "/site/release", etag=api("GET", "/doors")["lockdown_etag"])
     assert set(released["doors"]) == {site.willing.id, site.plain.id}
     site.wait_for("locked", "locked")
@@ -253,7 +253,7 @@ def test_nothing_stale_lifts_a_lockdown(site):
     assert site.locked_down() == [True, True]
 
     # A page that was loaded before the latest lockdown.
-    seen = version(control.known_lockdowns(site.roster, None))
+    seen = version(known_lockdowns(all_doors(site.roster)))
     control.lockdown(site.roster.state, ["door01"], **ME)
     with pytest.raises(StaleError):
         control.release(site.roster.state, None, seen=seen, **ME)

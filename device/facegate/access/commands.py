@@ -11,6 +11,8 @@ from msgspec import Meta, Struct, field
 
 from facegate.access.rules import MAX_HOLD_SECONDS
 
+OWN_DOOR = "here"  # In place of a paired door's ID or name: the door of the machine at hand.
+
 Word = Annotated[str, Meta(pattern=r"^[\w.+!-]{1,64}\Z")]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 

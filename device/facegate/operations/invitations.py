@@ -19,9 +19,9 @@ from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
 from facegate.formats.moments import show_moment
 from facegate.operations.access import AccessCheck
-from facegate.operations.door import send
 from facegate.operations.faces import FIRST_FACE
 from facegate.operations.operation import operation
+from facegate.operations.paired_doors import send
 from facegate.operations.people import consent_state
 from facegate.operations.roles import RECEPTION
 from facegate.operations.site_doors import find_door, site_doors

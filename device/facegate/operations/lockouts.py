@@ -1,9 +1,6 @@
 """People's failed attempts, which lock them out."""
 
 from facegate.access.commands import ClearLockout
-from facegate.fleet.door.obey import obey
-from facegate.fleet.hub.status import site_status
-from facegate.operations import door
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.records import Roster
@@ -27,10 +24,15 @@ def clear(roster: Roster, person_id: str, *, actor: str, seen: str | None = None
     It asks each paired door that is online or has reported them locked out, and fails unless all
     of those confirm.
     """
+    from facegate.daemon.ipc.answers import require_all
+    from facegate.fleet.door.obey import obey
+    from facegate.fleet.hub.status import site_status
+    from facegate.operations import paired_doors
+
     if seen is not None:
         require_current(seen, failures_of(roster, person_id), "their count of failed attempts")
     obey(roster, command := ClearLockout(person_id, actor=actor))
     site = site_status(roster)
     asked = [d.id for d in site.doors if d.online or person_id in d.locked_out] if site else []
-    results = door.send(roster, asked, command) if asked else []
-    door.require_all(results, "they may still be locked out")
+    results = paired_doors.send(roster, asked, command) if asked else []
+    require_all(results, "they may still be locked out")

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from facegate.access.commands import OWN_DOOR
 from facegate.cli.actions import Json, derive
 from facegate.cli.shared import add_config_option, print_json
-from facegate.install.doctor import Level, checks_at
-from facegate.records.hours.visit import OWN_DOOR
+from facegate.daemon.ipc.control_messages import Level
 
 
 def doctor_command(parser: ArgumentParser) -> None:
@@ -16,6 +16,8 @@ def doctor_command(parser: ArgumentParser) -> None:
 
 def examine(args: Namespace, actor: str, *, json: Json = False) -> int:
     """Check a door's camera, relay, reader, clock, key and more; exit 1 on a fault."""
+    from facegate.install.doctor import checks_at
+
     found = checks_at(args.state, args.door, args.config, actor=actor)
     if json:
         print_json(found)

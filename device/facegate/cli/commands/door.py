@@ -14,16 +14,15 @@ from typing import Any
 import msgspec
 
 from facegate import site_time
+from facegate.access.commands import OWN_DOOR
 from facegate.cli.actions import Actions, Json
 from facegate.cli.shared import actor, note, open_roster, print_json
+from facegate.daemon.ipc.answers import Confirmation
 from facegate.files import write_atomic
-from facegate.fleet.protocol.log_sync import printable
 from facegate.formats.moments import parse_end
 from facegate.operations import door as operations
-from facegate.operations.door import Confirmation
 from facegate.operations.operation import Operation, reading_roles_from
-from facegate.records.hours.visit import OWN_DOOR
-from facegate.text import count
+from facegate.text import count, printable
 
 _DOOR = "a door's name, or `here` for the hub's own"
 

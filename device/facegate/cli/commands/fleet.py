@@ -17,8 +17,6 @@ from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import own_status, site_status
 from facegate.formats.fields import Option
-from facegate.operations import keys
-from facegate.operations import pairing as operations
 from facegate.records import Roster
 from facegate.text import count
 
@@ -67,6 +65,9 @@ def _join(
     copy: Annotated[bool, Option("the same, for a copy of another door")] = False,
 ) -> None:
     """On a door: show the code that pairs it."""
+    from facegate.operations import keys
+    from facegate.operations import pairing as operations
+
     with Roster.open(state, create=True) as roster:
         before, shared = own_status(roster), copy or keys.copied(roster)
         code = operations.join(roster, actor=actor, again=again, copy=copy)
@@ -96,6 +97,8 @@ def _pair(
     replace: Annotated[bool, Option("unpair the door that has this name")] = False,
 ) -> None:
     """On the hub: pair the door that showed a code."""
+    from facegate.operations import pairing as operations
+
     door = operations.pair(roster, name, code, args.groups, actor=actor, replacing=replace)
     print(f"Paired {door.name} ({door.id}). It admits: {describe(door.groups)}.")
     _check_groups(roster, door.groups)
@@ -103,6 +106,8 @@ def _pair(
 
 def _set(roster: Roster, args: Namespace, actor: str) -> None:
     """On the hub: change whom a door admits."""
+    from facegate.operations import pairing as operations
+
     if args.here:
         name = "This hub's own door"
         groups = operations.set_own_groups(roster, args.groups, actor=actor)
@@ -120,6 +125,8 @@ def _check_groups(roster: Roster, groups: tuple[str, ...] | None) -> None:
 
 def _unpair(roster: Roster, name: str, actor: str) -> None:
     """On the hub: cut off a stolen or retired door."""
+    from facegate.operations import pairing as operations
+
     door = operations.unpair(roster, name, actor=actor)
     print(f"Unpaired {door.name}. If it connects again, it erases its people.")
     note(
@@ -130,6 +137,8 @@ def _unpair(roster: Roster, name: str, actor: str) -> None:
 
 def _leave(roster: Roster, actor: str) -> None:
     """On a door: erase the hub's people and stand alone."""
+    from facegate.operations import pairing as operations
+
     removed = operations.leave(roster, actor=actor)
     print(f"Left the hub, and erased {count(removed, 'person', 'people')}. Unpair this door there.")
 
@@ -141,6 +150,8 @@ def _usb(
     doors: Annotated[Sequence[str], Option("on the hub (default: those on it)", "DOOR")] = (),
 ) -> None:
     """On either: exchange rosters and receipts with a stick."""
+    from facegate.operations import pairing as operations
+
     if not folder.is_dir():
         raise FacegateError(f"{folder} is not a folder", "mount the stick, and name its folder")
     if own_status(roster).role != "hub":
@@ -158,7 +169,9 @@ def _usb(
 
 
 def _apply_stick(roster: Roster, folder: Path, actor: str) -> None:
-    visit = operations.apply_stick(roster, folder, actor=actor)
+    from facegate.operations.pairing import apply_stick
+
+    visit = apply_stick(roster, folder, actor=actor)
     back = "take the stick back to the hub, and run `facegate fleet usb` there"
     if visit.on_hold:
         raise FacegateError("the hub is on hold, so only its removals were applied", back)
@@ -198,6 +211,8 @@ def _resume(
     roster: Roster, actor: str, *, yes: Annotated[bool, Option("do not ask")] = False
 ) -> None:
     """On a restored hub: review and send its roster."""
+    from facegate.operations import pairing as operations
+
     print_plan(plan := reconcile.plan(roster))
     if not (yes or confirmed("Send this hub's roster to the doors?")):
         raise FacegateError("the hub stays on hold", "answer yes, or add --yes")

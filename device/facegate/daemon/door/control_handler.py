@@ -20,11 +20,11 @@ from facegate.daemon.ipc.server import Replies
 from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.hardware.events import CardRead
-from facegate.records.door.door_store import DoorStore
+from facegate.records.door.door_store import CLEARED, DoorStore
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
 _OPENING = commands.Unlock | commands.HoldOpen
-_NOT_SAVED = commands.Unlock | commands.Enrol | commands.TrustClock | commands.ClearLockout
+_NOT_SAVED = commands.Unlock | commands.Enrol | commands.TrustClock
 _CAUSES: dict[str | None, str] = {
     Denial.CAMERA_FAULT: Alarm.CAMERA,
     Denial.BUNDLE_REFUSED: Alarm.BUNDLE,
@@ -74,7 +74,7 @@ class ControlHandler:
                     yield m.Beat()
                 finally:  # Even if the caller has gone.
                     if not isinstance(command, _NOT_SAVED):
-                        self._save()
+                        self._save(command)
                 status = self._status()
                 if refusal := _refusal(command, status):
                     raise DoorError(*refusal)
@@ -94,11 +94,14 @@ class ControlHandler:
             fault := self._status().faults.get(Alarm.RELAY)
         ):
             self._submit(commands.Lock())  # What is reported as failed must not open later.
-            self._save()
+            self._save(command)
             raise DoorError(*fault)
 
-    def _save(self) -> None:
+    def _save(self, command: commands.Command) -> None:
         try:
+            if isinstance(command, commands.ClearLockout):
+                self._store.save_lockouts({command.person: CLEARED})
+                return
             with self._saving:  # Whichever request saves last saves what is in force.
                 self._store.save_lockdown(self._status().lockdown)
             self._save_hold()

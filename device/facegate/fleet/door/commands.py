@@ -14,7 +14,8 @@ from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.control_messages import Check
 from facegate.errors import FacegateError
 from facegate.fleet import FleetError
-from facegate.fleet.door.obey import ObeyedOrders, hub_actor, obey
+from facegate.fleet.door.lockdown import ObeyedOrders, hub_actor
+from facegate.fleet.door.obey import obey
 from facegate.fleet.protocol import commands as c
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Channel, Rejected

@@ -12,7 +12,7 @@ from facegate.fleet import FleetError
 from facegate.fleet.door import receive_bundle
 from facegate.fleet.door.apply import HUB, ReplicaWriter
 from facegate.fleet.door.bundle_sync import BundleSync
-from facegate.fleet.door.obey import ObeyedOrders
+from facegate.fleet.door.lockdown import ObeyedOrders
 from facegate.fleet.protocol import channel, log_sync, stored
 from facegate.fleet.protocol.messages import (
     MAX_ENROLMENTS,

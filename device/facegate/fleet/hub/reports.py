@@ -6,11 +6,11 @@ from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import log_sync
-from facegate.fleet.protocol.log_sync import printable
 from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster, restrictions
 from facegate.records.faces import enrolment_requests
+from facegate.text import printable
 
 _MAX_LOCATIONS = 8
 

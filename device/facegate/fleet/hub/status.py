@@ -1,5 +1,6 @@
 """The status of this machine's doors, its own and any paired ones."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -58,11 +59,6 @@ class DoorStatus(Struct, frozen=True, kw_only=True):
         """Whether it is running, and lets this machine do what a key of its [hub] stands for."""
         state = self.state if self.online else None
         return state is not None and (self.id == OWN_DOOR or setting in state.hub_allowed)
-
-    @property
-    def known_lockdowns(self) -> dict[str, tuple[str, ...]]:
-        """What a release of this door must have seen."""
-        return {self.id: self.lockdowns} if self.lockdowns else {}
 
     @property
     def lock(self) -> str:
@@ -164,9 +160,13 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
 
 def door_status(roster: Roster, door_id: str) -> DoorStatus | None:
     """This machine's own door, or the paired one with this ID. None if there is no such door."""
-    if door_id != OWN_DOOR:
-        site = site_status(roster)
-        return next((door for door in site.doors if door.id == door_id), None) if site else None
+    if door_id == OWN_DOOR:
+        return own_door(roster)
+    site = site_status(roster)
+    return next((door for door in site.doors if door.id == door_id), None) if site else None
+
+
+def own_door(roster: Roster) -> DoorStatus:
     state = DoorClient(roster.state).status_if_running()
     return DoorStatus(
         name=state.name if state else THIS_DOOR,
@@ -178,6 +178,17 @@ def door_status(roster: Roster, door_id: str) -> DoorStatus | None:
         version=state.version if state else None,
         **_from_state(state),
     )
+
+
+def all_doors(roster: Roster) -> list[DoorStatus]:
+    """This machine's own door, and then any paired ones."""
+    site = site_status(roster)
+    return [own_door(roster), *(site.doors if site else ())]
+
+
+def known_lockdowns(doors: Iterable[DoorStatus]) -> dict[str, tuple[str, ...]]:
+    """The IDs of these doors' lockdowns, which is what a release must have seen."""
+    return {door.id: door.lockdowns for door in doors if door.lockdowns}
 
 
 def _from_state(state: Status | None, order: LockdownOrder | None = None) -> dict[str, Any]:

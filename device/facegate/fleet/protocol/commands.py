@@ -22,9 +22,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from msgspec import Struct
 
 from facegate.access.commands import Name
-from facegate.daemon.ipc.control_messages import Check, Status
-from facegate.daemon.ipc.framing import DoorUnavailable
-from facegate.errors import FacegateError
+from facegate.daemon.ipc.answers import Answer as Answer
 from facegate.fleet.protocol.channel import Channel, Rejected, decode, seal, unseal
 from facegate.fleet.protocol.messages import Publication, report_topic
 
@@ -82,26 +80,6 @@ class Signed(_Tagged, frozen=True):
         except InvalidSignature:
             raise Rejected("it is not signed by this door's hub, for this door") from None
         return decode(self.command, HubCommand)
-
-
-class Answer(_Tagged, frozen=True):
-    """A door's answer: its state once it has obeyed, what it was asked for, or else its refusal.
-
-    `refusal` is a cause and a remedy. `unavailable` means that its daemon or camera is not running.
-    """
-
-    request: bytes = b""
-    state: Status | None = None
-    refusal: tuple[str, str] | None = None
-    unavailable: bool = False
-    card: str = ""
-    picture: bytes = b""
-    checks: tuple[Check, ...] = ()
-
-    @classmethod
-    def of(cls, error: FacegateError) -> "Answer":
-        unavailable = isinstance(error, DoorUnavailable)
-        return cls(refusal=(error.cause, error.remedy), unavailable=unavailable)
 
 
 T = TypeVar("T")

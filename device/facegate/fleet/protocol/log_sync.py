@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from facegate.fleet.protocol.messages import Events, LogCursor, Logged
 from facegate.records import Roster
+from facegate.text import printable
 from facegate.vault import LogEntry, LogFilter
 from facegate.vault.audit_log import AuditLog, Detail
 
@@ -51,11 +52,6 @@ def merge(cursor: LogCursor, events: Events, door: str) -> Merged:
     for entry, _ in entries:
         entry.details["door"] = door
     return Merged(cursor_after(cursor, fresh), [entry for entry, _ in entries], missing)
-
-
-def printable(text: str) -> str:
-    """Text from a door, fit for the hub's terminal."""
-    return text if text.isprintable() else ascii(text)
 
 
 def _merged(fresh: list[Logged], expected: int | None) -> Iterator[tuple[LogEntry, int]]:

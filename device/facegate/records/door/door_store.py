@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
+from facegate.access import commands
 from facegate.access.hold_open import HoldState
 from facegate.records import Roster
 from facegate.vault import Lockout, LogEntry, VaultError
@@ -42,6 +43,19 @@ class DoorStore:
     def save_hold(self, state: HoldState) -> None:
         with self._vault.urgently():
             self._records.put("hold", msgspec.msgpack.encode((self._site.restored, state)))
+
+    def apply(self, command: commands.Command) -> None:
+        """Carry out a command for a daemon that is not running, so that it starts that way."""
+        with self._vault.urgently(), self._vault.transaction():
+            match command:
+                case commands.Lock():
+                    self.save_hold(_ENDED)
+                case commands.LockDown() if not self.lockdown:
+                    self.save_lockdown(True)
+                    self._vault.audit("lockdown", actor=command.actor)
+                case commands.ClearLockout():
+                    self.save_lockouts({command.person: CLEARED})
+                    self._vault.audit("lockout_cleared", person=command.person, actor=command.actor)
 
     def lockouts(self) -> dict[str, Lockout]:
         return self.copied_lockouts() | self._vault.lockouts.all()

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-OWN_DOOR = "here"  # In place of a paired door's ID or name: the door of the machine at hand.
+from facegate.access.commands import OWN_DOOR as OWN_DOOR
+
 VISITORS = "visitors"  # The group that a visitor is in by default.
 
 

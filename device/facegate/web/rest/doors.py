@@ -6,14 +6,20 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from facegate.access.commands import OWN_DOOR
 from facegate.access.rules import MAX_HOLD_SECONDS
-from facegate.fleet.hub.status import DoorStatus, door_status, site_status
+from facegate.daemon.ipc.answers import Confirmation, require_all
+from facegate.fleet.hub.status import (
+    DoorStatus,
+    door_status,
+    known_lockdowns,
+    own_door,
+    site_status,
+)
 from facegate.install.doctor import Check, checks_at
 from facegate.operations import door as operations
 from facegate.operations import pairing as fleet
-from facegate.operations.door import Confirmation
 from facegate.operations.roles import VIEWER
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.versions import version
 from facegate.web.context import actor, site
 from facegate.web.rest.people import Groups
@@ -100,11 +106,11 @@ class DoorGroups(RequestData):
 def list_doors() -> DoorList:
     """List the doors."""
     hub = site_status(site().roster)
-    own = [] if hub and hub.doors and hub.own_groups == () else [get_door(LOCAL)]
+    doors = [own_door(site().roster), *(hub.doors if hub else ())]
     if not (hub and hub.doors):
-        return DoorList(own, None)
-    known = operations.known_lockdowns(site().roster, None)
-    return DoorList([*own, *map(_view, hub.doors)], etag(version(known)))
+        return DoorList([_view(doors[0])], None)
+    shown = hub.doors if hub.own_groups == () else doors
+    return DoorList([_view(door) for door in shown], etag(version(known_lockdowns(doors))))
 
 
 @routes.add("GET", "/doors/<door_id>", VIEWER)
@@ -204,7 +210,7 @@ def release_site(if_match: str) -> SiteConfirmation:
 
 
 def _site(results: list[Confirmation], outcome: str) -> SiteConfirmation:
-    operations.require_all(results, f"the site is not {outcome}")
+    require_all(results, f"the site is not {outcome}")
     return SiteConfirmation([LOCAL if each.id == OWN_DOOR else each.id for each in results])
 
 
@@ -242,7 +248,7 @@ def _view(door: DoorStatus) -> DoorView:
         lockdown=door.lockdown if door.running else None,
         alarms=door.alarms,
         etag=etag(version(door.groups)),
-        lockdown_etag=etag(version(door.known_lockdowns)),
+        lockdown_etag=etag(version(known_lockdowns([door]))),
     )
     if state := door.state:
         view.unlocked, view.open, view.hub_may = state.unlocked, state.door_open, state.hub_allowed

@@ -6,16 +6,22 @@ from flask import Response, abort, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
+from facegate.access.commands import OWN_DOOR
+from facegate.daemon.ipc.answers import Confirmation
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.hub.status import DoorStatus, door_status, own_status, site_status
+from facegate.fleet.hub.status import (
+    DoorStatus,
+    door_status,
+    known_lockdowns,
+    own_status,
+    site_status,
+)
 from facegate.formats.moments import parse_end
 from facegate.install.doctor import Check, Level, checks_at
 from facegate.operations import door as operations
-from facegate.operations.door import Confirmation, known_lockdowns
 from facegate.operations.log import SIGN_INS
 from facegate.operations.operation import Operation
 from facegate.operations.roles import VIEWER
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.text import count
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
@@ -33,12 +39,12 @@ _WITHOUT_DOOR = ("settings", "state", "log", "key", "disk")
 @routes.page("/", VIEWER)
 def show() -> str:
     roster = site().roster
-    hub = site_status(roster)
+    hub, door = site_status(roster), find(OWN_DOOR)
     return render_template(
         "overview.html",
-        door=find(OWN_DOOR),
+        door=door,
         hub=hub,
-        lockdowns=known_lockdowns(roster, None) if hub else {},
+        lockdowns=known_lockdowns([door, *hub.doors]) if hub else {},
         own=own_status(roster),
         latest=latest(LogFilter(without=SIGN_INS), _EVENTS),
         nobody=not roster.search(limit=1).total,
