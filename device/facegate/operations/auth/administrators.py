@@ -8,7 +8,6 @@ import unicodedata
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from werkzeug.security import check_password_hash, generate_password_hash
 
 from facegate.operations.auth import kiosk, tokens
 from facegate.operations.operation import operation
@@ -79,6 +78,8 @@ def stamp(roster: Roster, user: str) -> str | None:
 
 def check(roster: Roster, user: str, password: str) -> bool:
     """Whether this is their password. It takes as long for an unknown user as for a known one."""
+    from werkzeug.security import check_password_hash  # Slow to load, and an optional extra.
+
     with _hashing:
         return check_password_hash(stamp(roster, user) or _NOBODY, _normal(password))
 
@@ -224,6 +225,8 @@ def _accepted_code(roster: Roster, user: str, typed: str) -> SetupCode | None:
 
 
 def _hash(user: str, password: str) -> str:
+    from werkzeug.security import generate_password_hash
+
     check_strength(user, password)
     with _hashing:
         return generate_password_hash(_normal(password), _METHOD)
