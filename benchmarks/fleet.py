@@ -103,7 +103,7 @@ def lockdown(fleet):
         wait_until(lambda: {door.lock for door in site_status(fleet.roster).doors} == {lock})
 
     def confirmed(command):
-        results = command(fleet.roster, None, actor="benchmark")
+        results = command(fleet.roster.state, None, actor="benchmark")
         assert [each.confirmed for each in results] == [True] * DOORS, results
 
     with ExitStack() as stack:

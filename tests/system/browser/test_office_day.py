@@ -1,5 +1,6 @@
 """Every page, in the order in which an office manager might meet them."""
 
+import re
 import shutil
 from datetime import date
 from pathlib import Path
@@ -40,9 +41,14 @@ def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
     visit(page, "Overview")
     if not site.client.status().clock_trusted:
         inspect("door-alarm")
-    visit(page, "Health")
+    visit(page, "Camera, clock and checks")
     press(page, "Set it from this device")
-    shows(page, "The door's clock is set")
+    shows(page, "its clock is set")
+    expect(page.locator(".waiting")).to_have_count(0)
+    page.get_by_text("What its camera sees").click()
+    expect(page.get_by_alt_text("What the camera sees")).to_have_attribute("src", re.compile("jpg"))
+    inspect("door")
+    visit(page, "Health")
     expect(page.locator(".waiting")).to_have_count(0)
     inspect("health")
 
