@@ -13,6 +13,7 @@ from benchmarks.databases import DATA, default_bundle, sample_all
 from facegate import Verifier, read_image
 from facegate.matching.attempt import MAX_FRAMES
 from facegate.matching.enrolment import Gathering
+from facegate.vision.doorway import Doorway
 from facegate.vision.photos import list_photos
 from facegate_trainer.cli.options import add_network
 
@@ -72,7 +73,11 @@ def walk(verifier, template, member, stranger):
     for share in np.linspace(0, 1, STEPS).repeat(2):
         vector = (1 - share) * member.vector + share * stranger.vector
         face = replace(
-            member, vector=vector, outputs=verifier.head.outputs([vector])[0], live_probability=1.0
+            member,
+            vector=vector,
+            outputs=verifier.head.outputs([vector])[0],
+            live_probability=1.0,
+            doorway=Doorway.CLEAR,
         )
         template = verifier.adapt(template, [face]) or template
     return template

@@ -114,6 +114,18 @@ def test_passers_by_are_not_judged_at_a_held_face_only_door():
     assert len(bench.of(ev.StartCapture)) == 1
 
 
+def test_a_face_that_was_only_seen_starts_the_hours_only_if_the_door_opens():
+    bench = shop(mode=Mode.FACE)
+    bench.switch("door", False)
+    bench.wait(6 * MINUTE)
+    for track, enters in enumerate([False, True], 1):
+        bench.send(ev.FaceInView(track))
+        bench.face("alice")
+        bench.switch("door", enters)
+        bench.wait(20)
+        assert unlocked(bench) is enters
+
+
 def test_closing_time_does_not_cut_someones_own_unlock_short():
     bench = opened()
     bench.wait(15 * MINUTE - 1 - bench.now)

@@ -136,6 +136,25 @@ def test_face_alone_opens_once_for_a_visit_and_teaches_nothing():
     assert door.of(ev.AdaptTemplate) == []
 
 
+def test_at_a_door_that_is_never_empty_one_must_walk_up_again_a_minute_later():
+    door, granted = bench(Mode.FACE), []
+    for track, (wait, walked_up) in enumerate([(1, True), (30, True), (60, False), (1, True)], 1):
+        door.wait(wait)
+        door.send(ev.FaceInView(track, 0, walked_up))
+        door.face("alice")
+        granted.append(len(door.logged))
+    assert granted == [1, 1, 1, 2]
+
+
+def test_someone_who_goes_out_by_the_handle_is_not_judged():
+    door = bench(Mode.FACE)
+    for is_open in False, True, False:
+        door.switch("door", is_open)
+    door.send(ev.FaceInView(1))
+    door.wait(60)
+    assert door.watching is None
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [({"suspended": True}, "suspended"), ({"face_exempt": True}, "card_needed")],

@@ -146,11 +146,10 @@ def test_pins(simulate, roster):
     assert outcomes(events) == ["alice", "unknown_pin", "erin", "wrong_pin"]
 
 
-def test_face_alone(simulate):
-    steps = [
-        {"at": 10 * n, "camera": f"frames/{who}"}
-        for n, who in enumerate(["bob", "stranger", "bob"])
-    ]
+def test_face_alone(simulate, cast, tmp_path):
+    for who in "bob", "stranger":
+        write_frames(tmp_path / who, cast[who][3:4], 18)
+    steps = [{"at": 10 * n, "camera": who} for n, who in enumerate(["bob", "stranger", "bob"])]
     events = simulate(*steps, config='face.false_accept_rate = 0.001\nrules.mode = "face"')
     assert outcomes(events) == ["bob", "no_match", "no_match", "bob"]
 

@@ -120,3 +120,39 @@ def without_people(frames, boxes):
     mask = np.repeat(hidden[..., None], 3, axis=-1)
     median = np.ma.median(np.ma.array(frames, mask=mask), axis=0).filled(0).astype(np.uint8)
     return cv2.inpaint(median, hidden.all(axis=0).astype(np.uint8), 3, cv2.INPAINT_TELEA)
+
+
+def staged(cutout, behind, path):
+    """Frames of a head and shoulders that moves before a background.
+
+    `cutout` is a live frame and its face's box. `path` gives the face's x and side in each frame.
+    """
+    frame, (x, y, side) = cutout
+    down, across = np.indices(frame.shape[:2])
+    head = np.hypot((across - x) / 0.62, (down - y + side / 10) / 0.85) < side
+    body = (down > y + 0.6 * side) & (abs(across - x) < 1.1 * side)
+    picture = np.dstack([frame, (head | body) * np.uint8(255)])
+    for (to_x, to_side), scene in zip(path, behind, strict=False):
+        scale = to_side / side
+        move = np.array([[scale, 0, to_x - scale * x], [0, scale, 230 - scale * y]])
+        moved = cv2.warpAffine(picture, move, (640, 480))
+        yield cv2.copyTo(moved[..., :3], moved[..., 3] // 255, scene.copy())
+
+
+def route(*stops):
+    """A path for `staged`, in straight lines between some (second, x, side)."""
+    times, *values = zip(*stops, strict=True)
+    moments = np.arange(0, times[-1], 1 / runner.FPS)
+    return list(zip(*(np.interp(moments, times, each) for each in values), strict=True))
+
+
+def events_of(roster, config, frames, *steps, doorway=None):
+    """Each (second, event) of one recording, with any other steps, until the door is at rest."""
+
+    def recording(path):
+        yield from [doorway] if path.name == "doorway" else frames
+
+    steps = sorted([ScenarioStep(0, "frames"), *steps], key=lambda step: step.at)
+    scenario = Scenario(tuple(steps), doorway=None if doorway is None else "doorway")
+    with mock.patch.object(runner, "play", recording):
+        return list(runner.Simulation(roster, config, scenario).run())

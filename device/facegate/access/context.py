@@ -22,6 +22,7 @@ class PolicyContext:
         self.now = now
         self.lockdown = lockdown
         self.holding = False  # Whether the door is being held unlocked.
+        self.last_exit = -math.inf  # When the button or the inside handle last let someone out.
         self.alarms: dict[Alarm, str] = {}
         self.faults: dict[Alarm, tuple[str, str]] = {}  # The same, as cause and remedy.
         self._parts: dict[Alarm, dict[str, FacegateError | None]] = {}

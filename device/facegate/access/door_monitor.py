@@ -97,6 +97,7 @@ class DoorMonitor:
             self._fire_input(switch.active)
         elif switch.active:
             self._leaving_until = self._context.now + self._rules.unlock_seconds
+            self._context.last_exit = self._context.now
             self._context.do(Audit("exit"))
             self.unlock(self._rules.unlock_seconds)
 
@@ -127,8 +128,10 @@ class DoorMonitor:
         context = self._context
         context.do(Audit("door_open" if is_open else "door_closed"))
         if is_open:
-            if self._rules.forced_open_alarm and context.now > self._relock + _LATCHING:
-                context.alarm(Alarm.FORCED_OPEN, _FORCED)
+            if context.now > self._relock + _LATCHING:
+                context.last_exit = context.now
+                if self._rules.forced_open_alarm:
+                    context.alarm(Alarm.FORCED_OPEN, _FORCED)
             return
         context.alarm(Alarm.FORCED_OPEN, None)
         context.alarm(Alarm.HELD_OPEN, None)

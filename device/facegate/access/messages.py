@@ -39,9 +39,11 @@ class Switch(Message, frozen=True):
 
 
 class FaceInView(Message, frozen=True):
-    """The tracked face that is now usable, if there is one."""
+    """The tracked face that has stopped near the camera and looks at it, if there is one."""
 
     track: int | None
+    since: float | None = None  # When the view was last empty. None is just now.
+    walked_up: bool = False  # It was seen to come nearer.
 
 
 class VerifyRequest(Message, frozen=True):

@@ -10,6 +10,7 @@ stops the last three.
 In front of a panel there is no lock, and an accepted attempt passes its card on (`handover`).
 """
 
+import math
 import secrets
 from collections.abc import Iterable
 
@@ -60,6 +61,7 @@ class Policy:
         )
         self.lockouts = Lockouts(rules, self.context, failures)
         self._handovers = Handovers(self.context)
+        self._member_expected = -math.inf  # The end of an unlock for a member's face alone.
         self.transactions = Transactions(
             rules, self.context, self.lockouts, self._admit, self._handovers if has_panel else None
         )
@@ -87,6 +89,8 @@ class Policy:
         match event:
             case ev.Switch():
                 self.door.switch(event)
+                if event == ev.Switch("door", True) and context.now <= self._member_expected:
+                    self.hold.member_came_in()
             case ev.ClockReading():
                 context.read_clock(event)
             case ev.Fault():
@@ -135,9 +139,12 @@ class Policy:
             self.transactions.abandon(Denial.LOCKDOWN)
             self.door.secure()
 
-    def _admit(self, cardholder: Cardholder) -> None:
+    def _admit(self, cardholder: Cardholder, claimed: bool) -> None:
+        """A face that was only seen starts no opening hours, unless the door then opens."""
         rules = self._rules
         longer = rules.long_unlock_seconds if cardholder.long_unlock else 0.0
-        self.door.unlock(max(rules.unlock_seconds, longer))
-        if cardholder.visit is None:
+        self.door.unlock(seconds := max(rules.unlock_seconds, longer))
+        if cardholder.visit is None and claimed:
             self.hold.member_came_in()
+        elif cardholder.visit is None:
+            self._member_expected = self.context.now + seconds

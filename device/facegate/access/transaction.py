@@ -21,6 +21,7 @@ from facegate.access import messages as ev
 from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
 from facegate.access.enrolment import Enrolments
+from facegate.access.face_alone import FaceAlone
 from facegate.access.handover import Handovers
 from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
@@ -32,7 +33,6 @@ from facegate.errors import Refusal
 ANSWER_TIMEOUT = 5.0  # Seconds to wait for the records or the camera, beyond their own limits.
 PIN_PAUSE = 5.0
 FACE_PAUSE = 30.0
-TRIES_PER_FACE = 2  # So that one stranger who lingers does not start the pause.
 
 _GUESSING = "unknown PINs or faces keep being tried, so each try is slowed", "look at the door"
 
@@ -85,7 +85,8 @@ class _Transaction:
 
 
 class Transactions:
-    """Runs the transactions, and calls `admit` for each person who may come in.
+    """Runs the transactions, and calls `admit` for each person who may come in, with whether they
+    claimed to be that person or were only seen.
 
     With `handovers`, that person's card goes to a panel instead.
     """
@@ -95,7 +96,7 @@ class Transactions:
         rules: Rules,
         context: PolicyContext,
         lockouts: Lockouts,
-        admit: Callable[[Cardholder], None],
+        admit: Callable[[Cardholder, bool], None],
         handovers: Handovers | None = None,
     ) -> None:
         self._rules = rules
@@ -109,9 +110,7 @@ class Transactions:
         self._keypad = Keypad()
         self._pins = Throttle(rules.lockout_after, PIN_PAUSE)
         self._faces = Throttle(rules.lockout_after, FACE_PAUSE)
-        self._in_view = False
-        self._track: int | None = None
-        self._tries = 0
+        self._face_alone = FaceAlone(rules, context)
 
     @property
     def prompt(self) -> str | None:
@@ -132,9 +131,7 @@ class Transactions:
                 if pin := self._keypad.press(event.key, self._context.now):
                     self._pin(pin)
             case ev.FaceInView():
-                self._in_view = event.track is not None
-                if self._in_view and event.track != self._track:
-                    self._track, self._tries = event.track, TRIES_PER_FACE
+                self._face_alone.see(event)
             case ev.VerifyRequest():
                 self._check(event)
             case ev.CancelVerify():
@@ -165,7 +162,7 @@ class Transactions:
             else:
                 self.abandon(Denial.STORAGE_FAULT)
         if self._attempt is None and self._face_waiting and now >= self._faces.opens:
-            self._tries -= 1
+            self._face_alone.tries -= 1
             self._capture(self._begin(), None)
         guessing = self._pins.engaged(now) or self._faces.engaged(now)
         self._context.alarm(Alarm.GUESSING, _GUESSING if guessing else None)
@@ -184,17 +181,14 @@ class Transactions:
         self._decide(attempt, reason)
 
     def lose_camera(self) -> None:
-        self._in_view, self._track = False, None
+        self._face_alone.lose_camera()
         self.enrolments.lose_camera()
         if self._attempt and self._attempt.stage is _Stage.CAPTURING:
             self.abandon(Denial.CAMERA_FAULT)
 
     @property
     def _face_waiting(self) -> bool:
-        context = self._context
-        hindered = context.lockdown or context.holding or Alarm.CAMERA in context.alarms
-        hindered |= self.enrolments.active
-        return self._rules.mode is Mode.FACE and self._in_view and self._tries > 0 and not hindered
+        return self._face_alone.waiting and not self.enrolments.active
 
     def _begin(
         self,
@@ -296,6 +290,9 @@ class Transactions:
             attempt.detail["other"] = event.other
         if event.reason or event.person is None:
             self._decide(attempt, event.reason or Denial.NO_MATCH)
+        elif not attempt.claimed and self._face_alone.has_stayed(event.person):
+            self._face_alone.tries = 0
+            self._decide(attempt, Denial.INTERRUPTED)
         else:
             attempt.face_right = True
             self._enter(attempt, _Stage.CONFIRMING, ANSWER_TIMEOUT)
@@ -403,7 +400,7 @@ class Transactions:
                 return
             context.do(ev.Audit(event, person, None, actor, detail))
             if not attempt.check:
-                self._admit(cardholder)
+                self._admit(cardholder, attempt.claimed)
             self._count_success(attempt, cardholder.id)
         wait = self._lockouts.wait(person) if person else 0.0
         if reason == Denial.OTHER_PERSON:  # Or anyone could find out whose faces are enrolled.
@@ -422,7 +419,7 @@ class Transactions:
 
     def _count_success(self, attempt: _Transaction, person: str) -> None:
         self._lockouts.clear(person)
-        self._tries = 0  # Someone who stays in view does not keep the door unlocked.
+        self._face_alone.note_entry(person)
         if not attempt.claimed:
             self._faces.clear()
         elif attempt.face_right:

@@ -18,6 +18,7 @@ from facegate.matching.head import Head
 from facegate.matching.match import score_samples
 from facegate.matching.tracker import Tracker
 from facegate.matching.verifier import Verifier
+from facegate.vision.doorway import Doorway
 from facegate.vision.mesh import Mesh
 from tests.support.faces import scene
 
@@ -74,6 +75,7 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
     """The tracker takes all for one face, and the bad frame fails so narrowly that means pass."""
     monkeypatch.setattr(type(verifier.bundle), "liveness", True)
     good = replace(verifier.sample(visit("alice", 1)[0]), track=1, live_probability=1.0)
+    good = replace(good, doorway=Doorway.VISIBLE)
     bad = replace(good, live_probability=0.79) if flaw == "a picture" else replace(good)
     rig, taught = door(mode, liveness=True), []
 
@@ -129,8 +131,8 @@ def test_clear_evidence_is_decided_early_once_the_face_has_been_seen_to_move(doo
     assert rig.show(visit("alice", 9)) == ("other_person", 3)
 
 
-@pytest.mark.parametrize(("mode", "embedded"), [(Mode.CARD_FACE, 0), (Mode.FACE, 4)])
-def test_few_networks_run_while_no_attempt_is_open(door, visit, monkeypatch, mode, embedded):
+@pytest.mark.parametrize(("mode", "runs"), [(Mode.CARD_FACE, (4, 0)), (Mode.FACE, (5, 4))])
+def test_few_networks_run_while_no_attempt_is_open(door, visit, monkeypatch, mode, runs):
     rig, calls = door(mode), Counter()
     for owner, name in (Mesh, "fit"), (Head, "outputs"):
 
@@ -140,11 +142,11 @@ def test_few_networks_run_while_no_attempt_is_open(door, visit, monkeypatch, mod
 
         monkeypatch.setattr(owner, name, counted)
     rig.show(visit("alice", 20))
-    assert (calls["fit"], calls["outputs"]) == (4, embedded)
+    assert (calls["fit"], calls["outputs"]) == runs
 
 
 def test_face_alone_notices_the_next_person_with_no_gap_between_them(door, visit):
     rig = door(Mode.FACE)
-    rig.show(visit("alice", 7) + visit("bob", 5) + [None] * 15)
-    first, second, gone = (each.track for each in rig.reports if isinstance(each, ev.FaceInView))
-    assert (len({first, second, gone}), gone) == (3, None)
+    rig.show(visit("alice", 7) + visit("bob", 7) + [None] * 15)
+    *seen, gone = (each.track for each in rig.reports if isinstance(each, ev.FaceInView))
+    assert (len(set(seen) - {None}), gone) == (2, None)

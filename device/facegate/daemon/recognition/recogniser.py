@@ -16,6 +16,7 @@ from facegate.daemon.recognition.capture import CaptureAttempt
 from facegate.daemon.recognition.decision import Decider, Decision
 from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.daemon.recognition.gathering import InvitedGathering
+from facegate.daemon.recognition.presence import Presence
 from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
 from facegate.hardware.exposure import FaceExposure
@@ -64,7 +65,7 @@ class Recogniser:
         self._attempt: CaptureAttempt | None = None
         self._gathering: InvitedGathering | None = None
         self._accepted: tuple[int, Decision, list[Sample]] | None = None
-        self._announced: int | None = None  # The track of the last `FaceInView`.
+        self._presence = Presence()
 
     def process_frame(
         self, frame: Image | None, now: float, *, captured_at: float, enrolling: bool = False
@@ -96,9 +97,9 @@ class Recogniser:
         if gathering and not isinstance(seen, Sighting) and (news := gathering.add(seen, now)):
             self._gathering = None if isinstance(news, ev.GatheredFace) else gathering
             self._report(news)
-        if self._face_alone and in_view != self._announced:
-            self._announced = in_view
-            self._report(ev.FaceInView(in_view))
+        tracker = self._tracker if self._face_alone else None
+        if tracker and (face := self._presence.update(tracker, frame, seen, now)):
+            self._report(face)
         return seen
 
     def control_exposure(self, compensate: Callable[[float], bool]) -> None:
@@ -133,7 +134,7 @@ class Recogniser:
     @property
     def busy(self) -> bool:
         """Whether more frames, even empty ones, could lead to a report."""
-        return bool(self._attempt or self._gathering) or self._announced is not None
+        return bool(self._attempt or self._gathering) or self._presence.since is not None
 
     @property
     def stale(self) -> bool:
@@ -183,7 +184,8 @@ class Recogniser:
             return self._tracker.miss(Refusal.NO_FACE)
         if sample:
             return self._tracker.observe(frame)
-        return self._tracker.follow(frame, notice_change=self._face_alone)
+        closely = self._presence.arriving
+        return self._tracker.follow(frame, notice_change=self._face_alone, closely=closely)
 
     def _refuses(self, order: ev.StartCapture) -> bool:
         """Whether the bundle may not decide this attempt."""
@@ -210,6 +212,7 @@ class Recogniser:
         self._accepted = (number, decision, attempt.samples) if decision.person else None
         if decision.person:
             self._history.clear(decision.person)
+            self._presence.recognised |= attempt.order.person is not None
         doubt = decision.doubted is not None
         outcome = decision.person, decision.reason, decision.score
         self._report(ev.FaceResult(number, *outcome, doubt, decision.other))
