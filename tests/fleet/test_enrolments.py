@@ -231,9 +231,9 @@ def test_a_start_that_no_door_confirms_fails_and_leaves_their_code_working(site,
     assert site.roster.named("Ada").invitation == issued.person.invitation
 
 
-def test_a_released_door_is_named_as_taking_no_codes(site, issued):
+def test_an_outdated_door_is_named_as_taking_no_codes(site, issued):
     door = site.registry.named("back")
-    site.registry.put(replace(door, health=replace(door.health, software=None)))
+    site.registry.put(replace(door, health=replace(door.health, protocol=0)))
     assert caveats(site.roster, issued.person) == ["back takes no codes until it is upgraded"]
-    with pytest.raises(FacegateError, match=r"0\.1\.0"):
+    with pytest.raises(FacegateError, match="outdated"):
         start(site.roster, "Ada", "back", actor="test")

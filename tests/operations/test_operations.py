@@ -36,7 +36,7 @@ def test_only_the_operations_and_the_stores_reach_into_the_vault():
 
 
 def test_commands_and_pages_change_the_roster_only_through_operations():
-    changes = "add|update|remove|set|set_template|delete_template|configure|set_door_groups"
+    changes = "add|update|remove|set|set_template|delete_template|configure|set_grants"
     pattern = rf"roster(\.site|\.schedules)?\.({changes})\("
     assert uses(pattern, "operations")
     assert uses(pattern, "cli", "web") == []

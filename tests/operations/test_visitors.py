@@ -37,7 +37,7 @@ def test_a_pass_holds_to_the_minute_and_needs_a_trusted_clock(roster):
     reasons = [denial(roster, sam.id, NOW + at) for at in (59, 60, HOUR - 1, HOUR)]
     assert reasons == ["visit_not_started", None, None, "visit_over"]
     assert Cardholders(roster).of(sam).denial_reason(None) == "clock_untrusted"
-    assert (sam.groups, sam.restrictions) == (("visitors",), ("visit",))
+    assert (sam.groups, sam.kind) == (("visitors",), "visitor")
 
 
 def test_the_card_pin_and_name_are_free_the_moment_it_ends(roster, clock):

@@ -151,12 +151,11 @@ def test_things_expire_only_by_a_trusted_clock(roster, monkeypatch):
     assert roster.vault.verify_log() > 0
 
 
-def test_a_door_can_be_limited_to_groups(roster):
-    people = [roster.add({"name": group, "groups": [group]}, **ME) for group in ("Lab", "Shop")]
-    roster.site.set_door_groups(["LAB"], **ME)
-    assert list(map(roster.site.admits, people)) == [True, False]
-    roster.site.set_door_groups(None, **ME)
-    assert all(map(roster.site.admits, people))
+def test_a_newcomer_has_every_door_unless_groups_are_named(roster):
+    assert roster.add({"name": "Ann"}, **ME).every_door
+    cy = roster.add({"name": "Cy", "groups": ["staff"]}, **ME)
+    assert not cy.every_door
+    assert not roster.update(cy.id, groups=[], **ME).every_door
 
 
 def test_a_schedule_in_use_stays(roster):

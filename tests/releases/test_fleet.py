@@ -1,11 +1,8 @@
 """A pairing that a release made goes on working, whichever end is upgraded first."""
 
-import shutil
-
 import pytest
 
 from tests.support.command import Facegate
-from tests.support.migrations import restricting
 from tests.support.releases import ReleasedFacegate
 
 
@@ -29,9 +26,7 @@ def carry_stick(hub, door):
     return hub.ok("fleet", "status", "--json").json["site"]["doors"][0]
 
 
-@pytest.mark.parametrize(
-    "codes", [("today", "today"), ("today", "released"), ("released", "today")], ids="-".join
-)
+@pytest.mark.parametrize("codes", [("today", "today"), ("released", "today")], ids="-".join)
 def test_changes_reach_the_door_and_its_events_the_hub(machines, codes, photos, present):
     hub, door = machines(*codes)
     door.ok("fleet", "usb", hub.state.with_name("stick"))  # The file that the release left there.
@@ -39,6 +34,7 @@ def test_changes_reach_the_door_and_its_events_the_hub(machines, codes, photos, 
     hub.ok("people", "remove", "Bob")
     hub.ok("people", "resume", "Dev")
     hub.ok("enrol", "Eve", *photos["stranger"][:3], "--card", "555", "--groups", "staff")
+    carry_stick(hub, door)  # The hub learns of the upgrade from this one.
     status = carry_stick(hub, door)
     assert (status["summary"], status["people"]) == ("up to date", 4)
     assert [entry["details"]["door"] for entry in hub.log("--event", "photos_compared")] == [
@@ -48,9 +44,8 @@ def test_changes_reach_the_door_and_its_events_the_hub(machines, codes, photos, 
     assert present(door, *visits) == ["granted", "granted", "granted", "unknown_card"]
 
 
-@pytest.mark.parametrize("codes", [("today", "released"), ("released", "today")], ids="-".join)
-def test_a_new_door_pairs_and_gets_the_bundle(machines, codes, present):
-    hub, door = machines(*codes)
+def test_a_new_door_pairs_with_a_released_hub_and_gets_the_bundle(machines, present):
+    hub, door = machines("released", "today")
     door.state = door.state.with_name("new-door")
     code = door.ok("fleet", "join").out.strip()
     hub.ok("fleet", "pair", "front", code, "--replace", "--groups", "staff")
@@ -58,24 +53,14 @@ def test_a_new_door_pairs_and_gets_the_bundle(machines, codes, present):
     assert present(door, ("1234", "Alice")) == ["granted"]
 
 
-def test_a_released_door_never_holds_someone_whom_it_cannot_restrict(machines, present):
+def test_a_released_door_that_is_newly_paired_gets_nobody_until_it_is_upgraded(machines, present):
     hub, door = machines("today", "released")
-    alice = "1234", "Alice"
-    with restricting("long_unlock"):
-        hub.ok("people", "edit", "Alice", "--long-unlock")
-        status = carry_stick(hub, door)
-        assert status["withheld"] == [hub.people()["Alice"]["id"]]
-        assert "up to date, 1 withheld" in hub.ok("fleet", "status").out
-        assert present(door, alice, ("5678", "Bob")) == ["unknown_card", "granted"]
-
-        image = shutil.copytree(door.state, door.state.with_name("image"))
-        _, upgraded = machines("today", "today")
-        assert carry_stick(hub, upgraded)["summary"] == "changes pending"
-        assert carry_stick(hub, upgraded)["summary"] == "up to date"
-        assert present(upgraded, alice) == ["granted"]
-
-        # The old SD card goes back in, and meets a roster that was written for the upgraded door.
-        shutil.rmtree(door.state)
-        image.rename(door.state)
-        assert len(carry_stick(hub, door)["withheld"]) == 1
-        assert present(door, alice) == ["unknown_card"]
+    door.state = door.state.with_name("new-door")
+    code = door.ok("fleet", "join").out.strip()
+    hub.ok("fleet", "pair", "front", code, "--replace", "--groups", "staff")
+    status = carry_stick(hub, door)
+    assert (status["outdated"], status["people"]) == (True, 0)
+    upgraded = Facegate(door.state)
+    carry_stick(hub, upgraded)
+    assert carry_stick(hub, upgraded)["summary"] == "up to date"
+    assert present(upgraded, ("1234", "Alice")) == ["granted"]

@@ -18,7 +18,6 @@ from facegate.fleet.protocol.messages import HEARTBEAT_SECONDS, Publication
 from facegate.matching.bundle import Bundle
 from facegate.operations.recovery import backup
 from facegate.records import Roster
-from facegate.records.person import admits
 from facegate.vault import LogFilter
 from tests.support.state import new_roster
 
@@ -56,7 +55,7 @@ def held(roster, groups=None):
             roster.store.template(person.id),
         )
         for person in roster.all()
-        if admits(groups, person.groups)
+        if groups is None or set(groups) & set(person.groups)
     }
 
 

@@ -1,10 +1,9 @@
-"""A made-up later format, a made-up restriction, and an installer that is under way."""
+"""A made-up later format, and an installer that is under way."""
 
 from contextlib import contextmanager
 from unittest import mock
 
 from facegate.install.system import HOME, TargetSystem
-from facegate.records import restrictions
 from facegate.vault import folder, migrations
 from facegate.vault.migrations import Migration, RecordChange, TableChange
 
@@ -33,11 +32,6 @@ LATER = Migration(
 def later_code():
     """A context in which the code knows `LATER`."""
     return mock.patch.object(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, LATER])
-
-
-def restricting(*fields):
-    """A context in which these fields of `Person`, and no others, count as restrictions."""
-    return mock.patch.object(restrictions, "PERSON_RESTRICTIONS", list(fields))
 
 
 @contextmanager

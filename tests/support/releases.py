@@ -72,9 +72,9 @@ class Release:
 
         return self._cached("live" if liveness else "plain", build) / "site.fgm"
 
-    def site(self):
-        """The folder that `writer` has filled. Copy it before use."""
-        script, bundle = ROOT / "tests/releases" / self.writer, self.bundle()
+    def site(self, writer=None):
+        """The folder that a script has filled, by default `self.writer`. Copy it before use."""
+        script, bundle = ROOT / "tests/releases" / (writer or self.writer), self.bundle()
 
         def write(folder):
             secrets = PASSPHRASE, PASSWORD

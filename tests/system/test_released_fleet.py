@@ -9,7 +9,6 @@ import pytest
 
 from tests.support.broker import Mosquitto
 from tests.support.command import Facegate
-from tests.support.migrations import restricting
 from tests.support.releases import RELEASES, ReleasedFacegate
 from tests.support.waiting import wait_until
 
@@ -43,14 +42,11 @@ def test_a_half_upgraded_site_keeps_in_step(release, released, models, tmp_path)
         hub.ok("people", "remove", "Bob")
         hub.ok("people", "add", "Eve", "--groups", "staff")
         wait_until(lambda: status()["current"], every=0.5)
-        assert set(door.people()) == {"Alice", "Chloé", "Dev", "Eve"}
+        added = {"Eve"} if released == "hub" else set()
+        assert set(door.people()) == {"Alice", "Chloé", "Dev", *added}
         if (released, release.version) == ("door", "0.1.0"):
-            with restricting("long_unlock"):
-                hub.ok("people", "edit", "Alice", "--long-unlock")
-                wait_until(lambda: status()["summary"] == "up to date, 1 withheld", every=0.5)
-            assert "Alice" not in door.people()
             result = hub.run("fleet", "lockdown", "--all")
-            assert (result.status, f"it runs release {release}" in result.out) == (1, True)
-            hub.ok("people", "remove", "Eve")  # A header with an order in it still syncs.
-            wait_until(lambda: "Eve" not in door.people(), every=0.5)
-            assert (status()["version"], status()["lockdown_pending"]) == (str(release), True)
+            assert (result.status, "upgrade it" in result.out) == (1, True)
+            hub.ok("people", "suspend", "Alice")  # A header with an order in it still syncs.
+            wait_until(lambda: "Alice" not in door.people(), every=0.5)
+            assert (status()["outdated"], status()["lockdown_pending"]) == (True, True)

@@ -30,14 +30,13 @@ class Cardholder(Struct, frozen=True, kw_only=True):
     has_pin: bool = False
     face_exempt: bool = False
     suspended: bool = False
-    unknown_restriction: bool = False  # They have a limit that this code cannot enforce.
-    of_this_door: bool = True  # Whether one of their groups may use it.
+    of_this_door: bool = True  # Whether they have a grant at it.
     checks_only: bool = False  # A kiosk application's own user, for whom no door opens.
     long_unlock: bool = False
     valid_from: date | None = None
     valid_until: date | None = None
     schedule: Schedule | None = None
-    door_hours: tuple[Schedule, ...] | None = None  # Their groups' at this door. Any one admits.
+    door_hours: tuple[Schedule, ...] | None = None  # Of their grants here. Any one admits.
     visit: tuple[float, float] | None = None  # A visitor's or courier's start and end, Unix times.
     code_uses: int | None = None  # The uses that a courier's code has left at this door.
     invited: Invited | None = None
@@ -50,8 +49,6 @@ class Cardholder(Struct, frozen=True, kw_only=True):
         """Why this person may not enter at a local time. `local` is None on an untrusted clock."""
         if self.suspended:
             return Denial.SUSPENDED
-        if self.unknown_restriction:
-            return Denial.UNKNOWN_RESTRICTION
         if not (self.valid_from or self.valid_until or self.schedule or self.visit):
             return None
         if local is None:

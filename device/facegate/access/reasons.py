@@ -37,7 +37,6 @@ class Denial(StrEnum):
     VISIT_OVER = "visit_over"
     CODE_USED_UP = "code_used_up"
     CODE_NOT_ALLOWED = "code_not_allowed"
-    UNKNOWN_RESTRICTION = "unknown_restriction"
     CLOCK_UNTRUSTED = "clock_untrusted"
     REVOKED = "revoked"
     LOCKED_OUT = "locked_out"
@@ -92,7 +91,6 @@ _MESSAGES: dict[str, str] = {
     Denial.VISIT_OVER: f"this visit is over: {_ASK}",
     Denial.CODE_USED_UP: f"this code has no uses left at this door: {_ASK}",
     Denial.CODE_NOT_ALLOWED: f"a courier's code does not work here: {_ASK}",
-    Denial.UNKNOWN_RESTRICTION: f"access has a limit that this door cannot check: {_ASK}",
     Denial.CLOCK_UNTRUSTED: f"the clock has not been set: {_ASK}",
     Denial.REVOKED: f"access was changed during the check: try again, or {_ASK}",
     Denial.LOCKED_OUT: f"too many failed attempts: wait, or {_ASK}",

@@ -4,8 +4,8 @@ import time
 
 from facegate.cli.shared import print_table
 from facegate.fleet.hub.reconcile import ResumePlan
-from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import OwnStatus, SiteStatus
+from facegate.records.entitlements import describe
 from facegate.text import count
 
 HOLD = (
@@ -42,10 +42,10 @@ def print_status(own: OwnStatus, site: SiteStatus | None) -> None:
 
 
 def _print_site(site: SiteStatus) -> None:
-    print(f"Its own door, if it has one, admits: {describe(site.own_groups)}.\n")
+    print(f"Its own door, if it has one, admits: {describe(site.own_grants)}.\n")
     rows = (
         (
-            *(door.name, door.id, describe(door.groups), f"{door.people:,}"),
+            *(door.name, door.id, describe(door.grants), f"{door.people:,}"),
             "online" if door.online else _when(door.heard) if door.heard else "never",
             *(door.lock, door.version or "", door.summary),
         )
@@ -56,7 +56,6 @@ def _print_site(site: SiteStatus) -> None:
         troubles = {
             "LOCKED DOWN": door.lockdown,
             "has NOT confirmed its lockdown": door.lockdown_pending,
-            "takes no commands from a hub until it is upgraded": not door.takes_commands,
             "the door is open": door.online and door.state and door.state.door_open,
             "in shadow mode": door.shadow,
             "its daemon was not running": door.heard and not door.running,

@@ -48,6 +48,11 @@ def add_detail_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--schedule", metavar="NAME", help="their hours, or `none` for any time")
     group.add_argument("--groups", metavar="A,B", help="all of their groups, or `none`")
     group.add_argument(
+        "--every-door",
+        action=argparse.BooleanOptionalAction,
+        help="let them use every door at any time, whatever their groups",
+    )
+    group.add_argument(
         "--face-exempt",
         action=argparse.BooleanOptionalAction,
         help="let them in with no face check",
@@ -79,7 +84,7 @@ def given_details(args: argparse.Namespace) -> "Details":
             details[field] = None if is_none(text) else text
     if args.groups is not None:
         details["groups"] = [] if is_none(args.groups) else args.groups.split(",")
-    for field in ("face_exempt", "long_unlock"):
+    for field in ("face_exempt", "long_unlock", "every_door"):
         if getattr(args, field) is not None:
             details[field] = getattr(args, field)
     if args.pin is not None:

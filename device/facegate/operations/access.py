@@ -18,20 +18,24 @@ from facegate.access.decision import Situation, best_case
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Mode, Rules
 from facegate.daemon.client import DoorClient
+from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import THIS_DOOR, DoorStatus, site_status
 from facegate.operations.visitors import times_admitted
 from facegate.records import Person, Roster
 from facegate.records.door.cardholders import Cardholders
 from facegate.records.door.door_store import DoorStore
+from facegate.records.entitlements import Entitlements, entitlements
+from facegate.records.person import Kind
 from facegate.vault import DamagedRecord
 
 
 class Outage(StrEnum):
-    """Why a door opens for nobody, though its policy would admit them."""
+    """Why a door does not open for someone whom its policy would admit."""
 
     NOT_RUNNING = "not_running"
     SHADOW_MODE = "shadow_mode"
     RELAY_FAULT = "relay_fault"
+    OUTDATED = "door_outdated"
 
 
 class DoorAccess(Struct, frozen=True):
@@ -81,19 +85,39 @@ class AccessCheck:
         self._has_door = not (site and site.doors and site.own_groups == ())
         self._here = self._own_situation()
         self._paired = [(door, self._situation_of(door)) for door in site.doors] if site else []
+        self._doors = roster.site.doors()
+        paired = Registry(roster).paired() if site and any(d.outdated for d in site.doors) else []
+        self._outdated = {door.id: door.last_sent for door in paired if door.outdated}
+
+    def entitlements(self, person: Person) -> Entitlements:
+        return entitlements(person, self._doors, self._cardholders.schedule)
+
+    def hours(self, person: Person) -> str:
+        """When they may use their doors, in a few words."""
+        held = self.entitlements(person)
+        each = {
+            " or ".join(s.name for s in hours or ()) or "Any time" for hours in held.doors.values()
+        }
+        text = " or ".join(each) if len(each) < 2 else f"By door: {', '.join(sorted(each))}"
+        if not (text and held.schedule):
+            return "Every door, any time" if person.every_door else text or "No door"
+        return held.schedule.name if text == "Any time" else f"{text}, within {held.schedule.name}"
 
     def of(self, person: Person) -> Access:
         try:
-            cardholder = self._cardholders.of(person)
+            held = self.entitlements(person)
+            cardholder = self._cardholders.of(person, held)
             if cardholder.has_face and not person.face_exempt:
                 self._roster.store.template(person.id)  # As the door's look-up does.
         except DamagedRecord:
             return Access("no", Denial.STORAGE_FAULT, [])
-        kiosk = self._kiosk or person.application is not None
+        kiosk = self._kiosk or person.kind is Kind.APPLICATION_USER
         doors = [self._at_own_door(cardholder, kiosk)] if self._has_door or kiosk else []
         revision = self._roster.store.revision_of(person.id) if self._paired else 0
         if not kiosk:
-            doors += [self._at(*paired, person, cardholder, revision) for paired in self._paired]
+            doors += [
+                self._at(*paired, person, held, cardholder, revision) for paired in self._paired
+            ]
         reasons = [door.reason for door in doors if door.reason != Denial.WRONG_DOOR]
         reason = None if None in reasons else next(iter(reasons), Denial.WRONG_DOOR)
         wait = self._waits.get(person.id, math.inf)
@@ -143,23 +167,23 @@ class AccessCheck:
         door: DoorStatus,
         situation: Situation,
         person: Person,
+        held: Entitlements,
         cardholder: Cardholder,
         revision: int,
     ) -> DoorAccess:
+        here, hours = door.id in held.doors, held.doors.get(door.id)
+        cardholder = replace(cardholder, of_this_door=here, door_hours=hours)
         if person.courier:
-            share = person.courier.share(door.id)
-            left = max(share - times_admitted(self._roster, person, door.name), 0)
-            cardholder = replace(cardholder, of_this_door=share > 0, code_uses=left)
-        else:
-            cardholder = self._cardholders.at_door(
-                cardholder, person, door.groups, door.group_hours
-            )
-        if person.id in door.withheld:
-            cardholder = replace(cardholder, unknown_restriction=True)
+            left = person.courier.share(door.id) - times_admitted(self._roster, person, door.name)
+            cardholder = replace(cardholder, code_uses=max(left, 0))
         if person.id in door.locked_out:
             situation = replace(situation, locked_out=True)
         stopped = door.heard is not None and not door.running
         outage = Outage.NOT_RUNNING if stopped else _outage(door.shadow, Alarm.RELAY in door.alarms)
+        if door.outdated:
+            last = self._outdated.get(door.id)
+            if not (last and last.holds(person, revision, door.id)):
+                outage = Outage.OUTDATED
         timed = person.schedule or cardholder.door_hours
         pending = revision > door.heard_through or bool(timed and not door.has_schedules)
         return DoorAccess(door.name, best_case(cardholder, situation) or outage, pending)

@@ -10,9 +10,12 @@ from facegate.daemon.client import DoorClient
 from facegate.fleet import FleetError
 from facegate.operations import visitors
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER, RECEPTION, Arguments, Limited, holds_role
 from facegate.operations.site_doors import SiteDoor, find_door, site_doors
 from facegate.records import Person, Roster
-from facegate.records.hours.visit import OWN_DOOR, Courier
+from facegate.records.credentials import role_of
+from facegate.records.entitlements import EVERYONE
+from facegate.records.hours.visit import OWN_DOOR, VISITORS, Courier
 from facegate.text import count
 
 MAX_USES = 100
@@ -32,7 +35,22 @@ class IssuedCode(NamedTuple):
         return f"Type it on the keypad, then #. It has {uses}."
 
 
-@operation("visitors.issue_code", locked=False)
+def open_to_visitors(door: SiteDoor) -> bool:
+    return VISITORS in door.grants or EVERYONE in door.grants
+
+
+def _beyond_visitors_doors(roster: Roster, given: Arguments) -> str | None:
+    closed = [door.name for door in _chosen(roster, given["doors"]) if not open_to_visitors(door)]
+    return f"give a code for {closed[0]}, which visitors may not use" if closed else None
+
+
+def _chosen(roster: Roster, doors: Sequence[str]) -> list[SiteDoor]:
+    known = site_doors(roster)
+    found = [find_door(known, each) for each in doors] or [find_door(known, None)]
+    return list({door.id: door for door in found}.values())
+
+
+@operation("visitors.issue_code", Limited(RECEPTION, MANAGER, _beyond_visitors_doors), locked=False)
 def issue(
     roster: Roster,
     name: str,
@@ -45,11 +63,10 @@ def issue(
 ) -> IssuedCode:
     """`uses` are shared out among the doors, any odd ones to the first. By default each has one.
 
-    With no `doors`, it is for the only one. With no `start`, it works from now.
+    With no `doors`, it is for the only one. With no `start`, it works from now. Reception's codes
+    work only where and when the group `visitors` may enter.
     """
-    known = site_doors(roster)
-    found = [find_door(known, each) for each in doors] or [find_door(known, None)]
-    chosen = list({door.id: door for door in found}.values())
+    chosen = _chosen(roster, doors)
     uses = len(chosen) if uses is None else uses
     if not 1 <= uses <= MAX_USES:
         raise FleetError(f"a code has 1 to {MAX_USES} uses", "correct the number")
@@ -67,7 +84,8 @@ def issue(
     each, odd = divmod(uses, len(chosen))
     shares = [(door, each + (place < odd)) for place, door in enumerate(chosen)]
     roster.site.date_restore()
-    courier = Courier(site_time.now(), tuple((door.id, share) for door, share in shares))
+    group = VISITORS if holds_role(actor) and role_of(roster, actor) is RECEPTION else None
+    courier = Courier(site_time.now(), tuple((door.id, share) for door, share in shares), group)
     visit = visitors.checked_visit(start, end, courier)
     lowest = 10 ** (CODE_DIGITS - 1)  # A leading zero is too easily dropped.
     code = str(lowest + secrets.randbelow(9 * lowest))

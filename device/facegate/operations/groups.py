@@ -1,5 +1,8 @@
-"""Each group's doors, and its hours at each."""
+"""Giving groups doors, each with its hours, and noticing a mistyped group."""
 
+import sys
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,14 +11,14 @@ from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import site_status
 from facegate.fleet.protocol import stored
-from facegate.fleet.protocol.messages import Groups
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER
 from facegate.operations.site_doors import SiteDoor, find_door, site_doors
-from facegate.records import Roster
-from facegate.records.hours.group_hours import DoorHours
-from facegate.records.person import admits, clean_groups
+from facegate.records import Person, Roster
+from facegate.records.entitlements import EVERYONE, Grants, is_group
+from facegate.records.person import clean_groups
 from facegate.records.versions import require_current
-from facegate.vault.migrations import RESTRICTIONS_FORMAT
+from facegate.text import count
 
 
 class Group(NamedTuple):
@@ -26,16 +29,15 @@ class Group(NamedTuple):
 def listing(roster: Roster) -> list[Group]:
     """Every group that has a member or a door."""
     doors = site_doors(roster)
-    named = (group for door in doors for group in (*(door.groups or ()), *door.group_hours))
-    return [_group(name, doors) for name in sorted({*roster.groups(), *named})]
+    return [_group(name, doors) for name in _known(roster)]
 
 
 def named(roster: Roster, group: str) -> Group:
     """One group, whether or not it is in use."""
-    return _group(clean_groups([group])[0], site_doors(roster))
+    return _group(_key(group), site_doors(roster))
 
 
-@operation("groups.set_door")
+@operation("groups.set_door", MANAGER)
 def set_door(
     roster: Roster,
     group: str,
@@ -45,63 +47,109 @@ def set_door(
     actor: str,
     seen: str | None = None,
 ) -> Group:
-    """Let a group use a door in a schedule's hours, or at any time (None)."""
-    (group,), doors = clean_groups([group]), site_doors(roster)
+    """Let a group, or EVERYONE, use a door in a schedule's hours, or at any time (None).
+
+    At a lone door, a group's first hours replace its members' "Every door, any time".
+    """
+    group, doors = _key(group), site_doors(roster)
     require_current(seen, _group(group, doors), "this group")
     found, name = find_door(doors, door), schedule and roster.schedules.named(schedule).name
-    groups = None if found.groups is None else clean_groups([*found.groups, group])
-    hours = {each: limit for each, limit in found.group_hours.items() if each != group}
-    if _store(roster, found, groups, hours | ({group: name} if name else {}), actor):
+    if name and group != EVERYONE and found.grants.get(EVERYONE, "") is None:
+        raise _admits_everyone(found)
+    if _store(roster, found, {**found.grants, group: name}):
         roster.vault.audit("group_door_set", actor=actor, group=group, at=found.name, schedule=name)
+        if name and not (found.grants.get(group) or roster.site.is_hub):
+            for person in _with_every_door(roster, group):
+                roster.update(person.id, actor=actor, every_door=False)
     return _group(group, site_doors(roster))
 
 
-@operation("groups.remove_door", takes_away=True)
+@operation("groups.remove_door", MANAGER, takes_away=True)
 def remove_door(roster: Roster, group: str, door: str | None, *, actor: str) -> Group:
-    (group,), found = clean_groups([group]), find_door(site_doors(roster), door)
-    if found.groups is None:
-        raise FleetError(
-            f"the door {found.name!r} admits everyone, whatever their groups",
-            "first list the groups that it admits, with `facegate fleet set`",
-        )
-    groups = tuple(each for each in found.groups if each != group)
-    hours = {each: limit for each, limit in found.group_hours.items() if each != group}
-    if _store(roster, found, groups, hours, actor):
+    """Take a door away from a group, or from EVERYONE."""
+    group, found = _key(group), find_door(site_doors(roster), door)
+    if group not in found.grants and EVERYONE in found.grants:
+        raise _admits_everyone(found)
+    if _store(roster, found, {key: hours for key, hours in found.grants.items() if key != group}):
         roster.vault.audit("group_door_removed", actor=actor, group=group, at=found.name)
     return _group(group, site_doors(roster))
 
 
-def caveat(roster: Roster) -> str:
-    """What to add after a change, if some doors do not go by it yet."""
+def caveat(roster: Roster, group: str = "") -> str:
+    """What to add after a change to a group, if some doors or members do not go by it."""
     doors = site.doors if (site := site_status(roster)) else []
     notes = {
         "Pending, until they confirm": [door.name for door in doors if not door.current],
-        "Too old to keep to hours, so they deny the people who have them": [
-            door.name for door in doors if door.withheld and door.heard
+        "Outdated, so they drop anyone whose access narrows, and admit nobody new": [
+            door.name for door in doors if door.outdated
         ],
     }
-    return " ".join(f"{what}: {', '.join(names)}." for what, names in notes.items() if names)
+    said = [f"{what}: {', '.join(names)}." for what, names in notes.items() if names]
+    if holders := len(_with_every_door(roster, group)):
+        said.append(f'"Every door, any time" still admits {count(holders, "member")} of it.')
+    return " ".join(said)
+
+
+def doubt_for_door(roster: Roster, group: str) -> str | None:
+    """What is odd about giving a door to this group, if anything."""
+    known, group = _known(roster), _key(group)
+    odd = is_group(group) and group not in known
+    return f"Nobody is in {_listed([group], known)}." if odd else None
+
+
+def doubt_for_person(roster: Roster, groups: Sequence[str]) -> str | None:
+    """What is odd about putting someone in these groups, if anything. Ask before the change."""
+    known = _known(roster) if groups else []
+    unknown = sorted(set(clean_groups(groups)).difference(known))
+    return f"No door and nobody else has {_listed(unknown, known)}." if unknown else None
+
+
+def _known(roster: Roster) -> list[str]:
+    keys = (key for grants in roster.site.doors().values() for key in grants)
+    return sorted({*roster.groups(), *filter(is_group, keys)})
+
+
+def _listed(unknown: Iterable[str], known: list[str]) -> str:
+    def hinted(group: str) -> str:
+        near = get_close_matches(group, known, 1)
+        return f'"{group}" (did you mean "{near[0]}"?)' if near else f'"{group}"'
+
+    return f"the group {' or '.join(map(hinted, unknown))}"
+
+
+def _key(group: str) -> str:
+    return clean_groups([group])[0] if is_group(group) else group
 
 
 def _group(name: str, doors: list[SiteDoor]) -> Group:
-    theirs = [door for door in doors if admits(door.groups, (name,))]
-    return Group(name, {door.name: door.group_hours.get(name) for door in theirs})
+    """A door that admits everyone is one of its doors too."""
+    theirs = {}
+    for door in doors:
+        if hours := [door.grants[key] for key in (name, EVERYONE) if key in door.grants]:
+            theirs[door.name] = None if None in hours else hours[0]
+    return Group(name, theirs)
 
 
-def _store(
-    roster: Roster, door: SiteDoor, groups: Groups, hours: dict[str, str], actor: str
-) -> bool:
+def _with_every_door(roster: Roster, group: str) -> list[Person]:
+    members = roster.search(group=None if group == EVERYONE else group, limit=sys.maxsize).people
+    return [person for person in members if person.every_door]
+
+
+def _admits_everyone(door: SiteDoor) -> FleetError:
+    return FleetError(
+        f"the door {door.name!r} admits everyone, whatever their groups",
+        "first take it away from everyone, or list the groups that it admits",
+    )
+
+
+def _store(roster: Roster, door: SiteDoor, grants: Grants) -> bool:
     """False if the door has these already."""
     if (member := stored.membership(roster.vault)) and not member.unpaired:
         raise FleetError("this door takes its groups from a hub", "change them there")
-    if (groups, hours) == (door.groups, door.group_hours) and not roster.site.door_hours.lost:
+    if grants == door.grants:
         return False
     if door.paired:
-        Registry(roster).restart(replace(door.paired, groups=groups, group_hours=hours))
-        return True
-    if hours:
-        roster.vault.require_format(RESTRICTIONS_FORMAT, "a group's hours")
-    if groups != door.groups:
-        roster.site.set_door_groups(groups, actor=actor)
-    roster.site.set_door_hours(DoorHours(hours))
+        Registry(roster).restart(replace(door.paired, grants=grants))
+    else:
+        roster.site.set_grants(grants)
     return True

@@ -266,10 +266,10 @@ def listing(roster: Roster) -> list[InvitationStatus]:
 def caveats(roster: Roster, person: Person) -> list[str]:
     """Where this person's code does not work yet."""
     doors = [d for d in AccessCheck(roster).of(person).doors if d.reason != Denial.WRONG_DOOR]
-    released = {door.name for door in Registry(roster).paired() if not door.takes_commands}
+    outdated = {door.name for door in Registry(roster).paired() if door.outdated}
     notes = ["no door admits their groups, so none takes the code"] * (not doors)
     for door in doors:
-        if door.door in released:
+        if door.door in outdated:
             notes.append(f"{door.door} takes no codes until it is upgraded")
         elif door.pending:
             notes.append(f"{door.door} has yet to hear of the code")

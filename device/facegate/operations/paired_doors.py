@@ -32,6 +32,7 @@ class _Silence(NamedTuple):
     remedy: str = "check its state, and try again"
 
 
+_FOR_OUTDATED = (commands.Lock, commands.LockDown, commands.Release)
 _EXPIRED = _Silence("The command has expired, and will not be carried out later")
 _STANDING = _Silence(
     "It locks down as soon as it hears from the hub", "until then, secure it by hand"
@@ -141,7 +142,12 @@ def _answers(
     roster: Roster, doors: _Doors, request: Callable[[str], commands.Request], silence: _Silence
 ) -> dict[str, Answer]:
     """Every door's answer, by ID. For a door that gives none, a refusal says why."""
-    able = {key: request(key) for key, door in doors.items() if door and door.takes_commands}
+    asked = {key: (door, request(key)) for key, door in doors.items() if door}
+    able = {
+        key: each
+        for key, (door, each) in asked.items()
+        if not door.outdated or isinstance(each, _FOR_OUTDATED)
+    }
     answers, failure = {}, FacegateError("it has not answered", silence.remedy)
     with ThreadPoolExecutor(1) as pool:  # A stuck daemon here must not delay the other doors.
         own = pool.submit(obey, roster, request(OWN_DOOR)) if OWN_DOOR in doors else None
@@ -157,14 +163,16 @@ def _answers(
             except FacegateError as error:
                 answers[key] = Answer.of(error)
         elif key not in able:
-            cause = "it runs a release that takes no commands from a hub"
+            cause = "it is outdated, and takes only removals and lockdowns"
             answers[key] = Answer(refusal=(cause, "do that at the door itself, and upgrade it"))
         elif door and door.cloned:
             cause = "two machines answer as this door, so neither can confirm"
             answers[key] = Answer(refusal=(cause, "check both, and pair each again"))
         elif key not in answers:
             cause = f"{failure.cause}. {silence.effect}"
-            answers[key] = Answer.of(DoorUnavailable(cause, failure.remedy))
+            old = "it is outdated, so do that at the door itself, and upgrade it"
+            remedy = old if door and door.outdated else failure.remedy
+            answers[key] = Answer.of(DoorUnavailable(cause, remedy))
     return answers
 
 

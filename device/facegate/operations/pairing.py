@@ -14,13 +14,13 @@ from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import PairingCode
-from facegate.fleet.protocol.messages import Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.fleet.transport import usb
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER, OWNER
 from facegate.operations.settings import apply_retention
 from facegate.records import Roster
+from facegate.records.entitlements import Grants
 from facegate.records.faces.enrolment_review import review
 from facegate.records.person import fold
 from facegate.records.versions import require_current
@@ -61,9 +61,9 @@ def set_groups(
 
 
 @operation("fleet.set_own_groups", MANAGER, takes_away=True)
-def set_own_groups(roster: Roster, groups: Sequence[str] | None, *, actor: str) -> Groups:
+def set_own_groups(roster: Roster, groups: Sequence[str] | None, *, actor: str) -> Grants:
     Registry(roster).set_own_groups(groups, actor=actor)
-    return roster.site.door_groups
+    return roster.site.grants
 
 
 @operation("fleet.unpair", OWNER, takes_away=True)

@@ -20,7 +20,14 @@ class Change(NamedTuple):
 def editable(person: Person) -> tuple[object, ...]:
     """The details that `update` overwrites from a form, for `versions.version`."""
     shown = person.name, person.valid_from, person.valid_until, person.schedule, person.groups
-    return *shown, person.long_unlock, person.face_exempt, person.external_id
+    return (
+        *shown,
+        person.long_unlock,
+        person.face_exempt,
+        person.external_id,
+        person.every_door,
+        person.doors,
+    )
 
 
 def consent_state(roster: Roster, person: Person) -> tuple[object, ...]:

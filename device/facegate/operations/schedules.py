@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from datetime import date
 
 from facegate.operations.operation import operation
+from facegate.operations.roles import MANAGER
 from facegate.records import PeopleError, Roster
 from facegate.records.versions import require_current
 from facegate.schedule import Schedule
 
 
-@operation("schedules.save")
+@operation("schedules.save", MANAGER)
 def save(
     roster: Roster,
     name: str,
@@ -32,7 +33,8 @@ def save(
     return schedule
 
 
-@operation("schedules.remove")
+@operation("schedules.remove", MANAGER, says="Removed {name}.")
 def remove(roster: Roster, name: str, *, actor: str, seen: str | None = None) -> None:
+    """Remove a schedule that nobody has."""
     require_current(seen, roster.schedules.get(name), "this schedule")
     roster.schedules.remove(name, actor=actor)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.protocol.messages import Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
+from facegate.records.entitlements import Grants
 from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.person import fold
 
@@ -14,18 +14,16 @@ from facegate.records.person import fold
 class SiteDoor(NamedTuple):
     id: str
     name: str
-    groups: Groups
-    group_hours: dict[str, str]
+    grants: Grants
     paired: PairedDoor | None  # None for this machine's own door, which is called `here`.
 
 
 def site_doors(roster: Roster) -> list[SiteDoor]:
     """A hub's own door is left out if it admits nobody."""
     paired = Registry(roster).paired()
-    doors = [SiteDoor(door.id, door.name, door.groups, door.group_hours, door) for door in paired]
-    groups, hours = roster.site.door_groups, roster.site.door_hours.schedules
-    own = SiteDoor(OWN_DOOR, OWN_DOOR, groups, hours, None)
-    return doors if doors and groups == () else [own, *doors]
+    doors = [SiteDoor(door.id, door.name, door.grants, door) for door in paired]
+    own = SiteDoor(OWN_DOOR, OWN_DOOR, roster.site.grants, None)
+    return doors if doors and not own.grants else [own, *doors]
 
 
 def find_door(doors: list[SiteDoor], name: str | None) -> SiteDoor:

@@ -96,7 +96,9 @@ def admit(
     roster: Roster, details: Details, visit: Visit, courier: Courier | None, *, actor: str
 ) -> Person:
     """Store a new visitor or courier, inside an operation's transaction."""
-    person = replace(roster.add(details, actor=actor), visit=visit, courier=courier)
+    person = replace(
+        roster.add(details, actor=actor), visit=visit, courier=courier, every_door=False
+    )
     roster.store.put(person)
     roster.vault.audit("code_issued" if courier else "pass_issued", person=person.id, actor=actor)
     return roster.require(person.id)

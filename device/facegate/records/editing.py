@@ -10,6 +10,7 @@ from facegate.records import index_keys
 from facegate.records.hours.schedules import Schedules
 from facegate.records.person import (
     Details,
+    Kind,
     PeopleError,
     Person,
     clean_cards,
@@ -17,12 +18,15 @@ from facegate.records.person import (
     clean_name,
 )
 from facegate.records.pins import Pins
+from facegate.records.site import SiteStore
 from facegate.records.store import PersonStore
 
 
-def with_details(person: Person, details: Details, pins: Pins, schedules: Schedules) -> Person:
+def with_details(
+    person: Person, details: Details, pins: Pins, schedules: Schedules, site: SiteStore
+) -> Person:
     """The person as `details` would leave them, or an error if a field is not valid."""
-    if person.courier and any(map(details.get, ("cards", "add_cards", "pin"))):
+    if person.kind is Kind.COURIER and any(map(details.get, ("cards", "add_cards", "pin"))):
         raise PeopleError("a courier has a code and nothing else", "issue a new code")
     fields: dict[str, Any] = dict(details)
     if "name" in details:
@@ -41,6 +45,7 @@ def with_details(person: Person, details: Details, pins: Pins, schedules: Schedu
     if "schedule" in details:
         name = details["schedule"]
         fields["schedule"] = None if name is None else schedules.named(name).name
+    fields |= _own_grants(person, fields, site)
     after = replace(person, **fields)
     if after.valid_from and after.valid_until and after.valid_from > after.valid_until:
         raise PeopleError(
@@ -53,6 +58,21 @@ def with_details(person: Person, details: Details, pins: Pins, schedules: Schedu
             "give the day on which they agreed",
         )
     return after
+
+
+def _own_grants(person: Person, given: dict[str, Any], site: SiteStore) -> dict[str, Any]:
+    """What a change does to "Every door, any time", beyond what it says.
+
+    Except at a hub, a newcomer gets it unless groups are named, and a group's hours replace it.
+    """
+    if "every_door" in given:
+        return {} if given["every_door"] else {"doors": ()}
+    joined = set(given.get("groups", ())).difference(person.groups)
+    if not person.name:
+        return {"every_door": person.kind is Kind.MEMBER and not joined and not site.is_hub}
+    if person.every_door and joined and not site.is_hub and any(map(site.grants.get, joined)):
+        return {"every_door": False}
+    return {}
 
 
 def check_unique(store: PersonStore, before: Person, person: Person) -> None:

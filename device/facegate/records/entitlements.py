@@ -9,7 +9,7 @@ entitlements.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import lru_cache, reduce
 from operator import or_
@@ -17,13 +17,14 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from facegate.records.person import Kind, Person
+from facegate.records.person import Kind, Person, clean_groups
 from facegate.schedule import Schedule
 
 Grants: TypeAlias = Mapping[str, str | None]  # By group: a schedule's name, or None for any time.
 Hours: TypeAlias = tuple[Schedule, ...] | None  # Any one of the schedules admits. None is any time.
 
 EVERYONE = "*"  # In place of a group: everyone on the roster. No group can have this name.
+NAMED = ";"  # Nor can one start like this, as the keys in `Person.doors` do.
 
 
 class Entitlements(Struct, frozen=True):
@@ -73,7 +74,10 @@ def granted(person: Person, door: str, grants: Grants) -> set[str | None]:
     if person.kind is Kind.APPLICATION_USER:
         return set()
     if person.courier:
-        return {None} if person.courier.share(door) else set()
+        if not person.courier.share(door):
+            return set()
+        group = person.courier.group
+        return {grants[key] for key in (EVERYONE, group) if key in grants} if group else {None}
     if person.every_door:
         return {None}
     return {grants[key] for key in (EVERYONE, *person.groups, *person.doors) if key in grants}
@@ -94,6 +98,39 @@ def gains(before: Entitlements, after: Entitlements) -> bool:
         _adds_hours(before.doors[door], before.schedule, hours, after.schedule)
         for door, hours in after.doors.items()
     )
+
+
+def is_group(key: str) -> bool:
+    """Whether the key of a grant is a group's name, and not EVERYONE or one of `Person.doors`."""
+    return key != EVERYONE and not key.startswith(NAMED)
+
+
+def groups_of(grants: Grants) -> tuple[str, ...] | None:
+    """The groups that a door admits, or None if it also admits people whatever their groups."""
+    return tuple(sorted(grants)) if all(map(is_group, grants)) else None
+
+
+def with_groups(grants: Grants, groups: Sequence[str] | None) -> Grants:
+    """A door's grants for just these groups, or with everyone for None. Hours stay as they are."""
+    if groups is None:
+        return grants if groups_of(grants) is None else {EVERYONE: None, **grants}
+    return {group: grants.get(group, grants.get(EVERYONE)) for group in clean_groups(groups)}
+
+
+def exceeds(grants: Grants, others: Grants) -> bool:
+    """Whether a door's grants may allow what the others do not. Any other schedule counts."""
+    return any(others.get(key, "") not in (None, hours) for key, hours in grants.items())
+
+
+def describe(grants: Grants) -> str:
+    """Whom a door admits and when, in words."""
+    each = (holder(key) + (f" ({hours})" if hours else "") for key, hours in sorted(grants.items()))
+    return ", ".join(each) or "nobody"
+
+
+def holder(key: str) -> str:
+    """Whom a grant is for, in words."""
+    return key if is_group(key) else "everyone" if key == EVERYONE else "people named for it"
 
 
 def _visit(held: Entitlements) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """The keys under which a person's record is filed. The vault stores only their keyed hashes."""
 
 from facegate.cards import canonical
+from facegate.records.entitlements import Grants
 from facegate.records.person import APOSTROPHES, HYPHENS, PeopleError, Person, fold, plain
 
 
@@ -36,6 +37,11 @@ def pin(hashed: bytes) -> str:
 
 def schedule(text: str) -> str:
     return f"schedule:{fold(text)}"
+
+
+def of_grants(grants: Grants) -> list[str]:
+    """The keys of the schedules that a door's grants use, which therefore cannot be removed."""
+    return sorted({schedule(hours) for hours in grants.values() if hours})
 
 
 def unique(person: Person) -> list[str]:

@@ -15,7 +15,7 @@ from facegate.errors import FacegateError
 from facegate.records.faces.invitation import Invitation
 from facegate.records.hours.visit import Courier, Visit
 
-SWITCHES = ("suspended", "face_exempt", "long_unlock")
+SWITCHES = ("suspended", "face_exempt", "long_unlock", "every_door")
 MAX_NAME = 200
 MAX_CARDS = 20
 MAX_GROUPS = 200
@@ -57,14 +57,13 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
     owner: str | None = None  # The machine that owns this record, unless this one does.
     suspended_here: bool = False
     suspended_by_owner: bool = False
-    restrictions: tuple[str, ...] = ()  # Set when the record is stored: see `records.restrictions`.
     external_id: str | None = None  # Theirs in another system, such as an employee number.
     application: str | None = None  # The kiosk application whose own user this is. No door opens.
     visit: Visit | None = None  # Set for a visitor or a courier.
     courier: Courier | None = None
     invitation: Invitation | None = None  # Their latest, even if it has ended.
     every_door: bool = False  # The grant "Every door, any time".
-    # Keys of doors' grants that are theirs by name, and not through a group. See `migrations`.
+    # The keys of single doors' grants that are theirs by name. See `vault.grants_step`.
     doors: tuple[str, ...] = ()
     added_by: Literal["hand", "import"] | None = None  # None: an earlier release. See `layers`.
 
@@ -100,14 +99,7 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def summary(self) -> dict[str, Any]:
         """The record as it may be shown or exported: without the PIN's hash."""
-        hidden: tuple[str, ...] = (
-            "pin_hash",
-            "suspended_here",
-            "suspended_by_owner",
-            "restrictions",
-            "invitation",
-        )
-        hidden += ("every_door", "doors", "added_by")
+        hidden = ("pin_hash", "suspended_here", "suspended_by_owner", "invitation", "added_by")
         fields = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in hidden}
         return fields | {
             "suspended": self.suspended,
@@ -131,11 +123,17 @@ class Details(TypedDict, total=False):
     schedule: str | None
     long_unlock: bool
     groups: Sequence[str]
+    every_door: bool  # False also takes away the single doors that are theirs by name.
     consent: date | None
 
 
+_FIELDS = {
+    "pin": ["pin_hash"],
+    "suspended": ["suspended_here"],
+    "every_door": ["every_door", "doors"],
+}
 _STORED_AS = [
-    (key, attrgetter({"pin": "pin_hash", "suspended": "suspended_here"}.get(key, key)))
+    (key, attrgetter(*_FIELDS.get(key, [key])))
     for key in Details.__annotations__
     if key != "add_cards"
 ]
@@ -153,11 +151,6 @@ def value_as_text(value: object) -> str:
         return "yes" if value else "no"
     listed = sorted(value) if isinstance(value, frozenset) else value
     return "; ".join(listed) if isinstance(listed, tuple | list) else str(value or "")
-
-
-def admits(door: Sequence[str] | None, groups: Sequence[str]) -> bool:
-    """Whether a door's groups include any of a person's. None stands for everyone."""
-    return door is None or not set(door).isdisjoint(groups)
 
 
 def new_id() -> str:

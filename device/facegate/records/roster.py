@@ -255,7 +255,7 @@ class Roster:
 
     def with_details(self, person: Person, details: Details) -> Person:
         """`edited`, without the check that nobody else has their name, ID, cards or PIN."""
-        return editing.with_details(person, details, self.pins, self.schedules)
+        return editing.with_details(person, details, self.pins, self.schedules, self.site)
 
     def remove(self, person_id: str, *, actor: str) -> None:
         """Remove a person and all their data. Their log entries keep an ID that leads to nobody."""

@@ -1,18 +1,22 @@
-"""What is set for the whole folder: retention, its door's groups and hours, its last restore."""
-
-from collections.abc import Sequence
+"""What is set for the whole folder: retention, its door's grants, its last restore."""
 
 import msgspec
 
 from facegate import site_time
 from facegate.records import index_keys
-from facegate.records.entitlements import EVERYONE, Grants
-from facegate.records.hours.group_hours import DoorHours, kept
-from facegate.records.hours.visit import OWN_DOOR
-from facegate.records.person import Person, admits, clean_groups
+from facegate.records.entitlements import Grants, exceeds
+from facegate.records.hours.visit import OWN_DOOR, VISITORS
 from facegate.records.retention import Retention
 from facegate.records.table import Restore, Single
-from facegate.vault import Vault
+from facegate.vault import Vault, grants_step
+from facegate.vault.migrations import GRANTS_FORMAT
+
+
+class _PairedDoor(msgspec.Struct):
+    """The part of a hub's record of a door that says whom it admits."""
+
+    grants: Grants
+    unpaired: bool = False
 
 
 class _RestoreTime(msgspec.Struct):
@@ -36,6 +40,9 @@ _RETENTION = Single("site", "settings", Retention, lambda old, now: now is not N
 _RESTORED = Single("site", "restored", float, Restore.BACKUP)
 _RESTORE_TIME = Single("site", "restore-time", _RestoreTime, Restore.BACKUP)
 _RESEND = Single("site", "resend", bytes, Restore.BACKUP)
+_GRANTS: Single[Grants] = Single(
+    "site", "grants", dict, lambda old, now: exceeds(old, now or {}), keys=index_keys.of_grants
+)
 
 
 class SiteStore:
@@ -43,7 +50,7 @@ class SiteStore:
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._records = vault.records("site")
+        self._fleet = vault.records("fleet")
 
     @property
     def settings(self) -> Retention:
@@ -94,52 +101,27 @@ class SiteStore:
             _RESEND(self._vault).delete()
 
     @property
-    def door_groups(self) -> tuple[str, ...] | None:
-        """The groups that may use this machine's own door. None: everyone whom it holds."""
-        data = self._records.get("door-groups")
-        return None if data is None else tuple(msgspec.msgpack.decode(data))
+    def is_hub(self) -> bool:
+        return bool(self._fleet.revision("hub"))
 
     @property
-    def door_hours(self) -> DoorHours:
-        data = self._records.get("door-hours")
-        return DoorHours() if data is None else msgspec.msgpack.decode(data, type=DoorHours)
+    def grants(self) -> Grants:
+        """Whom this machine's own door admits, and when. At first that is only its visitors."""
+        if (grants := _GRANTS(self._vault).get()) is not None:
+            return grants
+        if self._vault.format < GRANTS_FORMAT:
+            return grants_step.read_site(self._vault.records).grants
+        return {VISITORS: None}
 
-    def set_door_hours(self, hours: DoorHours) -> None:
-        """Inside a transaction that audits it."""
-        lookups = {index_keys.schedule(name) for name in hours.schedules.values()}
-        self._records.put("door-hours", msgspec.msgpack.encode(hours), sorted(lookups))
-
-    def take_hub_hours(self, hours: DoorHours, *, actor: str) -> None:
-        """Once a door has had hours it keeps its groups too: a group may lose both at once."""
-        stored = self._records.readable("door-hours", damaged=b"")
-        if stored != msgspec.msgpack.encode(hours) and (hours.schedules or stored is not None):
-            self.set_door_hours(hours)
-            self._vault.audit("group_hours_synced", actor=actor)
+    def set_grants(self, grants: Grants) -> None:
+        """Store this door's grants, inside a transaction that audits the change."""
+        self._vault.require_format(GRANTS_FORMAT, "a change to a door's groups")
+        _GRANTS(self._vault).put(grants)
 
     def doors(self) -> dict[str, Grants]:
         """The grants of this machine's door and of each door that is paired with it, by ID."""
-        found = {OWN_DOOR: (self.door_groups, self.door_hours.schedules)}
+        found = {OWN_DOOR: self.grants}
         for door_id, data in self._vault.records("fleet-door").items():
-            if not (door := msgspec.msgpack.decode(data)).get("unpaired"):
-                found[door_id] = door["groups"], door.get("group_hours", {})
-        return {
-            door_id: {EVERYONE: None} if groups is None else {g: hours.get(g) for g in groups}
-            for door_id, (groups, hours) in found.items()
-        }
-
-    def admits(self, person: Person) -> bool:
-        """Whether their groups include this door. A site's hub holds people whose groups do not."""
-        return admits(self.door_groups, person.groups)
-
-    def set_door_groups(self, groups: Sequence[str] | None, *, actor: str) -> None:
-        names = None if groups is None else clean_groups(groups)
-        with self._vault.transaction():
-            if names is None:
-                self._records.delete("door-groups")
-            else:
-                self._records.put("door-groups", msgspec.msgpack.encode(names))
-            if (hours := self.door_hours).schedules:
-                self.set_door_hours(DoorHours(kept(hours.schedules, names), hours.hub_groups))
-            self._vault.audit(
-                "door_groups_set", actor=actor, groups=names if names is None else ",".join(names)
-            )
+            if not (door := msgspec.msgpack.decode(data, type=_PairedDoor)).unpaired:
+                found[door_id] = door.grants
+        return found

@@ -9,13 +9,14 @@ import msgspec
 from msgspec.structs import replace
 
 from facegate.cards import canonical
-from facegate.records import index_keys, restrictions
-from facegate.records.person import Person
+from facegate.records import index_keys
+from facegate.records.person import Kind, Person
 from facegate.records.table import Restore, Table
 from facegate.vault import Vault
-from facegate.vault.migrations import RESTRICTIONS_FORMAT
+from facegate.vault.migrations import ROLES_FORMAT
 
 _INVITED = "invited"
+_VISITOR = "restriction:visit"
 
 
 def _may_gain(old: Person, now: Person | None) -> bool:
@@ -24,6 +25,8 @@ def _may_gain(old: Person, now: Person | None) -> bool:
         (
             set(map(canonical, old.cards)) - set(map(canonical, now.cards)),
             set(old.groups) - set(now.groups) and not now.every_door,
+            set(old.doors) - set(now.doors) and not now.every_door,
+            old.every_door > now.every_door,
             old.pin_hash not in (None, now.pin_hash),
             old.enrolled not in (None, now.enrolled),
             old.courier not in (None, now.courier),
@@ -72,17 +75,12 @@ class PersonStore:
         found = {p.id: p for key in keys for p in map(_decode, self._people.find(key))}.values()
         return [person for person in found if person.owner] or list(found)
 
-    def restricted(self, *, besides: Collection[str]) -> list[Person]:
-        """The people with any known restriction besides these, once for each."""
-        keys = [_restricted_by(name) for name in restrictions.known() if name not in besides]
-        return [_decode(data) for key in keys for data in self._people.find(key)]
-
     def has_visitors(self) -> bool:
-        return self._people.has(_restricted_by("visit"))
+        return self._people.has(_VISITOR)
 
     def visitors(self) -> list[Person]:
         """Every visitor and courier whose record can be read, whether or not the visit is over."""
-        return list(filter(None, map(self.readable, self._people.names(_restricted_by("visit")))))
+        return list(filter(None, map(self.readable, self._people.names(_VISITOR))))
 
     def invited(self) -> list[Person]:
         """Everyone whose invitation to enrol is `listed`."""
@@ -126,17 +124,14 @@ class PersonStore:
         return self._templates.items()
 
     def put(self, person: Person, template: bytes | None = None) -> None:
-        if person.owner is None:  # Otherwise the hub has listed their restrictions.
-            person = restrictions.listed(
-                person, self.readable(person.id) if person.restrictions else None
-            )
-            if invitation := person.invitation:  # Here, so that no way of changing them is missed.
-                cards = set(map(canonical, person.cards))
-                invitation = invitation.after_change(person.suspended, cards, person.enrolled)
-                person = replace(person, invitation=invitation)
-        if person.restrictions:
-            self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on someone's access")
-        keys = [*index_keys.every(person), *map(_restricted_by, person.restrictions)]
+        # Here, so that no way of changing them is missed.
+        if person.owner is None and (invitation := person.invitation):
+            cards = set(map(canonical, person.cards))
+            invitation = invitation.after_change(person.suspended, cards, person.enrolled)
+            person = replace(person, invitation=invitation)
+        if person.kind is not Kind.MEMBER:  # Code for format 1 would take them for a member.
+            self._vault.require_format(ROLES_FORMAT, "this limit on someone's access")
+        keys = index_keys.every(person) + [_VISITOR] * bool(person.visit)
         keys += [_INVITED] * bool(person.invitation and person.invitation.listed)
         self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:
@@ -159,7 +154,3 @@ class PersonStore:
 def about(person_id: str) -> str:
     """An index key for other layers. Its records are exported and removed with the person."""
     return f"about:{person_id}"
-
-
-def _restricted_by(name: str) -> str:
-    return f"restriction:{name}"

@@ -118,8 +118,7 @@ class Simulation:
         self._controller = Controller(
             config, ports, 0, read_clock(self._clock), load_state(DoorStore(roster))
         )
-        if config.rules.open_hours:
-            self._inbox.extend(opening_hours(roster, config.rules.open_hours))
+        self._inbox.extend(opening_hours(roster, config))
 
     def run(self) -> Iterator[tuple[float, Event]]:
         """Each event, with its time in the scenario, until the door comes to rest."""

@@ -10,6 +10,9 @@ Meanwhile it has the new tables, and its records are converted as they are read 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from facegate.vault import grants_step
+from facegate.vault.grants_step import Spaces
+
 
 class TableChange(NamedTuple):
     """A step's SQL for one database."""
@@ -23,10 +26,12 @@ class TableChange(NamedTuple):
 class RecordChange(NamedTuple):
     """A step's change to each record of one space, as plain decoded MessagePack."""
 
-    up: Callable[[Any], Any]
+    up: Callable[..., Any]
     down: Callable[[Any], Any]  # A value that `up` would not give back is refused, not stored.
     # More look-ups for a converted value. They find old records once the format has changed.
     lookups: Callable[[Any], Iterable[str]] = lambda value: ()
+    # Reads what `up` needs from other spaces. Its result is then `up`'s second argument.
+    context: Callable[[Spaces], Any] | None = None
 
 
 class Migration(NamedTuple):
@@ -36,10 +41,11 @@ class Migration(NamedTuple):
     people: TableChange = TableChange()
     log: TableChange = TableChange()
     records: Mapping[str, RecordChange] = {}
+    then: Callable[[Spaces], None] = lambda spaces: None  # Run once the records are converted.
 
 
 FIRST_FORMAT = 1  # That of 0.1.0. New folders start here too, and take the same steps.
-RESTRICTIONS_FORMAT = ROLES_FORMAT = 2
+ROLES_FORMAT = 2
 GRANTS_FORMAT = 3
 
 # In 0.1.0 every administrator can do everything, so no lesser role can be stored beside it.
@@ -51,10 +57,16 @@ _OWNERS = RecordChange(
 MIGRATIONS = [
     # 0.1.0 ignores fields that it does not know, so it must refuse a folder that may restrict
     # someone with one.
-    Migration(RESTRICTIONS_FORMAT, records={"web-admin": _OWNERS, "web-code": _OWNERS}),
+    Migration(ROLES_FORMAT, records={"web-admin": _OWNERS, "web-code": _OWNERS}),
     Migration(
         GRANTS_FORMAT,
-        records={},
+        then=grants_step.store_own_grants,
+        records={
+            "person": RecordChange(
+                grants_step.person_up, grants_step.person_down, context=grants_step.read_site
+            ),
+            "fleet-door": RecordChange(grants_step.door_up, grants_step.door_down),
+        },
     ),
 ]
 

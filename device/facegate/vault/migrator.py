@@ -65,6 +65,7 @@ class Migrator:
         if database is self._people:
             for space in step.records:
                 self._records(space).convert_all()
+            step.then(self._records)
 
     def _change(self, step: Migration, database: Database) -> TableChange:
         return step.people if database is self._people else step.log

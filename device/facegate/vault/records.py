@@ -7,13 +7,13 @@ Listings pass over it. In a copy, such as a backup, it is still there and still 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
 
 from facegate.vault.database import PAGE_BYTES, Database
-from facegate.vault.migrations import FIRST_FORMAT, latest_format, record_changes
+from facegate.vault.migrations import FIRST_FORMAT, RecordChange, latest_format, record_changes
 from facegate.vault.sealing import REPAIR, DamagedRecord, Sealer, TamperError, VaultError
 
 # `secure_delete` zeroes what is freed, but not the stale copies of a row's first bytes that SQLite
@@ -57,6 +57,7 @@ class Records:
         self._sealer = sealer
         self._space = space
         self._changes = record_changes(space)
+        self._contexts: dict[RecordChange, tuple[int, Any]] = {}
 
     def get(self, name: str) -> bytes | None:
         sealed = self._database.value(
@@ -243,10 +244,19 @@ class Records:
     def _up(self, contents: Contents, target: float) -> Contents:
         for number, change in self._changes:
             if contents.format < number <= target:
-                value = change.up(msgspec.msgpack.decode(contents.value))
+                value = self._converted(change, contents.value)
                 lookups = tuple(dict.fromkeys((*contents.lookups, *change.lookups(value))))
                 contents = Contents(msgspec.msgpack.encode(value), lookups, number)
         return contents
+
+    def _converted(self, change: RecordChange, data: bytes) -> Any:
+        if change.context is None:
+            return change.up(msgspec.msgpack.decode(data))
+        revision = self._database.value("SELECT value FROM meta WHERE name = 'revision'")
+        if self._contexts.get(change, (None,))[0] != revision:
+            spaces = partial(Records, self._database, self._sealer)
+            self._contexts[change] = revision, change.context(spaces)
+        return change.up(msgspec.msgpack.decode(data), self._contexts[change][1])
 
     def _to_store(self, value: bytes, lookups: tuple[str, ...]) -> Contents:
         """A value in the folder's format, which an older release may still have to read."""
@@ -254,7 +264,7 @@ class Records:
             if number <= self._database.format:
                 return Contents(value, lookups, number)
             older = msgspec.msgpack.encode(change.down(msgspec.msgpack.decode(value)))
-            if change.up(msgspec.msgpack.decode(older)) != msgspec.msgpack.decode(value):
+            if self._converted(change, older) != msgspec.msgpack.decode(value):
                 raise not_yet(f"this change to a {self._space} record")
             value = older
         return Contents(value, lookups)

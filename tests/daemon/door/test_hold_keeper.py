@@ -42,7 +42,7 @@ def test_opening_hours_follow_their_schedule_as_it_is_added_ended_and_removed(
     wait_until(lambda: door.relay.unlocked)
     assert not operations.lock(state, actor="test").require().unlocked
     door = trusted(*HOURS)
-    door.door.submit(*opening_hours(roster, "Shop")[:1])
+    door.door.submit(*opening_hours(roster, door.door.config)[:1])
     assert door.relay.history == []
 
 

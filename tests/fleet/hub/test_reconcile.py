@@ -107,7 +107,7 @@ def test_narrower_groups_and_hours_are_not_widened_again(site, front, keep):
     site.settle()
 
     plan = resume(site)
-    assert (plan.groups, plan.schedules) == ({"front": ("lab",)}, [shorter])
+    assert (plan.groups, plan.schedules) == ({"front": {"lab": None}}, [shorter])
     assert [(p.name, p.suspended) for p in front.roster.all()] == [("Bob", False), ("Dave", True)]
     assert front.roster.schedules.all() == [shorter]
 

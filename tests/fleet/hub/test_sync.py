@@ -26,7 +26,7 @@ def waiting(site, name):
     """The people whose records the broker holds for a door."""
     door = site.registry.get(site.doors[name].peer.id)
     sealed = [data for topic, data in site.retained.items() if f"{door.id}/page" in topic]
-    return {r.person.name for data in sealed for r in door.channel.open(data, Page).records}
+    return {r.person.name for data in sealed for r in door.channel.open(data, Page).people}
 
 
 def test_a_new_door_gets_the_bundle_and_everything_about_each_person(site):

@@ -7,8 +7,10 @@ from facegate import site_time
 from facegate.access.messages import LookUp
 from facegate.daemon.door.lookup import look_up
 from facegate.fleet import FleetError
-from facegate.operations import couriers, settings, visitors
-from facegate.records import PeopleError, restrictions
+from facegate.operations import couriers, groups, schedules, settings, visitors
+from facegate.operations.auth import administrators
+from facegate.operations.roles import RECEPTION, ForbiddenError
+from facegate.records import PeopleError
 from tests.support.fleet import QUIET_DOOR
 from tests.support.site_access import denial
 
@@ -86,13 +88,24 @@ def test_ending_reaches_the_doors(site, doors):
     assert [uses(door, issued.code) for door in doors] == [None] * 3
 
 
-def test_a_door_that_knows_no_limits_gets_no_visitor_or_courier(site, doors, monkeypatch):
-    monkeypatch.setattr(restrictions, "understood", lambda _: ())
-    site.wait(1)
-    visitors.add(site.roster, {"name": "Sam"}, None, time.time() + 60, **ME)
-    issue(site)
-    assert doors[0].names() == ["Alice", "Bob"]
-    assert len(site.status("front").withheld) == 2
+def test_receptions_code_works_only_where_and_when_a_visitor_could_enter(site, doors):
+    administrators.set_password(site.roster, "sam", "plum kettle under snow", RECEPTION, **ME)
+    schedules.save(site.roster, "Never", "Holidays 10:00-11:00", **ME)
+    site.registry.set_groups("front", ["staff"], **ME)
+
+    def issue_as_reception():
+        end = time.time() + 600
+        return couriers.issue(site.roster, "Van", ["front"], 1, None, end, actor="console:sam")
+
+    with pytest.raises(ForbiddenError, match="visitors may not use"):
+        issue_as_reception()
+    groups.set_door(site.roster, "visitors", "front", None, **ME)
+    van = issue_as_reception().person
+    site.settle()
+    assert denial(doors[0].roster, van.id, time.time()) is None
+    groups.set_door(site.roster, "visitors", "front", "Never", **ME)
+    site.settle()
+    assert denial(doors[0].roster, van.id, time.time()) == "outside_door_hours"
 
 
 def test_a_code_cannot_be_shortened_or_stretched(site, doors):

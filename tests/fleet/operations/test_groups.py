@@ -1,5 +1,8 @@
 import pytest
 
+from facegate.access.rules import Rules
+from facegate.daemon.config import DoorConfig, HubSettings
+from facegate.daemon.door.hold_keeper import opening_hours
 from facegate.fleet import FleetError
 from facegate.fleet.hub import reconcile
 from facegate.operations import groups, schedules
@@ -100,5 +103,73 @@ def test_a_lone_door_limits_only_the_group(site):
     groups.set_door(site.roster, "cleaners", None, "Evening", **ME)
     assert day_of(site, site.hub, "Cleaner") == [OUTSIDE, None, OUTSIDE]
     assert day_of(site, site.hub, "Ann") == [None] * 3
+    groups.remove_door(site.roster, "cleaners", None, **ME)
+    assert day_of(site, site.hub, "Cleaner") == ["wrong_door"] * 3
+
+
+def test_losing_a_group_never_adds_an_hour(site):
+    schedules.save(site.roster, "Day", "Daily 08:00-18:00", **ME)
+    groups.set_door(site.roster, "staff", None, "Day", **ME)
+    cy = site.enrol("Cy")
+    site.roster.update(cy, groups=["staff"], **ME)
+    assert day_of(site, site.hub, "Cy") == [None, OUTSIDE, OUTSIDE]
+    assert AccessCheck(site.roster).hours(site.roster.get(cy)) == "Day"
+    for others in ["cleaners"], []:
+        site.roster.update(cy, groups=others, **ME)
+        assert day_of(site, site.hub, "Cy") == ["wrong_door"] * 3
+    site.roster.update(cy, groups=["staff"], every_door=True, **ME)
+    assert day_of(site, site.hub, "Cy") == [None] * 3
+    assert "still admits 1 member" in groups.caveat(site.roster, "staff")
+
+
+def test_a_groups_first_hours_limit_members_who_had_every_door(site):
+    schedules.save(site.roster, "Day", "Daily 08:00-18:00", **ME)
+    site.enrol("Cy", groups=["staff"], every_door=True)
+    groups.set_door(site.roster, "staff", None, "Day", **ME)
+    assert day_of(site, site.hub, "Cy") == [None, OUTSIDE, OUTSIDE]
+
+
+def test_a_lone_doors_people_do_not_get_the_doors_that_it_then_pairs(site):
+    schedules.save(site.roster, "Day", "Daily 08:00-18:00", **ME)
+    groups.set_door(site.roster, "staff", None, "Day", **ME)
+    ann = site.enrol("Ann")
+    site.enrol("Cy", groups=["staff"])
+    site.registry.set_own_groups(None, **ME)
+    lab = site.pair("lab", ["lab"])
+    site.enrol("New")
+    site.settle()
+    assert lab.names() == []
+    assert day_of(site, site.hub, "Ann") == [None] * 3
+    assert day_of(site, site.hub, "Cy") == [None, OUTSIDE, OUTSIDE]
+    site.roster.update(ann, every_door=True, **ME)
+    site.settle()
+    assert day_of(site, lab, "Ann") == [None] * 3
+    site.roster.update(ann, every_door=False, **ME)
+    site.settle()
+    assert (lab.names(), day_of(site, site.hub, "Ann")) == ([], ["wrong_door"] * 3)
+
+
+def test_hours_outlast_a_spell_of_admitting_everyone(site, back):
+    site.registry.set_groups("back", None, **ME)
     with pytest.raises(FleetError, match="admits everyone"):
-        groups.remove_door(site.roster, "cleaners", None, **ME)
+        groups.set_door(site.roster, "lab", "back", "Day", **ME)
+    site.registry.set_groups("back", ["staff"], **ME)
+    site.settle()
+    assert day_of(site, back, "Alice") == [OUTSIDE, None, OUTSIDE]
+
+
+def test_a_hubs_schedule_holds_a_door_open_only_if_the_door_allows_that(site, front):
+    def hours(**hub):
+        config = DoorConfig(rules=Rules(open_hours="Shop"), hub=HubSettings(**hub))
+        return opening_hours(front.roster, config)[0].schedule
+
+    own = schedules.save(front.roster, "Shop", "Mon 09:00-10:00", **ME)
+    assert hours() == own
+    hubs = schedules.save(site.roster, "SHOP", "Daily 00:00-24:00", **ME)
+    site.settle()
+    assert (hours(), hours(unlock=True), hours(hold_open=True)) == (None, None, hubs)
+    front.roster.add({"name": "Local", "schedule": "Shop"}, **ME)  # So the door must keep it.
+    schedules.remove(site.roster, "Shop", **ME)
+    site.settle()
+    operations.join(front.roster, again=True, **ME)
+    assert hours() is None

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from facegate.records import Roster
+from facegate.records.door.cardholders import Cardholders
 from tests.support.command import Facegate
 from tests.support.fleet import PASSPHRASE
 
@@ -150,11 +151,15 @@ def test_mistakes_in_pairing_say_what_to_do(hub, door, stick, tmp_path):
     assert "erased 3 people" in other.ok("fleet", "leave").out
 
 
+def admitted(roster):
+    return [person.name for person in roster.all() if Cardholders(roster).of(person).of_this_door]
+
+
 def test_a_hub_does_not_admit_every_doors_people_to_its_own(hub, door):
     with Roster.open(hub.state) as roster:
-        assert not any(map(roster.site.admits, roster.all()))
+        assert admitted(roster) == []
         hub.ok("fleet", "set", "--here", "--groups", "lab")
-        assert [person.name for person in roster.all() if roster.site.admits(person)] == ["Bob"]
+        assert admitted(roster) == ["Bob"]
 
 
 def test_a_working_door_must_choose_its_groups_before_it_becomes_a_hub(hub, tmp_path):
@@ -164,4 +169,4 @@ def test_a_working_door_must_choose_its_groups_before_it_becomes_a_hub(hub, tmp_
         assert "--here" in hub.refused(*pair)
         hub.ok("fleet", "set", "--here", "--everyone")
         hub.ok(*pair)
-        assert all(map(roster.site.admits, roster.all()))
+        assert len(admitted(roster)) == len(roster)

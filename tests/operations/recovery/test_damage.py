@@ -30,10 +30,12 @@ PASSPHRASE = "plum kettle under snow"
 def ann(roster):
     schedules.save(roster, "Office", "daily 0:00-24:00", **ME)
     settings.change(roster, {"log_days": 30}, **ME)
-    roster.site.set_door_groups(["staff"], **ME)
+    roster.site.set_grants({"staff": None})
     DoorStore(roster).save_lockdown(True)
     for name, card in ("Bob", "2"), ("Ann", "9"):
-        person = people.add(roster, {"name": name, "cards": [card], "pin": card * 4}, **ME)
+        person = people.add(
+            roster, {"name": name, "cards": [card], "pin": card * 4, "groups": ["staff"]}, **ME
+        )
         roster.set_template(person.id, b"a face" * 9, bundle_id=None, **ME)
     return people.update(roster, person.id, {"cards": ["1"], "schedule": "Office"}, **ME).after
 
@@ -95,16 +97,16 @@ def test_doctor_finds_damage_and_a_hub_logs_it_once(roster, ann, tmp_path):
 
 def test_damage_survives_a_backup_and_a_new_key_and_never_turns_into_absence(roster, ann, tmp_path):
     flip(roster.state, "person", ann.id, 3)
-    flip(roster.state, "site", "door-groups", 3)
+    flip(roster.state, "site", "grants", 3)
     backup.back_up(roster, tmp_path / "b", PASSPHRASE, **ME)
     backup.restore(tmp_path / "b", PASSPHRASE, tmp_path / "copy", **ME)
     keys.rotate(tmp_path / "copy", **ME)
     with Roster.open(tmp_path / "copy") as copy:
-        assert [each.id for each in damage.find(copy)] == [f"person/{ann.id}", "site/door-groups"]
+        assert [each.id for each in damage.find(copy)] == [f"person/{ann.id}", "site/grants"]
         assert [person.name for person in copy.all()] == ["Bob"]
         with pytest.raises(DamagedRecord):
             cardholder(copy, "2")
-        damage.remove(copy, "site/door-groups", **ME)
+        damage.remove(copy, "site/grants", **ME)
         assert not cardholder(copy, "2").of_this_door
 
 

@@ -154,7 +154,7 @@ def test_a_group_stays_off_a_door_and_within_its_hours(state, paired):
         if door := "Lab" if paired else None:
             fleet.pair(roster, door, str(fleet.join(other, **ME)), ["staff", "temps"], **ME)
         else:
-            roster.site.set_door_groups(["staff", "temps"], **ME)
+            roster.site.set_grants({"staff": None, "temps": None})
         path, streams = back_up(roster), {each.stream for each in Registry(roster).all()}
         set_hours(roster, Day="Mon-Fri 08:00-18:00")
         groups.remove_door(roster, "temps", door, **ME)
@@ -195,7 +195,7 @@ def test_a_removed_schedule_stays_removed_whichever_backup_comes_next(state):
         roster.schedules.remove("Open", **ME)
     assert "the schedule Open (removed)." in restore(second, state)
     with Roster.open(state) as roster:
-        assert (roster.get(ann).schedule, roster.site.door_hours.schedules) == (None, {})
+        assert (roster.get(ann).schedule, roster.site.grants["staff"]) == (None, None)
     restore(first, state)
     restore(second, state)
     with Roster.open(state) as roster:

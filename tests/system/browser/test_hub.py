@@ -1,7 +1,5 @@
 """The console of a hub."""
 
-from playwright.sync_api import expect
-
 from tests.support.browser import press, shows, visit
 from tests.support.command import Facegate
 
@@ -19,17 +17,12 @@ def test_a_hub_shows_its_doors(office, page, inspect, tmp_path):
     inspect("hub")
     visit(page, "Workshop")
     inspect("hub-door")
-    page.get_by_label("Everyone on the roster").check()
-    press(page, "Save")
-    shows(page, "Workshop admits everyone")
-
-    visit(page, "Workshop")
     questions = []
     page.on("dialog", lambda dialog: questions.append(dialog.message))
-    page.get_by_role("textbox", name="Groups").fill("staf")
-    expect(page.get_by_label("Only people in these groups")).to_be_checked()
-    press(page, "Save")
-    shows(page, "Workshop admits staf")
+    page.get_by_role("textbox", name="Group").fill("staf")
+    page.get_by_label("Hours").first.select_option("Any time")
+    press(page, "Add group")
+    shows(page, "Admits staf, staff")
     assert 'did you mean "staff"' in questions[0]
 
     visit(page, "People")

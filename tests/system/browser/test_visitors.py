@@ -27,7 +27,7 @@ def test_a_pass_a_code_and_a_groups_hours(office, page, inspect):
     office.roster.schedules.set(Schedule.parse("Office", "Mon-Fri 08:00-18:00"), actor="test")
     visit(page, "Schedules")
     visit(page, "Groups' hours")
-    page.get_by_label("Hours").select_option("Office")
-    act(page, "Set for visitors")
+    page.get_by_label("This machine's door").select_option("Office")
+    act(page, "Set hours for This machine's door")
     inspect("groups")
-    assert office.roster.site.door_hours.schedules == {"visitors": "Office"}
+    assert office.roster.site.grants == {"visitors": "Office"}

@@ -30,13 +30,12 @@ def test_a_removal_is_pending_until_the_door_confirms(console, door):
 def test_a_doors_groups_change_and_it_can_be_unpaired(console, door):
     registry, here = Registry(console.roster), f"/doors/{door.id}"
     assert "<b>Lab" in console.text(here)
-    for form, groups in (
-        ({"admits": "everyone"}, None),
-        ({"groups": "B, a", "confirmed": ""}, ("a", "b")),
-        ({}, ()),
-    ):
-        console.post(here, **form)
-        assert registry.named(door.name).groups == groups
+    form = {"door": door.id, "page": "door"}
+    console.post("/groups", group="*", schedule="*", confirmed="", **form)
+    assert registry.named(door.name).groups is None
+    for group in "*", "staff":
+        console.post("/groups/remove", group=group, **form)
+    assert registry.named(door.name).grants == {}
     assert "type its name" in console.refusal(f"{here}/unpair")
     console.post(f"{here}/unpair", confirm=door.name)
     assert not registry.paired()
@@ -64,17 +63,23 @@ def test_a_hub_with_no_door_is_not_told_to_mend_one(console, door):
     assert "Camera" not in checks
 
 
-def test_groups_typed_beside_everyone_are_taken(console, door):
-    console.add("Ada Sample", groups=["lab"])
-    console.post(f"/doors/{door.id}", admits="everyone", groups="lab")
-    assert Registry(console.roster).named(door.name).groups == ("lab",)
-    console.post(f"/doors/{door.id}", admits="everyone", groups="lab")  # As the page now has it.
-    assert Registry(console.roster).named(door.name).groups is None
+def test_a_group_comes_back_to_a_door_only_with_hours_that_are_chosen(console, door):
+    console.post("/schedules", name="Day", hours="daily 08:00-18:00")
+    form = {"door": door.id, "group": "staff", "page": "door"}
+    console.post("/groups", schedule="Day", **form)
+    assert '"Day" selected' in console.page(f"/doors/{door.id}")
+    assert "Admits staff (Day)" in console.text("/")
+    console.post("/groups/remove", **form)
+    assert "Choose the hours" in console.refusal("/groups", schedule="", **form)
+    assert "at any time" in console.refusal("/groups", 409, schedule="*", **form)
+    assert Registry(console.roster).named(door.name).grants == {}
 
 
 def test_a_mistyped_group_is_questioned(console, door):
     ada = console.add("Ada Sample", groups=["staff"])
-    for path in (f"/doors/{door.id}", f"/people/{ada.id}", "/people/new"):
+    form = {"door": door.id, "group": "staf", "schedule": "*"}
+    assert 'did you mean "staff"' in console.refusal("/groups", 409, **form)
+    for path in (f"/people/{ada.id}", "/people/new"):
         assert 'did you mean "staff"' in console.refusal(path, 409, name="Ben", groups="staf")
     assert console.roster.groups() == ["staff"]
     console.post("/people/new", name="Ben", groups="staf", confirmed="")
@@ -83,7 +88,7 @@ def test_a_mistyped_group_is_questioned(console, door):
 
 def test_a_stale_page_cannot_change_a_doors_groups(console, door):
     here = f"/doors/{door.id}"
-    stale = console.form(here, here)
-    console.post(here, **stale)
-    assert "meanwhile" in console.refusal(here, 409, admits="everyone", **stale)
+    stale = next(fields for _, fields in console.forms(here) if fields.get("group") == "staff")
+    console.post("/groups/remove", **stale)
+    assert "meanwhile" in console.refusal("/groups", 409, schedule="*", confirmed="", **stale)
     assert Registry(console.roster).named(door.name).groups == ()

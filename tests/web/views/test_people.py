@@ -21,7 +21,9 @@ def version(console, person):
 def test_a_person_from_first_to_last_with_each_change_under_its_maker(console):
     roster = console.roster
     console.post("/schedules", name="Office", hours="Mon-Fri 08:00-18:00")
-    added = console.post("/people/new", name="Zoë Sample", card="0042", groups="Staff, lab")
+    added = console.post(
+        "/people/new", name="Zoë Sample", card="0042", groups="Staff, lab", confirmed=""
+    )
     person = roster.by_card("42")
     here = f"/people/{person.id}"
     assert added.location == f"{here}/face"

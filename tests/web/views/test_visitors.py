@@ -46,15 +46,22 @@ def test_a_couriers_code(console):
     assert "A courier" in console.text(f"/people/{console.roster.named('Van').id}")
 
 
-def test_groups_hours_are_offered_only_once_there_is_a_group(console):
+def test_a_groups_hours_are_shown_as_stored_and_a_new_door_is_confirmed(console):
     console.post("/schedules", name="Evening", hours="daily 18:00-22:00")
-    assert "/groups" not in console.page("/schedules")
-    console.add("Ann", groups=["cleaners"])
-    assert "/groups" in console.page("/schedules")
-    stale = console.form("/groups", "/groups")
-    console.post("/groups", schedule="Evening", **stale)
-    assert "meanwhile" in console.refusal("/groups", 409, schedule="", **stale)
-    assert console.roster.site.door_hours.schedules == {"cleaners": "Evening"}
+    ann = console.add("Ann", groups=["cleaners"])
+    assert "Ann No door" in console.text("/people")
+    form = {"group": "cleaners", "door": "here"}
+    assert "Choose the hours" in console.refusal("/groups", schedule="", **form)
+    assert "This lets cleaners use" in console.send("/groups", schedule="Evening", **form).text
+    assert "cleaners" not in console.roster.site.grants
+    console.post("/groups", schedule="Evening", confirmed="", **form)
+    assert '"Evening" selected' in console.page("/groups")
+    assert "Ann Evening" in console.text("/people")
+    stale = next(each for _, each in console.forms("/groups") if each.get("group") == "cleaners")
+    console.post("/groups/remove", **form)
+    assert "meanwhile" in console.refusal("/groups", 409, schedule="*", confirmed="", **stale)
+    console.post(f"/people/{ann.id}", name="Ann", every_door="yes")
+    assert "Ann Every door, any time" in console.text("/people")
 
 
 def test_holding_the_door_and_locking_it_again(workstation, tmp_path):

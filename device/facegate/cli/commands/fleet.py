@@ -14,10 +14,10 @@ from facegate.cli.options import is_none
 from facegate.cli.shared import confirmed, note, print_json
 from facegate.errors import FacegateError
 from facegate.fleet.hub import reconcile
-from facegate.fleet.hub.registry import describe
 from facegate.fleet.hub.status import own_status, site_status
 from facegate.formats.fields import Option
 from facegate.records import Roster
+from facegate.records.entitlements import describe, groups_of
 from facegate.text import count
 
 _BROKER_FOLDER = Path("/etc/mosquitto/facegate")
@@ -100,7 +100,7 @@ def _pair(
     from facegate.operations import pairing as operations
 
     door = operations.pair(roster, name, code, args.groups, actor=actor, replacing=replace)
-    print(f"Paired {door.name} ({door.id}). It admits: {describe(door.groups)}.")
+    print(f"Paired {door.name} ({door.id}). It admits: {describe(door.grants)}.")
     _check_groups(roster, door.groups)
 
 
@@ -110,12 +110,12 @@ def _set(roster: Roster, args: Namespace, actor: str) -> None:
 
     if args.here:
         name = "This hub's own door"
-        groups = operations.set_own_groups(roster, args.groups, actor=actor)
+        grants = operations.set_own_groups(roster, args.groups, actor=actor)
     else:
         door = operations.set_groups(roster, args.name, args.groups, actor=actor)
-        name, groups = door.name, door.groups
-    print(f"{name} admits: {describe(groups)}.")
-    _check_groups(roster, groups)
+        name, grants = door.name, door.grants
+    print(f"{name} admits: {describe(grants)}.")
+    _check_groups(roster, groups_of(grants))
 
 
 def _check_groups(roster: Roster, groups: tuple[str, ...] | None) -> None:

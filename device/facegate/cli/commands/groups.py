@@ -1,77 +1,55 @@
 """`facegate groups`: each group's doors, and its hours at each."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-from facegate.cli.dispatch import Commands
-from facegate.cli.options import is_none
-from facegate.cli.shared import actor, add_actions, note, open_roster, print_json, print_table
+from facegate.cli.actions import Actions, Json
+from facegate.cli.shared import note, print_json, print_table
+from facegate.formats.fields import Option
+from facegate.operations import groups
+from facegate.records import Roster
 
-if TYPE_CHECKING:
-    from facegate.operations.groups import Group
-    from facegate.records import Roster
-
-
-def register(commands: Commands) -> None:
-    parsers = add_actions(
-        commands.add_parser("groups", help="give groups doors, each with its own hours"),
-        ("list", _list, "list each group's doors and hours"),
-        ("set", _set, "give a group a door, or change its hours there"),
-        ("remove", _remove, "take a door from a group"),
-    )
-    parsers.pop("list").add_argument("--json", action="store_true", help="print JSON")
-    for parser in parsers.values():
-        parser.add_argument("group")
-        parser.add_argument(
-            "--door", metavar="NAME", help="a paired door, or `here` (default: the only door)"
-        )
-    parsers["set"].add_argument(
-        "--schedule", required=True, metavar="NAME", help="its hours there, or `none` for any time"
-    )
+Name = Annotated[str, Option("its name, or '*' for everyone on the roster")]
+Door = Annotated[str | None, Option("a paired door, or `here` (default: the only door)", "NAME")]
+Hours = Annotated[
+    str | None, Option("its hours there, or `none` for any time", "NAME", none="none")
+]
 
 
-def _list(args: argparse.Namespace) -> int:
-    from facegate.operations import groups
+def groups_command(parser: argparse.ArgumentParser) -> None:
+    actions = Actions(parser)
+    actions.add("list", _list, default=True)
+    actions.add("set", _set)
+    actions.add("remove", _remove)
 
-    with open_roster(args) as roster:
-        found = groups.listing(roster)
-    if args.json:
-        print_json({group.name: group.doors for group in found})
-    elif found:
-        _print(*found)
+
+def _list(roster: Roster, *, json: Json = False) -> None:
+    """List each group's doors and hours."""
+    if json:
+        print_json(dict(groups.listing(roster)))
     else:
-        print("No groups yet: `facegate people set NAME --groups A,B` puts someone in them.")
-    return 0
+        _print(*groups.listing(roster))
 
 
-def _set(args: argparse.Namespace) -> int:
-    from facegate.operations import groups
-
-    schedule = None if is_none(args.schedule) else args.schedule
-    with open_roster(args) as roster:
-        _report(roster, groups.set_door(roster, args.group, args.door, schedule, actor=actor()))
-    return 0
+def _set(roster: Roster, group: Name, *, door: Door = None, schedule: Hours, actor: str) -> None:
+    """Give a group a door, or change its hours there."""
+    _report(roster, groups.set_door(roster, group, door, schedule, actor=actor))
 
 
-def _remove(args: argparse.Namespace) -> int:
-    from facegate.operations import groups
-
-    with open_roster(args) as roster:
-        _report(roster, groups.remove_door(roster, args.group, args.door, actor=actor()))
-    return 0
+def _remove(roster: Roster, group: Name, *, door: Door = None, actor: str) -> None:
+    """Take a door from a group."""
+    _report(roster, groups.remove_door(roster, group, door, actor=actor))
 
 
-def _report(roster: "Roster", group: "Group") -> None:
-    from facegate.operations import groups
-
+def _report(roster: Roster, group: groups.Group) -> None:
     _print(group)
-    if caveat := groups.caveat(roster):
+    if caveat := groups.caveat(roster, group.name):
         note(caveat)
 
 
-def _print(*groups: "Group") -> None:
+def _print(*found: groups.Group) -> None:
     rows = []
-    for name, doors in groups:
+    for name, doors in found:
         theirs = [(name, door, schedule or "any time") for door, schedule in doors.items()]
         rows += theirs or [(name, "none", "")]
     print_table(("GROUP", "DOOR", "HOURS"), rows)

@@ -97,6 +97,8 @@ def _notes(person: Person, failures: int, said: str) -> str:
         person.valid_until and f"until {person.valid_until}",
         person.schedule and f"schedule {person.schedule}",
         person.long_unlock and "long unlock",
+        person.every_door and "every door, any time",
+        person.doors and "some doors by name",
         person.groups and f"in {', '.join(person.groups)}",
         person.owner and "from the site's roster",
     )
@@ -130,7 +132,7 @@ def _note_access(roster: Roster, person: Person) -> None:
 
 
 def _note_groups(roster: Roster, details: Details) -> Details:
-    from facegate.fleet.hub.groups import doubt_for_person
+    from facegate.operations.groups import doubt_for_person
 
     if details.get("groups") and (doubt := doubt_for_person(roster, details["groups"])):
         note(doubt)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from facegate.access import messages as ev
 from facegate.access.hold_open import HoldState
 from facegate.access.reasons import Alarm
+from facegate.daemon.config import DoorConfig
 from facegate.errors import FacegateError
 from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
@@ -15,22 +16,21 @@ class HoldKeeper:
     def __init__(
         self,
         roster: Roster,
-        open_hours: str | None,
+        config: DoorConfig,
         state: Callable[[], HoldState],
         post: Callable[[ev.Input], None],
     ) -> None:
         self._roster = roster
         self._store = DoorStore(roster)
-        self._open_hours = open_hours
+        self._config = config
         self._state = state
         self._post = post
         self._saved = state()
         self._saving = threading.Lock()
 
     def read_hours(self) -> None:
-        if self._open_hours:
-            for event in opening_hours(self._roster, self._open_hours):
-                self._post(event)
+        for event in opening_hours(self._roster, self._config):
+            self._post(event)
 
     def save(self) -> None:
         """Whichever thread saves last saves what is in force."""
@@ -48,11 +48,16 @@ class HoldKeeper:
         self._post(ev.Fault.of(Alarm.STORAGE, problem, "the hold-open cannot be saved", "hold"))
 
 
-def opening_hours(roster: Roster, name: str) -> tuple[ev.OpenHours, ev.Fault]:
-    """The schedule as it now stands. One that is missing or unreadable opens nothing."""
+def opening_hours(roster: Roster, config: DoorConfig) -> tuple[ev.Input, ...]:
+    """The door's opening hours as they now stand, if it has any.
+
+    A schedule opens nothing if it is missing or unreadable, or comes from a hub without that right.
+    """
+    if not (name := config.rules.open_hours):
+        return ()
     schedule, problem = None, None
     try:
-        schedule = roster.schedules.named(name)
+        schedule = (roster.schedules.named if config.hub.hold_open else roster.schedules.own)(name)
     except (FacegateError, OSError) as error:
         problem = error
     return ev.OpenHours(schedule), ev.Fault.of(Alarm.OPEN_HOURS, problem, "the door stays locked")

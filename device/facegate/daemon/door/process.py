@@ -130,7 +130,7 @@ class DoorProcess:
             reviews = periodic.Repeating(_REVIEW_SECONDS, enrolments.review_waiting)
             stack.enter_context(closing(reviews))
             hold = self._controller.policy.hold
-            keeper = HoldKeeper(roster, config.rules.open_hours, lambda: hold.state, post)
+            keeper = HoldKeeper(roster, config, lambda: hold.state, post)
             stack.callback(keeper.save_or_alarm)
             stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, keeper.read_hours)))
             stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, keeper.save_or_alarm)))

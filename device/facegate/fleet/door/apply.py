@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from facegate.fleet.protocol import outdated, stored
 from facegate.fleet.protocol.messages import (
     Inventory,
     Page,
@@ -14,11 +15,12 @@ from facegate.fleet.protocol.messages import (
     stamp,
 )
 from facegate.fleet.protocol.stored import Membership
-from facegate.records import PeopleError, Person, Roster, card_reads, restrictions
-from facegate.records.hours.group_hours import DoorHours
+from facegate.records import PeopleError, Person, Roster, card_reads
+from facegate.records.entitlements import Grants, groups_of
 from facegate.records.person import fold
 from facegate.records.replica import PersonRecord, Replica
 from facegate.records.table import Table
+from facegate.vault import DamagedRecord
 
 HUB = "hub"  # The owner of its records, and the actor of its changes.
 
@@ -32,6 +34,7 @@ class ReplicaWriter:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
+        self._id = stored.machine_id(roster.vault)
         self._replica = Replica(roster, HUB, actor=HUB)
         self._removed = _GONE(roster)
 
@@ -48,15 +51,23 @@ class ReplicaWriter:
     def apply_update(self, update: Update) -> None:
         """Apply the settings, and the latest changes to people, ahead of their pages."""
         self.apply_site_settings(update.site)
-        self._roster.site.take_hub_hours(DoorHours(update.group_hours, update.groups), actor=HUB)
-        restricted = [person for person in update.restricted if self._can_restrict(person)]
-        self._withdraw(update.withdrawn, but=restricted)
-        self._update_details(update.recent + restricted)
+        self._take_grants(outdated.grants_in(update, self._id))
+        older = [self._converted(person, update) for person in update.recent + update.restricted]
+        self.withdraw(update.withdrawn, but=update.people + older)
+        self._update_details(update.people + older)
 
-    def _can_restrict(self, person: Person) -> bool:
-        return set(person.restrictions).issubset(restrictions.understood(self._roster.vault))
+    def _take_grants(self, grants: Grants) -> None:
+        with suppress(DamagedRecord):
+            if grants == self._roster.site.grants:
+                return
+        self._roster.site.set_grants(grants)
+        self._roster.vault.audit("group_hours_synced", actor=HUB)
 
-    def _withdraw(self, ids: Iterable[str], *, but: Iterable[Person]) -> None:
+    def _converted(self, person: Person, update: Update) -> Person:
+        return outdated.from_hub(person, self._holds(person.id), update, self._id)
+
+    def withdraw(self, ids: Iterable[str], *, but: Iterable[Person] = ()) -> None:
+        """Remove people, until the hub sends them again."""
         for person_id in set(ids).difference(person.id for person in but):
             if self._holds(person_id) or self._damaged(person_id):
                 self._replica.remove(person_id, erased=False)
@@ -77,14 +88,17 @@ class ReplicaWriter:
                 )
                 self._replica.put(PersonRecord(person, template, roster.bundles.current_id))
 
-    def apply_page(self, page: Page) -> bool:
+    def apply_page(self, page: Page, update: Update) -> bool:
         """Apply a page. False if some templates were left out, being for another bundle."""
         if page.keep is not None:
             self.keep_only(page.keep)
-        restricted = [record for record in page.restricted if self._can_restrict(record.person)]
-        self._withdraw(page.withdrawn, but=(record.person for record in restricted))
+        records = page.people + [
+            replace(record, person=self._converted(record.person, update))
+            for record in page.records + page.restricted
+        ]
+        self.withdraw(page.withdrawn, but=(record.person for record in records))
         fits = True
-        for record in page.records + restricted:
+        for record in records:
             removed = self._removed.readable(record.person.id, damaged=_ERASED)
             if removed == _WITHDRAWN:
                 self._removed.delete(record.person.id)
@@ -120,13 +134,15 @@ class ReplicaWriter:
             person for _, _, person in self._roster.store.changes() if person and person.owner
         )
         removed = list(self._removed.items())
+        grants = self._roster.site.grants
         return Inventory(
             stamps={person.id: stamp(person) for person in people},
             erased=[person_id for person_id, how in removed if how == _ERASED],
             withdrawn=[person_id for person_id, how in removed if how == _WITHDRAWN],
-            groups=state.groups,
             schedules=state.site.schedules if state.site else (),
-            group_hours=self._roster.site.door_hours.schedules,
+            grants=grants,
+            groups=groups_of(grants),
+            group_hours={group: hours for group, hours in grants.items() if hours},
         )
 
     def _damaged(self, person_id: str) -> bool:

@@ -6,6 +6,7 @@ from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode
 from facegate.fleet.protocol.stored import Membership
 from facegate.records import Roster
+from facegate.records.entitlements import is_group
 from facegate.vault.sealing import new_key
 
 
@@ -35,7 +36,8 @@ def join(roster: Roster, *, actor: str, again: bool = False, copy: bool = False)
         private = state.private if state and not (again or copy) else None
         if private is None:
             private = new_key()
-            stored.save(vault, Membership(private, site=state.site if state else None))
+            old = state or Membership()
+            stored.save(vault, Membership(private, site=old.site, retired=old.retired))
             vault.audit("pairing_started", actor=actor)
         return PairingCode.of(stored.machine_id(vault), private)
 
@@ -48,6 +50,7 @@ def leave(roster: Roster, *, actor: str) -> int:
             raise FleetError("this door has no hub, so there is nothing to leave")
         before = len(roster)
         ReplicaWriter(roster).keep_only(())
+        roster.site.set_grants({k: hours for k, hours in roster.site.grants.items() if is_group(k)})
         stored.forget_membership(vault)
         vault.audit("hub_left", actor=actor)
         return before - len(roster)

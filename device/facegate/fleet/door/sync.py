@@ -13,9 +13,10 @@ from facegate.fleet.door import receive_bundle
 from facegate.fleet.door.apply import HUB, ReplicaWriter
 from facegate.fleet.door.bundle_sync import BundleSync
 from facegate.fleet.door.lockdown import ObeyedOrders
-from facegate.fleet.protocol import channel, log_sync, stored
+from facegate.fleet.protocol import channel, log_sync, outdated, stored
 from facegate.fleet.protocol.messages import (
     MAX_ENROLMENTS,
+    PROTOCOL,
     SLOTS,
     START,
     DoorHealth,
@@ -31,11 +32,12 @@ from facegate.fleet.protocol.messages import (
     report_topic,
 )
 from facegate.fleet.protocol.stored import Membership
-from facegate.records import Roster, restrictions
+from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
 from facegate.records.faces import enrolment_requests
 from facegate.signing import fingerprint
 from facegate.vault import TamperError, folder
+from facegate.vault.migrations import GRANTS_FORMAT
 from facegate.version import VERSION
 
 _NOTE_EVERY = 600  # Seconds between notes that the hub is there, to spare the SD card.
@@ -90,6 +92,11 @@ class DoorSync:
     def problem(self) -> str | None:
         return self._bundle.problem
 
+    @property
+    def _upgraded(self) -> bool:
+        """False while its upgrade is being tested, and may still be undone."""
+        return self._vault.format >= GRANTS_FORMAT
+
     def reconnected(self) -> None:
         self._reported = None
 
@@ -131,7 +138,7 @@ class DoorSync:
     def current_update(self, state: Membership) -> Update | None:
         """The last header's update, if it is the one that this door has accepted."""
         update = self.header.update if self.header else None
-        return update if update and update.version == state.version else None
+        return update if update and update.version == state.version and self._upgraded else None
 
     def observe(self, status: Status | None) -> None:
         """Take the daemon's status, for the next report."""
@@ -200,13 +207,15 @@ class DoorSync:
         writer.erase(header)
         if update is None or update.version == state.version or not update.follows(state.version):
             return state
+        if not self._upgraded:  # Its folder cannot hold grants yet, so it takes only removals.
+            writer.withdraw([*update.withdrawn, *(person.id for person in update.recent)])
+            return state
         writer.apply_update(update)
         return replace(
             state,
             version=update.version,
             stream=update.stream,
             cursor=state.cursor if update.stream == state.stream else START,
-            groups=update.groups,
             site=update.site,
             retired=writer.retire(state, update.site),
         )
@@ -220,7 +229,7 @@ class DoorSync:
             state = self.state
             update = self.current_update(state)
             if update and ref.after <= state.cursor < ref.through:  # A stick may have come first.
-                fits = self._writer.apply_page(page)
+                fits = self._writer.apply_page(page, update)
                 state = replace(
                     state,
                     cursor=ref.through,
@@ -278,7 +287,8 @@ class DoorSync:
             problem=problem or self.problem,
             alarms=alarms,
             lockdown=daemon.lockdown if daemon else DoorStore(self._roster).lockdown,
-            restrictions=restrictions.understood(self._vault),
+            protocol=PROTOCOL if self._upgraded else 0,
+            restrictions=outdated.UNDERSTOOD,
             location=self._location,
             software=VERSION,
             state=daemon,

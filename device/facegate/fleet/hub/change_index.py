@@ -6,18 +6,29 @@ from functools import lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from facegate.records import Roster, replica
-from facegate.records.hours.visit import Courier
+from facegate.records import Person, Roster, replica
 
 _REVISION = attrgetter("revision")
+_NOBODY = Person("", "")
 _MAX_CACHED = 4096  # Doors that are filling together want the same records at about the same time.
 
 
 class IndexedChange(NamedTuple):
     revision: int
     person: str
-    groups: tuple[str, ...]
-    courier: Courier | None = None
+    holder: Person  # Only the part of their record that says which grants are theirs.
+
+
+def grants_part(person: Person) -> Person:
+    return Person(
+        "",
+        "",
+        groups=person.groups,
+        every_door=person.every_door,
+        doors=person.doors,
+        courier=person.courier,
+        application=person.application,
+    )
 
 
 class ChangeIndex:
@@ -33,9 +44,8 @@ class ChangeIndex:
 
     def update(self) -> None:
         for revision, person_id, person in self._roster.store.changes_and_damage(self.revision):
-            change = IndexedChange(revision, person_id, ())
+            change = IndexedChange(revision, person_id, grants_part(person or _NOBODY))
             if person:
-                change = IndexedChange(revision, person_id, person.groups, person.courier)
                 self._live[person_id] = change
                 self._changes.append(change)
             else:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from facegate.fleet.hub import withholding
 from facegate.fleet.hub.change_index import ChangeIndex, IndexedChange
 from facegate.fleet.protocol.messages import (
     PAGE_BYTES,
@@ -18,9 +17,26 @@ from facegate.fleet.protocol.messages import (
     page_topic,
 )
 from facegate.fleet.protocol.stored import PairedDoor
+from facegate.records import Person
+from facegate.records.entitlements import granted
+from facegate.records.hours.visit import OWN_DOOR
 
 _RECORD_BYTES = 200  # Roughly, without the template.
 _ID_BYTES = 17
+
+
+def for_door(door: PairedDoor, person: Person | None) -> Person | None:
+    """A person as a door is to hold them, or None if it is not their door."""
+    if person is None or not _admits(door, person):
+        return None
+    if courier := person.courier:
+        shares = ((OWN_DOOR, courier.share(door.id)),)
+        return replace(person, courier=replace(courier, shares=shares))
+    return person
+
+
+def _admits(door: PairedDoor, person: Person) -> bool:
+    return bool(granted(person, door.id, door.grants))
 
 
 class _QueuedPage(NamedTuple):
@@ -92,7 +108,7 @@ class PageQueue:
         self, door: PairedDoor, slot: int, after: int, through: int | None = None
     ) -> tuple[_QueuedPage, Publication]:
         if after == START:
-            members = (c.person for c in self._index.after(0) if withholding.entitled(door, c))
+            members = (c.person for c in self._index.after(0) if _admits(door, c.holder))
             page, holds, end, full = Page(keep=list(members)), list[IndexedChange](), 0, True
         else:
             page, holds, end, full = self._gather(door, after, through)
@@ -109,25 +125,14 @@ class PageQueue:
             if size >= PAGE_BYTES if through is None else change.revision > through:
                 break
             end = change.revision
-            if not withholding.entitled(door, change):
-                if change.revision >= door.restarted:  # The first page dealt with the rest.
-                    page.withdrawn.append(change.person)
-                    size += _ID_BYTES
-                continue
-            record = self._index.record(change.person)
-            if record is None:  # Just removed, or damaged: the door's copy is out of date.
-                page.withdrawn.append(change.person)
-                size += _ID_BYTES
-                continue
-            if record.person.groups != change.groups:
-                continue  # They have only just changed again, and the next version has them.
-            person = withholding.for_door(door, record.person)
-            if person is None or person.restrictions:
-                page.withdrawn.append(change.person)
-                size += _ID_BYTES
-            if person:
-                records = page.restricted if person.restrictions else page.records
-                records.append(replace(record, person=person))
+            admitted = _admits(door, change.holder)
+            if not (admitted or door.outdated or change.revision >= door.restarted):
+                continue  # The first page dealt with them.
+            page.withdrawn.append(change.person)
+            size += _ID_BYTES
+            record = self._index.record(change.person) if admitted else None
+            if record and (person := for_door(door, record.person)):
+                page.people.append(replace(record, person=person))
                 holds.append(change)
                 size += _RECORD_BYTES + len(record.template or b"")
         return page, holds, through or end, size >= PAGE_BYTES

@@ -9,26 +9,25 @@ from msgspec.structs import replace
 
 from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.protocol import stored
-from facegate.fleet.protocol.messages import Groups, Inventory, stamp
+from facegate.fleet.protocol import outdated, stored
+from facegate.fleet.protocol.messages import Inventory, stamp
 from facegate.fleet.protocol.stored import PairedDoor, RestoreDiff
 from facegate.records import Person, Roster
-from facegate.records.person import admits
+from facegate.records.entitlements import EVERYONE, Grants, granted
 from facegate.schedule import Schedule
 
 
 def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDiff:
-    groups = _narrower(door.groups, inventory.groups)
+    grants = _narrower(door, outdated.grants_in(inventory, door.id))
     erased, withdrawn = set(inventory.erased), set(inventory.withdrawn)
-    hours = {g: s for g, s in inventory.group_hours.items() if (g + s).isprintable()}
-    diff = RestoreDiff([], [], [], groups, [], {} if door.missed_review else hours)
+    diff = RestoreDiff([], [], [], [], grants)
     known = set()
     for revision, person_id, person in roster.store.changes():
         known.add(person_id)
         if person is None:
             continue
         held = inventory.stamps.get(person_id)
-        left = person_id in withdrawn and admits(groups, person.groups)
+        left = person_id in withdrawn and granted(person, door.id, grants)
         reviewed = door.missed_review is not None and revision > door.missed_review
         if person_id in erased:
             diff.erased.append(person_id)
@@ -47,7 +46,7 @@ class ResumePlan(NamedTuple):
     remove: list[Person]
     suspend: list[Person]
     unknown: int
-    groups: dict[str, Groups]
+    groups: dict[str, Grants]
     schedules: list[Schedule]
     other_bundle: list[str]
     compared: list[str]
@@ -67,7 +66,7 @@ def plan(roster: Roster) -> ResumePlan:
         remove=_people(roster, erased),
         suspend=[person for person in _people(roster, changed) if not person.suspended],
         unknown=len({person for _, diff in found for person in diff.unknown}),
-        groups={door.name: f.groups for door, f in found if f.groups != door.groups},
+        groups={door.name: f.grants for door, f in found if f.grants != door.grants},
         schedules=list(schedules.values()),
         other_bundle=[d.name for d, _ in found if d.health.bundle != roster.bundles.current_id],
         compared=[door.name for door in doors if door.inventoried],
@@ -92,9 +91,9 @@ def resume(roster: Roster, agreed: ResumePlan, *, actor: str) -> None:
             missed = None if door.inventoried else door.missed_review or revision
             settled = replace(door, inventoried=None, diff=None, missed_review=missed)
             if door.diff:
-                groups = door.diff.groups
-                settled = replace(settled, group_hours=door.group_hours | door.diff.group_hours)
-                registry.restart(replace(settled, groups=groups, replaces=door.inventoried))
+                registry.restart(
+                    replace(settled, grants=door.diff.grants, replaces=door.inventoried)
+                )
             else:
                 registry.put(settled)
         stored.save(vault, replace(registry.state, restored=roster.site.restored))
@@ -106,7 +105,11 @@ def _people(roster: Roster, ids: set[str]) -> list[Person]:
     return sorted(filter(None, map(roster.store.readable, ids)), key=lambda person: person.name)
 
 
-def _narrower(ours: Groups, theirs: Groups) -> Groups:
-    if theirs is None:
-        return ours
-    return tuple(group for group in theirs if group.isprintable() and admits(ours, (group,)))
+def _narrower(door: PairedDoor, theirs: Grants) -> Grants:
+    """The grants that both the hub and the door have, with the door's hours where it has some."""
+    ours, kept = door.grants, {}
+    for key in sorted({*ours, *theirs}):
+        here, there = (each.get(key, each.get(EVERYONE, "")) for each in (ours, theirs))
+        if "" not in (here, there) and f"{key}{there}".isprintable():
+            kept[key] = (here or there) if door.missed_review else (there or here)
+    return ours if theirs.get(EVERYONE, "") is None else kept

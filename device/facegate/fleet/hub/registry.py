@@ -3,23 +3,31 @@
 import secrets
 from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from facegate.fleet import FleetError
-from facegate.fleet.hub.withholding import group_restrictions
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode, offer
-from facegate.fleet.protocol.messages import START, Groups
+from facegate.fleet.protocol.messages import START
 from facegate.fleet.protocol.stored import HubState, PairedDoor
 from facegate.records import Roster, index_keys
-from facegate.records.hours.group_hours import kept
-from facegate.records.person import clean_groups, clean_name, fold
-from facegate.vault import LogFilter
-from facegate.vault.migrations import RESTRICTIONS_FORMAT
+from facegate.records.entitlements import describe, exceeds, with_groups
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.records.person import clean_name, fold
+from facegate.records.table import Table
+from facegate.vault import LogFilter, grants_step
 from facegate.vault.sealing import new_key
 
-_decode = msgspec.msgpack.Decoder(PairedDoor).decode
+
+def _keys(door: PairedDoor) -> list[str]:
+    return [] if door.unpaired else [fold(door.name), *index_keys.of_grants(door.grants)]
+
+
+def _may_gain(old: PairedDoor, now: PairedDoor | None) -> bool:
+    return now is None or now.unpaired > old.unpaired or exceeds(old.grants, now.grants)
+
+
+DOORS = Table("fleet-door", PairedDoor, _may_gain, keys=_keys)
 
 
 class Registry:
@@ -28,7 +36,7 @@ class Registry:
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._vault = roster.vault
-        self._doors = roster.vault.records("fleet-door")
+        self._doors = DOORS(roster)
 
     @property
     def state(self) -> HubState:
@@ -38,13 +46,13 @@ class Registry:
 
     def all(self) -> list[PairedDoor]:
         """Unpaired doors too, since they are still to be told."""
-        return [_decode(data) for _, data in self._doors.items()]
+        return list(self._doors.values())
 
     def paired(self) -> list[PairedDoor]:
         return sorted((door for door in self.all() if not door.unpaired), key=_name)
 
     def get(self, door_id: str) -> PairedDoor | None:
-        return stored.load(self._doors, door_id, PairedDoor)
+        return self._doors.get(door_id)
 
     def named(self, name: str) -> PairedDoor:
         if door := self._find(name):
@@ -52,17 +60,15 @@ class Registry:
         raise FleetError(f"no door is called {name!r}", "`facegate fleet status` lists them")
 
     def put(self, door: PairedDoor) -> None:
-        if group_restrictions(door):
-            self._vault.require_format(RESTRICTIONS_FORMAT, "this limit on a group's access")
-        schedules = {index_keys.schedule(name) for name in door.group_hours.values()}
-        lookups = [] if door.unpaired else [_name(door), *sorted(schedules)]
-        self._doors.put(door.id, msgspec.msgpack.encode(door), lookups)
+        self._doors.put(door.id, door)
 
     def restart(self, door: PairedDoor) -> PairedDoor:
-        """Store a door, and have all its people sent to it afresh."""
-        stream, revision = secrets.token_hex(8), self._vault.revision + 1
-        hours = kept(door.group_hours, door.groups)
-        door = replace(door, stream=stream, restarted=revision, cursor=START, group_hours=hours)
+        """Store a door, and have all its people sent to it afresh, unless it is outdated."""
+        door = replace(door, restarted=self._vault.revision + 1)
+        if not door.outdated:
+            door = replace(door, stream=secrets.token_hex(8), cursor=START)
+        elif (last := door.last_sent) and door.grants not in last.grants:
+            door = replace(door, last_sent=replace(last, grants=(*last.grants, door.grants)))
         self.put(door)
         return door
 
@@ -100,32 +106,41 @@ class Registry:
                     )
                 self.unpair(name, actor=actor)
             channel = offer(code, self.state.signer)
-            door = PairedDoor(
-                code.door, name, channel, code.digest, _clean(groups), self._vault.revision
-            )
+            predecessor = namesake or before  # Its groups must not lose their hours.
+            grants = with_groups(predecessor.grants if predecessor else {}, groups)
+            door = PairedDoor(code.door, name, channel, code.digest, grants, self._vault.revision)
             if before:  # It may still hold people, and its log goes on.
                 door = replace(door, confirmed=before.confirmed, merged=before.merged)
-            if predecessor := namesake or before:  # Its groups must not lose their limits.
-                door = replace(door, group_hours=predecessor.group_hours)
             self.restart(door)
-            self._vault.audit("door_paired", actor=actor, door=name, groups=describe(door.groups))
+            self._vault.audit("door_paired", actor=actor, door=name, groups=describe(door.grants))
         return door
 
     def set_groups(self, name: str, groups: Sequence[str] | None, *, actor: str) -> None:
         """Say whom a door admits: people in any of these groups, or everyone for None."""
         with self._vault.transaction():
-            door = replace(self.named(name), groups=_clean(groups))
+            door = self.named(name)
+            door = replace(door, grants=with_groups(door.grants, groups))
             self.restart(door)
             self._vault.audit(
-                "door_groups_set", actor=actor, door=door.name, groups=describe(door.groups)
+                "door_groups_set", actor=actor, door=door.name, groups=describe(door.grants)
             )
 
     def set_own_groups(self, groups: Sequence[str] | None, *, actor: str) -> None:
         """Say whom the hub's own door admits, if it has one."""
         with self._vault.transaction():
-            if stored.hub_state(self._vault) is None:
+            site = self._roster.site
+            grants = site.grants
+            if not site.is_hub:
                 self._create()
-            self._roster.site.set_door_groups(_clean(groups), actor=actor)
+                # "Every door" meant this one. It must not come to mean those that are paired.
+                keep = groups is None and any(grants.values())  # Everyone would undo the hours.
+                by_name = (grants_step.named(OWN_DOOR),) * keep
+                grants = {**grants, **dict.fromkeys(by_name)}
+                for person in self._roster.all():
+                    if person.every_door:
+                        self._roster.store.put(replace(person, every_door=False, doors=by_name))
+            site.set_grants(grants := with_groups(grants, groups))
+            self._vault.audit("door_groups_set", actor=actor, groups=describe(grants))
 
     def unpair(self, name: str, *, actor: str) -> PairedDoor:
         """Send a door nothing more but an order to erase its people, and stop listening to it."""
@@ -141,7 +156,7 @@ class Registry:
         return restored or any(door.diff for door in doors)
 
     def _find(self, name: str) -> PairedDoor | None:
-        return next(map(_decode, self._doors.find(fold(name))), None)
+        return next(iter(self._doors.find(fold(name))), None)
 
     def _become_hub(self, actor: str) -> None:
         # A hub holds everyone, so its own door must stop admitting all whom it holds.
@@ -161,14 +176,6 @@ class Registry:
             )
         state = HubState(new_key(), self._roster.pins.own_key(), self._roster.site.restored)
         stored.save(self._vault, state)
-
-
-def describe(groups: Groups) -> str:
-    return "everyone" if groups is None else ", ".join(groups) or "nobody"
-
-
-def _clean(groups: Sequence[str] | None) -> Groups:
-    return None if groups is None else clean_groups(groups)
 
 
 def _name(door: PairedDoor) -> str:

@@ -4,11 +4,10 @@ from msgspec.structs import replace
 
 from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import log_sync
 from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.records import Roster, restrictions
+from facegate.records import Roster
 from facegate.records.faces import enrolment_requests
 from facegate.text import printable
 
@@ -26,9 +25,8 @@ def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> Paired
                 enrolment_requests.save(roster, filed)
     if after.cloned:
         after = replace(after, confirmed=min(door.confirmed, after.confirmed))
-    changed = after.health.restrictions != door.health.restrictions
-    if changed and withheld(roster, after) != withheld(roster, door):
-        return Registry(roster).restart(after)  # It has been upgraded, or has gone back.
+    if door.outdated and not after.outdated:  # It now needs the people whom it could not read.
+        return Registry(roster).restart(after)
     return after
 
 
@@ -61,9 +59,7 @@ def _updated(roster: Roster, door: PairedDoor, report: Report, now: float) -> Pa
             health,
             problem=health.problem and printable(health.problem),
             alarms=health.alarms and tuple(map(printable, health.alarms)),
-            restrictions=tuple(
-                name for name in restrictions.known() if name in health.restrictions
-            ),
+            restrictions=(),
         ),
     )
     version = report.version

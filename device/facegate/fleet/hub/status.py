@@ -12,11 +12,11 @@ from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.presence import ServiceState, service_state
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.hub.withholding import withheld
 from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
+from facegate.records.entitlements import Grants, groups_of
 from facegate.records.hours.visit import OWN_DOOR
 from facegate.signing import fingerprint
 
@@ -39,17 +39,16 @@ class DoorStatus(Struct, frozen=True, kw_only=True):
     alarms: tuple[str, ...]
     problem: str | None = None
     events_missing: int = 0
-    withheld: list[str] = []  # The IDs of people whose restrictions it cannot enforce.
+    outdated: bool = False  # Whether it gets only removals and lockdowns, until it is upgraded.
     lockdown: bool
     mode: str | None
     shadow: bool
     courier_codes: bool
-    group_hours: dict[str, str] = {}
+    grants: Grants
     locked_out: tuple[str, ...]
     heard_through: int = 0  # It has confirmed every person's record up to this revision.
     has_schedules: bool = True  # Whether it has confirmed the latest schedules and settings.
     version: str | None  # Of facegate. None until it has answered.
-    takes_commands: bool = True
     state: Status | None  # As last reported, if its daemon was answering.
     lockdowns: tuple[str, ...]  # The IDs of those that it has reported, or has been ordered.
     lockdown_ordered: bool = False  # Whether the hub's order to lock down stands.
@@ -87,6 +86,7 @@ class SiteStatus(Struct, frozen=True):
     doors: list[DoorStatus]
     pending: list[str]
     service: ServiceState
+    own_grants: Grants
 
     @property
     def service_problem(self) -> str | None:
@@ -146,15 +146,15 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
             shared = site_sent and door.confirmed >= state.site_revision
             behind = lagging[door.cursor] or not shared
             behind |= door.health.bundle != roster.bundles.current_id
-            kept_back, order = sorted(withheld(roster, door)), orders.get(door.id)
-            statuses.append(_status(door, pending, behind, shared, kept_back, order, now))
+            statuses.append(_status(door, pending, behind, shared, orders.get(door.id), now))
         pending_ids = [person_id for _, person_id in removals]
         return SiteStatus(
             registry.on_hold(doors),
-            roster.site.door_groups,
+            groups_of(roster.site.grants),
             statuses,
             pending_ids,
             service_state(roster.state),
+            roster.site.grants,
         )
 
 
@@ -171,7 +171,8 @@ def own_door(roster: Roster) -> DoorStatus:
     return DoorStatus(
         name=state.name if state else THIS_DOOR,
         id=OWN_DOOR,
-        groups=roster.site.door_groups,
+        groups=groups_of(roster.site.grants),
+        grants=roster.site.grants,
         running=state is not None,
         alarms=tuple(state.alarms) if state else (),
         lockdown=bool(state and state.lockdown),
@@ -221,7 +222,6 @@ def _status(
     pending: int,
     behind: bool,
     shared: bool,
-    kept_back: list[str],
     order: LockdownOrder | None,
     now: float,
 ) -> DoorStatus:
@@ -242,9 +242,9 @@ def _status(
     else:
         summary = "changes pending" if behind else "up to date"
     current = summary == "up to date"
-    if kept_back and door.heard:
-        summary += f", {len(kept_back):,} withheld"
-        problems.append("people with limits that it cannot enforce are withheld: upgrade it")
+    if door.outdated:
+        summary = "needs an upgrade" if current else summary
+        problems.append("it is outdated, and gets only removals and lockdowns: upgrade it")
     return DoorStatus(
         name=door.name,
         id=door.id,
@@ -259,13 +259,12 @@ def _status(
         alarms=health.alarms or (),
         problem="; ".join(problems) or None,
         events_missing=door.events_missing,
-        withheld=kept_back,
+        outdated=door.outdated,
         lockdown=health.lockdown,
-        group_hours=door.group_hours,
+        grants=door.grants,
         heard_through=door.cursor,
         has_schedules=shared,
-        version=health.software or ("0.1.0" if door.heard else None),
-        takes_commands=door.takes_commands,
+        version=health.software,
         lockdown_ordered=order is not None,
         lockdown_pending=order is not None and (door.cloned or order.id != health.obeyed),
         **_from_state(health.state, order),

@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from facegate.access.commands import LockdownOrder
-from facegate.fleet.hub import reports, withholding
+from facegate.fleet.hub import reports
 from facegate.fleet.hub.change_index import ChangeIndex
 from facegate.fleet.hub.lockdowns import StandingOrders
-from facegate.fleet.hub.page_queue import PageQueue
+from facegate.fleet.hub.page_queue import PageQueue, for_door
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.channel import Channel, Rejected
@@ -33,6 +33,7 @@ from facegate.fleet.protocol.messages import (
     header_topic,
     report_topic,
 )
+from facegate.fleet.protocol.outdated import LastSent
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
 from facegate.records.faces import enrolment_requests
@@ -135,7 +136,8 @@ class Hub:
         """All that a door needs, whatever it holds already, with the header last."""
         self._refresh()
         door = next(door for door in self._doors if door.id == door_id)
-        door = replace(door, cursor=START, confirmed=0)
+        if not door.outdated:  # That one would drop everyone who is sent again.
+            door = replace(door, cursor=START, confirmed=0)
         queue = PageQueue(self._index, range(0))
         if not self._on_hold:
             if self._site.bundle:
@@ -281,28 +283,27 @@ class Hub:
     def _update(self, door: PairedDoor, pages: list[PageRef]) -> Update:
         state = self._state
         history = {run: last for run, last in state.history.items() if last >= door.confirmed}
-        recent, restricted, withdrawn = [], [], []
-        for change in islice(self._index.after(door.confirmed, newest_first=True), _MAX_RECENT):
-            person = self._roster.store.readable(change.person)
-            person = person and withholding.for_door(door, person)
-            if person and not person.restrictions:
-                recent.append(person)
-            else:
-                withdrawn.append(change.person)
-                restricted += [person] if person else []
+        changes = islice(self._index.after(door.confirmed, newest_first=True), _MAX_RECENT)
+        withdrawn = [change.person for change in changes]
+        people = [for_door(door, self._roster.store.readable(each)) for each in withdrawn]
+        last = door.last_sent if door.outdated and door.last_sent else LastSent()
+        if door.outdated and door.confirmed < door.restarted:
+            withdrawn += [
+                c.person for c in self._index.after(0) if last.narrowed(c.holder, door.id)
+            ]
         return Update(
             version=state.version,
             history=history,
             since=door.confirmed,
             replaces=door.replaces,
             stream=door.stream,
-            groups=door.groups,
             site=self._site,
-            recent=recent,
             withdrawn=withdrawn,
             pages=pages,
-            restricted=restricted,
-            group_hours=door.group_hours,
+            people=list(filter(None, people)),
+            grants=door.grants,
+            groups=last.groups,
+            group_hours=last.hours,
         )
 
     def _publish_bundle(self) -> Iterator[Publication]:

@@ -14,9 +14,7 @@ history records the last revision of each run. A door takes an `Update` only if 
 includes the version that it holds, which rules out an old header and a restored hub. Erasures need
 no such check, since an ID is never used again.
 
-A person with restrictions goes only to a door that has reported that it understands them. They
-travel in `restricted`, and are listed in `withdrawn` as well. So a door that has gone back to 0.1.0
-since its report, and knows only the second field, erases them.
+A hub and a door may speak different versions of this protocol: see `outdated`.
 """
 
 import hashlib
@@ -27,12 +25,14 @@ from msgspec.structs import replace
 
 from facegate.access.commands import LockdownOrder, Word
 from facegate.daemon.ipc.control_messages import Status
+from facegate.records.entitlements import Grants
 from facegate.records.faces.enrolment_requests import EnrolmentRequest
 from facegate.records.person import Person
 from facegate.records.replica import PersonRecord
 from facegate.schedule import Schedule
 from facegate.vault.audit_log import Detail
 
+PROTOCOL = 3  # Release 0.1.0 spoke 1, and 0.2.0 spoke 2.
 HEARTBEAT_SECONDS = 60  # Seconds between headers when nothing changes.
 SILENCE_SECONDS = 2.5 * HEARTBEAT_SECONDS  # A door that has answered none for this long is offline.
 SLOTS = 16  # Pages that may wait on the broker for one door.
@@ -127,28 +127,33 @@ class PageRef(Struct, frozen=True, array_like=True):
 
 
 class Page(Struct, frozen=True, omit_defaults=True):
+    """Changed people. The door drops those in `withdrawn`, unless they are also in `people`."""
+
     label: ClassVar[str] = "Page"
-    records: list[PersonRecord] = []
-    withdrawn: list[str] = []  # People whom the door may not hold.
+    people: list[PersonRecord] = []
+    withdrawn: list[str] = []
     keep: list[str] | None = None
+    records: list[PersonRecord] = []  # These two come only from an outdated hub.
     restricted: list[PersonRecord] = []
 
 
 class Update(Struct, frozen=True, rename=RELEASED_NAMES):
-    """A roster version. `recent` and `withdrawn` let the latest changes overtake the pages."""
+    """A roster version. `people` and `withdrawn` let the latest changes overtake the pages."""
 
     version: RosterVersion
     history: dict[str, int]
     since: int  # The header's erasures are those after this revision.
     replaces: RosterVersion | None  # One from before a restore, which has been reviewed.
     stream: str  # When this changes, the door's cursor goes back to the start.
-    groups: Groups
     site: SharedSettings
-    recent: list[Person]
     withdrawn: list[str]
     pages: list[PageRef]
-    restricted: list[Person] = []
+    people: list[Person] = []
+    grants: Grants | None = None  # None from an outdated hub, which fills the rest instead.
+    groups: Groups = ()
     group_hours: dict[str, str] = {}
+    recent: list[Person] = []
+    restricted: list[Person] = []
 
     def follows(self, held: RosterVersion | None) -> bool:
         if held is None or held == self.replaces:
@@ -198,7 +203,6 @@ def stamp(person: Person) -> bytes:
         owner=None,
         suspended_here=False,
         suspended_by_owner=suspended,
-        restrictions=(),
         external_id=None,
         invitation=None,
         courier=None,  # A door knows only its own share.
@@ -212,8 +216,9 @@ class Inventory(Struct, frozen=True):
     stamps: dict[str, bytes]
     erased: list[str]
     withdrawn: list[str]
-    groups: Groups
     schedules: tuple[Schedule, ...]
+    grants: Grants | None = None  # None from an outdated door, which fills the rest instead.
+    groups: Groups = ()
     group_hours: dict[str, str] = {}
 
 
@@ -226,10 +231,11 @@ class DoorHealth(Struct, frozen=True, omit_defaults=True):
     pieces: Count = 0
     problem: str | None = None
     alarms: tuple[str, ...] | None = None  # None if the door's daemon is not answering.
-    restrictions: tuple[str, ...] = ()  # Those that it understands.
+    protocol: Count = 0  # An outdated door does not say.
+    restrictions: tuple[str, ...] = ()  # For an outdated hub: see `outdated.UNDERSTOOD`.
     lockdown: bool = False
     location: Annotated[str, Meta(max_length=64)] | None = None  # See `vault.folder.location`.
-    software: Word | None = None  # Its version of facegate. 0.1.0 does not say.
+    software: Word | None = None  # Its version of facegate.
     state: Status | None = None  # If its daemon is answering.
     obeyed: Word | None = None  # The ID of the header's lockdown order, once it is obeyed.
 

@@ -3,23 +3,24 @@
 import secrets
 from typing import TypeVar
 
-import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Struct
 
 from facegate.fleet.protocol.channel import ID_BYTES, Channel
 from facegate.fleet.protocol.messages import (
+    PROTOCOL,
     RELEASED_NAMES,
     START,
     DoorHealth,
-    Groups,
     LogCursor,
     RosterVersion,
     SharedSettings,
 )
+from facegate.fleet.protocol.outdated import LastSent
+from facegate.records.entitlements import Grants, groups_of
 from facegate.records.table import Restore, Single
 from facegate.schedule import Schedule
-from facegate.vault import Records, Vault, folder
+from facegate.vault import Vault, folder
 
 T = TypeVar("T")
 
@@ -49,9 +50,8 @@ class RestoreDiff(Struct, frozen=True):
     erased: list[str]
     changed: list[str]
     unknown: list[str]
-    groups: Groups
     schedules: list[Schedule]
-    group_hours: dict[str, str] = {}
+    grants: Grants = {}
 
 
 class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
@@ -61,7 +61,7 @@ class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     name: str
     channel: Channel
     code: bytes  # The digest of its pairing code, which is good for one pairing.
-    groups: Groups
+    grants: Grants
     confirmed: int  # It has applied every erasure up to this revision.
     stream: str = ""
     restarted: int = 0  # The revision at which the stream began.
@@ -80,12 +80,23 @@ class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     # Where it has reported from, the latest last, and the echo of its first report from each.
     locations: dict[str, int] = {}
     cloned: bool = False  # Two machines answer for it, so neither can confirm a removal.
-    group_hours: dict[str, str] = {}  # A schedule's name, for each group that has one here.
+    last_sent: LastSent | None = None  # Set if it was paired by an earlier release.
 
     @property
-    def takes_commands(self) -> bool:
-        """False if its last report came from release 0.1.0."""
-        return self.heard is None or self.health.software is not None
+    def groups(self) -> tuple[str, ...] | None:
+        return groups_of(self.grants)
+
+    @property
+    def protocol(self) -> int:
+        """The version of the protocol that it speaks, as far as its reports show."""
+        if self.heard is None and self.last_sent is None:
+            return PROTOCOL
+        return self.health.protocol or (2 if self.health.software else 1)
+
+    @property
+    def outdated(self) -> bool:
+        """Whether it gets only removals and lockdowns, until it is upgraded."""
+        return self.protocol < PROTOCOL
 
 
 class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
@@ -99,7 +110,6 @@ class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     version: RosterVersion | None = None
     stream: str = ""
     cursor: int = START
-    groups: Groups = ()
     site: SharedSettings | None = None
     retired: tuple[str, ...] = ()  # Schedules that the hub has dropped, and someone here still has.
     embedder: str | None = None  # Of the bundle under which the last page was applied.
@@ -152,8 +162,3 @@ def id_is_copied(vault: Vault) -> bool:
     if (made := ID_LOCATION(vault).get()) is None:  # 0.1.0 did not record it.
         return vault.copied and MACHINE_ID(vault).get() is not None
     return made.decode() != folder.location(vault.state)
-
-
-def load(records: Records, name: str, kind: type[T]) -> T | None:
-    data = records.get(name)
-    return None if data is None else msgspec.msgpack.decode(data, type=kind)

@@ -35,8 +35,7 @@ _EFFECTS = {
     "fleet-door": ("one door hears of no changes", "pair that door again"),
     "site/settings": ("the retention settings are unknown", "set them again"),
     "site/bundles": ("the bundle in use is unknown", "install it again"),
-    "site/door-groups": ("this door's groups are unknown", "set them: until then it has none"),
-    "site/door-hours": ("this door's group hours are unknown", "run `facegate groups set` again"),
+    "site/grants": ("this door's groups are unknown", "set them: until then it has none"),
     "code-uses": ("one courier's code is denied", "issue a new code"),
     "door/lockdown": ("the door may start locked down", "lift the lockdown when it is safe"),
     "pin-key": ("PINs may be refused", "set them again"),
@@ -46,8 +45,7 @@ _EFFECTS = {
 _OTHER = ("this record alone cannot be used", "make it again if it is needed")
 # Where no record at all would admit people, a removal leaves one that does not.
 _STRICTEST = {
-    "site/door-groups": _encode([]),
-    "site/door-hours": _encode({"lost": True}),
+    "site/grants": _encode({}),
     "code-uses": _encode((2**31, 2.0**40)),
     "door/lockdown": b"on",
     "fleet-gone": b"erased",

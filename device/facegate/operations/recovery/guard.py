@@ -45,23 +45,11 @@ _DECLARING = (
     "records.faces.enrolment_requests",
 )
 Table("secret", bytes, Restore.BACKUP)  # The vault's own.
-if ("site", "grants") not in DECLARED:
-    Single("site", "door-groups", bytes, Restore.PRESENT)
-    Single("site", "door-hours", bytes, Restore.PRESENT)
-if ("fleet-door", None) not in DECLARED:
-    _LIMITS = ("groups", "group_hours", "unpaired")
-    Table(
-        "fleet-door",
-        dict,
-        lambda old, now: not now or any(old.get(k) != now.get(k) for k in _LIMITS),
-    )
 
 _LISTED = {
     "schedule": "the schedule {0.name}",
-    "fleet-door": "a paired door",
+    "fleet-door": "the door {0.name}",
     "grants": "this door's groups",
-    "door-groups": "this door's groups",
-    "door-hours": "this door's hours",
 }
 
 

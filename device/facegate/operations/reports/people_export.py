@@ -5,12 +5,12 @@ from typing import TextIO
 from facegate.formats.csv_io import write_table
 from facegate.operations.operation import operation
 from facegate.records import Roster
-from facegate.records.person import SWITCHES, Kind, as_text
+from facegate.records.person import Kind, as_text
 
 # `external_id` is last, so that the others are where programs that read an export expect them.
 _FIELDS = (
     *("name", "cards", "valid_from", "valid_until", "schedule", "groups", "consent"),
-    *(*SWITCHES, "external_id"),
+    *("suspended", "face_exempt", "long_unlock", "external_id"),
 )
 
 

@@ -1,22 +1,16 @@
 """People's records, as the door's policy takes them."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-
-from msgspec.structs import replace
+from functools import cache
 
 from facegate import site_time
 from facegate.access.cardholder import Cardholder, Invited
 from facegate.records import Person, Roster
+from facegate.records.entitlements import Entitlements, entitlements
 from facegate.records.faces import enrolment_requests
 from facegate.records.faces.enrolment_review import lapsed
 from facegate.records.faces.invitation import Ending
-from facegate.records.hours.group_hours import schedules_for
-from facegate.records.hours.visit import OWN_DOOR, Visit
-from facegate.records.person import admits
-from facegate.records.restrictions import unenforceable
-from facegate.schedule import Schedule
-from facegate.vault import DamagedRecord
+from facegate.records.hours.visit import OWN_DOOR
+from facegate.records.person import Kind
 
 
 class Cardholders:
@@ -25,52 +19,33 @@ class Cardholders:
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._settings = roster.site.settings
-        self._groups = roster.site.door_groups
-        self._hours = roster.site.door_hours
-        self._schedules: dict[str, Schedule] = {}
+        self._doors = {OWN_DOOR: roster.site.grants}
+        self.schedule = cache(roster.schedules.readable)
         self._now = site_time.now()
 
-    def of(self, person: Person) -> Cardholder:
-        groups = self._hours.hub_groups if person.owner else self._groups
-        cardholder = Cardholder(
+    def of(
+        self, person: Person, held: Entitlements | None = None, door: str = OWN_DOOR
+    ) -> Cardholder:
+        """A person at this machine's door, or at one of the doors that `held` was made for."""
+        held = held or entitlements(person, self._doors, self.schedule)
+        return Cardholder(
             id=person.id,
             credentials=(person.cards, person.pin_hash),
             has_card=bool(person.cards),
             has_face=person.has_template and not self._settings.template_expired(person, self._now),
             has_pin=person.has_pin,
             face_exempt=person.face_exempt,
-            suspended=person.suspended,
-            unknown_restriction=bool(unenforceable(person)),
-            checks_only=person.application is not None,
+            suspended=held.suspended,
+            of_this_door=door in held.doors,
+            checks_only=person.kind is Kind.APPLICATION_USER,
             long_unlock=person.long_unlock,
-            valid_from=person.valid_from,
-            valid_until=person.valid_until,
-            schedule=self._schedule(person.schedule) if person.schedule else None,
-            visit=_span(person.visit) if person.visit else None,
+            valid_from=held.valid_from,
+            valid_until=held.valid_until,
+            schedule=held.schedule,
+            door_hours=held.doors.get(door),
+            visit=held.visit,
+            code_uses=self._roster.code_uses.left(person),
             invited=self._invited(person),
-        )
-        if person.courier:
-            here = person.courier.share(OWN_DOOR) > 0
-            return replace(
-                cardholder, of_this_door=here, code_uses=self._roster.code_uses.left(person)
-            )
-        if self._hours.lost and person.groups:
-            return replace(cardholder, door_hours=())
-        return self.at_door(cardholder, person, groups, self._hours.schedules)
-
-    def at_door(
-        self,
-        cardholder: Cardholder,
-        person: Person,
-        groups: Sequence[str] | None,
-        hours: Mapping[str, str],
-    ) -> Cardholder:
-        """A member or visitor, as they stand at a door with these groups and their hours."""
-        names = schedules_for(person.groups, groups, hours)
-        return replace(
-            cardholder,
-            of_this_door=admits(groups, person.groups),
-            door_hours=None if names is None else tuple(map(self._schedule, names)),
         )
 
     def _invited(self, person: Person) -> Invited | None:
@@ -84,15 +59,3 @@ class Cardholders:
             for filed in enrolment_requests.of_person(self._roster, person.id)
         )
         return Invited(invitation.id, invitation.expires, submitted)
-
-    def _schedule(self, name: str) -> Schedule:
-        if name not in self._schedules:
-            self._schedules[name] = Schedule(name, ())  # If missing or damaged, it has no hours.
-            with suppress(DamagedRecord):
-                self._schedules[name] = self._roster.schedules.get(name) or self._schedules[name]
-        return self._schedules[name]
-
-
-def _span(visit: Visit) -> tuple[float, float]:
-    """A closed visit is over, whatever this door's clock says."""
-    return (0, 0) if visit.closed else (visit.start, visit.end)

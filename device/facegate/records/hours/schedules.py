@@ -45,6 +45,19 @@ class Schedules:
             "add it with `facegate schedules set`",
         )
 
+    def own(self, name: str) -> Schedule:
+        """`named`, but not one that this door's hub has sent, which replaces any of its own."""
+        with self._vault.snapshot():
+            schedule, data = self.named(name), self._vault.records("fleet").get("door")
+        member = msgspec.msgpack.decode(data) if data else {}
+        sent = [each["name"] for each in member.get("site", {}).get("schedules", ())]
+        if fold(name) in map(fold, [*sent, *member.get("retired", ())]):
+            raise PeopleError(
+                f"the schedule {name!r} is the hub's, which may not hold this door open",
+                "give this door's hours another name, or set `hold_open = true` under [hub]",
+            )
+        return schedule
+
     def all(self) -> list[Schedule]:
         return sorted(self._records.values(), key=_key)
 

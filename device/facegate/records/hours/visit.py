@@ -15,7 +15,7 @@ class Visit(Struct, frozen=True, omit_defaults=True):
     closed: bool = False  # Whether their cards, PIN and face have been deleted since.
 
 
-class Courier(Struct, frozen=True):
+class Courier(Struct, frozen=True, omit_defaults=True):
     """The terms of a code that works alone. The code itself is the person's PIN.
 
     Each door has its own share of the uses, so that the total holds while doors are offline.
@@ -23,6 +23,7 @@ class Courier(Struct, frozen=True):
 
     issued: float
     shares: tuple[tuple[str, int], ...]  # Each door's ID, and its uses.
+    group: str | None = None  # If set, the code works only where and when that group may enter.
 
     def share(self, door_id: str) -> int:
         return dict(self.shares).get(door_id, 0)

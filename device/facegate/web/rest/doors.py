@@ -50,7 +50,7 @@ class DoorView(Struct, kw_only=True):
     mode: str | None = None
     lockdown: bool | None = None
     lockdown_pending: bool = False
-    takes_commands: bool = True
+    outdated: bool = False
     hub_may: tuple[str, ...] = ()
     unlocked: bool | None = None
     open: bool | None = None
@@ -242,7 +242,7 @@ def _view(door: DoorStatus) -> DoorView:
         current=door.current,
         groups=door.groups,
         version=door.version,
-        takes_commands=door.takes_commands,
+        outdated=door.outdated,
         lockdown_pending=door.lockdown_pending,
         mode=door.mode,
         lockdown=door.lockdown if door.running else None,

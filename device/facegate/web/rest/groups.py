@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from facegate.operations import groups
+from facegate.operations.roles import VIEWER
 from facegate.operations.site_doors import site_doors
 from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.versions import version
@@ -37,19 +38,19 @@ class GroupHours(RequestData):
     schedule: Text | None
 
 
-@routes.add("GET", "/groups", "schedules.read")
+@routes.add("GET", "/groups", VIEWER)
 def list_groups() -> GroupList:
     """List the groups that have a member or a door."""
     return GroupList(_views(*groups.listing(site().roster)))
 
 
-@routes.add("GET", "/groups/<path:group>", "schedules.read")
+@routes.add("GET", "/groups/<path:group>", VIEWER)
 def get_group(group: str) -> GroupView:
     """Read a group, which need not be in use yet."""
     return _views(groups.named(site().roster, group))[0]
 
 
-@routes.add("PUT", "/groups/<path:group>/doors/<door_id>", "groups.set_door")
+@routes.add("PUT", "/groups/<path:group>/doors/<door_id>", groups.set_door)
 def set_group_door(group: str, door_id: str, body: GroupHours, if_match: str) -> GroupView:
     """Let a group use a door, in a schedule's hours."""
     roster, door = site().roster, _door(door_id)
@@ -59,7 +60,7 @@ def set_group_door(group: str, door_id: str, body: GroupHours, if_match: str) ->
     return view
 
 
-@routes.add("DELETE", "/groups/<path:group>/doors/<door_id>", "groups.remove_door")
+@routes.add("DELETE", "/groups/<path:group>/doors/<door_id>", groups.remove_door)
 def remove_group_door(group: str, door_id: str) -> GroupView:
     """Take a door away from a group."""
     return _views(groups.remove_door(site().roster, group, _door(door_id), actor=actor()))[0]

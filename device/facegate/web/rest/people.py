@@ -59,6 +59,7 @@ class PersonView(Struct):
     valid_from: date | None
     valid_until: date | None
     long_unlock: bool
+    every_door: bool
     face_exempt: bool
     suspended: bool
     consent: date | None
@@ -93,6 +94,7 @@ class _Terms(RequestData):
     valid_from: date | UnsetType | None = UNSET
     valid_until: date | UnsetType | None = UNSET
     long_unlock: bool | UnsetType = UNSET
+    every_door: bool | UnsetType = UNSET
     face_exempt: bool | UnsetType = UNSET
 
 
@@ -301,6 +303,7 @@ def _view(person: records.Person, version: str, check: AccessCheck) -> PersonVie
         valid_from=person.valid_from,
         valid_until=person.valid_until,
         long_unlock=person.long_unlock,
+        every_door=person.every_door,
         face_exempt=person.face_exempt,
         suspended=person.suspended,
         consent=person.consent,

@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from facegate.operations import schedules
+from facegate.operations.roles import VIEWER
 from facegate.records.versions import version
 from facegate.schedule import Schedule
 from facegate.web.context import actor, site
@@ -43,20 +44,20 @@ class NewSchedule(RequestData):
     holidays: Annotated[list[date], Meta(max_length=5000)] | UnsetType = UNSET
 
 
-@routes.add("GET", "/schedules", "schedules.read")
+@routes.add("GET", "/schedules", VIEWER)
 def list_schedules() -> ScheduleList:
     """List the schedules."""
     return ScheduleList([_view(schedule) for schedule in site().roster.schedules.all()])
 
 
-@routes.add("POST", "/schedules", "schedules.save", status=201)
+@routes.add("POST", "/schedules", schedules.save, status=201)
 def add_schedule(body: NewSchedule) -> ScheduleView:
     """Add a schedule."""
     schedules.save(site().roster, **body.given(), new=True, actor=actor())
     return get_schedule(body.name)
 
 
-@routes.add("GET", "/schedules/<path:name>", "schedules.read")
+@routes.add("GET", "/schedules/<path:name>", VIEWER)
 def get_schedule(name: str) -> ScheduleView:
     """Read a schedule."""
     if schedule := site().roster.schedules.get(name):
@@ -64,7 +65,7 @@ def get_schedule(name: str) -> ScheduleView:
     raise not_found("schedule")
 
 
-@routes.add("PUT", "/schedules/<path:name>", "schedules.save")
+@routes.add("PUT", "/schedules/<path:name>", schedules.save)
 def change_schedule(name: str, body: ScheduleChange, if_match: str) -> ScheduleView:
     """Change a schedule."""
     name = get_schedule(name).name
@@ -72,7 +73,7 @@ def change_schedule(name: str, body: ScheduleChange, if_match: str) -> ScheduleV
     return get_schedule(name)
 
 
-@routes.add("DELETE", "/schedules/<path:name>", "schedules.remove")
+@routes.add("DELETE", "/schedules/<path:name>", schedules.remove)
 def remove_schedule(name: str, if_match: str) -> None:
     """Remove a schedule that is not in use."""
     schedules.remove(site().roster, get_schedule(name).name, seen=if_match, actor=actor())

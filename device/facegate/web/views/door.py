@@ -28,6 +28,7 @@ from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, latest, number_field, seen
 from facegate.web.pages import Pages
+from facegate.web.views.groups import choices
 
 routes = Pages("door")
 
@@ -54,9 +55,7 @@ def show() -> str:
 @routes.page("/doors/<door_id>", VIEWER)
 def page(door_id: str) -> str:
     roster = site().roster
-    return render_template(
-        "door.html", door=find(door_id), hub=site_status(roster), groups=roster.groups()
-    )
+    return render_template("door.html", door=find(door_id), hub=site_status(roster), **choices())
 
 
 @routes.page("/doors/<door_id>/checks", operations.examine)

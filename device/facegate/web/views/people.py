@@ -4,11 +4,11 @@ from flask import Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.access.reasons import Denial
-from facegate.fleet.hub.groups import doubt_for_person
 from facegate.fleet.hub.status import site_status
 from facegate.formats.dates import today
 from facegate.operations import access_text, cards, invitations, lockouts, people
 from facegate.operations.access import Access, AccessCheck
+from facegate.operations.groups import doubt_for_person
 from facegate.operations.reports.subject_export import export_subject
 from facegate.operations.roles import VIEWER
 from facegate.records import Details, Person
@@ -179,7 +179,9 @@ def remove(person_id: str) -> Redirect:
 
 def _details() -> Details:
     question(doubt_for_person(site().roster, groups_field()))
-    return {
+    chosen = field("every_door")
+    given: Details = {"every_door": chosen == "yes"} if chosen else {}
+    return given | {
         "name": request.form.get("name", ""),
         "external_id": field("external_id") or None,
         "valid_from": date_field("valid_from"),

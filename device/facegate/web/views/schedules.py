@@ -2,29 +2,29 @@
 
 import re
 
-from flask import Blueprint, render_template
+from flask import render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.formats.dates import parse_date
-from facegate.operations import groups, schedules
+from facegate.operations import schedules
+from facegate.operations.roles import VIEWER
 from facegate.schedule import DAYS, HOLIDAY, Schedule
 from facegate.web.context import actor, site
 from facegate.web.forms import done, field, seen, ticked
+from facegate.web.pages import Pages
 
-routes = Blueprint("schedules", __name__, url_prefix="/schedules")
+routes = Pages("schedules", "/schedules")
 
 _DAY = 24 * 60
 
 
-@routes.get("")
+@routes.page("", VIEWER)
 def index() -> str:
     weeks = [(schedule, _week(schedule)) for schedule in site().roster.schedules.all()]
-    return render_template(
-        "schedules.html", weeks=weeks, grouped=bool(groups.listing(site().roster))
-    )
+    return render_template("schedules.html", weeks=weeks)
 
 
-@routes.post("")
+@routes.form("", schedules.save)
 def save() -> Redirect:
     holidays = [parse_date(day) for day in re.split(r"[;\n]", field("holidays")) if day.strip()]
     schedule = schedules.save(
@@ -39,10 +39,7 @@ def save() -> Redirect:
     return done(f"Saved {schedule.name}.", ".index")
 
 
-@routes.post("/remove")
-def remove() -> Redirect:
-    schedules.remove(site().roster, field("name"), seen=seen(), actor=actor())
-    return done("Schedule removed.", ".index")
+routes.derive("/remove", schedules.remove, "remove", then=".index")
 
 
 def _week(schedule: Schedule) -> dict[str, list[tuple[int, int]]]:
