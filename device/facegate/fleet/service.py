@@ -31,8 +31,8 @@ from facegate.fleet.protocol.messages import (
 )
 from facegate.fleet.transport.command_link import CommandLink
 from facegate.fleet.transport.mqtt import Broker, MqttSession
-from facegate.operations.settings import apply_retention
 from facegate.records import Roster
+from facegate.records.expiry import apply_retention
 from facegate.records.faces.enrolment_review import Reviewer
 
 log = logging.getLogger(__name__)

@@ -30,7 +30,7 @@ class TableError(FacegateError):
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """A CSV file whose header has been found. Iterating gives each (row number, cells) below it.
 
     Rows are numbered as a spreadsheet shows them, whatever line breaks their cells hold. A row may
@@ -62,7 +62,7 @@ class Table:
             ) from None
 
 
-def find_table(data: bytes, name: object, rank: Callable[[list[str]], int]) -> Table | None:
+def find_table(data: bytes, name: object, rank: Callable[[list[str]], int]) -> CsvTable | None:
     """The table under the row, among the first few, that ranks highest as a header. 0 is none."""
     try:
         opening = decode_text(data, name)[: csv.field_size_limit() - 1]
@@ -77,7 +77,7 @@ def find_table(data: bytes, name: object, rank: Callable[[list[str]], int]) -> T
             # Punctuation is folded away, so "name;" would pass for a heading under commas.
             unsplit = any(cell.endswith(tuple(_DELIMITERS)) for cell in cells)
             if (score := 2 * rank(cells) - unsplit) > most:
-                best, most = Table(data, name, delimiter, number, cells), score
+                best, most = CsvTable(data, name, delimiter, number, cells), score
     return best
 
 

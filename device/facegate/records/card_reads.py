@@ -49,7 +49,7 @@ def erase(roster: Roster) -> None:
 
 
 def erase_marked(roster: Roster, key: bytes, marks: Collection[str]) -> None:
-    """Take out the cards that have these `revocations.Mark`s under a key, such as the hub's."""
+    """Take out the cards that have these `revocations.KeyHash`s under a key, such as the hub's."""
     if marks:
         with suppress(VaultError):  # Nor must it hold up an erasure.
             roster.vault.log.erase_cards(_marked(key, marks))

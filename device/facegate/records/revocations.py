@@ -20,7 +20,7 @@ from facegate.vault import DamagedRecord, Vault
 from facegate.vault.records import DAMAGED
 from facegate.vault.sealing import Sealer
 
-Mark: TypeAlias = str  # The keyed hash of one of the `index_keys`.
+KeyHash: TypeAlias = str  # The keyed hash of one of the `index_keys`.
 Reinstated: TypeAlias = Literal["card", "consent", "face", "person"]
 
 
@@ -28,15 +28,15 @@ class Revocation(msgspec.Struct, frozen=True, omit_defaults=True):
     """What has been taken from one person, and not given back by an administrator."""
 
     person: str  # Their ID.
-    cards: frozenset[Mark] = frozenset()  # Revoked by hand, or held at their erasure.
+    cards: frozenset[KeyHash] = frozenset()  # Revoked by hand, or held at their erasure.
     consent_withdrawn: bool = False
     face_deleted: bool = False
     erased: bool = False
     # Those that they no longer have, by which an old file may still know them.
-    names: frozenset[Mark] = frozenset()
-    external_ids: frozenset[Mark] = frozenset()
+    names: frozenset[KeyHash] = frozenset()
+    external_ids: frozenset[KeyHash] = frozenset()
     # Only release 0.2.0 wrote these: the cards given and the (field, value) taken by hand.
-    replacements: frozenset[Mark] = frozenset()
+    replacements: frozenset[KeyHash] = frozenset()
     lost_terms: frozenset[tuple[str, str]] = frozenset()
 
 
@@ -72,17 +72,17 @@ class RevocationStore:
         except DamagedRecord:  # It stays damaged, and no backup's copy is now up to date.
             self._rows.records.rewrite(revocation.person, DAMAGED)
 
-    def find(self, mark: Mark) -> list[Revocation]:
+    def find(self, mark: KeyHash) -> list[Revocation]:
         """The records of those who have lost this card, name or external ID."""
         return self._rows.find(mark)
 
-    def card_mark(self, card: str) -> Mark:
+    def card_mark(self, card: str) -> KeyHash:
         return self.mark(index_keys.card(card))
 
-    def name_mark(self, name: str) -> Mark:
+    def name_mark(self, name: str) -> KeyHash:
         return self.mark(index_keys.plain_name(name))
 
-    def external_id_mark(self, external_id: str) -> Mark:
+    def external_id_mark(self, external_id: str) -> KeyHash:
         return self.mark(index_keys.external_id(external_id))
 
     def erased_as(self, name: str, external_id: str | None) -> list[Revocation]:
@@ -158,16 +158,16 @@ class RevocationStore:
             )
         )
 
-    def _card_marks(self, cards: Iterable[str]) -> frozenset[Mark]:
+    def _card_marks(self, cards: Iterable[str]) -> frozenset[KeyHash]:
         return frozenset(map(self.card_mark, cards))
 
-    def _name_marks(self, person: Person) -> set[Mark]:
+    def _name_marks(self, person: Person) -> set[KeyHash]:
         return {self.name_mark(person.name)}
 
-    def _id_marks(self, person: Person) -> set[Mark]:
+    def _id_marks(self, person: Person) -> set[KeyHash]:
         return {self.external_id_mark(person.external_id)} if person.external_id else set()
 
-    def mark(self, key: str) -> Mark:
+    def mark(self, key: str) -> KeyHash:
         return self._hasher.tag(key.encode()).hex()
 
     @property

@@ -12,7 +12,12 @@ from facegate.access.reasons import EnrolmentOutcome
 from facegate.errors import FacegateError
 from facegate.records import Roster
 from facegate.records.door.cardholders import Cardholders
-from facegate.records.faces.enrolment_requests import REQUESTS, TO_HUB, FiledRequest, file_request
+from facegate.records.faces.enrolment_requests import (
+    TO_HUB,
+    FiledRequest,
+    file_request,
+    follow_up,
+)
 from facegate.records.faces.enrolment_review import Reviewer
 from facegate.records.faces.invitation import Ending
 
@@ -73,15 +78,12 @@ class EnrolmentKeeper:
 
 def result_of(roster: Roster, attempt: int, filed: FiledRequest) -> ev.EnrolmentResult:
     """How a request stands. An accepted face is pending until its template is here."""
-    with roster.vault.snapshot():
-        latest = REQUESTS(roster).readable(filed.name)
-        person = roster.get(filed.request.person)
-        invitation = person.invitation if person else None
-        if person and invitation and invitation.request == filed.request.id:
-            if invitation.ending == Ending.ENROLLED:
-                cardholder = Cardholders(roster).of(person)
-                return ev.EnrolmentResult(attempt, EnrolmentOutcome.ENROLLED, cardholder)
+    latest, person = follow_up(roster, filed)
+    if person and (invitation := person.invitation) and invitation.request == filed.request.id:
+        if invitation.ending != Ending.ENROLLED:
             return ev.EnrolmentResult(attempt, EnrolmentOutcome.REFUSED)
+        cardholder = Cardholders(roster).of(person)
+        return ev.EnrolmentResult(attempt, EnrolmentOutcome.ENROLLED, cardholder)
     if latest is None or latest.verdict not in (None, Ending.ENROLLED):
         return ev.EnrolmentResult(attempt, EnrolmentOutcome.REFUSED)
     elsewhere = latest.verdict and person is None  # They are for other doors than this.

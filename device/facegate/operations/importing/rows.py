@@ -13,7 +13,7 @@ import msgspec
 from facegate.cards import CardError, is_bare_hex, with_facility
 from facegate.errors import FacegateError, Remedy
 from facegate.files import read_limited
-from facegate.formats.csv_io import TITLE_ROWS, Table, TableError, find_table
+from facegate.formats.csv_io import TITLE_ROWS, CsvTable, TableError, find_table
 from facegate.formats.dates import AmbiguousDateError, Order, infer_order, parse_date, parse_month
 from facegate.formats.workbook import is_workbook, sheets_as_csv
 from facegate.operations.importing.columns import (
@@ -105,7 +105,7 @@ def read_sheet(
     return sheet
 
 
-def _open(source: Path | bytes, headings: Headings, sheet_name: str | None) -> Table:
+def _open(source: Path | bytes, headings: Headings, sheet_name: str | None) -> CsvTable:
     name = source if isinstance(source, Path) else "the file"
     data = read_limited(source, MAX_BYTES, "an import") if isinstance(source, Path) else source
     _require_within(len(data) // 2**20, MAX_BYTES // 2**20, "MB", name)
@@ -147,7 +147,7 @@ def _no_header(name: object) -> TableError:
 class _Survey:
     """What only the whole file can tell: what columns hold, and how dates and cards are spelt."""
 
-    def __init__(self, table: Table, fields: list[str | None]) -> None:
+    def __init__(self, table: CsvTable, fields: list[str | None]) -> None:
         self.values: list[dict[str, None]] = [{} for _ in fields]  # In the file's order.
         self.dates: set[str] = set()
         self.groups: set[str] = set()

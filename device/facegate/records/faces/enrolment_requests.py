@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from facegate.access.messages import SubmitEnrolment
 from facegate.records.faces.invitation import ATTENDED_SECONDS, DELIVERY_SECONDS
 from facegate.records.hours.visit import OWN_DOOR
-from facegate.records.person import new_id
+from facegate.records.person import Person, new_id
 from facegate.records.roster import Roster
 from facegate.records.store import about
 from facegate.records.table import Restore, Table
@@ -110,6 +110,12 @@ def file_request(roster: Roster, order: SubmitEnrolment) -> FiledRequest | None:
             filed = FiledRequest(request, judge, invitation.expires + DELIVERY_SECONDS)
         save(roster, filed)
     return filed
+
+
+def follow_up(roster: Roster, filed: FiledRequest) -> tuple[FiledRequest | None, Person | None]:
+    """A request and its person as they now stand, both read at one moment."""
+    with roster.vault.snapshot():
+        return REQUESTS(roster).readable(filed.name), roster.get(filed.request.person)
 
 
 def for_hub(roster: Roster) -> list[FiledRequest]:
