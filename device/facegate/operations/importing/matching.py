@@ -27,7 +27,8 @@ class RowMatcher:
         self._by_id: dict[str, SheetRow] = {}
         self._by_card: dict[str, SheetRow] = {}
         self._shared_names: set[str] = set()
-        self._mentioned = _mentioned(roster) if len(rows) > 2 * len(roster) else None
+        mostly_new = len(rows) > 1 and len(rows) > 2 * len(roster)
+        self._mentioned = _mentioned(roster) if mostly_new else None
         self.rows = []
         for row in rows:
             try:

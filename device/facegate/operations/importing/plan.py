@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -23,6 +24,7 @@ from facegate.operations.importing.report import (
 from facegate.operations.importing.rows import Sheet, SheetRow, unpack_details
 from facegate.records import Details, PeopleError, Person, Roster, index_keys
 from facegate.records.person import Kind, as_text, new_id
+from facegate.records.revocations import REVOCATIONS
 from facegate.vault import DamagedRecord, LogFilter, VaultError
 
 if TYPE_CHECKING:
@@ -74,7 +76,6 @@ class ImportPlan:
         self._namesakes: list[tuple[SheetRow, Person]] = []  # One who has no external ID yet.
         self._digest = hashlib.sha256()  # Of the rows that matter, and the records that they meet.
         self._many_leavers = False
-        self._erasures_known = remembered(roster).erasures_known or not _unknown_erasure(roster)
         self.matched: dict[str, SheetRow] = {}  # By the person's ID.
         self.held_back: list[HeldBack] = []
         self.questions: list[HeldBack] = []
@@ -150,7 +151,7 @@ class ImportPlan:
             roster.update(person.id, actor=actor, layers=layers, **details)
         in_order = sorted(step.packed for step in self._newcomers)  # By ID, as the indexes are.
         roster.add_listed(map(_unpack_person, in_order), actor=actor)
-        settled = ALL in self._confirm or (self._erasures_known and self._newcomers)
+        settled = ALL in self._confirm or (self._newcomers and self._erasures_known)
         if settled and not (answers := remembered(roster)).erasures_known:
             ANSWERS(roster).put(answers | Answers(erasures_known=True))
         enrolled: dict[int, str] = {}  # IDs, by row number.
@@ -210,6 +211,16 @@ class ImportPlan:
             step = _Step(row, person.id, _pack(decision.listed), decision.enrols, changes)
             self._updates.append(replace(step, renames="name" in details, confirmed=confirmed))
 
+    @cached_property
+    def _erasures_known(self) -> bool:
+        """Whether all who were erased left a revocation, or were visitors or a hub's people."""
+        roster, events = self._roster, ("visit_ended", "person_synced")
+        if remembered(roster).erasures_known:
+            return True
+        recorded = REVOCATIONS(roster).records.revisions()
+        others = (i for _, i in roster.store.removals() if i not in recorded)
+        return all(roster.vault.log.page(LogFilter(i, events), limit=1) for i in others)
+
     def _is_confirmed(self, row: SheetRow) -> bool:
         return bool(self._confirm) and not self._confirm.isdisjoint((ALL, question_code(row)))
 
@@ -238,15 +249,14 @@ class ImportPlan:
                 f"the file gives over {MAX_MOVED_CARDS:,} cards to other people than have them",
                 "check that no column was sorted apart from the rest",
             )
-        kept: dict[str, list[str]] = {}
+        kept: dict[str, set[str]] = {}
         for row, card, holder in self._claims:
-            by_hand = card in self._roster.layers.of(holder).added.get("cards", ())
-            if by_hand or holder.owner or holder.kind is not Kind.MEMBER:
+            by_hand = self._roster.layers.of(holder).added.get("cards", frozenset())
+            if card in by_hand or holder.owner or holder.kind is not Kind.MEMBER:
                 self._problems.add(row.number, index_keys.clash(index_keys.card(card), holder))
             else:
                 self._digest.update(_pack(holder))
-                listed = self._roster.layers.of(holder).listed["cards"]
-                kept[holder.id] = [c for c in kept.get(holder.id, sorted(listed)) if c != card]
+                kept.setdefault(holder.id, set(map(canonical, holder.cards)) - by_hand).remove(card)
         self._releases = [_Step(_NO_ROW, i, _pack({"cards": cards})) for i, cards in kept.items()]
 
     def _plan_leavers(self) -> None:
@@ -284,13 +294,3 @@ class ImportPlan:
 def question_code(row: SheetRow) -> str:
     """What names a row's question. It is of the row's contents, so it cannot answer another's."""
     return hashlib.sha256(row.packed).hexdigest()[:10]
-
-
-def _unknown_erasure(roster: Roster) -> bool:
-    """Whether someone was erased who left no revocation, and was not a visitor or a hub's."""
-    recorded, events = (
-        roster.vault.records("revocation").revisions(),
-        ("visit_ended", "person_synced"),
-    )
-    erased = (person_id for _, person_id in roster.store.removals() if person_id not in recorded)
-    return any(not roster.vault.log.page(LogFilter(i, events), limit=1) for i in erased)
