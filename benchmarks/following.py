@@ -16,6 +16,7 @@ from facegate.matching.enrolment import Gathering
 from facegate.vision.doorway import Doorway
 from facegate.vision.photos import list_photos
 from facegate_trainer.cli.options import add_network
+from tests.support.faces import blend
 
 STEPS = 20
 STRANGERS_EACH = 6
@@ -71,14 +72,8 @@ def between_sittings(verifier, people, *, follow):
 def walk(verifier, template, member, stranger):
     """The template after it was shown live faces that pass, step by step, from one to the other."""
     for share in np.linspace(0, 1, STEPS).repeat(2):
-        vector = (1 - share) * member.vector + share * stranger.vector
-        face = replace(
-            member,
-            vector=vector,
-            outputs=verifier.head.outputs([vector])[0],
-            live_probability=1.0,
-            doorway=Doorway.CLEAR,
-        )
+        face = blend(verifier, member, stranger, share)
+        face = replace(face, live_probability=1.0, doorway=Doorway.CLEAR)
         template = verifier.adapt(template, [face]) or template
     return template
 

@@ -1,7 +1,8 @@
 """The spoof check, as whole attempts through the simulator, with the right card.
 
-python -m benchmarks.spoofs [prints] [screens] [live] [turns] [recordings] [frozen] [cost]
+python -m benchmarks.spoofs [PART...]
 
+The parts are webcams, prints, screens, live, alone, turns, recordings, frozen and cost.
 It needs FACEGATE_DATA and the spoof network's weights. docs/research/spoofs.md gives the method.
 """
 
@@ -20,19 +21,30 @@ import cv2
 import numpy as np
 
 from benchmarks.databases import DATA, default_bundle
+from benchmarks.footage import lengthened
 from facegate import FaceError, Verifier, read_image
-from facegate.access.rules import Rules
+from facegate.access.rules import Mode, Rules
 from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.hardware.recording import play
 from facegate.matching.challenge import TURNS, Side
 from facegate.simulation.runner import FPS
-from facegate.vision import liveness, motion
-from facegate.vision.doorway import DoorwayMemory
+from facegate.simulation.scenario import ScenarioStep
+from facegate.vision import liveness
+from facegate.vision.doorway import DoorwayMemory, Scene
 from facegate.vision.frozen import ReplayDetector
 from tests.support.spoofs import LIGHTS, lit, on_paper, shaken
 from tests.support.state import new_roster
-from tests.support.visits import attempts, enrol, sweep_of, turning, without_people
+from tests.support.visits import (
+    attempts,
+    enrol,
+    events_of,
+    room_of,
+    route,
+    staged,
+    sweep_of,
+    turning,
+)
 
 FRAMES = 6
 TURNS_ALONE = DoorConfig(rules=Rules(challenge=True), face=FaceSettings(liveness=False))
@@ -79,8 +91,7 @@ class Site:
     def doorway(self):
         """The room of NUAA's third sitting, which has a fixed camera, without its people."""
         paths = sorted(DATA.glob("nuaa/live/*/*_03/*"))[::12]
-        frames = [read_image(path) for path in paths]
-        return without_people(frames, [self.verifier.sample(frame).box for frame in frames])
+        return room_of(self.verifier, [read_image(path) for path in paths])
 
     def in_light(self, visits, light, *, doorway=False):
         filmed = [(card, (lit(read_image(p), light) for p in paths)) for card, paths in visits]
@@ -101,37 +112,101 @@ def show(title, outcomes):
     )
 
 
+def webcams(site):
+    """Real screens and prints, and live people. A picture's own frames are what is enrolled."""
+    totals = defaultdict(list)
+    for camera in sorted(DATA.glob("webcams/*")):
+        doorway = read_image(camera / "doorway.jpg")
+        owner = site.card_for(*sorted(camera.glob("live/*/*"))[::5])
+        for kind in "attack", "live":
+            runs = [sorted(run.iterdir()) for run in sorted(camera.glob(f"{kind}/*"))]
+            cards = [owner if kind == "live" else site.card_for(*paths) for paths in runs]
+            for known in "known", "unknown":
+                visits = [(c, map(read_image, p)) for c, p in zip(cards, runs, strict=True) if c]
+                outcomes = site.run(visits, doorway if known == "known" else None)
+                show(f"{camera.name}, {kind}, doorway {known}", outcomes)
+                totals[f"All, {kind}, doorway {known}"] += outcomes
+    for title, outcomes in totals.items():
+        show(title, outcomes)
+
+
 def prints(site):
-    visits = []
+    """Each at a doorway made from its own frames, as if it were cut out."""
+    outcomes = defaultdict(list)
     for run in sorted(DATA.glob("nuaa/print/*/*")):
-        live = sorted(DATA.glob(f"nuaa/live/{run.parent.name}/*/*"))
-        visits.append((site.card_for(*live[::6]), sorted(run.iterdir())))
-    for light in LIGHTS:
-        show(f"Prints, {light}", site.in_light(visits, light))
+        card = site.card_for(*sorted(DATA.glob(f"nuaa/live/{run.parent.name}/*/*"))[::6])
+        frames = [read_image(path) for path in sorted(run.iterdir())]
+        for light in "plain", "warm":
+            shown = [lit(frame, light) for frame in frames]
+            outcomes[light] += site.run([(card, shown)], shown[0])
+    for light, each in outcomes.items():
+        show(f"Cut-out prints, {light}", each)
 
 
 def screens(site):
-    visits = [*site.nuaa("*_0[12]"), *list(site.muct())[::4]]
-    for light in LIGHTS:
-        show(f"Perfect screen, {light}", site.in_light(visits, light, doorway=True))
+    """Live frames from another room, which is all that a flawless screen could show."""
+    visits = [*site.nuaa("*_0[12]"), *list(site.muct())[::4]][::2]
+    show("Perfect screen, NUAA's room", site.in_light(visits, "plain", doorway=True))
+    for camera in sorted(DATA.glob("webcams/*")):
+        filmed = [(card, map(read_image, paths)) for card, paths in visits]
+        show(f"Perfect screen, {camera.name}", site.run(filmed, read_image(camera / "doorway.jpg")))
 
 
 def live(site):
-    muct, known, unknown = list(site.muct()), list(site.nuaa("*_03")), list(site.nuaa("*_0[12]"))
-    lightness = {card: skin_lightness(site.verifier, paths[0].parent) for card, paths in muct}
-    low, high = np.percentile(list(lightness.values()), [100 / 3, 200 / 3])
-    thirds = [f"L* under {low:.0f}", f"L* {low:.0f} to {high:.0f}", f"L* over {high:.0f}"]
-    groups = defaultdict(list)
-    for light in LIGHTS:
-        nuaa = site.in_light(known, light, doorway=True) + site.in_light(unknown, light)
-        show(f"Live NUAA, {light}", nuaa)
-        show(f"Live MUCT, {light}", outcomes := site.in_light(muct, light))
-        for (card, paths), outcome in zip(muct, outcomes, strict=True):
-            sex = "women" if paths[0].name[7] == "f" else "men"
-            for group in (sex, thirds[np.searchsorted([low, high], lightness[card])]):
-                groups["plain" if light == "plain" else "other lights", group].append(outcome)
-    for (light, group), outcomes in sorted(groups.items()):
-        show(f"MUCT, {light}, {group}", outcomes)
+    by_lighting, groups = defaultdict(list), defaultdict(list)
+    for card, paths in site.muct():
+        by_lighting[paths[0].name[4]].append((card, paths[0]))
+    for photos in by_lighting.values():
+        doorway = room_of(site.verifier, [read_image(path) for _, path in photos[::4]])
+        visits = [(card, swaying(site.verifier, read_image(path))) for card, path in photos]
+        for (_, path), outcome in zip(photos, site.run(visits, doorway), strict=True):
+            skin = "under" if skin_lightness(site.verifier, path.parent) < 47 else "over"
+            for group in "all", "women" if path.name[7] == "f" else "men", f"L* {skin} 47":
+                groups[group].append(outcome)
+    for group, outcomes in sorted(groups.items()):
+        show(f"Live MUCT, {group}", outcomes)
+    visits = list(site.nuaa("*_03"))
+    outcomes = [each for light in LIGHTS for each in site.in_light(visits, light, doorway=True)]
+    show("Live NUAA, in seven lights", outcomes)
+
+
+def swaying(verifier, photo):
+    yield from islice(lengthened([photo], verifier.sample(photo, liveness=False).box), FRAMES)
+
+
+def alone(site):
+    """By face alone, with each of NUAA's people moved and scaled before their own room."""
+    config, seconds = DoorConfig(rules=Rules(mode=Mode.FACE)), defaultdict(list)
+    walk = (0, 400, 70), (1.5, 320, 180), (3, 320, 180)
+    stand = (0, 470, 160), (2.5, 470, 160)
+    other = read_image(next(iter(sorted(DATA.glob("webcams/e/live/06/*")))))
+    picture = other, site.verifier.sample(other).box
+    poster = next(staged(picture, [site.doorway], [(170, 200)]))
+    scenes = {
+        "Walks up, and stops at 1.5 s": (walk, ()),
+        "Crosses in 1.6 s": (((0, 0, 180), (1.6, 640, 180)), ()),
+        "Crosses in 5 s": (((0, 0, 180), (5, 640, 180)), ()),
+        "Backs away": (((0, 320, 240), (3, 320, 90), (4, 320, 90)), ()),
+        "Stands, after the exit button": (stand, [ScenarioStep(0, input="exit")]),
+        "Stays for 6 s": (((0, 320, 180), (6, 320, 180)), ()),
+        "Stands by a larger poster": (stand, ()),
+        "The same, with a card": (stand, None),
+    }
+    for sitting in sorted(DATA.glob("nuaa/live/*/*_03")):
+        paths = sorted(sitting.iterdir())
+        card, frame = site.card_for(*paths[-3:]), read_image(paths[0])
+        box = site.verifier.sample(frame).box
+        moving = list(islice(lengthened([frame], box), 6 * FPS))
+        for title, (stops, steps) in scenes.items():
+            behind = poster if "poster" in title or steps is None else site.doorway
+            places = zip(moving, route(*stops), strict=False)
+            frames = (next(staged((each, box), [behind], [place])) for each, place in places)
+            frames = map(partial(shaken, noise=1), frames, count())
+            claim = [ScenarioStep(0, card=card)] if steps is None else steps
+            events = events_of(site.roster, config, frames, *claim, doorway=site.doorway)
+            seconds[title].append([round(at, 2) for at, e in events if e.event == "granted"])
+    for title, each in seconds.items():
+        print(f"{title:34} unlocks at {each}")
 
 
 @cache
@@ -197,16 +272,19 @@ def frozen(site):
         frames = list(play(DATA / "clips" / f"{name}.mp4"))[::2]
         card = site.card(frames[::20])
         visits = [(card, frames[start:]) for start in range(0, len(frames) - 60, 6)]
-        show(f"{name}, live and keeping still", site.run(visits, card_at=3))
-    grey = [(card, (read_image(p)[..., 1] for p in paths)) for card, paths in site.nuaa("*")]
-    show("Live NUAA in grey", site.run(grey))
+        show(
+            f"{name}, live and keeping still",
+            site.run(visits, room_of(site.verifier, frames[:3]), card_at=3),
+        )
+    grey = [(card, (read_image(p)[..., 1] for p in paths)) for card, paths in site.nuaa("*_03")]
+    show("Live NUAA in grey", site.run(grey, site.doorway))
 
 
 def cost(site):
     frames = [read_image(path) for path in sorted(DATA.glob("nuaa/live/*/*_03/*"))]
     faces = [(frame, site.verifier.sample(frame).box) for frame in frames]
     memory, replays, seconds = DoorwayMemory(), ReplayDetector(), []
-    memory.remember(motion.thumbnail(site.doorway))
+    memory.remember(site.doorway)
     crop = np.zeros((1, 3), np.float32)
     no_network = type("NoNetwork", (), {"shape": (1, 80, 80, 3), "__call__": lambda *_: [crop]})
     check = liveness.SpoofCheck([(no_network(), liveness.SpoofNetworkSettings())])
@@ -214,9 +292,9 @@ def cost(site):
         frame = frame.copy()  # As from a camera, and so in the cache.
         start = time.thread_time()
         check(frame, box)
-        thumbnail = motion.thumbnail(frame)
-        replays(thumbnail, box, frame.shape, exact=True)
-        memory.check(thumbnail, box, frame.shape)
+        scene = Scene.of(frame)
+        replays(scene.grey, box, frame.shape, exact=True)
+        memory.check(scene, box)
         seconds.append(time.thread_time() - start)
     print(f"The spoof check without its network: {median(seconds) * 1000:.2f} ms a frame")
     recogniser = Recogniser(site.roster, DoorConfig(), lambda _: None)
@@ -230,17 +308,15 @@ def cost(site):
 
 def main():
     cv2.setNumThreads(1)
-    parts = {
-        part.__name__: part for part in (prints, screens, live, turns, recordings, frozen, cost)
-    }
+    parts = webcams, prints, screens, live, alone, turns, recordings, frozen, cost
+    by_name = {part.__name__: part for part in parts}
     verifier = Verifier.load(default_bundle())
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        new_roster(Path(folder) / "state", verifier.bundle) as roster,
-    ):
-        site = Site(roster, verifier)
-        for name in sys.argv[1:] or parts:
-            parts[name](site)
+    for name in sys.argv[1:] or by_name:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            new_roster(Path(folder) / "state", verifier.bundle) as roster,
+        ):
+            by_name[name](Site(roster, verifier))
 
 
 if __name__ == "__main__":

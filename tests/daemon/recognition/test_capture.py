@@ -14,8 +14,8 @@ from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.attempt import Attempt
+from facegate.matching.face_network import FaceNetwork
 from facegate.matching.head import Head
-from facegate.matching.match import score_samples
 from facegate.matching.tracker import Tracker
 from facegate.matching.verifier import Verifier
 from facegate.vision.doorway import Doorway
@@ -79,14 +79,13 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
     bad = replace(good, live_probability=0.79) if flaw == "a picture" else replace(good)
     rig, taught = door(mode, liveness=True), []
 
-    def lowered(rule, samples, models):
-        result = score_samples(rule, samples, models)
+    def lowered(network, samples, models, scores=FaceNetwork.scores):
+        result = scores(network, samples, models)
         rows = [flaw == "another face" and each is bad for each in samples]
         result[rows] = result[rows].clip(max=rig.recogniser.verifier.threshold - 1e-3)
         return result
 
-    for module in ("verifier", "gallery"):
-        monkeypatch.setattr(f"facegate.matching.{module}.score_samples", lowered)
+    monkeypatch.setattr(FaceNetwork, "scores", lowered)
     monkeypatch.setattr(Verifier, "adapt", lambda _, __, samples: taught.extend(samples))
     monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
     monkeypatch.setattr(DoubtHistory, "must_turn", lambda *_: False)
@@ -108,11 +107,11 @@ def test_a_leaving_members_frame_does_not_make_up_a_look_alikes_three(
     passing, failing, rig = replace(member), replace(member), door()
     threshold = rig.recogniser.verifier.threshold
 
-    def staged(rule, samples, models):
+    def staged(network, samples, models):
         scores = {member: 1.0, passing: threshold + 1e-3, failing: threshold - 1e-3}
-        return np.array([[scores[each]] for each in samples])
+        return np.array([[scores[each]] + [0] * (len(models) - 1) for each in samples])
 
-    monkeypatch.setattr("facegate.matching.verifier.score_samples", staged)
+    monkeypatch.setattr(FaceNetwork, "scores", staged)
     monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
     monkeypatch.setattr(Attempt, "moving", True)
     rig.claim()
