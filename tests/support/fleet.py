@@ -64,7 +64,7 @@ class Machine:
 
     def __init__(self, state, make_peer):
         self.state, self._make_peer = state, make_peer
-        self.roster = new_roster(state)
+        self.roster = Roster.open(state) if state.exists() else new_roster(state)
         self.peer, self.inbox, self.online = None, [], False
 
     def restart(self):
@@ -85,20 +85,21 @@ class Machine:
             shutil.rmtree(self.state)
             backup.restore(path, PASSPHRASE, self.state, actor="test")
 
-        return lambda: self._reopen(restore)
+        return lambda: self.reopen(restore)
 
     def copy(self):
         """A function that puts back an image of the folder, which leaves no trace in it."""
         image = self.state.with_suffix(f".{time.time_ns()}.image")
-        self._reopen(lambda: shutil.copytree(self.state, image))
+        self.reopen(lambda: shutil.copytree(self.state, image))
 
         def put_back():
             shutil.rmtree(self.state)
             shutil.copytree(image, self.state)
 
-        return lambda: self._reopen(put_back)
+        return lambda: self.reopen(put_back)
 
-    def _reopen(self, meanwhile):
+    def reopen(self, meanwhile):
+        """Stop, call `meanwhile`, and start again."""
         self.roster.vault.close()
         meanwhile()
         self.roster = Roster.open(self.state)
@@ -111,7 +112,8 @@ class Site:
     def __init__(self, folder, bundle, install=shelve):
         self.folder, self._install = folder, install
         self.hub = Machine(folder / "hub", Hub)
-        shelve(self.roster, bundle.data)
+        if bundle:  # Otherwise the hub's folder is there already.
+            shelve(self.roster, bundle.data)
         self.doors, self.away = {}, set()
         self.retained, self.history, self.complaints = {}, [], []
         self.lose = lambda message: False
@@ -146,6 +148,13 @@ class Site:
             self.hub.restart()
         self.doors[name] = door
         return door
+
+    def adopt(self, name, state):
+        """Connect a door that is paired already."""
+        door = self.doors[name] = Machine(state, lambda r: DoorSync(r, self._install))
+        self._machines.append(door)
+        for machine in door, self.hub:
+            machine.restart()
 
     def enrol(self, name, size=1900, **details):
         """Returns their ID. The template is noise, of a real one's size unless told."""

@@ -1,6 +1,8 @@
 """Bringing a hub that was restored from a backup back into line with doors that are ahead of it.
 
-Doors are trusted only as far as an administrator agrees, and never to add a person.
+The doors hold the present records, and the rules of a restore apply as far as they can. A door
+reports only a digest of each person, so one who differs is suspended, like one whose record cannot
+be read. A door may have been stolen, so it can never add a person or one of its own grants.
 """
 
 from typing import NamedTuple
@@ -14,6 +16,7 @@ from facegate.fleet.protocol.messages import Inventory, stamp
 from facegate.fleet.protocol.stored import PairedDoor, RestoreDiff
 from facegate.records import Person, Roster
 from facegate.records.entitlements import EVERYONE, Grants, granted
+from facegate.records.hours.schedules import SCHEDULES
 from facegate.schedule import Schedule
 
 
@@ -35,8 +38,9 @@ def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDi
             diff.changed.append(person_id)
     diff.unknown.extend(inventory.stamps.keys() - known)
     if door.missed_review is None:
-        ours = roster.schedules.get
-        diff.schedules.extend(s for s in inventory.schedules if ours(s.name) not in (None, s))
+        for theirs in inventory.schedules:
+            if (ours := roster.schedules.get(theirs.name)) and SCHEDULES.stays(ours, theirs):
+                diff.schedules.append(theirs)
     return diff
 
 
