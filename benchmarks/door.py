@@ -1,6 +1,6 @@
 """The real daemon with every spoof check, a 15 fps camera, and a simulated relay and reader.
 
-python -m benchmarks.door [--narrow] [--large]
+python -m benchmarks.door [--narrow | --avx2] [--large]
 
 The camera plays frame files, and shares of a core include the time spent on reading those.
 `--narrow` gives the door the vector width of a Pi 4. `--large` gives it a very large site.
@@ -14,7 +14,6 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -24,16 +23,15 @@ import psutil
 
 from benchmarks import footage
 from benchmarks.databases import default_bundle
-from benchmarks.narrow import narrow_if_asked
+from benchmarks.narrow import narrow_if_asked, processor
 from benchmarks.report import against, table
 from facegate import Verifier
 from facegate.daemon.client import DoorClient
 from facegate.vision.doorway import FIRST_LOOKS, LOOK_SECONDS
-from tests.support.releases import RELEASES
+from tests.support.releases import RELEASES, ROOT
 from tests.support.spoofs import shaken
 from tests.support.state import fill_log, fill_people, new_roster
 from tests.support.visits import enrol
-from tests.support.waiting import wait_until
 
 PEOPLE, EVENTS = (50_000, 1_000_000) if "--large" in sys.argv else (10, 100)
 CARD = "1"
@@ -62,7 +60,8 @@ class Site:
 
     def __init__(self, folder):
         self.folder, self.state, self.camera = folder, folder / "state", folder / "camera"
-        verifier = Verifier.load(default_bundle())
+        self.bundle = default_bundle()
+        verifier = Verifier.load(self.bundle)
         self.liveness = footage.REAL and verifier.bundle.liveness
         if not self.liveness:
             print("The spoof check is off: it needs its weights, and live frames.")
@@ -73,8 +72,10 @@ class Site:
         with new_roster(self.state, verifier.bundle) as roster:
             enrol(roster, verifier, CARD, enrolled)
             fill_log(roster, EVENTS, fill_people(roster, PEOPLE - 1, like=bytes(4068)))
-        for name in "member", "empty":
+        for name in "member", "empty", "enrolled":
             (folder / name).mkdir()
+        for number, frame in enumerate(enrolled):
+            cv2.imwrite(f"{folder}/enrolled/{number}.bmp", frame)
         box = verifier.sample(visit[0]).box
         for number, frame in enumerate(footage.lengthened(visit, box)):
             cv2.imwrite(f"{folder}/member/{number:04}.bmp", frame)
@@ -168,6 +169,8 @@ def attempts(site):
         )
         late = max(lateness for _, lateness in under_load(door, 8))
         yield "The latest relock by the door itself, under 8 busy clients", f"{late * 1000:.1f} ms"
+        (watching,) = shares_of_a_core(door.child)
+        yield "A face in view and no attempt open", f"{watching:.1%} of a core"
         if sys.platform == "linux":
             # A proportional size would leave out part of what they share with this process.
             sizes = [process.memory_info().rss / 1e6 for process in family(door.child)]
@@ -180,35 +183,23 @@ def attempts(site):
         door.child.communicate()
 
 
-@contextmanager
-def running(site, state, environment):
-    """`facegate run`, under the code that the environment chooses, once it is taking frames."""
-    command = [sys.executable, "-P", "-m", "facegate", "--state", state, "run", "--config"]
-    with subprocess.Popen(
-        [*command, site.config], env=environment, stdout=subprocess.DEVNULL
-    ) as run:
-        try:
-            client = DoorClient(state)
-            wait_until(lambda: client.running() and client.status().fps, 60)
-            yield run
-        finally:
-            run.terminate()
-
-
 def beside_the_release(site):
-    """Today's door and the first release's watch the same face at the same time."""
-    release, old_state = RELEASES[0], site.folder / "released"
-    bundle = release.bundle(liveness=site.liveness)
-    init = ["-m", "facegate", "--state", old_state, "init", bundle]
-    assert release.python(*init, stdout=subprocess.DEVNULL).wait() == 0
-    doors = (site.state, os.environ), (old_state, release.environment)
-    with ExitStack() as stack:
-        children = [stack.enter_context(running(site, *door)) for door in doors]
-        time.sleep(2)
-        now, then = shares_of_a_core(*children)
+    """Today's code and the last release's decide on the same clear member, in turns."""
+    if not site.liveness:
+        return
+    release = RELEASES[-1]
+    versions = (site.bundle, os.environ), (release.bundle(liveness=True), release.environment)
+    script = [sys.executable, "-P", Path(__file__).with_name("door_attempts.py")]
+
+    def seconds(bundle, environment):
+        paths = {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
+        run = [*script, bundle, site.folder]
+        return float(subprocess.check_output(run, env=paths | dict(environment)))
+
+    now, then = np.median([[seconds(*each) for each in versions] for _ in range(3)], axis=0)
     yield (
-        "A face in view and no attempt open",
-        f"{now:.1%} of a core, against {then:.1%} for {release}: {now / then:.2f} of it "
+        "Processor time from card to decision",
+        f"{now * 1000:.1f} ms, against {then * 1000:.1f} ms for {release}: {now / then:.2f} of it "
         f"(target {against(now / then, 0.5, most=True)})",
     )
 
@@ -218,7 +209,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder))
         rows = [*attempts(site), *beside_the_release(site)]
-    title = f"The door, with {PEOPLE:,} people" + ", narrow" * ("--narrow" in sys.argv)
+    title = f"The door, with {PEOPLE:,} people: {processor()}"
     table([title, ""], rows)
 
 

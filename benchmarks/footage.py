@@ -19,14 +19,18 @@ _SWAY = 6  # Pixels.
 _LOOP_FRAMES = 240  # More than the door remembers, or it would see that they loop.
 
 
-def clips(pattern="*"):
-    """Runs of consecutive 640×480 frames, each of one person."""
+def named_clips(pattern="*"):
+    """(person, a run of their consecutive 640×480 frames) for each run."""
     if REAL:
         folders = sorted(DATA.glob(f"nuaa/live/*/{pattern}"))
-        return [[read_image(path) for path in list_photos(folder)] for folder in folders]
+        return [(each.parent, list(map(read_image, list_photos(each)))) for each in folders]
     print("No NUAA frames in $FACEGATE_DATA: using staged ORL photos")
     photos = [list_photos(person)[0] for person in sorted(FACES.iterdir())[:8]]
-    return [[scene(photo, seed) for seed in range(24)] for photo in photos]
+    return [(photo, [scene(photo, seed) for seed in range(24)]) for photo in photos]
+
+
+def clips(pattern="*"):
+    return [clip for _, clip in named_clips(pattern)]
 
 
 def fixed_camera(verifier):

@@ -1,9 +1,10 @@
 """One 640×480 frame to a decision, beside the peers: one thread, interleaved, in one run.
 
-python -m benchmarks.frame [--narrow]
+python -m benchmarks.frame [--narrow | --avx2]
 
 A frame is taken as the door takes it in an attempt, with the spoof network and the checks for the
-doorway and for frozen frames. Times are the thread's processor time.
+doorway and for frozen frames. Times are the thread's processor time. They are means, so that the
+frames which go on to the main network count.
 """
 
 import os
@@ -15,8 +16,10 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -24,20 +27,22 @@ import numpy as np
 
 from benchmarks import footage, peers
 from benchmarks.databases import PEERS, default_bundle
-from benchmarks.narrow import narrow_if_asked
+from benchmarks.narrow import WIDTH, cpu_fact, narrow_if_asked, processor
 from benchmarks.report import against, table
 from facegate import Verifier
+from facegate.matching.template import Template
 from facegate.runtime import usable_cores
 from facegate.vision import stopwatch
-from facegate.vision.doorway import DoorwayMemory
+from facegate.vision.doorway import Doorway, DoorwayMemory
 from facegate_trainer.tflite.graph import Graph, Op
-from scripts.fixtures import choose_network
 
-NARROW = "--narrow" in sys.argv
 DLIB, YUNET = "`face_recognition`", "YuNet with MobileFaceNet"
-# How many times as fast as a peer a new frame is to be.
-WIDE_TARGETS = {("standard", DLIB): 35, ("standard", YUNET): 2.5}
-NARROW_TARGETS = {("standard", YUNET): 1.5, ("small", YUNET): 2.3}
+NEW, TRACKED = "A member's new frame", "A member's tracked frame"
+OLD = "A new frame, if the template lacks the quick network"
+WIDE = not WIDTH and "avx512_vnni" in cpu_fact("flags")
+# How many times as fast as a peer each is to be.
+TARGETS = {(NEW, YUNET): 2.5 if WIDE else 2, (TRACKED, YUNET): 2.3, (NEW, DLIB): WIDE and 35}
+ENROLLED_FRAMES = 6
 BIN = Path(sys.executable).parent
 PEER_SCRIPT = """
 import sys, face_recognition, numpy
@@ -47,22 +52,39 @@ print(face_recognition.compare_faces([numpy.zeros(128)], face_recognition.face_e
 
 
 class DoorCheck:
-    """Judges frames against one template. Unless `tracked`, each has to be searched for a face."""
+    """Judges members' frames. Unless `tracked`, each has to be searched for a face."""
 
-    def __init__(self, verifier, enrolled, doorway, *, tracked):
+    def __init__(self, verifier, doorway, *, tracked=False, quick=True):
         memory = DoorwayMemory()
         memory.remember(doorway)
-        self._verifier, self._tracked = verifier, tracked
+        self._verifier, self._tracked, self._quick = verifier, tracked, quick
         self._tracker = verifier.tracker(doorway=memory)
-        self._template = verifier.enrol([verifier.sample(enrolled)])
-        self.stages = []
+        self.stages, self.in_doubt = [], []
+
+    def claim(self, template):
+        self._template = template if self._quick else replace(template, others=())
 
     def __call__(self, frame):
         if not self._tracked:
             self._tracker.face = None
         sample = self._tracker.observe(frame)
         self.stages.append(sample.seconds)  # A refused frame, which would be quick, fails here.
-        return self._verifier.match([sample], self._template, self._verifier.bundle.liveness)
+        match = self._verifier.match([sample], self._template, self._verifier.bundle.liveness)
+        self.in_doubt.append(self._verifier.head.embedder in match.embedders)
+
+
+def visits(verifier):
+    """(template, frames) for each clip. A person is enrolled from the start of their first, which
+    is then left out, and their template may learn once from each, as from one entry."""
+    templates = {}
+    for person, clip in footage.named_clips():
+        samples = [verifier.sample(frame, liveness=False) for frame in clip]
+        if person not in templates:
+            templates[person] = verifier.enrol(samples[:ENROLLED_FRAMES])
+            clip = clip[ENROLLED_FRAMES:]
+        yield templates[person], clip
+        live = [replace(each, live_probability=1.0, doorway=Doorway.VISIBLE) for each in samples]
+        templates[person] = verifier.adapt(templates[person], live[-2:]) or templates[person]
 
 
 def seconds(call, argument, clock=time.thread_time):
@@ -74,60 +96,53 @@ def seconds(call, argument, clock=time.thread_time):
 def race(checks, clips, clock=time.thread_time):
     """Each check's seconds for each frame. They take turns, a clip at a time."""
     times = defaultdict(list)
-    for clip in clips:
+    for template, clip in clips:
         for name, check in checks.items():
+            if isinstance(check, DoorCheck):
+                check.claim(template)
             frames = clip[:: 6 if name == DLIB else 1]
             # A copy is in the processor's cache, as a frame is that the camera has just decoded.
             times[name] += [seconds(check, frame.copy(), clock) for frame in frames]
     return times
 
 
-def frames_to_decisions(verifiers, clips):
-    enrolled, (_, doorway) = clips[0][0], footage.fixed_camera(next(iter(verifiers.values())))
+def frames_to_decisions(verifier, clips):
+    enrolled, (_, doorway) = clips[0][1][0], footage.fixed_camera(verifier)
     ours = {
-        (network, kind): DoorCheck(verifier, enrolled, doorway, tracked=kind == "tracked")
-        for network, verifier in verifiers.items()
-        for kind in ("new", "tracked")
+        NEW: DoorCheck(verifier, doorway),
+        TRACKED: DoorCheck(verifier, doorway, tracked=True),
+        OLD: DoorCheck(verifier, doorway, quick=False),
     }
     # dlib is compiled for AVX, so it cannot be made narrow.
-    theirs = {} if NARROW else {DLIB: peers.face_recognition_check(enrolled)}
+    theirs = {} if WIDTH == "narrow" else {DLIB: peers.face_recognition_check(enrolled)}
     if PEERS.is_dir():
         theirs[YUNET] = peers.yunet_mobilefacenet_check(enrolled, PEERS)
     times = race(ours | theirs, clips)
-    targets = NARROW_TARGETS if NARROW else WIDE_TARGETS
 
     def spread(name):
-        return [f"{each * 1000:.2f}" for each in np.quantile(times[name], [0.5, 0.95])]
+        taken = np.array(times[name]) * 1000
+        return [f"{each:.2f}" for each in (taken.mean(), np.median(taken))]
 
-    def lead(network, kind, peer):
-        ratio = np.median(times[peer]) / np.median(times[network, kind])
-        target = kind == "new" and targets.get((network, peer))
+    def lead(name, peer):
+        ratio, target = np.mean(times[peer]) / np.mean(times[name]), TARGETS.get((name, peer))
         return f"{ratio:.2f}" + (f" (target {against(ratio, target)})" if target else "")
 
-    rows = [
-        [f"`{name[0]}`, a {name[1]} frame", *spread(name), *(lead(*name, peer) for peer in theirs)]
-        for name in ours
-    ]
+    rows = [[name, *spread(name), *(lead(name, peer) for peer in theirs)] for name in ours]
     rows += [[peer, *spread(peer), *[""] * len(theirs)] for peer in theirs]
-    title = "Frame to decision" + ", narrow" * NARROW
-    table([title, "Median ms", "95% ms", *(f"Times as fast as {peer}" for peer in theirs)], rows)
-    new = {network: (ours[network, "new"].stages, times[network, "new"]) for network in verifiers}
-    stage_table(new)
+    leads = (f"Times as fast as {peer}" for peer in theirs)
+    table([processor(), "Mean ms", "Median ms", *leads], rows)
+    doubts = ours[NEW].in_doubt
+    print(f"\nThe main network ran on {np.mean(doubts):.1%} of {len(doubts)} frames.")
+    stage_table(ours[NEW].stages, times[NEW])
 
 
-def stage_table(networks):
-    """`networks` has, for each, the stages and the total of each new frame."""
-    rest = "doorway, frozen, score"
-    rows = []
-    for network, (stages, totals) in networks.items():
-        frames = [
-            frame | {rest: total - sum(frame.values())}
-            for frame, total in zip(stages, totals, strict=True)
-        ]
-        names = list(frames[0])
-        medians = (np.median([frame[name] for frame in frames]) for name in names)
-        rows.append([f"`{network}`", *(f"{median * 1000:.2f}" for median in medians)])
-    table(["Stages, ms" + ", narrow" * NARROW, *names], rows)
+def stage_table(stages, totals):
+    frames = [
+        frame | {"doorway, frozen, score": total - sum(frame.values())}
+        for frame, total in zip(stages, totals, strict=True)
+    ]
+    medians = {name: np.median([each.get(name, 0) for each in frames]) for name in frames[0]}
+    table(["A new frame", *medians], [["ms", *(f"{t * 1000:.2f}" for t in medians.values())]])
 
 
 def cores(path, clips):
@@ -139,11 +154,10 @@ def cores(path, clips):
         f'`threads = "auto"`, on {usable_cores()} cores': Verifier.load(path, "auto"),
     }
     verifiers["The spoof check on a second"].parts.spoof_check_thread = True
-    frame = clips[0][0]
-    checks = {name: DoorCheck(v, frame, frame, tracked=False) for name, v in verifiers.items()}
+    checks = {name: DoorCheck(each, clips[0][1][0]) for name, each in verifiers.items()}
     times = race(checks, clips[:4], time.perf_counter)
     rows = [[name, f"{np.median(taken) * 1000:.2f}"] for name, taken in times.items()]
-    table(["A new frame" + ", narrow" * NARROW, "Elapsed ms"], rows)
+    table(["A new frame", "Elapsed ms"], rows)
 
 
 def multiply_adds(model):
@@ -159,17 +173,24 @@ def multiply_adds(model):
 
 
 def work(bundle):
-    names = ("detector", "mesh", "liveness", "embedder", "projection", "bank")
-    counts = {name: multiply_adds(bundle.parts[name]) for name in names if name in bundle.parts}
+    tested = (name for name in bundle.parts if f"{name}.question" in bundle.parts)
+    models = {name: bundle.parts[name] for name in tested if not name.endswith("-float")}
+    counts = {
+        name: multiply_adds(zlib.decompress(model) if "/" in name else model)
+        for name, model in models.items()
+    }
     return ", ".join(f"{name} {count / 1e6:.1f}" for name, count in counts.items())
 
 
 def search(verifier, frame):
-    template = verifier.enrol([verifier.sample(frame)])
-    random, gallery = np.random.default_rng(0), verifier.gallery()
+    """The check against other people, on the network that settles most frames."""
+    template = verifier.enrol([sample := verifier.sample(frame)])
+    random, gallery, parts = np.random.default_rng(0), verifier.gallery(), template.networks
     for number in range(10_000):
-        gallery.add(str(number), replace(template, model=random.permutation(template.model)))
-    return f"{np.median([seconds(gallery.duplicate, template) for _ in range(200)]) * 1000:.2f} ms"
+        others = (replace(part, model=random.permutation(part.model)) for part in parts.values())
+        gallery.add(str(number), Template.of(others))
+    above = partial(gallery.above, sample, list(parts)[-1])
+    return f"{np.median([seconds(above, verifier.threshold) for _ in range(200)]) * 1000:.2f} ms"
 
 
 def whole_process(bundle_path, frame):
@@ -196,25 +217,21 @@ def main():
     narrow_if_asked()
     cv2.setNumThreads(1)
     stopwatch.perf_counter = time.thread_time
-    default = choose_network()
-    networks = ("standard", "small") if default == "standard" else (default,)
-    paths = {network: default_bundle(network) for network in networks}
-    verifiers = {network: Verifier.load(path) for network, path in paths.items()}
-    verifier, clips = verifiers[default], footage.clips()
+    verifier = Verifier.load(path := default_bundle())
+    clips = list(visits(verifier))
     if not verifier.bundle.liveness:
         print("The spoof check's weights are not in build/models, so it is left out.")
-    frames_to_decisions(verifiers, clips)
-    cores(paths[default], clips)
-    if not NARROW:
+    frames_to_decisions(verifier, clips)
+    cores(path, clips)
+    if not WIDTH:
+        frame = clips[0][1][0]
         rows = {
-            "`facegate verify`, one photo, whole process": whole_process(
-                paths[default], clips[0][0]
-            ),
-            "One face against 10,000 templates": search(verifier, clips[0][0]),
+            "`facegate verify`, one photo, whole process": whole_process(path, frame),
+            "One face against 10,000 templates": search(verifier, frame),
             "The bundle": f"{len(verifier.bundle.data) / 1e6:.1f} MB",
             "Millions of multiply-adds, on a square picture": work(verifier.bundle),
         }
-        table([f"`{default}`", ""], rows.items())
+        table([processor(), ""], rows.items())
 
 
 if __name__ == "__main__":

@@ -49,8 +49,8 @@ def test_a_bundle_scores_and_decides_as_the_door_does(
         claimed, probe = (row[column].removeprefix("'") for column in ("claimed", "probe"))
         enrolment = sorted((few / claimed).iterdir())[:3:2]
         template = verifier.enrol([verifier.sample(read_image(path)) for path in enrolment])
-        match = verifier.match([verifier.sample(read_image(few / probe))], template, liveness=False)
-        assert float(row[bundle_path.name]) == pytest.approx(match.score, abs=1e-4)
+        score = verifier.scores([verifier.sample(read_image(few / probe))], template.model[None])
+        assert float(row[bundle_path.name]) == pytest.approx(score.item(), abs=1e-4)
 
 
 def test_the_report_stands_alone_and_names_stay_text(evaluate, few, bundle_path, tmp_path):

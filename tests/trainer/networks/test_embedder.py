@@ -70,7 +70,7 @@ def test_only_dlib_runs_on_the_mirror_too(network, forms, found, monkeypatch):
 def test_kernels_that_round_otherwise_pass_the_known_answer_test_with_room(forms):
     model, parts = forms[2]["embedder"], BundleParts(forms[2])
     expected, test_input = parts.array("embedder.answer"), parts.array("embedder.question")
-    ((plain,),) = trace(model, Graph.parse(model).body.outputs, [test_input[None]])
+    ((plain,),) = trace(model, Graph.parse(model).body.outputs, [test_input[None].astype("f4")])
     error = np.linalg.norm(plain - expected) / np.linalg.norm(expected)
     assert 1.5 * error < parts.array("embedder.tolerance") < 0.5
 
