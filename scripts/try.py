@@ -111,7 +111,8 @@ def visit(site, url):
     webbrowser.open(screen)
     person = site.roster.add({"name": NAME}, actor=ACTOR)
     wait_for_enter(
-        "\n1. Sit an arm's length from the camera, in good light. Press Enter to enrol. "
+        "\n1. Sit an arm's length from the camera, in good light. The screen will ask you to turn\n"
+        "   your head, which also proves that you are no picture. Press Enter to enrol. "
     )
     while not enrol(site, person):
         wait_for_enter("   Press Enter to try again. ")

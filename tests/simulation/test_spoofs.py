@@ -1,5 +1,6 @@
 """Whole attempts with the spoof check on, from real recordings."""
 
+from contextlib import closing
 from functools import partial
 from itertools import cycle
 from types import SimpleNamespace
@@ -7,18 +8,28 @@ from types import SimpleNamespace
 import cv2
 import pytest
 
+from benchmarks.footage import lengthened
 from facegate import FaceError, Verifier, read_image
 from facegate.access.rules import Rules
+from facegate.daemon.client import DoorClient
 from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.door.process import DoorProcess
+from facegate.daemon.temporary import in_background
 from facegate.errors import FacegateError
+from facegate.hardware.settings import CameraSettings
 from facegate.matching.enrolment import Gathering
+from facegate.matching.sample import Sample
+from facegate.matching.spoof_check import SpoofVerdict, spoof_verdict
+from facegate.records.door.door_store import DOORWAY
+from facegate.simulation.hardware import simulated_parts
 from facegate.simulation.runner import Simulation
 from facegate.simulation.scenario import read_scenario
-from facegate.vision.doorway import DoorwayMemory
+from facegate.vision.doorway import Doorway
 from facegate.vision.liveness import SpoofCheck
 from tests.support.spoofs import lit, on_paper, room, shaken
-from tests.support.state import new_roster
+from tests.support.state import new_roster, on_disk
 from tests.support.visits import attempts, enrol, room_of, sweep_of, turning
+from tests.support.waiting import wait_until
 
 ELSEWHERE = room(1)
 
@@ -60,6 +71,49 @@ def test_a_print_under_a_warm_lamp_is_denied(site, shared_data):
 
 def test_someone_who_turns_as_asked_gets_in(site):
     assert site.run([("2", site.turner)], ELSEWHERE) == [("granted", 4)]
+
+
+def test_someone_in_view_from_the_start_is_asked_to_turn_only_once(site):
+    assert site.run([("2", site.turner)] * 2, gap=30) == [("granted", 4), ("granted", 0)]
+
+
+@pytest.mark.parametrize("camera", "ace")
+def test_real_screens_at_a_plain_wall_are_stopped(site, shared_data, camera):
+    folder = shared_data / "webcams" / camera
+
+    def passes(kind, doorway):
+        tracker = site.verifier.tracker()
+        if doorway:
+            tracker.doorway.remember(read_image(folder / "doorway.jpg"))
+        seen = [tracker.observe(read_image(p)) for p in sorted(folder.glob(f"{kind}/*/*"))[::6]]
+        return [spoof_verdict([s]) is SpoofVerdict.LIVE for s in seen if isinstance(s, Sample)]
+
+    assert set(passes("attack", True)) == set(passes("attack", False)) == {False}
+    assert sum(passes("live", True)) >= 6
+
+
+def test_the_daemon_keeps_its_doorway_sealed_across_a_restart(site, tmp_path):
+    state = site.roster.vault.state
+    cv2.imwrite(str(empty := tmp_path / "empty.png"), site.doorway)
+    (visit := tmp_path / "visit").mkdir()
+    for number, frame in enumerate(lengthened(site.live, site.verifier.sample(site.live[0]).box)):
+        cv2.imwrite(str(visit / f"{number:04}.jpg"), frame)
+        if number == 60:
+            break
+
+    def door(source):
+        camera = CameraSettings(source=str(source), loop=True)
+        config = DoorConfig(camera=camera, rules=Rules(face_seconds=60))
+        return DoorProcess(state, config, simulated_parts)
+
+    with in_background(door(empty)):
+        wait_until(DOORWAY(site.roster).get)
+    assert DOORWAY(site.roster).get()[5000:5032] not in on_disk(state)
+    with in_background(door(visit)) as restarted, closing(DoorClient(state).events()) as events:
+        next(events)
+        restarted.parts.readers[0].present("1")
+        ends = (each for each in events if each and each.event in ("granted", "denied"))
+        assert next(ends).event == "granted"
 
 
 def test_a_wrong_turn_counts_and_makes_the_next_challenge_longer(site):
@@ -122,10 +176,8 @@ def test_a_scenario_names_its_doorway(site, shared_data, tmp_path):
 
 
 @pytest.mark.parametrize("obeys", [True, False])
-def test_enrolment_in_doubt_needs_the_turns(site, obeys):
-    doorway, prompts = DoorwayMemory(), []
-    doorway.remember(ELSEWHERE)
-    tracker, gathering = site.verifier.tracker(doorway=doorway), Gathering(site.verifier)
+def test_enrolment_with_no_doorway_needs_the_turns_which_teach_it(site, obeys):
+    tracker, gathering, prompts = site.verifier.tracker(), Gathering(site.verifier), []
     for frame in site.turner(prompts) if obeys else site.live:
         said = gathering.add(tracker.observe(frame))
         if obeys:
@@ -134,6 +186,7 @@ def test_enrolment_in_doubt_needs_the_turns(site, obeys):
             break
     if obeys:
         assert len(gathering.samples()) >= 3
+        assert tracker.observe(next(site.turner([]))).doorway is Doorway.CLEAR
     else:
         with pytest.raises(FaceError, match="did not turn as asked"):
             gathering.samples()

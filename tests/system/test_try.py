@@ -6,15 +6,19 @@ import sys
 from pathlib import Path
 
 import cv2
-import pytest
 
+from facegate import Verifier
+from facegate.daemon.client import DoorClient
 from facegate.hardware.recording import play
+from tests.support.visits import room_of
+from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.usefixtures("live_bundle_path")
-def test_a_newcomer_is_accepted_a_photo_refused_and_nothing_kept(shared_data, tmp_path):
+def test_a_newcomer_is_accepted_a_photo_refused_and_nothing_kept(
+    live_bundle_path, shared_data, tmp_path
+):
     camera, home = tmp_path / "camera", tmp_path / "home"
     home.mkdir()
 
@@ -37,7 +41,10 @@ def test_a_newcomer_is_accepted_a_photo_refused_and_nothing_kept(shared_data, tm
     def press_enter():
         print(file=visit.stdin, flush=True)
 
-    show(live)
+    # A recording cannot turn as asked, so the door sees the empty room first.
+    (empty := tmp_path / "empty").mkdir()
+    cv2.imwrite(str(empty / "0000.jpg"), room_of(Verifier.load(live_bundle_path), [frame]))
+    show(empty)
     places = dict.fromkeys(("HOME", "TMPDIR", "FACEGATE_SITE_KEY", "FACEGATE_STATE"), str(home))
     with subprocess.Popen(
         [sys.executable, "-m", "scripts.try", "--camera", camera],
@@ -48,7 +55,9 @@ def test_a_newcomer_is_accepted_a_photo_refused_and_nothing_kept(shared_data, tm
         text=True,
     ) as visit:
         prompted("to enrol. ")
-        assert list(home.iterdir())
+        [state] = home.glob("facegate-try-*/state")
+        wait_until(lambda: DoorClient(state).status().doorway == "known")
+        show(live)
         press_enter()
         prompted("to be checked. ")
         press_enter()

@@ -11,8 +11,9 @@ from random import Random, SystemRandom
 from statistics import fmean
 
 from facegate.matching.sample import Sample
-from facegate.matching.spoof_check import spoof_verdict
+from facegate.matching.spoof_check import live_probabilities
 from facegate.vision import depth
+from facegate.vision.liveness import SPOOF, pooled
 
 TURNS = 4  # Sixteen orders. Three turns would let a recording pass one time in eight.
 
@@ -117,5 +118,5 @@ class Challenge:
         if len(self.turned) == len(self._order):
             enough = 2 * len(self._solid) >= len(self._order)
             self._wrong = not (enough and set(self._solid) == set(self._order))
-            if self.passed and sample.vouch and not spoof_verdict(self.turned).denies:
+            if self.passed and sample.vouch and pooled(live_probabilities(self.turned)) >= SPOOF:
                 sample.vouch()

@@ -27,9 +27,9 @@ from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import FaceError, FacegateError
 from facegate.hardware.camera import Camera, open_camera
 from facegate.hardware.errors import CameraError
+from facegate.records.door.door_store import DOORWAY
 from facegate.records.door.trial_store import TrialStore
 from facegate.records.roster import Roster
-from facegate.records.table import Restore, Single
 from facegate.vision.doorway import DoorwayMemory
 
 _BEAT_SECONDS = 1.0
@@ -37,7 +37,6 @@ _FRAME_TIMEOUT = 5.0
 _WRITE_TIMEOUT = 2.0
 _LOAD_TIMEOUT = 45.0  # For a camera's first frame, or a bundle.
 
-_DOORWAY = Single("camera", "doorway", bytes, Restore.PRESENT)
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +53,7 @@ class RecognitionProcess:
         self._writer = ThreadPoolExecutor(1)
         adapt = partial(self._later, self._roster.adapt)
         recorder = TrialRecorder(start.config, partial(self._later, TrialStore(self._roster).add))
-        stored = _DOORWAY(self._roster)
+        stored = DOORWAY(self._roster)
         doorway = DoorwayMemory(stored.readable(), partial(self._later, stored.put))
         self._recogniser = Recogniser(
             self._roster,

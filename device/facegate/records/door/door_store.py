@@ -9,8 +9,10 @@ import msgspec
 from facegate.access import commands
 from facegate.access.hold_open import HoldState
 from facegate.records import Roster
+from facegate.records.table import Restore, Single
 from facegate.vault import Lockout, LogEntry, VaultError
 
+DOORWAY = Single("camera", "doorway", bytes, Restore.PRESENT)  # From `DoorwayMemory`.
 CLEARED = Lockout(0)
 _ENDED = HoldState(ended=math.inf)
 
