@@ -13,6 +13,7 @@ from facegate.cli.actions import add_options, derive, given_options
 from facegate.cli.main import _COMMANDS, main
 from facegate.errors import FacegateError
 from facegate.formats.fields import Option
+from facegate.records.person import PlainDetails
 
 
 def called_with(*argv):
@@ -80,3 +81,10 @@ def test_only_the_command_that_was_asked_for_is_loaded(asked):
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     prefix = "facegate.cli.commands."
     assert [name.removeprefix(prefix) for name in loaded if name.startswith(prefix)] == asked
+
+
+def test_an_empty_list_clears_nothing():
+    add_options(parser := argparse.ArgumentParser(), PlainDetails)
+    assert given_options(parser.parse_args(["--groups", "None"]), PlainDetails) == {"groups": []}
+    with pytest.raises(FacegateError, match="say `none`"):
+        given_options(parser.parse_args(["--groups", ""]), PlainDetails)

@@ -94,3 +94,14 @@ def test_the_console_has_its_own_words_for_each_option(remedy):
     assert "--" in str(error)
     assert sentence(error).startswith("That failed: ")
     assert "--" not in sentence(error)
+
+
+def test_sentences_and_pages_name_only_what_exists():
+    for module in walk_packages(operations.__path__, "facegate.operations."):
+        import_module(module.name)
+    for name, run in OPERATIONS.items():
+        known = {"result", *inspect.signature(run).parameters}
+        known |= {"person"} if "person_id" in known else set()
+        assert set(re.findall(r"{(\w+)", run.says)) <= known, name
+    pages = " ".join(path.read_text() for path in SOURCE.rglob("*.html"))
+    assert {"people.add"} <= set(re.findall(r'\bmay\("(.*?)"', pages)) <= set(OPERATIONS)

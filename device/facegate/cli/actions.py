@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from facegate.cli.shared import actor, ask_secret, open_roster
+from facegate.errors import FacegateError
 from facegate.formats import fields
 from facegate.formats.fields import REQUIRED, Field, Option
 from facegate.operations.operation import Operation
@@ -99,8 +100,8 @@ def add_options(parser: "argparse._ActionsContainer", changes: type) -> None:
 
 
 def given_options(args: argparse.Namespace, changes: type) -> Any:
-    """The TypedDict that the options of `add_options` give, without those that were left out."""
-    return _read(args, fields.keys(changes))
+    """The TypedDict that the options of `add_options` give. `none` clears what can be empty."""
+    return _read(args, fields.keys(changes), none="none")
 
 
 def _add_argument(parser: "argparse._ActionsContainer", field: Field, *, required: bool) -> None:
@@ -122,15 +123,20 @@ def _add_argument(parser: "argparse._ActionsContainer", field: Field, *, require
         parser.add_argument(field.name, nargs=counts[not required], **how)
 
 
-def _read(args: argparse.Namespace, asked: Iterable[Field]) -> dict[str, Any]:
+def _read(
+    args: argparse.Namespace, asked: Iterable[Field], none: str | None = None
+) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for field in asked:
+        clears = field.option.none or (none if field.nullable or field.many else None)
         if field.option.secret:
             given[field.name] = ask_secret(field.option.metavar or field.name, new=False)
         elif isinstance(text := getattr(args, field.name), bool):
             given[field.name] = text
-        elif isinstance(text, str) and text.lower() == field.option.none:
+        elif isinstance(text, str) and text.lower() == clears:
             given[field.name] = None if field.nullable else []
         elif text not in (None, []):
             given[field.name] = field.parse(text)
+            if given[field.name] == [] and clears:  # Perhaps a script's variable was not set.
+                raise FacegateError(f"no {field.name} were given", f"to clear them, say `{clears}`")
     return given

@@ -68,21 +68,8 @@ class _Command(argparse.ArgumentParser):
         if name := self.name:
             self.name = ""
             module = import_module(f"facegate.cli.commands.{_MODULES.get(name, name)}")
-            if hasattr(module, "register"):
-                module.register(_OldStyle(name, self))
-            else:
-                getattr(module, f"{name}_command")(self)
+            getattr(module, f"{name}_command")(self)
         return super().parse_known_args(args, namespace)
-
-
-class _OldStyle:
-    def __init__(self, name: str, parser: argparse.ArgumentParser) -> None:
-        self.name, self.parser = name, parser
-
-    def add_parser(self, name: str, help: str = "", **more: Any) -> argparse.ArgumentParser:
-        parser = self.parser if name == self.name else argparse.ArgumentParser()
-        vars(parser).update(more)
-        return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:

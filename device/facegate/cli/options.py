@@ -1,20 +1,22 @@
-"""The arguments that give photos, cards and dates, and set a person's details."""
+"""The arguments that give photos and cards, and set a person's details."""
 
 import argparse
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Annotated
 
+from facegate.cli.actions import add_options, given_options
 from facegate.cli.shared import add_config_option, ask_secret, note
+from facegate.formats.fields import Option
+from facegate.records.person import Details, PlainDetails
 
-if TYPE_CHECKING:
-    from facegate.records import Details
+_CONSENT = Option("when they agreed to their face being kept (`none` erases the face)", "DATE")
 
-_DATES = {
-    "valid_from": "the first day on which they may enter",
-    "valid_until": "the last day on which they may enter",
-    "consent": "when they agreed to their face being kept (`none` erases the face)",
-}
+
+class _Options(PlainDetails, total=False):
+    external_id: Annotated[str | None, Option("such as their employee number, or `none`", "ID")]
+    consent: Annotated[date | None, _CONSENT]
+    pin: Annotated[bool, Option("ask for a PIN, or clear theirs")]
 
 
 def add_photos_argument(parser: argparse.ArgumentParser) -> None:
@@ -36,30 +38,8 @@ def add_card_options(parser: "argparse._ActionsContainer") -> None:
 
 def add_detail_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("details", "DATE is like 2027-01-31, `today` or `none`.")
-    group.add_argument(
-        "--external-id", metavar="ID", help="such as their employee number, or `none`"
-    )
     add_card_options(group)
-    group.add_argument(
-        "--pin", action=argparse.BooleanOptionalAction, help="ask for a PIN, or clear theirs"
-    )
-    for field, meaning in _DATES.items():
-        group.add_argument(f"--{field.replace('_', '-')}", metavar="DATE", help=meaning)
-    group.add_argument("--schedule", metavar="NAME", help="their hours, or `none` for any time")
-    group.add_argument("--groups", metavar="A,B", help="all of their groups, or `none`")
-    group.add_argument(
-        "--every-door",
-        action=argparse.BooleanOptionalAction,
-        help="let them use every door at any time, whatever their groups",
-    )
-    group.add_argument(
-        "--face-exempt",
-        action=argparse.BooleanOptionalAction,
-        help="let them in with no face check",
-    )
-    group.add_argument(
-        "--long-unlock", action=argparse.BooleanOptionalAction, help="unlock for longer for them"
-    )
+    add_options(group, _Options)
     add_config_option(parser)
 
 
@@ -73,32 +53,11 @@ def given_cards(args: argparse.Namespace) -> list[str]:
         return [*args.card, door.read_card()]
 
 
-def given_details(args: argparse.Namespace) -> "Details":
+def given_details(args: argparse.Namespace) -> Details:
     """The details that the options set. Cards are added to those already held."""
-    details: dict[str, Any] = {}
-    for field in _DATES:
-        if (text := getattr(args, field)) is not None:
-            details[field] = None if is_none(text) else given_date(text)
-    for field in ("external_id", "schedule"):
-        if (text := getattr(args, field)) is not None:
-            details[field] = None if is_none(text) else text
-    if args.groups is not None:
-        details["groups"] = [] if is_none(args.groups) else args.groups.split(",")
-    for field in ("face_exempt", "long_unlock", "every_door"):
-        if getattr(args, field) is not None:
-            details[field] = getattr(args, field)
+    details: Details = given_options(args, _Options)
     if args.pin is not None:
         details["pin"] = ask_secret("PIN", new=True) if args.pin else None
     if cards := given_cards(args):
         details["add_cards"] = cards
-    return cast("Details", details)
-
-
-def given_date(text: str) -> date:
-    from facegate.formats.dates import parse_date, today
-
-    return today() if text.lower() == "today" else parse_date(text)
-
-
-def is_none(text: str) -> bool:
-    return text.lower() == "none"
+    return details

@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,18 +16,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_SECRET_BYTES = 2**20
-
-
-def add_actions(
-    command: argparse.ArgumentParser, *actions: tuple[str, Callable[[argparse.Namespace], int], str]
-) -> dict[str, argparse.ArgumentParser]:
-    """A parser, by name, for each (name, function, summary)."""
-    subparsers = command.add_subparsers(title="actions", metavar="ACTION", required=True)
-    parsers = {}
-    for name, run, summary in actions:
-        parsers[name] = subparsers.add_parser(name, help=summary, description=summary)
-        parsers[name].set_defaults(run=run)
-    return parsers
 
 
 def open_roster(args: argparse.Namespace, *, read_only: bool = False) -> "Roster":

@@ -65,7 +65,7 @@ class Field(NamedTuple):
             return [item.parse(part) for part in parts]
         assert isinstance(text, str)
         if self.kind is date:
-            return today() if text.lower() == "today" else parse_date(text)
+            return read_date(text)
         if self.kind is int and not (text.isdecimal() and len(text) <= _MAX_DIGITS):
             raise FacegateError(f"{text[:20]!r} is not a whole number", "correct it")
         if self.choices and text not in self.choices:
@@ -74,6 +74,10 @@ class Field(NamedTuple):
             return text if get_origin(self.kind) is Literal else self.kind(text)
         except ValueError:
             raise FacegateError(f"{text[:20]!r} is not a number", "correct it") from None
+
+
+def read_date(text: str) -> date:
+    return today() if text.lower() == "today" else parse_date(text)
 
 
 def parameters(function: Callable[..., object]) -> list[Field]:

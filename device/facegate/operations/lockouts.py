@@ -17,7 +17,7 @@ def failures_of(roster: Roster, person_id: str) -> int:
     return lockout.failures if (lockout := DoorStore(roster).lockout(person_id)) else 0
 
 
-@operation("lockouts.clear", MANAGER, locked=False)
+@operation("lockouts.clear", MANAGER, says="Forgot {person.name}'s failed attempts.", locked=False)
 def clear(roster: Roster, person_id: str, *, actor: str, seen: str | None = None) -> None:
     """Forget a person's failed attempts, here and at a hub's doors.
 

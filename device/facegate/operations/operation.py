@@ -127,20 +127,10 @@ def operation(
     def declare(function: Callable[P, T]) -> Operation[P, T]:
         if name in OPERATIONS or "actor" not in function.__annotations__:
             raise TypeError(f"the operation {name} needs a name of its own, and an `actor`")
-        grant = role or roles.GRANTS.get(name)
-        OPERATIONS[name] = declared = Operation(function, name, grant, says, locked, takes_away)
+        OPERATIONS[name] = declared = Operation(function, name, role, says, locked, takes_away)
         return declared
 
     return declare
-
-
-def grant_of(needs: "roles.Role | Operation[..., Any] | str | None") -> roles.Grant:
-    """What a route needs: the role that it names, or that of its operation."""
-    if isinstance(needs, Operation):
-        return needs.grant
-    if isinstance(needs, str) and not isinstance(needs, roles.Role):
-        return OPERATIONS[needs].grant if needs in OPERATIONS else roles.GRANTS.get(needs)
-    return needs
 
 
 @contextmanager

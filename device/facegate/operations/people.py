@@ -7,6 +7,7 @@ from facegate.formats.fields import Text
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.records import Details, Person, Roster, card_reads
+from facegate.records.person import PlainDetails
 from facegate.records.versions import require_current, version
 
 
@@ -19,15 +20,8 @@ class Change(NamedTuple):
 
 def editable(person: Person) -> tuple[object, ...]:
     """The details that `update` overwrites from a form, for `versions.version`."""
-    shown = person.name, person.valid_from, person.valid_until, person.schedule, person.groups
-    return (
-        *shown,
-        person.long_unlock,
-        person.face_exempt,
-        person.external_id,
-        person.every_door,
-        person.doors,
-    )
+    shown = "name", "external_id", "doors", *PlainDetails.__annotations__
+    return tuple(getattr(person, field) for field in shown)
 
 
 def consent_state(roster: Roster, person: Person) -> tuple[object, ...]:
@@ -78,11 +72,11 @@ def set_pin(
 
 @operation("people.record_consent", MANAGER, says="Consent recorded.")
 def record_consent(
-    roster: Roster, person_id: str, given: date, *, actor: str, seen: str | None = None
+    roster: Roster, person_id: str, consent: date, *, actor: str, seen: str | None = None
 ) -> Person:
     person = roster.require(person_id)
     require_seen(roster, person, seen, consent_state(roster, person), "their consent or face")
-    return roster.update(person_id, actor=actor, consent=given)
+    return roster.update(person_id, actor=actor, consent=consent)
 
 
 @operation("people.suspend", MANAGER, says="Suspended {person.name}.", takes_away=True)

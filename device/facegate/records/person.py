@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
 from operator import attrgetter
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
 from facegate.cards import canonical, tidy
 from facegate.errors import FacegateError
+from facegate.formats.fields import Option, keys
 from facegate.records.faces.invitation import Invitation
 from facegate.records.hours.visit import Courier, Visit
 
@@ -108,7 +109,25 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
         }
 
 
-class Details(TypedDict, total=False):
+class PlainDetails(TypedDict, total=False):
+    """The details from which options, form fields, REST fields and columns are derived.
+
+    Each is stored in the field of `Person` that has its name.
+    """
+
+    valid_from: Annotated[date | None, Option("the first day on which they may enter", "DATE")]
+    valid_until: Annotated[date | None, Option("the last day on which they may enter", "DATE")]
+    schedule: Annotated[str | None, Option("their hours, or `none` for any time", "NAME")]
+    groups: Annotated[Sequence[str], Option("all of their groups, or `none`", "A,B")]
+    # False also takes away the single doors that are theirs by name.
+    every_door: Annotated[
+        bool, Option("let them use every door at any time, whatever their groups")
+    ]
+    face_exempt: Annotated[bool, Option("let them in with no face check")]
+    long_unlock: Annotated[bool, Option("unlock for longer for them")]
+
+
+class Details(PlainDetails, total=False):
     """What may be set on a person. What is left out stays as it is, and None clears."""
 
     name: str
@@ -117,16 +136,11 @@ class Details(TypedDict, total=False):
     add_cards: Sequence[str]  # Beside those that they hold when the change is made.
     pin: str | None
     suspended: bool
-    face_exempt: bool
-    valid_from: date | None
-    valid_until: date | None
-    schedule: str | None
-    long_unlock: bool
-    groups: Sequence[str]
-    every_door: bool  # False also takes away the single doors that are theirs by name.
     consent: date | None
 
 
+# The type of each plain detail that a spreadsheet may hold.
+COLUMNS = {each.name: each.kind for each in keys(PlainDetails) if each.name != "every_door"}
 _FIELDS = {
     "pin": ["pin_hash"],
     "suspended": ["suspended_here"],

@@ -1,14 +1,13 @@
 """Reading the fields of a form, and building the response to it."""
 
 from collections.abc import Iterable
-from datetime import date
 from typing import Any, NamedTuple
 
 from flask import Response, abort, redirect, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response as Redirect
 
-from facegate.formats.dates import parse_date, today
+from facegate.formats.dates import today
 from facegate.formats.fields import Field, keys
 from facegate.operations import log
 from facegate.operations.log import LogLine
@@ -53,10 +52,6 @@ def question(doubt: str | None) -> None:
     """Have the sender confirm a form about which there is a doubt."""
     if doubt and not ticked("confirmed"):
         raise UnconfirmedError(doubt)
-
-
-def date_field(name: str) -> date | None:
-    return parse_date(text) if (text := field(name)) else None
 
 
 def groups_field() -> list[str]:

@@ -20,9 +20,8 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.formats import fields
 from facegate.operations import roles
-from facegate.operations.operation import Operation, grant_of
+from facegate.operations.operation import OPERATIONS, Operation
 from facegate.web import forms
-from facegate.web.auth.permissions import ROUTES
 from facegate.web.context import actor, site, supplied
 
 T = TypeVar("T")
@@ -78,18 +77,21 @@ def submit(operation: Operation[..., T], **place: str) -> tuple[T, str]:
     return operation.confirmed(**given)
 
 
+def grant_of(needs: Needs | None) -> roles.Grant:
+    return needs.grant if isinstance(needs, Operation) else needs
+
+
 def grant_for(endpoint: str) -> roles.Grant:
     """What a page or a REST route needs. No role has the grant of one that does not say."""
-    declared = getattr(current_app.view_functions.get(endpoint), "grant", None)
-    return declared or grant_of(ROUTES.get(endpoint))
+    return getattr(current_app.view_functions.get(endpoint), "grant", None)
 
 
 def may(operation: str, **given: object) -> bool:
     """For pages: whether the administrator may run an operation, with any arguments `given`."""
     if not given:
-        return roles.allows(g.get("role"), grant_of(operation))
+        return roles.allows(g.get("role"), OPERATIONS[operation].grant)
     try:
-        roles.authorise(site().roster, actor(), grant_of(operation), given)
+        roles.authorise(site().roster, actor(), OPERATIONS[operation].grant, given)
     except roles.ForbiddenError:
         return False
     return True

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from facegate.formats.dates import today
+from facegate.records.person import PlainDetails
 from facegate.schedule import Schedule
 from facegate.vault import Lockout, LogEntry
 from tests.support.state import fill_people, name
@@ -186,3 +187,9 @@ def test_a_damaged_face_is_given_as_the_reason(console):
     console.roster.vault.people_database.run(damage)
     assert "Damaged record" in console.text("/people")
     assert "their face or their schedule is damaged" in console.text(f"/people/{ada.id}")
+
+
+def test_the_form_has_a_field_for_every_plain_detail(console):
+    """Saving a form that lacked one would clear it."""
+    page = console.page(f"/people/{console.add('Ada Sample').id}")
+    assert [key for key in PlainDetails.__annotations__ if f'name="{key}"' not in page] == []

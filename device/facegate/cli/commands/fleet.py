@@ -10,7 +10,6 @@ from facegate.cli.actions import Actions, Json
 from facegate.cli.commands.doctor import examine
 from facegate.cli.commands.door import add_door_actions, show_status
 from facegate.cli.fleet_text import HOLD, print_plan, print_status
-from facegate.cli.options import is_none
 from facegate.cli.shared import confirmed, note, print_json
 from facegate.errors import FacegateError
 from facegate.fleet.hub import reconcile
@@ -54,7 +53,7 @@ def _add_groups(parser: ArgumentParser) -> None:
 
 
 def _listed(text: str) -> list[str]:
-    return [] if is_none(text) else text.split(",")
+    return [] if text.lower() == "none" else text.split(",")
 
 
 def _join(

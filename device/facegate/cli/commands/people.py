@@ -207,9 +207,8 @@ def _revoke_card(
 
 def _clear_lockout(roster: Roster, person_id: str, actor: str) -> None:
     """Forget someone's failed attempts."""
-    lockouts.clear(roster, person_id, actor=actor)
-    print(f"Forgot {(person := roster.require(person_id)).name}'s failed attempts.")
-    _note_access(roster, person)
+    print(lockouts.clear.confirmed(roster, person_id, actor=actor)[1])
+    _note_access(roster, roster.require(person_id))
 
 
 def _remove(roster: Roster, name: Name, actor: str) -> None:

@@ -3,8 +3,8 @@
 import argparse
 
 from facegate.cli.actions import Actions
-from facegate.cli.options import given_date, is_none
 from facegate.cli.shared import print_table
+from facegate.formats.fields import read_date
 from facegate.operations import schedules
 from facegate.records import Roster
 
@@ -31,6 +31,6 @@ def _list(roster: Roster) -> None:
 
 def _set(roster: Roster, name: str, hours: str, *, actor: str, args: argparse.Namespace) -> None:
     """Add or change a schedule, with hours like 'Mon-Fri 08:00-18:00; Sat 22:00-06:00'."""
-    holidays = args.holidays and [given_date(day) for day in args.holidays if not is_none(day)]
+    holidays = args.holidays and [read_date(day) for day in args.holidays if day.lower() != "none"]
     schedule = schedules.save(roster, name, hours, holidays, actor=actor)
     print(f"{schedule.name}: {schedule.hours}")

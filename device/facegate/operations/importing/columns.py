@@ -15,6 +15,7 @@ from facegate.formats.csv_io import by_heading, fold_heading
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.records import PeopleError, Roster
+from facegate.records.person import COLUMNS
 from facegate.records.table import Restore, Single
 
 IGNORE = "ignore"
@@ -51,9 +52,8 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "suspended": ("disabled", "inactive", "blocked"),
     "active": ("enabled", "is active"),
     "status": _each("employee,employment,account,assignment,position", "status"),
-    "face_exempt": (),
-    "long_unlock": (),
 }
+FIELDS |= {field: () for field in COLUMNS if field not in FIELDS}
 NAMING = frozenset({"name", "last_name", "external_id"})  # A file needs one of these.
 YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(
     ("no", "n", "false", "0"), False

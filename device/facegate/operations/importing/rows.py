@@ -28,13 +28,13 @@ from facegate.operations.importing.columns import (
 )
 from facegate.operations.importing.report import Problems
 from facegate.records import Details, PeopleError
-from facegate.records.person import clean_cards, clean_groups, clean_name, fold, plain
+from facegate.records.person import COLUMNS, clean_cards, clean_groups, clean_name, fold, plain
 
 MAX_BYTES = 48 * 2**20
 MAX_LINES = 250_000
 MAX_CELLS = 5_000_000
 
-_DATES = ("valid_from", "valid_until", "consent")
+_DATES = (*(field for field, kind in COLUMNS.items() if kind is date), "consent")
 _CLEAR = "none"
 _BLANK = frozenset(
     {"", "-", "\u2013", "\u2014", "n/a", "N/A", "NULL", "0000-00-00", "0000-00-00 00:00:00"}
@@ -204,9 +204,9 @@ class _RowReader:
             "card": (self._cards, ()),
             "facility_code": (_whole, None),
             "photos": (_path, ""),
-            "schedule": (str, None),
             "groups": (lru_cache(2**10)(self._groups), ()),
-            **dict.fromkeys(("face_exempt", "long_unlock"), (_yes_or_no, False)),
+            **{field: (str, None) for field, kind in COLUMNS.items() if kind is str},
+            **{field: (_yes_or_no, False) for field, kind in COLUMNS.items() if kind is bool},
             **{f: (lru_cache(2**12)(partial(_date, field=f, order=order)), None) for f in _DATES},
         }
 

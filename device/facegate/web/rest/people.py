@@ -1,11 +1,12 @@
 """People, with their cards, PINs, consent and suspensions."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, defstruct
 
 from facegate import records
 from facegate.cards import canonical, tidy
@@ -15,11 +16,11 @@ from facegate.operations.access import AccessCheck
 from facegate.operations.importing import people_sync
 from facegate.operations.importing.people_sync import checked
 from facegate.operations.roles import VIEWER
-from facegate.records.person import MAX_CARDS, MAX_GROUPS
+from facegate.records.person import MAX_CARDS, MAX_GROUPS, PlainDetails
 from facegate.vault import DamagedRecord
 from facegate.web.context import actor, site
 from facegate.web.rest.problems import not_found
-from facegate.web.rest.routing import Limit, RequestData, Routes, Text, etag
+from facegate.web.rest.routing import Limit, RequestData, Routes, Text, etag, optional_fields
 
 routes = Routes("rest_people")
 
@@ -47,22 +48,15 @@ class AccessNow(Struct):
     doors: list[AccessAtDoor]
 
 
-class PersonView(Struct):
+# The fields that are shown as they are stored.
+_SHOWN = ("id", "external_id", "name", "cards", *PlainDetails.__annotations__, "consent")
+_Stored = defstruct("_Stored", [(name, records.Person.__annotations__[name]) for name in _SHOWN])
+
+
+class PersonView(_Stored):  # type: ignore[misc, valid-type]
     """A person. Dates are local, and include both ends. `from_hub` people are changed there."""
 
-    id: str
-    external_id: str | None
-    name: str
-    cards: tuple[str, ...]
-    groups: tuple[str, ...]
-    schedule: str | None
-    valid_from: date | None
-    valid_until: date | None
-    long_unlock: bool
-    every_door: bool
-    face_exempt: bool
     suspended: bool
-    consent: date | None
     has_pin: bool
     has_face: bool
     from_hub: bool
@@ -88,14 +82,10 @@ class PeopleQuery(RequestData):
     limit: Limit = 50
 
 
-class _Terms(RequestData):
-    groups: Groups | UnsetType = UNSET
-    schedule: Text | UnsetType | None = UNSET
-    valid_from: date | UnsetType | None = UNSET
-    valid_until: date | UnsetType | None = UNSET
-    long_unlock: bool | UnsetType = UNSET
-    every_door: bool | UnsetType = UNSET
-    face_exempt: bool | UnsetType = UNSET
+if TYPE_CHECKING:  # mypy cannot follow a class that is made at run time.
+    _Terms = RequestData
+else:
+    _Terms = optional_fields(PlainDetails, {str: Text, Sequence[str]: Groups})
 
 
 class PersonChange(_Terms):
@@ -294,19 +284,8 @@ def _view(person: records.Person, version: str, check: AccessCheck) -> PersonVie
     now = check.of(person)
     doors = [AccessAtDoor(each.door, each.reason, each.pending) for each in now.doors]
     return PersonView(
-        id=person.id,
-        external_id=person.external_id,
-        name=person.name,
-        cards=person.cards,
-        groups=person.groups,
-        schedule=person.schedule,
-        valid_from=person.valid_from,
-        valid_until=person.valid_until,
-        long_unlock=person.long_unlock,
-        every_door=person.every_door,
-        face_exempt=person.face_exempt,
+        **{name: getattr(person, name) for name in _SHOWN},
         suspended=person.suspended,
-        consent=person.consent,
         has_pin=person.has_pin,
         has_face=person.has_template,
         from_hub=person.owner is not None,

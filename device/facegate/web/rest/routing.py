@@ -11,17 +11,17 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import msgspec
 from flask import Blueprint, Response, request
 
 from facegate.formats import fields
 from facegate.formats.fields import Text as Text
-from facegate.operations.operation import Operation, grant_of
+from facegate.operations.operation import Operation
 from facegate.operations.roles import Grant
 from facegate.web.context import site, supplied
-from facegate.web.pages import Needs
+from facegate.web.pages import Needs, grant_of
 from facegate.web.rest.problems import RequestError
 from facegate.web.rest.retries import HEADER
 
@@ -42,6 +42,17 @@ class RequestData(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         """The fields that were sent, by name."""
         fields = msgspec.structs.asdict(self).items()
         return {k: v for k, v in fields if v is not msgspec.UNSET and k not in but}
+
+
+def optional_fields(changes: type, limited: dict[Any, Any]) -> type[RequestData]:
+    """A body that may hold any key of a TypedDict. `limited` has stricter types to use."""
+    declared = []
+    for each in fields.keys(changes):
+        kind = limited.get(each.kind, each.kind) | msgspec.UnsetType
+        declared.append((each.name, kind | None if each.nullable else kind, msgspec.UNSET))
+    return cast(
+        type[RequestData], msgspec.defstruct(changes.__name__, declared, bases=(RequestData,))
+    )
 
 
 @dataclass(frozen=True)
@@ -116,7 +127,7 @@ class Routes(Blueprint):
         self,
         method: str,
         path: str,
-        needs: Needs | str | None,
+        needs: Needs | None,
         *,
         status: int = 200,
         once: bool = False,

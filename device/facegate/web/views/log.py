@@ -1,11 +1,12 @@
 """Reading, exporting and verifying the audit log."""
 
-from flask import Blueprint, Response, render_template
+from flask import Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.fleet.hub.registry import Registry
 from facegate.formats.dates import DateError
 from facegate.operations import log
+from facegate.operations.roles import MANAGER, VIEWER
 from facegate.records import PeopleError, Person
 from facegate.text import count
 from facegate.vault import LogFilter
@@ -13,16 +14,17 @@ from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, download, field, number_field
 from facegate.web.log_wording import in_words
+from facegate.web.pages import Pages
 from facegate.web.wording import explained
 
-routes = Blueprint("log", __name__, url_prefix="/log")
+routes = Pages("log", "/log")
 routes.add_app_template_filter(in_words)
 
 PAGE = 50
 _FILTERS = ("person", "event", "door", "since", "since_time", "until", "until_time")
 
 
-@routes.get("")
+@routes.page("", VIEWER)
 def index() -> str:
     roster, problem = site().roster, None
     chosen = _chosen()
@@ -43,13 +45,13 @@ def index() -> str:
     )
 
 
-@routes.post("/export")
+@routes.form("/export", log.export)
 def export() -> Response:
     rows = site().jobs.stream(log.export, _filter(), actor=actor())
     return download(rows, "log", "csv", "text/csv")
 
 
-@routes.post("/verify")
+@routes.form("/verify", MANAGER)
 def verify() -> Redirect:
     entries = count(site().jobs.run(log.verify), "entry", "entries")
     return done(f"The log verifies: {entries}, none changed or missing.", ".index", **_chosen())

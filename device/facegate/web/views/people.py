@@ -1,6 +1,6 @@
 """Finding, adding, editing and removing people."""
 
-from flask import Response, render_template, request
+from flask import Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.access.reasons import Denial
@@ -12,24 +12,23 @@ from facegate.operations.groups import doubt_for_person
 from facegate.operations.reports.subject_export import export_subject
 from facegate.operations.roles import VIEWER
 from facegate.records import Details, Person
-from facegate.records.person import fold
+from facegate.records.person import PlainDetails, fold
 from facegate.vault import LogFilter
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import (
-    date_field,
     done,
     download,
     field,
     find_person,
-    groups_field,
     latest,
     number_field,
     question,
     seen,
     ticked,
+    values,
 )
-from facegate.web.pages import Pages
+from facegate.web.pages import Pages, submit
 from facegate.web.views.account import confirm_password
 
 routes = Pages("people", "/people")
@@ -118,18 +117,12 @@ def suspend(person_id: str) -> Redirect:
 
 
 routes.derive("/<person_id>/cards", cards.add, "add_card", then=".show")
-
-
-@routes.form("/<person_id>/lockout", lockouts.clear)
-def clear_lockout(person_id: str) -> Redirect:
-    person = find_person(person_id)
-    lockouts.clear(site().roster, person.id, seen=seen(), actor=actor())
-    return _back(person, "Their failed attempts are forgotten.")
+routes.derive("/<person_id>/lockout", lockouts.clear, "clear_lockout", then=".show")
 
 
 @routes.form("/<person_id>/cards/revoke", cards.revoke)
 def revoke_card(person_id: str) -> Redirect:
-    person = find_person(person_id)
+    person = find_person(person_id)  # By hand, since a derived form with no card would revoke all.
     cards.revoke(site().roster, person.id, field("card"), actor=actor())
     return _back(person, "Card revoked.")
 
@@ -138,22 +131,16 @@ def revoke_card(person_id: str) -> Redirect:
 def set_pin(person_id: str) -> Redirect:
     if ticked("clear"):
         return _update(person_id, "PIN removed.", {"pin": None})
-    person = people.set_pin(
-        site().roster, find_person(person_id).id, field("pin"), seen=seen(), actor=actor()
-    )
-    return _back(person, "PIN set.")
+    return _back(*submit(people.set_pin, person_id=person_id))
 
 
 @routes.form("/<person_id>/consent", people.record_consent)
 def set_consent(person_id: str) -> Redirect:
     if ticked("withdraw"):
         return _update(person_id, "Consent withdrawn, and their face deleted.", {"consent": None})
-    if (consent := date_field("consent")) is None:
+    if not field("consent"):
         raise WebError("give the date on which they agreed")
-    person = people.record_consent(
-        site().roster, find_person(person_id).id, consent, seen=seen(), actor=actor()
-    )
-    return _back(person, "Consent recorded.")
+    return _back(*submit(people.record_consent, person_id=person_id))
 
 
 @routes.form("/<person_id>/export", export_subject)
@@ -178,19 +165,12 @@ def remove(person_id: str) -> Redirect:
 
 
 def _details() -> Details:
-    question(doubt_for_person(site().roster, groups_field()))
-    chosen = field("every_door")
-    given: Details = {"every_door": chosen == "yes"} if chosen else {}
-    return given | {
-        "name": request.form.get("name", ""),
-        "external_id": field("external_id") or None,
-        "valid_from": date_field("valid_from"),
-        "valid_until": date_field("valid_until"),
-        "schedule": field("schedule") or None,
-        "groups": groups_field(),
-        "long_unlock": ticked("long_unlock"),
-        "face_exempt": ticked("face_exempt"),
-    }
+    details: Details = values(PlainDetails)
+    question(doubt_for_person(site().roster, details["groups"]))
+    del details["every_door"]  # It is a menu, whose first choice changes nothing.
+    if chosen := field("every_door"):
+        details["every_door"] = chosen == "yes"
+    return details | {"name": field("name"), "external_id": field("external_id") or None}
 
 
 def _choices(person: Person) -> dict[str, object]:
