@@ -25,6 +25,11 @@ class Request(Struct, frozen=True, tag=True, kw_only=True):
     wait: ClassVar[float] = 0.0  # The seconds that its answer may take, once the door has begun.
     actor: Name = "door"
 
+    @property
+    def opens(self) -> bool:
+        """Whether it unlocks the door, and so fails in a lockdown or with no working relay."""
+        return self.hub_setting in ("unlock", "hold_open")
+
 
 class Unlock(Request, frozen=True):
     """Unlock, as for one person."""

@@ -111,12 +111,6 @@ class CardReceipt(Message, frozen=True):
     received: bool
 
 
-class LockoutCleared(Message, frozen=True):
-    """The vault no longer holds this person's failures: an administrator has cleared them."""
-
-    person: str
-
-
 class OpenHours(Message, frozen=True):
     """The schedule that `Rules.open_hours` names, as it now stands."""
 
@@ -152,16 +146,7 @@ class Fault(Message, frozen=True):
 
 Answer = LookUpResult | Guidance | FaceResult | GatheredFace | EnrolmentResult
 TransactionInput = Card | Key | FaceInView | VerifyRequest | CancelVerify | Enrol | Answer
-Input = (
-    TransactionInput
-    | Command
-    | OpenHours
-    | CardReceipt
-    | Switch
-    | LockoutCleared
-    | ClockReading
-    | Fault
-)
+Input = TransactionInput | Command | OpenHours | CardReceipt | Switch | ClockReading | Fault
 
 
 class Unlock(Message, frozen=True):

@@ -99,8 +99,6 @@ class Policy:
                     self.transactions.lose_camera()
             case ev.CardReceipt():
                 self._handovers.finish(event)
-            case ev.LockoutCleared():
-                self.lockouts.clear(event.person)
             case ev.OpenHours():
                 self.hold.handle(event)
             case _ if isinstance(event, commands.Command):

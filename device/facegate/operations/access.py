@@ -14,16 +14,15 @@ from msgspec.structs import replace
 
 from facegate import site_time
 from facegate.access.cardholder import Cardholder
+from facegate.access.commands import OWN_DOOR
 from facegate.access.decision import Situation, best_case
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Mode, Rules
-from facegate.daemon.client import DoorClient
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.hub.status import THIS_DOOR, DoorStatus, site_status
+from facegate.fleet.hub.status import DoorStatus, own_door, site_status
 from facegate.operations.visitors import times_admitted
 from facegate.records import Person, Roster
 from facegate.records.door.cardholders import Cardholders
-from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import Entitlements, entitlements
 from facegate.records.person import Kind
 from facegate.vault import DamagedRecord
@@ -77,14 +76,13 @@ class AccessCheck:
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._cardholders = Cardholders(roster)
-        self._site = site = site_status(roster)
-        self._status = status = DoorClient(roster.state).status_if_running()
+        site, own = site_status(roster), own_door(roster)
+        status = own.state
         self._waits = status.lockouts if status else {}
-        self._now = datetime.fromtimestamp(site_time.now()).astimezone()
         self._kiosk = bool(status and not site and not (status.has_relay or status.has_reader))
         self._has_door = not (site and site.doors and site.own_groups == ())
-        self._here = self._own_situation()
-        self._paired = [(door, self._situation_of(door)) for door in site.doors] if site else []
+        self._own = own, _situation(own)
+        self._paired = [(door, _situation(door)) for door in site.doors] if site else []
         self._doors = roster.site.doors()
         paired = Registry(roster).paired() if site and any(d.outdated for d in site.doors) else []
         self._outdated = {door.id: door.last_sent for door in paired if door.outdated}
@@ -112,12 +110,12 @@ class AccessCheck:
         except DamagedRecord:
             return Access("no", Denial.STORAGE_FAULT, [])
         kiosk = self._kiosk or person.kind is Kind.APPLICATION_USER
-        doors = [self._at_own_door(cardholder, kiosk)] if self._has_door or kiosk else []
+        asked = [self._own] * (self._has_door or kiosk) + ([] if kiosk else self._paired)
         revision = self._roster.store.revision_of(person.id) if self._paired else 0
-        if not kiosk:
-            doors += [
-                self._at(*paired, person, held, cardholder, revision) for paired in self._paired
-            ]
+        doors = [
+            self._at(door, replace(situation, check=kiosk), person, held, cardholder, revision)
+            for door, situation in asked
+        ]
         reasons = [door.reason for door in doors if door.reason != Denial.WRONG_DOOR]
         reason = None if None in reasons else next(iter(reasons), Denial.WRONG_DOOR)
         wait = self._waits.get(person.id, math.inf)
@@ -126,41 +124,6 @@ class AccessCheck:
             return Access("yes", None, doors, retry_after, kiosk)
         pending = any(door.pending for door in doors)
         return Access("pending" if pending else "no", reason, doors, retry_after, kiosk)
-
-    def _own_situation(self) -> Situation:
-        if (status := self._status) is None:
-            lockdown = DoorStore(self._roster).lockdown
-            return Situation(
-                mode=Rules().mode, local_time=self._now, lockdown=lockdown, courier_codes=True
-            )
-        local = datetime.fromtimestamp(status.time).astimezone()
-        return Situation(
-            mode=Mode(status.mode or Rules().mode),
-            local_time=local if status.clock_trusted else None,
-            lockdown=status.lockdown,
-            camera_fault=Alarm.CAMERA in status.alarms,
-            courier_codes=status.courier_codes,
-        )
-
-    def _situation_of(self, door: DoorStatus) -> Situation:
-        """As last reported. A door that has not said its mode is taken to have the default."""
-        return Situation(
-            mode=next((mode for mode in Mode if mode == door.mode), Rules().mode),
-            local_time=None if Alarm.CLOCK in door.alarms else self._now,
-            lockdown=door.lockdown,
-            courier_codes=door.courier_codes,
-            camera_fault=Alarm.CAMERA in door.alarms,
-        )
-
-    def _at_own_door(self, cardholder: Cardholder, kiosk: bool) -> DoorAccess:
-        status, situation = self._status, replace(self._here, check=kiosk)
-        if cardholder.id in self._waits:
-            situation = replace(situation, locked_out=True)
-        reason = best_case(cardholder, situation)
-        if status is None:
-            return DoorAccess(THIS_DOOR, reason or Outage.NOT_RUNNING)
-        outage = _outage(status.trial == "shadow", Alarm.RELAY in status.alarms and not kiosk)
-        return DoorAccess(status.name, reason or outage)
 
     def _at(
         self,
@@ -171,23 +134,38 @@ class AccessCheck:
         cardholder: Cardholder,
         revision: int,
     ) -> DoorAccess:
-        here, hours = door.id in held.doors, held.doors.get(door.id)
-        cardholder = replace(cardholder, of_this_door=here, door_hours=hours)
-        if person.courier:
+        paired = door.id != OWN_DOOR
+        if paired:  # The cardholder is as this machine's own door sees them.
+            here, hours = door.id in held.doors, held.doors.get(door.id)
+            cardholder = replace(cardholder, of_this_door=here, door_hours=hours)
+        if paired and person.courier:
             left = person.courier.share(door.id) - times_admitted(self._roster, person, door.name)
             cardholder = replace(cardholder, code_uses=max(left, 0))
         if person.id in door.locked_out:
             situation = replace(situation, locked_out=True)
-        stopped = door.heard is not None and not door.running
-        outage = Outage.NOT_RUNNING if stopped else _outage(door.shadow, Alarm.RELAY in door.alarms)
-        if door.outdated:
-            last = self._outdated.get(door.id)
-            if not (last and last.holds(person, revision, door.id)):
-                outage = Outage.OUTDATED
+        outage, last = _outage(door, situation.check), self._outdated.get(door.id)
+        if door.outdated and not (last and last.holds(person, revision, door.id)):
+            outage = Outage.OUTDATED
         timed = person.schedule or cardholder.door_hours
-        pending = revision > door.heard_through or bool(timed and not door.has_schedules)
-        return DoorAccess(door.name, best_case(cardholder, situation) or outage, pending)
+        behind = revision > door.heard_through or bool(timed and not door.has_schedules)
+        return DoorAccess(door.name, best_case(cardholder, situation) or outage, paired and behind)
 
 
-def _outage(shadow: bool, relay_fault: bool) -> Outage | None:
-    return Outage.SHADOW_MODE if shadow else Outage.RELAY_FAULT if relay_fault else None
+def _situation(door: DoorStatus) -> Situation:
+    """A door as it last reported. What it has not said is taken to stand in nobody's way."""
+    now = (door.state and door.state.time) or site_time.now()
+    return Situation(
+        mode=next((mode for mode in Mode if mode == door.mode), Rules().mode),
+        local_time=None if Alarm.CLOCK in door.alarms else datetime.fromtimestamp(now).astimezone(),
+        lockdown=door.lockdown,
+        courier_codes=door.courier_codes or not door.running,
+        camera_fault=Alarm.CAMERA in door.alarms,
+    )
+
+
+def _outage(door: DoorStatus, kiosk: bool) -> Outage | None:
+    if not door.running and (door.online or door.heard):
+        return Outage.NOT_RUNNING
+    if door.shadow:
+        return Outage.SHADOW_MODE
+    return Outage.RELAY_FAULT if Alarm.RELAY in door.alarms and not kiosk else None

@@ -44,7 +44,7 @@ def send(roster: Roster, doors: Sequence[str], command: commands.Command) -> lis
     """Send a command to some doors. It expires at any that does not answer."""
     with roster.vault.urgently(), roster.vault.transaction():
         chosen = _choose(roster, doors)
-        if isinstance(command, commands.Unlock | commands.HoldOpen):
+        if command.opens:
             for door in filter(None, chosen.values()):
                 _require_openable(roster, door)
         _audit(roster, chosen, command)

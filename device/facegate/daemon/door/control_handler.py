@@ -23,7 +23,6 @@ from facegate.hardware.events import CardRead
 from facegate.records.door.door_store import CLEARED, DoorStore
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
-_OPENING = commands.Unlock | commands.HoldOpen
 _NOT_SAVED = commands.Unlock | commands.Enrol | commands.TrustClock
 _CAUSES: dict[str | None, str] = {
     Denial.CAMERA_FAULT: Alarm.CAMERA,
@@ -87,7 +86,7 @@ class ControlHandler:
             self._clock.set(time.time() if command.now is None else command.now)
             self._submit(read_clock(self._clock, command.actor))
             return
-        if isinstance(command, _OPENING) and not self._status().has_relay:
+        if command.opens and not self._status().has_relay:
             raise DoorError("this door has no relay", "add [relay] to its door.toml")
         self._submit(command, expires)
         if isinstance(command, commands.HoldOpen) and (
@@ -162,11 +161,11 @@ class ControlHandler:
 def _refusal(command: commands.Command, status: m.Status) -> tuple[str, str] | None:
     """The cause and remedy, if the door's state after a command shows that it had no effect."""
     faults = status.faults
+    if status.lockdown and (command.opens or isinstance(command, commands.Enrol)):
+        return "the door is locked down", "release it first"
+    if command.opens and Alarm.RELAY in faults:
+        return faults[Alarm.RELAY]
     match command:
-        case commands.Unlock() | commands.HoldOpen() | commands.Enrol() if status.lockdown:
-            return "the door is locked down", "release it first"
-        case commands.Unlock() | commands.HoldOpen() if Alarm.RELAY in faults:
-            return faults[Alarm.RELAY]
         case commands.HoldOpen() if status.hold is None:
             if fault := faults.get(Alarm.FIRE) or faults.get(Alarm.CLOCK):
                 return f"the door cannot be held open: {fault[0]}", fault[1]

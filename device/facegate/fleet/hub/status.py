@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from facegate import site_time
-from facegate.access.commands import LockdownOrder
+from facegate.access.commands import OWN_DOOR, LockdownOrder
 from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet.hub.lockdowns import StandingOrders
@@ -16,11 +16,9 @@ from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
+from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import Grants, groups_of
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.signing import fingerprint
-
-THIS_DOOR = "This machine's door"  # What it is called while no daemon gives its name.
 
 
 class DoorStatus(Struct, frozen=True, kw_only=True):
@@ -169,13 +167,13 @@ def door_status(roster: Roster, door_id: str) -> DoorStatus | None:
 def own_door(roster: Roster) -> DoorStatus:
     state = DoorClient(roster.state).status_if_running()
     return DoorStatus(
-        name=state.name if state else THIS_DOOR,
+        name=state.name if state else "This machine's door",
         id=OWN_DOOR,
         groups=groups_of(roster.site.grants),
         grants=roster.site.grants,
         running=state is not None,
         alarms=tuple(state.alarms) if state else (),
-        lockdown=bool(state and state.lockdown),
+        lockdown=state.lockdown if state else DoorStore(roster).lockdown,
         version=state.version if state else None,
         **_from_state(state),
     )
