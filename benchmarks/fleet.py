@@ -162,7 +162,7 @@ def by_stick(fleet):
     hub, door = Hub(fleet.roster), Registry(fleet.roster).get(node.id)
     show("Write a stick", seconds(lambda: usb.load(hub, fleet.folder, door, time.time())), "s")
     show("  its size", usb.roster_file(fleet.folder, door.id).stat().st_size / 1e6, "MB")
-    show("Apply it", seconds(lambda: usb.visit(DoorSync(node.roster), fleet.folder, None)), "s")
+    show("Apply it", seconds(lambda: usb.visit(DoorSync(node.roster), fleet.folder)), "s")
 
 
 def run(folder):

@@ -18,6 +18,7 @@ from facegate.fleet.protocol.messages import HEARTBEAT_SECONDS, Publication
 from facegate.matching.bundle import Bundle
 from facegate.operations.recovery import backup
 from facegate.records import Roster
+from facegate.records.door.door_store import DoorStore
 from facegate.vault import LogFilter
 from tests.support.state import new_roster
 
@@ -224,7 +225,12 @@ class Site:
         busy = door.advance()
         if door.wants_bundle and not wanted:
             self._subscribe(machine, "bundle/")
-        return busy, list(door.outgoing(()))
+        observed = door.daemon  # Unless a test has said otherwise, a quiet daemon is running.
+        lockdowns = ("saved",) * DoorStore(machine.roster).lockdown
+        door.observe(observed or replace(QUIET_DOOR, lockdowns=lockdowns))
+        outgoing = list(door.outgoing())
+        door.observe(observed)
+        return busy, outgoing
 
     def _subscribe(self, machine, prefix):
         topics = [t for t in self.retained if t.startswith(prefix) and self._follows(machine, t)]

@@ -167,7 +167,7 @@ class FleetService:
         self._publisher.hub = time.monotonic() < self._heard + SILENCE_SECONDS
         self._follow([door_topics(door.id), *[piece_topic("+")] * door.wants_bundle])
         door.observe(self._publisher.status)
-        self._publish(door.outgoing(self._publisher.alarms, self._fault))
+        self._publish(door.outgoing(self._fault))
         if (
             self._session
             and time.monotonic() > max(self._heard, self._session.began) + SILENCE_SECONDS
@@ -184,7 +184,7 @@ class FleetService:
         self._fault = problem  # It stands until a header has been obeyed.
         if isinstance(self._role, DoorSync):
             with suppress(FacegateError):
-                self._publish(self._role.outgoing(self._publisher.alarms, problem))
+                self._publish(self._role.outgoing(problem))
         time.sleep(_PAUSE_AFTER_FAULT)
 
     def _follow(self, topics: Iterable[str]) -> None:

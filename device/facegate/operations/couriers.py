@@ -96,8 +96,6 @@ def issue(
 
 def takes_codes(roster: Roster, door: SiteDoor) -> bool:
     """False if its daemon says that it does not. One that is silent will decide for itself."""
-    if door.paired:
-        health = door.paired.health
-        return health.alarms is None or bool(health.state and health.state.courier_codes)
-    state = DoorClient(roster.state).status_if_running()
+    own = DoorClient(roster.state).status_if_running
+    state = door.paired.health.state if door.paired else own()
     return state is None or state.courier_codes

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facegate import site_time
-from facegate.daemon.client import DoorClient
 from facegate.fleet import FleetError
 from facegate.fleet.door import pairing
 from facegate.fleet.door.sync import DoorSync
@@ -103,8 +102,6 @@ def load_stick(roster: Roster, folder: Path, names: Sequence[str], *, actor: str
 @operation("fleet.apply_stick", locked=False)
 def apply_stick(roster: Roster, folder: Path, *, actor: str) -> usb.StickResult:
     """On a door: apply its roster from a stick, and leave a receipt there."""
-    daemon = DoorClient(roster.state)
-    alarms = tuple(sorted(daemon.status().alarms)) if daemon.running() else None
-    visit = usb.visit(DoorSync(roster), folder, alarms)
+    visit = usb.visit(DoorSync(roster), folder)
     roster.vault.audit("stick_applied", actor=actor, accepted=visit.accepted)
     return visit

@@ -47,7 +47,7 @@ def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
     expect(page.locator(".waiting")).to_have_count(0)
     page.get_by_text("What its camera sees").click()
     expect(page.get_by_alt_text("What the camera sees")).to_have_attribute("src", re.compile("jpg"))
-    inspect("door")
+    inspect("door-page")
     visit(page, "Health")
     expect(page.locator(".waiting")).to_have_count(0)
     inspect("health")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
 from facegate.fleet.door import receive_bundle
@@ -42,8 +43,6 @@ from facegate.version import VERSION
 
 _NOTE_EVERY = 600  # Seconds between notes that the hub is there, to spare the SD card.
 
-Alarms = tuple[str, ...] | None
-
 
 class _Reported(NamedTuple):
     """What the last report was made from. Another is due when any of it changes."""
@@ -51,7 +50,6 @@ class _Reported(NamedTuple):
     serial: int
     revision: int
     events: Events | None
-    alarms: Alarms
     problem: str | None
     daemon: Status | None
 
@@ -63,7 +61,7 @@ class DoorSync:
         self, roster: Roster, install: Callable[[Roster, bytes], None] = receive_bundle.install
     ) -> None:
         self._roster = roster
-        self._daemon: Status | None = None
+        self.daemon: Status | None = None  # As last observed.
         self._vault = roster.vault
         self._bundle = BundleSync(roster, install)
         self._writer = ReplicaWriter(roster)
@@ -142,9 +140,9 @@ class DoorSync:
 
     def observe(self, status: Status | None) -> None:
         """Take the daemon's status, for the next report."""
-        self._daemon = status and status.steady()
+        self.daemon = status and status.steady()
 
-    def outgoing(self, alarms: Alarms, problem: str | None = None) -> Iterator[Publication]:
+    def outgoing(self, problem: str | None = None) -> Iterator[Publication]:
         """A report, if the hub has not had this one. One batch of events is out at a time."""
         state = self.state
         if self.header is None or state.channel != self._channel or state.unpaired:
@@ -156,23 +154,24 @@ class DoorSync:
                 self._events, problem = None, str(error)
         problem = problem or self.problem
         basis = _Reported(
-            self.header.serial, self._vault.revision, self._events, alarms, problem, self._daemon
+            self.header.serial, self._vault.revision, self._events, problem, self.daemon
         )
         if basis != self._reported:
             self._reported = basis
-            yield self._report(self.header, self._events, alarms, problem)
+            yield self._report(self.header, self._events, problem)
 
-    def export(self, alarms: Alarms) -> Iterator[Publication]:
+    def export(self) -> Iterator[Publication]:
         """Reports that between them hold every event which the hub lacks."""
         if self.header is None or self.state.unpaired:
             return
+        self.observe(DoorClient(self._roster.state).status_if_running())
         merged = self.header.merged
         # One inventory is enough, and the last report has it.
         inventoried = replace(self.header, inventoried=self.state.version)
         while batch := log_sync.unsent(self._roster, merged):
-            yield self._report(inventoried, batch, alarms, whole=False)
+            yield self._report(inventoried, batch, whole=False)
             merged = log_sync.cursor_after(merged, batch.entries)
-        yield self._report(self.header, None, alarms)
+        yield self._report(self.header, None)
 
     def _take_header(self, sealed: bytes) -> None:
         state = self.state
@@ -273,19 +272,18 @@ class DoorSync:
         self,
         header: SyncHeader,
         batch: Events | None,
-        alarms: Alarms,
         problem: str | None = None,
         *,
         whole: bool = True,
     ) -> Publication:
-        state, daemon, order = self.state, self._daemon, header.lockdown
+        state, daemon, order = self.state, self.daemon, header.lockdown
         health = DoorHealth(
             people=len(self._roster),
             bundle=self._roster.bundles.current_id,
             wants_bundle=self.wants_bundle,
             pieces=len(self._bundle.download or ()),
             problem=problem or self.problem,
-            alarms=alarms,
+            alarms=tuple(sorted(daemon.alarms)) if daemon else None,
             lockdown=daemon.lockdown if daemon else DoorStore(self._roster).lockdown,
             protocol=PROTOCOL if self._upgraded else 0,
             restrictions=outdated.UNDERSTOOD,

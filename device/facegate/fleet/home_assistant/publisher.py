@@ -19,14 +19,17 @@ _POLL_SECONDS = 5.0  # When nothing happens. An event prompts a look at once.
 
 
 class StatusPublisher:
-    """Publishes on its own thread, so that a sync delays no alarm. Set `session` and `hub`."""
+    """Keeps the daemon's `status`, and publishes it. Set `session` and `hub`.
+
+    It has a thread of its own, so that a sync delays no alarm.
+    """
 
     def __init__(self, state: Path, device: Device | None) -> None:
         self.session: MqttSession | None = None
         self.hub: bool | None = None
         self._door = DoorClient(state)
         self._device = device
-        self._status: Status | None = None
+        self.status: Status | None = None
         self._shown: tuple[MqttSession | None, list[Publication]] = None, []
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="status", daemon=True)
@@ -39,15 +42,6 @@ class StatusPublisher:
         self._closing.set()
         self._thread.join(10)
 
-    @property
-    def status(self) -> Status | None:
-        return self._status
-
-    @property
-    def alarms(self) -> tuple[str, ...] | None:
-        status = self._status
-        return None if status is None else tuple(sorted(status.alarms))
-
     def _run(self) -> None:
         while not self._closing.is_set():
             try:
@@ -56,7 +50,7 @@ class StatusPublisher:
                 pass
             except FacegateError as error:
                 log.warning("Home Assistant has missed an event: %s", error)
-            self._status = None
+            self.status = None
             self._show(None)
             self._closing.wait(1)
 
@@ -66,14 +60,14 @@ class StatusPublisher:
             if self._closing.is_set():
                 return
             if event or time.monotonic() > looked + _POLL_SECONDS:
-                self._status, looked = self._door.status(), time.monotonic()
+                self.status, looked = self._door.status(), time.monotonic()
             self._show(event)
 
     def _show(self, event: Event | None) -> None:
         session, device = self.session, self._device
         if session is None or device is None:
             return
-        messages = device.retained(self._status, self.hub)
+        messages = device.retained(self.status, self.hub)
         shown = self._shown[1] if self._shown[0] is session else []
         for message in messages:
             if message not in shown:

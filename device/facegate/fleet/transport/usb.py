@@ -16,7 +16,7 @@ import msgspec
 
 from facegate.files import write_atomic
 from facegate.fleet import FleetError
-from facegate.fleet.door.sync import Alarms, DoorSync
+from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import Rejected
@@ -75,7 +75,7 @@ def load(hub: Hub, folder: Path, door: PairedDoor, now: float) -> Path:
     return path
 
 
-def visit(door: DoorSync, folder: Path, alarms: Alarms) -> StickResult:
+def visit(door: DoorSync, folder: Path) -> StickResult:
     """Apply this door's roster file, and leave a receipt in its place."""
     path = roster_file(folder, door.id)
     if not path.exists():
@@ -91,7 +91,7 @@ def visit(door: DoorSync, folder: Path, alarms: Alarms) -> StickResult:
         update = door.current_update(state)
         if door.header is None or (update and any(p.through > state.cursor for p in update.pages)):
             raise Rejected("part of it is damaged")
-    _write(receipt_file(folder, door.id), door.export(alarms))
+    _write(receipt_file(folder, door.id), door.export())
     path.unlink()  # It holds templates, and the people in it may be removed.
     return StickResult(update is not None, door.header.update is None, door.problem)
 
