@@ -71,13 +71,6 @@ class Schedule(msgspec.Struct, frozen=True):
                 bits |= ((1 << period.end) - (1 << period.start)) >> days_ago * _DAY_MINUTES
         return bits & self.WHOLE_DAY
 
-    def includes(self, other: "Schedule") -> bool:
-        """Whether it surely allows every time that another does."""
-        return self.holidays == other.holidays and self._day_minutes() >= other._day_minutes()
-
-    def _day_minutes(self) -> set[tuple[int, int]]:
-        return {(p.day, minute) for p in self.periods for minute in range(p.start, p.end)}
-
     def open_since(self, local: datetime) -> datetime | None:
         """When the unbroken hours around a time began, but at most a day ago. None if outside them.
 

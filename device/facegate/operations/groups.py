@@ -1,6 +1,5 @@
 """Giving groups doors, each with its hours, and noticing a mistyped group."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from facegate.fleet.protocol import stored
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.operations.site_doors import SiteDoor, find_door, site_doors
-from facegate.records import Person, Roster
+from facegate.records import Roster
 from facegate.records.entitlements import EVERYONE, Grants, is_group
 from facegate.records.person import clean_groups
 from facegate.records.versions import require_current
@@ -59,8 +58,8 @@ def set_door(
     if _store(roster, found, {**found.grants, group: name}):
         roster.vault.audit("group_door_set", actor=actor, group=group, at=found.name, schedule=name)
         if name and not (found.grants.get(group) or roster.site.is_hub):
-            for person in _with_every_door(roster, group):
-                roster.update(person.id, actor=actor, every_door=False)
+            for person_id in roster.store.with_every_door(group):
+                roster.update(person_id, actor=actor, every_door=False)
     return _group(group, site_doors(roster))
 
 
@@ -85,7 +84,7 @@ def caveat(roster: Roster, group: str = "") -> str:
         ],
     }
     said = [f"{what}: {', '.join(names)}." for what, names in notes.items() if names]
-    if holders := len(_with_every_door(roster, group)):
+    if holders := len(roster.store.with_every_door(group)):
         said.append(f'"Every door, any time" still admits {count(holders, "member")} of it.')
     return " ".join(said)
 
@@ -128,11 +127,6 @@ def _group(name: str, doors: list[SiteDoor]) -> Group:
         if hours := [door.grants[key] for key in (name, EVERYONE) if key in door.grants]:
             theirs[door.name] = None if None in hours else hours[0]
     return Group(name, theirs)
-
-
-def _with_every_door(roster: Roster, group: str) -> list[Person]:
-    members = roster.search(group=None if group == EVERYONE else group, limit=sys.maxsize).people
-    return [person for person in members if person.every_door]
 
 
 def _admits_everyone(door: SiteDoor) -> FleetError:

@@ -50,6 +50,8 @@ def _beyond_visitors_group(_: Roster, given: Arguments) -> str | None:
 def _beyond_own_visitors(roster: Roster, given: Arguments) -> str | None:
     """Otherwise reception could keep alive a pass that only a manager could have issued."""
     person = roster.get(given["person_id"])
+    if person and person.courier and not person.courier.group:
+        return "move a code that a manager issued"
     wider = person and person.visit and set(person.groups) - {VISITORS}
     return "move a pass for any group but `visitors`" if wider else None
 

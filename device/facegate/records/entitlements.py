@@ -95,7 +95,7 @@ def gains(before: Entitlements, after: Entitlements) -> bool:
     if first < _dates(before)[0] or last > _dates(before)[1]:
         return True
     return any(
-        _adds_hours(before.doors[door], before.schedule, hours, after.schedule)
+        adds_hours(before.doors[door], before.schedule, hours, after.schedule)
         for door, hours in after.doors.items()
     )
 
@@ -142,8 +142,11 @@ def _dates(held: Entitlements) -> tuple[date, date]:
 
 
 @lru_cache(1024)
-def _adds_hours(had: Hours, had_own: Schedule | None, has: Hours, own: Schedule | None) -> bool:
-    """Compares an ordinary week, each holiday, and the morning after each holiday."""
+def adds_hours(had: Hours, had_own: Schedule | None, has: Hours, own: Schedule | None) -> bool:
+    """Whether `has`, within one's `own` schedule, allows a minute that `had` and `had_own` do not.
+
+    It compares an ordinary week, each holiday, and the morning after each holiday.
+    """
     schedules = filter(None, (*(had or ()), had_own, *(has or ()), own))
     holidays = {day for schedule in schedules for day in schedule.holidays if day < date.max}
     week = (date.min + timedelta(days) for days in range(7, 14))

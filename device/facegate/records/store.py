@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from facegate.cards import canonical
 from facegate.records import index_keys
+from facegate.records.entitlements import EVERYONE
 from facegate.records.person import Kind, Person
 from facegate.records.table import Restore, Table
 from facegate.vault import Vault
@@ -75,6 +76,12 @@ class PersonStore:
         found = {p.id: p for key in keys for p in map(_decode, self._people.find(key))}.values()
         return [person for person in found if person.owner] or list(found)
 
+    def with_every_door(self, group: str) -> list[str]:
+        """The IDs of a group's members, or of EVERYONE, who have "Every door, any time"."""
+        if group == EVERYONE:
+            return [each for _, each, person in self.changes() if person and person.every_door]
+        return self._people.names(f"every-door:{group}")
+
     def has_visitors(self) -> bool:
         return self._people.has(_VISITOR)
 
@@ -132,6 +139,7 @@ class PersonStore:
         if person.kind is not Kind.MEMBER:  # Code for format 1 would take them for a member.
             self._vault.require_format(ROLES_FORMAT, "this limit on someone's access")
         keys = index_keys.every(person) + [_VISITOR] * bool(person.visit)
+        keys += [f"every-door:{group}" for group in person.groups if person.every_door]
         keys += [_INVITED] * bool(person.invitation and person.invitation.listed)
         self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:

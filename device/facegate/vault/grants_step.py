@@ -95,6 +95,10 @@ def named_keys(groups: Iterable[str], grants: Mapping[str, str | None]) -> list[
     return [] if any(map(grants.get, groups)) else [key for key in grants if key.startswith(";")]
 
 
+def person_lookups(person: Record) -> list[str]:
+    return [f"every-door:{group}" for group in person.get("groups", ()) if "every_door" in person]
+
+
 def person_down(person: Record) -> Record:
     limits = [field for field in ("application", "courier", "visit") if field in person]
     older = {key: value for key, value in person.items() if key not in ("every_door", "doors")}

@@ -63,7 +63,10 @@ MIGRATIONS = [
         then=grants_step.store_own_grants,
         records={
             "person": RecordChange(
-                grants_step.person_up, grants_step.person_down, context=grants_step.read_site
+                grants_step.person_up,
+                grants_step.person_down,
+                grants_step.person_lookups,
+                grants_step.read_site,
             ),
             "fleet-door": RecordChange(grants_step.door_up, grants_step.door_down),
         },

@@ -19,7 +19,13 @@ class IndexedChange(NamedTuple):
     holder: Person  # Only the part of their record that says which grants are theirs.
 
 
-def grants_part(person: Person) -> Person:
+@lru_cache(_MAX_CACHED)
+def _shared(holder: Person) -> Person:
+    """One copy for the many people whose grants are alike."""
+    return holder
+
+
+def _grants_part(person: Person) -> Person:
     return Person(
         "",
         "",
@@ -44,7 +50,7 @@ class ChangeIndex:
 
     def update(self) -> None:
         for revision, person_id, person in self._roster.store.changes_and_damage(self.revision):
-            change = IndexedChange(revision, person_id, grants_part(person or _NOBODY))
+            change = IndexedChange(revision, person_id, _shared(_grants_part(person or _NOBODY)))
             if person:
                 self._live[person_id] = change
                 self._changes.append(change)

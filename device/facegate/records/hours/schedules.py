@@ -3,6 +3,7 @@
 import msgspec
 
 from facegate.records import index_keys
+from facegate.records.entitlements import adds_hours
 from facegate.records.person import PeopleError, clean_name, fold, new_id
 from facegate.records.table import Table
 from facegate.schedule import Schedule
@@ -11,7 +12,7 @@ from facegate.vault import DamagedRecord, Vault
 SCHEDULES = Table(
     "schedule",
     Schedule,
-    lambda old, now: now is None or not now.includes(old),
+    lambda old, now: now is None or adds_hours((now,), None, (old,), None),
     keys=lambda schedule: [fold(schedule.name)],
 )
 _DOORS = ("site", "fleet-door")  # The spaces of this machine's door, and of a hub's doors.

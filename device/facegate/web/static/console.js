@@ -9,7 +9,6 @@
 //                             megabytes  the most that the server takes
 //                             clock      send this device's time as `now`
 //                             with       also send the fields of the form with this ID
-//   on a text field           chooses    typing in it ticks the choice with this value
 //   on a button               without    leave out this field
 //                             read-card  fill the form's `card` from the door's reader
 //   on a list of choices      reader     the URL of each door at which to read it
@@ -247,13 +246,6 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-read-card]")) readCard(target);
-});
-
-document.addEventListener("input", ({ target }) => {
-  const text = target.form?.querySelector("[data-chooses]");
-  if (!text) return;
-  if (target === text) text.form.querySelector(`[type=radio][value=${text.dataset.chooses}]`).checked = true;
-  else if (target.type === "radio") text.value = target.value === text.dataset.chooses ? text.defaultValue : "";
 });
 
 for (const image of all("[data-preview]")) {
