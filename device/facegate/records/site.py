@@ -67,6 +67,11 @@ class SiteStore:
         """When this state was last restored from a backup, in Unix time."""
         return _RESTORED(self._vault).get()
 
+    @property
+    def restored_revision(self) -> int:
+        """Records with a later revision than this did not come from the last restore's backup."""
+        return _RESTORED(self._vault).revision
+
     def mark_restored(self, *, made: float, actor: str) -> None:
         with self._vault.transaction():
             _RESTORED(self._vault).put(site_time.now())

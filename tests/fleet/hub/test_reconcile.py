@@ -6,8 +6,10 @@ from facegate.fleet import FleetError
 from facegate.fleet.door.pairing import join
 from facegate.fleet.hub import reconcile
 from facegate.fleet.protocol.messages import Publication
+from facegate.operations import groups
+from facegate.operations.recovery import backup
 from facegate.schedule import Schedule
-from tests.support.fleet import held
+from tests.support.fleet import PASSPHRASE, held
 from tests.support.state import fill_people
 
 
@@ -110,6 +112,23 @@ def test_narrower_groups_and_hours_are_not_widened_again(site, front, keep):
     assert (plan.groups, plan.schedules) == ({"front": {"lab": None}}, [shorter])
     assert [(p.name, p.suspended) for p in front.roster.all()] == [("Bob", False), ("Dave", True)]
     assert front.roster.schedules.all() == [shorter]
+
+
+def test_hours_that_the_hub_kept_through_a_restore_are_later_than_a_doors(site, front):
+    site.registry.set_groups("front", ["staff"], actor="test")
+    for name in "Shift", "Early", "Late":
+        site.roster.schedules.set(Schedule.parse(name, "Mon 09:00-10:00"), actor="test")
+    groups.set_door(site.roster, "night", "front", "Early", actor="test")
+    backup.back_up(site.roster, path := site.folder / "backup", PASSPHRASE, actor="test")
+    change_after_the_backup(site)
+    site.roster.schedules.set(moved := Schedule.parse("Shift", "Tue 09:00-10:00"), actor="test")
+    groups.set_door(site.roster, "night", "front", "Late", actor="test")
+    site.hub.reopen(lambda: backup.restore(path, PASSPHRASE, site.hub.state, actor="test"))
+    site.settle()
+    assert site.status("front").summary == "ahead of this hub"
+    resume(site)
+    assert front.roster.schedules.get("Shift") == moved
+    assert groups.named(site.roster, "night").doors["front"] == "Late"
 
 
 def test_a_door_that_missed_the_review_gets_its_own(site, front, keep):

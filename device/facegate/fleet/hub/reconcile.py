@@ -5,6 +5,7 @@ reports only a digest of each person, so one who differs is suspended, like one 
 be read. A door may have been stolen, so it can never add a person or one of its own grants.
 """
 
+import math
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,7 +22,11 @@ from facegate.schedule import Schedule
 
 
 def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDiff:
-    grants = _narrower(door, outdated.grants_in(inventory, door.id))
+    # What the hub has kept through a restore, or changed since, is later than the door's copy.
+    from_backup = roster.site.restored != Registry(roster).state.restored
+    later = roster.site.restored_revision if from_backup else math.inf
+    ours_later = bool(door.missed_review) or door.restarted > later
+    grants = _narrower(door.grants, outdated.grants_in(inventory, door.id), ours_later)
     erased, withdrawn = set(inventory.erased), set(inventory.withdrawn)
     diff = RestoreDiff([], [], [], [], grants)
     known = set()
@@ -38,8 +43,11 @@ def compare(roster: Roster, door: PairedDoor, inventory: Inventory) -> RestoreDi
             diff.changed.append(person_id)
     diff.unknown.extend(inventory.stamps.keys() - known)
     if door.missed_review is None:
+        older = {
+            s.name: s for revision, _, s in SCHEDULES(roster).changes() if s and revision < later
+        }
         for theirs in inventory.schedules:
-            if (ours := roster.schedules.get(theirs.name)) and SCHEDULES.stays(ours, theirs):
+            if theirs.name in older and SCHEDULES.stays(older[theirs.name], theirs):
                 diff.schedules.append(theirs)
     return diff
 
@@ -109,11 +117,11 @@ def _people(roster: Roster, ids: set[str]) -> list[Person]:
     return sorted(filter(None, map(roster.store.readable, ids)), key=lambda person: person.name)
 
 
-def _narrower(door: PairedDoor, theirs: Grants) -> Grants:
-    """The grants that both the hub and the door have, with the door's hours where it has some."""
-    ours, kept = door.grants, {}
+def _narrower(ours: Grants, theirs: Grants, ours_later: bool) -> Grants:
+    """The grants that both the hub and the door have, with the later hours where both have some."""
+    kept = {}
     for key in sorted({*ours, *theirs}):
         here, there = (each.get(key, each.get(EVERYONE, "")) for each in (ours, theirs))
         if "" not in (here, there) and f"{key}{there}".isprintable():
-            kept[key] = (here or there) if door.missed_review else (there or here)
+            kept[key] = (here or there) if ours_later else (there or here)
     return ours if theirs.get(EVERYONE, "") is None else kept
