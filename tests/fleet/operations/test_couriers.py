@@ -106,6 +106,12 @@ def test_receptions_code_works_only_where_and_when_a_visitor_could_enter(site, d
     groups.set_door(site.roster, "visitors", "front", "Never", **ME)
     site.settle()
     assert denial(doors[0].roster, van.id, time.time()) == "outside_door_hours"
+    visitors.reschedule(site.roster, van.id, None, time.time() + 900, actor="console:sam")
+    managers = couriers.issue(site.roster, "Lorry", ["front"], 1, None, time.time() + 600, **ME)
+    with pytest.raises(ForbiddenError, match="a manager issued"):
+        visitors.reschedule(
+            site.roster, managers.person.id, None, time.time() + 900, actor="console:sam"
+        )
 
 
 def test_a_code_cannot_be_shortened_or_stretched(site, doors):
