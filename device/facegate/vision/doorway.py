@@ -238,19 +238,17 @@ class _View:
         if len(beside) < _MIN_BLOCKS:
             return Doorway.GONE
         # Patterns cost the most, and are needed only where the light has changed.
-        detail, near = _detail(scene.grey), beside[:_NEAREST]
-        seen = self._verdict(self._alike(scene, _amount(detail), near), beside)
-        return seen if seen is Doorway.CLEAR else self._verdict(self.agreeing(scene, near), beside)
-
-    def agreeing(self, scene: Scene, near: _Indices | None = None) -> _Mask:
-        """Which blocks are as in this view. Exposure is judged on those `near`, or else on all."""
         detail = _detail(scene.grey)
-        amount = _amount(detail)
-        same = self._same_pattern(detail, amount)
-        agreeing = same | self._alike(scene, amount, self.known if near is None else near)
-        if np.count_nonzero(same) >= _MIN_BLOCKS:  # Those show the colour of the light, too.
-            agreeing |= self._alike(scene, amount, same, any_light=True)
-        return agreeing
+        alike = self._alike(scene, _amount(detail), beside[:_NEAREST])
+        if self._verdict(alike, beside) is Doorway.CLEAR:
+            return Doorway.CLEAR
+        return self._verdict(alike | self._alike_in_any_light(scene, detail), beside)
+
+    def agreeing(self, scene: Scene) -> _Mask:
+        """Which blocks of a whole scene are as in this view."""
+        detail = _detail(scene.grey)
+        alike = self._alike(scene, _amount(detail), self.known)
+        return alike | self._alike_in_any_light(scene, detail)
 
     def resembles(self, scene: Scene) -> bool:
         """Whether an empty scene has most of this view's blocks, and of its or their patterns."""
@@ -295,7 +293,7 @@ class _View:
         """Which blocks have kept their amount of detail, and their colour beside `reference`."""
         change = scene.colours - self.scene.colours
         if any_light:
-            change -= np.median(change[:, reference], axis=1, keepdims=True)
+            change -= np.sort(change[:, reference])[:, [np.count_nonzero(reference) // 2]]
         shade = change.sum(axis=0) / 3
         shades = np.sort(shade[reference])
         exposure = shades[len(shades) // 2]
@@ -303,6 +301,14 @@ class _View:
         alike &= (abs(change - shade).max(axis=0) <= _MAX_TINT) & (abs(exposure) <= _MAX_EXPOSURE)
         alike &= abs(shade - exposure) <= _MAX_SHADE
         return alike
+
+    def _alike_in_any_light(self, scene: Scene, detail: Floats) -> _Mask:
+        """The blocks with the same pattern, and those whose colour has changed as theirs has."""
+        amount = _amount(detail)
+        same = self._same_pattern(detail, amount)
+        if np.count_nonzero(same) < _MIN_BLOCKS:
+            return same
+        return same | self._alike(scene, amount, same, any_light=True)
 
     def _same_pattern(self, detail: Floats, amount: Floats) -> _Mask:
         same = self._textured & self.known
@@ -324,8 +330,8 @@ class _StoredView(msgspec.Struct, frozen=True):
 def _detail(grey: Floats) -> Floats:
     """(blocks, pixels): each block less its level and slopes."""
     blocks = grey.reshape(_ROWS, _BLOCK, _COLUMNS, _BLOCK).swapaxes(1, 2).reshape(-1, _BLOCK**2)
-    detail: Floats = blocks - (blocks @ _SHADING) @ _SHADING.T
-    return detail
+    blocks -= (blocks @ _SHADING) @ _SHADING.T
+    return blocks
 
 
 def _amount(detail: Floats) -> Floats:
