@@ -27,13 +27,15 @@ def test_edits(facegate, roster):
     facegate.ok("people", "suspend", "Ada King")
     assert facegate.ok("people", "list").out.splitlines()[1] == (
         "Ada King  0012, 34  Suspended  face exempt; PIN; until 2028-01-31; schedule Office; "
-        "in lab, staff"
+        "every door, any time; in lab, staff"
     )
     assert roster.by_pin("2468").name == "Ada King"
     cleared = ["--valid-until", "none", "--schedule", "none", "--groups", "none"]
-    facegate.ok("people", "edit", "Ada King", *cleared, "--no-face-exempt", "--no-pin")
+    facegate.ok(
+        "people", "edit", "Ada King", *cleared, "--no-every-door", "--no-face-exempt", "--no-pin"
+    )
     facegate.ok("people", "resume", "Ada King")
-    assert facegate.ok("people", "list", "king").out.splitlines()[1].endswith("34  No face")
+    assert facegate.ok("people", "list", "king").out.splitlines()[1].endswith("No door  no face")
 
 
 def test_cards_are_revoked_and_replaced(facegate):

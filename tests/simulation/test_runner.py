@@ -200,7 +200,7 @@ def test_the_clock_and_schedules(simulate, roster):
 
 
 def test_a_hub_admits_only_its_own_doors_groups(simulate, roster):
-    roster.site.set_door_groups(["lab"], actor="test")
+    roster.update(roster.named("alice").id, every_door=False, actor="test")
     assert outcomes(simulate(visit(0, "alice"))) == ["wrong_door"]
 
 

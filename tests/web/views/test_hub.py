@@ -68,6 +68,7 @@ def test_a_group_comes_back_to_a_door_only_with_hours_that_are_chosen(console, d
     form = {"door": door.id, "group": "staff", "page": "door"}
     console.post("/groups", schedule="Day", **form)
     assert '"Day" selected' in console.page(f"/doors/{door.id}")
+    assert "already" in console.refusal("/groups", schedule="*", new="", **form)
     assert "Admits staff (Day)" in console.text("/")
     console.post("/groups/remove", **form)
     assert "Choose the hours" in console.refusal("/groups", schedule="", **form)

@@ -11,7 +11,7 @@ from facegate.operations.site_doors import find_door, site_doors
 from facegate.records.entitlements import describe, holder
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, field, question, seen
+from facegate.web.forms import done, field, question, seen, ticked
 from facegate.web.pages import Pages
 
 routes = Pages("groups", "/groups")
@@ -46,6 +46,8 @@ def set_door() -> Redirect:
         where = door.name if door.paired else "this machine's door"
         doubt = groups.doubt_for_door(roster, group.name) or ""
         question(f"{doubt} This lets {holder(group.name)} use {where} {when}.".strip())
+    elif ticked("new"):
+        raise WebError(f"{holder(group.name)} has this door already", "change its hours there")
     schedule = None if hours == ANY_TIME else hours
     groups.set_door(roster, group.name, door.id, schedule, seen=seen(), actor=actor())
     return _back("Saved.", group.name)
