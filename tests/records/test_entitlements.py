@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from facegate.records import Person
 from facegate.records.entitlements import EVERYONE, entitlements, gains, with_groups
-from facegate.records.hours.visit import Visit
+from facegate.records.person import Visit
 from facegate.schedule import Schedule
 
 SCHEDULES = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from facegate import site_time
+from facegate.access.commands import OWN_DOOR
 from facegate.access.rules import CODE_DIGITS
 from facegate.daemon.client import DoorClient
 from facegate.fleet import FleetError
@@ -15,7 +16,7 @@ from facegate.operations.site_doors import SiteDoor, find_door, site_doors
 from facegate.records import Person, Roster
 from facegate.records.credentials import role_of
 from facegate.records.entitlements import EVERYONE
-from facegate.records.hours.visit import OWN_DOOR, VISITORS, Courier
+from facegate.records.person import VISITORS, Courier
 from facegate.text import count
 
 MAX_USES = 100

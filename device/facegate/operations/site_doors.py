@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from facegate.access.commands import OWN_DOOR
 from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
 from facegate.records.entitlements import Grants
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.person import fold
 
 

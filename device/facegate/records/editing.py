@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from facegate import site_time
 from facegate.formats.dates import today
 from facegate.records import index_keys
-from facegate.records.hours.schedules import Schedules
 from facegate.records.person import (
     Details,
     Kind,
@@ -18,6 +17,7 @@ from facegate.records.person import (
     clean_name,
 )
 from facegate.records.pins import Pins
+from facegate.records.schedules import Schedules
 from facegate.records.site import SiteStore
 from facegate.records.store import PersonStore
 

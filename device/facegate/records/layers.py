@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from facegate.cards import canonical
 from facegate.records.entitlements import entitlements, gains
-from facegate.records.hours.schedules import Schedules
 from facegate.records.person import Details, Person, value_as_text
 from facegate.records.revocations import RevocationStore
+from facegate.records.schedules import Schedules
 from facegate.records.store import about
 from facegate.records.table import Table
 from facegate.text import count

@@ -14,9 +14,9 @@ from facegate.cards import canonical, tidy
 from facegate.errors import FacegateError
 from facegate.formats.fields import Option, keys
 from facegate.records.faces.invitation import Invitation
-from facegate.records.hours.visit import Courier, Visit
 
 SWITCHES = ("suspended", "face_exempt", "long_unlock", "every_door")
+VISITORS = "visitors"  # The group that a visitor is in by default.
 MAX_NAME = 200
 MAX_CARDS = 20
 MAX_GROUPS = 200
@@ -38,6 +38,28 @@ class Kind(StrEnum):
     VISITOR = "visitor"
     COURIER = "courier"
     APPLICATION_USER = "application_user"  # A kiosk application's own user. No door opens.
+
+
+class Visit(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A pass, in Unix times. The start is included and the end is not."""
+
+    start: float
+    end: float
+    closed: bool = False  # Whether their cards, PIN and face have been deleted since.
+
+
+class Courier(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The terms of a code that works alone. The code itself is the person's PIN.
+
+    Each door has its own share of the uses, so that the total holds while doors are offline.
+    """
+
+    issued: float
+    shares: tuple[tuple[str, int], ...]  # Each door's ID, and its uses.
+    group: str | None = None  # If set, the code works only where and when that group may enter.
+
+    def share(self, door_id: str) -> int:
+        return dict(self.shares).get(door_id, 0)
 
 
 class Person(msgspec.Struct, frozen=True, omit_defaults=True):

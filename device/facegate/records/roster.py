@@ -15,10 +15,9 @@ from facegate.cards import CardError, tidy
 from facegate.errors import Remedy
 from facegate.formats.moments import show_moment
 from facegate.records import editing, index_keys
+from facegate.records.door.code_uses import CodeUses
 from facegate.records.faces.bundle_store import BundleStore
 from facegate.records.faces.invitation import Ending, Mode
-from facegate.records.hours.code_uses import CodeUses
-from facegate.records.hours.schedules import Schedules
 from facegate.records.layers import Layers, LayerStore
 from facegate.records.name_index import NameIndex, sort_key
 from facegate.records.person import (
@@ -32,6 +31,7 @@ from facegate.records.person import (
 )
 from facegate.records.pins import Pins
 from facegate.records.revocations import Reinstated, RevocationStore
+from facegate.records.schedules import Schedules
 from facegate.records.site import SiteStore
 from facegate.records.store import PersonStore
 from facegate.vault import DamagedRecord, LogEntry, Vault

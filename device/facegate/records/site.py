@@ -3,9 +3,10 @@
 import msgspec
 
 from facegate import site_time
+from facegate.access.commands import OWN_DOOR
 from facegate.records import index_keys
 from facegate.records.entitlements import Grants, exceeds
-from facegate.records.hours.visit import OWN_DOOR, VISITORS
+from facegate.records.person import VISITORS
 from facegate.records.retention import Retention
 from facegate.records.table import Restore, Single
 from facegate.vault import Vault, grants_step

@@ -29,8 +29,8 @@ from facegate.hardware.simulated import (
     SimulatedReader,
     SimulatedRelay,
 )
+from facegate.records.door.code_uses import CodeUses
 from facegate.records.door.door_store import DoorStore
-from facegate.records.hours.code_uses import CodeUses
 from facegate.records.person import Person
 from facegate.records.roster import Roster
 from facegate.simulation.scenario import SWITCHES, Scenario, ScenarioStep

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from facegate.errors import FacegateError, Remedy
 from facegate.formats.dates import today
 from facegate.operations.log import LogLine
-from facegate.records.hours.visit import Visit
+from facegate.records.person import Visit
 from facegate.text import count
 
 # Other names read well enough with spaces for their underscores.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from facegate.access.commands import OWN_DOOR
 from facegate.fleet.hub.change_index import ChangeIndex, IndexedChange
 from facegate.fleet.protocol.messages import (
     PAGE_BYTES,
@@ -19,7 +20,6 @@ from facegate.fleet.protocol.messages import (
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Person
 from facegate.records.entitlements import granted
-from facegate.records.hours.visit import OWN_DOOR
 
 _RECORD_BYTES = 200  # Roughly, without the template.
 _ID_BYTES = 17

@@ -17,7 +17,7 @@ from facegate.fleet.protocol.messages import Inventory, stamp
 from facegate.fleet.protocol.stored import PairedDoor, RestoreDiff
 from facegate.records import Person, Roster
 from facegate.records.entitlements import EVERYONE, Grants, granted
-from facegate.records.hours.schedules import SCHEDULES
+from facegate.records.schedules import SCHEDULES
 from facegate.schedule import Schedule
 
 

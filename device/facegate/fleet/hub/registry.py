@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from facegate.access.commands import OWN_DOOR
 from facegate.fleet import FleetError
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode, offer
@@ -12,7 +13,6 @@ from facegate.fleet.protocol.messages import START
 from facegate.fleet.protocol.stored import HubState, PairedDoor
 from facegate.records import Roster, index_keys
 from facegate.records.entitlements import describe, exceeds, with_groups
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.person import clean_name, fold
 from facegate.records.table import Table
 from facegate.vault import LogFilter, grants_step

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from facegate.access.commands import OWN_DOOR
 from facegate.daemon.client import DoorClient, DoorError
 from facegate.daemon.config import load_config
 from facegate.errors import FacegateError
@@ -17,7 +18,6 @@ from facegate.install.doctor.door import (
 from facegate.install.doctor.machine import check_clock, check_disk, check_throttling
 from facegate.install.doctor.storage import check_storage
 from facegate.operations.door import examine
-from facegate.records.hours.visit import OWN_DOOR
 
 __all__ = ["Check", "Level", "checks", "checks_at"]
 

@@ -23,7 +23,7 @@ from facegate.operations.recovery.damage import refit_template
 from facegate.records import Person, Roster, card_reads, index_keys
 from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import EVERYONE, Grants, entitlements, gains
-from facegate.records.hours.schedules import SCHEDULES
+from facegate.records.schedules import SCHEDULES
 from facegate.records.store import PEOPLE, TEMPLATES
 from facegate.records.table import DECLARED, Declaration, Restore, Single, Table
 from facegate.text import count

@@ -4,12 +4,12 @@ from functools import cache
 
 from facegate import site_time
 from facegate.access.cardholder import Cardholder, Invited
+from facegate.access.commands import OWN_DOOR
 from facegate.records import Person, Roster
 from facegate.records.entitlements import Entitlements, entitlements
 from facegate.records.faces import enrolment_requests
 from facegate.records.faces.enrolment_review import lapsed
 from facegate.records.faces.invitation import Ending
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.person import Kind
 
 

@@ -12,9 +12,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from facegate.access.commands import OWN_DOOR
 from facegate.access.messages import SubmitEnrolment
 from facegate.records.faces.invitation import ATTENDED_SECONDS, DELIVERY_SECONDS
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.person import Person, new_id
 from facegate.records.roster import Roster
 from facegate.records.store import about

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
+from facegate.access.commands import OWN_DOOR
 from facegate.operations import groups
 from facegate.operations.roles import VIEWER
 from facegate.operations.site_doors import site_doors
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.versions import version
 from facegate.web.context import actor, site
 from facegate.web.rest.doors import LOCAL, get_door

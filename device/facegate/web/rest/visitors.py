@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from facegate.access.commands import OWN_DOOR
 from facegate.operations import couriers, visitors
 from facegate.operations.importing.people_sync import checked
 from facegate.operations.roles import VIEWER
-from facegate.records.hours.visit import OWN_DOOR
 from facegate.records.versions import version
 from facegate.web.context import actor, site
 from facegate.web.rest.doors import LOCAL

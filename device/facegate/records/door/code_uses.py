@@ -1,6 +1,6 @@
 """How often each courier's code has opened this machine's door."""
 
-from facegate.records.hours.visit import OWN_DOOR
+from facegate.access.commands import OWN_DOOR
 from facegate.records.person import Person
 from facegate.records.site import SiteStore
 from facegate.records.table import Restore, Table

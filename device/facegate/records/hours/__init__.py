@@ -1,1 +1,0 @@
-"""When people may enter: schedules, groups' hours, visitors' passes and couriers' codes."""
