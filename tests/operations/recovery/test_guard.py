@@ -19,6 +19,7 @@ from facegate.schedule import Schedule
 from facegate.vault import Lockout, archive
 from facegate.vault.sealing import Sealer
 from tests.support.command import Facegate
+from tests.support.site_access import denial
 from tests.support.state import new_roster, sql
 
 ME = {"actor": "test"}
@@ -260,3 +261,17 @@ def test_every_kind_of_record_declares_what_a_restore_does_with_it():
     assert ("person",) in declared
     assert declared <= known
     assert set(re.findall(r'\.records\("([\w-]+)"\)', source)) <= {space for space, *_ in known}
+
+
+def test_someone_who_has_moved_group_keeps_the_new_one_and_gains_no_hour(state):
+    cli = Facegate(state)
+    with new_roster(state) as roster:
+        set_hours(roster, Days="Mon-Fri 08:00-18:00", Evenings="Mon-Fri 18:00-22:00")
+        for group, schedule in ("staff", "Days"), ("cleaners", "Evenings"):
+            cli.ok("groups", "set", group, "--schedule", schedule)
+        cy, path = add(roster, "Cy", groups=["staff"]), back_up(roster)
+    cli.ok("people", "edit", "Cy", "--groups", "cleaners")
+    assert "Kept as it is now: Cy (groups)." in restore(path, state)
+    with Roster.open(state) as roster:
+        times = "2035-03-05 09:00", "2035-03-05 19:00", "2035-03-10 09:00"  # The last a Saturday.
+        assert [denial(roster, cy, time) is None for time in times] == [False, True, False]
