@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from facegate.operations import cards, people
+from facegate.operations import people
 from facegate.operations.recovery import backup
 from facegate.operations.reports.subject_export import export_subject
 from facegate.records import Roster
@@ -40,7 +40,7 @@ def test_reads_at_another_door_are_in_the_download_and_are_erased_everywhere(sit
     door, ann = site.doors["lab"], site.roster.named("Ann").id
     read(door.roster, "987654", "111", "555")
     site.wait(1)
-    cards.revoke(site.roster, ann, "111", **ME)
+    people.revoke_card(site.roster, ann, "111", **ME)
     download = json.loads(export_subject(site.roster, ann, **ME))["log"]
     reads = [line["details"] for line in download if line["event"] == "denied"]
     assert [(each["card"], each["door"]) for each in reads] == [("987654", "lab"), ("111", "lab")]

@@ -11,8 +11,8 @@ from facegate.access.messages import LookUp
 from facegate.daemon.door.lookup import look_up
 from facegate.formats.dates import today
 from facegate.matching.sample import PackedSample
-from facegate.operations import cards, invitations, people
 from facegate.operations import faces as face_operations
+from facegate.operations import invitations, people
 from facegate.operations.auth import tokens
 from facegate.operations.roles import ForbiddenError, Role
 from facegate.records import PeopleError
@@ -69,13 +69,13 @@ def suspend_and_resume(roster, ada):
 
 
 def revoke_and_return(roster, ada):
-    cards.revoke(roster, ada, "1", actor="test")
-    cards.add(roster, ada, "1", actor="test")
+    people.revoke_card(roster, ada, "1", actor="test")
+    people.add_card(roster, ada, "1", actor="test")
 
 
 def revoke_a_later_card(roster, ada):
-    cards.add(roster, ada, "2", actor="test")
-    cards.revoke(roster, ada, "2", actor="test")
+    people.add_card(roster, ada, "2", actor="test")
+    people.revoke_card(roster, ada, "2", actor="test")
 
 
 @pytest.mark.parametrize(

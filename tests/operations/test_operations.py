@@ -9,7 +9,7 @@ import pytest
 
 from facegate import operations
 from facegate.errors import FacegateError, Remedy
-from facegate.operations import cards, log, people, schedules, settings
+from facegate.operations import log, people, schedules, settings
 from facegate.operations.auth import kiosk
 from facegate.operations.operation import OPERATIONS, operation
 from facegate.records.versions import StaleError, version
@@ -68,7 +68,7 @@ def test_an_operation_that_fails_leaves_no_change_and_no_entry(roster):
 
 def test_a_change_applies_to_the_record_as_it_then_stands(roster):
     ann = people.add(roster, {"name": "Ann", "cards": ["1001"]}, **ME)
-    assert cards.revoke(roster, ann.id, "0x3E9", **ME) == ["1001"]
+    assert people.revoke_card(roster, ann.id, "0x3E9", **ME) == ["1001"]
     change = people.update(roster, ann.id, {"add_cards": ["2001"]}, **ME)
     assert (change.before.cards, change.after.cards) == ((), ("2001",))
 

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 )
 
 from facegate.errors import FacegateError
-from facegate.operations import cards, faces, lockouts, people
+from facegate.operations import faces, lockouts, people
 from facegate.operations.auth import administrators, kiosk
 from facegate.operations.importing import people_sync
 from facegate.operations.importing.people_import import import_people
@@ -124,7 +124,7 @@ class TakingAway(RuleBasedStateMachine):
         if (person := roster.by_name(name)) is None:
             return
         if what == "card":
-            self.take(cards.replace, roster, person.id, person.cards[1:], **ME)
+            self.take(people.replace_cards, roster, person.id, person.cards[1:], **ME)
         elif what == "entry":
             self.take(people.suspend, roster, person.id, **ME)
         elif what == "consent":
@@ -153,7 +153,7 @@ class TakingAway(RuleBasedStateMachine):
         elif what == "attempts":
             lockouts.clear(roster, person.id, **ME)
         else:
-            cards.add(roster, person.id, what := CARDS[name][what], **ME)
+            people.add_card(roster, person.id, what := CARDS[name][what], **ME)
         self.give(person.id, what)
 
     @rule(name=names, term=terms)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from facegate.matching.verifier import Verifier
-from facegate.operations import bundles, cards
+from facegate.operations import bundles, people
 from facegate.operations.recovery import backup
 from facegate.records import Roster
 from tests.support.state import new_roster, on_disk
@@ -49,7 +49,7 @@ def beside(job, stall, change):
 
 
 def revoke(roster, person_id):
-    cards.revoke(roster, person_id, "1001", **ME)
+    people.revoke_card(roster, person_id, "1001", **ME)
 
 
 def test_a_long_change_is_undone_and_run_again_after_a_revocation(roster):

@@ -25,6 +25,7 @@ from facegate.records import Person, Roster
 from facegate.records.door.cardholders import Cardholders
 from facegate.records.entitlements import Entitlements, entitlements
 from facegate.records.person import Kind
+from facegate.text import count, duration
 from facegate.vault import DamagedRecord
 
 
@@ -37,15 +38,15 @@ class Outage(StrEnum):
     OUTDATED = "door_outdated"
 
 
-class DoorAccess(Struct, frozen=True):
+class AccessAtDoor(Struct, frozen=True):
     """Whether a person can get in at one door.
 
-    `reason` is None if this door admits them. If `pending`, that holds once it has heard.
+    `reason` is null if this door admits them. If `pending`, that holds once it has heard.
     """
 
     door: str
-    reason: Denial | Outage | None
-    pending: bool = False
+    reason: str | None  # A `Denial` or an `Outage`.
+    pending: bool
 
 
 class Access(Struct, frozen=True):
@@ -59,8 +60,8 @@ class Access(Struct, frozen=True):
     """
 
     allowed: Literal["yes", "no", "pending"]
-    reason: Denial | Outage | None
-    doors: list[DoorAccess]
+    reason: str | None
+    doors: list[AccessAtDoor]
     retry_after: float | None = None
     kiosk: bool = False
 
@@ -133,7 +134,7 @@ class AccessCheck:
         held: Entitlements,
         cardholder: Cardholder,
         revision: int,
-    ) -> DoorAccess:
+    ) -> AccessAtDoor:
         paired = door.id != OWN_DOOR
         if paired:  # The cardholder is as this machine's own door sees them.
             here, hours = door.id in held.doors, held.doors.get(door.id)
@@ -148,7 +149,9 @@ class AccessCheck:
             outage = Outage.OUTDATED
         timed = person.schedule or cardholder.door_hours
         behind = revision > door.heard_through or bool(timed and not door.has_schedules)
-        return DoorAccess(door.name, best_case(cardholder, situation) or outage, paired and behind)
+        return AccessAtDoor(
+            door.name, best_case(cardholder, situation) or outage, paired and behind
+        )
 
 
 def _situation(door: DoorStatus) -> Situation:
@@ -169,3 +172,81 @@ def _outage(door: DoorStatus, kiosk: bool) -> Outage | None:
     if door.shadow:
         return Outage.SHADOW_MODE
     return Outage.RELAY_FAULT if Alarm.RELAY in door.alarms and not kiosk else None
+
+
+# In an administrator's words
+
+_NAMED_DOORS = 5
+# A label for a list, and the end of a sentence.
+_REASONS: dict[str, tuple[str, str]] = {
+    Denial.SUSPENDED: ("Suspended", "they are suspended"),
+    Denial.EXPIRED: ("Expired", "their last day has passed"),
+    Denial.NOT_YET_VALID: ("Not started", "their first day has not come"),
+    Denial.OUTSIDE_SCHEDULE: ("Outside hours", "it is outside their hours"),
+    Denial.OUTSIDE_DOOR_HOURS: ("Outside hours", "it is outside their groups' hours at the door"),
+    Denial.VISIT_NOT_STARTED: ("Expected", "their visit has not started"),
+    Denial.VISIT_OVER: ("Visit over", "their visit is over"),
+    Denial.CODE_USED_UP: ("Used up", "their code has no uses left"),
+    Denial.CODE_NOT_ALLOWED: ("No codes", "the door takes no courier's code"),
+    Denial.CARD_NEEDED: ("No card", "they have no card"),
+    Denial.NOT_ENROLLED: ("No face", "they have no face enrolled"),
+    Denial.NO_PIN: ("No PIN", "they have no PIN"),
+    Denial.WRONG_DOOR: (
+        "No door",
+        'no door admits their groups, and they lack "Every door, any time"',
+    ),
+    Denial.LOCKED_OUT: ("Locked out", "failed attempts have locked them out"),
+    Denial.LOCKDOWN: ("Lockdown", "the door is locked down"),
+    Denial.CLOCK_UNTRUSTED: ("Clock not set", "they have dates or hours, and the clock is not set"),
+    Denial.CAMERA_FAULT: ("No camera", "the camera is not working"),
+    Outage.OUTDATED: ("Door outdated", "the door takes no new or changed people until its upgrade"),
+    Denial.STORAGE_FAULT: ("Damaged record", "their face or their schedule is damaged"),
+    Outage.NOT_RUNNING: ("Door not running", "their record is in order, but no door is running"),
+    Outage.SHADOW_MODE: ("Shadow mode", "the door is in shadow mode, and opens for nobody"),
+    Outage.RELAY_FAULT: ("Lock fault", "the door's relay is not working"),
+}
+
+
+def label(access: Access) -> str:
+    """A word or two, for a list."""
+    if access.reason:
+        return _words(access.reason)[0] + (", pending" if access.unheard else "")
+    if access.allowed == "pending":
+        return "Pending"
+    return "Can be checked" if access.kiosk else "Can get in"
+
+
+def door_label(door: AccessAtDoor) -> str:
+    if door.pending:
+        return "Yet to hear"
+    if door.reason == Denial.WRONG_DOOR:
+        return "Not their door"
+    return _words(door.reason)[0] if door.reason else "Can get in"
+
+
+def describe(access: Access) -> str:
+    """Whole sentences."""
+    verb = "pass a check" if access.kiosk else "get in"
+    why = _words(access.reason)[1] if access.reason else ""
+    if access.reason == Denial.LOCKED_OUT and access.retry_after:
+        why += f" for another {duration(access.retry_after)}"
+    if not access.unheard:
+        return f"They cannot {verb} now: {why}." if why else f"They can {verb} now."
+    lag = f"Pending: {_doors(access.unheard)} yet to hear of their latest changes"
+    if why:
+        return f"{lag}, and may still let them in. After that they cannot get in: {why}."
+    if access.allowed == "pending":
+        return f"{lag}. After that they can get in."
+    return f"They can get in now. {lag}, and may still go by their old cards and limits."
+
+
+def _words(reason: str) -> tuple[str, str]:
+    plain = reason.replace("_", " ")
+    return _REASONS.get(reason, (plain.capitalize(), plain))
+
+
+def _doors(names: list[str]) -> str:
+    if len(names) > _NAMED_DOORS:
+        return f"{count(len(names), 'door')} have"
+    *others, last = names
+    return f"{', '.join(others)} and {last} have" if others else f"{last} has"

@@ -1,7 +1,7 @@
 """An operation: one thing that a user can ask for, declared once for every interface.
 
     @operation("cards.add", MANAGER, says="Gave {person.name} card {card}.")
-    def add(roster: Roster, person_id: str, card: Text, *, actor: str) -> Person:
+    def add_card(roster: Roster, person_id: str, card: Text, *, actor: str) -> Person:
         '''Give a person a card.'''
 
 Its parameters are its request (see `formats.fields`), from which `cli.actions`, `web.pages` and

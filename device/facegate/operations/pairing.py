@@ -17,9 +17,9 @@ from facegate.fleet.protocol.stored import PairedDoor
 from facegate.fleet.transport import usb
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER, OWNER
-from facegate.operations.settings import apply_retention
 from facegate.records import Roster
 from facegate.records.entitlements import Grants
+from facegate.records.expiry import apply_retention
 from facegate.records.faces.enrolment_review import review
 from facegate.records.person import fold
 from facegate.records.versions import require_current

@@ -1,12 +1,14 @@
-"""Adding, changing, suspending and removing people."""
+"""Adding, changing, suspending and removing people, and giving and revoking their cards."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
+from facegate.cards import canonical, tidy
 from facegate.formats.fields import Text
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
-from facegate.records import Details, Person, Roster, card_reads
+from facegate.records import Details, PeopleError, Person, Roster, card_reads
 from facegate.records.person import PlainDetails
 from facegate.records.versions import require_current, version
 
@@ -98,3 +100,28 @@ def remove(roster: Roster, person_id: str, *, actor: str) -> None:
     roster.remove(person_id, actor=actor)
     revocations = roster.revocations
     card_reads.erase_marked(roster, revocations.key, revocations.readable(person_id).cards)
+
+
+@operation("cards.add", MANAGER, says="Card added.")
+def add_card(roster: Roster, person_id: str, card: str, *, actor: str) -> Person:
+    return roster.update(person_id, actor=actor, add_cards=[card])
+
+
+@operation("cards.replace", MANAGER, takes_away=True)
+def replace_cards(
+    roster: Roster, person_id: str, cards: Sequence[str], *, actor: str, since: int | None = None
+) -> Person:
+    """Revoke every card that they hold, and give them these. `since` is as in `update`."""
+    roster.refuse_undoing(since, roster.require(person_id), {"cards": cards})
+    return roster.update(person_id, actor=actor, cards=cards)
+
+
+@operation("cards.revoke", MANAGER, says="Revoked {person.name}'s card {result}.", takes_away=True)
+def revoke_card(roster: Roster, person_id: str, card: str | None, *, actor: str) -> list[str]:
+    """Revoke a card, however it is spelt, or with None all of theirs. Returns those revoked."""
+    person, number = roster.require(person_id), None if card is None else canonical(tidy(card))
+    revoked = [held for held in person.cards if number in (None, canonical(held))]
+    if not revoked:
+        raise PeopleError("no such card", f"{person.name} has {', '.join(person.cards) or 'none'}")
+    roster.update(person_id, actor=actor, cards=[c for c in person.cards if c not in revoked])
+    return revoked

@@ -8,7 +8,6 @@ from facegate.formats.fields import Option
 from facegate.operations.operation import operation
 from facegate.operations.roles import OWNER
 from facegate.records import Retention, Roster, expiry
-from facegate.records.expiry import apply_retention as apply_retention
 from facegate.records.versions import require_current
 
 

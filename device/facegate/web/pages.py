@@ -5,7 +5,7 @@
     @routes.page("/<person_id>", VIEWER)
     def show(person_id: str) -> str: ...
 
-    routes.derive("/<person_id>/cards", cards.add, "add_card", then=".show")
+    routes.derive("/<person_id>/cards", people.add_card, "add_card", then=".show")
 
 This turns a request away early, and lets pages hide what a role cannot do. It is the operation
 that has the last word on a change.

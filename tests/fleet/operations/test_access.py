@@ -7,8 +7,7 @@ import pytest
 
 from facegate.access.rules import Mode, Rules
 from facegate.fleet.hub.presence import Presence
-from facegate.operations.access import AccessCheck
-from facegate.operations.access_text import describe
+from facegate.operations.access import AccessCheck, describe
 from facegate.records import Person
 from facegate.records.door.door_store import DoorStore
 from facegate.vault import Lockout

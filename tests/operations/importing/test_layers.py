@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from facegate.errors import FacegateError
-from facegate.operations import cards, people
+from facegate.operations import people
 from facegate.operations.reports.subject_export import export_subject
 from facegate.records.revocations import Revocation
 from facegate.schedule import Schedule
@@ -101,7 +101,7 @@ def test_a_suspension_by_hand_outlasts_the_files(roster, relist):
 
 
 def test_a_card_added_by_hand_stays_and_is_shown_as_such(roster, relist):
-    ann = cards.add(roster, roster.named("E1").id, "2002", **ME)
+    ann = people.add_card(roster, roster.named("E1").id, "2002", **ME)
     assert (relist().unchanged, roster.named("E1")) == (1, ann)
     relist(card="1003")
     assert sorted(roster.named("E1").cards) == ["1003", "2002"]
@@ -133,7 +133,7 @@ def test_swapped_cards_are_corrected_and_a_leavers_card_goes_to_a_new_hire(roste
 
 def test_a_revoked_card_goes_to_nobody_and_an_erased_persons_is_asked_about(roster, load):
     load("name,card,staff id", "Al,1,E1", "Bo,2,E2")
-    cards.revoke(roster, roster.named("Al").id, "1", **ME)
+    people.revoke_card(roster, roster.named("Al").id, "1", **ME)
     people.remove(roster, roster.named("Bo").id, **ME)
     rows = "name,card,staff id", "Bo,3,E2", "Cy,1,E3", "Di,2,E4"
     assert [asked.name for asked in load(*rows).questions.items] == ["Di"]

@@ -14,6 +14,7 @@ from facegate.operations import bundles, keys, log, people, schedules, settings
 from facegate.operations.recovery import backup, damage
 from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
+from facegate.records.expiry import apply_retention
 from facegate.records.faces.gallery_cache import GalleryCache
 from facegate.schedule import Schedule
 from facegate.vault import DamagedRecord, Lockout
@@ -90,8 +91,8 @@ def test_doctor_finds_damage_and_a_hub_logs_it_once(roster, ann, tmp_path):
     (config := tmp_path / "door.toml").write_text('camera.source = "no-frames"')
     flip(roster.state, "person", ann.id)
     assert "damage in 1 record" in Facegate(roster.state).run("doctor", "--config", config).out
-    settings.apply_retention(roster)
-    settings.apply_retention(roster)
+    apply_retention(roster)
+    apply_retention(roster)
     assert len(log.page(roster, log.select(events=["record_damaged"]), 5)) == 1
 
 

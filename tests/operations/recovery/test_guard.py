@@ -9,7 +9,7 @@ import pytest
 import facegate
 from facegate.errors import FacegateError
 from facegate.fleet.hub.registry import Registry
-from facegate.operations import cards, groups, lockouts, people
+from facegate.operations import groups, lockouts, people
 from facegate.operations import pairing as fleet
 from facegate.operations.auth import administrators, kiosk
 from facegate.operations.recovery import backup
@@ -56,7 +56,7 @@ def test_a_restore_keeps_everything_that_was_taken_away_since(state):
         screen = kiosk.screen_link(roster, None, **ME).partition("=")[2]
         path = back_up(roster)
 
-        cards.revoke(roster, ann, "1", **ME)
+        people.revoke_card(roster, ann, "1", **ME)
         narrower = {"pin": None, "groups": ["staff"], "valid_until": date(2030, 1, 1)}
         people.update(roster, ann, narrower | {"consent": None, "name": "Anne"}, **ME)
         people.suspend(roster, bo, **ME)

@@ -1,6 +1,6 @@
 import pytest
 
-from facegate.operations import cards, people
+from facegate.operations import people
 from facegate.operations.roles import Role
 from tests.support.rest import Api
 
@@ -75,7 +75,7 @@ def test_cards_and_pin(console, api, ada):
 
 def test_what_was_taken_away_comes_back_only_if_that_is_meant(console, api, ada):
     path, again = f"/people/{ada['id']}", {"reinstate": True}
-    cards.revoke(console.roster, ada["id"], "101", **ME)
+    people.revoke_card(console.roster, ada["id"], "101", **ME)
     assert "revoked" in api("POST", f"{path}/cards", {"card": "0101"}, 409)["cause"]
     api("POST", "/people", {"name": "Ben", "cards": ["101"]}, 409)
     assert api("POST", f"{path}/cards", {"card": "101"} | again)["cards"] == ["101"]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from facegate.operations import cards, people
+from facegate.operations import people
 from facegate.web.server import on_loopback
 
 ME = {"actor": "test"}
@@ -25,7 +25,7 @@ def test_a_sync_that_is_repeated_changes_nothing(console, api):
 
 def test_a_sync_brings_back_nothing_that_was_taken_away(console, api):
     roster, ada = console.roster, api("PUT", PATH, ADA)["person"]["id"]
-    cards.replace(roster, ada, ["202"], **ME)
+    people.replace_cards(roster, ada, ["202"], **ME)
     people.update(roster, ada, {"consent": None, "suspended": True}, **ME)
     result = api("PUT", PATH, ADA)
     now = result["person"]
@@ -67,7 +67,7 @@ def test_the_example_syncs_a_membership_list(console, api, tmp_path):
         assert run() == (1, [])
         assert run("a/1,Ada Sample,blue,")[0] == 1
         assert not any(person.suspended for person in roster.all())
-        cards.revoke(roster, roster.named("a/1").id, None, **ME)
+        people.revoke_card(roster, roster.named("a/1").id, None, **ME)
         revoked, left = run(ada)[1]
         assert roster.named("2").suspended
         assert run(ada, ben)[1][1:] == ["Ben Sample: changed"]

@@ -73,8 +73,7 @@ def _enrol(
 
 def _at_door(roster: Roster, args: argparse.Namespace, actor: str) -> None:
     from facegate.operations import invitations
-    from facegate.operations.access import AccessCheck
-    from facegate.operations.access_text import describe
+    from facegate.operations.access import AccessCheck, describe
 
     details = given_details(args)
     if args.photos or set(details) - {"consent"} or details.get("consent", True) is None:

@@ -13,7 +13,7 @@ from facegate.cli.shared import add_config_option, note, print_json, print_table
 from facegate.errors import FacegateError
 from facegate.files import write_atomic
 from facegate.formats.fields import Option
-from facegate.operations import cards, lockouts, people
+from facegate.operations import lockouts, people
 from facegate.records import Details, Person, Roster
 from facegate.text import count
 from facegate.vault import DamagedRecord
@@ -49,8 +49,7 @@ def _list(
     json: Json = False,
 ) -> None:
     """List people."""
-    from facegate.operations.access import AccessCheck
-    from facegate.operations.access_text import label
+    from facegate.operations.access import AccessCheck, label
 
     if search or group:
         found = roster.search(search, group=group, limit=sys.maxsize).people
@@ -109,8 +108,7 @@ def _notes(person: Person, failures: int, said: str) -> str:
 
 def _access(roster: Roster, person_id: str, *, json: Json = False) -> None:
     """Say whether someone can get in now and, if not, why."""
-    from facegate.operations.access import AccessCheck
-    from facegate.operations.access_text import describe, door_label
+    from facegate.operations.access import AccessCheck, describe, door_label
 
     access = AccessCheck(roster).of(roster.require(person_id))
     if json:
@@ -123,8 +121,7 @@ def _access(roster: Roster, person_id: str, *, json: Json = False) -> None:
 
 def _note_access(roster: Roster, person: Person) -> None:
     """After a change, say if they are still kept out, or if a door has yet to hear of it."""
-    from facegate.operations.access import AccessCheck, Outage
-    from facegate.operations.access_text import describe
+    from facegate.operations.access import AccessCheck, Outage, describe
 
     access = AccessCheck(roster).of(person)
     if access.unheard or access.reason not in (None, Outage.NOT_RUNNING):
@@ -189,7 +186,7 @@ def _replace_card(roster: Roster, person_id: str, args: Namespace, since: int, a
     """Revoke someone's cards and give them a new one."""
     if not (new := given_cards(args)):
         raise FacegateError("give the new card with --card NUMBER or --present-card")
-    person = cards.replace(roster, person_id, new, since=since, actor=actor)
+    person = people.replace_cards(roster, person_id, new, since=since, actor=actor)
     print(f"{person.name} now has only card {', '.join(person.cards)}.")
     _note_access(roster, person)
 
@@ -201,7 +198,7 @@ def _revoke_card(
     number: Annotated[str | None, Option("default: all of them")] = None,
 ) -> None:
     """Take a card away from someone."""
-    print(cards.revoke.confirmed(roster, person_id, number, actor=actor)[1])
+    print(people.revoke_card.confirmed(roster, person_id, number, actor=actor)[1])
     _note_access(roster, roster.require(person_id))
 
 

@@ -100,8 +100,7 @@ def _change(
 
 
 def _report(roster: Roster, person: Person) -> None:
-    from facegate.operations.access import AccessCheck
-    from facegate.operations.access_text import describe
+    from facegate.operations.access import AccessCheck, describe
 
     assert person.visit
     span = f"{show_moment(person.visit.start)} to {show_moment(person.visit.end)}"

@@ -11,8 +11,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType, defstruct
 from facegate import records
 from facegate.cards import canonical, tidy
 from facegate.fleet.hub.status import site_status
-from facegate.operations import cards, lockouts, people
-from facegate.operations.access import AccessCheck
+from facegate.operations import lockouts, people
+from facegate.operations.access import AccessAtDoor, AccessCheck
 from facegate.operations.importing import people_sync
 from facegate.operations.importing.people_sync import checked
 from facegate.operations.roles import VIEWER
@@ -27,17 +27,6 @@ routes = Routes("rest_people")
 Cards = Annotated[list[Text], Meta(max_length=MAX_CARDS)]
 Groups = Annotated[list[Text], Meta(max_length=MAX_GROUPS)]
 Reinstate = Annotated[bool, Meta(description="Go on even if this gives back what was taken away.")]
-
-
-class AccessAtDoor(Struct):
-    """Whether a person can get in at one door.
-
-    `reason` is null if this door admits them. If `pending`, that holds once it has heard.
-    """
-
-    door: str
-    reason: str | None
-    pending: bool
 
 
 class AccessNow(Struct):
@@ -219,22 +208,22 @@ def erase_person(person_id: str) -> Removal:
     return Removal(bool(hub and person_id in hub.pending))
 
 
-@routes.add("POST", "/people/<person_id>/cards", cards.add)
+@routes.add("POST", "/people/<person_id>/cards", people.add_card)
 def add_card(person_id: str, body: NewCard) -> PersonView:
     """Give a person a card, beside those that they hold."""
     giving: records.Details | None = None if body.reinstate else {"cards": [body.card]}
     with checked(site().roster, find(person_id).id, giving=giving):
-        cards.add(site().roster, person_id, body.card, actor=actor())
+        people.add_card(site().roster, person_id, body.card, actor=actor())
     return get_person(person_id)
 
 
-@routes.add("DELETE", "/people/<person_id>/cards/<path:card>", cards.revoke)
+@routes.add("DELETE", "/people/<person_id>/cards/<path:card>", people.revoke_card)
 def revoke_card(person_id: str, card: str) -> PersonView:
     """Revoke a card, however it is spelt."""
     held = set(map(canonical, find(person_id).cards))
     if (number := canonical(tidy(card))) not in held:
         raise not_found("card of theirs")
-    cards.revoke(site().roster, person_id, number, actor=actor())
+    people.revoke_card(site().roster, person_id, number, actor=actor())
     return get_person(person_id)
 
 
@@ -282,7 +271,6 @@ _derive("PUT", "/people/<person_id>/pin", people.set_pin, "set_pin", body="NewPi
 
 def _view(person: records.Person, version: str, check: AccessCheck) -> PersonView:
     now = check.of(person)
-    doors = [AccessAtDoor(each.door, each.reason, each.pending) for each in now.doors]
     return PersonView(
         **{name: getattr(person, name) for name in _SHOWN},
         suspended=person.suspended,
@@ -290,6 +278,6 @@ def _view(person: records.Person, version: str, check: AccessCheck) -> PersonVie
         has_face=person.has_template,
         from_hub=person.owner is not None,
         visitor=person.visit is not None,
-        access=AccessNow(now.allowed, now.reason, doors),
+        access=AccessNow(now.allowed, now.reason, now.doors),
         etag=etag(version),
     )

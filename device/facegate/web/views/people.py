@@ -6,8 +6,8 @@ from werkzeug.wrappers import Response as Redirect
 from facegate.access.reasons import Denial
 from facegate.fleet.hub.status import site_status
 from facegate.formats.dates import today
-from facegate.operations import access_text, cards, invitations, lockouts, people
-from facegate.operations.access import Access, AccessCheck
+from facegate.operations import invitations, lockouts, people
+from facegate.operations.access import Access, AccessCheck, describe, door_label, label
 from facegate.operations.groups import doubt_for_person
 from facegate.operations.reports.subject_export import export_subject
 from facegate.operations.roles import VIEWER
@@ -37,15 +37,15 @@ PAGE = 50
 _EVENTS = 6
 _SHUT_OUT = (Denial.SUSPENDED, Denial.EXPIRED, Denial.LOCKED_OUT, Denial.LOCKDOWN)
 
-routes.add_app_template_filter(access_text.describe, "described")
-routes.add_app_template_filter(access_text.door_label)
+routes.add_app_template_filter(describe, "described")
+routes.add_app_template_filter(door_label)
 
 
 @routes.app_template_filter()
 def access_badge(access: Access) -> tuple[str, str]:
     """A badge's tone and words."""
     tone = "good" if access.allowed == "yes" else "bad" if access.reason in _SHUT_OUT else "warn"
-    return tone, access_text.label(access)
+    return tone, label(access)
 
 
 @routes.page("", VIEWER)
@@ -116,14 +116,14 @@ def suspend(person_id: str) -> Redirect:
     return _back(person, "Suspension recorded.")
 
 
-routes.derive("/<person_id>/cards", cards.add, "add_card", then=".show")
+routes.derive("/<person_id>/cards", people.add_card, "add_card", then=".show")
 routes.derive("/<person_id>/lockout", lockouts.clear, "clear_lockout", then=".show")
 
 
-@routes.form("/<person_id>/cards/revoke", cards.revoke)
+@routes.form("/<person_id>/cards/revoke", people.revoke_card)
 def revoke_card(person_id: str) -> Redirect:
     person = find_person(person_id)  # By hand, since a derived form with no card would revoke all.
-    cards.revoke(site().roster, person.id, field("card"), actor=actor())
+    people.revoke_card(site().roster, person.id, field("card"), actor=actor())
     return _back(person, "Card revoked.")
 
 

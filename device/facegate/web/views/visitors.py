@@ -5,8 +5,7 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.formats.moments import parse_span
 from facegate.operations import couriers, visitors
-from facegate.operations.access import AccessCheck
-from facegate.operations.access_text import describe
+from facegate.operations.access import AccessCheck, describe
 from facegate.operations.roles import VIEWER
 from facegate.operations.site_doors import site_doors
 from facegate.records import Details, Person
