@@ -1,5 +1,6 @@
 """Keep facegate in step with a membership list: a CSV file with id, name, card and paid_until.
 
+    facegate groups set members --schedule none
     export FACEGATE_TOKEN=$(facegate token add membership --role manager)
     python examples/sync_members.py members.csv
 

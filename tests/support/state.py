@@ -46,6 +46,9 @@ def fill_people(roster, count, like=None):
                 enrolled=now if like else None,
             )
             roster.store.put(person, next(templates))
+        if not roster.site.is_hub:  # So that they have this door, at any time.
+            groups = dict.fromkeys(f"group{number}" for number in range(20))
+            roster.site.set_grants({**groups, **roster.site.grants})
     return ids
 
 

@@ -19,6 +19,7 @@ from tests.support.web import PASSWORD
 def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
     hours = "Mon-Fri 07:30-19:00; Sat 22:00-06:00"
     site.roster.schedules.set(Schedule.parse("Office", hours, [date(2030, 12, 25)]), actor="test")
+    site.roster.site.set_grants({"staff": None, "visitors": None})
     for number, folder in ((1, "ada"), (2, "ben"), (3, "cleo")):
         shutil.copytree(faces[number][0].parent, tmp_path / "photos" / folder)
     sheet = tmp_path / "people.csv"

@@ -67,7 +67,9 @@ class Week:
     def sunday_the_site_is_set_up(self):
         site, hub = self.site, self.hub
         self.front = site.pair(
-            "Front", "office,makers,cleaners,visitors", 'rules.open_hours = "Shop"'
+            "Front",
+            "office,makers,cleaners,visitors",
+            'rules.open_hours = "Shop"\nhub.hold_open = true',
         )
         self.shop = site.pair("Machines", "makers,cleaners")
         self.yard = site.pair("Yard", "makers", "rules.courier_codes = true\nhub.unlock = true")
