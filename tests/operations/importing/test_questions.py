@@ -149,3 +149,8 @@ def test_someone_whom_a_sync_suspended_is_asked_about_when_listed_again(roster, 
     assert suspended(roster) == ["Bo"]
     load("name", "Al", "Bo", sync=True, confirm=[asked.code])
     assert suspended(roster) == []
+
+
+def test_a_group_that_no_door_admits_is_pointed_out(load):
+    (note,) = load("name,groups", "Al,Lab;visitors", "Bo,none", dry_run=True).notes.items
+    assert "no door admits the group 'lab'" in note

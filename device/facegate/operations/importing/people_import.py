@@ -19,6 +19,7 @@ from facegate.operations.importing.rows import read_sheet
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.records import PeopleError, Roster
+from facegate.records.entitlements import EVERYONE
 from facegate.text import count
 
 
@@ -56,6 +57,9 @@ def import_people(
     sheet = read_sheet(source, problems, headings, sheet_name=sheet_name, order=date_order)
     if sync and not (sheet.rows or problems.errors):
         raise PeopleError("the file lists nobody, so a sync would suspend everyone", "check it")
+    admitted = set[str]().union(*roster.site.doors().values())
+    for group in () if EVERYONE in admitted else sorted(sheet.groups - admitted):
+        sheet.notes.append(f"no door admits the group {group!r} yet, so it lets nobody in")
     plan_now = partial(
         ImportPlan,
         roster,

@@ -77,6 +77,7 @@ class Sheet(NamedTuple):
     columns: list[Column]
     rows: list[SheetRow]
     notes: list[str]
+    groups: set[str]  # All that the rows name.
 
 
 def read_sheet(
@@ -95,7 +96,7 @@ def read_sheet(
     if NAMING.isdisjoint(column.field for column in columns):
         raise _no_header(table.name)
     notes = [f"the column {c.heading!r} is ignored" for c in columns if c.examples and not c.field]
-    sheet = Sheet(columns, [], notes)
+    sheet = Sheet(columns, [], notes, survey.groups - {_CLEAR})
     reader = _RowReader(columns, order or infer_order(survey.dates), survey, problems)
     for number, cells in table:
         if number in survey.totals:
