@@ -41,7 +41,8 @@ def test_import_checks_first_and_is_all_or_nothing(console):
     assert "Row 3: " in unclear
     assert "--" not in unclear
     checked = send_sheet(console, text, "check", date_order="dmy")
-    assert "To add: 2 Zoë Sample Cards: 007 · Valid until: 2031-02-01 <b>Ben</b>" in checked
+    assert "To add: 2 Zoë Sample Valid until: 2031-02-01 · Every door: yes · Cards: 007" in checked
+    assert "<b>Ben</b>" in checked
     assert len(console.roster) == 0
     assert "Added: 2" in send_sheet(console, text, date_order="dmy")
     assert console.roster.by_card("7").valid_until.month == 2

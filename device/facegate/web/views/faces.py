@@ -41,7 +41,8 @@ def show(person_id: str) -> str:
         person=person,
         consent_state=people.consent_state(site().roster, person),
         status=site().door_status(),
-        consent_needed=site().roster.site.settings.require_consent,
+        consent_needed=site().roster.site.settings.require_consent
+        or site().roster.revocations.readable(person.id).consent_withdrawn,
         doors=[(door.id, door.name) for door in Registry(site().roster).paired()],
         usable_face=site().roster.has_usable_template(person),
         most=MAX_PHOTOS,
