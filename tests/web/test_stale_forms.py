@@ -118,7 +118,11 @@ def test_an_enrolment_after_consent_was_withdrawn(workstation, faces):
     stale = workstation.form(here, f"{here}/photos")
     workstation.roster.update(ada.id, actor="test", consent=None)
     assert "meanwhile" in workstation.refusal(
-        f"{here}/photos", 409, photos=photos(faces[1][:3]), **stale
+        f"{here}/photos", 409, photos=photos(faces[1][:3]), **stale | {"consent": "on"}
+    )
+    unticked = workstation.form(here, f"{here}/photos") | {"consent": ""}
+    assert "withdrew their consent" in workstation.refusal(
+        f"{here}/photos", photos=photos(faces[1][:3]), **unticked
     )
     assert not workstation.roster.get(ada.id).has_template
 
