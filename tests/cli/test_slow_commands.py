@@ -52,7 +52,7 @@ def test_an_edit_gives_back_nothing_taken_while_it_waited(facegate, meanwhile, t
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("edit", "Ann", "--consent", "none"), "consent was withdrawn"),
+        (("edit", "Ann", "--consent", "none"), "withdrew their consent"),
         (("remove", "Ann"), "they were erased"),
     ],
 )
@@ -63,7 +63,7 @@ def test_an_enrolment_does_not_undo_what_happened_meanwhile(facegate, ann, meanw
         facegate.ok("people", "edit", "Ann", "--consent", "none")
     assert cause in facegate.refused("enrol", "Ann", ann, "--pin", *mode)
     assert not any(person["has_template"] for person in facegate.people().values())
-    facegate.ok("enrol", "Ann", ann)
+    facegate.ok("enrol", "Ann", ann, "--consent", "today")
 
 
 def test_adding_a_face_and_a_card_by_id_keeps_the_other_cards(facegate, ann):

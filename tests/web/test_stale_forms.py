@@ -120,7 +120,7 @@ def test_an_enrolment_after_consent_was_withdrawn(workstation, faces):
     assert "meanwhile" in workstation.refusal(
         f"{here}/photos", 409, photos=photos(faces[1][:3]), **stale | {"consent": "on"}
     )
-    unticked = workstation.form(here, f"{here}/photos") | {"consent": ""}
+    unticked = workstation.form(here, f"{here}/photos")
     assert "withdrew their consent" in workstation.refusal(
         f"{here}/photos", photos=photos(faces[1][:3]), **unticked
     )
