@@ -36,5 +36,6 @@ def test_a_groups_hours(site):
     site.ok("schedules", "set", "Evening", "Daily 18:00-22:00")
     assert "no schedule called" in site.refused("groups", "set", "cleaners", "--schedule", "Dusk")
     site.ok("groups", "set", "Cleaners", "--schedule", "evening")
-    assert site.ok("groups", "list", "--json").json == {"cleaners": {"here": "Evening"}}
+    listed = site.ok("groups", "list", "--json").json
+    assert listed == {"cleaners": {"here": "Evening"}, "visitors": {"here": None}}
     assert "any time" in site.ok("groups", "set", "cleaners", "--schedule", "none").out
