@@ -1,11 +1,14 @@
 """The one module that imports the TFLite interpreter."""
 
+import ctypes
 import os
 import sys
+import time
 import timeit
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -50,10 +53,17 @@ def usable_cores() -> int:
 
 
 def fastest(usual: Network, other: Network) -> Network:
-    """`other` if it is plainly the faster here. They take turns, so that load slows both alike."""
-    rounds = [[timeit.timeit(each, number=1) for each in (usual, other)] for _ in range(_ROUNDS)]
+    """`other` if it is plainly the faster here in processor time, which ignores other work."""
+    seconds = partial(timeit.timeit, timer=time.thread_time, number=1)
+    rounds = [(seconds(usual), seconds(other)) for _ in range(_ROUNDS)]
     first, second = map(min, zip(*rounds, strict=True))
     return other if second * _LEAST_GAIN < first else usual
+
+
+def release_memory() -> None:
+    """Give the system back what discarded networks held, which glibc would otherwise keep."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def fastest_threads(model: bytes, most: int) -> int:

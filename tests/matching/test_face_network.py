@@ -85,7 +85,5 @@ def test_float_is_used_where_it_is_faster(verifier, quick, faces, templates, mon
 
 @pytest.mark.parametrize(("seconds", "winner"), [(0.8, "float"), (0.98, "int8"), (2, "int8")])
 def test_only_a_plain_gain_in_time_counts(monkeypatch, seconds, winner):
-    monkeypatch.setattr(
-        runtime.timeit, "timeit", lambda each, number: {"int8": 1}.get(each, seconds)
-    )
+    monkeypatch.setattr(runtime.timeit, "timeit", lambda each, **_: {"int8": 1}.get(each, seconds))
     assert runtime.fastest("int8", "float") == winner

@@ -7,6 +7,7 @@ from facegate.errors import FaceError, Refusal
 from facegate.matching.sample import Sample
 from facegate.matching.tracker import Observation
 
+CLEAR_FRAMES = 2  # Enough at a door, for a clear match that is clearly live.
 MIN_FRAMES = 3
 MAX_FRAMES = 5
 

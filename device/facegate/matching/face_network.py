@@ -23,7 +23,7 @@ class FaceNetwork(Head):
         self.parts = parts.within(entry.folder) if entry.folder else parts
         super().__init__(entry.design, self.parts)
         self.entry, self.embedder = entry, entry.embedder
-        self._scales = entry.calibration.scale_to(main) if entry.folder else None
+        self._scales = np.array(entry.calibration.scale_to(main)) if entry.folder else None
         self._running = threading.Lock()
 
     def feature(self, frame: Image, face: Face) -> Feature:

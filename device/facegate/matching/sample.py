@@ -50,6 +50,7 @@ class Sample:
     pitch: float  # Degrees. Positive when the nose points up.
     track: int = 0  # From a Tracker: the same number for as long as it is the same face.
     repeated: bool = False  # From a Tracker: the picture is frozen, or in a loop.
+    provisional: bool = False  # From a Tracker: it began an attempt, and has not been embedded.
     doorway: Doorway = Doorway.UNKNOWN  # From a Tracker: what is beside the face.
     # From a Tracker that does not know the doorway. Call it once this face has proved live.
     vouch: Callable[[], None] | None = field(default=None, repr=False)

@@ -69,6 +69,7 @@ class Tracker:
         self._since_detection = 0
         self._misses = LEFT_AFTER_FRAMES
         self._following = False
+        self._unknown = False  # Whether the face has been followed with no check of who it is.
         self._refusal = FaceError(Refusal.TOO_FEW)  # The last that the networks gave.
 
     @property
@@ -101,6 +102,7 @@ class Tracker:
         `closely` places the face in the other frames too.
         """
         frame, self._following = as_frame(frame), True
+        self._unknown = not notice_change
         if reason := self._still_empty(frame):
             return self.miss(reason)
         if self.face is None or self._since_detection >= _FOLLOW_FRAMES:
@@ -161,12 +163,23 @@ class Tracker:
         return None if motion.moved(doorway, motion.subsample(frame)) else reason
 
     def _sample(self, frame: Image, *, liveness: bool) -> Sample:
-        """Take a sample, and end the track if it is of another face."""
-        posters = self._posters.showing(frame)
-        take = partial(self._extractor.take, posters=posters, embed=self._networks[0])
+        """Take a sample, and end the track if it is of another face.
+
+        The first after `follow` is not embedded, and the very next frame is taken to be its face.
+        """
+        take = partial(self._extractor.take, posters=self._posters.showing(frame))
+        if self._unknown:
+            sample, self.face = take(frame, self.face, liveness=liveness)
+            self._reference, self._unknown = replace(sample, provisional=True), False
+            return self._reference
+        take = partial(take, embed=self._networks[0])
         reference, followed = self._reference, self.face
         sample, self.face = take(frame, followed, liveness=liveness)
-        if reference is not None and not self._same(reference, sample):
+        if (
+            reference
+            and not (reference.provisional and followed)
+            and not self._same(reference, sample)
+        ):
             if followed:  # The mesh can misfit a face that has jumped, so detect it afresh.
                 sample, self.face = take(frame, liveness=liveness)
             if not self._same(reference, sample):

@@ -24,6 +24,7 @@ from facegate.matching.sample import PackedSample, Sample
 from facegate.matching.template import Template, as_stored
 from facegate.matching.tracker import Tracker
 from facegate.matching.vetting import fit_to_enrol, require_one_person
+from facegate.runtime import release_memory
 from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.finder import as_frame
 
@@ -35,9 +36,9 @@ MAX_LEARNT_SAMPLES = 4
 _ANCHOR_RATE = 1e-3
 # A face that matches at this share of the door's rate has nothing to teach the template.
 _FAMILIAR_RATE = 0.01
-# The share of the false-accept rate at which a quick network settles a frame. Thresholds aim 1.25
-# times lower than their rate, so the two networks together hold it, even if their errors differ.
-_QUICK_SHARE = 0.25
+# The share of the false-accept rate at which a quick network settles a frame. The main network
+# would make most of its false accepts too, and the rest fit within the thresholds' margin.
+_QUICK_SHARE = 0.5
 
 
 class Verifier:
@@ -121,10 +122,12 @@ class Verifier:
 
     def tracker(self, liveness: bool = True, doorway: DoorwayMemory | None = None) -> Tracker:
         """For the consecutive frames of one camera. The caller teaches the `doorway`."""
-        for network in () if self._timed else self.networks.values():
-            if isinstance(network.representation, Embedding):
-                network.representation.speed_up()
-        self._timed = True
+        if not self._timed:
+            for network in self.networks.values():
+                if isinstance(network.representation, Embedding):
+                    network.representation.speed_up()
+            self._timed = True
+            release_memory()
         return Tracker(self._extractor, liveness=liveness, doorway=doorway)
 
     def track(self, frames: Iterable[Image]) -> Iterator[Sample | None]:

@@ -16,6 +16,7 @@ from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.matching.attempt import Attempt
 from facegate.matching.face_network import FaceNetwork
 from facegate.matching.head import Head
+from facegate.matching.representations.embedding import Embedding
 from facegate.matching.tracker import Tracker
 from facegate.matching.verifier import Verifier
 from facegate.vision.doorway import Doorway
@@ -128,6 +129,24 @@ def test_clear_evidence_is_decided_early_once_the_face_has_been_seen_to_move(doo
     assert rig.show(visit("alice", 9)) == ("match", 2)
     rig.claim(name="bob")
     assert rig.show(visit("alice", 9)) == ("other_person", 3)
+
+
+def test_a_clear_attempt_embeds_its_last_frame_alone(door, visit, monkeypatch):
+    rig, runs, embed = door(), [], Embedding.embed
+    monkeypatch.setattr(Embedding, "embed", lambda *given: runs.append(1) or embed(*given))
+    rig.show(visit("alice", 6))
+    rig.claim()
+    assert (rig.show(visit("alice", 9)), len(runs)) == (("match", 2), 1)
+    rig.show(visit("alice", 6))
+    rig.claim()
+    assert rig.show(visit("alice", 1) + visit("stranger", 9))[0] != "match"
+
+
+def test_a_face_that_changes_across_a_gap_is_noticed_from_the_first_frame(door, visit):
+    rig = door()
+    rig.show(visit("stranger", 6))
+    rig.claim()
+    assert rig.show([*visit("stranger", 1), None, *visit("alice", 9)]) == ("face_changed", 3)
 
 
 @pytest.mark.parametrize(("mode", "runs"), [(Mode.CARD_FACE, (4, 0)), (Mode.FACE, (5, 4))])

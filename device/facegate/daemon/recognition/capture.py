@@ -17,12 +17,11 @@ from facegate.access.rules import Rules
 from facegate.daemon.recognition.decision import Decision
 from facegate.daemon.recognition.doubts import DoubtHistory
 from facegate.errors import FaceError, Refusal
-from facegate.matching.attempt import MIN_FRAMES, Attempt
+from facegate.matching.attempt import CLEAR_FRAMES, MIN_FRAMES, Attempt
 from facegate.matching.challenge import Challenge, Side
 from facegate.matching.sample import Sample
 from facegate.matching.tracker import Observation
 
-_CLEAR_FRAMES = 2
 _GUIDE_AFTER_FRAMES = 3  # So that one bad frame does not make the light flicker.
 _PROMPTS = {Side.LEFT: Turn.LEFT, Side.RIGHT: Turn.RIGHT, Side.CENTRE: Turn.BACK}
 
@@ -113,7 +112,7 @@ class CaptureAttempt:
 
     def _decide_early(self) -> Decision | None:
         samples = self._attempt.samples
-        if len(samples) >= _CLEAR_FRAMES and (last := self._decide_on_last(_CLEAR_FRAMES)).clear:
+        if len(samples) >= CLEAR_FRAMES and (last := self._decide_on_last(CLEAR_FRAMES)).clear:
             return last
         if not self._attempt.sufficient:
             return None

@@ -9,6 +9,7 @@ from facegate.access.reasons import Denial
 from facegate.access.rules import Mode
 from facegate.daemon.config import DoorConfig
 from facegate.errors import BundleError
+from facegate.matching.attempt import CLEAR_FRAMES
 from facegate.matching.match import Match
 from facegate.matching.sample import Sample
 from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoof_verdict
@@ -87,7 +88,9 @@ class Decider:
         """Verify a claim, or identify with none. `turned` are the samples of a passed challenge."""
         if self.refusal:
             return Decision(None, Denial.BUNDLE_REFUSED)
-        decision = self._compare(claimed, samples, turned)
+        # One embedding is enough for two frames that must be clear. Both must still be live.
+        spare = len(samples) == CLEAR_FRAMES and samples[0].provisional and not turned
+        decision = self._compare(claimed, samples[spare:], turned)
         if not self.liveness or decision.match is None:
             return decision
         verdict = spoof_verdict(samples)
