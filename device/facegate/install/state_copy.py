@@ -36,7 +36,7 @@ def restore(system: TargetSystem, copy: Path, releases: tuple[str, ...]) -> None
     for name in releases:
         done = system.attempt(f"{HOME}/releases/{name}/bin/python", *salvage)
         if not done.returncode:
-            say(done.stdout.strip() or "Nothing more had to be kept.")
+            say(done.stdout.strip())
             break
     else:
         say("The spoilt folder cannot be read. Repeat any change made during the upgrade.")

@@ -275,3 +275,15 @@ def test_someone_who_has_moved_group_keeps_the_new_one_and_gains_no_hour(state):
     with Roster.open(state) as roster:
         times = "2035-03-05 09:00", "2035-03-05 19:00", "2035-03-10 09:00"  # The last a Saturday.
         assert [denial(roster, cy, time) is None for time in times] == [False, True, False]
+
+
+def test_an_erasure_that_only_the_backup_knows_of_stands(state):
+    with new_roster(state) as roster:
+        ann, old = add(roster, "Ann"), back_up(roster, "old")
+        people.remove(roster, ann, **ME)
+        right = back_up(roster, "right")
+    new = Facegate(state.with_name("new"))
+    restore(old, new.state)
+    new.ok("people", "edit", "Ann", "--card", "5")
+    restore(right, new.state)
+    assert new.people() == {}

@@ -36,7 +36,7 @@ _DECLARING = (
     "alerts.destinations",
     "daemon.recognition.process",
     "fleet.door.apply",
-    "fleet.door.obey",
+    "fleet.door.lockdown",
     "fleet.hub.lockdowns",
     "fleet.hub.registry",
     "operations.importing.columns",
@@ -135,9 +135,7 @@ class _Guard:
         copy.vault.advance_revision(self._present.revision)
         schedules = [schedule.name for schedule in copy.schedules.all()]
         self._records(SCHEDULES, [])
-        gone = [
-            index_keys.schedule(name) for name in schedules if not copy.schedules.readable(name)
-        ]
+        gone = [index_keys.schedule(s) for s in schedules if not copy.schedules.readable(s)]
         for kind in kinds():
             if kind.restore is not Restore.BACKUP and kind not in (SCHEDULES, PEOPLE):
                 self._records(kind, gone)
@@ -157,18 +155,15 @@ class _Guard:
         for name, old, now in self._differences(kind):
             if old is None and kind.space == "fleet-door":
                 continue  # A pairing needs the hub's own state of that time, which goes back.
+            noun = _LISTED.get(kind.name or kind.space)
             stays = kind.stays(old, now) or name in stranded
-            if (
-                stays
-                and self._keep(kind, name)
-                and old
-                and (noun := _LISTED.get(kind.name or kind.space))
-            ):
+            if stays and self._keep(kind, name) and noun and old:
                 self._kept.records.append(noun.format(old) + " (removed)" * (now is None))
 
     def _people(self, gone: list[str]) -> None:
         copy, present = self._copy, self._present
         stranded = {name for key in gone for name in PEOPLE(copy).names(key)}
+        copied = PEOPLE(copy).records.revisions()
         erased = {person_id for _, person_id in present.store.removals()}
         for person_id, old, now in self._differences(PEOPLE):
             if person_id in erased:
@@ -177,7 +172,7 @@ class _Guard:
                     self._kept.erased += 1
                 copy.store.remove(person_id)
                 self._keep(PEOPLE, person_id)
-            elif not PEOPLE(copy).records.revision(person_id):
+            elif person_id not in copied:
                 copy.store.remove(person_id)  # Added since. What is filed about them goes too.
             elif now is None:
                 self._suspend(person_id)  # What has become of them is not known.
@@ -191,9 +186,8 @@ class _Guard:
         deleted -= {name for _, name in ours.tombstones()}
         revisions = theirs.revisions()
         names = {kind.name} if kind.name else {*ours.revisions(), *revisions, *deleted}
-        for name in sorted(
-            name for name in names if DECLARED.get((kind.space, name), kind) is kind
-        ):
+        names -= {each.name for each in DECLARED.values() if each.space == kind.space} - {kind.name}
+        for name in sorted(names):
             old, key = ours.readable(name), f"{kind.space}/{name}"
             try:
                 now = theirs.get(name)
@@ -234,9 +228,7 @@ class _Guard:
         """Whether a change of network, and nothing else, has deleted their face since the copy."""
         with suppress(TamperError):
             only = LogFilter(person_id, ("template_deleted",), since=self._made)
-            reasons = {
-                entry.details.get("reason") for entry in self._present.vault.log.entries(only)
-            }
+            reasons = {e.details.get("reason") for e in self._present.vault.log.entries(only)}
             withdrawn = self._present.revocations.of(person_id).consent_withdrawn
             return reasons == {"new_network"} and not withdrawn
         return False

@@ -42,6 +42,7 @@ def salvage(state: Path, spoilt: Path, made: float) -> None:
                 write_atomic(state / LOG_FILE, iter(lambda: log.read(2**20), b""))
         with Roster.open(state) as copy:
             kept = keep_present(copy, present, made, actor="installer")
+    print("Add again any people, and any access, that were added during the upgrade.")
     for sentence in kept.sentences():
         print(sentence)
 
