@@ -170,11 +170,11 @@ class TakingAway(RuleBasedStateMachine):
 
     @rule(name=names)
     def renew_from_a_newer_list(self, name):
+        """Even a newer list does not lift a leaving date that was set by hand."""
         if person := self.roster.by_name(name):
             self.last_day += timedelta(1)
             listed = {"external_id": person.external_id, "valid_until": self.last_day}
             people_sync.sync(self.roster, listed, **ME)
-            self.give(person.id, "valid_until")
 
     @rule(what=st.sampled_from(["door", "administrator", "token"]))
     def take_from_the_site(self, what):
