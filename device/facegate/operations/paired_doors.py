@@ -15,9 +15,9 @@ from facegate.fleet.door.obey import obey
 from facegate.fleet.hub import commands as hub
 from facegate.fleet.hub.lockdowns import StandingOrders
 from facegate.fleet.hub.registry import Registry
-from facegate.fleet.hub.status import all_doors, known_lockdowns
+from facegate.fleet.hub.status import all_doors, known_lockdowns, own_grants
 from facegate.fleet.protocol.stored import PairedDoor
-from facegate.operations.site_doors import find_door, site_doors
+from facegate.operations.site_doors import SiteDoor, find_door
 from facegate.records import Roster
 from facegate.records.versions import require_current
 from facegate.vault import VaultError
@@ -97,12 +97,13 @@ def ask(roster: Roster, door: str, question: commands.Question) -> Answer:
 def _choose(roster: Roster, names: Sequence[str] | None) -> _Doors:
     """The doors with these names or IDs, or all for None."""
     _ = Registry(roster).state  # Only a hub has other doors.
-    doors = site_doors(roster)
-    if names is None:
-        here = DoorClient(roster.state).present()  # Though it admit nobody, it may be held open.
-        return dict.fromkeys([OWN_DOOR] * here) | {door.id: door.paired for door in doors}
-    found = (None if name == OWN_DOOR else find_door(doors, name).paired for name in names)
-    return {door.id if door else OWN_DOOR: door for door in found}
+    doors = [SiteDoor(door.id, door.name, door.grants, door) for door in Registry(roster).paired()]
+    # The hub's own door may be held open even if it admits nobody.
+    if own_grants(roster) or DoorClient(roster.state).present() or not doors:
+        doors.insert(0, SiteDoor(OWN_DOOR, OWN_DOOR, {}, None))
+    if names is not None:
+        doors = [find_door(doors, name) for name in names]
+    return {door.id: door.paired for door in doors}
 
 
 def _require_openable(roster: Roster, door: PairedDoor) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flask import current_app, g
 
-from facegate.daemon.client import DoorClient, DoorUnavailable
+from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.control_messages import Status
 from facegate.operations import log
 from facegate.records.jobs import Jobs
@@ -38,10 +38,7 @@ class AppContext:
 
     def door_status(self) -> Status | None:
         """None where no door is running, as on a workstation."""
-        try:
-            return self.door.status()
-        except DoorUnavailable:
-            return None
+        return self.door.status_if_running()
 
     def note(self, event: str, actor: str, **details: str | None) -> None:
         """Log a sign-in. A full disk or a damaged log must not keep anyone from a lockdown."""

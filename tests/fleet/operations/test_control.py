@@ -14,6 +14,7 @@ from tests.support.damage import flip
 from tests.support.fleet import PASSPHRASE
 from tests.support.site_control import door_daemon
 from tests.support.state import new_roster
+from tests.support.web import Console
 
 ME = {"actor": "cli:maria"}
 
@@ -97,3 +98,12 @@ def test_a_damaged_order_still_locks_the_door_down(site, front):
     assert DoorStore(front.roster).lockdown
     control.release(site.roster.state, None, **ME)
     assert not site.status("front").lockdown_ordered
+
+
+def test_damage_to_the_own_doors_groups_hinders_no_lockdown(site, front):
+    flip(site.hub.state, "site", "grants", bits=0b111)
+    with door_daemon(site.hub.state) as daemon:
+        console = Console(site.roster)
+        console.post("/site/lockdown", **console.form("/", "/site/lockdown"))
+        assert daemon.status().lockdown
+    assert site.status("front").lockdown_ordered

@@ -19,6 +19,7 @@ from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import Grants, groups_of
 from facegate.signing import fingerprint
+from facegate.vault import DamagedRecord
 
 
 class DoorStatus(Struct, frozen=True, kw_only=True):
@@ -148,11 +149,11 @@ def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
         pending_ids = [person_id for _, person_id in removals]
         return SiteStatus(
             registry.on_hold(doors),
-            groups_of(roster.site.grants),
+            groups_of(grants := own_grants(roster)),
             statuses,
             pending_ids,
             service_state(roster.state),
-            roster.site.grants,
+            grants,
         )
 
 
@@ -164,13 +165,21 @@ def door_status(roster: Roster, door_id: str) -> DoorStatus | None:
     return next((door for door in site.doors if door.id == door_id), None) if site else None
 
 
+def own_grants(roster: Roster) -> Grants:
+    """Whom this machine's door admits. Damage admits nobody, and must not hinder a lockdown."""
+    try:
+        return roster.site.grants
+    except DamagedRecord:
+        return {}
+
+
 def own_door(roster: Roster) -> DoorStatus:
     state = DoorClient(roster.state).status_if_running()
     return DoorStatus(
         name=state.name if state else "This machine's door",
         id=OWN_DOOR,
-        groups=groups_of(roster.site.grants),
-        grants=roster.site.grants,
+        groups=groups_of(grants := own_grants(roster)),
+        grants=grants,
         running=state is not None,
         alarms=tuple(state.alarms) if state else (),
         lockdown=state.lockdown if state else DoorStore(roster).lockdown,
