@@ -39,6 +39,7 @@ class FeatureExtractor:
         self._parts = parts
         self._finder = load_finder(parts)
         self.networks = list(networks)
+        self._croppers = {n.representation.framing: n.representation.crop for n in self.networks}
         self._spoof_thread = ThreadPoolExecutor(1) if parts.spoof_check_thread else None
 
     @cached_property
@@ -74,7 +75,8 @@ class FeatureExtractor:
         if check and not face.upright:  # The spoof check knows only upright faces.
             check, live = None, 0.0
         running = check and self._spoof_thread and self._spoof_thread.submit(check, frame, face.box)
-        features = {each.embedder: each.feature(frame, face) for each in self.networks}
+        crops = {framing: crop(frame, face) for framing, crop in self._croppers.items()}
+        features = {n.embedder: n.feature(crops[n.representation.framing]) for n in self.networks}
         if embed:
             _ = features[embed.embedder].vector
             stopwatch.end("represent")

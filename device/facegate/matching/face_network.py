@@ -12,7 +12,6 @@ from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import Calibration
 from facegate.matching.head import Head
 from facegate.matching.sample import Feature, Sample
-from facegate.vision.face import Face
 
 
 class FaceNetwork(Head):
@@ -26,9 +25,8 @@ class FaceNetwork(Head):
         self._scales = np.array(entry.calibration.scale_to(main)) if entry.folder else None
         self._running = threading.Lock()
 
-    def feature(self, frame: Image, face: Face) -> Feature:
-        """A face's feature. The face is cropped now, and embedded when that is first needed."""
-        crop = self.representation.crop(frame, face)
+    def feature(self, crop: Image) -> Feature:
+        """The feature of the representation's crop, which is embedded when first needed."""
         return Feature(lambda: self.representation.embed(crop), self._encode, self._running)
 
     def feature_of(self, vector: Floats) -> Feature:

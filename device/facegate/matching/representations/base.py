@@ -9,6 +9,8 @@ from facegate.vision.face import Face
 class Representation(Protocol):
     """A way to turn a face into a vector."""
 
+    framing: str  # Representations with the same framing make the same crop.
+
     def crop(self, frame: Image, face: Face) -> Image:
         """The little of a frame that `embed` needs."""
 

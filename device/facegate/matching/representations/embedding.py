@@ -35,6 +35,7 @@ class Embedding:
         self._alignment = Alignment(
             points, targets, (self._network.shape[2], self._network.shape[1])
         )
+        self.framing = repr((points, targets, self._network.shape))
         self._unit, self._mirror = unit, mirror
 
     def speed_up(self) -> None:

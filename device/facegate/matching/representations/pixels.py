@@ -36,6 +36,8 @@ class Pixels:
     """A crop of `size` (width, height) with the eyes at `eyes`, smoothed by a 3×3 Gaussian of
     σ = `smoothing`. `virtual` names the virtual samples to add (second paper, section 3.1)."""
 
+    framing = "patch"
+
     def __init__(
         self,
         *,
