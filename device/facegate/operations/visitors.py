@@ -9,9 +9,8 @@ from facegate.formats.moments import show_moment
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER, RECEPTION, Arguments, Limited
 from facegate.records import Details, PeopleError, Person, Roster
-from facegate.records.expiry import CODE_DAYS
 from facegate.records.person import VISITORS, Courier, Visit
-from facegate.records.retention import DAY
+from facegate.records.retention import CODE_DAYS, DAY
 from facegate.records.versions import require_current
 from facegate.vault import LogFilter
 

@@ -9,11 +9,10 @@ import msgspec
 from facegate.files import write_atomic
 from facegate.records import Roster, card_reads
 from facegate.records.faces import enrolment_requests
-from facegate.records.retention import DAY
+from facegate.records.retention import CODE_DAYS, DAY
 from facegate.vault import LogFilter, VaultError
 from facegate.vault.damage import DamageScan
 
-CODE_DAYS = 7  # For which a courier's code can last, from its issue.
 KEPT_DAYS = 30  # For which the log can still name a visitor after the visit.
 _FILE = "retention.json"
 _USUAL_GAP = 4500.0  # Seconds. Each service applies retention at least every hour.

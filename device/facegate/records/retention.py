@@ -6,6 +6,7 @@ from facegate.records.person import PeopleError, Person
 from facegate.vault.audit_log import DEFAULT_LIMIT
 
 DAY = 24 * 60 * 60
+CODE_DAYS = 7  # For which a courier's code can last, from its issue.
 _MAX_DAYS = 36_500
 _LOG_ENTRIES = range(1_000, 100_000_001)
 
