@@ -156,6 +156,7 @@ def test_a_noisy_still_and_a_loop_are_frozen(site):
     alter = partial(shaken, noise=2, shift=1)
     for lap in (site.live[:1], site.live[:17]):
         assert site.run([("1", map(alter, cycle(lap), range(60)))], card_at=2) == [("frozen", 0)]
+    assert site.run([("1", map(alter, cycle(site.live[:1]), range(30)))]) == [("frozen", 0)]
 
 
 def test_a_door_learns_its_doorway_from_the_camera(site):

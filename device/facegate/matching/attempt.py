@@ -32,10 +32,10 @@ class Attempt:
             return
         if isinstance(seen, FaceError):
             self._refusals[seen.reason] += 1
-        elif self.samples and seen.track != self.samples[0].track:
-            self.changed = True
         elif seen.repeated:
             self._refusals[Refusal.FROZEN] += 1
+        elif self.samples and seen.track != self.samples[0].track:
+            self.changed = True
         else:
             self.samples.append(seen)
 

@@ -24,8 +24,8 @@ _RECENT = 10  # Frames in which a live person shows `_MIN_NEW` new pictures.
 _MIN_NEW = 3
 
 _MAX_POSTERS = 4
-_POSTER_FRAMES = 10  # Frozen frames at one place that make a poster.
-_NEW_FRAME_CREDIT, _MAX_CREDIT = 5, 75  # Frozen frames more, for a face that has been moving.
+_POSTER_FRAMES = 10  # Frozen frames in a row that make a poster.
+_MOVED_FRAMES, _MOVED_POSTER_FRAMES = 5, 150  # After so many others at one place, it takes this.
 _SAME_POSTER = 0.997  # The correlation of a face with itself, which a shift of 2 pixels breaks.
 
 _PLACES = np.arange((_WINDOW + 2) ** 2).reshape(_WINDOW + 2, -1)
@@ -84,15 +84,15 @@ class Posters:
     def __init__(self) -> None:
         self._known: deque[tuple[Box, Image]] = deque(maxlen=_MAX_POSTERS)
         self._place = Box(0, 0, 0)
-        self._frozen = 0
+        self._frozen = self._moved = 0
 
     def notice(self, frame: Image, box: Box, frozen: bool) -> bool:
         """Take one sighting of a face, and say whether that makes it a poster."""
         if math.dist(box, self._place) > box.side / 2:
-            self._frozen = 0
-        self._place = box
-        self._frozen = max(self._frozen + (1 if frozen else -_NEW_FRAME_CREDIT), -_MAX_CREDIT)
-        if self._frozen < _POSTER_FRAMES:
+            self._frozen = self._moved = 0
+        self._place, self._moved = box, self._moved + (not frozen)
+        self._frozen = self._frozen + 1 if frozen else 0
+        if self._frozen < (_POSTER_FRAMES if self._moved < _MOVED_FRAMES else _MOVED_POSTER_FRAMES):
             return False
         others = [each for each in self._known if not box.near(each[0])]
         self._known = deque([*others, (box, _patch(frame, box))], maxlen=_MAX_POSTERS)
