@@ -112,3 +112,25 @@ def test_real_speech_and_a_recording_reach_alsa(tmp_path, monkeypatch):
         speaker.say("granted")
         wait_until(lambda: b"ours" * 500 in output.read_bytes())
     assert sink.empty()
+
+
+def test_the_cards_that_can_play_are_offered_by_names_that_convert(tmp_path):
+    assert speech.speakers_present(tmp_path) == {}
+    (tmp_path / "cards").write_text(
+        " 0 [vc4hdmi0       ]: vc4-hdmi - vc4-hdmi-0\n"
+        "                      vc4-hdmi-0\n"
+        " 1 [C920           ]: USB-Audio - HD Pro Webcam C920\n"
+        "                      HD Pro Webcam C920 at usb-xhci-hcd.0-1, high speed\n"
+        "11 [Device         ]: USB-Audio - Speaker - USB\n"
+        "                      Generic Speaker at usb-xhci-hcd.1-1, full speed\n"
+    )
+    (tmp_path / "pcm").write_text(
+        "00-00: MAI PCM i2s-hifi-0 : MAI PCM i2s-hifi-0 : playback 1\n"
+        "01-00: USB Audio : USB Audio : capture 1\n"
+        "11-00: USB Audio : USB Audio : capture 1\n"
+        "11-01: USB Audio : USB Audio #1 : playback 1 : capture 1\n"
+    )
+    assert speech.speakers_present(tmp_path) == {
+        "sysdefault:CARD=vc4hdmi0": "vc4-hdmi-0",
+        "plughw:CARD=Device,DEV=1": "Speaker - USB",
+    }

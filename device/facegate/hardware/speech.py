@@ -5,6 +5,7 @@ Both run as child processes of the speaker's own thread, so the door never waits
 
 import io
 import os
+import re
 import subprocess
 import threading
 import time
@@ -75,6 +76,24 @@ class AlsaSpeaker:
             playback.stop()
 
 
+def speakers_present(cards: Path = Path("/proc/asound")) -> dict[str, str]:
+    """The name of each sound card that can play, by its `device` for [speaker].
+
+    `plughw` converts espeak-ng's format, as `hw` does not. A Pi's HDMI ports need more converting,
+    which their `sysdefault` does. This reads the kernel's lists, so it needs no aplay or device.
+    """
+    try:
+        listed, streams = ((cards / name).read_text(errors="replace") for name in ("cards", "pcm"))
+    except FileNotFoundError:
+        return {}
+    found = {}
+    for number, card, name in re.findall(r"^ ?(\d+) \[(\S+) *\]: .*? - (.*)", listed, re.M):
+        if playing := re.search(rf"^0*{number}-(\d+): .* : playback", streams, re.M):
+            plug = f"plughw:CARD={card},DEV={int(playing[1])}"
+            found[f"sysdefault:CARD={card}" if card.startswith("vc4hdmi") else plug] = name
+    return found
+
+
 def try_speaker(settings: SpeakerSettings) -> None:
     """Render every phrase and play silence, raising whatever is wrong."""
     _render(settings)
@@ -107,10 +126,10 @@ class _Playback:
         status = self._process.poll()
         if status == 0 or (status is None and time.monotonic() < self._deadline):
             return status is None
+        present = " or ".join(f'"{device}"' for device in speakers_present()) or "that of a speaker"
         raise HardwareError(
             f"nothing plays on {self._device} ({_last_line(self.stop()) or 'no answer'})",
-            "set `device` under [speaker] to one that `aplay -L` lists, and run "
-            "`sudo facegate install`",
+            f"set `device` under [speaker] to {present}, and run `sudo facegate install`",
         )
 
     def stop(self) -> bytes:
