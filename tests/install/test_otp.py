@@ -97,14 +97,26 @@ def test_a_refusal_stands_until_the_flag_is_given(pi, wanted, confirm):
         ("usage", USAGE.replace("hmac", "")),
         ("firmware", False),
         ("status", "(DEVICE LOCKED)"),
+        ("status", "(DEVICE READ_LOCKED GEN_LOCKED)"),
     ],
 )
-@pytest.mark.parametrize("wanted", [None, True])
-def test_nothing_is_programmed_through_a_tool_that_would_not_work(pi, fault, value, wanted):
+def test_nothing_is_programmed_through_a_tool_that_would_not_work(pi, fault, value, capsys):
+    working = getattr(pi, fault)
     setattr(pi, fault, value)
     with pytest.raises(InstallError, match="nothing was programmed"):
-        otp.bind(pi, wanted, never_asked)
+        otp.bind(pi, True, never_asked)
+    otp.bind(pi, None, never_asked)
+    assert "Binding is unavailable" in "".join(capsys.readouterr())
     assert not pi.key
+    setattr(pi, fault, working)
+    otp.bind(pi, None, lambda: True)  # That was no refusal, so a later install asks.
+    assert pi.key
+
+
+def test_a_key_that_is_only_locked_against_reading_is_programmed(pi):
+    pi.status = "(DEVICE READ_LOCKED)"
+    otp.bind(pi, True, None)
+    assert pi.key
 
 
 def test_an_older_pi_and_a_mounted_image_are_not_asked(pi):

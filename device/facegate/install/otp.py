@@ -4,6 +4,7 @@ facegate-key.service derives a secret from that key at each boot, for `vault.dev
 """
 
 import json
+import re
 from collections.abc import Callable
 
 from facegate.install.system import (
@@ -29,7 +30,6 @@ _DECLINED = f"{SETTINGS}/no-program-key"
 _SECRET = "/run/facegate-key/secret-2"
 _SECRET_BYTES = 32
 _FACEGATE = (f"{CURRENT}/bin/facegate", "--state", STATE)
-_OR_DECLINE = "or pass --no-program-key to leave the vault's key on the SD card"
 
 
 def bind(system: TargetSystem, wanted: bool | None, confirm: Callable[[], bool] | None) -> None:
@@ -48,7 +48,11 @@ def bind(system: TargetSystem, wanted: bool | None, confirm: Callable[[], bool] 
         if not (wanted or _has_chip(system) or _has_slot(system)):
             say("This Pi cannot hold a key, so whoever takes its SD card can read the vault.")
             return
-        _try_tool(system)
+        if obstacle := _obstacle(system):
+            if wanted:
+                raise obstacle
+            say(f"Binding is unavailable, so whoever takes the SD card can read it: {obstacle}")
+            return
         if not (wanted or _consent(confirm)):
             _decline(system)
             return
@@ -69,7 +73,8 @@ def _consent(confirm: Callable[[], bool] | None) -> bool:
         raise InstallError(
             "this Pi can hold a key, programming it is permanent, and there is no terminal to ask "
             "at, so nothing was programmed",
-            f"run `sudo facegate install --program-key`, {_OR_DECLINE}",
+            "run `sudo facegate install --program-key`, or pass --no-program-key to leave the "
+            "vault's key on the SD card",
         )
     say(EXPLANATION)
     return confirm()
@@ -88,8 +93,8 @@ def _has_slot(system: TargetSystem) -> bool:
     return system.attempt(_TOOL, "get-key-status", "1").returncode == 0
 
 
-def _try_tool(system: TargetSystem) -> None:
-    """Prove what can be proved of the tool and the firmware while the key is blank.
+def _obstacle(system: TargetSystem) -> InstallError | None:
+    """Why the tool and the firmware could not program the blank key, as far as that can be tried.
 
     `hmac` itself must wait for the key: without one it can hang firmware from before 2026.
     """
@@ -100,16 +105,17 @@ def _try_tool(system: TargetSystem) -> None:
         or status.returncode
         or system.attempt(_TOOL, "pubkey", *_KEY, "--out", "/dev/null").returncode == _USAGE_STATUS
     ):
-        raise InstallError(
+        return InstallError(
             f"`{_TOOL}` is missing or too old, or the firmware is, so nothing was programmed",
             "run `sudo apt install rpifwcrypto`, `sudo apt full-upgrade` and "
-            f"`sudo rpi-eeprom-update -a`, reboot, and install again, {_OR_DECLINE}",
+            "`sudo rpi-eeprom-update -a`, reboot, and install again",
         )
-    if "LOCKED" in status.stdout:
-        raise InstallError(
+    if re.search(r"\b(GEN_|HMAC_)?LOCKED\b", status.stdout):  # READ_LOCKED stops neither.
+        return InstallError(
             "the Pi's key is locked, so nothing was programmed",
-            f"take `lock_device_private_key` out of config.txt and reboot, {_OR_DECLINE}",
+            "take any lock on it out of config.txt, reboot, and install again",
         )
+    return None
 
 
 def _derive_secret(system: TargetSystem) -> None:
