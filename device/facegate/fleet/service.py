@@ -18,7 +18,7 @@ from facegate.fleet.door.commands import Doctor
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.home_assistant.discovery import Device
 from facegate.fleet.home_assistant.publisher import StatusPublisher
-from facegate.fleet.hub.presence import Presence
+from facegate.fleet.hub.presence import ServiceLock
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Rejected
@@ -77,7 +77,7 @@ class FleetService:
             self._publisher,
             self._commands,
             closing(self._reviewer),
-            Presence(self._roster.state) as presence,
+            ServiceLock(self._roster.state) as presence,
         ):
             while not self._stopping:
                 messages = self._collect()

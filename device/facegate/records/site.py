@@ -13,7 +13,7 @@ from facegate.vault import Vault, grants_step
 from facegate.vault.migrations import GRANTS_FORMAT
 
 
-class _PairedDoor(msgspec.Struct):
+class _DoorGrants(msgspec.Struct):
     """The part of a hub's record of a door that says whom it admits."""
 
     grants: Grants
@@ -128,6 +128,6 @@ class SiteStore:
         """The grants of this machine's door and of each door that is paired with it, by ID."""
         found = {OWN_DOOR: self.grants}
         for door_id, data in self._vault.records("fleet-door").items():
-            if not (door := msgspec.msgpack.decode(data, type=_PairedDoor)).unpaired:
+            if not (door := msgspec.msgpack.decode(data, type=_DoorGrants)).unpaired:
                 found[door_id] = door.grants
         return found

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from facegate.access.rules import Mode, Rules
-from facegate.fleet.hub.presence import Presence
+from facegate.fleet.hub.presence import ServiceLock
 from facegate.operations.access import AccessCheck, describe
 from facegate.records import Person
 from facegate.records.door.door_store import DoorStore
@@ -77,7 +77,7 @@ def test_a_hub_whose_own_service_is_stopped_does_not_blame_its_doors(site):
     console = Console(site.roster)
     assert "own service is stopped" in console.text("/")
     assert "Offline" not in console.text("/")
-    with Presence(site.roster.state) as presence:
+    with ServiceLock(site.roster.state) as presence:
         assert "cannot reach its broker" in console.text("/")
         presence.show(connected=True)
         assert "Offline" in console.text("/")

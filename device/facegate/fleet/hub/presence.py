@@ -14,7 +14,7 @@ ServiceState: TypeAlias = Literal["connected", "no_broker", "stopped"]
 _FILE = "fleet.lock"  # One byte long while the broker is connected, and otherwise empty.
 
 
-class Presence:
+class ServiceLock:
     """Held by the service while it runs."""
 
     def __init__(self, state: Path) -> None:

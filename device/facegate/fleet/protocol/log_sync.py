@@ -32,13 +32,13 @@ def cursor_after(cursor: LogCursor, entries: Sequence[Logged]) -> LogCursor:
     return LogCursor(entries[-1].sequence, entries[-1].time, eras[-1])
 
 
-class Merged(NamedTuple):
+class MergedLog(NamedTuple):
     cursor: LogCursor
     entries: list[LogEntry]
     missing: int
 
 
-def merge(cursor: LogCursor, events: Events, door: str) -> Merged:
+def merge(cursor: LogCursor, events: Events, door: str) -> MergedLog:
     """The entries for the hub's log that a batch adds after `cursor`, with a note of each gap."""
     fresh, rewound = events.entries, events.rewound
     if events.after != cursor:  # A repeat, though it may reach further than the first time.
@@ -46,12 +46,12 @@ def merge(cursor: LogCursor, events: Events, door: str) -> Merged:
         last = cursor.sequence, cursor.time
         fresh, rewound = fresh[places.index(last) + 1 :] if last in places else [], False
     if not fresh:
-        return Merged(cursor, [], 0)
+        return MergedLog(cursor, [], 0)
     entries = list(_merged(fresh, None if rewound else cursor.sequence + 1))
     missing = sum(gap for _, gap in entries)
     for entry, _ in entries:
         entry.details["door"] = door
-    return Merged(cursor_after(cursor, fresh), [entry for entry, _ in entries], missing)
+    return MergedLog(cursor_after(cursor, fresh), [entry for entry, _ in entries], missing)
 
 
 def _merged(fresh: list[Logged], expected: int | None) -> Iterator[tuple[LogEntry, int]]:

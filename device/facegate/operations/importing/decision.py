@@ -10,7 +10,7 @@ from facegate.records.layers import Layers
 from facegate.records.person import plain
 
 
-class Decision(NamedTuple):
+class RowOutcome(NamedTuple):
     """The part of a row that goes ahead, why the rest does not, and what a yes would add."""
 
     listed: Details
@@ -19,22 +19,24 @@ class Decision(NamedTuple):
     questions: list[str]
 
 
-def for_newcomer(roster: Roster, row: SheetRow, listed: Details) -> Decision:
+def for_newcomer(roster: Roster, row: SheetRow, listed: Details) -> RowOutcome:
     """`listed` is empty for someone who was erased. The questions are about adding them at all."""
     revocations, cards = roster.revocations, listed.get("cards", ())
     if revocations.erased_as(listed.get("name", ""), listed.get("external_id")):
-        return Decision({}, False, ["not added, since this name or ID was an erased person's"], [])
+        return RowOutcome(
+            {}, False, ["not added, since this name or ID was an erased person's"], []
+        )
     free = frozenset(canonical(card) for card in cards if not roster.by_card(card))
     blocked = roster.layers.blocked(free)
     if blocked:
         listed["cards"] = [card for card in cards if canonical(card) not in blocked]
     held_back = [f"card {card} is not given, since it was revoked" for card in sorted(blocked)]
-    return Decision(listed, bool(row.photos), held_back, _erased_cards(roster, free - blocked))
+    return RowOutcome(listed, bool(row.photos), held_back, _erased_cards(roster, free - blocked))
 
 
 def for_member(
     roster: Roster, row: SheetRow, person: Person, layers: Layers, *, sync: bool, confirmed: bool
-) -> Decision:
+) -> RowOutcome:
     """Without `confirmed`, whatever a question is about stays as it is."""
     listed, held_back = row.details, list[str]()
     fields = cast(dict[str, Any], listed)
@@ -71,7 +73,7 @@ def for_member(
         doubted = ["cards"] * bool(asked)
     for field in () if confirmed else doubted:
         del fields[field]
-    return Decision(listed, enrols, held_back, questions)
+    return RowOutcome(listed, enrols, held_back, questions)
 
 
 def _settle_return(

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from facegate.cards import canonical
 from facegate.errors import FacegateError
 from facegate.operations.importing.columns import ANSWERS, Answers, remembered
-from facegate.operations.importing.decision import Decision, for_member, for_newcomer
+from facegate.operations.importing.decision import RowOutcome, for_member, for_newcomer
 from facegate.operations.importing.matching import RowMatcher, label
 from facegate.operations.importing.report import (
     Difference,
@@ -41,7 +41,7 @@ _NO_ROW = SheetRow(0, b"")
 _NOBODY = Person("", "")
 
 
-class _Step(msgspec.Struct, gc=False):
+class _Write(msgspec.Struct, gc=False):
     """What is to be done for one person."""
 
     row: SheetRow
@@ -68,10 +68,10 @@ class ImportPlan:
     ) -> None:
         self._roster, self._problems, self._revision = roster, problems, roster.revision
         self._sync, self._confirm = sync, set(confirm)
-        self._releases: list[_Step] = []  # First, so that two people can swap cards.
-        self._leavers: list[_Step] = []
-        self._updates: list[_Step] = []
-        self._newcomers: list[_Step] = []
+        self._releases: list[_Write] = []  # First, so that two people can swap cards.
+        self._leavers: list[_Write] = []
+        self._updates: list[_Write] = []
+        self._newcomers: list[_Write] = []
         self._claims: list[tuple[SheetRow, str, Person]] = []  # A card, and who has it now.
         self._namesakes: list[tuple[SheetRow, Person]] = []  # One who has no external ID yet.
         self._digest = hashlib.sha256()  # Of the rows that matter, and the records that they meet.
@@ -168,7 +168,7 @@ class ImportPlan:
     def _plan_newcomer(self, row: SheetRow, listed: Details, *, unheard_of: bool) -> None:
         self._digest.update(row.packed)
         if unheard_of:
-            decision = Decision(listed, bool(row.photos), [], [])
+            decision = RowOutcome(listed, bool(row.photos), [], [])
         else:
             decision = for_newcomer(self._roster, row, listed)
         if decision.listed and self._has_ids and "external_id" not in listed:
@@ -185,7 +185,7 @@ class ImportPlan:
                 self._roster.require_consent(person)
             if not unheard_of:
                 self._note_needs(row, _NOBODY, person)
-            self._newcomers.append(_Step(row, None, _pack(person), decision.enrols))
+            self._newcomers.append(_Write(row, None, _pack(person), decision.enrols))
 
     def _plan_update(self, row: SheetRow, person: Person) -> None:
         if (first := self.matched.setdefault(person.id, row)) is not row:
@@ -208,7 +208,7 @@ class ImportPlan:
                 roster.require_own(person)
             self._note_needs(row, person, after)
         if changes or relisted != layers or (confirmed and not layers.known):
-            step = _Step(row, person.id, _pack(decision.listed), decision.enrols, changes)
+            step = _Write(row, person.id, _pack(decision.listed), decision.enrols, changes)
             self._updates.append(replace(step, renames="name" in details, confirmed=confirmed))
 
     @cached_property
@@ -224,7 +224,7 @@ class ImportPlan:
     def _is_confirmed(self, row: SheetRow) -> bool:
         return bool(self._confirm) and not self._confirm.isdisjoint((ALL, question_code(row)))
 
-    def _note(self, row: SheetRow, decision: Decision, name: str, *, confirmed: bool) -> None:
+    def _note(self, row: SheetRow, decision: RowOutcome, name: str, *, confirmed: bool) -> None:
         for reason in decision.held_back:
             self.held_back.append(HeldBack(row.number, name, reason))
         if decision.questions and not confirmed:
@@ -257,7 +257,7 @@ class ImportPlan:
             else:
                 self._digest.update(_pack(holder))
                 kept.setdefault(holder.id, set(map(canonical, holder.cards)) - by_hand).remove(card)
-        self._releases = [_Step(_NO_ROW, i, _pack({"cards": cards})) for i, cards in kept.items()]
+        self._releases = [_Write(_NO_ROW, i, _pack({"cards": cards})) for i, cards in kept.items()]
 
     def _plan_leavers(self) -> None:
         """Everyone who is this machine's own, may enter, and has no row."""
@@ -267,12 +267,12 @@ class ImportPlan:
                 active += 1
                 if person_id not in self.matched:
                     missing.append((person.label, person_id))
-        self._leavers = [_Step(_NO_ROW, person_id, suspension) for _, person_id in sorted(missing)]
+        self._leavers = [_Write(_NO_ROW, person_id, suspension) for _, person_id in sorted(missing)]
         self._digest.update(_pack(sorted(missing)))
         usual = min(_MANY_LEAVERS, max(_FEW_LEAVERS, _MANY_LEAVERS_SHARE * active))
         self._many_leavers = len(missing) > usual or 0 < len(missing) == active
 
-    def _change(self, step: _Step) -> ImportedChange:
+    def _change(self, step: _Write) -> ImportedChange:
         if step.person_id:
             before = self._roster.require(step.person_id)
             details = self._roster.layers.merge(before, unpack_details(step.packed)).details
