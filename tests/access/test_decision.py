@@ -19,7 +19,7 @@ def opens(policy, cardholder, events):
     while events:
         for action in policy.step(0, events.pop(0)):
             match action:
-                case ev.Unlock():
+                case ev.PulseRelay():
                     return True
                 case ev.LookUp():
                     pin_right = True if action.pin else None

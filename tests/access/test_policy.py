@@ -103,10 +103,10 @@ class AnyOrder(RuleBasedStateMachine):
         for action in actions:
             if isinstance(action, ev.LookUp | ev.StartCapture):
                 self.questions = [*self.questions[-2:], action]
-            elif isinstance(action, ev.Unlock):
+            elif isinstance(action, ev.PulseRelay):
                 self.pulse_ends = now + action.seconds
                 assert now < self.pulse_ends <= limit
-            elif isinstance(action, ev.Lock):
+            elif isinstance(action, ev.Relock):
                 self.pulse_ends = min(self.pulse_ends, now)
             elif isinstance(action, ev.Audit) and action.event == "alarm":
                 of_the_door = action.reason in (Alarm.FORCED_OPEN, Alarm.HELD_OPEN)

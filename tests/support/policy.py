@@ -89,7 +89,7 @@ class Bench:
         return [
             (at, getattr(action, "seconds", None))
             for at, action in self.actions
-            if isinstance(action, ev.Unlock | ev.Lock)
+            if isinstance(action, ev.PulseRelay | ev.Relock)
         ]
 
     @property

@@ -3,7 +3,7 @@
 import math
 
 from facegate.access.context import PolicyContext
-from facegate.access.messages import Audit, Lock, Switch, Unlock
+from facegate.access.messages import Audit, PulseRelay, Relock, Switch
 from facegate.access.reasons import Alarm
 from facegate.access.rules import Rules
 
@@ -80,13 +80,13 @@ class DoorMonitor:
             self._lock()
         elif self._relock > when:
             self._relock = when
-            self._context.do(Unlock(left))
+            self._context.do(PulseRelay(left))
 
     def _pulse(self, seconds: float) -> None:
         until = self._context.now + seconds
         if not self.unlocked or until > self._relock:
             self.unlocked, self._relock = True, until
-            self._context.do(Unlock(seconds))
+            self._context.do(PulseRelay(seconds))
 
     def switch(self, switch: Switch) -> None:
         if switch.name == "door":
@@ -147,4 +147,4 @@ class DoorMonitor:
     def _lock(self) -> None:
         self.unlocked = False
         self._relock = min(self._relock, self._context.now)
-        self._context.do(Lock())
+        self._context.do(Relock())

@@ -149,13 +149,13 @@ TransactionInput = Card | Key | FaceInView | VerifyRequest | CancelVerify | Enro
 Input = TransactionInput | Command | OpenHours | CardReceipt | Switch | ClockReading | Fault
 
 
-class Unlock(Message, frozen=True):
+class PulseRelay(Message, frozen=True):
     """Unlock from now for this long, in place of any unlock under way."""
 
     seconds: float
 
 
-class Lock(Message, frozen=True):
+class Relock(Message, frozen=True):
     pass
 
 
@@ -264,8 +264,8 @@ class Decided(Message, frozen=True):
 
 
 Action = (
-    Unlock
-    | Lock
+    PulseRelay
+    | Relock
     | SendCard
     | LookUp
     | StartCapture

@@ -38,9 +38,9 @@ def run(event):
     policy = Policy(rules, time.monotonic(), ev.ClockReading(1.8e9, True))
     while True:
         for action in policy.step(time.monotonic(), event):
-            if isinstance(action, ev.Unlock):
+            if isinstance(action, ev.PulseRelay):
                 relay.pulse(action.seconds)
-            elif isinstance(action, ev.Lock):
+            elif isinstance(action, ev.Relock):
                 relay.lock()
         event = None
         time.sleep(max(policy.due - time.monotonic(), 0))

@@ -99,7 +99,7 @@ class Annunciator:
                 self._release()
                 self._say(action.prompt)
                 self._prompted = True
-            case ev.Unlock() if not self._policy.context.holding:  # A renewal is no news.
+            case ev.PulseRelay() if not self._policy.context.holding:  # A renewal is no news.
                 self._release()
             case ev.SendCard():
                 self._hold(Signal.LOOK, now + PANEL_SECONDS)

@@ -106,7 +106,7 @@ class Controller:
 
     def _perform(self, action: ev.Action) -> ev.Fault | None:
         match action:
-            case ev.Unlock() | ev.Lock():
+            case ev.PulseRelay() | ev.Relock():
                 return self._drive(action)
             case ev.SendCard() if self._ports.panel:
                 self._ports.panel.send_card(action.attempt, action.bits)
@@ -127,17 +127,17 @@ class Controller:
                 self._ports.publish(action)
         return None
 
-    def _drive(self, action: ev.Unlock | ev.Lock) -> ev.Fault | None:
+    def _drive(self, action: ev.PulseRelay | ev.Relock) -> ev.Fault | None:
         if (relay := self._ports.relay) is None:
             return None
         try:
-            if isinstance(action, ev.Unlock):
+            if isinstance(action, ev.PulseRelay):
                 relay.pulse(action.seconds)
             else:
                 relay.lock()
         except HardwareError as error:
             return ev.Fault.of(Alarm.RELAY, error)
-        if (on := isinstance(action, ev.Unlock)) != self._relay_on:
+        if (on := isinstance(action, ev.PulseRelay)) != self._relay_on:
             self._relay_on = on
             self.record(ev.Audit("relay_on" if on else "relay_off"), logged=False)
         return ev.Fault(Alarm.RELAY, None)

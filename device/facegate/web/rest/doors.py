@@ -84,7 +84,7 @@ class ClockRequest(RequestData):
     now: Moment | None = None
 
 
-class CardRead(Struct):
+class PresentedCard(Struct):
     card: str
 
 
@@ -170,9 +170,9 @@ def trust_clock(door_id: str, body: ClockRequest) -> DoorView:
 
 
 @routes.add("POST", "/doors/<door_id>/read-card", operations.read_card)
-def read_card(door_id: str) -> CardRead:
+def read_card(door_id: str) -> PresentedCard:
     """Read the next card that is held to a door's reader, within 30 seconds."""
-    return CardRead(operations.read_card(site().state, _id(door_id), actor=actor()))
+    return PresentedCard(operations.read_card(site().state, _id(door_id), actor=actor()))
 
 
 @routes.add("GET", "/doors/<door_id>/picture", operations.preview)
