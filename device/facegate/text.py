@@ -1,11 +1,22 @@
 """Wording that every interface shares."""
 
 import math
+from collections.abc import Iterable
+
+_MOST_LISTED = 5
 
 
 def count(number: int, one: str, many: str | None = None) -> str:
     """A number with its noun, such as `1 entry` or `2,000 entries`."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Some names in a sentence, such as `A, B and C` or `A, B, C, D and 9 more`."""
+    *others, last = names
+    if len(others) >= _MOST_LISTED:
+        others, last = others[: _MOST_LISTED - 1], f"{len(others) + 2 - _MOST_LISTED:,} more"
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def duration(seconds: float) -> str:

@@ -25,7 +25,7 @@ from facegate.records import Person, Roster
 from facegate.records.door.cardholders import Cardholders
 from facegate.records.entitlements import Entitlements, entitlements
 from facegate.records.person import Kind
-from facegate.text import count, duration
+from facegate.text import duration, listed
 from facegate.vault import DamagedRecord
 
 
@@ -176,7 +176,6 @@ def _outage(door: DoorStatus, kiosk: bool) -> Outage | None:
 
 # In an administrator's words
 
-_NAMED_DOORS = 5
 # A label for a list, and the end of a sentence.
 _REASONS: dict[str, tuple[str, str]] = {
     Denial.SUSPENDED: ("Suspended", "they are suspended"),
@@ -232,7 +231,8 @@ def describe(access: Access) -> str:
         why += f" for another {duration(access.retry_after)}"
     if not access.unheard:
         return f"They cannot {verb} now: {why}." if why else f"They can {verb} now."
-    lag = f"Pending: {_doors(access.unheard)} yet to hear of their latest changes"
+    have = "have" if len(access.unheard) > 1 else "has"
+    lag = f"Pending: {listed(access.unheard)} {have} yet to hear of their latest changes"
     if why:
         return f"{lag}, and may still let them in. After that they cannot get in: {why}."
     if access.allowed == "pending":
@@ -243,10 +243,3 @@ def describe(access: Access) -> str:
 def _words(reason: str) -> tuple[str, str]:
     plain = reason.replace("_", " ")
     return _REASONS.get(reason, (plain.capitalize(), plain))
-
-
-def _doors(names: list[str]) -> str:
-    if len(names) > _NAMED_DOORS:
-        return f"{count(len(names), 'door')} have"
-    *others, last = names
-    return f"{', '.join(others)} and {last} have" if others else f"{last} has"

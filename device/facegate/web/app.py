@@ -37,7 +37,7 @@ def create_app(site: AppContext) -> Flask:
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS, version=version)
     app.jinja_env.tests["removed"] = lambda name: name == REMOVED
-    app.jinja_env.globals.update(take_notices=_take_notices, shortest_password=MIN_PASSWORD)
+    app.jinja_env.globals.update(take_outcome=_take_outcome, shortest_password=MIN_PASSWORD)
     for test in pages.may, pages.may_open, pages.may_post:
         app.add_template_global(test)
     app.before_request(guard.check_request)
@@ -57,11 +57,11 @@ def create_app(site: AppContext) -> Flask:
     return app
 
 
-def _take_notices() -> list[str]:
+def _take_outcome() -> dict[str, str]:
     if not g.get("session") or guard.is_refresh():
-        return []
-    notices, session().notices = session().notices, []
-    return notices
+        return {}
+    outcome, session().outcome = session().outcome, {}
+    return outcome
 
 
 def _hand_over_redirect(response: Response) -> Response:

@@ -97,9 +97,9 @@ def latest(only: LogFilter, limit: int) -> Latest:
         return Latest([], str(error))
 
 
-def done(notice: str, endpoint: str, **values: str) -> Redirect:
-    """Go to a page, and say there what happened."""
-    session().notices.append(notice)
+def done(outcome: str | dict[str, str], endpoint: str, **values: str) -> Redirect:
+    """Go to a page, and say there what happened: a success, or sentences by their tone."""
+    session().outcome = {"good": outcome} if isinstance(outcome, str) else outcome
     return redirect(url_for(endpoint, **values), 303)  # type: ignore[arg-type]
 
 

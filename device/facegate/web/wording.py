@@ -10,7 +10,7 @@ from facegate.errors import FacegateError, Remedy
 from facegate.formats.dates import today
 from facegate.operations.log import LogLine
 from facegate.records.person import Visit
-from facegate.text import count
+from facegate.text import count, listed
 
 # Other names read well enough with spaces for their underscores.
 _PHRASES = {
@@ -182,7 +182,7 @@ def _value(value: object) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {"counted": count} | {
     function.__name__: function
     for functions in (
-        (phrase, spoken, tone, particulars, paired),
+        (phrase, spoken, tone, particulars, paired, listed),
         (explained, sentence, prose, moment, in_full, day, minute, span),
     )
     for function in functions

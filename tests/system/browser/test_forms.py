@@ -60,7 +60,7 @@ def test_an_error_shows_though_the_overview_has_refreshed(site, page):
         route.fulfill(status=503, json={"error": "The store is busy: see `facegate doctor`."})
 
     waiting = []
-    page.route("**/door/lockdown", lambda route: waiting.append(route))
+    page.route("**/lockdown", lambda route: waiting.append(route))
     press(page, "Lock down")
     wait_until(lambda: page.title() and waiting)
     busy(waiting[0])

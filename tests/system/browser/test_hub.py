@@ -12,7 +12,7 @@ def test_a_hub_shows_its_doors(office, page, inspect, tmp_path):
         office.cli.ok("people", "add", name, "--groups", "staff")
     office.roster.remove(office.roster.named("Ada Sample").id, actor="test")
     page.reload()
-    shows(page, "1 removal pending.")
+    shows(page, "1 removal pending at Loading bay and Workshop")
     shows(page, "own service is stopped")
     inspect("hub")
     visit(page, "Workshop")

@@ -21,7 +21,7 @@ def test_a_removal_is_pending_until_the_door_confirms(console, door):
     person = console.add("Ada Sample", groups=["staff"])
     assert "<b>Lab Admits staff Has not answered yet" in console.text("/")
     console.post(f"/people/{person.id}/erase", confirm=person.name)
-    assert "pending until each door confirms" in console.text("/people")
+    assert "1 removal pending at" in console.text("/people")
     overview = console.text("/")
     assert "1 removal pending" in overview
     assert "No door is running" not in overview

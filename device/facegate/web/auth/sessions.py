@@ -24,7 +24,7 @@ class Session:
     started: float
     used: float
     csrf: str = field(default_factory=secrets.token_urlsafe)
-    notices: list[str] = field(default_factory=list)  # For the next page.
+    outcome: dict[str, str] = field(default_factory=dict)  # For the next page: sentences by tone.
 
     @property
     def actor(self) -> str:

@@ -4,7 +4,6 @@
 //   on a form or its button   confirm    ask this first
 //   on a form                 into       put the answer's element with this ID in place of ours
 //                             keep       and leave the form as it was filled in
-//                             refresh    and then fetch afresh the element with this ID
 //                             download   the answer is a file
 //                             megabytes  the most that the server takes
 //                             clock      send this device's time as `now`
@@ -12,9 +11,11 @@
 //   on a button               without    leave out this field
 //                             read-card  fill the form's `card` from the door's reader
 //   on a list of choices      reader     the URL of each door at which to read it
-//   on any element            live       refresh it every second
+//   on any element            live       refresh it every second, from this URL or else the page's
 //                             load       fill it from this URL
 //                             preview    show the camera at this URL
+//
+// Whatever has the class `outcome` is the result of an action, and goes when the next one begins.
 
 import { pause, showCamera } from "./camera.js";
 
@@ -24,7 +25,8 @@ class Refused extends Error {}
 class Questioned extends Refused {}
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
-const all = (selector) => [...document.querySelectorAll(selector)];
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const clearOutcome = () => all(".outcome").forEach((outcome) => outcome.remove());
 
 async function ask(url, options = {}) {
   const response = await fetch(url, { ...options, headers: { "X-Script": "1" } });
@@ -35,7 +37,7 @@ async function ask(url, options = {}) {
 
 function problem(error) {
   const banner = document.createElement("p");
-  banner.className = "banner bad problem";
+  banner.className = "banner bad outcome";
   banner.setAttribute("role", "alert");
   const pieces = (error instanceof Refused ? error.message : UNREACHABLE).split("`");
   const code = (textContent) => Object.assign(document.createElement("code"), { textContent });
@@ -46,7 +48,7 @@ function problem(error) {
 /** Run a button's task, once at a time, and show beside it what went wrong. */
 async function busy(button, task) {
   if (button.form.querySelector("[aria-busy]")) return;
-  all(".problem").forEach((banner) => banner.remove());
+  clearOutcome();
   // A live part may be replaced during the task or after it, so its errors go outside it.
   const live = button.closest("[data-live]");
   button.setAttribute("aria-busy", "true");
@@ -96,36 +98,39 @@ async function send(form, button) {
     place.replaceChildren(...parse(await response.text()).getElementById(place.id).childNodes);
     place.focus();
     if (!form.dataset.megabytes && !("keep" in form.dataset)) form.reset();
-    if (form.dataset.refresh) await refresh(document.getElementById(form.dataset.refresh));
   } else {
     await follow(response);
   }
 }
 
-async function refresh(part) {
-  const page = parse(await (await ask(location.href)).text());
-  part.replaceChildren(...page.getElementById(part.id).childNodes);
-}
-
 /** Show the page that follows a form. If that is this page, its other forms keep their edits. */
 async function go(url, sent) {
-  const edited = all("main form[method=post]").filter((form) => form !== sent && isEdited(form));
+  const edited = editedIn(document).filter((form) => form !== sent);
   if (url.pathname !== location.pathname || !edited.length) return location.assign(url);
-  const main = document.querySelector("main");
-  main.replaceChildren(...parse(await (await ask(url)).text()).querySelector("main").childNodes);
-  for (const form of edited) {
-    const fresh = all("main form").find((other) => subject(other) === subject(form));
-    if (!fresh) continue;
-    fresh.replaceWith(form); // With its old version, so it still notices another's change.
-    form.closest("details")?.setAttribute("open", "");
-    if (!form.querySelector(".unsaved")) {
-      const note = { className: "banner warn unsaved", textContent: "What you entered here is not saved yet." };
-      form.append(Object.assign(document.createElement("p"), note));
-    }
+  renew(document.querySelector("main"), parse(await (await ask(url)).text()).querySelector("main"), edited);
+  history.replaceState(null, "", url);
+  for (const form of edited.filter((form) => !form.querySelector(".unsaved"))) {
+    const note = { className: "banner warn unsaved", textContent: "What you entered here is not saved yet." };
+    form.append(Object.assign(document.createElement("p"), note));
   }
-  all("[data-load]").forEach(load);
   scrollTo(0, 0);
 }
+
+/** Give a part fresh contents, but leave these forms, the focus and whatever is open as they are. */
+function renew(part, fresh, kept) {
+  const focused = document.activeElement;
+  const open = all("details[open] > summary", part).map((summary) => summary.textContent);
+  part.replaceChildren(...fresh.childNodes);
+  for (const form of kept) {
+    // It keeps its old version, and so still notices another's change.
+    all("form", part).find((other) => subject(other) === subject(form))?.replaceWith(form);
+  }
+  for (const summary of all("summary", part)) summary.parentNode.open ||= open.includes(summary.textContent);
+  focused.focus({ preventScroll: true });
+  all("[data-load]", part).forEach(load);
+}
+
+const editedIn = (part) => all("form[method=post]", part).filter(isEdited);
 
 function isEdited(form) {
   return [...form.querySelectorAll("input, textarea, select")].some((control) => {
@@ -185,7 +190,7 @@ async function readCard(button) {
   const { signal } = reading;
   cancel.addEventListener("click", () => reading.abort(), { signal });
   card.addEventListener("input", () => reading.abort(), { signal });
-  all(".problem").forEach((banner) => banner.remove());
+  clearOutcome();
   [button.disabled, prompt.hidden] = [true, false];
   cancel.focus();
   try {
@@ -211,22 +216,28 @@ async function load(place) {
 
 async function keepFresh() {
   const shown = new WeakMap(all("[data-live]").map((part) => [part, part.innerHTML]));
+  const source = (part) => part.dataset.live || location.href;
   for (;;) {
     await pause(1000);
     if (document.hidden) continue;
     const [parts, offline] = [all("[data-live]"), document.getElementById("offline")];
     try {
-      const response = await fetch("?refresh", { signal: AbortSignal.timeout(10000) });
-      if (response.redirected) return location.assign(response.url); // Signed out.
-      if (response.status === 404) return location.reload(); // What it shows has been erased.
-      const page = parse(await response.text());
-      for (const part of parts) {
-        const fresh = page.getElementById(part.id);
-        if (fresh.innerHTML === shown.get(part)) continue;
-        shown.set(part, fresh.innerHTML);
-        part.replaceChildren(...fresh.childNodes);
+      for (const address of new Set(parts.map(source))) {
+        const url = new URL(address, location);
+        url.searchParams.set("refresh", "");
+        const response = await fetch(url, { signal: AbortSignal.timeout(10000) });
+        if (response.redirected) return location.reload(); // Signed out.
+        if ([403, 404].includes(response.status)) return location.reload(); // Demoted, or erased.
+        if (!response.ok) throw new Error(response.statusText);
+        const page = parse(await response.text());
+        for (const part of parts.filter((part) => source(part) === address)) {
+          const fresh = page.getElementById(part.id) ?? document.createElement("div");
+          if (fresh.innerHTML === shown.get(part)) continue;
+          shown.set(part, fresh.innerHTML);
+          renew(part, fresh, [...editedIn(part), ...all("form:has([aria-busy])", part)]);
+        }
       }
-      offline.hidden = true;
+      if (offline) offline.hidden = true;
     } catch {
       offline.hidden = false;
     }
@@ -252,4 +263,4 @@ for (const image of all("[data-preview]")) {
   showCamera(image, image.dataset.preview, () => !image.closest("details:not([open])"));
 }
 all("[data-load]").forEach(load);
-if (all("[data-live]").length) keepFresh();
+keepFresh();

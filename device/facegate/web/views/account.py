@@ -100,10 +100,10 @@ def _attempt(user: str, check: Callable[[], bool], what: str) -> None:
     site().throttle.succeed(address, user)
 
 
-def _welcome(user: str, *notices: str) -> Response:
+def _welcome(user: str, notice: str = "") -> Response:
     site().sessions.end(request.cookies.get(session_cookie(), ""))
     token, started = site().sessions.start(user)
-    started.notices += notices
+    started.outcome = {"good": notice}
     site().note("signed_in", started.actor, address=request.remote_addr)
     response = redirect(_next_page(), 303)
     response.set_cookie(

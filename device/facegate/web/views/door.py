@@ -102,13 +102,13 @@ def set_clock(door_id: str) -> Redirect:
 
 @routes.form("/site/lockdown", operations.lockdown)
 @routes.form("/doors/<door_id>/lockdown", operations.lockdown)
-def lockdown(door_id: str | None = None) -> Redirect | str:
+def lockdown(door_id: str | None = None) -> Redirect:
     return _send_to_any(operations.lockdown, door_id)
 
 
 @routes.form("/site/release", operations.release)
 @routes.form("/doors/<door_id>/release", operations.release)
-def release(door_id: str | None = None) -> Redirect | str:
+def release(door_id: str | None = None) -> Redirect:
     return _send_to_any(operations.release, door_id, seen=seen() or "")
 
 
@@ -130,21 +130,27 @@ def _send(operation: Operation[..., Confirmation], door_id: str, **given: Any) -
 
 def _send_to_any(
     operation: Operation[..., list[Confirmation]], door_id: str | None, **given: Any
-) -> Redirect | str:
-    """To one door, or to all. Anything short of all confirming, and shut, gets a page."""
+) -> Redirect:
+    """To one door, or to all."""
     results = operation(site().state, [door_id] if door_id else None, actor=actor(), **given)
     if door_id:
         return _confirm(results[0], operation.says)
-    if results and all(each.state and not each.state.door_open for each in results):
-        return done(f"{count(len(results), 'door')} confirmed: {operation.says}.", ".show")
-    return render_template("confirmations.html", results=results, outcome=operation.says)
+    failed = [f"{_name(each)}: {each.problem}." for each in results if not each.confirmed]
+    ajar = [f"{_name(each)} is open." for each in results if each.state and each.state.door_open]
+    tally = f"{len(results) - len(failed)} of {count(len(results), 'door')} confirmed"
+    if failed:
+        return done({"bad": " ".join([f"{tally} at once.", *failed, *ajar])}, ".show")
+    return done({"good": f"{tally}: {operation.says}.", "warn": " ".join(ajar)}, ".show")
 
 
 def _confirm(result: Confirmation, outcome: str) -> Redirect:
     ajar = " The door is open." * bool(result.require().door_open)
-    name = "The door" if result.id == OWN_DOOR else result.name
-    notice = f"{name} has confirmed: {outcome}.{ajar}"
+    notice = f"{_name(result)} has confirmed: {outcome}.{ajar}"
     return done(notice, ".show") if field("overview") else done(notice, ".page", door_id=result.id)
+
+
+def _name(result: Confirmation) -> str:
+    return "The door" if result.id == OWN_DOOR else result.name
 
 
 def _has_door(found: list[Check]) -> bool:

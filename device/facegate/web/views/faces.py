@@ -99,7 +99,7 @@ def _capture(enrol: _Enrol, afterwards: str) -> Iterator[dict[str, object]]:
                 if isinstance(step, Gathered):
                     yield {"guidance": "Saving…", "fraction": 1}
                     enrol(step)
-                    session().notices.append("Face enrolled.")
+                    session().outcome = {"good": "Face enrolled."}
                     yield {"location": afterwards}
                 else:
                     yield {"guidance": sentence(step.guidance), "fraction": step.fraction}

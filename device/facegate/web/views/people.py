@@ -4,7 +4,6 @@ from flask import Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.access.reasons import Denial
-from facegate.fleet.hub.status import site_status
 from facegate.formats.dates import today
 from facegate.operations import invitations, lockouts, people
 from facegate.operations.access import Access, AccessCheck, describe, door_label, label
@@ -158,10 +157,7 @@ def remove(person_id: str) -> Redirect:
     if fold(field("confirm")) != fold(person.name):
         raise WebError(f"to erase them, type their name: {person.name}")
     people.remove(site().roster, person.id, actor=actor())
-    notice = "Erased. Their entries in the log no longer name them."
-    if (hub := site_status(site().roster)) and person.id in hub.pending:
-        notice += " The removal is pending until each door confirms it: see the overview."
-    return done(notice, ".index")
+    return done("Erased. Their entries in the log no longer name them.", ".index")
 
 
 def _details() -> Details:
