@@ -50,7 +50,9 @@ PAGE = """<!doctype html>
 </style>
 <h1>Time clock</h1>
 <form method="post">
-  <label>Card number <input id="card" name="card" required autocomplete="off"></label>
+  <label>Card number
+    <input id="card" name="card" required maxlength="40" autocomplete="off">
+  </label>
   <button>Clock in</button>
 </form>
 <p id="news" role="status">{{ news }}</p>
@@ -60,7 +62,13 @@ PAGE = """<!doctype html>
   onfocus = onkeydown = () => card.focus();
   // The next person must not see the last one's name.
   setTimeout(() => news.replaceChildren(), 8000);
-  card.oninput = () => news.replaceChildren();
+  // Nor may their card be joined to digits that someone has left behind.
+  let forget;
+  card.oninput = () => {
+    news.replaceChildren();
+    clearTimeout(forget);
+    forget = setTimeout(() => (card.value = ""), 5000);
+  };
   // A second Enter would abandon this check, and be told that the kiosk is busy with it.
   onsubmit = () => {
     card.readOnly = true;
@@ -68,13 +76,6 @@ PAGE = """<!doctype html>
   };
 </script>
 """
-
-
-def explain(fault: Exception) -> str:
-    """The API's own message, if it gave one."""
-    if isinstance(fault, HTTPError) and fault.headers.get_content_type() == "application/json":
-        return json.load(fault)["error"]
-    return "The clock is out of order: ask an administrator."
 
 
 @app.route("/", methods=["GET", "POST"])
@@ -86,6 +87,7 @@ def clock_in() -> str:
         except PermissionError as refusal:
             news = str(refusal)
         except (OSError, jwt.InvalidTokenError) as fault:
-            app.logger.error("%s", fault)
-            news = explain(fault)
+            # The cause is for whoever runs the clock, and not for the public.
+            app.logger.error("%s %s", fault, fault.read() if isinstance(fault, HTTPError) else "")
+            news = "Out of order: please ask for help."
     return render_template_string(PAGE, news=news)

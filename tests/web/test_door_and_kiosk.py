@@ -1,6 +1,7 @@
 """The console and the kiosk's API against the real daemon, with a replayed camera."""
 
 import json
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +16,13 @@ import pytest
 from facegate.access.rules import Rules
 from facegate.formats.dates import today
 from facegate.matching.bundle import Bundle
-from facegate.operations.auth import kiosk
+from facegate.operations import kiosk_users
+from facegate.operations.auth import kiosk, tokens
+from facegate.operations.roles import Role
+from facegate.records import Person
 from facegate.vault import LogFilter
 from facegate.web.kiosk import screen as screens
+from facegate.web.server import on_loopback
 from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.state import new_roster, on_disk
@@ -141,8 +146,50 @@ def test_a_token_revoked_during_a_check_gets_no_assertion(site, faces):
         answer = pool.submit(ask, 401, card="101")
         wait_until(lambda: site.console.site.screen.scene().phase == "checking")
         site.cli.ok("kiosk", "remove", "Library")
-        site.show(faces[1][3])
-        assert "assertion" not in answer.result()
+        assert "assertion" not in answer.result(10)  # Though nobody has come to the camera.
+
+
+@pytest.mark.parametrize("asked", ["check", "enrolment", "camera"])
+def test_a_request_that_is_dropped_ends_at_the_door(site, asked, monkeypatch):
+    roster, door = site.console.roster, site.console.site.door
+    token = kiosk.add(roster, f"drops-{asked}", actor="test", may_enrol=True)
+    path, body = "/checks", {"card": "101", "nonce": NONCE}
+    if asked == "enrolment":
+        path, body = "/enrolments", {"user": "1", "name": "Flo", "consent": True}
+    elif asked == "camera":
+        token = tokens.add(roster, "drops", Role.MANAGER, actor="test")
+        path, body = f"/people/{site.console.add('Gil Sample').id}/face/camera", {}
+    open_steps = watch_steps(door, monkeypatch)
+    site.show(None)
+    with on_loopback(site.console.app, 0) as url:
+        with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as caller:
+            text = json.dumps(body)
+            caller.sendall(
+                f"POST /api/v1{path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}"
+                f"\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode()
+            )
+            wait_until(lambda: open_steps)
+        wait_until(lambda: not open_steps, 10)  # Left alone, each lasts 30 seconds.
+    wait_until(lambda: site.ask(card="101", seconds=1)["reason"] == "no_face", 10)
+
+
+def watch_steps(door, monkeypatch):
+    """A list that holds each check or enrolment from its first step until it is closed."""
+    under_way = []
+
+    def watched(steps):
+        with closing(steps):
+            yield next(steps)
+            under_way.append(steps)
+            try:
+                yield from steps
+            finally:
+                under_way.remove(steps)
+
+    for name in ("check", "gather"):
+        real = getattr(door, name)
+        monkeypatch.setattr(door, name, lambda *a, real=real, **k: watched(real(*a, **k)))
+    return under_way
 
 
 def test_the_doors_rules_apply(site):
@@ -207,6 +254,41 @@ def test_an_application_enrols_its_own_user_for_whom_no_door_opens(site, faces):
         assert gym.enrol(user="7", name="Dee", replace=True)["reason"] == reason
     site.console.add("Eve Sample", external_id="gym:8")
     assert gym.enrol(user="8", name="Eve", replace=True)["reason"] == "not_its_user"
+
+
+def test_an_applications_ids_are_exact_and_its_users_go_with_it(site, faces):
+    roster = site.console.roster
+    pool = asker(site.console, site.cli.ok("kiosk", "add", "pool", "--enrol").out.strip())
+    site.show(faces[5][0])
+    first = pool.enrol(user="aB3x", name="Hal")["person"]
+    assert {pool(user=near)["reason"] for near in ("Ab3X", "aB3x ")} == {"unknown_person"}
+    assert pool(person="pool:Ab3X")["reason"] == "unknown_person"
+    face = roster.template(first)
+    site.show(faces[0][0])
+    second = pool.enrol(user="Ab3X", name="Hal", replace=True)["person"]
+    assert (roster.template(first), roster.named("pool:Ab3X").id) == (face, second)
+    assert roster.named("pool:aB3x").id == first != second
+
+    site.console.site.door.lockdown(True, "test")
+    assert pool.enrol(user="9", name="Ivy")["reason"] == "lockdown"
+    site.console.site.door.lockdown(False, "test")
+
+    assert "are kept" in site.cli.ok("kiosk", "remove", "pool", stdin="no\n").out
+    assert "has left 2 users" in site.cli.refused("kiosk", "add", "pool")
+    assert "erase its 2 users" in site.console.page("/settings/kiosk")
+    site.cli.ok("kiosk", "add", "pool", "--renew")
+    assert roster.get(first)
+    site.cli.ok("kiosk", "remove", "pool", stdin="yes\n")
+    assert roster.get(first) is roster.get(second) is None
+    site.cli.ok("kiosk", "add", "pool")
+
+
+def test_a_user_whose_id_was_tidied_by_an_earlier_release_is_found(console):
+    old = Person("0" * 16, "Jo (gym)", external_id="gym:J\u00e9 1", application="gym")
+    with console.roster.vault.transaction():
+        console.roster.store.put(old)
+    assert kiosk_users.find(console.roster, "gym", "Je\u0301  1 ") == old
+    assert kiosk_users.find(console.roster, "gym", "j\u00e9 1") is None
 
 
 def test_unlock_and_lockdown(site):

@@ -85,11 +85,12 @@ class DoorClient:
         """Is this person at the camera? The door's rules and limits apply, and it stays locked.
 
         A door in shadow mode answers only a tester's `staged` checks. `seconds` replaces its
-        time limit for the face.
+        time limit for the face. Guidance is repeated, so that the caller can leave at any time.
         """
+        latest = None
         for reply in self._ask(m.CheckPerson(person_id, actor, staged, seconds)):
-            if isinstance(reply, m.Progress | m.Outcome):
-                yield reply
+            if latest := reply if isinstance(reply, m.Progress | m.Outcome) else latest:
+                yield latest
 
     def gather(self, seconds: float = 30) -> Generator[m.Progress | m.Gathered, None, None]:
         """Guide someone through the poses of an enrolment. FaceError if too few are usable."""

@@ -2,18 +2,17 @@
 
 Each has `Person.application` set, so no door opens for them and no other application can check
 them. Their name and external ID carry the application's name, so that they can be taken for nobody
-on the roster, by an administrator or by an import.
+on the roster, by an administrator or by an import. Unlike other external IDs, theirs are exact.
 """
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
-
-from msgspec.structs import replace
 
 from facegate.errors import FacegateError
 from facegate.formats.dates import today
 from facegate.operations.auth import kiosk
 from facegate.operations.operation import operation
-from facegate.records import Details, Person, Roster
+from facegate.records import Details, PeopleError, Person, Roster
 from facegate.records.credentials import CredentialError
 from facegate.records.person import clean_name, new_id
 
@@ -37,7 +36,11 @@ class EnrolmentRefused(FacegateError):
 
 def find(roster: Roster, application: str, user: str) -> Person | None:
     """An application's own user, by the application's ID for them."""
-    person = roster.by_external_id(_external_id(application, user))
+    person = roster.by_external_id(f"{application}:{user}")
+    if person is None:
+        with suppress(PeopleError):  # Release 0.2.0 tidied an ID's spaces and accents.
+            tidied = roster.by_external_id(f"{application}:{clean_name(user)}")
+            person = tidied if tidied and tidied.added_by is None else None
     return person if person and person.application == application else None
 
 
@@ -48,8 +51,8 @@ def own_name(person: Person) -> str:
     )
 
 
-def prepare(roster: Roster, application: str, user: str, name: str, *, replacing: bool) -> Person:
-    """The user's record as an enrolment would leave it, or an error. Nothing is stored."""
+def prepare(roster: Roster, application: str, user: str, name: str, *, replacing: bool) -> Details:
+    """The details that an enrolment would give the user, or an error. Nothing is stored."""
     if not kiosk.may_enrol(roster, application):
         raise CredentialError(
             "this token may not enrol", "make one with `facegate kiosk add --enrol`"
@@ -61,14 +64,12 @@ def prepare(roster: Roster, application: str, user: str, name: str, *, replacing
         raise EnrolmentRefused("consent_withdrawn", "consent has been withdrawn", _ASK)
     if person and roster.template(person.id) and not replacing:
         raise EnrolmentRefused("already_enrolled", "a face is already enrolled for this user")
-    blank = Person(new_id(), "", application=application)
-    after = roster.with_details(person or blank, _details(application, user, name))
-    namesakes = [
-        other for other in roster.namesakes(after.name) if other.application != application
-    ]
-    if namesakes or (person is None and roster.by_external_id(after.external_id or "")):
+    clean_name(user, "user")
+    name, external_id = f"{clean_name(name)} ({application})", f"{application}:{user}"
+    holders = [*roster.namesakes(clean_name(name)), roster.by_external_id(external_id)]
+    if any(holder and holder.application != application for holder in holders):
         raise EnrolmentRefused("not_its_user", "this name or ID belongs to someone else", _ASK)
-    return after
+    return {"name": name, "external_id": external_id, "consent": today()}
 
 
 @operation("kiosk.enrol", locked=False)
@@ -89,25 +90,12 @@ def enrol(
     samples = enroller.samples_of(capture)
     enroller.read_everyone()
     with roster.vault.transaction():
-        person = prepare(roster, application, user, name, replacing=replacing)
-        if roster.get(person.id) is None:
-            roster.store.put(replace(person, consent=None))
-            roster.vault.audit("person_added", person=person.id, actor=actor)
-        details = _details(application, user, name)
+        details = prepare(roster, application, user, name, replacing=replacing)
+        person = find(roster, application, user) or roster.add(
+            details, actor=actor, blank=Person(new_id(), "", application=application)
+        )
         try:
             return enroller.enrol(person.id, samples, actor=actor, mode="replace", details=details)
         except DuplicateFaceError:
             cause = "this face is already enrolled here"
             raise EnrolmentRefused("duplicate_face", cause, _ASK) from None
-
-
-def _details(application: str, user: str, name: str) -> Details:
-    return {
-        "name": f"{clean_name(name)} ({application})",
-        "external_id": _external_id(application, clean_name(user, "user")),
-        "consent": today(),
-    }
-
-
-def _external_id(application: str, user: str) -> str:
-    return f"{application}:{user}"

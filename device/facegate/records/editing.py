@@ -32,7 +32,8 @@ def with_details(
     if "name" in details:
         fields["name"] = clean_name(details["name"])
     if (external_id := details.get("external_id")) is not None:
-        fields["external_id"] = clean_name(external_id, "external ID")
+        cleaned = clean_name(external_id, "external ID")
+        fields["external_id"] = external_id if person.application else cleaned
     if (added := fields.pop("add_cards", ())) or "cards" in details:
         fields["cards"] = clean_cards([*details.get("cards", person.cards), *added])
     if "groups" in details:
@@ -79,13 +80,20 @@ def check_unique(store: PersonStore, before: Person, person: Person) -> None:
     """Refuse a change that gives someone the name, external ID, card or PIN of another."""
     held = index_keys.unique(before)
     for lookup in index_keys.unique(person):
-        if lookup not in held and (other := store.find(lookup)) and not has_left(other):
-            raise index_keys.clash(lookup, other)
+        for other in () if lookup in held else store.find_all([lookup]):
+            if not (has_left(other) or _differ_in_spelling(person, other, lookup)):
+                raise index_keys.clash(lookup, other)
     if (person.name, person.external_id) != (before.name, before.external_id):
         for other in store.find_all(index_keys.name_spellings(person.name)):
             told_apart = (person.external_id and other.external_id) or has_left(other)
             if other.id != person.id and not told_apart:
                 raise index_keys.name_clash(other)
+
+
+def _differ_in_spelling(one: Person, other: Person, lookup: str) -> bool:
+    """Whether two users of one application share this key only because it ignores spelling."""
+    users = one.application is not None and one.application == other.application
+    return users and lookup.startswith("external:") and one.external_id != other.external_id
 
 
 def has_left(person: Person) -> bool:

@@ -97,7 +97,9 @@ class Roster:
         raise PeopleError("that person has been removed")
 
     def by_external_id(self, external_id: str) -> Person | None:
-        return self.store.find(index_keys.external_id(external_id))
+        """Spelling counts only in the ID of a kiosk application's user."""
+        found = self.store.find_all([index_keys.external_id(external_id)])
+        return next((p for p in found if not p.application or p.external_id == external_id), None)
 
     def namesakes(self, name: str) -> list[Person]:
         """Everyone with this name. People may share one only if each has an external ID."""
@@ -169,9 +171,10 @@ class Roster:
 
     # Changing people
 
-    def add(self, details: Details, *, actor: str) -> Person:
+    def add(self, details: Details, *, actor: str, blank: Person | None = None) -> Person:
+        """Add a member, or else fill in a `blank` record, with no name yet, of another kind."""
         with self.vault.transaction():
-            blank = Person(new_id(), "", added_by="hand")
+            blank = replace(blank or Person(new_id(), ""), added_by="hand")
             person = self.edited(blank, {"name": ""} | details)
             reinstated = self.revocations.note_addition(person)
             return self._save(blank, person, "person_added", actor, reinstated)

@@ -1,5 +1,6 @@
 """Serving the application with cheroot: plain HTTP on loopback, and only TLS anywhere else."""
 
+import select
 import ssl
 import threading
 from collections.abc import Iterator
@@ -10,13 +11,14 @@ from urllib.parse import unquote, urlsplit
 
 from cheroot import server, wsgi
 from cheroot.ssl.builtin import BuiltinSSLAdapter
-from flask import Flask
+from flask import Flask, request
 
 from facegate.web.errors import WebError
 
 _THREADS = 16
 _HEADER_BYTES = 32 * 1024
 _DISCARD_BYTES = 64 * 2**20
+_SOCKET = "facegate.socket"
 
 
 class Certificate(NamedTuple):
@@ -47,6 +49,14 @@ def on_network(app: Flask, host: str, port: int, certificate: Certificate) -> It
     listener.ConnectionClass = _TlsConnection
     with _serving(listener) as bound:
         yield bound
+
+
+def caller_has_gone() -> bool:
+    """Whether the client has closed the connection of this request, whose body has been read."""
+    watch = select.poll()
+    if connection := request.environ.get(_SOCKET):
+        watch.register(connection, getattr(select, "POLLRDHUP", select.POLLIN))  # macOS lacks it.
+    return bool(watch.poll(0))
 
 
 def _server(app: Flask, host: str, port: int) -> wsgi.Server:
@@ -85,7 +95,7 @@ class _Gateway(wsgi.Gateway_10):
         environ: Any = super().get_environ()  # type: ignore[no-untyped-call]
         if "%2F" in environ["PATH_INFO"]:
             environ["PATH_INFO"] = unquote(urlsplit(environ["REQUEST_URI"]).path, "latin-1")
-        return environ
+        return environ | {_SOCKET: self.req.conn.socket}
 
     def start_response(self, status: str, headers: Any, exc_info: Any = None) -> Any:
         body = self.req.rfile

@@ -67,11 +67,32 @@ def test_the_kiosk_accepts_a_member_and_refuses_a_stranger(site, page, inspect, 
 
         site.cli.ok("kiosk", "remove", "time-clock")
         clock_in(None)
-        expect(clock.get_by_role("status")).to_contain_text("with a token from")
+        expect(clock.get_by_role("status")).to_have_text("Out of order: please ask for help.")
     assert not any(map(str.isdigit, "".join(page.evaluate("[...shown]"))))
     assert not site.door.parts.relay.history
     page.goto(f"{site.url}/people")
     expect(page).to_have_url(f"{site.url}/set-up")
+
+
+def test_digits_left_behind_and_a_restart_during_a_check_hold_nobody_up(site, page, faces):
+    site.cli.ok("enrol", "Ada Sample", *faces[1][:3], "--card", "101")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    card = page.frame_locator("iframe").get_by_label("Card number")
+    site.show(None)
+    with example_application(site, port):
+        link = kiosk.screen_link(site.roster, f"http://127.0.0.1:{port}/", actor="test")
+        page.goto(site.url + link)
+        expect(card).to_be_focused()
+        page.keyboard.type("12")
+        expect(card).to_have_value("12")
+        expect(card).to_have_value("", timeout=20_000)
+        page.keyboard.type("101\n")
+        expect(page.get_by_role("heading", name="look at the camera")).to_be_visible()
+    has_shown(page, "Cancelled")
+    site.cli.ok("kiosk", "remove", "time-clock")
+    with example_application(site, port):
+        wait_until(lambda: page.keyboard.press("Shift") or card.is_visible(), 25, every=0.5)
 
 
 class Application(BaseHTTPRequestHandler):
@@ -111,6 +132,15 @@ def test_a_proxys_502_is_out_of_service_until_it_is_over(application, page, insp
     inspect("kiosk-out-of-service", KIOSK)
     application.status = 200
     expect(page.frame_locator("iframe").get_by_role("button", name="Go")).to_be_visible()
+
+
+def test_a_first_page_that_was_typed_on_is_loaded_afresh(application, page):
+    visits = application.visits
+    page.keyboard.type("12")
+    for _ in range(60):  # Looking at the page would count as using it.
+        if application.visits == visits:
+            page.wait_for_timeout(1000)
+    assert application.visits > visits
 
 
 def test_the_application_comes_back_after_a_restart_that_no_probe_saw(application, page):

@@ -6,11 +6,13 @@ from typing import Annotated
 
 from facegate.cli.actions import Actions
 from facegate.cli.commands.console import add_port_option
-from facegate.cli.shared import note
+from facegate.cli.shared import confirmed, note
 from facegate.files import write_atomic
 from facegate.formats.fields import Option
 from facegate.operations.auth import kiosk, tokens
 from facegate.records import Roster
+from facegate.records.credentials import fold_handle
+from facegate.text import count
 
 _OUT = "write a private page that opens the link, to keep it off the browser's command line"
 
@@ -19,15 +21,31 @@ def kiosk_command(parser: ArgumentParser) -> None:
     actions = Actions(parser)
     actions.add("list", _list, default=True)
     actions.add("add", kiosk.add, then=lambda *_: note(tokens.SHOWN_ONCE))
-    actions.add("remove", kiosk.remove)
+    actions.add("remove", _remove)
     actions.add("key", _key)
     add_port_option(actions.add("screen", _screen))
 
 
 def _list(roster: Roster) -> None:
     """List the applications."""
-    names = kiosk.applications(roster)
-    print("\n".join(names) or "No applications yet: `facegate kiosk add NAME` adds one.")
+    print(
+        "\n".join(kiosk.users(roster)) or "No applications yet: `facegate kiosk add NAME` adds one."
+    )
+
+
+def _remove(
+    roster: Roster,
+    name: str,
+    *,
+    actor: str,
+    yes: Annotated[bool, Option("erase its users without asking")] = False,
+) -> None:
+    """Revoke an application's token, and erase its users."""
+    print(kiosk.remove.confirmed(roster, name, actor=actor)[1])  # It must not wait for an answer.
+    if left := len(kiosk.users(roster).get(fold_handle(name), ())):
+        if erase := yes or confirmed(f"Erase its {count(left, 'user')} too?"):
+            kiosk.remove(roster, name, actor=actor, erase_users=True)
+        print("Its users are erased." if erase else "Its users are kept. `--yes` erases them.")
 
 
 def _key(roster: Roster) -> None:

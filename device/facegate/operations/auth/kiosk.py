@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 from facegate.formats.fields import Option
+from facegate.operations import people
 from facegate.operations.operation import operation
 from facegate.operations.roles import OWNER
 from facegate.records import Roster, credentials
@@ -17,6 +18,7 @@ from facegate.records.credentials import (
     digest,
     new_secret,
 )
+from facegate.text import count
 
 # The origin goes into a content policy, so it may hold nothing but a host and a port.
 _PAGE = re.compile(r"(https?://[a-z0-9.-]{1,253}(?::\d{1,5})?)(?:[/?#][!-~]{0,2000})?", re.I | re.A)
@@ -24,6 +26,15 @@ _PAGE = re.compile(r"(https?://[a-z0-9.-]{1,253}(?::\d{1,5})?)(?:[/?#][!-~]{0,20
 
 def applications(roster: Roster) -> list[str]:
     return [each.name for each in credentials.listed(roster, APPLICATIONS)]
+
+
+def users(roster: Roster) -> dict[str, list[str]]:
+    """Each application, with its users' IDs. One that has users is listed even with no token."""
+    found: dict[str, list[str]] = {name: [] for name in applications(roster)}
+    for _, person_id, person in roster.store.changes_and_damage(0):
+        if person and person.application and person.owner is None:
+            found.setdefault(person.application, []).append(person_id)
+    return dict(sorted(found.items()))
 
 
 def application(roster: Roster, token: str) -> str | None:
@@ -51,11 +62,17 @@ def add(
     *,
     actor: str,
     may_enrol: Annotated[bool, Option("let it enrol users of its own", flag="--enrol")] = False,
+    renew: Annotated[bool, Option("replace an application's token, and keep its users")] = False,
 ) -> str:
     """Add an application, and give its token."""
     name, token = clean_handle(name, "an application's name"), new_secret("fg")
-    if name in APPLICATIONS(roster):
-        raise CredentialError(f"{name} already has a token", "remove it first, to issue another")
+    if not renew and name in APPLICATIONS(roster):
+        raise CredentialError(f"{name} already has a token", "renew it, to issue another")
+    if not renew and (left := users(roster).get(name)):
+        raise CredentialError(
+            f"an earlier application called {name} has left {count(len(left), 'user')}",
+            "renew its token if this is the same one, or else remove it and erase them",
+        )
     added = Credential(name=name, digest=digest(token), maker=actor, may_enrol=may_enrol)
     APPLICATIONS(roster).put(name, added)
     roster.vault.audit("application_added", actor=actor, application=name, may_enrol=may_enrol)
@@ -65,10 +82,14 @@ def add(
 @operation(
     "kiosk.remove", OWNER, says="Removed {name}. Its token no longer works.", takes_away=True
 )
-def remove(roster: Roster, name: str, *, actor: str) -> None:
-    """Revoke an application's token."""
-    name = credentials.revoke(roster, APPLICATIONS, name, "application")
-    roster.vault.audit("application_removed", actor=actor, application=name)
+def remove(roster: Roster, name: str, *, actor: str, erase_users: bool = False) -> None:
+    """Revoke an application's token. Its users are kept for a new one, unless they are erased."""
+    name = credentials.fold_handle(name)
+    if name in APPLICATIONS(roster) or name not in users(roster):
+        credentials.revoke(roster, APPLICATIONS, name, "application")
+        roster.vault.audit("application_removed", actor=actor, application=name)
+    for person_id in users(roster).get(name, ()) if erase_users else ():
+        people.remove(roster, person_id, actor=actor)
 
 
 @operation("kiosk.screen_link", OWNER, takes_away=True)

@@ -6,7 +6,8 @@ needing something else. Anyone else is refused before the body of their request 
 
 import hmac
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from typing import TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -20,7 +21,9 @@ from facegate.operations.auth import kiosk, tokens
 from facegate.records.credentials import role_of
 from facegate.web.context import site
 from facegate.web.pages import OPEN_ENDPOINTS, grant_for
+from facegate.web.server import caller_has_gone
 
+T = TypeVar("T")
 View = TypeVar("View", bound=Callable[..., object])
 
 FORM_BYTES = 256 * 1024
@@ -96,6 +99,16 @@ def check_request() -> BaseResponse | None:
     return None
 
 
+def while_wanted(steps: Generator[T]) -> Iterator[T]:
+    """The steps of a check or an enrolment, which ends if its caller leaves or loses access."""
+    with closing(steps):
+        for step in steps:
+            if caller_has_gone():
+                abort(400, "The connection was closed, so the request has been ended.")
+            check_request()
+            yield step
+
+
 def _check_role(actor: str) -> None:
     g.actor, g.role = actor, role_of(site().roster, actor)
     if request.endpoint:  # Otherwise there is no such route, which Flask goes on to say.
@@ -134,7 +147,9 @@ def _check_origin() -> None:
 def _check_token() -> None:
     """The kiosk's routes take only a kiosk token, and the REST API's only an API token."""
     if request.blueprint == "api":
-        check_application()
+        g.application = kiosk.application(site().roster, _bearer())
+        if g.application is None:
+            raise _unauthorised("facegate kiosk add")
         return
     token = tokens.find(site().roster, _bearer())
     if request.blueprint in (None, "description"):
@@ -144,12 +159,6 @@ def _check_token() -> None:
         _check_role(token.actor)
     else:
         raise _unauthorised("facegate token add")
-
-
-def check_application() -> None:
-    g.application = kiosk.application(site().roster, _bearer())
-    if g.application is None:
-        raise _unauthorised("facegate kiosk add")
 
 
 def _bearer() -> str:

@@ -1,11 +1,12 @@
 """The routes that kiosk applications call."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from flask import abort, g
+from werkzeug.exceptions import HTTPException
 
 from facegate.access.reasons import Denial, explain
 from facegate.daemon.client import DoorError, DoorUnavailable
@@ -16,7 +17,7 @@ from facegate.operations.auth import kiosk
 from facegate.operations.kiosk_users import EnrolmentRefused, own_name
 from facegate.records.person import MAX_NAME, Person
 from facegate.text import duration
-from facegate.web.auth.guard import check_application
+from facegate.web.auth.guard import while_wanted
 from facegate.web.context import site
 from facegate.web.kiosk.screen import Screen
 from facegate.web.rest.routing import Routes
@@ -66,7 +67,8 @@ class CheckAnswer(msgspec.Struct, omit_defaults=True):
 class NewEnrolment(msgspec.Struct, forbid_unknown_fields=True):
     """A request to enrol one of an application's users.
 
-    `user` is your own ID for them. `consent` says that they agree to their face being kept.
+    `user` is your own ID for them, which is compared exactly. `consent` says that they agree to
+    their face being kept.
 
     `replace` replaces that user's face, if they have one. `seconds` limits the posing.
     """
@@ -121,12 +123,6 @@ def enrol(body: NewEnrolment) -> EnrolmentAnswer:
     """
     if not kiosk.may_enrol(site().roster, g.application):
         abort(403, "This token may not enrol. Make one with `facegate kiosk add NAME --enrol`.")
-    try:
-        kiosk_users.prepare(
-            site().roster, g.application, body.user, body.name, replacing=body.replace
-        )
-    except EnrolmentRefused as refusal:
-        return _not_enrolled(refusal)
     with _screen() as screen:
         if screen is None:
             return EnrolmentAnswer(False, sentence(explain(Denial.BUSY)), reason=Denial.BUSY)
@@ -134,7 +130,9 @@ def enrol(body: NewEnrolment) -> EnrolmentAnswer:
             person = _enrol(body)
             answer = EnrolmentAnswer(True, f"Thank you, {own_name(person)}.", person.id)
         except (EnrolmentRefused, FaceError) as refusal:
-            answer = _not_enrolled(refusal)
+            reason = str(refusal.reason)
+            log.append(site().roster, "enrolment_refused", actor=_actor(), reason=reason)
+            answer = EnrolmentAnswer(False, sentence(refusal), reason=reason)
         title = "Enrolled" if answer.enrolled else "Not enrolled"
         screen.show("accepted" if answer.enrolled else "refused", answer.message, title=title)
     return answer
@@ -155,6 +153,9 @@ def _screen() -> Iterator[Screen | None]:
         return
     try:
         yield screen
+    except HTTPException:  # The application has gone, or has lost its token.
+        screen.show("cancelled", "Please try again.")
+        raise
     except BaseException as error:
         screen.show("refused", "The check is not working: ask an administrator.")
         if isinstance(error, DoorError):
@@ -195,25 +196,26 @@ def _claimed(question: CheckRequest) -> Person | None:
 def _guide(steps: Generator[Progress | T]) -> T:
     """The result of the door's check or gathering, with its guidance on the screen meanwhile."""
     site().screen.show("checking", "Look at the camera.")
-    with closing(steps):
-        for step in steps:
-            check_application()  # Its token may have been revoked since it asked.
-            if not isinstance(step, Progress):
-                return step
-            site().screen.show("checking", sentence(step.guidance), step.fraction)
+    for step in while_wanted(steps):
+        if not isinstance(step, Progress):
+            return step
+        site().screen.show("checking", sentence(step.guidance), step.fraction)
     raise DoorUnavailable("the door stopped before it had finished", "try again")
 
 
 def _enrol(asked: NewEnrolment) -> Person:
-    face = _guide(site().door.gather(asked.seconds))
-    site().screen.show("checking", "Saving…", 1)
     user = g.application, asked.user, asked.name
+    kiosk_users.prepare(site().roster, *user, replacing=asked.replace)
+    _refuse_in_lockdown()
+    face = _guide(site().door.gather(asked.seconds))
+    _refuse_in_lockdown()
+    site().screen.show("checking", "Saving…", 1)
     return site().jobs.run(kiosk_users.enrol, *user, face, replacing=asked.replace, actor=_actor())
 
 
-def _not_enrolled(refusal: EnrolmentRefused | FaceError) -> EnrolmentAnswer:
-    log.append(site().roster, "enrolment_refused", actor=_actor(), reason=str(refusal.reason))
-    return EnrolmentAnswer(False, sentence(refusal), reason=refusal.reason)
+def _refuse_in_lockdown() -> None:
+    if site().door.status().lockdown:
+        raise EnrolmentRefused(Denial.LOCKDOWN.value, explain(Denial.LOCKDOWN))
 
 
 def _actor() -> str:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-Phase: TypeAlias = Literal["idle", "checking", "accepted", "refused"]
+Phase: TypeAlias = Literal["idle", "checking", "accepted", "refused", "cancelled"]
 
 RESULT_SECONDS = 3.0
 
@@ -33,7 +33,7 @@ class Screen:
     def show(self, phase: Phase, message: str = "", fraction: float = 0.0, title: str = "") -> None:
         """Change the scene. A result gives way to the idle scene by itself."""
         with self._changed:
-            result = phase in ("accepted", "refused")
+            result = phase not in ("idle", "checking")
             self._until = time.monotonic() + RESULT_SECONDS if result else None
             if KioskScene(self._scene.version, phase, message, fraction, title) != self._scene:
                 self._scene = KioskScene(self._scene.version + 1, phase, message, fraction, title)

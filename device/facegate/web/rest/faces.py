@@ -1,18 +1,17 @@
 """Enrolling a face, from photos or at this machine's camera, and deleting it."""
 
 from collections.abc import Callable
-from contextlib import closing
 from datetime import date
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from facegate.daemon.client import DoorUnavailable
 from facegate.daemon.ipc.control_messages import Gathered
 from facegate.operations import faces
 from facegate.operations.importing import people_sync
 from facegate.records import Details
 from facegate.records.faces.invitation import Mode
+from facegate.web.auth.guard import while_wanted
 from facegate.web.context import actor, site
 from facegate.web.rest.people import PersonView, Reinstate, find, get_person
 from facegate.web.rest.routing import RequestData, Routes, missing_if_match
@@ -99,8 +98,5 @@ def _enrol(
 
 
 def _capture() -> Gathered:
-    with closing(site().door.gather()) as steps:
-        for step in steps:
-            if isinstance(step, Gathered):
-                return step
-    raise DoorUnavailable("the door stopped during the enrolment", "try again")
+    [face] = (step for step in while_wanted(site().door.gather()) if isinstance(step, Gathered))
+    return face

@@ -1,8 +1,8 @@
 import { pause, showCamera } from "./camera.js";
 
-const TITLES = { idle: "Welcome", accepted: "Verified", refused: "Not verified", away: "Out of service" };
+const TITLES = { idle: "Welcome", accepted: "Verified", refused: "Not verified", cancelled: "Cancelled", away: "Out of service" };
 const PROBE_MILLISECONDS = 2000;
-const REST_MILLISECONDS = { movedOn: 30000, firstPage: 600000 };
+const REST_MILLISECONDS = { used: 30000, untouched: 600000 };
 
 const part = (id) => document.getElementById(id);
 const frame = document.querySelector("iframe");
@@ -10,6 +10,7 @@ const frame = document.querySelector("iframe");
 let latest = { phase: "idle", message: "" };
 let applicationDown = false;
 let loads = 0; // Of the frame, since it was last sent to its first page.
+let used = false; // Since then.
 let lastUsed = 0;
 
 function show(scene = latest) {
@@ -37,7 +38,7 @@ function focusApplication() {
 }
 
 function goToFirstPage() {
-  loads = 0;
+  [loads, used] = [0, false];
   frame.src = frame.dataset.src;
 }
 
@@ -45,8 +46,8 @@ async function applicationWorks() {
   try {
     const options = { method: "HEAD", mode: "no-cors", cache: "no-store", signal: AbortSignal.timeout(10000) };
     await fetch(frame.dataset.src, options);
-  } catch {
-    return false;
+  } catch (error) {
+    return error.name === "TimeoutError" && latest.phase === "checking"; // It may serve one request at a time.
   }
   const verdict = await fetch("application?refresh").then((answer) => answer.json()).catch(() => ({}));
   return !verdict.failing;
@@ -54,7 +55,6 @@ async function applicationWorks() {
 
 async function probe() {
   const works = await applicationWorks();
-  if (!works && latest.phase === "checking") return; // It may serve one request at a time.
   applicationDown = !works;
   if (!works) frame.removeAttribute("src");
   else if (!frame.src) goToFirstPage();
@@ -76,8 +76,8 @@ async function keepApplicationUp() {
   while (frame.isConnected) {
     await probe();
     // A key or a touch in a frame activates the page around it too.
-    if (navigator.userActivation?.isActive || latest.phase !== "idle") lastUsed = performance.now();
-    const rest = loads > 1 ? REST_MILLISECONDS.movedOn : REST_MILLISECONDS.firstPage;
+    if (navigator.userActivation?.isActive || latest.phase !== "idle") [used, lastUsed] = [true, performance.now()];
+    const rest = used || loads > 1 ? REST_MILLISECONDS.used : REST_MILLISECONDS.untouched;
     if (frame.src && loads && performance.now() - lastUsed > rest) goToFirstPage();
     await pause(PROBE_MILLISECONDS);
   }
@@ -93,6 +93,8 @@ for (let seen = ""; ; ) {
     if (response.ok) {
       const scene = await response.json();
       if (scene.version !== seen) show(scene);
+      // An application that drops its request has probably stopped, and left an error page behind.
+      if (scene.version !== seen && scene.phase === "cancelled" && frame?.src) goToFirstPage();
       seen = scene.version;
       continue;
     }

@@ -68,7 +68,8 @@ def add_token() -> str:
 def applications() -> str:
     enrolling = {each.name: each.may_enrol for each in listed(site().roster, APPLICATIONS)}
     link = SCREEN_LINK(site().roster).get()
-    return render_template("applications.html", applications=enrolling, page=link and link.page)
+    users, page = kiosk.users(site().roster), link and link.page
+    return render_template("applications.html", users=users, enrolling=enrolling, page=page)
 
 
 @routes.form("/kiosk", kiosk.add)
