@@ -18,10 +18,11 @@ def write_atomic(
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.part")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
-            os.fchmod(stream.fileno(), mode)
-            if os.geteuid() == 0:  # Under sudo, the folder's owner must still be able to read it.
-                owner = path.parent.stat()
-                os.fchown(stream.fileno(), owner.st_uid, owner.st_gid)
+            with suppress(PermissionError):  # FAT and some network folders have no modes or owners.
+                os.fchmod(stream.fileno(), mode)
+                if os.geteuid() == 0:  # Under sudo, the folder's owner must still read it.
+                    owner = path.parent.stat()
+                    os.fchown(stream.fileno(), owner.st_uid, owner.st_gid)
             stream.writelines([data] if isinstance(data, bytes) else data)
             stream.flush()
             os.fsync(stream.fileno())

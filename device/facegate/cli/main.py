@@ -45,6 +45,7 @@ _COMMANDS = {
     "records and keys": {
         "log": "read, export and verify the audit log",
         "backup": "write everything to one encrypted file",
+        "nightly": "back up every night, to a USB stick or a mounted folder",
         "restore": "put a backup onto this machine",
         "damage": "list, repair and remove damaged records",
         "key": "rotate the vault's key; save or recover the site's",

@@ -31,6 +31,8 @@ def restore_command(parser: ArgumentParser) -> None:
 def _back_up(roster: Roster, file: Path, args: Namespace, actor: str) -> None:
     summary = backup.back_up(roster, file, passphrase(args, new=True), actor=actor)
     print(f"Backed up {count(summary.people, 'person', 'people')} to {file}.")
+    for place in summary.left_out:
+        print(f"Left out {place}, which is over 1 MB or could not be read.")
     print("Keep it, and its passphrase, away from this machine.")
 
 
@@ -60,8 +62,11 @@ def _restore(
     )
     if not (yes or confirmed("Restore it?")):
         raise FacegateError("nothing was restored", "answer yes, or add --yes")
-    for sentence in backup.restore(file, secret, state, actor=actor).sentences():
+    kept = backup.restore(file, secret, state, actor=actor)
+    for sentence in kept.sentences():
         print(sentence)
+    if kept.files:
+        print("Run `sudo facegate install` to apply those settings.")
     print(f"Restored {state}. Check `facegate people list` before you start the door.")
 
 

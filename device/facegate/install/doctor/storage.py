@@ -1,10 +1,11 @@
-"""Checks of the state folder: its owner, log, records, bundle and key."""
+"""Checks of the state folder: its owner, log, records, bundle, key and backups."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from facegate import site_time
 from facegate.access.reasons import Alarm
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc.control_messages import Status
@@ -13,6 +14,10 @@ from facegate.install.doctor.check import Check, Level, failed, raised_alarm
 from facegate.operations import keys, log
 from facegate.operations.recovery import damage
 from facegate.records import Roster
+from facegate.records.backups import LAST_BACKUP, NIGHTLY, LastBackup
+from facegate.text import count
+
+_NIGHTLY_DAYS, _BY_HAND_DAYS = 2, 30  # The age at which a backup is old.
 
 
 def check_storage(
@@ -37,6 +42,31 @@ def check_storage(
             )
         yield _bundle(roster, settings, status, quick)
         yield _key(bound=keys.hardware_bound(roster), copied=keys.copied(roster))
+        yield check_backup(roster)
+
+
+def check_backup(roster: Roster) -> Check:
+    """Whether there is a recent backup, and whether the last nightly one was made."""
+    plan, last = NIGHTLY(roster).readable(), LAST_BACKUP(roster).readable() or LastBackup()
+    remedy = "turn on nightly backups, with `facegate nightly on` or under Settings, Backups"
+    if plan:
+        remedy = "if this lasts, see `systemctl status facegate-backup.timer facegate-backup`"
+    if last.made is None:
+        finding, recent = "none has been made", False
+    elif (days := (site_time.now() - last.made) / 86_400) < -1:
+        finding, recent = "the last is dated later than the clock, so its age is unknown", False
+    else:
+        age = f"{count(int(days), 'day')} ago" if days >= 1 else "within a day"
+        finding = f"the last was made {age}"
+        recent = days < (_NIGHTLY_DAYS if plan else _BY_HAND_DAYS)
+    if last.problem:
+        cause, remedy = last.problem
+        finding, recent = f"{finding}, and the latest try failed, as {cause}", False
+    return (
+        Check("backup", Level.OK, finding)
+        if recent
+        else Check("backup", Level.WARNING, finding, remedy)
+    )
 
 
 def _ownership(state: Path) -> Check:

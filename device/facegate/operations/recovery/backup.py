@@ -1,4 +1,4 @@
-"""Backups: everything in a state folder, under a passphrase and free of the Pi's own keys."""
+"""Backups: a state folder and its settings, under a passphrase and free of the Pi's own keys."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,14 +12,16 @@ import msgspec
 from facegate import site_time
 from facegate.files import write_atomic
 from facegate.operations.operation import operation
+from facegate.operations.recovery import settings_files
 from facegate.operations.recovery.guard import Kept, keep_present
 from facegate.operations.roles import OWNER
+from facegate.records.backups import LAST_BACKUP, LastBackup
 from facegate.records.door import bundle_needs
 from facegate.records.faces.bundle_store import BUNDLE_FILE
 from facegate.records.roster import Roster
 from facegate.records.store import TEMPLATES
 from facegate.vault import Lockout, Vault, VaultError, folder, replacement
-from facegate.vault.archive import ArchiveKind, read_archive, write_archive
+from facegate.vault.archive import ArchiveKind, PublicKey, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
 from facegate.vault.damage import Damage
 from facegate.vault.migrations import FIRST_FORMAT, latest_format
@@ -42,6 +44,8 @@ class Summary(msgspec.Struct, tag="summary"):
     log: Ends
     lockouts: dict[str, Lockout]
     format: int = FIRST_FORMAT  # That of the folder, whose records are copied as they are stored.
+    files: list[settings_files.SettingsFile] = []
+    left_out: list[str] = []  # Files of settings that could not be read.
 
 
 class _RecordBatch(msgspec.Struct, tag="records"):
@@ -63,7 +67,7 @@ _decode = msgspec.msgpack.Decoder(_Piece).decode
 
 
 @operation("backup.create", OWNER, locked=False)
-def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summary:
+def back_up(roster: Roster, path: Path, secret: str | PublicKey, *, actor: str) -> Summary:
     """Write a backup of one moment. The door may keep running."""
     vault = roster.vault
     vault.audit("backup_started", actor=actor)
@@ -78,12 +82,15 @@ def back_up(roster: Roster, path: Path, passphrase: str, *, actor: str) -> Summa
             vault.log.ends(),
             vault.lockouts.all(),
             vault.format,
+            *settings_files.collect(roster.state),
         )
         pieces = chain([summary], _pieces(roster))
-        write_archive(path, _kind(summary.format), passphrase, map(msgspec.msgpack.encode, pieces))
+        write_archive(path, _kind(summary.format), secret, map(msgspec.msgpack.encode, pieces))
         return summary
 
     summary = vault.run_long(write, write=False)
+    with suppress(VaultError), vault.transaction():  # The backup stands, even if the card is full.
+        LAST_BACKUP(roster).put(LastBackup(summary.made))
     vault.tidy()
     return summary
 
@@ -115,7 +122,8 @@ def find_records(
 def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Kept:
     """Make `state` what the backup holds, under new keys, less what has been taken away since.
 
-    Nothing is replaced until the whole backup has been read and found sound.
+    Nothing is replaced until the whole backup has been read and found sound. A machine that
+    did not hold this site before also gets the files of settings.
     """
     site_time.follow(state)
     folder.make_private(state)
@@ -132,6 +140,10 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Kept:
             kept = _guard(state, hold, restored, summary.made, actor)
             if restored.bundles.files():
                 _require_usable(state, restored)
+            if not kept.same_site:
+                with vault.transaction():
+                    LAST_BACKUP(restored).put(LastBackup(summary.made))
+                kept.files = settings_files.put_back(state, summary.files)
         replacement.commit(stage, state)
         folder.keep_reserve(state)
         return kept

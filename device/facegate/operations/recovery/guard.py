@@ -40,6 +40,7 @@ _DECLARING = (
     "fleet.hub.lockdowns",
     "fleet.hub.registry",
     "operations.importing.columns",
+    "records.backups",
     "records.credentials",
     "records.door.trial_store",
     "records.faces.enrolment_requests",
@@ -62,8 +63,11 @@ class Kept:
     lockdown: bool = False
     void_codes: int = 0  # Couriers' codes and invitations, whose use the copy cannot know of.
     complete: bool = True  # False if some or all of the present folder could not be read.
+    same_site: bool = False  # Whether the present folder is known to be the same site's.
+    files: list[str] = field(default_factory=list)  # Of settings, which a restore put back.
 
     def sentences(self) -> Iterator[str]:
+        yield from (f"Put back {file}." for file in self.files)
         if self.erased:
             yield f"Still erased: {count(self.erased, 'person', 'people')}."
         yield from (f"Kept as it is now: {record}." for record in sorted(self.records))
@@ -107,6 +111,7 @@ def keep_present(copy: Roster, present: Roster | None, made: float, *, actor: st
             copy.vault.audit("lockdown", actor=actor, carried_forward=True)
             kept.lockdown = True
         if present is not None and present.vault.site_key == copy.vault.site_key:
+            kept.same_site = True
             last = _LastRestore(math.inf, 0, _Guard(copy, present, made, kept, actor).run())
         else:
             spaces = {kind.space for kind in kinds() if kind.restore is Restore.PRESENT}

@@ -1,0 +1,59 @@
+"""Backups: downloading one, and having one made every night."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from flask import Response, render_template, request
+from werkzeug.wrappers import Response as Redirect
+from werkzeug.wsgi import wrap_file
+
+from facegate.install.doctor.storage import check_backup
+from facegate.operations.recovery import backup, nightly
+from facegate.operations.roles import OWNER
+from facegate.records.backups import NIGHTLY
+from facegate.vault.archive import MIN_PASSPHRASE
+from facegate.web.context import actor, site
+from facegate.web.forms import done, download, field, number_field, repeated_secret, seen
+from facegate.web.pages import Pages
+from facegate.web.upkeep import BACKUP_FOLDER
+from facegate.web.views.account import confirm_password
+
+routes = Pages("backups", "/settings/backup")
+routes.derive("/nightly/off", nightly.turn_off, "turn_off", then=".show")
+routes.derive("/nightly/now", nightly.request, "back_up_now", then=".show")
+
+
+@routes.page("", OWNER)
+def show() -> str:
+    return render_template(
+        "backups.html",
+        checks=[check_backup(site().roster)],
+        plan=NIGHTLY(site().roster).readable(),
+        nightly=nightly,
+        shortest_passphrase=MIN_PASSPHRASE,
+    )
+
+
+@routes.form("", backup.back_up)
+def back_up() -> Response:
+    passphrase = repeated_secret("passphrase")
+    confirm_password()
+    # On the disk, since it is encrypted and may be too large for a temporary folder in memory.
+    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().state) as folder:
+        path = Path(folder, "backup")
+        site().jobs.run(backup.back_up, path, passphrase, actor=actor())
+        size, content = path.stat().st_size, wrap_file(request.environ, path.open("rb"), 2**16)
+    response = download(content, "backup", "fgb", "application/octet-stream")
+    response.content_length = size
+    return response
+
+
+@routes.form("/nightly", nightly.turn_on)
+def turn_on() -> Redirect:
+    passphrase = repeated_secret("passphrase")
+    confirm_password()
+    folder, keep = Path(field("folder") or nightly.STICK), number_field("keep") or 0
+    site().jobs.run(
+        nightly.turn_on, passphrase, folder=folder, keep=keep, seen=seen(), actor=actor()
+    )
+    return done("Nightly backups are on. This page will say how the first one went.", ".show")
