@@ -77,6 +77,7 @@ def test_a_blank_machine_gets_the_people_settings_and_keys_back(door, stick, tmp
     assert b"osdp" not in file.read_bytes()
     assert NIGHTLY(door).get().key.key not in file.read_bytes()
 
+    assert sorted(backup.settings_in(file, SECRET)) == ["console.env", "door.toml", "osdp.key"]
     cli = Facegate(new / "var/lib/facegate")
     assert "passphrase is wrong" in cli.refused("restore", file, "--yes", stdin="another one")
     assert "Put back /etc/facegate/osdp.key" in cli.ok("restore", file, "--yes", stdin=SECRET).out

@@ -105,13 +105,14 @@ def test_an_office_managers_day(site, page, inspect, faces, tmp_path):
     shows(page, "Face enrolled.")
 
     visit(page, "Settings")
-    page.get_by_label("A passphrase").fill("five words nobody will guess")
-    page.get_by_label("The same again").fill("five words nobody will guess")
-    page.get_by_label("Your password").fill(PASSWORD)
+    page.get_by_role("link", name="Backups").click()
+    page.get_by_label("A passphrase for the file").fill("five words nobody will guess")
+    page.get_by_label("The same again").last.fill("five words nobody will guess")
+    page.get_by_label("Your password").last.fill(PASSWORD)
     with page.expect_download() as download:
         press(page, "Download a backup")
     assert Path(download.value.path()).read_bytes().startswith(b"FGBACKUP")
-    shows(page, "The last was started on")  # With no reload.
+    shows(page, "The last was made within a day")  # With no reload.
 
     visit(page, "Overview")
     site.process.terminate()

@@ -1,6 +1,7 @@
 """Backups: a state folder and its settings, under a passphrase and free of the Pi's own keys."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext, suppress
 from itertools import chain, islice
@@ -98,6 +99,15 @@ def back_up(roster: Roster, path: Path, secret: str | PublicKey, *, actor: str) 
 def summarise(path: Path, passphrase: str) -> Summary:
     with closing(read_archive(path, _kind(latest_format()), passphrase)) as pieces:
         return msgspec.msgpack.decode(next(pieces), type=Summary)
+
+
+def settings_in(path: Path, passphrase: str) -> dict[str, bytes]:
+    """The backup's files of /etc/facegate, by name, once all of it has been found sound."""
+    pieces = read_archive(path, _kind(latest_format()), passphrase)
+    summary = msgspec.msgpack.decode(next(pieces), type=Summary)
+    deque(pieces, maxlen=0)
+    places = {Path(file.place): file.data for file in summary.files}
+    return {at.name: data for at, data in places.items() if at.parent == Path("etc/facegate")}
 
 
 def find_records(

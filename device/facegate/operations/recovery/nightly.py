@@ -97,7 +97,7 @@ def _plan(roster: Roster) -> Nightly:
 
 def _note_problem(roster: Roster, error: FacegateError | None) -> None:
     made = (LAST_BACKUP(roster).readable() or LastBackup()).made
-    LAST_BACKUP(roster).put(LastBackup(made, error and (error.cause, error.remedy)))
+    LAST_BACKUP(roster).put(LastBackup(made, (error.cause, error.remedy) if error else None))
 
 
 @contextmanager
