@@ -17,7 +17,7 @@ from facegate.matching.bundle import Step
 from facegate.matching.calibration import Calibration
 from facegate.vault.archive import ArchiveKind, read_archive, write_archive
 
-VERSION = 1
+VERSION = 1  # A field with a default needs no new version, since readers skip those they lack.
 SIZE_LIMIT = 2**30
 _ENCRYPTED = ArchiveKind(b"FGTRIAL\0", "encrypted trial export")
 
@@ -51,6 +51,15 @@ class Header(_ExportLine, frozen=True, kw_only=True):
     threshold: float
     false_accept_rate: Annotated[float, msgspec.Meta(gt=0, lt=1)]
     calibration: Calibration
+    unrecognised: int | None = None  # Faces left out, since nobody knows whose they were.
+
+
+class Usage(msgspec.Struct, frozen=True):
+    """What a stretch of time cost. Processor seconds are those of the recognition process."""
+
+    seconds: Annotated[float, msgspec.Meta(ge=0)]
+    processor_seconds: float
+    watts: float | None
 
 
 class TrialAttempt(_ExportLine, frozen=True, kw_only=True, tag="attempt"):
@@ -68,6 +77,12 @@ class TrialAttempt(_ExportLine, frozen=True, kw_only=True, tag="attempt"):
     frames: int = 0
     quality: dict[str, float] = {}  # Means over the frames. `brightness` is the light.
     stages: dict[str, float] = {}  # Mean seconds that each stage took for a frame.
+    hardware: str | None = None
+    power_sensor: str | None = None
+    usage: Usage | None = None  # From the claim to the outcome.
+    rest: Usage | None = None  # The last stretch before it with nobody in view.
+    celsius: float | None = None
+    throttling: list[str] | None = None  # The firmware's causes, just after the outcome.
     features: Features = {}
 
 

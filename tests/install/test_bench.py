@@ -3,6 +3,7 @@ import json
 import pytest
 
 from facegate.cli.main import main
+from facegate.hardware import vitals
 from tests.support.faces import write_frames
 from tests.support.state import new_roster, on_disk
 
@@ -56,3 +57,16 @@ def test_bad_input_is_named(bench, tmp_path):
     for words, cause in [([tmp_path], "no photos"), (["--seconds", "nan"], "--seconds")]:
         status, _, error = bench(*words)
         assert (status, cause in error) == (2, True)
+
+
+def test_power_comes_from_a_sensor_or_is_said_to_be_unknown(bench, monkeypatch):
+    monkeypatch.setattr(vitals, "power_sensor", lambda: None)
+    report = json.loads(bench("--json")[1])
+    assert report["watts_at_rest"] is report["joules_per_entry"] is None
+    assert report["processor_seconds_per_entry"] > 0
+    assert "no sensor" in bench()[1]
+
+    monkeypatch.setattr(vitals, "power_sensor", lambda: vitals.PowerSensor("ina219", lambda: 4.0))
+    report = json.loads(bench("--json", "--seconds", 0.3)[1])
+    assert report["joules_per_entry"] == pytest.approx(4 * 3 / report["frames_per_second"], 0.05)
+    assert "4.00 W at rest" in bench("--seconds", 0.3)[1]

@@ -8,6 +8,7 @@ import pytest
 from facegate.cli.main import main
 from facegate.operations import couriers
 from facegate.schedule import Schedule
+from tests.support.damage import flip
 from tests.support.faces import scene, write_frames
 
 PLAIN = "face.liveness = false\n"
@@ -249,3 +250,10 @@ def test_a_couriers_code_runs_out_in_the_scenario_only(simulate, roster):
     events = simulate(*steps, config="rules.courier_codes = true")
     assert outcomes(events) == ["Van", "Van", "code_used_up"]
     assert roster.code_uses.left(issued.person) == 2
+
+
+@pytest.mark.parametrize("space", ["person", "template"])
+def test_a_damaged_record_denies_its_owner_alone(simulate, roster, space):
+    flip(roster.state, space, roster.named("alice").id, 0b111)
+    events = simulate(visit(0, "alice"), visit(10, "bob", card="5678"))
+    assert outcomes(events) == ["storage_fault", "bob"]

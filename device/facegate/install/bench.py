@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 from statistics import fmean
-from time import perf_counter
+from time import perf_counter, sleep
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ from facegate.daemon.config import DoorConfig
 from facegate.errors import FaceError, FacegateError, Refusal
 from facegate.hardware import vitals
 from facegate.install import hardware_check
+from facegate.matching.attempt import MIN_FRAMES
 from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
 from facegate.records import Roster
@@ -31,6 +32,7 @@ NEW_FRAME, TRACKED_FRAME, EVERY_NETWORK = "new frame", "tracked frame", "every n
 
 _MAX_FRAMES = 30
 _TRACK_LENGTH = 4  # Frames from one run of the detector to the next.
+_REST_SECONDS = 3
 _SERVICE = Path("/sys/fs/cgroup/system.slice/facegate.service/cgroup.procs")
 
 Round = Callable[[], Iterator[tuple[str, float]]]
@@ -64,6 +66,11 @@ class BenchReport(Struct, frozen=True, kw_only=True):
     start_celsius: float | None
     peak_celsius: float | None
     throttling: vitals.Throttling | None
+    power_sensor: str | None
+    watts_at_rest: float | None
+    watts_at_work: float | None
+    joules_per_entry: float | None
+    processor_seconds_per_entry: float
 
 
 def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: float) -> BenchReport:
@@ -89,7 +96,15 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
         notes.append("The door was running, and shared the processor.")
 
     one_round = _frames_round(verifier, frames) if frames else _networks_round(verifier)
+    meter = vitals.PowerMeter(sensor := vitals.power_sensor())
+    sleep(min(seconds, _REST_SECONDS) if sensor else 0)
+    (_, _, at_rest), meter = meter.stop(), vitals.PowerMeter(sensor)
     timings, degrees = _repeat(one_round, seconds)
+    elapsed, worked, at_work = meter.stop()
+    first, later = (
+        fmean(timings.get(name) or timings[EVERY_NETWORK]) for name in (NEW_FRAME, TRACKED_FRAME)
+    )
+    entry = first + (MIN_FRAMES - 1) * later  # Seconds of work.
     return BenchReport(
         version=VERSION,
         machine=vitals.model(),
@@ -99,13 +114,18 @@ def measure(state: Path, config: DoorConfig, photos: Sequence[Path], seconds: fl
         source=source,
         notes=notes,
         stages=[_stage(name, times) for name, times in timings.items()],
-        frames_per_second=round(1 / fmean(timings[TRACKED_FRAME if frames else EVERY_NETWORK]), 1),
+        frames_per_second=round(1 / later, 1),
         camera_frames_per_second=round(camera_fps, 1) if camera_fps else None,
         peak_memory_mb=_peak_memory(),
         door_memory_mb=_door_memory(),
         start_celsius=next(iter(degrees), None),
         peak_celsius=max(degrees, default=None),
         throttling=vitals.throttling(),
+        power_sensor=sensor.name if sensor else None,
+        watts_at_rest=at_rest,
+        watts_at_work=at_work,
+        joules_per_entry=at_work and at_work * entry,
+        processor_seconds_per_entry=entry * worked / elapsed,
     )
 
 

@@ -189,14 +189,9 @@ class Simulation:
             self._inbox.append(read_clock(self._clock, _ACTOR))
         elif command == "hold-open":
             self._inbox.append(commands.HoldOpen(seconds, actor=_ACTOR))
-        elif command == "lock":
-            self._inbox.append(commands.Lock(actor=_ACTOR))
-        elif command == "unlock":
-            self._inbox.append(commands.Unlock(actor=_ACTOR))
-        elif command == "lockdown":
-            self._inbox.append(commands.LockDown(actor=_ACTOR))
         else:
-            self._inbox.append(commands.Release(actor=_ACTOR))
+            plain = commands.Lock, commands.Unlock, commands.LockDown, commands.Release
+            self._inbox.extend(each(actor=_ACTOR) for each in plain if each.name == command)
 
     def _move_inputs(self, now: float) -> None:
         for name, (at, active) in list(self._returns.items()):

@@ -2,8 +2,9 @@
 
 import re
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ SWITCHES = {
     "fire": (Input.FIRE, True),
     "fire_cleared": (Input.FIRE, False),
 }
-_COMMANDS = ("unlock", "hold-open", "lock", "lockdown", "release", "trust-clock")
+_Command = Literal["unlock", "hold-open", "lock", "lockdown", "release", "trust-clock"]
 
 
 class ScenarioStep(Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,7 +36,7 @@ class ScenarioStep(Struct, frozen=True, forbid_unknown_fields=True):
     at: Seconds
     camera: Annotated[str, Meta(min_length=1)] | None = None
     clock: datetime | None = None
-    command: str | None = None
+    command: _Command | None = None
     input: str | None = None
     hold: Seconds | None = None  # How long until the input returns, or a hold-open ends.
     card: str | int | None = None
@@ -54,29 +55,22 @@ def read_scenario(path: Path) -> Scenario:
     """With its steps in order and its paths resolved. Any mistake shows before anything runs."""
     scenario = read_toml(path, Scenario)
     _check_time(scenario.start)
-    if scenario.doorway:
-        doorway = path.parent / Path(scenario.doorway).expanduser()
-        try:
-            play(doorway).close()
-        except FacegateError as error:
-            raise FacegateError(f"{path}: doorway: {error.cause}", error.remedy) from None
-        scenario = replace(scenario, doorway=str(doorway))
-    steps, recordings = [], set()
-    for number, step in enumerate(scenario.step, 1):
-        try:
+
+    @cache
+    def recording(name: str) -> str:
+        play(found := path.parent / Path(name).expanduser()).close()
+        return str(found)
+
+    place, steps = "doorway", []
+    try:
+        doorway = scenario.doorway and recording(scenario.doorway)
+        for number, step in enumerate(scenario.step, 1):
+            place = f"step number {number}"
             _check(step)
-            if step.camera:
-                recording = path.parent / Path(step.camera).expanduser()
-                step = replace(step, camera=str(recording))
-                if recording not in recordings:
-                    recordings.add(recording)
-                    play(recording).close()
-        except FacegateError as error:
-            raise FacegateError(
-                f"{path}: step number {number}: {error.cause}", error.remedy
-            ) from None
-        steps.append(step)
-    return replace(scenario, step=tuple(sorted(steps, key=lambda step: step.at)))
+            steps.append(replace(step, camera=step.camera and recording(step.camera)))
+    except FacegateError as error:
+        raise FacegateError(f"{path}: {place}: {error.cause}", error.remedy) from None
+    return replace(scenario, doorway=doorway, step=tuple(sorted(steps, key=lambda step: step.at)))
 
 
 def _check(step: ScenarioStep) -> None:
@@ -84,12 +78,8 @@ def _check(step: ScenarioStep) -> None:
         raise FacegateError(
             "it does nothing", "give it a card, pin, input, camera, command or clock"
         )
-    for key, value, choices in (
-        ("input", step.input, SWITCHES),
-        ("command", step.command, _COMMANDS),
-    ):
-        if value is not None and value not in choices:
-            raise FacegateError(f"there is no {key} {value!r}", f"use one of {', '.join(choices)}")
+    if step.input is not None and step.input not in SWITCHES:
+        raise FacegateError(f"{step.input!r} is no input", f"use one of {', '.join(SWITCHES)}")
     if step.command == "hold-open":
         if step.input or not 1 <= (step.hold or 0) <= MAX_HOLD_SECONDS:
             raise FacegateError(

@@ -4,15 +4,23 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
 
+from facegate.access.messages import StartCapture
 from facegate.cli.main import main
 from facegate.daemon.client import DoorError
+from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.recognition.recogniser import Recogniser
+from facegate.daemon.recognition.trial_recorder import TrialRecorder
+from facegate.hardware import vitals
 from facegate.records.door import trial_store
 from facegate.records.door.trial_store import TrialStore
 from facegate.trial_format import Header, TrialAttempt, read_export
+from tests.support.faces import scene
+from tests.support.spoofs import room, shaken
 from tests.support.waiting import wait_until
 
 PASSPHRASE = "correct horse battery"
@@ -92,6 +100,7 @@ def test_a_trial_from_the_door_to_the_report(start, command, cast, tmp_path, bun
     assert all(
         each.frames in (2, 3) and each.quality["brightness"] and each.stages for each in attempts
     )
+    assert all(each.hardware and each.usage.processor_seconds > 0 for each in attempts)
     assert (enrolments, [each.features for each in attempts]) == ([], [{}] * 4)
     assert b"alice" not in plain.read_bytes()
 
@@ -169,4 +178,30 @@ def test_an_unknown_face_is_exported_only_once_marked(roster, trials, add, comma
         roster.named("alice").id,
         trial_store.ANYONE,
     ]
-    assert export.left_out == 1
+    assert export.left_out == export.header.unrecognised == 1
+
+
+def test_power_is_read_apart_at_rest_and_in_an_attempt(roster, cast, monkeypatch):
+    supply, read, kept = [2.0], [], []
+    sensor = vitals.PowerSensor("ina219", lambda: read.append(supply[0]) or read[-1])
+    monkeypatch.setattr(vitals, "power_sensor", lambda: sensor)
+    monkeypatch.setattr(vitals, "temperature", lambda: 81.5)
+    monkeypatch.setattr(vitals, "throttling", lambda: vitals.Throttling(["throttled"], []))
+    config = DoorConfig(face=FaceSettings(liveness=False))
+    recorder = TrialRecorder(config, lambda _, attempt, __: kept.append(attempt))
+    door = Recogniser(roster, config, lambda _: None, recorder=recorder)
+    door.refresh()
+
+    def show(frame):
+        door.process_frame(frame, now := time.monotonic(), captured_at=now)
+        wait_until(lambda: supply[0] in read)
+
+    for _ in range(3):
+        show(room(1))
+    supply[0] = 5.0
+    door.handle(StartCapture(1, roster.named("alice").id, time.monotonic()), time.monotonic())
+    for seed in takewhile(lambda _: not kept, range(20)):
+        show(shaken(scene(cast["alice"][3]), seed, noise=2))
+    [attempt] = kept
+    assert (attempt.outcome, attempt.rest.watts, attempt.usage.watts) == ("granted", 2, 5)
+    assert (attempt.celsius, attempt.throttling) == (81.5, ["throttled"])

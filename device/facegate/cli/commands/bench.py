@@ -1,4 +1,4 @@
-"""`facegate bench`: how fast this machine is, and whether it stays cool."""
+"""`facegate bench`: how fast this machine is, what power it takes, and whether it stays cool."""
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -69,5 +69,14 @@ def _print(report: "BenchReport") -> None:
         throttling = f"now: {now}; since boot: {ever}"
     print(f"\nframes a second  {rate}\nmemory           {memory}")
     print(f"temperature      {heat}\nthrottling       {throttling}")
+    power, entry = (
+        "no sensor answers",
+        f"{report.processor_seconds_per_entry:.3f} processor seconds",
+    )
+    if report.watts_at_rest and report.watts_at_work:
+        power = f"{report.watts_at_rest:.2f} W at rest and {report.watts_at_work:.2f} W at work"
+        power += f", by {report.power_sensor}"
+        entry = f"{report.joules_per_entry:.3f} J, and {entry}"
+    print(f"power            {power}\neach entry       {entry}")
     for remark in report.notes:
         print(f"\n{remark}")

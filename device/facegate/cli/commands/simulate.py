@@ -33,7 +33,7 @@ def _simulate(
     settings, scenario = load_config(config), read_scenario(file)
     with Roster.open(state, read_only=True) as roster:
         for t, event in Simulation(roster, settings, scenario).run():
-            person = roster.get(event.person) if event.person else None
+            person = roster.store.readable(event.person) if event.person else None
             name = person.name if person else None
             if json:
                 about = {"person": name, "person_id": event.person, "reason": event.reason}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from facegate.access.hold_open import HoldState
@@ -52,8 +53,6 @@ class LookupWorker:
         problem = None
         try:
             found = look_up(self._roster, request)
-        except DamagedRecord:  # `periodic.watch_records` holds the alarm until it is repaired.
-            found = LookUpResult(request.attempt, None, unreadable=True)
         except (FacegateError, OSError) as error:
             found, problem = LookUpResult(request.attempt, None, unreadable=True), error
         self._post(found)
@@ -61,6 +60,12 @@ class LookupWorker:
 
 
 def look_up(roster: Roster, request: LookUp) -> LookUpResult:
+    with suppress(DamagedRecord):  # `periodic.watch_records` holds the alarm until it is repaired.
+        return _find(roster, request)
+    return LookUpResult(request.attempt, None, unreadable=True)
+
+
+def _find(roster: Roster, request: LookUp) -> LookUpResult:
     pin_right = None
     if request.person is not None:
         person = roster.get(request.person)

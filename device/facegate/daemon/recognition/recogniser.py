@@ -180,6 +180,9 @@ class Recogniser:
     def _observe(self, frame: Image | None, *, sample: bool) -> Observation:
         if self._tracker is None:
             return FaceError(Refusal.NO_FACE)
+        if self._recorder:
+            resting = not (sample or self._tracker.in_view)
+            self._recorder.meter("attempt" if self._attempt else "rest" if resting else "")
         if frame is None:
             return self._tracker.miss(Refusal.NO_FACE)
         if sample:

@@ -16,13 +16,16 @@ from facegate.arrays import Floats, Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.recognition.decision import Decision
 from facegate.errors import FaceError, Refusal
+from facegate.hardware import vitals
 from facegate.matching.representations.pixels import patch
 from facegate.matching.sample import Sample
 from facegate.matching.verifier import Verifier
 from facegate.records.door.trial_store import ANYONE
 from facegate.records.retention import DAY
-from facegate.trial_format import Features, Header, TrialAttempt, feature_key
+from facegate.trial_format import Features, Header, TrialAttempt, Usage, feature_key
 from facegate.vision.face import Face
+
+_PERIODS = {"attempt": 0.05, "rest": 2.0}  # Seconds between readings, which themselves take power.
 
 
 class TrialRecorder:
@@ -38,6 +41,17 @@ class TrialRecorder:
         self._store = store
         self._frame: Image | None = None
         self._patches: WeakKeyDictionary[Sample, Floats] = WeakKeyDictionary()
+        self._sensor = vitals.power_sensor()
+        self._activity, self._meter = "", vitals.PowerMeter(None)
+        self._usage: dict[str, Usage] = {}
+
+    def meter(self, activity: str) -> None:
+        """Say what the door is doing: an "attempt", "rest", or anything else, which goes unread."""
+        if activity != self._activity:
+            self._usage[self._activity] = Usage(*self._meter.stop())
+            sensor = self._sensor if activity in _PERIODS else None
+            self._activity = activity
+            self._meter = vitals.PowerMeter(sensor, _PERIODS.get(activity, 0))
 
     def add_frame(self, frame: Image, seen: Sample | FaceError, face: Face | None) -> None:
         self._frame = frame
@@ -51,6 +65,7 @@ class TrialRecorder:
         samples: Sequence[Sample],
         decision: Decision,
     ) -> None:
+        self.meter("")
         if order.person is None and decision.reason is Refusal.NO_FACE:
             return  # A passer-by.
         bundle, seconds = verifier.bundle, max(time.monotonic() - order.since, 0)
@@ -64,7 +79,7 @@ class TrialRecorder:
             calibration=bundle.calibration,
         )
         chances = [each.live_probability for each in samples if each.live_probability is not None]
-        judged = decision.reason in FAILURES
+        judged, throttling = decision.reason in FAILURES, vitals.throttling()
         attempt = TrialAttempt(
             time=datetime.fromtimestamp(site_time.now() - seconds, UTC).astimezone(),
             claimed=order.person or decision.person or ANYONE,
@@ -76,6 +91,12 @@ class TrialRecorder:
             frames=len(samples),
             quality=_means([asdict(each.quality) for each in samples]) or self._light(),
             stages=_means([each.seconds for each in samples]),
+            hardware=vitals.model(),
+            power_sensor=self._sensor.name if self._sensor else None,
+            usage=self._usage.pop("attempt", None),
+            rest=self._usage.pop("rest", None),
+            celsius=vitals.temperature(),
+            throttling=throttling.now if throttling else None,
             features={} if decision.score is None else self._features(header, samples),
         )
         self._store(header, attempt, site_time.now() + self._config.trial.feature_days * DAY)

@@ -143,14 +143,13 @@ class TrialStore:
         if (header := self._headers.get(bundle)) is None:
             known = ", ".join(sorted({kept.bundle for kept in everything}))
             raise FacegateError(f"no attempt used the bundle {bundle}", f"choose from {known}")
+        under, now = [kept for kept in everything if kept.bundle == bundle], site_time.now()
         chosen = [
-            kept
-            if features and (kept.expires or 0) > site_time.now()
-            else replace(kept, expires=None)
-            for kept in everything
-            if kept.bundle == bundle
-            and (kept.attempt.claimed, kept.attempt.kind) != (ANYONE, "genuine")
+            kept if features and (kept.expires or 0) > now else replace(kept, expires=None)
+            for kept in under
+            if (kept.attempt.claimed, kept.attempt.kind) != (ANYONE, "genuine")
         ]
+        header = replace(header, unrecognised=len(under) - len(chosen))
         with_features = sum(kept.expires is not None for kept in chosen)
         left_out = len(everything) - len(chosen)
         return Export(header, self._records(header, chosen), len(chosen), with_features, left_out)

@@ -1,4 +1,5 @@
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -64,3 +65,43 @@ def test_a_wrong_file_names_the_cause(tmp_path, text, message):
     (tmp_path / "scores").write_text(text)
     with pytest.raises(FacegateError, match=message):
         read_scores([tmp_path / "scores"])
+
+
+@pytest.mark.parametrize("heading", ["score", "mine"])
+@pytest.mark.parametrize("probe", ["", "{person}.png"])
+def test_a_missing_genuine_score_is_a_refusal(evaluate, tmp_path, heading, probe):
+    rows = [f"claimed,person,probe,{heading}"]
+    for claimed, person in product("abcd", repeat=2):
+        score = "" if claimed == person == "a" else int(claimed == person)
+        rows.append(f"{claimed},{person},{probe.format(person=person)},{score}")
+    (tmp_path / "scores.csv").write_text("\n".join(rows))
+    [result] = evaluate("--scores", tmp_path / "scores.csv").values()
+    assert (result["genuine"], result["frr"], result["refusals"]) == (4, 0.25, {"no_score": 1})
+    assert result["failure_to_acquire"] == (1 / 4 if probe else 1 / 16)
+
+
+@pytest.mark.parametrize(
+    ("genuine", "impostor"),
+    [
+        ("0.9\n0.25\nnan\n", "5e-1\n\n-0.125"),
+        ('""\n0,9\n0,25', "My run\n\nScore\n0,5\n-0,125"),
+        ("distance\nNA\n-0.9\n-0.25", "# From a script\nDistance\n-0.5\n0.125"),
+    ],
+)
+def test_two_plain_files_give_the_genuine_and_the_impostor_scores(tmp_path, genuine, impostor):
+    for name, text in ("a.txt", genuine), ("b.txt", impostor), ("impostors.csv", impostor):
+        (tmp_path / name).write_text(text)
+    np.save(tmp_path / "b.npy", [0.5, -0.125])
+    for names in ("a.txt", "b.txt"), ("impostors.csv", "a.txt"), ("a.txt", "b.npy"):
+        experiment, (scored,) = read_scores([tmp_path / name for name in names])
+        assert sorted(scored.scores[experiment.genuine]) == [-np.inf, 0.25, 0.9]
+        assert sorted(scored.scores[~experiment.genuine]) == [-0.125, 0.5]
+
+
+def test_plain_files_come_as_a_pair_with_the_genuine_first(evaluate, tmp_path):
+    (same := tmp_path / "a").write_text("4\n5\n6\n1.5")
+    (other := tmp_path / "b").write_text("0\n1\n2\n0")
+    assert evaluate("--scores", same, other)["a"]["eer"] == 0.25
+    assert evaluate("--scores", same, "--scores", other)["a"]["eer"] == 0.25
+    assert "genuine scores first" in evaluate("--scores", other, same, fails=True)
+    assert "give two such files" in evaluate("--scores", same, fails=True)

@@ -4,11 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from facegate import read_image
 from facegate.matching.extractor import load_finder
 from facegate.matching.representations.pixels import patch
-from facegate.trial_format import Enrolment, Header, TrialAttempt, write_export
+from facegate.trial_format import Enrolment, Header, TrialAttempt, Usage, write_export
 from facegate_trainer.evaluation.trial.analysis import TrialComparison, analyse_trial, verdict
 
 START = datetime(2027, 3, 1, 9, tzinfo=UTC)
@@ -131,3 +132,61 @@ def test_an_export_that_cannot_serve_says_why(evaluate, header, tmp_path):
     )
     write_export(tmp_path / "empty", header, [])
     assert "no attempts" in evaluate(tmp_path / "empty", fails=True)
+
+
+def test_an_impostor_whose_frames_were_refused_was_not_stopped(evaluate, header, tmp_path):
+    frozen = [attempt(at, "ann", "refused", kind="impostor", reason="frozen") for at in (0, 9)]
+    judged = attempt(20, "ann", "denied", kind="impostor", score=0.1)
+    assert analyse_trial(header, [*frozen, judged], []).impostors_admitted.of == 1
+    write_export(tmp_path / "trial", replace(header, unrecognised=7), frozen)
+    evaluate(tmp_path / "trial")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("as stopped: 2 frozen", "whose they were: 7."))
+    assert not any(words in page + evaluate.said for words in ("0 of 2", "No impostor was tried"))
+
+
+def test_doors_and_devices_are_compared_side_by_side(evaluate, header, tmp_path):
+    pi5 = {"hardware": "Pi 5", "power_sensor": "ina219", "throttling": [], "celsius": 50}
+    hot = pi5 | {"throttling": ["throttled"], "celsius": 85}
+    front = [
+        attempt(0, "ann", "refused", usage=Usage(2, 1.5, 5), rest=Usage(30, 0.3, 2), **pi5),
+        attempt(9, "ann", usage=Usage(0.5, 0.5, 6), rest=Usage(10, 0.5, 4), **hot),
+        attempt(99, "bob", "denied", kind="spoof", usage=Usage(9, 9, 9), **pi5),
+        attempt(999, "bob", usage=Usage(1, 0.8, None), hardware="Pi 4"),  # The card was moved.
+    ]
+    write_export(tmp_path / "front", header, front)
+    write_export(tmp_path / "back", replace(header, door="Back"), [attempt(0, "ann")])
+    evaluate(tmp_path / "front", tmp_path / "back")
+    trials = json.loads((tmp_path / "out" / "trials.json").read_text())["trials"]
+    metered, bare, old = (each["device"] for each in trials)
+    assert (metered["watts_at_rest"], metered["cores_at_rest"]) == pytest.approx((2.5, 0.02))
+    assert (metered["joules_per_entry"], metered["joules_above_rest"]) == (13, 13 - 2.5 * 2.5)
+    assert (metered["peak_celsius"], metered["throttled"]) == (85, 1)
+    assert (bare["joules_per_entry"], bare["processor_seconds_per_entry"]) == (None, 0.8)
+    assert not any(old.values())
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "Joules for each entry</th><td>13</td><td>–</td><td>–</td>" in page
+    both = tmp_path / "front", tmp_path / "back"
+    assert "takes one export" in evaluate(*both, "--recipe", "lda-2001", fails=True)
+
+
+def test_labels_split_a_trial_by_who_stood_there(evaluate, header, tmp_path):
+    attempts = [attempt(0, "a", "denied"), attempt(99, "a"), attempt(0, "b"), attempt(0, "c")]
+    attempts.append(attempt(200, "a", kind="impostor", actor="b", score=0.9))
+    for name in "monday", "again":
+        write_export(tmp_path / name, header, attempts)
+    (labels := tmp_path / "labels.csv").write_text("Name;ID;Glasses\nAnn;a;Yes\nBob;b;<no>\n")
+    evaluate(tmp_path / "monday", tmp_path / "again", "--labels", labels)
+    [groups] = json.loads((tmp_path / "out" / "trials.json").read_text())["labels"].values()
+    away = {value: group["turned_away"] for value, group in groups.items()}
+    counts = {value: (each["count"], each["of"]) for value, each in away.items()}
+    assert counts == {"yes": (1, 2), "<no>": (0, 1), "(no label)": (0, 1)}
+    assert away["<no>"]["interval"] == pytest.approx([0, 0.975])
+    assert (groups["yes"]["impostors_admitted"], groups["<no>"]["impostors_admitted"]["of"]) == (
+        None,
+        1,
+    )
+    assert "&lt;no&gt;" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    for text, message in ("Ann,yes", "labels nobody"), ("a,yes\na,no", "line 3 gives a a second"):
+        labels.write_text(f"person,glasses\n{text}")
+        assert message in evaluate(tmp_path / "monday", "--labels", labels, fails=True)

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from facegate_trainer.evaluation.protocols.experiment import Experiment
     from facegate_trainer.evaluation.results.figures import Result
     from facegate_trainer.evaluation.systems.system import System
+    from facegate_trainer.evaluation.trial.analysis import Trial
 
 _OF_PHOTOS = ("eyes", "spoofs", "no_gates", "cache", "train")
-_OF_PROTOCOLS = ("banca", "pairs", "list", "labels", "seed", "skip_missing", "head")
+_OF_PROTOCOLS = ("banca", "pairs", "list", "seed", "skip_missing", "head")
 
 
 class _Given(NamedTuple):
@@ -45,6 +46,9 @@ def register(commands: Commands) -> None:
         metavar="PHOTOS",
         help="PHOTOS/<person>/<photo>, or a trial export; not needed for embeddings or scores",
     )
+    parser.add_argument(
+        "exports", type=Path, nargs="*", metavar="EXPORT", help="more trial exports, to compare"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add_models(parser)
     add_network(parser)
@@ -57,7 +61,6 @@ def register(commands: Commands) -> None:
         ("model", "FILE", "a bundle"),
         ("embedder", "NAME|FILE.toml", "a network of ours, or yours in TFLite or ONNX"),
         ("embeddings", "FILE", "a vector for each photo, computed elsewhere"),
-        ("scores", "FILE", "a score for each claim, computed elsewhere"),
     ):
         systems.add_argument(
             f"--{option}",
@@ -68,6 +71,15 @@ def register(commands: Commands) -> None:
             metavar=metavar,
             help=meaning,
         )
+    systems.add_argument(
+        "--scores",
+        dest="systems",
+        action="extend",
+        nargs="+",
+        type=partial(_Given, "scores"),
+        metavar="FILE",
+        help="a score for each claim, computed elsewhere; or plain files, genuine then impostor",
+    )
 
     head = parser.add_argument_group(
         "head",
@@ -110,7 +122,7 @@ def run(args: argparse.Namespace) -> int:
         _refuse(args, "anything but a recipe", "network")
     if _given(args, "scores"):
         results = _on_scores(args)
-    elif args.photos and args.photos.is_file():
+    elif args.exports or (args.photos and args.photos.is_file()):
         results = _on_trial(args)
     else:
         results = _on_photos(args)
@@ -127,8 +139,8 @@ def _on_scores(args: argparse.Namespace) -> list["Result"]:
     if args.photos:
         raise FacegateError("--scores already names its claims", f"leave out {args.photos}")
     others = ("recipe", "model", "embedder", "embeddings")
-    _refuse(args, "--scores", *others, *_OF_PHOTOS, *_OF_PROTOCOLS)
-    paths = list(map(Path, _given(args, "scores")))
+    _refuse(args, "--scores", *others, "labels", *_OF_PHOTOS, *_OF_PROTOCOLS)
+    paths = [Path(each.value) for each in args.systems]
     experiment, scored = read_scores(paths)
     names = _distinct([each.name for each in scored])
     scored = [replace(each, name=name) for each, name in zip(scored, names, strict=True)]
@@ -137,18 +149,50 @@ def _on_scores(args: argparse.Namespace) -> list["Result"]:
 
 
 def _on_trial(args: argparse.Namespace) -> list["Result"]:
-    from facegate_trainer.evaluation.run import evaluate_trial
+    from facegate_trainer.evaluation.run import evaluate_trials
+
+    paths = list(dict.fromkeys([args.photos, *args.exports]))
+    for path in paths:
+        if path.is_dir():
+            raise FacegateError(f"{path} is a folder", "give one folder of photos, or only exports")
+        if path.suffix.lower() in (".csv", ".npy", ".npz", ".txt"):
+            raise FacegateError(
+                f"{path} is not a trial export", "give it after --embeddings, --scores or --labels"
+            )
+    if len(paths) > 1 and args.systems:
+        raise FacegateError("a replay takes one export", "give each export a run of its own")
+    _refuse(args, "a trial", "embedder", "embeddings", *_OF_PHOTOS, *_OF_PROTOCOLS)
+
+    def passphrase(path: Path) -> str:
+        return ask_secret(f"passphrase of {path.name}", new=False)
+
+    systems = _systems(args, [], [], {})
+    trials, results = evaluate_trials(paths, systems, args.out, passphrase, args.labels)
+    print("\n\n".join(map(_trial_text, trials)))
+    return results
+
+
+def _trial_text(trial: "Trial") -> str:
     from facegate_trainer.evaluation.trial.analysis import verdict
 
-    if args.photos.suffix.lower() in (".csv", ".npy", ".npz", ".txt"):
-        raise FacegateError(
-            f"{args.photos} is not a trial export", "give it after --embeddings or --scores"
-        )
-    _refuse(args, "a trial", "embedder", "embeddings", *_OF_PHOTOS, *_OF_PROTOCOLS)
-    passphrase = partial(ask_secret, "passphrase", new=False)
-    trial, results = evaluate_trial(args.photos, _systems(args, [], [], {}), args.out, passphrase)
-    print(verdict(trial))
-    return results
+    device = trial.device
+    lines = [f"{trial.door}, on {device.hardware or 'hardware that the export does not name'}"]
+    for words, share in (
+        ("genuine attempts turned away", trial.turned_away),
+        ("impostors admitted", trial.impostors_admitted),
+        ("spoofs admitted", trial.spoofs_admitted),
+    ):
+        lines += [f"{share.count:,} of {share.of:,} {words}"] if share else []
+    for words, figure in (
+        ("{:,} left out: impostors never compared", sum(trial.impostors_not_compared.values())),
+        ("{:,} left out: unrecognised faces", trial.unrecognised),
+        ("{:.2f} W at rest", device.watts_at_rest),
+        ("{:.2f} J for each entry", device.joules_per_entry),
+        ("{:.3f} processor seconds for each entry", device.processor_seconds_per_entry),
+    ):
+        lines += [words.format(figure)] if figure else []
+    lines += [] if device.power_sensor else ["No power sensor was read."]
+    return "\n  ".join([*lines, verdict(trial)])
 
 
 def _on_photos(args: argparse.Namespace) -> list["Result"]:

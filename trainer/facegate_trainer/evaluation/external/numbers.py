@@ -49,7 +49,7 @@ class NumberReader:
             )
 
     def _number(self, cell: str, line: int) -> float:
-        if cell.casefold() in _MISSING:
+        if is_missing(cell):
             return np.nan
         place = f"{self._path}, line {line}: `{cell[:40]}`"
         if "," in cell:
@@ -61,6 +61,10 @@ class NumberReader:
             raise EvaluationError(
                 f"{place} is not a number", "write one such as 0.25, or leave the cell empty"
             ) from None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

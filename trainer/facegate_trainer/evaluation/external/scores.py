@@ -8,11 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facegate.arrays import Floats
+from facegate.arrays import Floats, Integers
 from facegate.files import decode_text, read_limited
+from facegate.formats.csv_io import TITLE_ROWS
 from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
-from facegate_trainer.evaluation.external.numbers import NUMPY_SUFFIXES, NumberReader, read_arrays
+from facegate_trainer.evaluation.external.numbers import (
+    NUMPY_SUFFIXES,
+    NumberReader,
+    is_missing,
+    read_arrays,
+)
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
 from facegate_trainer.evaluation.protocols.lists import tested_groups
 from facegate_trainer.evaluation.protocols.tables import MAX_TABLE_BYTES, Row, iter_table
@@ -33,6 +39,8 @@ _TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "same", "genuine", "target"),
     dict.fromkeys(("0", "0.0", "-1", "false", "no", "different", "impostor", "nontarget"), False)
 )
 _BARE_LINE = re.compile(r"([^\s,;]+[ \t]+){1,4}([-+]?[\d.][\d.,eE+-]*|nan|-inf)")
+_ONE_NUMBER = re.compile(r"""["']?([-+−]?[\d.]+(,\d+)?(e[-+]?\d+)?|nan|-inf)["']?""", re.IGNORECASE)
+_OF_IMPOSTORS = re.compile(r"impost|non.?(mat|target)", re.IGNORECASE)
 _MAX_UNNAMED = 20_000  # Stand-in people, for claims that name nobody. Memory grows with them.
 _MAX_GROUPS = 100
 _MAX_SCORES = 20_000_000  # In arrays. Each takes some 300 bytes to evaluate.
@@ -56,29 +64,44 @@ class _Claim(NamedTuple):
 class _ScoreFile:
     claims: list[_Claim]
     systems: dict[str, Floats]
+    path: Path
 
 
 def read_scores(paths: Sequence[Path]) -> tuple[Experiment, list[Scored]]:
-    """Each file holds one system or more. Several files must hold the same claims."""
-    files = [_read(path) for path in paths]
+    """Each file, or each pair of plain files, holds one system or more, for the same claims."""
+    files = [_sorted(file) for file in _read(paths)]
     claims = files[0].claims
-    for path, file in zip(paths, files, strict=True):
+    for file in files:
         if file.claims != claims:
             raise EvaluationError(
-                f"{path} holds other claims than {paths[0]}", "evaluate the files one at a time"
+                f"{file.path} holds other claims than {files[0].path}", "evaluate one at a time"
             )
     named = all(claim.claimed and claim.person for claim in claims)
     experiment = _experiment(paths[0], claims if named else list(_with_stand_ins(claims)))
+    # A claim that names no probe is taken to have had one of its own.
+    probes = (
+        experiment.claims.probe if all(each.probe for each in claims) else np.arange(len(claims))
+    )
     return experiment, [
-        _scored(path, experiment, name, scores, None if named else _UNNAMED)
-        for path, file in zip(paths, files, strict=True)
+        _scored(file, experiment, probes, name, scores, None if named else _UNNAMED)
+        for file in files
         for name, scores in file.systems.items()
     ]
 
 
 def _scored(
-    path: Path, experiment: Experiment, name: str, scores: Floats, caution: str | None
+    file: _ScoreFile,
+    experiment: Experiment,
+    probes: Integers,
+    name: str,
+    scores: Floats,
+    caution: str | None,
 ) -> Scored:
+    """A missing score is a refusal, unless the file names an enrolment that has none at all."""
+    path, clients = file.path, experiment.claims.client
+    enrolled = clients[~np.isnan(scores)] if file.claims[0].enrolment else clients
+    unenrolled = np.setdiff1d(clients, enrolled)
+    scores = np.where(np.isnan(scores) & ~np.isin(clients, unenrolled), -np.inf, scores)
     finite = np.isfinite(scores)
     genuine, impostor = (scores[finite & (experiment.genuine == kind)] for kind in (True, False))
     if not (len(genuine) and len(impostor)) or (np.abs(scores[finite]) > 1e30).any():
@@ -88,11 +111,13 @@ def _scored(
     if np.median(genuine) < np.median(impostor):
         raise EvaluationError(
             f"in {path}, impostors score higher than genuine claims under `{name}`",
-            "if these are distances, head their column `distance` or change their sign",
+            "if these are distances, head their column `distance` or change their sign. Of two "
+            "plain files, give the genuine scores first",
         )
-    probes, clients = experiment.claims.probe, experiment.claims.client
-    refused = np.setdiff1d(probes[np.isneginf(scores)], probes[finite])
-    unenrolled = np.setdiff1d(clients, clients[~np.isnan(scores)])
+    missing = np.isneginf(scores)
+    refused = np.union1d(
+        probes[missing & experiment.genuine], np.setdiff1d(probes[missing], probes[finite])
+    )
     return Scored(
         name=name,
         precision="as given",
@@ -101,6 +126,7 @@ def _scored(
         unenrolled=dict.fromkeys(unenrolled.tolist(), "no_score"),
         caution=caution,
         network=f"unknown: the scores are from {path.name}",
+        probes=probes,
     )
 
 
@@ -149,22 +175,44 @@ def _with_stand_ins(claims: Sequence[_Claim]) -> Iterator[_Claim]:
         yield claim._replace(claimed=f"unnamed {claimed}", person=f"unnamed {person}")
 
 
-def _read(path: Path) -> _ScoreFile:
-    """With the claims sorted, so that two files need not list them in the same order."""
-    file = _from_arrays(path) if path.suffix.lower() in NUMPY_SUFFIXES else _from_text(path)
+def _read(paths: Sequence[Path]) -> Iterator[_ScoreFile]:
+    """Of two plain files the genuine one comes first, unless their names say otherwise."""
+    plain: dict[Path, Floats] = {}
+    for path in paths:
+        file = _from_arrays(path) if path.suffix.lower() in NUMPY_SUFFIXES else _from_text(path)
+        if isinstance(file, _ScoreFile):
+            yield file
+            continue
+        plain[path] = file
+        if len(plain) == 2:
+            first, second = sorted(plain, key=lambda each: bool(_OF_IMPOSTORS.search(each.name)))
+            scores = np.concatenate([plain[first], plain[second]])
+            yield _unnamed(first, scores, np.arange(len(scores)) < len(plain[first]))
+            plain.clear()
+    if plain:
+        raise EvaluationError(
+            f"{next(iter(plain))} does not say which scores are genuine",
+            "give two such files, as in `--scores genuine.txt impostor.txt`",
+        )
+
+
+def _sorted(file: _ScoreFile) -> _ScoreFile:
+    """So that two files need not list their claims in the same order."""
     if len({claim.genuine for claim in file.claims}) < 2:
-        raise EvaluationError(f"{path} lacks genuine or impostor claims", "give both kinds")
+        raise EvaluationError(f"{file.path} lacks genuine or impostor claims", "give both kinds")
     order = sorted(range(len(file.claims)), key=file.claims.__getitem__)
     systems = {name: scores[order] for name, scores in file.systems.items()}
-    return _ScoreFile([file.claims[place] for place in order], systems)
+    return _ScoreFile([file.claims[place] for place in order], systems, file.path)
 
 
-def _from_arrays(path: Path) -> _ScoreFile:
+def _from_arrays(path: Path) -> _ScoreFile | Floats:
     arrays = {
         name.lower().removesuffix("s"): array.ravel()
         for name, array in read_arrays(path).items()
-        if array.dtype.kind in "biuf"
+        if array.dtype.kind in "biuf" and (name or array.size in array.shape)
     }
+    if "" in arrays:
+        return arrays[""].astype(np.float64)
     if arrays.keys() >= {"genuine", "impostor"}:
         scores = np.concatenate([arrays["genuine"], arrays["impostor"]])
         genuine = np.arange(len(scores)) < len(arrays["genuine"])
@@ -175,20 +223,32 @@ def _from_arrays(path: Path) -> _ScoreFile:
             f"{path} does not say which scores are genuine",
             "save arrays called `genuine` and `impostor`, or `scores` and `labels` of one length",
         )
+    return _unnamed(path, scores.astype(np.float64), genuine)
+
+
+def _unnamed(path: Path, scores: Floats, genuine: Integers) -> _ScoreFile:
     if len(scores) > _MAX_SCORES:
         raise EvaluationError(
             f"{path} has over {_MAX_SCORES:,} scores, which is the limit", "sample the impostors"
         )
     kinds = _Claim(False), _Claim(True)
     claims = [kinds[each] for each in genuine.tolist()]
-    return _ScoreFile(claims, {path.stem: _missing_as_refused(scores.astype(np.float64))})
+    return _ScoreFile(claims, {path.stem: scores}, path)
 
 
-def _from_text(path: Path) -> _ScoreFile:
+def _from_text(path: Path) -> _ScoreFile | Floats:
+    text = decode_text(read_limited(path, MAX_TABLE_BYTES, "a score file"), path)
+    lines = [
+        (number, line.strip())
+        for number, line in enumerate(text.splitlines(), start=1)
+        if line.strip() and not line.startswith("#")
+    ]
+    if (plain := _plain(path, lines)) is not None:
+        return plain
     numbers = NumberReader(path)
     claims: list[_Claim] = []
     values, headings, single = [], list[str](), list[str]()
-    for row in _rows(path):
+    for row in _rows(path, lines):
         if not claims:
             single = sorted(row.cells.keys() & {"score", "distance"})[-1:]
             headings = single or list(row.others)
@@ -203,23 +263,31 @@ def _from_text(path: Path) -> _ScoreFile:
     columns = np.array(values).T
     if single:
         scores = -columns[0] if single == ["distance"] else columns[0]
-        return _ScoreFile(claims, {path.stem: _missing_as_refused(scores)})
-    # As in our own scores.csv, NaN in a system's column is a claim on someone who did not enrol.
-    return _ScoreFile(claims, dict(zip(headings, columns, strict=True)))
+        return _ScoreFile(claims, {path.stem: scores}, path)
+    return _ScoreFile(claims, dict(zip(headings, columns, strict=True)), path)
 
 
-def _missing_as_refused(scores: Floats) -> Floats:
-    return np.where(np.isnan(scores), -np.inf, scores)
+def _plain(path: Path, lines: Sequence[tuple[int, str]]) -> Floats | None:
+    """The scores of a file with one on each line, under any title and heading. Else None."""
+    cells = [line.rstrip(",;") for _, line in lines[:TITLE_ROWS]]
+    start = next((at for at, cell in enumerate(cells) if _ONE_NUMBER.fullmatch(cell)), None)
+    if start is None:
+        return None
+    while start and is_missing(cells[start - 1].strip("\"'")):
+        start -= 1
+    heading = cells[start - 1] if start else ""
+    if re.search(r"[,;\t|]", heading) or any(map(_BARE_LINE.fullmatch, cells[:start])):
+        return None
+    numbers = NumberReader(path)
+    scores = np.fromiter(
+        (numbers.read([line.rstrip(",;").strip("\"'")], at)[0] for at, line in lines[start:]), float
+    )
+    numbers.finish()
+    return -scores if "distance" in heading.casefold() else scores
 
 
-def _rows(path: Path) -> Iterator[Row]:
+def _rows(path: Path, kept: Sequence[tuple[int, str]]) -> Iterator[Row]:
     """Of a table with headings, or of lines with none: Bob's four or five columns, or two."""
-    lines = decode_text(read_limited(path, MAX_TABLE_BYTES, "a score file"), path).splitlines()
-    kept = [
-        (number, line.strip())
-        for number, line in enumerate(lines, start=1)
-        if line.strip() and not line.startswith("#")
-    ]
     if not (kept and all(_BARE_LINE.fullmatch(line) for _, line in kept[:2])):
         yield from iter_table(path, _COLUMNS, ())
         return

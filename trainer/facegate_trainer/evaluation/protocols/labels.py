@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +16,9 @@ from facegate_trainer.evaluation.protocols.tables import Row, read_table
 
 IMAGE = ("photo", "file", "filename", "path")
 PERSON = ("subject", "identity", "name")
+MAX_LABEL_VALUES = 50  # A label with more is something like a date or a serial number.
+
+Labels = dict[str, dict[str, str]]  # Each person's value of each label.
 
 _EYES = ("left_x", "left_y", "right_x", "right_y")
 
@@ -43,6 +46,24 @@ def with_labels(photos: Sequence[Photo], path: Path) -> list[Photo]:
             f"`{photos[0].name}`, and a column for each label",
         )
     return [replace(photo, labels=own) for photo, own in zip(photos, labels, strict=True)]
+
+
+def labels_by_id(path: Path, people: Collection[str]) -> Labels:
+    """A CSV file with a row for each of a trial's people, whom an export knows only by ID."""
+    labels: Labels = {}
+    for row in read_table(path, {"id": ("person", "person_id", "subject"), "name": ()}, ["id"]):
+        own = labels.setdefault(row["id"], {})
+        for label, value in labels_of(row).items():
+            if own.setdefault(label, value.casefold()) != value.casefold():
+                raise EvaluationError(
+                    f"{path}, line {row.line} gives {row['id']} a second `{label}`", "keep one"
+                )
+    if not any(labels.get(person) for person in people):
+        raise EvaluationError(
+            f"{path} labels nobody in the trial",
+            "give it an `id` column, from `facegate people list --json`, and one for each label",
+        )
+    return labels
 
 
 def with_eyes(photos: Sequence[Photo], path: Path) -> list[Photo]:

@@ -98,6 +98,7 @@ def write_report(path: Path, source: str, **contents: Any) -> None:
         "one_in": one_in,
         "count": "{:,}".format,
         "score": lambda value: "–" if value is None else f"{value:.4g}",
+        "figure": lambda value: "–" if value is None else f"{value:.3g}",
         "words": lambda name: name.replace("_", " "),
         "thumbnail": cache(_thumbnail),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from facegate.arrays import Floats
+from facegate.arrays import Floats, Integers
 from facegate_trainer.evaluation.metrics.spoofs import Spoofing
 
 
@@ -34,3 +34,4 @@ class Scored:
     spoof: Spoofing | None = None
     caution: str | None = None
     network: str = ""
+    probes: Integers | None = None  # Each claim's key in `refused`, where that is not its photo.

@@ -13,13 +13,13 @@ from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.metrics.intervals import Bootstrap, EqualError, Interval
 from facegate_trainer.evaluation.metrics.rates import Scores, weighted_error
 from facegate_trainer.evaluation.protocols.experiment import Experiment
+from facegate_trainer.evaluation.protocols.labels import MAX_LABEL_VALUES
 from facegate_trainer.evaluation.results.figures import Criterion, Part, Point, Result, SteppedRates
 from facegate_trainer.evaluation.results.scored import Scored, ThresholdRule
 
 COST_RATIOS = (0.1, 1.0, 10.0)
 _OF_PAIRS = ("pairs", "scores")  # Protocols whose users quote an accuracy.
 _TARGET_RATES = (1e-2, 1e-3, 1e-4)
-_MAX_LABEL_VALUES = 50  # A label with more is something like a date or a serial number.
 
 
 def summarise(experiment: Experiment, systems: Sequence[Scored]) -> list[Result]:
@@ -79,7 +79,8 @@ class _Summariser:
     def result(self) -> Result:
         experiment, system = self.experiment, self.system
         whole, point = self._part(self.test), self._point(self._accepted, self.test)
-        probes = np.flatnonzero(np.bincount(experiment.claims.probe[experiment.in_test])).tolist()
+        of_claims = experiment.claims.probe if system.probes is None else system.probes
+        probes = np.flatnonzero(np.bincount(of_claims[experiment.in_test])).tolist()
         refusals = Counter(system.refused[probe] for probe in probes if probe in system.refused)
         acquired = self.test & np.isfinite(system.scores)
         # Both rates at their limits at once: wider than 95%, and never falsely narrow.
@@ -185,7 +186,7 @@ class _Summariser:
                 if (chosen := self.test & self.experiment.claims_by(values[value])).any()
             }
             for label, values in holders.items()
-            if len(values) <= _MAX_LABEL_VALUES and label != "claims"
+            if len(values) <= MAX_LABEL_VALUES and label != "claims"
         }
 
     def _part(self, chosen: Integers, criteria: Sequence[Criterion] = ()) -> Part:

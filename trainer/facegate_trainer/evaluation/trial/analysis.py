@@ -11,11 +11,13 @@ import numpy as np
 from facegate.arrays import Floats
 from facegate.matching.calibration import one_in
 from facegate.trial_format import Header, TrialAttempt
-from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.metrics.intervals import Share, share
 from facegate_trainer.evaluation.metrics.rates import Scores
+from facegate_trainer.evaluation.protocols.labels import MAX_LABEL_VALUES, Labels
+from facegate_trainer.evaluation.trial.device import Device, describe_device
 
 _UNNAMED = "an unnamed tester"
+_UNLABELLED = "(no label)"
 _RETRY_SECONDS = 30  # Attempts on one identity that are this close are one visit.
 _LIGHT = {"dim (under 70)": 70, "middling (70 to 150)": 150, "bright (over 150)": math.inf}
 
@@ -36,6 +38,16 @@ class Recommendation(msgspec.Struct):
     pairs_needed: int  # To prove the door's rate, with no false accept among them.
 
 
+class Group(msgspec.Struct):
+    """The attempts of the people who share one value of a label."""
+
+    people: int
+    turned_away: Share | None
+    impostors_admitted: Share | None
+    spoofs_admitted: Share | None
+    median_seconds: float | None
+
+
 class Trial(msgspec.Struct, kw_only=True):
     door: str
     recipe: str
@@ -47,11 +59,15 @@ class Trial(msgspec.Struct, kw_only=True):
     people: int
     turned_away: Share | None  # Genuine attempts that did not open the door.
     visits_failed: Share | None  # Visits in which no retry did either.
-    impostors_admitted: Share | None
+    impostors_admitted: Share | None  # Of those who were compared with the person claimed.
+    impostors_not_compared: dict[str, int]  # The others, by reason.
+    unrecognised: int | None  # Faces left out of the export. None if it does not say.
     spoofs_admitted: Share | None
     seconds_to_open: dict[str, float]  # From a visit's first claim.
     reasons: dict[str, int]
     by_light: dict[str, Share]
+    labels: dict[str, dict[str, Group]]
+    device: Device
     recommendation: Recommendation
 
 
@@ -63,15 +79,13 @@ def actual(attempt: TrialAttempt) -> str:
 
 
 def analyse_trial(
-    header: Header, attempts: Sequence[TrialAttempt], replayed: Sequence[TrialComparison]
+    header: Header,
+    attempts: Sequence[TrialAttempt],
+    replayed: Sequence[TrialComparison],
+    labels: Labels | None = None,
 ) -> Trial:
     """`replayed` are further impostor comparisons under the door's own bundle."""
-    if not attempts:
-        raise EvaluationError("the export holds no attempts", "use the door in trial mode first")
-    genuine, impostors, spoofs = (
-        [each for each in attempts if each.kind == kind]
-        for kind in ("genuine", "impostor", "spoof")
-    )
+    genuine, impostors, spoofs = _by_kind(attempts)
     waits = waiting_times(attempts)
     lit: dict[str, list[TrialAttempt]] = {name: [] for name in _LIGHT}
     for attempt in genuine:
@@ -92,12 +106,33 @@ def analyse_trial(
         turned_away=_errors(genuine),
         visits_failed=_errors([visit[-1] for visit in _visits(attempts)]),
         impostors_admitted=_errors(impostors),
+        impostors_not_compared=dict(
+            Counter(each.reason or each.outcome for each in attempts if not _counts(each))
+        ),
+        unrecognised=header.unrecognised,
         spoofs_admitted=_errors(spoofs),
         seconds_to_open={name: float(np.percentile(waits, at)) for name, at in percentiles.items()},
         reasons=dict(failures.most_common()),
         by_light={name: errors for name, some in lit.items() if (errors := _errors(some))},
+        labels=by_label(attempts, labels or {}),
+        device=describe_device(attempts),
         recommendation=_recommend(header, compared(genuine), [*compared(impostors), *replayed]),
     )
+
+
+def by_label(attempts: Sequence[TrialAttempt], labels: Labels) -> dict[str, dict[str, Group]]:
+    """The rates under each value of each label, which is that of whoever stood at the door."""
+    found: dict[str, dict[str, list[TrialAttempt]]] = {}
+    names = dict.fromkeys(label for own in labels.values() for label in own)
+    for attempt in attempts:
+        own = labels.get(actual(attempt), {})
+        for label in names:
+            found.setdefault(label, {}).setdefault(own.get(label, _UNLABELLED), []).append(attempt)
+    return {
+        label: {value: _group(values[value]) for value in sorted(values)}
+        for label, values in found.items()
+        if len(values) <= MAX_LABEL_VALUES
+    }
 
 
 def verdict(trial: Trial) -> str:
@@ -113,7 +148,9 @@ def verdict(trial: Trial) -> str:
             else "the bundle is not calibrated that far, so build one with --photos from this door."
         )
     if advice.false_accepts is None:
-        return f"{words} No impostor was tried, so the trial says nothing of false accepts."
+        staged = trial.impostors_not_compared or trial.impostors_admitted
+        why = "No staged impostor was given a score" if staged else "No impostor was tried"
+        return f"{words} {why}, so the trial says nothing of false accepts."
     most = advice.false_accepts.interval[1]
     words += f" With 95% confidence, false accepts there are at most {most:.2%}"
     if advice.proven:
@@ -139,6 +176,24 @@ def waiting_times(attempts: Sequence[TrialAttempt]) -> list[float]:
         for visit in _visits(attempts)
         if (last := visit[-1]).outcome == "granted"
     ]
+
+
+def _by_kind(attempts: Sequence[TrialAttempt]) -> list[list[TrialAttempt]]:
+    kinds = "genuine", "impostor", "spoof"
+    return [[each for each in attempts if each.kind == kind and _counts(each)] for kind in kinds]
+
+
+def _counts(attempt: TrialAttempt) -> bool:
+    """An impostor whose frames were refused, as frozen or dark, has not tested the matching."""
+    if attempt.kind != "impostor" or attempt.outcome == "granted":
+        return True
+    return attempt.outcome == "denied" and attempt.score is not None
+
+
+def _group(attempts: Sequence[TrialAttempt]) -> Group:
+    genuine, impostors, spoofs = map(_errors, _by_kind(attempts))
+    median = float(np.median(waits)) if (waits := waiting_times(attempts)) else None
+    return Group(len(set(map(actual, attempts))), genuine, impostors, spoofs, median)
 
 
 def _visits(attempts: Sequence[TrialAttempt]) -> list[list[TrialAttempt]]:

@@ -11,6 +11,7 @@ from facegate_trainer.dataset.photos import Photo
 from facegate_trainer.evaluation.errors import EvaluationError
 from facegate_trainer.evaluation.features import Acquired, Acquisitions
 from facegate_trainer.evaluation.protocols.experiment import Claims, Client, Experiment
+from facegate_trainer.evaluation.protocols.labels import Labels
 from facegate_trainer.evaluation.systems.system import System
 from facegate_trainer.evaluation.trial.analysis import actual
 
@@ -21,6 +22,7 @@ def replay(
     attempts: Sequence[TrialAttempt],
     enrolments: Sequence[Enrolment],
     systems: Sequence[System],
+    labels: Labels,
 ) -> tuple[Experiment, list[Acquisitions]]:
     """Each attempt makes the claim that it made, and each genuine one claims everyone else too.
 
@@ -73,7 +75,7 @@ def replay(
             path,
             actual(each),
             f"{actual(each)} at {each.time.isoformat(' ', 'seconds')}",
-            {"kind": each.kind},
+            labels.get(actual(each), {}) | {"kind": each.kind},
         )
         for each in probes
     ]
