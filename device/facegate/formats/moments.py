@@ -62,11 +62,14 @@ def local_time(when: float) -> str:
 def parse_period(since: str, until: str) -> tuple[float | None, float | None]:
     """The Unix times of a period's start and end. Empty text leaves that end open.
 
-    A day at the end is included whole. A time with no day is on the other end's day, or today.
+    The day, minute or second at the end is included whole. A time with no day is on the other
+    end's day, or today.
     """
     (first, start), (last, end) = _day_and_time(since), _day_and_time(until)
     begins = _moment(first or last or today(), start, is_end=False) if first or start else None
     ends = _moment(last or first or today(), end, is_end=True) if last or end else None
+    if ends is not None and end is not None:
+        ends += 1 if re.search(r":\d\d:\d\d", until) else 60
     if begins is not None and ends is not None and begins >= ends:
         raise DateError(f"{since.strip()} is not before {until.strip()}", "put the earlier first")
     return begins, ends
