@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from facegate.cli.shared import actor, ask_secret, open_roster
 from facegate.errors import FacegateError
+from facegate.files import decode_text, read_limited
 from facegate.formats import fields
 from facegate.formats.fields import REQUIRED, Field, Option
 from facegate.operations.operation import Operation
@@ -133,6 +134,10 @@ def _read(
             given[field.name] = ask_secret(field.option.metavar or field.name, new=False)
         elif isinstance(text := getattr(args, field.name), bool):
             given[field.name] = text
+        elif text and field.option.file:
+            given[field.name] = decode_text(
+                read_limited(Path(text), 2**20, f"a {field.name}"), text
+            )
         elif isinstance(text, str) and text.lower() == clears:
             given[field.name] = None if field.nullable else []
         elif text not in (None, []):

@@ -33,6 +33,7 @@ class Option(NamedTuple):
     none: str | None = None  # The word that clears it, such as `never`.
     repeated: bool = False  # A list is given as one option for each item, and not with commas.
     secret: bool = False  # It is asked for, since arguments are not secret.
+    file: bool = False  # A command takes the name of a file that holds it.
 
 
 class Field(NamedTuple):
