@@ -14,6 +14,7 @@ from facegate.errors import FacegateError
 from facegate.schedule import Schedule
 
 Detail = dict[str, str | int | float | bool | None]
+LEAVING = -1  # In place of an attempt's number, in the look-up of a card at the way out.
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -23,6 +24,7 @@ class Message(Struct, frozen=True, tag=True):
 class Card(Message, frozen=True):
     number: str
     bits: str | None = None  # As the reader sent them, for a panel.
+    way_out: bool = False
 
 
 class Key(Message, frozen=True):

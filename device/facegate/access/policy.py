@@ -91,6 +91,10 @@ class Policy:
                 self.door.switch(event)
                 if event == ev.Switch("door", True) and context.now <= self._member_expected:
                     self.hold.member_came_in()
+            case ev.Card(way_out=True):  # It is only noted: nobody may need a card to get out.
+                context.do(ev.LookUp(ev.LEAVING, card=event.number))
+            case ev.LookUpResult(ev.LEAVING, cardholder):
+                context.do(ev.Audit("left", cardholder.id if cardholder else None))
             case ev.ClockReading():
                 context.read_clock(event)
             case ev.Fault():

@@ -30,6 +30,7 @@ class CardRead:
 
     card: str = field(repr=False)
     bits: str | None = field(default=None, repr=False, compare=False)
+    way_out: bool = False
 
 
 @dataclass(frozen=True, slots=True)

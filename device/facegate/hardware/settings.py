@@ -99,7 +99,11 @@ class SpeakerSettings(_SettingsTable, frozen=True, kw_only=True):
             )
 
 
-class WiegandSettings(_SettingsTable, frozen=True, kw_only=True, tag="wiegand"):
+class _Reader(_SettingsTable, frozen=True, kw_only=True):
+    way_out: bool = False  # Its cards log who has left. It unlocks nothing.
+
+
+class WiegandSettings(_Reader, frozen=True, kw_only=True, tag="wiegand"):
     """A Wiegand reader's two data lines."""
 
     d0: Gpio = 23
@@ -107,14 +111,14 @@ class WiegandSettings(_SettingsTable, frozen=True, kw_only=True, tag="wiegand"):
     inverted: bool = False  # For an opto-coupler or transistor that turns the pulses over.
 
 
-class UsbReaderSettings(_SettingsTable, frozen=True, kw_only=True, tag="usb"):
+class UsbReaderSettings(_Reader, frozen=True, kw_only=True, tag="usb"):
     """A reader or keypad that types. Name it by its path under /dev/input/by-id."""
 
     device: str
     types: Literal["decimal", "hex", "keys"] = "decimal"  # "keys" is a keypad for PINs.
 
 
-class OsdpSettings(_SettingsTable, frozen=True, kw_only=True, tag="osdp"):
+class OsdpSettings(_Reader, frozen=True, kw_only=True, tag="osdp"):
     """An OSDP reader on a serial port."""
 
     port: str = "/dev/ttyUSB0"

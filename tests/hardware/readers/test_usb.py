@@ -1,5 +1,6 @@
 import fcntl
 import os
+from itertools import takewhile
 
 import pytest
 
@@ -82,3 +83,16 @@ def test_a_reader_is_found_when_plugged_in_and_missed_when_pulled_out(tmp_path, 
     assert "plug it in" in str(sink.next().problem)
     reader.close()
     assert grabs[0] == (0x40044590, 1)
+
+
+@pytest.mark.parametrize(("types", "cards"), [("decimal", ["1234"]), ("keys", [])])
+def test_a_reader_at_the_way_out_sends_cards_and_nothing_else(tmp_path, monkeypatch, types, cards):
+    device, sink = tmp_path / "event0", Heard()
+    monkeypatch.setattr(fcntl, "ioctl", lambda *_: None)
+    os.mkfifo(device)
+    reader = open_reader(UsbReaderSettings(device=str(device), types=types, way_out=True), sink)
+    with device.open("wb", buffering=0) as stream:
+        stream.write(b"".join(INPUT_EVENT.pack(1, 0, *e[1:]) for e in keystrokes("1,2\n1234\n")))
+    heard = list(takewhile(lambda event: not isinstance(event, PartStatus), iter(sink.next, None)))
+    reader.close()
+    assert heard == [CardRead(card, way_out=True) for card in cards]

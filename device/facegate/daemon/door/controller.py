@@ -161,7 +161,7 @@ def read_clock(clock: Clock, actor: str | None = None) -> ev.ClockReading:
 def _translate(incoming: Incoming | None) -> ev.Input | None:
     match incoming:
         case hardware.CardRead():
-            return ev.Card(incoming.card, incoming.bits)
+            return ev.Card(incoming.card, incoming.bits, incoming.way_out)
         case hardware.KeyPress():
             return ev.Key(incoming.key)
         case hardware.InputChange():

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from facegate.hardware.errors import HardwareError
-from facegate.hardware.events import PartKind, Sink
+from facegate.hardware.events import CardRead, Event, PartKind, PartStatus, Sink
 from facegate.hardware.part_thread import PartThread
 from facegate.hardware.readers import usb, wiegand
 from facegate.hardware.settings import OsdpSettings, ReaderSettings, WiegandSettings
@@ -24,16 +24,23 @@ def open_reader(settings: ReaderSettings, sink: Sink) -> Feedback:
     A reader that is missing or fails arrives as a `PartStatus`, and is tried until it works.
     """
 
+    def leaving(event: Event) -> None:
+        """Keys and bad reads at the way out must not disturb someone who is coming in."""
+        if isinstance(event, CardRead | PartStatus):
+            sink(CardRead(event.card, way_out=True) if isinstance(event, CardRead) else event)
+
+    heard = leaving if settings.way_out else sink
+
     def listen(signals: SignalPlayer, thread: PartThread) -> None:
         if isinstance(settings, WiegandSettings):
-            wiegand.listen(settings, sink, thread)
+            wiegand.listen(settings, heard, thread)
         elif isinstance(settings, OsdpSettings):
             require_osdp()
             from facegate.hardware.readers import osdp
 
-            osdp.listen(settings, signals, sink, thread)
+            osdp.listen(settings, signals, heard, thread)
         else:
-            usb.listen(settings, sink, thread)
+            usb.listen(settings, heard, thread)
 
     return SignalPlayer(reader_name(settings), PartKind.READER, sink, listen)
 
