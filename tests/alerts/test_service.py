@@ -8,7 +8,7 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from facegate import site_time
-from facegate.alerts import service
+from facegate.alerts import delivery, service
 from facegate.alerts.destinations import DestinationStore
 from facegate.alerts.service import AlertService
 from facegate.daemon.client import DoorClient
@@ -36,7 +36,8 @@ def send(state, sender=None):
     """One pass, by default of a service that has just started."""
     sender = sender or AlertService(state)
     sender.step()
-    sender.finish(60)
+    sender.finish()
+    sender.upkeep()
 
 
 def alarm(roster, reason="forced_open", **details):
@@ -102,7 +103,7 @@ def test_a_failure_is_retried_later_and_across_restarts(roster, hook, later, sta
     hook.status = 204
     send(roster.state)
     assert len(hook.posts) == 1
-    later(service.FIRST_RETRY)
+    later(delivery.FIRST_RETRY)
     send(roster.state)
     assert len(hook.posts) == 2
     assert hook.posts[0][1] == hook.posts[1][1]
@@ -112,18 +113,23 @@ def test_a_failure_is_retried_later_and_across_restarts(roster, hook, later, sta
 
 def test_a_flood_is_rate_limited_and_hides_no_other_alarm(roster, mail, later):
     operations.add(roster, "Mail", mail.url, **ME)
-    for _ in range(service.BURST + 2):
-        alarm(roster, "held_open")
-        send(roster.state)
-    assert len(mail.inbox) == service.BURST
-    for reason in ["held_open"] * 40 + ["fire"]:
+    sender = AlertService(roster.state)
+    for _ in range(delivery.BURST + 2):
+        alarm(roster, "reader")
+        send(roster.state, sender)
+    assert len(mail.inbox) == delivery.BURST
+    for reason in ["reader"] * 20 + ["fire"] + ["reader"] * 20:
         alarm(roster, reason)
-    later(service.BURST_SECONDS)
-    send(roster.state)
+    send(roster.state, sender)
     text = " ".join(mail.inbox[-1].get_body(("plain", "html")).get_content().split())
-    assert mail.inbox[-1]["Subject"] == "facegate: 43 alerts"
-    assert "fire" in text
-    assert "23" in text.splitlines()[-1]
+    assert mail.inbox[-1]["Subject"] == "facegate: Alarm, and 42 more"
+    assert text.index("fire") < text.index("reader") < text.index("41 more")
+    roster.vault.log.append("alarm_cleared", reason="fire")
+    send(roster.state, sender)
+    assert len(mail.inbox) == delivery.BURST + 1
+    later(delivery.BURST_SECONDS)
+    send(roster.state, sender)
+    assert mail.inbox[-1]["Subject"] == "facegate: Alarm cleared"
 
 
 def test_a_destination_that_hangs_holds_up_nothing_else(roster, hook, mail):
@@ -137,7 +143,7 @@ def test_a_destination_that_hangs_holds_up_nothing_else(roster, hook, mail):
     eventually(lambda: mail.inbox and hook.posts)
     keys.rotate(state, **ME)  # This needs the folder to itself.
     hook.open.set()
-    sender.finish(30)
+    sender.finish()
 
 
 def test_nothing_is_repeated_while_progress_cannot_be_saved(roster, hook, monkeypatch):

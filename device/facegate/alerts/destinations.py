@@ -9,11 +9,15 @@ from facegate.records import Roster
 from facegate.records.person import fold
 from facegate.records.table import Restore, Table
 
+Feed = Literal["alerts", "events"]  # Each goes in messages of its own.
+Span = tuple[int, int]  # The log's entries after one sequence number, up to and with another.
+ALL = "all"  # In place of a list of events.
+
 
 class Destination(msgspec.Struct, frozen=True):
     """Where alerts are sent.
 
-    `url` and `secret` are never shown or logged. Only a webhook has a `secret`.
+    `url` and `secret` are never shown or logged. Only a webhook has the fields that have defaults.
     """
 
     id: str
@@ -23,13 +27,19 @@ class Destination(msgspec.Struct, frozen=True):
     names: bool  # Whether its alerts may name people.
     added: float
     secret: str = ""
+    events: tuple[str, ...] = ()  # Those that it subscribes to.
+    certificate: str = ""  # In PEM: what to trust in place of the system's authorities.
+
+    @property
+    def feeds(self) -> tuple[Feed, ...]:
+        return ("alerts", "events") if self.events else ("alerts",)
 
     def __repr__(self) -> str:
         return f"Destination({self.name!r})"
 
 
 class DeliveryProgress(msgspec.Struct, frozen=True):
-    """The last log entry dealt with, and how sending is going. Times are Unix times."""
+    """The newest log entry that has been tried, and how sending is going. Times are Unix times."""
 
     sequence: int
     time: float
@@ -37,6 +47,7 @@ class DeliveryProgress(msgspec.Struct, frozen=True):
     failures: int = 0
     failed: float = 0.0
     problem: str | None = None
+    unsent: tuple[Span, ...] = ()
 
 
 DESTINATIONS = Table("alert-destination", Destination, Restore.PRESENT)
@@ -65,12 +76,20 @@ class DestinationStore:
 
     def remove(self, destination: Destination) -> None:
         self._destinations.delete(destination.id)
-        self._progress.delete(destination.id)
+        for feed in destination.feeds:
+            self._progress.delete(_key(destination, feed))
 
-    def progress(self, destination: Destination) -> DeliveryProgress:
+    def progress(self, destination: Destination, feed: Feed) -> DeliveryProgress:
         """How far it has got. If that has been lost, all since it was added is sent again."""
-        return self._progress.readable(destination.id) or DeliveryProgress(-1, destination.added)
+        stored = self._progress.readable(_key(destination, feed))
+        return stored or DeliveryProgress(-1, destination.added)
 
-    def save_progress(self, destination_id: str, progress: DeliveryProgress) -> None:
-        if self._destinations.readable(destination_id):  # It may have been removed meanwhile.
-            self._progress.put(destination_id, progress)
+    def save_progress(
+        self, destination: Destination, feed: Feed, reached: DeliveryProgress
+    ) -> None:
+        if self._destinations.readable(destination.id):  # It may have been removed meanwhile.
+            self._progress.put(_key(destination, feed), reached)
+
+
+def _key(destination: Destination, feed: Feed) -> str:
+    return destination.id if feed == "alerts" else f"{destination.id}-{feed}"

@@ -1,98 +1,131 @@
-"""Which log entries are alerts, and what each one says."""
+"""Which log entries are alerts, how urgent each is, and what it says."""
 
 import hashlib
-import socket
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any
 
 import msgspec
 
-from facegate.alerts.destinations import DeliveryProgress
+from facegate.access.reasons import Alarm
+from facegate.alerts.destinations import ALL, DeliveryProgress, Destination, Feed
 from facegate.formats.moments import local_time
 from facegate.records import Roster
 from facegate.vault import LogEntry, LogFilter
+from facegate.vault.audit_log import AuditLog
 
-_WORDS = {
-    "alarm": "Alarm",
-    "alarm_cleared": "Alarm cleared",
-    "locked_out": "Locked out after failed attempts",
-    "lockdown": "Locked down",
-    "lockdown_lifted": "Lockdown lifted",
-    "door_silent": "The door is not answering",
-    "door_back": "The door is answering again",
-    "record_damaged": "A stored record is damaged",
-    "log_restarted": "A damaged log was set aside",
+
+class Urgency(IntEnum):
+    ROUTINE = 0
+    FAULT = 1
+    IMMEDIATE = 2
+
+
+_ALERTS = {
+    "alarm": ("Alarm", Urgency.FAULT),
+    "alarm_cleared": ("Alarm cleared", Urgency.ROUTINE),
+    "doorbell": ("The doorbell rang", Urgency.IMMEDIATE),
+    "locked_out": ("Locked out after failed attempts", Urgency.ROUTINE),
+    "lockdown": ("Locked down", Urgency.IMMEDIATE),
+    "lockdown_lifted": ("Lockdown lifted", Urgency.IMMEDIATE),
+    "door_silent": ("The door is not answering", Urgency.FAULT),
+    "door_back": ("The door is answering again", Urgency.ROUTINE),
+    "record_damaged": ("A stored record is damaged", Urgency.FAULT),
+    "log_restarted": ("A damaged log was set aside", Urgency.FAULT),
 }
+_NO_FAULTS = (Alarm.FORCED_OPEN, Alarm.HELD_OPEN, Alarm.TAMPER, Alarm.FIRE, Alarm.GUESSING)
 _LINES = 20
-_MAX_TEXT = 300
+_MAX_TEXT, _MAX_BODY = 300, 1800  # Discord takes 2,000 characters, with the title.
 # An invisible character after these keeps a chat service from seeing a mention, tag or link.
 _INERT = {ord(mark): f"{mark}\u2060" for mark in "@<]"}
 
 
 class Alert(msgspec.Struct, frozen=True):
-    """One alert, as a webhook gets it. `id` is the same each time that it is sent."""
+    """One alert or event, as a webhook gets it. `id` is the same each time that it is sent."""
 
     id: str
     time: str  # ISO 8601, with the offset from UTC.
     event: str
     door: str
-    alarm: str | None
-    person: str | None  # Only for a destination that may have names.
     text: str
+    alarm: str | None = None
+    person: str | None = None  # Only for a destination that may have names.
+    person_id: str | None = None  # These two are for that too, and in every event.
+    external_id: str | None = None
+    details: dict[str, Any] = {}  # Only in an event.
 
 
-def waiting(roster: Roster, progress: DeliveryProgress) -> Iterator[LogEntry]:
-    """The entries that a destination has yet to be sent, oldest first."""
-    log, place = roster.vault.log, (progress.sequence, progress.time)
+def chosen(destination: Destination, feed: Feed) -> LogFilter:
+    """The entries that one of a destination's feeds is made of."""
+    events = tuple(_ALERTS) if feed == "alerts" else destination.events
+    return LogFilter(events=() if ALL in events else events)
+
+
+def urgency(event: str, reason: object) -> Urgency:
+    if event == "alarm" and reason in _NO_FAULTS:
+        return Urgency.IMMEDIATE
+    return _ALERTS[event][1] if event in _ALERTS else Urgency.ROUTINE
+
+
+def resume_after(log: AuditLog, progress: DeliveryProgress) -> int:
+    """The sequence number after which entries are new to a destination."""
+    place, ends = (progress.sequence, progress.time), log.ends()
     there = [(e.sequence, e.time) for e in log.page(before=progress.sequence + 1, limit=1)]
-    if there == [place] or 0 <= progress.sequence <= log.ends().base.sequence:
-        return log.entries(LogFilter(events=tuple(_WORDS)), after=progress.sequence)
+    if there == [place] or 0 <= progress.sequence <= ends.base.sequence:
+        return progress.sequence
     # The log has been restarted or replaced, so its numbers say nothing.
-    later = log.entries(LogFilter(events=tuple(_WORDS), since=progress.time))
-    return (entry for entry in later if entry.time > progress.time)
+    later = next(log.entries(LogFilter(since=math.nextafter(progress.time, math.inf))), None)
+    return later.sequence - 1 if later else ends.head.sequence
 
 
-def from_entry(roster: Roster, entry: LogEntry, here: str, *, names: bool) -> Alert:
-    """The alert for a log entry. Only listed details are used, so that no other can leak."""
-    details = entry.details
-    held = roster.store.readable(entry.person) if names and entry.person else None
-    alarm = _plain(details["reason"]) if "reason" in details else None
-    parts = [
-        _WORDS[entry.event] if entry.intact else "A log entry has been altered",
-        held and held.name,
-        alarm and alarm.replace("_", " "),
-        details.get("problem"),
-    ]
-    return Alert(
-        id=hashlib.sha256(f"{entry.sequence} {entry.time!r}".encode()).hexdigest()[:24],
-        time=local_time(entry.time),
-        event=entry.event,
-        door=_plain(details.get("door", here)),
-        alarm=alarm,
-        person=held.name if held else None,
-        text=": ".join(_plain(part) for part in parts if part),
-    )
-
-
-def own_name(roster: Roster) -> str:
-    """What to call this machine's door: its name when it last started, or the host's."""
-    for entry in roster.vault.log.page(LogFilter(events=("started",)), limit=200):
-        if "door" not in entry.details and "name" in entry.details:
-            return str(entry.details["name"])
-    return socket.gethostname()
+def from_entries(
+    roster: Roster, entries: Iterable[LogEntry], names: bool, feed: Feed = "alerts"
+) -> list[Alert]:
+    """What to send for log entries. People are read now, so the erased are never identified."""
+    here, alerts = roster.vault.log.own_door(), []
+    for entry in entries:
+        details = {key: value for key, value in entry.details.items() if key != "card"}
+        person_id = entry.person if names or feed == "events" else None
+        held = roster.store.readable(person_id) if person_id else None
+        name, reason = held.name if held and names else None, details.get("reason")
+        what = _words(entry.event) if entry.intact else "A log entry has been altered"
+        parts = what, name, reason and str(reason).replace("_", " "), details.get("problem")
+        alert = Alert(
+            id=hashlib.sha256(f"{entry.sequence} {entry.time!r}".encode()).hexdigest()[:24],
+            time=local_time(entry.time),
+            event=entry.event,
+            door=_plain(details.pop("door", here)),
+            text=": ".join(_plain(part) for part in parts if part),
+            alarm=_plain(reason) if reason and entry.event in _ALERTS else None,
+            person=name,
+            person_id=person_id,
+            external_id=held.external_id if held else None,
+            details=details if feed == "events" else {},
+        )
+        alerts.append(alert)
+    return alerts
 
 
 def as_text(alerts: Sequence[Alert]) -> tuple[str, str]:
-    """A title and a body, for people to read. The title holds nothing that a user typed."""
-    first = _WORDS.get(alerts[0].event, "Test")
-    title = f"facegate: {first if len(alerts) == 1 else f'{len(alerts)} alerts'}"
-    # In a flood, the first of each kind at each door is what must not be left out.
-    firsts = {(a.door, a.event, a.alarm): n for n, a in reversed(list(enumerate(alerts)))}.values()
-    chosen = list(dict.fromkeys([*sorted(firsts), *range(len(alerts))]))[:_LINES]
-    shown = (alerts[number] for number in sorted(chosen))
-    lines = [f"{a.time[:19].replace('T', ' ')} {a.door}: {a.text}" for a in shown]
+    """A title and a body, for people to read. The title holds nothing that a user typed.
+
+    The body has the latest of each kind at each door. The most urgent come first, so that no flood
+    hides them, and no service cuts them off.
+    """
+    latest = {(a.door, a.event, a.alarm, a.person): n for n, a in enumerate(alerts)}.values()
+    order = sorted(latest, key=lambda n: (urgency(alerts[n].event, alerts[n].alarm), n))
+    shown = [alerts[number] for number in order[::-1][:_LINES]]
+    lines = [f"{a.time[:19].replace('T', ' ')} {a.door[:40]}: {a.text}" for a in shown]
+    lines = [line.translate(_INERT)[: _MAX_BODY // len(shown)] for line in lines]
     if more := len(alerts) - len(lines):
         lines.append(f"And {more:,} more: see the log.")
-    return title, "\n".join(lines).translate(_INERT)
+    others = f", and {len(alerts) - 1:,} more" if len(alerts) > 1 else ""
+    return f"facegate: {_words(shown[0].event)}{others}", "\n".join(lines)
+
+
+def _words(event: str) -> str:
+    return _ALERTS[event][0] if event in _ALERTS else event.replace("_", " ").capitalize()
 
 
 def _plain(value: object) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -25,6 +26,7 @@ SIGN_INS = ("signed_in", "sign_in_failed")
 
 _PEOPLE_DETAILS = ("other", "local_person")  # Details that hold a person's ID.
 _TIME_DETAILS = ("made",)
+_COLUMNS = ("sequence", "time", "event", "person", "actor", "details", "door", "external_id")
 _FOLLOW_SECONDS = 0.2
 
 verify = integrity.verify_log
@@ -41,6 +43,8 @@ class LogLine(msgspec.Struct, frozen=True):
     actor: str
     details: dict[str, Any]
     intact: bool
+    door: str  # The paired door that it comes from or is about, or else this machine's.
+    external_id: str | None  # The person's, as it is now. The erased have none.
     names: dict[str, str] = {}  # Of the people whose IDs are in the details.
 
     @property
@@ -74,7 +78,7 @@ def select(
     until: str = "",
     door: str | None = None,
 ) -> LogFilter:
-    """The filter for what was typed. `periods.parse_period` reads its two ends."""
+    """The filter for what was typed. `parse_period` reads its two ends."""
     return LogFilter(
         person_id,
         tuple(clean_name(event, "kind of event").lower() for event in events),
@@ -142,7 +146,8 @@ def export(
             if line.sequence <= end or not line.intact:
                 yield line
 
-    write_csv(stream, exported())
+    row = attrgetter(*("summary" if column == "details" else column for column in _COLUMNS))
+    write_table(stream, _COLUMNS, map(row, exported()))
     return altered
 
 
@@ -161,30 +166,22 @@ def restart(state: Path, *, actor: str) -> Path:
 
 def lines(roster: Roster, entries: Iterable[LogEntry]) -> Iterator[LogLine]:
     @lru_cache(maxsize=100_000)
-    def name(person_id: str) -> str:
+    def identify(person_id: str) -> tuple[str, str | None]:
         try:
             person = roster.get(person_id)
         except DamagedRecord:
-            return "(damaged record)"
-        return person.name if person else REMOVED
+            return "(damaged record)", None
+        return (person.name, person.external_id) if person else (REMOVED, None)
 
-    erased = card_reads.of_the_erased(roster)
+    erased, here = card_reads.of_the_erased(roster), roster.vault.log.own_door()
     for e in entries:
         if erased(e):  # Upkeep has yet to take the number out.
             e = msgspec.structs.replace(e, details=e.details | {"card": REMOVED})
-        person = name(e.person) if e.person else None
-        when = local_time(e.time)
+        person, external_id = identify(e.person) if e.person else (None, None)
+        when, door = local_time(e.time), str(e.details.get("door", here))
         others = (e.details[key] for key in _PEOPLE_DETAILS if key in e.details)
-        names = {other: name(other) for other in others if isinstance(other, str)}
+        names = {other: identify(other)[0] for other in others if isinstance(other, str)}
         if "local_person" in e.details:  # A paired door's own person, whom the hub never knew.
             names[e.details["local_person"]] = "someone added at that door"
-        yield LogLine(
-            e.sequence, when, e.event, person, e.person, e.actor, e.details, e.intact, names
-        )
-
-
-def write_csv(stream: TextIO, log: Iterable[LogLine]) -> None:
-    header = ("sequence", "time", "event", "person", "actor", "details")
-    write_table(
-        stream, header, ((x.sequence, x.time, x.event, x.person, x.actor, x.summary) for x in log)
-    )
+        entry = e.sequence, when, e.event, person, e.person, e.actor, e.details, e.intact
+        yield LogLine(*entry, door, external_id, names)

@@ -5,6 +5,7 @@ pruning moves, and where it stops, so that cutting entries from either end shows
 An entry whose card has been erased keeps its MAC, and carries a second one over what is left.
 """
 
+import socket
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -121,12 +122,17 @@ class AuditLog:
         self.written = True
 
     def page(
-        self, only: LogFilter = EVERYTHING, *, before: int | None = None, limit: int = 50
+        self,
+        only: LogFilter = EVERYTHING,
+        *,
+        before: int | None = None,
+        after: int = 0,
+        limit: int = 50,
     ) -> list[LogEntry]:
         """The newest entries. For the next page, pass the last one's sequence as `before`."""
         first, last = self._bounds(only)
         last = last if before is None else min(last, before - 1)
-        return self._select(only, first, last, "DESC", limit)
+        return self._select(only, max(first, after + 1), last, "DESC", limit)
 
     def entries(self, only: LogFilter = EVERYTHING, *, after: int = 0) -> Iterator[LogEntry]:
         """Every entry after a sequence number, oldest first."""
@@ -147,6 +153,15 @@ class AuditLog:
     def events(self) -> list[str]:
         """The kinds of event that the log holds."""
         return self._database.distinct("entries", "event")
+
+    def own_door(self) -> str:
+        """What to call this machine's door: its name when it last started, or the host's."""
+        name = self._database.value(
+            """SELECT json_extract(details, '$.name') FROM entries
+                WHERE event = 'started' AND json_valid(details) AND NOT instr(details, '"door":')
+                ORDER BY sequence DESC LIMIT 1"""
+        )
+        return str(name or socket.gethostname())
 
     def most_denied(self, reasons: Collection[str], since: float, *, limit: int) -> list[str]:
         """Who was denied most often for these reasons, among the latest denials."""

@@ -1,5 +1,4 @@
 from facegate.alerts import messages
-from facegate.alerts.destinations import DeliveryProgress
 from facegate.operations.recovery import damage
 from tests.support.damage import flip
 
@@ -21,9 +20,6 @@ def test_a_damaged_face_denies_its_owner_alone_and_raises_an_alarm_until_repaire
     assert rig.present("1234") == "granted"
     rig.stop()
 
-    queued = messages.waiting(roster, DeliveryProgress(0, 0))
-    alerts = [
-        messages.from_entry(roster, e, messages.own_name(roster), names=False) for e in queued
-    ]
+    alerts = messages.from_entries(roster, roster.vault.log.entries(), names=False)
     told = [(each.door, each.event) for each in alerts if each.alarm == "storage"]
     assert told == [("Front", "alarm"), ("Front", "alarm_cleared")]

@@ -29,17 +29,24 @@ def _list(roster: Roster, *, json: Json = False) -> None:
         print_json(status)
     elif status.destinations:
         rows = [
-            (d.name, d.service, "yes" if d.names else "no", str(d.waiting), d.problem or "")
+            (
+                d.name,
+                d.service,
+                "yes" if d.names else "no",
+                ",".join(d.events),
+                str(d.waiting),
+                d.problem or "",
+            )
             for d in status.destinations
         ]
-        print_table(("name", "service", "names", "waiting", "problem"), rows)
+        print_table(("name", "service", "names", "events", "waiting", "problem"), rows)
         _note_if_stopped(roster)
     else:
         print("Alerts go nowhere yet: see `facegate alerts add`.")
 
 
 def _added(roster: Roster, added: alerts.DestinationSecret) -> None:
-    note("Added. Try it with `facegate alerts test`.")
+    note(f"Added. Try it with `facegate alerts test`. {added.warning or ''}".strip())
     _note_if_stopped(roster)
     if added.secret:
         note("The receiver checks signatures with this secret, which is shown only this once:")

@@ -56,6 +56,6 @@ def _entries(roster: Roster, person: Person) -> list[LogLine]:
     return [
         replace(line, names={})
         if line.person_id in (None, person.id)
-        else replace(line, person="(someone else)", person_id=None, names={})
+        else replace(line, person="(someone else)", person_id=None, external_id=None, names={})
         for line in lines(roster, (entry for _, entry in in_order))
     ]

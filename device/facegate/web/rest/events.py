@@ -32,6 +32,8 @@ class EventView(Struct):
     actor: str
     details: dict[str, Any]
     intact: bool
+    door: str
+    external_id: str | None
 
 
 class EventPage(Struct):

@@ -1,5 +1,7 @@
 """Where alerts go. Apprise is large, so whatever loads it runs as a job."""
 
+from typing import Any
+
 from flask import render_template
 from werkzeug.wrappers import Response as Redirect
 
@@ -27,8 +29,13 @@ def send_test() -> Redirect:
 @routes.form("", alerts.add)
 def add() -> Redirect | str:
     name, url, signed, names = field("name"), field("url"), ticked("webhook"), ticked("names")
-    added = site().jobs.run(alerts.add, name, url, signed=signed, names=names, actor=actor())
+    more: dict[str, Any] = {"certificate": field("certificate"), "actor": actor()}
+    more["events"] = field("events").replace(",", " ").split()
+    added = site().jobs.run(alerts.add, name, url, signed=signed, names=names, **more)
     if added.secret is None:
         return done("Added. Press Test to try it.", ".show")
-    title, advice = "The webhook's secret", "The receiver checks signatures with it."
+    title, advice = (
+        "The webhook's secret",
+        f"{added.warning or ''} The receiver checks signatures with it.",
+    )
     return render_template("secret.html", title=title, secret=added.secret, advice=advice)
