@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from facegate.access.hold_open import HoldState
-from facegate.access.messages import Fault, Input, LookUp, LookUpResult, SaveFailures
+from facegate.access.messages import LEAVING, Fault, Input, LookUp, LookUpResult, SaveFailures
 from facegate.access.reasons import Alarm
 from facegate.errors import FacegateError
 from facegate.records.door.cardholders import Cardholders
@@ -41,14 +41,15 @@ class LookupWorker:
         self._thread = ThreadPoolExecutor(1, "lookup")
 
     def look_up(self, request: LookUp) -> None:
-        self._latest = request
+        if request.attempt != LEAVING:  # Each of those is answered, and displaces no other.
+            self._latest = request
         self._thread.submit(self._answer, request)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
     def _answer(self, request: LookUp) -> None:
-        if request is not self._latest:
+        if request.attempt != LEAVING and request is not self._latest:
             return
         problem = None
         try:
