@@ -12,14 +12,14 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from facegate.files import write_atomic
 
-_FILE = "console-tls.pem"
+OWN_FILE = "console-tls.pem"
 _LIFE = timedelta(days=820)  # Apple's devices refuse more than 825.
 _RENEW_WITHIN = timedelta(days=30)
 
 
 def own_certificate(state: Path, hosts: Iterable[str]) -> Path:
     """The console's file of a key and its certificate, which is kept while it fits these hosts."""
-    path, now = state / _FILE, datetime.now(UTC)
+    path, now = state / OWN_FILE, datetime.now(UTC)
     names = x509.SubjectAlternativeName([host_name(host) for host in sorted(set(hosts))])
     if path.exists():
         kept = x509.load_pem_x509_certificate(path.read_bytes())

@@ -1,7 +1,5 @@
 from subprocess import CompletedProcess
 
-import pytest
-
 from facegate.install import packages
 from facegate.install.system import TargetSystem
 
@@ -17,19 +15,15 @@ class Apt(TargetSystem):
         return CompletedProcess(command, 0, "installed" * (command[-1] in self.installed), "")
 
 
-def test_the_camera_and_the_keys_tool_are_fetched_unless_offline(tmp_path):
+def test_the_programs_for_camera_key_and_speaker_are_fetched_unless_offline(tmp_path):
     system = Apt(tmp_path)
     packages.add(system, offline=True)
     assert system.installed == {"python3-venv"}
     packages.add(system, offline=False)
-    assert system.installed == {"python3-venv", "python3-picamera2", "rpifwcrypto"}
-
-
-@pytest.mark.parametrize(
-    ("text", "fetched"), [("[speaker]", True), ("# [speaker]", False), ("[speaker", False)]
-)
-def test_speech_is_fetched_only_for_a_door_with_a_speaker(tmp_path, text, fetched):
-    (tmp_path / "etc/facegate").mkdir(parents=True)
-    (tmp_path / "etc/facegate/door.toml").write_text(text)
-    packages.add_for_speaker(system := Apt(tmp_path), offline=False)
-    assert ({"espeak-ng", "alsa-utils"} <= system.installed) is fetched
+    assert system.installed == {
+        "python3-venv",
+        "python3-picamera2",
+        "rpifwcrypto",
+        "espeak-ng",
+        "alsa-utils",
+    }

@@ -98,6 +98,10 @@ class DoorClient:
             if isinstance(reply, m.Progress | m.Gathered):
                 yield reply
 
+    def aim(self) -> str:
+        """What keeps the face in view from being good enough to enrol, or "" if nothing does."""
+        return self._one(m.Aim(), m.Progress, timeout=8).guidance
+
     def preview(self, side: int | None = None) -> bytes:
         """The next frame, as a JPEG with neither side longer than `side` pixels."""
         return self._one(commands.GetPicture(side=side), m.Picture).data

@@ -146,12 +146,20 @@ def load_config(path: Path | None = None) -> DoorConfig:
         path = INSTALLED_CONFIG
     config = read_toml(path, DoorConfig)
     try:
-        check_wiring(config.relay, config.inputs, config.feedback, config.readers)
-        if config.panel:
-            _check_panel(config, config.panel)
+        check_parts(config)
     except HardwareError as error:
         raise HardwareError(f"{path}: {error.cause}", error.remedy) from None
     return _resolve_paths(config.in_trial(config.trial.mode), path.absolute().parent)
+
+
+def check_parts(config: DoorConfig) -> None:
+    """Refuse parts that cannot work together."""
+    check_wiring(config.relay, config.inputs, config.feedback, config.readers)
+    devices = [each.device for each in config.readers if isinstance(each, UsbReaderSettings)]
+    if len(set(devices)) < len(devices):
+        raise HardwareError("one USB device is named twice", "make it a card reader or a keypad")
+    if config.panel:
+        _check_panel(config, config.panel)
 
 
 def _check_panel(config: DoorConfig, panel: PanelSettings) -> None:

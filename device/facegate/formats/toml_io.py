@@ -1,9 +1,10 @@
-"""Reading a TOML file into a typed struct, with errors in TOML's own terms."""
+"""Reading a TOML file into a typed struct, with errors in TOML's own terms, and editing one."""
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -39,6 +40,62 @@ def read_toml(path: Path, kind: type[T]) -> T:
         raise FacegateError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise FacegateError(f"{path} nests too deeply", "check that it is the right file") from None
+
+
+def edited_toml(path: Path, old: T, new: T) -> str:
+    """The text of a file that reads as `old`, changed to read as `new`, a struct of tables.
+
+    Comments and layout stay. What is taken out becomes a comment, so that nothing typed is lost.
+    """
+    import tomlkit
+
+    text = decode_text(path.read_bytes(), path)
+    before = msgspec.to_builtins(old)
+    with suppress(ValueError, AttributeError, msgspec.DecodeError):
+        for name, table in msgspec.to_builtins(new).items():
+            if table != before[name]:
+                document = tomlkit.parse(text)
+                added = _edit_table(document.get(name), before[name], table)
+                text = document.as_string() + ("\n" + tomlkit.dumps({name: added}) if added else "")
+        if msgspec.toml.decode(text, type=type(new)) == new:
+            return text
+    raise FacegateError(
+        f"{path} is laid out in a way that cannot be edited safely",
+        "give each table a [heading] and each key one line, or make this change by hand",
+    )
+
+
+def _edit_table(written: Any, old: Any, new: Any) -> Any:
+    """Edit a table, or an array of them, as tomlkit parsed it. Return what must be appended."""
+    import tomlkit
+
+    if isinstance(new, list | tuple):
+        for table, settings in zip(written or (), old, strict=True):
+            if settings not in new:
+                _comment_out(table)
+        return [_edit_table(None, None, settings) for settings in new if settings not in old]
+    if new is None:
+        return _comment_out(written)
+    changed = {key: value for key, value in new.items() if (value != old[key] if old else value)}
+    if written is None:
+        return changed
+    for key, value in changed.items():
+        if value is None:
+            _comment_out(written.item(key))
+        elif key in written:
+            written[key] = value
+    # New keys go first, since the comments at a table's end are about whatever follows it.
+    fresh = {key: value for key, value in changed.items() if key not in written}
+    written.value.body[:0] = tomlkit.parse(tomlkit.dumps(fresh)).body
+    return None
+
+
+def _comment_out(item: Any) -> None:
+    item.trivia.indent += "# "
+    if item.is_table():
+        for key, each in item.value.body:
+            if key:
+                _comment_out(each)
 
 
 def _explain(message: str, kind: type) -> str:

@@ -25,7 +25,7 @@ _STALE_AFTER = 3.0  # A phrase that could not be played by then would mislead.
 _TIMEOUT = 10.0  # For rendering or playing one phrase.
 _MAX_RECORDING_BYTES = 2 * 2**20
 _POLL_SECONDS = 0.05
-_INSTALL = "run `sudo facegate install`, or `sudo apt install espeak-ng alsa-utils`"
+_INSTALL = "run `sudo apt install espeak-ng alsa-utils`"
 
 
 class Speaker(Protocol):

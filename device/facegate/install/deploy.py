@@ -6,6 +6,7 @@ from pathlib import Path
 from facegate.install import packages, release, rollback
 from facegate.install.system import (
     ALERTS,
+    HELPERS,
     HOME,
     SERVICES,
     SETTINGS,
@@ -21,9 +22,8 @@ def install(system: TargetSystem, source: Path | None) -> None:
     system.check()
     with system.exclusive():
         old = new = release.current(system)
-        offline = source is not None and release.is_wheelhouse(source)
-        packages.add_for_speaker(system, offline=offline)
         if source:
+            offline = release.is_wheelhouse(source)
             packages.add(system, offline=offline)
             new = release.build(system, source, offline=offline)
         if new is None:
@@ -58,6 +58,8 @@ def uninstall(system: TargetSystem, *, purge: bool) -> None:
     if system.has_os:
         system.check()
     with system.exclusive():
+        if system.live:
+            system.attempt("systemctl", "stop", *HELPERS)
         if system.has_os:
             for service in (*SERVICES, ALERTS, "facegate-key"):
                 if system.live:

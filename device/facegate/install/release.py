@@ -47,6 +47,7 @@ def build(system: TargetSystem, source: Path, *, offline: bool) -> str:
         try:
             _make_environment(system, folder)
             system.run(
+                f"TMPDIR={_STAGING}",
                 *(f"{folder}/bin/python", "-m", "pip", "install", "--quiet", "--no-cache-dir"),
                 *("--only-binary=:all:", f"--constraint={_STAGING}/pins.txt"),
                 *(("--no-index", f"--find-links={_STAGING}") if offline else ()),
@@ -92,31 +93,38 @@ def remove_others(system: TargetSystem) -> None:
 
 
 @contextmanager
+def staging(system: TargetSystem) -> Iterator[str]:
+    """A temporary folder on the card. Trixie keeps /tmp in memory, of which a Zero has little."""
+    shutil.rmtree(system.path(_STAGING), ignore_errors=True)
+    system.path(_STAGING).mkdir()
+    try:
+        yield _STAGING
+    finally:
+        shutil.rmtree(system.path(_STAGING), ignore_errors=True)
+
+
+@contextmanager
 def _staged(system: TargetSystem, source: Path, *, offline: bool) -> Iterator[Path]:
     """facegate's wheel, with any that came beside it, where the system's own pip can see them."""
     if not source.exists():
         raise InstallError(
             f"{source} does not exist", "name a checkout, a wheel or a folder of them"
         )
-    staging = system.path(_STAGING)
-    shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir()
-    try:
+    with staging(system):
+        folder = system.path(_STAGING)
         if source.is_file() or is_wheelhouse(source):
             for wheel in [source] if source.is_file() else source.glob("[!.]*.whl"):
-                shutil.copyfile(wheel, staging / wheel.name)
+                shutil.copyfile(wheel, folder / wheel.name)
         elif offline:
             raise InstallError(f"{source} is a checkout", "run its install.sh, or give wheels")
         else:
             _build_wheel(system, source)
-        wheels = list(staging.glob(_WHEEL))
+        wheels = list(folder.glob(_WHEEL))
         if len(wheels) != 1:
             raise InstallError(
                 f"{source} holds {len(wheels)} wheels named {_WHEEL}", "it needs one"
             )
         yield wheels[0]
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _build_wheel(system: TargetSystem, checkout: Path) -> None:

@@ -15,15 +15,14 @@ from pathlib import Path
 from facegate.install import release, state_copy
 from facegate.install.system import (
     ALERTS,
-    CURRENT,
+    FACEGATE,
+    HELPERS,
     SERVICES,
-    STATE,
     InstallError,
     TargetSystem,
     say,
 )
 
-_FACEGATE = (f"{CURRENT}/bin/facegate", "--state", STATE)
 _WATCH_SECONDS = 15.0  # Longer than the door's watchdog, so that a release that hangs is seen to.
 _START_TIMEOUT = 90.0  # For a slow Pi to load its networks and start its camera.
 
@@ -38,7 +37,7 @@ def replace(system: TargetSystem, old: str, new: str) -> None:
     with tempfile.TemporaryDirectory(prefix="facegate-") as keep, _uninterrupted():
         try:
             if system.live:
-                system.attempt("systemctl", "stop", ALERTS)
+                system.attempt("systemctl", "stop", ALERTS, *HELPERS)
                 system.run("systemctl", "stop", *SERVICES)
                 state_copy.take(system, Path(keep, "state"))
             release.activate(system, new)
@@ -76,7 +75,7 @@ def _go_back(
     """Return to the old release. The state stays as it is, unless it no longer opens."""
     try:
         if system.live:
-            system.attempt("systemctl", "stop", ALERTS)
+            system.attempt("systemctl", "stop", ALERTS, *HELPERS)
             system.attempt("systemctl", "stop", *SERVICES)
         release.make_current(system, old)  # First, in case its files cannot be written.
         release.activate(system, old)
@@ -126,7 +125,7 @@ def _faults(system: TargetSystem) -> dict[str, str] | None:
     """The faults that the current release's `doctor` finds, or None if that does not run."""
     if not system.live:
         return None
-    doctor = system.attempt("timeout", "300", *_FACEGATE, "doctor", "--json")
+    doctor = system.attempt("timeout", "300", *FACEGATE, "doctor", "--json")
     try:
         checks = json.loads(doctor.stdout)
     except ValueError:

@@ -13,12 +13,15 @@ HOME = "/opt/facegate"
 CURRENT = f"{HOME}/current"
 STATE = "/var/lib/facegate"
 SETTINGS = "/etc/facegate"
+FACEGATE = (f"{CURRENT}/bin/facegate", "--state", STATE)
 BOOT_CONFIG = "/boot/firmware/config.txt"
 
 OS_RELEASES = ("bookworm", "trixie")
 # The door's unit and the fleet's start this one. It is apart since 0.1.0 has no such unit.
 ALERTS = "facegate-alerts"
 SERVICES = ("facegate", "facegate-console", "facegate-fleet", "facegate-kiosk")
+# The services start these, so an upgrade needs to enable none, and going back leaves none enabled.
+HELPERS = ("facegate-setup.*", "facegate-backup.*")
 
 _SEARCH_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -99,6 +102,11 @@ class TargetSystem:
             text=True,
             errors="replace",
         )
+
+    def running(self) -> list[str]:
+        """Those of `SERVICES` that are running or starting."""
+        states = {name: self.attempt("systemctl", "is-active", name).stdout for name in SERVICES}
+        return [name for name, state in states.items() if state.startswith("activ")]
 
     def make_folder(self, folder: Path) -> None:
         """Make a folder that the door's user can read, whatever the administrator's umask."""

@@ -70,7 +70,7 @@ def remove(system: TargetSystem) -> None:
 
 def _render(door: Path) -> dict[str, str]:
     files = {place: _shipped(name) for place, name in _COPIES.items()}
-    for unit in sorted(SHIPPED.glob("systemd/*.service")):
+    for unit in sorted(SHIPPED.glob("systemd/facegate*")):
         files[f"{_UNITS}/{unit.name}"] = unit.read_text()
     load_config(door)  # To refuse a mistake. It drops the relay in shadow mode, and we must not.
     config = read_toml(door, DoorConfig)

@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from facegate.cli.actions import Actions
 from facegate.cli.shared import actor, note, open_roster, print_table
@@ -125,6 +125,9 @@ def _code(
     *,
     cancel: Annotated[bool, Option("cancel their unused code instead")] = False,
     role: Annotated[Role | None, Option("if they are new (default: owner)")] = None,
+    link: Annotated[
+        str | None, Option("add a QR code for the console at this address", "HOST")
+    ] = None,
 ) -> None:
     """Print a one-time code for a first or lost password."""
     if cancel:
@@ -136,8 +139,24 @@ def _code(
             f"{user} already has the {held} role", f"run `facegate console role {user} {role}`"
         )
     code = administrators.issue_code(roster, user, role or Role.OWNER, actor=actor())
+    if link:
+        _print_link(roster.state, _ascii(link), user, code)
     note(f"To set the password of {user}, enter this in the console within {CODE_MINUTES} minutes:")
     print(code)
+
+
+def _print_link(state: Path, host: str, user: str, code: str) -> None:
+    import segno
+
+    from facegate import certificates
+
+    console = f"https://{f'[{host}]' if ':' in host else host}:{_TLS_PORT}/"
+    note(f"Scan this with a phone on the same network, or open {console}")
+    link = f"{console}set-up?{urlencode({'user': user, 'code': code})}"
+    segno.make_qr(link).terminal(sys.stderr, border=2)
+    if (certificate := state / certificates.OWN_FILE).exists():
+        note("The browser will warn that it does not know this Pi's certificate, whose SHA-256 is")
+        note(certificates.fingerprint(certificate))
 
 
 def _codes(roster: Roster) -> None:

@@ -9,15 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from facegate.errors import FacegateError
-from facegate.install import deploy, otp
+from facegate.install import deploy, first_run, otp
 from facegate.install.system import SETTINGS, STATE, TargetSystem
-
-_NEXT = """\
-Next:
-  1. Describe the wiring in /etc/facegate/door.toml, and run `sudo facegate install` again.
-  2. sudo facegate init site.fgm
-  3. sudo reboot
-  4. sudo facegate doctor"""
 
 
 def install_command(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +21,13 @@ def install_command(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="SOURCE",
         help="a checkout, a wheel, or, with no network, a folder of wheels",
+    )
+    first = parser.add_mutually_exclusive_group().add_argument
+    first("--bundle", type=Path, metavar="FILE", help="start with this bundle, not the default one")
+    first(
+        "--bare",
+        action="store_true",
+        help="make no bundle, and start no console, as for a hub's door",
     )
     parser.add_argument(
         "--files-only", action="store_true", help="write the units, rules and boot settings only"
@@ -67,12 +67,14 @@ def _install(args: argparse.Namespace) -> int:
     if args.files_only or not system.has_os:
         _write_files(system)
         return 0
+    if args.bundle and not first_run.is_due(system):
+        raise FacegateError("this Pi is set up already", "use `facegate bundle install`")
     deploy.install(system, args.source)
     print("Installed.")
     with system.exclusive():
         otp.bind(system, args.program_key, _confirm_key if sys.stdin.isatty() else None)
-    if not any(system.path(STATE).iterdir()):
-        print(_NEXT)
+        if first_run.is_due(system) and not args.bare:
+            first_run.run(system, args.bundle)
     return 0
 
 

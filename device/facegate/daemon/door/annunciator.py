@@ -101,6 +101,8 @@ class Annunciator:
                 self._prompted = True
             case ev.PulseRelay() if not self._policy.context.holding:  # A renewal is no news.
                 self._release()
+            case ev.Audit(event="unlocked") if not self._relay_failed:
+                self._say("granted")
             case ev.SendCard():
                 self._hold(Signal.LOOK, now + PANEL_SECONDS)
                 self._awaiting_panel = True

@@ -37,8 +37,12 @@ class Gather(Message, frozen=True):
     seconds: Annotated[float, Meta(gt=0, le=600)]
 
 
+class Aim(Message, frozen=True):
+    """Ask what keeps the face in view from being fit to enrol. The guidance may be empty."""
+
+
 DoorRequest = Order | GetStatus | Follow | ReadCard | CheckPerson
-CameraRequest = GetPicture | Gather
+CameraRequest = GetPicture | Gather | Aim
 
 
 class Status(Message, frozen=True, kw_only=True, rename=_FLEET_NAMES):

@@ -1,4 +1,4 @@
-"""Answers the camera socket: pictures, and enrolment at the camera."""
+"""Answers the camera socket: pictures, aiming, and enrolment at the camera."""
 
 import time
 from collections.abc import Iterator
@@ -7,12 +7,13 @@ from typing import NamedTuple
 import cv2
 
 from facegate.access.commands import GetPicture
+from facegate.access.reasons import explain
 from facegate.arrays import Image
 from facegate.daemon.ipc import control_messages as m
 from facegate.daemon.ipc.broadcast import Broadcast
 from facegate.daemon.ipc.framing import DoorError, DoorUnavailable
 from facegate.daemon.ipc.server import Replies
-from facegate.errors import FacegateError
+from facegate.errors import FaceError, FacegateError
 from facegate.matching.enrolment import Gathering
 from facegate.matching.tracker import Observation, Sighting
 from facegate.matching.verifier import Verifier
@@ -34,7 +35,7 @@ class CameraHandler:
 
     def __init__(self, liveness: bool) -> None:
         self.problem: FacegateError | None = None  # The camera's.
-        self._enrolments: set[Gathering] = set()
+        self._enrolments: set[object] = set()
         self._liveness = liveness
         self._frames: Broadcast[FrameResult] = Broadcast(backlog=4)
         self.publish = self._frames.publish
@@ -49,6 +50,8 @@ class CameraHandler:
             results = self._results(published)
             if isinstance(request, m.Gather):
                 yield from self._gather(results, request.seconds)
+            elif isinstance(request, m.Aim):
+                yield self._aim(results)
             else:
                 yield _picture(next(results).frame, request)
 
@@ -62,6 +65,15 @@ class CameraHandler:
                 raise DoorUnavailable(problem.cause, problem.remedy)
             elif time.monotonic() > last + _FRAME_TIMEOUT:
                 raise DoorUnavailable("the camera sends no frames", "check its cable")
+
+    def _aim(self, results: Iterator[FrameResult]) -> m.Progress:
+        self._enrolments.add(results)
+        try:
+            seen = next(each.seen for each in results if not isinstance(each.seen, Sighting))
+        finally:
+            self._enrolments.discard(results)
+        refusal = seen.reason if isinstance(seen, FaceError) else seen.quality.enrolment_refusal()
+        return m.Progress(explain(refusal) if refusal else "")
 
     def _gather(self, results: Iterator[FrameResult], seconds: float) -> Replies:
         verifier = next(results).verifier
