@@ -1,7 +1,7 @@
 """What a site gathers beside its members, for the benchmarks of commands and pages."""
 
 from facegate import site_time
-from facegate.operations import couriers, visitors
+from facegate.operations import visitors
 
 _HOUR = 3600
 
@@ -16,4 +16,4 @@ def fill_visitors(roster, count):
                 details = {"name": name, "cards": [str(90_000_000 + number)]}
                 visitors.add(roster, details, start, start + _HOUR, actor="bench")
             else:
-                couriers.issue(roster, name, ["here"], 1, start, start + _HOUR, actor="bench")
+                visitors.issue_code(roster, name, ["here"], 1, start, start + _HOUR, actor="bench")

@@ -4,6 +4,7 @@ from facegate import site_time
 from facegate.operations import settings, visitors
 from facegate.records import PeopleError
 from facegate.records.door.cardholders import Cardholders
+from facegate.records.faces.enrolment import DuplicateFaceError, Enroller
 from facegate.records.versions import StaleError, version
 from tests.support.site_access import denial
 from tests.support.state import new_roster
@@ -70,11 +71,73 @@ def test_moving_and_ending(roster):
     visitors.reschedule(roster, sam.id, None, NOW + DAY, **ME)
     assert denial(roster, sam.id, NOW + 2 * HOUR) is None
     with pytest.raises(StaleError):
-        visitors.reschedule(roster, sam.id, None, NOW + HOUR, seen=version(sam.visit), **ME)
+        visitors.reschedule(
+            roster, sam.id, None, NOW + HOUR, seen=version((sam.visit, sam.cards)), **ME
+        )
     assert visitors.end(roster, sam.id, **ME) == visitors.end(roster, sam.id, **ME)
     assert denial(roster, sam.id, NOW + 100) == "visit_over"
     with pytest.raises(PeopleError, match="is over"):
         visitors.reschedule(roster, sam.id, None, NOW + DAY, **ME)
+
+
+def test_one_name_card_and_pin_have_many_bookings_and_the_door_takes_each_in_turn(roster, clock):
+    later = add(roster, start=NOW + DAY, end=NOW + DAY + HOUR)
+    first = add(roster)
+    between = add(roster, "Kim", NOW + HOUR, NOW + 2 * HOUR)
+    for at, holder, reason in (
+        (0, first, "visit_not_started"),
+        (HOUR - 1, first, None),
+        (HOUR, between, None),
+        (2 * HOUR, later, "visit_not_started"),
+        (DAY, later, None),
+        (2 * DAY, later, "visit_over"),
+    ):
+        clock(at)
+        assert roster.by_card("7") == roster.by_pin("4711") == holder
+        assert denial(roster, holder.id, NOW + at) == reason
+    with pytest.raises(PeopleError, match=rf"say which: .*{later.id} \(from "):
+        roster.named("Sam")
+
+
+def test_bookings_cannot_come_to_overlap(roster):
+    sam = add(roster)
+    kim = add(roster, "Kim", NOW + HOUR, NOW + 2 * HOUR, pin="4712")
+    with pytest.raises(PeopleError, match=r"is already booked: choose other times"):
+        add(roster, cards=["8"], pin="4713")
+    with pytest.raises(PeopleError, match="card 7 belongs to Kim"):
+        visitors.reschedule(roster, sam.id, None, NOW + HOUR + 1, **ME)
+    with pytest.raises(PeopleError, match="card 7 belongs to"):
+        roster.add({"name": "Ann", "cards": ["7"]}, **ME)
+    assert roster.get(sam.id) == sam
+    visitors.reschedule(roster, sam.id, None, NOW + DAY, cards=["8"], **ME)
+    with pytest.raises(PeopleError, match="card 8 belongs to Sam"):
+        visitors.reschedule(roster, kim.id, None, None, cards=["8"], **ME)
+
+
+def test_a_courier_has_many_codes(roster):
+    codes = [
+        visitors.issue_code(roster, "DHL", [], 1, NOW + at, NOW + at + HOUR, **ME)
+        for at in (0, DAY)
+    ]
+    assert [roster.by_pin(each.code) for each in codes] == [each.person for each in codes]
+
+
+def test_a_returning_visitor_is_no_duplicate_of_their_other_visit(tmp_path, clock, verifier, faces):
+    with new_roster(tmp_path / "state", verifier.bundle) as roster:
+        enroller = Enroller(roster, verifier)
+        samples = [verifier.sample_photo(photo, "photo") for photo in faces[1][:3]]
+
+        def enrol(name, day, **details):
+            at = NOW + day * DAY
+            visit = add(roster, name, at, at + HOUR, face_exempt=False, pin=None, **details)
+            return enroller.enrol(visit.id, samples, **ME)
+
+        first, _ = enrol("Sam", 0), enrol("Sam", 1)
+        with pytest.raises(DuplicateFaceError):  # By face alone, the door could not tell which.
+            enrol("Sam", 2, cards=[])
+        clock(3 * DAY)
+        assert enrol("Sam", 3, cards=[]).has_template
+        assert roster.store.template(first.id) is None
 
 
 def test_a_member_is_no_visitor(roster):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facegate.cli.main import main
-from facegate.operations import couriers
+from facegate.operations import visitors
 from facegate.schedule import Schedule
 from tests.support.damage import flip
 from tests.support.faces import scene, write_frames
@@ -245,7 +245,7 @@ def test_opening_hours_and_a_hold_open(simulate, roster):
 
 
 def test_a_couriers_code_runs_out_in_the_scenario_only(simulate, roster):
-    issued = couriers.issue(roster, "Van", [], 2, None, time.time() + 3600, actor="test")
+    issued = visitors.issue_code(roster, "Van", [], 2, None, time.time() + 3600, actor="test")
     steps = [{"at": at, "pin": issued.code} for at in (1, 20, 40)]
     events = simulate(*steps, config="rules.courier_codes = true")
     assert outcomes(events) == ["Van", "Van", "code_used_up"]

@@ -53,9 +53,9 @@ class Access(Struct, frozen=True):
     """Whether one person can get in now.
 
     `allowed` is "yes" if some door that has their latest record admits them. Failing that, it is
-    "pending" while any door has yet to hear, and otherwise "no". `reason` is None if some door
-    admits them, or will once it has heard. `retry_after` is the seconds left of a lockout here,
-    if it ends by itself. `kiosk` means that the question is of a check, not a door: this
+    "pending" while a door that has yet to hear may differ, and else "no". `reason` is None if a
+    door admits them, or will once it has heard. `retry_after` is the seconds left of a lockout
+    here, if it ends by itself. `kiosk` means that the question is of a check, not a door: this
     machine has no door, or they are a kiosk application's own user.
     """
 
@@ -123,7 +123,9 @@ class AccessCheck:
         retry_after = round(wait, 1) if math.isfinite(wait) else None
         if any(door.reason is None and not door.pending for door in doors):
             return Access("yes", None, doors, retry_after, kiosk)
-        pending = any(door.pending for door in doors)
+        # No door can hold a version of such a booking that admits them now.
+        early = reason == Denial.VISIT_NOT_STARTED and not (person.visit and person.visit.postponed)
+        pending = not early and any(door.pending for door in doors)
         return Access("pending" if pending else "no", reason, doors, retry_after, kiosk)
 
     def _at(
@@ -233,6 +235,8 @@ def describe(access: Access) -> str:
         return f"They cannot {verb} now: {why}." if why else f"They can {verb} now."
     have = "have" if len(access.unheard) > 1 else "has"
     lag = f"Pending: {listed(access.unheard)} {have} yet to hear of their latest changes"
+    if access.allowed == "no":
+        return f"They cannot {verb} now: {why}. {lag}."
     if why:
         return f"{lag}, and may still let them in. After that they cannot get in: {why}."
     if access.allowed == "pending":

@@ -1,5 +1,6 @@
 """Working out a change to a person's record, and checking it. Nothing here stores anything."""
 
+from collections.abc import Collection
 from typing import Any
 
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ def with_details(
     person: Person, details: Details, pins: Pins, schedules: Schedules, site: SiteStore
 ) -> Person:
     """The person as `details` would leave them, or an error if a field is not valid."""
-    if person.kind is Kind.COURIER and any(map(details.get, ("cards", "add_cards", "pin"))):
+    if person.courier and person.name and any(map(details.get, ("cards", "add_cards", "pin"))):
         raise PeopleError("a courier has a code and nothing else", "issue a new code")
     fields: dict[str, Any] = dict(details)
     if "name" in details:
@@ -77,17 +78,25 @@ def _own_grants(person: Person, given: dict[str, Any], site: SiteStore) -> dict[
 
 
 def check_unique(store: PersonStore, before: Person, person: Person) -> None:
-    """Refuse a change that gives someone the name, external ID, card or PIN of another."""
-    held = index_keys.unique(before)
+    """Refuse a change that gives someone the name, external ID, card or PIN of another.
+
+    Visits that do not overlap may share a name, a card and a PIN.
+    """
+    moved = person.visit != before.visit
+
+    def rivals(keys: Collection[str]) -> list[Person]:
+        others = (other for other in store.find_all(keys) if other.id != person.id)
+        return [other for other in others if not (has_left(other) or person.visits_apart(other))]
+
+    held = () if moved else index_keys.unique(before)
     for lookup in index_keys.unique(person):
-        for other in () if lookup in held else store.find_all([lookup]):
-            if not (has_left(other) or _differ_in_spelling(person, other, lookup)):
+        for other in () if lookup in held else rivals([lookup]):
+            if not _differ_in_spelling(person, other, lookup):
                 raise index_keys.clash(lookup, other)
-    if (person.name, person.external_id) != (before.name, before.external_id):
-        for other in store.find_all(index_keys.name_spellings(person.name)):
-            told_apart = (person.external_id and other.external_id) or has_left(other)
-            if other.id != person.id and not told_apart:
-                raise index_keys.name_clash(other)
+    if moved or (person.name, person.external_id) != (before.name, before.external_id):
+        for other in rivals(index_keys.name_spellings(person.name)):
+            if not (person.external_id and other.external_id):
+                raise index_keys.name_clash(other, visitor=person.visit is not None)
 
 
 def _differ_in_spelling(one: Person, other: Person, lookup: str) -> bool:

@@ -1,8 +1,11 @@
 """The keys under which a person's record is filed. The vault stores only their keyed hashes."""
 
 from facegate.cards import canonical
+from facegate.formats.moments import show_moment
 from facegate.records.entitlements import Grants
 from facegate.records.person import APOSTROPHES, HYPHENS, PeopleError, Person, fold, plain
+
+_TELL_APART = "add something to tell the two apart"
 
 
 def name(text: str) -> str:
@@ -57,15 +60,18 @@ def every(person: Person) -> list[str]:
     return [*keys, schedule(person.schedule)] if person.schedule else keys
 
 
-def name_clash(holder: Person) -> PeopleError:
-    return PeopleError(
-        f"{holder.label} is already here",
-        "give each an external ID, or add something to tell the two apart",
-    )
+def name_clash(holder: Person, *, visitor: bool = False) -> PeopleError:
+    if holder.visit:
+        remedy = "choose other times, or add something to the name" if visitor else _TELL_APART
+        return PeopleError(f"{_booking(holder)} is already booked", remedy)
+    remedy = _TELL_APART if visitor else f"give each an external ID, or {_TELL_APART}"
+    return PeopleError(f"{holder.label} is already here", remedy)
 
 
 def clash(key: str, holder: Person) -> PeopleError:
     kind, _, value = key.partition(":")
+    if kind == "card" and holder.visit:
+        return PeopleError(f"card {value} belongs to {_booking(holder)}", "use another card")
     return PeopleError(
         *{
             "external": (f"{holder.label} has that external ID", "use another"),
@@ -73,3 +79,9 @@ def clash(key: str, holder: Person) -> PeopleError:
             "pin": ("somebody else has that PIN", "choose another"),
         }[kind]
     )
+
+
+def _booking(visitor: Person) -> str:
+    assert visitor.visit
+    start, end = map(show_moment, (visitor.visit.start, visitor.visit.end))
+    return f"{visitor.name} ({start} to {end})"

@@ -46,6 +46,7 @@ class Visit(msgspec.Struct, frozen=True, omit_defaults=True):
     start: float
     end: float
     closed: bool = False  # Whether their cards, PIN and face have been deleted since.
+    postponed: bool = False  # Whether it once had an earlier start, which a door may still hold.
 
 
 class Courier(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -107,6 +108,12 @@ class Person(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def visit_over(self, now: float) -> bool:
         return self.visit is not None and (self.visit.closed or now >= self.visit.end)
+
+    def visits_apart(self, other: "Person") -> bool:
+        """Whether both are visits and do not overlap, so that they may share a name or a card."""
+        one, two = self.visit, other.visit
+        apart = one and two and (one.end <= two.start or two.end <= one.start)
+        return bool(apart) and not (self.external_id and other.external_id)
 
     @property
     def has_pin(self) -> bool:

@@ -102,7 +102,7 @@ class Roster:
         return next((p for p in found if not p.application or p.external_id == external_id), None)
 
     def namesakes(self, name: str) -> list[Person]:
-        """Everyone with this name. People may share one only if each has an external ID."""
+        """Everyone with this name. They each have an external ID, or are visits at other times."""
         return self.store.find_all(index_keys.name_spellings(name))
 
     def by_name(self, name: str) -> Person | None:
@@ -119,7 +119,7 @@ class Roster:
         if person := self.find(name):
             return person
         if several := self.namesakes(name):
-            ids = " or ".join(sorted(person.external_id or person.id for person in several))
+            ids = " or ".join(sorted(map(_which, several)))
             raise PeopleError(f"{len(several)} people are called {name!r}", f"say which: {ids}")
         near = " or ".join(repr(person.name) for person in self.search(name, limit=3).people)
         remedy = f"did you mean {near}?" if near else "`facegate people list` shows who is here"
@@ -375,8 +375,8 @@ class Roster:
     ) -> Person:
         if self.store.has_visitors():
             had, has = ({*index_keys.unique(p), index_keys.name(p.name)} for p in (before, person))
-            for holder in map(self.store.find, has - had):
-                if holder and holder.id != person.id and editing.has_left(holder):
+            for holder in self.store.find_all(has - had):
+                if holder.id != person.id and editing.has_left(holder):
                     self.close_visit(holder, actor=actor)
         self.store.put(person)
         self.vault.audit_entries([_entry(event, before, person, actor, reinstated)])
@@ -391,6 +391,12 @@ def _entry(
     switches = {field: getattr(person, field) for field in changed if field in SWITCHES}
     details = {"fields": " ".join(changed)} | switches | _logged(reinstated)
     return LogEntry(event, person.id, actor, details)
+
+
+def _which(person: Person) -> str:
+    """What tells someone from a namesake."""
+    visit = f" (from {show_moment(person.visit.start)})" if person.visit else ""
+    return (person.external_id or person.id) + visit
 
 
 def _logged(reinstated: list[Reinstated]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 import msgspec
 from msgspec.structs import replace
 
+from facegate import site_time
 from facegate.cards import canonical
 from facegate.records import index_keys
 from facegate.records.entitlements import EVERYONE
@@ -66,10 +67,9 @@ class PersonStore:
         return None if data is None else _decode(data)
 
     def find(self, *keys: str) -> Person | None:
-        """The person filed under any of these `index_keys`."""
-        found = [_decode(data) for key in keys for data in self._people.find(key)]
-        # A record from the site's roster can clash with one made here. The site's wins.
-        return min(found, key=lambda person: person.owner is None, default=None)
+        """The person filed under any of these `index_keys`. Of several visits, the nearest."""
+        found = self.find_all(keys)
+        return min(found, key=_turn) if len(found) > 1 else next(iter(found), None)
 
     def find_all(self, keys: Collection[str]) -> list[Person]:
         """Everyone filed under any of these keys: the site's people alone, if there are some."""
@@ -86,8 +86,8 @@ class PersonStore:
         return self._people.has(_VISITOR)
 
     def visitors(self) -> list[Person]:
-        """Every visitor and courier whose record can be read, whether or not the visit is over."""
-        return list(filter(None, map(self.readable, self._people.names(_VISITOR))))
+        """Every visitor and courier whose record can be read, in the order of `_turn`."""
+        return sorted(filter(None, map(self.readable, self._people.names(_VISITOR))), key=_turn)
 
     def invited(self) -> list[Person]:
         """Everyone whose invitation to enrol is `listed`."""
@@ -157,6 +157,12 @@ class PersonStore:
         """The (space, name) of each record that another layer has filed `about` a person."""
         vault, lookup = self._vault, about(person_id)
         return [(space, n) for space in vault.spaces() for n in vault.records(space).names(lookup)]
+
+
+def _turn(person: Person) -> tuple[bool, float]:
+    """Orders those who share a card: a member, the visit under way, the next, and then the last."""
+    over = person.visit_over(site_time.now())
+    return over, 0 if person.visit is None else -person.visit.end if over else person.visit.start
 
 
 def about(person_id: str) -> str:

@@ -1,11 +1,11 @@
 from facegate import site_time
 from facegate.hardware.clock import SystemClock
-from facegate.operations import couriers
+from facegate.operations import visitors
 
 
 def test_a_couriers_uses_are_counted_across_restarts(start, state, roster):
     SystemClock(state).set(site_time.now())
-    issued = couriers.issue(roster, "Van", [], 2, None, site_time.now() + 3600, actor="test")
+    issued = visitors.issue_code(roster, "Van", [], 2, None, site_time.now() + 3600, actor="test")
     outcomes = []
     for _ in range(3):
         door = start("relay = {}", "rules.courier_codes = true")

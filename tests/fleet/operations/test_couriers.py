@@ -6,8 +6,9 @@ from msgspec.structs import replace
 from facegate import site_time
 from facegate.access.messages import LookUp
 from facegate.daemon.door.lookup import look_up
-from facegate.fleet import FleetError
-from facegate.operations import couriers, groups, schedules, settings, visitors
+from facegate.errors import FacegateError
+from facegate.operations import groups, schedules, settings, visitors
+from facegate.operations.access import AccessCheck, describe
 from facegate.operations.auth import administrators
 from facegate.operations.roles import RECEPTION, ForbiddenError
 from facegate.records import PeopleError
@@ -28,7 +29,7 @@ def doors(site, front):
 
 
 def issue(site, doors=("front", "back"), uses=3, lasts=3600, name="Van"):
-    issued = couriers.issue(site.roster, name, doors, uses, None, time.time() + lasts, **ME)
+    issued = visitors.issue_code(site.roster, name, doors, uses, None, time.time() + lasts, **ME)
     site.settle()
     return issued
 
@@ -95,7 +96,7 @@ def test_receptions_code_works_only_where_and_when_a_visitor_could_enter(site, d
 
     def issue_as_reception():
         end = time.time() + 600
-        return couriers.issue(site.roster, "Van", ["front"], 1, None, end, actor="console:sam")
+        return visitors.issue_code(site.roster, "Van", ["front"], 1, None, end, actor="console:sam")
 
     with pytest.raises(ForbiddenError, match="visitors may not use"):
         issue_as_reception()
@@ -107,7 +108,9 @@ def test_receptions_code_works_only_where_and_when_a_visitor_could_enter(site, d
     site.settle()
     assert denial(doors[0].roster, van.id, time.time()) == "outside_door_hours"
     visitors.reschedule(site.roster, van.id, None, time.time() + 900, actor="console:sam")
-    managers = couriers.issue(site.roster, "Lorry", ["front"], 1, None, time.time() + 600, **ME)
+    managers = visitors.issue_code(
+        site.roster, "Lorry", ["front"], 1, None, time.time() + 600, **ME
+    )
     with pytest.raises(ForbiddenError, match="a manager issued"):
         visitors.reschedule(
             site.roster, managers.person.id, None, time.time() + 900, actor="console:sam"
@@ -135,5 +138,25 @@ def test_a_code_cannot_be_shortened_or_stretched(site, doors):
 def test_what_is_refused(site, doors, options, message):
     doors[2].peer.observe(None)
     site.wait(1)
-    with pytest.raises(FleetError, match=message):
+    with pytest.raises(FacegateError, match=message):
         issue(site, **options)
+
+
+def test_an_offline_door_changes_over_from_one_booking_of_a_card_to_the_next(
+    site, doors, monkeypatch
+):
+    front, now = doors[0], time.time()
+    details = {"name": "Sam", "cards": ["7"], "groups": ["staff"]}
+    booked = [
+        visitors.add(site.roster, details, now + at, now + at + 600, **ME) for at in (3600, 7200)
+    ]
+    access = AccessCheck(site.roster).of(booked[0])
+    assert (access.allowed, bool(access.unheard)) == ("no", True)
+    assert "may still" not in describe(access)
+    site.settle()
+    site.disconnect(site.hub)
+    later = visitors.reschedule(site.roster, booked[1].id, now + 9000, now + 9600, **ME)
+    assert "may still let them in" in describe(AccessCheck(site.roster).of(later))
+    for visitor in booked:
+        monkeypatch.setattr(site_time, "now", lambda visitor=visitor: visitor.visit.start + 1)
+        assert look_up(front.roster, LookUp(1, card="7")).cardholder.id == visitor.id

@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 
 from facegate.errors import FacegateError
-from facegate.operations import couriers, visitors
+from facegate.operations import visitors
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.importing.photos import PhotoFinder
 from facegate.operations.importing.plan import ImportPlan
@@ -104,7 +104,7 @@ def test_either_apostrophe_is_the_same_name(roster):
 def test_a_sync_and_an_export_leave_out_visitors_couriers_and_an_applications_users(roster):
     load(roster, "name\nAl\nBo")
     visitors.add(roster, {"name": "Vi", "cards": ["9"]}, None, time.time() + 3600, **ME)
-    couriers.issue(roster, "Parcel", ["here"], 1, None, time.time() + 3600, **ME)
+    visitors.issue_code(roster, "Parcel", ["here"], 1, None, time.time() + 3600, **ME)
     with roster.vault.transaction():
         roster.store.put(Person("a1", "Shopper", application="till"))
     load(roster, "name\nAl", sync=True)

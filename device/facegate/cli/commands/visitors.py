@@ -22,10 +22,10 @@ _USES = "in all, shared out among the doors (default: 1 each)"
 def visitors_command(parser: ArgumentParser) -> None:
     actions = Actions(parser)
     actions.add("list", _list)
-    add_card_options(adding := actions.add("add", _add))
-    add_config_option(adding)
+    for action in actions.add("add", _add), actions.add("change", _change):
+        add_card_options(action)
+        add_config_option(action)
     actions.add("code", _code)
-    actions.add("change", _change)
     actions.add("end", visitors.end, then=_report)
 
 
@@ -82,21 +82,26 @@ def _code(
     uses: Annotated[int | None, Option(_USES, "N")] = None,
 ) -> None:
     """Give a courier a code that works with no card and no face."""
-    from facegate.operations import couriers
-
-    issued = couriers.issue(roster, name, door, uses, *parse_span(start, until), actor=actor)
+    issued = visitors.issue_code(roster, name, door, uses, *parse_span(start, until), actor=actor)
     print(issued.code)
     note(f"{issued.instructions} It is shown only this once.")
     _report(roster, issued.person)
 
 
 def _change(
-    roster: Roster, person_id: str, *, actor: str, start: Start = None, until: Until
+    roster: Roster,
+    person_id: str,
+    *,
+    args: Namespace,
+    actor: str,
+    start: Start = None,
+    until: Until = "",
 ) -> None:
-    """Move the start or end of a pass or code."""
+    """Move the start or end of a pass or code, or give a pass another card."""
     visit = roster.require(person_id).visit
-    span = parse_span(start, until, visit.start if visit else None)
-    _report(roster, visitors.reschedule(roster, person_id, *span, actor=actor))
+    begins, ends = parse_span(start, until or "1m", visit.start if visit else None)
+    span, cards = (begins, ends if until else None), given_cards(args) or None
+    _report(roster, visitors.reschedule(roster, person_id, *span, cards=cards, actor=actor))
 
 
 def _report(roster: Roster, person: Person) -> None:

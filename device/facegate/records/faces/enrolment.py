@@ -10,6 +10,7 @@ from facegate.errors import FaceError, Refusal, Remedy
 from facegate.matching.sample import Sample
 from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
+from facegate.records.editing import has_left
 from facegate.records.faces.gallery_cache import GalleryCache
 from facegate.records.faces.invitation import Mode
 from facegate.records.person import Details, PeopleError, Person
@@ -124,7 +125,7 @@ class Enroller:
                 person = roster.check_enrolment(name, mode, details)
                 check(person)
                 template = self._template(person if mode == "add" else None, samples, labels)
-                twin = self._everyone.current().duplicate(template, person.id if person else None)
+                twin = self._twin(person, template, actor)
                 if twin and not allow_duplicate:
                     raise DuplicateFaceError(roster.require(twin).name)
                 if person:
@@ -132,6 +133,16 @@ class Enroller:
                 else:
                     person = roster.add(details | {"name": name}, actor=actor)
                 return store_face(roster, person, template, twin=twin, actor=actor)
+
+    def _twin(self, person: Person | None, template: Template, actor: str) -> str | None:
+        """Who else has this face. Visits at other times may share one, if cards tell them apart."""
+        while twin := self._everyone.current().duplicate(template, person.id if person else None):
+            other = self.roster.require(twin)
+            if not has_left(other):
+                shared = person and person.visits_apart(other) and person.cards and other.cards
+                return None if shared else twin
+            self.roster.close_visit(other, actor=actor)  # Retention has yet to delete its face.
+        return None
 
     def _template(
         self, adding_to: Person | None, samples: Sequence[Sample], labels: Sequence[str] | None

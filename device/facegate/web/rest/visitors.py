@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from facegate.access.commands import OWN_DOOR
-from facegate.operations import couriers, visitors
+from facegate.operations import visitors
 from facegate.operations.importing.people_sync import checked
 from facegate.operations.roles import VIEWER
 from facegate.records.versions import version
@@ -50,13 +50,22 @@ class VisitorQuery(RequestData):
 
 
 class VisitTimes(RequestData):
-    """With no `start`, a new visit starts now, and one that is moved keeps its own."""
+    """With no `start`, the visit starts now."""
 
     end: Moment
     start: Moment | UnsetType = UNSET
 
     def span(self) -> tuple[float | None, float]:
         return None if self.start is UNSET else self.start.timestamp(), self.end.timestamp()
+
+
+class VisitChanges(RequestData):
+    """What is left out stays as it is. `cards` replaces those that the visitor holds."""
+
+    start: Moment | UnsetType = UNSET
+    end: Moment | UnsetType = UNSET
+    cards: Cards | UnsetType = UNSET
+    reinstate: Reinstate = False
 
 
 class NewVisitor(VisitTimes, kw_only=True):
@@ -79,8 +88,8 @@ class NewCode(VisitTimes, kw_only=True):
     """
 
     name: Text
-    doors: Annotated[list[Text], Meta(min_length=1, max_length=couriers.MAX_USES)]
-    uses: Annotated[float, Meta(ge=1, le=couriers.MAX_USES, multiple_of=1)] | UnsetType = UNSET
+    doors: Annotated[list[Text], Meta(min_length=1, max_length=visitors.MAX_USES)]
+    uses: Annotated[float, Meta(ge=1, le=visitors.MAX_USES, multiple_of=1)] | UnsetType = UNSET
 
 
 class CourierCode(Struct):
@@ -110,12 +119,12 @@ def add_visitor(body: NewVisitor) -> VisitorView:
     return get_visitor(person.id)
 
 
-@routes.add("POST", "/visitors/codes", couriers.issue, status=201)
+@routes.add("POST", "/visitors/codes", visitors.issue_code, status=201)
 def issue_code(body: NewCode) -> CourierCode:
     """Issue a courier's code, which works alone."""
     doors = [OWN_DOOR if door == LOCAL else door for door in body.doors]
     uses = int(body.uses) if body.uses else None  # To JSON Schema, 2.0 is a whole number.
-    issued = couriers.issue(site().roster, body.name, doors, uses, *body.span(), actor=actor())
+    issued = visitors.issue_code(site().roster, body.name, doors, uses, *body.span(), actor=actor())
     return CourierCode(issued.code, issued.instructions, get_visitor(issued.person.id))
 
 
@@ -123,16 +132,22 @@ def issue_code(body: NewCode) -> CourierCode:
 def get_visitor(person_id: str) -> VisitorView:
     """Read a pass or a code."""
     person = site().roster.get(person_id)
-    if person and (visitor := visitors.as_visitor(site().roster, person)):
-        return _view(visitor)
+    if person and person.visit:
+        return _view(visitors.as_visitor(site().roster, person))
     raise not_found("visitor")
 
 
 @routes.add("PATCH", "/visitors/<person_id>", visitors.reschedule)
-def reschedule_visit(person_id: str, body: VisitTimes, if_match: str) -> VisitorView:
-    """Move a pass or a code that is not yet over."""
-    get_visitor(person_id)
-    visitors.reschedule(site().roster, person_id, *body.span(), seen=if_match, actor=actor())
+def reschedule_visit(person_id: str, body: VisitChanges, if_match: str) -> VisitorView:
+    """Change the times or the cards of a pass or a code that is not yet over."""
+    roster, cards = site().roster, None if body.cards is UNSET else body.cards
+    start, end = (None if each is UNSET else each.timestamp() for each in (body.start, body.end))
+    with checked(
+        roster, get_visitor(person_id).id, giving=None if body.reinstate else {"cards": cards or []}
+    ):
+        visitors.reschedule(
+            roster, person_id, start, end, cards=cards, seen=if_match, actor=actor()
+        )
     return get_visitor(person_id)
 
 
@@ -158,5 +173,5 @@ def _view(visitor: visitors.Visitor) -> VisitorView:
         groups=person.groups,
         uses=sum(dict(person.courier.shares).values()) if person.courier else None,
         used=visitor.entries,
-        etag=etag(version(visit)),
+        etag=etag(version((visit, person.cards))),
     )

@@ -1,11 +1,11 @@
 """Enrolling a face, at the door's camera or from photos."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from pathlib import PurePosixPath
 
 import msgspec
 from flask import Response, render_template, stream_with_context, url_for
+from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as Redirect
 
 from facegate.daemon.ipc.control_messages import Gathered
@@ -15,7 +15,7 @@ from facegate.formats.dates import today
 from facegate.operations import faces, people
 from facegate.records import Details
 from facegate.records.faces.invitation import Mode
-from facegate.web.auth.guard import upload
+from facegate.web.auth.guard import upload, while_wanted
 from facegate.web.context import actor, session, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, find_person, seen, ticked, uploads
@@ -94,14 +94,15 @@ def _enrolment(person_id: str) -> _Enrol:
 
 def _capture(enrol: _Enrol, afterwards: str) -> Iterator[dict[str, object]]:
     try:
-        with closing(site().door.gather()) as steps:
-            for step in steps:
-                if isinstance(step, Gathered):
-                    yield {"guidance": "Saving…", "fraction": 1}
-                    enrol(step)
-                    session().outcome = {"good": "Face enrolled."}
-                    yield {"location": afterwards}
-                else:
-                    yield {"guidance": sentence(step.guidance), "fraction": step.fraction}
+        for step in while_wanted(site().door.gather()):
+            if isinstance(step, Gathered):
+                yield {"guidance": "Saving…", "fraction": 1}
+                enrol(step)
+                session().outcome = {"good": "Face enrolled."}
+                yield {"location": afterwards}
+                return
+            yield {"guidance": sentence(step.guidance), "fraction": step.fraction}
+    except HTTPException as error:
+        yield {"error": error.description}
     except FacegateError as error:
         yield {"error": sentence(error)}

@@ -3,15 +3,16 @@
 from flask import render_template
 from werkzeug.wrappers import Response as Redirect
 
+from facegate import site_time
 from facegate.formats.moments import parse_span
-from facegate.operations import couriers, visitors
+from facegate.operations import visitors
 from facegate.operations.access import AccessCheck, describe
 from facegate.operations.roles import VIEWER
 from facegate.operations.site_doors import site_doors
 from facegate.records import Details, Person
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, field, groups_field, number_field, seen, ticked
+from facegate.web.forms import done, field, find_person, groups_field, number_field, seen, ticked
 from facegate.web.pages import Pages
 
 routes = Pages("visitors", "/visitors")
@@ -23,18 +24,19 @@ _PAST_SHOWN = 20
 @routes.page("", VIEWER)
 def index() -> str:
     roster = site().roster
-    found = visitors.listing(roster)
-    doors = site_doors(roster)
+    found, now, start = roster.store.visitors(), site_time.now(), number_field("start") or 0
+    total, doors = sum(not person.visit_over(now) for person in found), site_doors(roster)
     return render_template(
         "visitors.html",
-        coming=[each for each in found if each.state != "over"],
-        past=[each for each in found if each.state == "over"][:_PAST_SHOWN],
-        start=number_field("start") or 0,
+        coming=[visitors.as_visitor(roster, each) for each in found[:total][start:][:_PAGE]],
+        past=[visitors.as_visitor(roster, each) for each in found[total:][:_PAST_SHOWN]],
+        total=total,
+        start=start,
         size=_PAGE,
         check=AccessCheck(roster),
         status=site().door_status(),
         several=len(doors) > 1,
-        code_doors=[door for door in doors if couriers.takes_codes(roster, door)],
+        code_doors=[door for door in doors if visitors.takes_codes(roster, door)],
     )
 
 
@@ -55,7 +57,7 @@ def add() -> Redirect:
     return done(f"{person.name} has a pass, and needs a face.", "faces.show", person_id=person.id)
 
 
-@routes.form("/code", couriers.issue)
+@routes.form("/code", visitors.issue_code)
 def issue_code() -> str:
     roster = site().roster
     doors = [door.id for door in site_doors(roster) if ticked(f"door-{door.id}")]
@@ -63,7 +65,7 @@ def issue_code() -> str:
         raise WebError("the code has no door", "tick one")
     start, end = parse_span(field("start"), field("end"))
     uses = number_field("uses")
-    issued = couriers.issue(roster, field("name"), doors, uses, start, end, actor=actor())
+    issued = visitors.issue_code(roster, field("name"), doors, uses, start, end, actor=actor())
     advice = f"{issued.instructions} {_standing(issued.person)}"
     title = f"The code for {issued.person.name}"
     return render_template("secret.html", title=title, secret=issued.code, advice=advice)
@@ -72,7 +74,11 @@ def issue_code() -> str:
 @routes.form("/<person_id>", visitors.reschedule)
 def reschedule(person_id: str) -> Redirect:
     start, end = parse_span(field("start"), field("end"))
-    person = visitors.reschedule(site().roster, person_id, start, end, seen=seen(), actor=actor())
+    card, held = field("card"), find_person(person_id).cards
+    cards = [card, *held[1:]] if card else None  # The form shows only their first.
+    person = visitors.reschedule(
+        site().roster, person_id, start, end, cards=cards, seen=seen(), actor=actor()
+    )
     return done(f"Saved. {_standing(person)}", ".index")
 
 
