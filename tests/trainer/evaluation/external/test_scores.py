@@ -58,6 +58,9 @@ def test_our_own_scores_give_the_same_figures_again(evaluate, few, tmp_path):
         ("label;score\n1;1,500\n0;900", "line 2: `1,500` may hold a decimal comma"),
         ("claimed,person,label,score\na.jpg,b.jpg,1,1", "not photos' names"),
         ("a a 1.png 1\na b 2.png 0\na b 0", "line 3 has 3 columns"),
+        ("score\n#DIV/0!\n0.5", "line 2: `#DIV/0!` is not a number"),
+        ("score\n0.4 (blurred)\n0.5", "line 2"),
+        ("score\n0.4?\n0.5", "line 2: `0.4.` is not a number"),
         ("first,second\n1,2", "no header row with `score` or `distance`"),
     ],
 )
@@ -85,7 +88,7 @@ def test_a_missing_genuine_score_is_a_refusal(evaluate, tmp_path, heading, probe
     [
         ("0.9\n0.25\nnan\n", "5e-1\n\n-0.125"),
         ('""\n0,9\n0,25', "My run\n\nScore\n0,5\n-0,125"),
-        ("distance\nNA\n-0.9\n-0.25", "# From a script\nDistance\n-0.5\n0.125"),
+        ("distance\n#N/A\n-0.9\n-0.25", "# From a script\nDistance\n-0.5\n0.125"),
     ],
 )
 def test_two_plain_files_give_the_genuine_and_the_impostor_scores(tmp_path, genuine, impostor):

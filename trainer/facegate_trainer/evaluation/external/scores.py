@@ -39,7 +39,11 @@ _TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "same", "genuine", "target"),
     dict.fromkeys(("0", "0.0", "-1", "false", "no", "different", "impostor", "nontarget"), False)
 )
 _BARE_LINE = re.compile(r"([^\s,;]+[ \t]+){1,4}([-+]?[\d.][\d.,eE+-]*|nan|-inf)")
-_ONE_NUMBER = re.compile(r"""["']?([-+−]?[\d.]+(,\d+)?(e[-+]?\d+)?|nan|-inf)["']?""", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # A spreadsheet's errors start with # too.
+# One cell that is no heading, though it may be a spoilt number.
+_ONE_NUMBER = re.compile(
+    r"""["']?[-+−]?(\.?[\d#][^\s,;|]*(,[\de+-]+)?|nan|inf(inity)?)["']?""", re.IGNORECASE
+)
 _OF_IMPOSTORS = re.compile(r"impost|non.?(mat|target)", re.IGNORECASE)
 _MAX_UNNAMED = 20_000  # Stand-in people, for claims that name nobody. Memory grows with them.
 _MAX_GROUPS = 100
@@ -241,7 +245,7 @@ def _from_text(path: Path) -> _ScoreFile | Floats:
     lines = [
         (number, line.strip())
         for number, line in enumerate(text.splitlines(), start=1)
-        if line.strip() and not line.startswith("#")
+        if line.strip() and not _COMMENT.match(line)
     ]
     if (plain := _plain(path, lines)) is not None:
         return plain
@@ -276,7 +280,11 @@ def _plain(path: Path, lines: Sequence[tuple[int, str]]) -> Floats | None:
     while start and is_missing(cells[start - 1].strip("\"'")):
         start -= 1
     heading = cells[start - 1] if start else ""
-    if re.search(r"[,;\t|]", heading) or any(map(_BARE_LINE.fullmatch, cells[:start])):
+    if (
+        re.search(r"[,;\t|]", heading)
+        or heading[:1].isdigit()
+        or any(map(_BARE_LINE.fullmatch, cells[:start]))
+    ):
         return None
     numbers = NumberReader(path)
     scores = np.fromiter(
