@@ -8,7 +8,7 @@ from statistics import median
 
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.log import lines
-from facegate.operations.reports.reject_trends import rising_retries
+from facegate.operations.reports.denials import in_trouble
 from facegate.operations.reports.subject_export import export_subject
 from facegate.records import Roster
 from facegate.vault import LogFilter
@@ -62,7 +62,7 @@ def in_the_console(roster, ids):
         "a door with no entries": LogFilter(door="Nowhere"),
     }.items():
         report(f"A page of the log: {what}", lambda only=only: list(lines(roster, log.page(only))))
-    report("Whose retries are rising", lambda: rising_retries(roster, now))
+    report("Who is often turned away", lambda: in_trouble(roster, now))
     report("All that is held on one person", lambda: export_subject(roster, ids[7], actor=""))
     report("Log one event", lambda: log.append("granted", person=ids[7]), 50)
     report("Store an adapted template", lambda: roster.adapt(ids[7], TEMPLATE, TEMPLATE), 50)

@@ -22,6 +22,9 @@ def listed(names: Iterable[str]) -> str:
 def duration(seconds: float) -> str:
     """A wait, rounded up, such as `45 seconds` or `4 minutes`."""
     whole = math.ceil(seconds)
+    if whole >= 3600:
+        hours, minutes = divmod(math.ceil(whole / 60), 60)
+        return count(hours, "hour") + (f" and {count(minutes, 'minute')}" if minutes else "")
     return count(whole, "second") if whole < 60 else count(math.ceil(whole / 60), "minute")
 
 

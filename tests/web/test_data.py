@@ -41,7 +41,7 @@ def test_import_checks_first_and_is_all_or_nothing(console):
     assert "Row 3: " in unclear
     assert "--" not in unclear
     checked = send_sheet(console, text, "check", date_order="dmy")
-    assert "To add: 2 Zoë Sample Valid until: 2031-02-01 · Every door: yes · Cards: 007" in checked
+    assert "To add: 2 Zoë Sample Last day: 2031-02-01 · Every door: yes · Cards: 007" in checked
     assert "<b>Ben</b>" in checked
     assert len(console.roster) == 0
     assert "Added: 2" in send_sheet(console, text, date_order="dmy")
@@ -111,16 +111,6 @@ def test_an_abandoned_download_frees_the_worker(console):
 def test_a_worker_that_dies_is_reported(console):
     with pytest.raises(FacegateError, match="stopped before it finished"):
         console.site.jobs.run(log.verify, unexpected=1)
-
-
-def test_rising_retries_are_named(console):
-    ada, ben = console.add("Ada Sample"), console.add("Ben Sample")
-    denied = LogEntry("denied", ada.id, details={"reason": "no_match"})
-    entries = [LogEntry("granted", ada.id), LogEntry("granted", ben.id)] * 30 + [denied] * 8
-    console.roster.vault.log.extend(entries)
-    page = console.text("/health")
-    assert "Ada Sample 8 of the last 20" in page
-    assert "Ben" not in page
 
 
 def test_retention(console):

@@ -23,7 +23,7 @@ MIN_SAMPLES = 3
 _EACH_POSE = 2
 _FRAMES_APART = 5  # Between two samples of one pose.
 _POSE_WAIT_FRAMES = 45  # Good frames, before any pose will do: not everyone can turn.
-_MAX_TURN_DEGREES = 35
+MAX_TURN_DEGREES = 35
 _IMPOSTOR_RATE = 0.01  # A score that this share of strangers reaches is not the same person's.
 _CHANGED_AFTER_FRAMES = 5  # Good frames in a row that do not match the samples so far.
 _TURN_FRAMES = 90  # To follow one prompt of the head turns.
@@ -154,7 +154,7 @@ class Gathering:
     def _refusal(self, sample: Sample) -> Refusal | None:
         if sample.repeated:
             return Refusal.FROZEN
-        if max(abs(sample.yaw), abs(sample.pitch)) > _MAX_TURN_DEGREES:
+        if max(abs(sample.yaw), abs(sample.pitch)) > MAX_TURN_DEGREES:
             return Refusal.TURNED
         denied = self._liveness and spoof_verdict([sample]).denies
         return sample.quality.enrolment_refusal() or (Refusal.NOT_LIVE if denied else None)

@@ -1,6 +1,6 @@
 """The log's reads of cards that a door did not know, which belong to whoever holds the card."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -11,11 +11,21 @@ from facegate.vault.audit_log import CARD_READS
 from facegate.vault.sealing import Sealer
 
 
-def of(roster: Roster, person: Person) -> list[LogEntry]:
+def of(roster: Roster, person: Person, among: Iterable[LogEntry] | None = None) -> list[LogEntry]:
     """The reads of the cards that a person holds, and of those that were revoked."""
     revocations = roster.revocations
     marks = {*revocations.of(person.id).cards, *map(revocations.card_mark, person.cards)}
-    return list(filter(_marked(revocations.key, marks), roster.vault.log.entries(CARD_READS)))
+    reads = roster.vault.log.entries(CARD_READS) if among is None else among
+    return list(filter(_marked(revocations.key, marks), reads)) if marks else []
+
+
+def revoked_from(roster: Roster, card: str | None) -> Person | None:
+    """The person from whom a card was revoked, unless they have been erased."""
+    with suppress(FacegateError):
+        for each in roster.revocations.find(roster.revocations.card_mark(card)) if card else ():
+            if person := roster.get(each.person):
+                return person
+    return None
 
 
 def of_the_erased(roster: Roster) -> Callable[[LogEntry], bool]:

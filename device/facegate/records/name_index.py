@@ -35,7 +35,7 @@ class NameIndex:
         entries = self._current()
         if not text and group is None:
             entries = [entry for entry in entries if not entry.visitor]
-        for word in set(sort_key(text).split()):
+        for word in set(_searchable(text).split()):
             entries = [entry for entry in entries if word in entry.key]
         if group is not None:
             group = fold(group)
@@ -52,7 +52,7 @@ class NameIndex:
             for revision, person_id, person in self._changes(self._revision):  # noqa: B007
                 entry = None
                 if person:
-                    key, visitor = sort_key(person.name), person.visit is not None
+                    key, visitor = _searchable(person.name), person.visit is not None
                     entry = _IndexEntry(key, person_id, person.groups, visitor)
                 if entry != self._entries.get(person_id) or person_id in changed:
                     changed[person_id] = entry
@@ -63,6 +63,11 @@ class NameIndex:
                 self._entries = {entry.id: entry for entry in self._sorted}
             self._revision = revision
             return self._sorted
+
+
+def _searchable(name: str) -> str:
+    """Without punctuation too, so that `obrien` finds O'Brien."""
+    return sort_key(name).replace("'", "").replace("-", "").replace(".", "")
 
 
 def sort_key(name: str) -> str:

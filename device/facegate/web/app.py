@@ -38,8 +38,8 @@ def create_app(site: AppContext) -> Flask:
     app.jinja_env.filters.update(wording.FILTERS, version=version)
     app.jinja_env.tests["removed"] = lambda name: name == REMOVED
     app.jinja_env.globals.update(take_outcome=_take_outcome, shortest_password=MIN_PASSWORD)
-    for test in pages.may, pages.may_open, pages.may_post:
-        app.add_template_global(test)
+    for function in pages.may, pages.may_open, pages.may_post, wording.time_zone:
+        app.add_template_global(function)
     app.before_request(guard.check_request)
     app.after_request(guard.protect)
     app.after_request(_hand_over_redirect)

@@ -1,14 +1,19 @@
 """Events, times and messages, as an office manager would say them."""
 
+import os
+import re
 from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
+from flask import g, has_app_context
 from markupsafe import Markup
 
+from facegate import site_time
 from facegate.errors import FacegateError, Remedy
 from facegate.formats.dates import today
 from facegate.operations.log import LogLine
+from facegate.operations.roles import OWNER
 from facegate.records.person import Visit
 from facegate.text import count, listed
 
@@ -46,6 +51,27 @@ _PHRASES = {
     "hold_open_ended": "No longer held unlocked",
     "open_hours": "Opening hours",
     "clock_untrusted": "Clock not set",
+    "hold_open": "Hold unlocked",
+    "hold_open_refused": "Not held unlocked",
+    "trust_clock": "Set the clock",
+    "time": "Time is up",
+    "no_relay": "No lock",
+    "wrong_door": "Not their door",
+    "card_read": "Card read for the console",
+    "person_synced": "Person received from the hub",
+    "console_code_issued": "Administrator's code made",
+    "console_code_cancelled": "Administrator's code cancelled",
+    "group_door_set": "Group's hours set",
+    "group_door_removed": "Group taken off a door",
+    "door_groups_set": "Door's groups set",
+    "log_pruned": "Old entries deleted",
+    "valid_from": "First day",
+    "valid_until": "Last day",
+    "face_exempt": "No face needed",
+    "template_days": "Days to keep a face",
+    "log_days": "Days to keep the log",
+    "rebuilt": "Faces carried over",
+    "liveness": "Spoof check",
 }
 _TONES = {
     **dict.fromkeys(("granted", "verified", "unlocked", "alarm_cleared"), "good"),
@@ -69,6 +95,10 @@ _REMEDIES = {
     Remedy.ADD_OR_REPLACE: "add to their enrolment, replace it, or use another name",
     Remedy.RE_ENROL: "to delete their templates and go on, make a backup and tick the box above",
 }
+# A clause of a message that has a shell command in it, up to the end of its sentence.
+_SHELL_CLAUSE = re.compile(
+    r"(?:^|[:;.] )((?:(?![:;.] )[^`])*`(?:sudo|facegate) [^`]*`.*?)(?:\.(?= [A-Z])|\.?$)"
+)
 
 
 def phrase(name: str) -> str:
@@ -99,7 +129,7 @@ def particulars(line: LogLine) -> str:
         phrase(reason),
         spoken(factors),
         ", ".join(changed) if line.event != "person_added" else "",
-        *(f"{key.replace('_', ' ')}: {_value(value)}" for key, value in details.items()),
+        *(f"{phrase(key).lower()}: {_value(value)}" for key, value in details.items()),
         door and f"at {door}",
         _by_whom(line.actor),
     ]
@@ -116,6 +146,8 @@ def explained(problem: str | FacegateError) -> str:
 def sentence(problem: str | FacegateError) -> str:
     """A message with a capital and a full stop. A file's name is not capitalised."""
     message = explained(problem)
+    if has_app_context() and g.get("session") and g.get("role"):  # In the console alone.
+        message = _SHELL_CLAUSE.sub(_for_the_terminal, message)
     start = message[:1].upper() if message.partition(" ")[0].rstrip(":,").isalpha() else message[:1]
     return start + message[1:] + ("" if message.endswith((".", "?", "!")) else ".")
 
@@ -147,6 +179,13 @@ def in_full(when: float) -> str:
     return f"{_local(when):%H:%M:%S %Z} on {day(when)}"
 
 
+def time_zone() -> str:
+    """This machine's, such as `London time (BST)`."""
+    zone = os.environ.get("TZ") or os.path.realpath("/etc/localtime")
+    place, short = zone.rpartition("/")[2].replace("_", " "), _local(site_time.now()).tzname()
+    return f"{place} time ({short})" if re.fullmatch("[A-Z][a-z][^0-9]*", place) else str(short)
+
+
 def paired(values: list[str], phrased: bool = False) -> list[tuple[str, str]]:
     """(value, label) for each option of a menu, in the labels' order."""
     pairs = [(value, phrase(value) if phrased else value) for value in values]
@@ -156,6 +195,12 @@ def paired(values: list[str], phrased: bool = False) -> list[tuple[str, str]]:
 def day(when: date | float | str) -> str:
     value = when if isinstance(when, date) else _local(when)
     return f"{value.day} {value:%b %Y}"
+
+
+def _for_the_terminal(clause: re.Match[str]) -> str:
+    """Only an owner is shown a command, and is told where to type it."""
+    advice = f"At the machine's terminal: {clause[1]}." if g.role == OWNER else "Tell an owner."
+    return f". {advice}" if clause.start() else advice
 
 
 def _local(when: float | str) -> datetime:

@@ -4,8 +4,12 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from facegate.matching.bundle import Bundle
+from facegate.operations import bundles
+from facegate.signing import site_key
 from tests.support.browser import act, press, shows, visit
 from tests.support.waiting import wait_until
 
@@ -68,3 +72,21 @@ def test_an_error_shows_though_the_overview_has_refreshed(site, page):
     site.client.lockdown(False, "test")
     expect(page.get_by_role("heading", name="Locked", exact=True)).to_be_visible()
     expect(page.get_by_role("alert")).to_contain_text("The store is busy")
+
+
+@pytest.mark.usefixtures("signed_in")
+def test_enter_in_the_bundle_form_installs(site, page, bundle_key):
+    old = site.roster.bundles.current()
+    new = Bundle.sign(replace(old.manifest, recipe="second"), dict(old.parts), site_key(bundle_key))
+    bundles.install(site.roster, new, actor="test")
+    visit(page, "Settings")
+    expect(page.get_by_role("button", name="Roll back")).to_be_visible()
+    page.get_by_label("New bundle").set_input_files(
+        {"name": "site.fgm", "mimeType": "application/octet-stream", "buffer": bytes(new.data)}
+    )
+    page.get_by_label("Go on even if").press("Enter")
+    shows(page, "already in use")
+    press(page, "Roll back")
+    shows(page, "back in use")
+    events = [entry.event for entry in site.roster.vault.log.entries() if "bundle_" in entry.event]
+    assert events == ["bundle_installed", "bundle_installed", "bundle_rolled_back"]

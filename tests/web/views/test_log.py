@@ -39,6 +39,8 @@ def test_who_came_in_between_two_times(console):
         ("bundle_installed", {"bundle": "ab" * 32}, "bundle: abababab "),
         ("duplicate_allowed", {"other": "0123456789abcdef"}, "other: (erased)"),
         ("granted", {"local_person": "0123456789abcdef"}, "someone added at that door"),
+        ("hold_open_started", {"reason": "command", "seconds": 7200.0}, "For 2 hours"),
+        ("command_sent", {"command": "hold_open"}, "command: hold unlocked"),
         ("locked_out", {"seconds": 120}, "For 2 minutes"),
         ("locked_out", {"seconds": None}, "Until an administrator clears it"),
     ],

@@ -81,7 +81,7 @@ def test_markup_in_a_name_stays_text_on_every_page(console):
     denial = LogEntry("denied", person.id, MARKUP, {"reason": "no_match", MARKUP: MARKUP})
     console.roster.vault.log.extend([denial] * 5)
     console.post(f"/people/{person.id}/suspension")
-    pages = ["/", "/people", "/schedules", "/log", "/health", "/people/new"]
+    pages = ["/", "/people", "/schedules", "/log", "/health/denials", "/people/new"]
     for path in [*pages, f"/people/{person.id}", f"/people/{person.id}/face"]:
         page = console.page(path, q=MARKUP, person=MARKUP)
         assert "&lt;img src=x onerror=alert(1)&gt;{{7*7}}" in page, path

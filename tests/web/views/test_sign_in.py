@@ -159,5 +159,7 @@ def test_a_damaged_log_keeps_nobody_from_the_doors_controls(console):
     sql(console.roster.vault.state / "log.db", "DROP TABLE entries")
     client = console.stranger()
     assert sign_in(client).status_code == 303
-    for path in ("/", "/health", f"/people/{person.id}"):
+    for path in ("/", f"/people/{person.id}"):
         assert "damaged" in console.text(path)
+    assert "Checks" in console.text("/health")
+    assert "damaged" in console.client.get("/health/denials").text

@@ -26,6 +26,7 @@ def people_command(parser: ArgumentParser) -> None:
     actions.add("list", _list)
     actions.add("show", _show)
     actions.add("access", _access)
+    actions.add("denials", _denials)
     add_detail_options(actions.add("add", _add))
     add_detail_options(actions.add("edit", _edit))
     actions.add("rename", _rename)
@@ -117,6 +118,21 @@ def _access(roster: Roster, person_id: str, *, json: Json = False) -> None:
     print(describe(access))
     if len(access.doors) > 1:
         print_table(("DOOR", "NOW"), ((door.door, door_label(door)) for door in access.doors))
+
+
+def _denials(roster: Roster, person_id: str, actor: str, *, json: Json = False) -> None:
+    """Explain why someone was turned away lately, and what would help."""
+    from facegate.operations.reports import denials
+
+    found = denials.recent(roster, person_id, actor=actor)
+    if json:
+        print_json(found)
+        return
+    for each in found:
+        print(*filter(None, (each.time[:19].replace("T", " "), each.door, each.measures)), sep="  ")
+        print(f"  {each.cause} {each.remedy}".rstrip())
+    if not found:
+        print("No door has turned them away in the last 30 days.")
 
 
 def _note_access(roster: Roster, person: Person) -> None:

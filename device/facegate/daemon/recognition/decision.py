@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from facegate.access.messages import Detail
 from facegate.access.reasons import Denial
 from facegate.access.rules import Mode
 from facegate.daemon.config import DoorConfig
-from facegate.errors import BundleError
+from facegate.errors import BundleError, Refusal
 from facegate.matching.attempt import CLEAR_FRAMES
+from facegate.matching.enrolment import MAX_TURN_DEGREES
 from facegate.matching.match import Match
 from facegate.matching.sample import Sample
 from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoof_verdict
@@ -27,6 +29,8 @@ _TURNED_RATE = 0.01
 # An attempt has four chances to be clear, so together they stay well within the door's rate.
 _CLEAR_SHARE = 0.1
 _CLEARLY_LIVE = 0.99
+# A face is unlike the one claimed if no frame scores what this share of strangers do.
+_STRANGER_RATE = 0.01
 
 
 class Decision(NamedTuple):
@@ -105,6 +109,26 @@ class Decider:
             return decision._replace(clear=False, doubted=decision.person)
         clear = all(each.live and (each.live_probability or 0) > _CLEARLY_LIVE for each in samples)
         return decision._replace(clear=decision.clear and clear)
+
+    def evidence(self, decision: Decision, samples: Sequence[Sample]) -> Detail:
+        """What to log with the denial of a claim, from which `reports.denials` explains it."""
+        if not (samples and (match := decision.match)):
+            return {}
+        calibration, last = self.verifier.bundle.calibration, samples[-1]
+        threshold = calibration.estimate(self.verifier.false_accept_rate)
+        turned = max(abs(last.yaw), abs(last.pitch)) > MAX_TURN_DEGREES
+        flags: Detail = {
+            "picture": Refusal.TURNED if turned else last.quality.enrolment_refusal(),
+            "unlike": max(match.scores) < calibration.estimate(_STRANGER_RATE),
+            "outmatched": decision.reason == Denial.NO_MATCH and match.score >= threshold,
+            "doubt": decision.doubted is not None,
+        }
+        return {
+            **{key: value for key, value in flags.items() if value},
+            "threshold": round(threshold, 4),
+            "brightness": round(last.quality.brightness),
+            "eye_distance": round(last.quality.eye_distance),
+        }
 
     def _compare(
         self, claimed: str | None, samples: Sequence[Sample], turned: Sequence[Sample]

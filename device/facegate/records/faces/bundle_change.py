@@ -58,13 +58,11 @@ def install(
         else:
             outcome = InstallResult(0, _delete_templates(roster, allowed=re_enrol, actor=actor))
         roster.bundles.put(bundle)
-        roster.vault.audit(
-            "bundle_installed",
-            actor=actor,
-            bundle=bundle.id,
-            rebuilt=outcome.rebuilt,
-            deleted=outcome.deleted,
-        )
+        if not outcome.same:
+            back = old and old.previous and old.previous.id == bundle.id
+            event = "bundle_rolled_back" if back else "bundle_installed"
+            faces = {"rebuilt": outcome.rebuilt, "deleted": outcome.deleted}
+            roster.vault.audit(event, person=None, actor=actor, bundle=bundle.id, **faces)
         return outcome
 
     outcome = roster.vault.run_long(change)

@@ -15,6 +15,8 @@ from facegate.operations import lockouts, people
 from facegate.operations.access import AccessAtDoor, AccessCheck
 from facegate.operations.importing import people_sync
 from facegate.operations.importing.people_sync import checked
+from facegate.operations.reports import denials
+from facegate.operations.reports.denials import DenialExplained
 from facegate.operations.roles import VIEWER
 from facegate.records.person import MAX_CARDS, MAX_GROUPS, PlainDetails
 from facegate.vault import DamagedRecord
@@ -100,6 +102,12 @@ class ListedPerson(_Terms):
     consent: date | UnsetType = UNSET
     suspended: bool | UnsetType = UNSET
     confirm: Annotated[bool, Meta(description="Say yes to any question in `held_back`.")] = False
+
+
+class Denials(Struct):
+    """A person's recent denials."""
+
+    denials: list[DenialExplained]
 
 
 class SyncResult(Struct):
@@ -255,6 +263,12 @@ def clear_lockout(person_id: str) -> PersonView:
     """Forget a person's failed attempts at this machine's door."""
     lockouts.clear(site().roster, find(person_id).id, actor=actor())
     return get_person(person_id)
+
+
+@routes.add("GET", "/people/<person_id>/denials", denials.recent)
+def list_denials(person_id: str) -> Denials:
+    """Explain why a person was turned away: the last ten times within 30 days, newest first."""
+    return Denials(denials.recent(site().roster, find(person_id).id, actor=actor()))
 
 
 def find(person_id: str) -> records.Person:

@@ -84,7 +84,7 @@ async function send(form, button) {
   const url = button.getAttribute("formaction") ?? form.getAttribute("action");
   const body = fields(form, button);
   const response = await ask(url, { method: "POST", body }).catch((error) => {
-    if (!(error instanceof Questioned && confirm(`${error.message} Save all the same?`))) throw error;
+    if (!(error instanceof Questioned && confirm(`${error.message} Go on all the same?`))) throw error;
     body.set("confirmed", "");
     return ask(url, { method: "POST", body });
   });
@@ -106,7 +106,7 @@ async function send(form, button) {
 /** Show the page that follows a form. If that is this page, its other forms keep their edits. */
 async function go(url, sent) {
   const edited = editedIn(document).filter((form) => form !== sent);
-  if (url.pathname !== location.pathname || !edited.length) return location.assign(url);
+  if (url.pathname !== location.pathname || !edited.length) return leave(url);
   renew(document.querySelector("main"), parse(await (await ask(url)).text()).querySelector("main"), edited);
   history.replaceState(null, "", url);
   for (const form of edited.filter((form) => !form.querySelector(".unsaved"))) {
@@ -114,6 +114,12 @@ async function go(url, sent) {
     form.append(Object.assign(document.createElement("p"), note));
   }
   scrollTo(0, 0);
+}
+
+/** Load another page. The action stays under way until then, so it cannot be sent twice. */
+function leave(url) {
+  location.assign(url);
+  return pause(10000);
 }
 
 /** Give a part fresh contents, but leave these forms, the focus and whatever is open as they are. */
@@ -168,7 +174,7 @@ async function follow(response) {
       rest = lines.pop();
       for (const step of lines.map((line) => JSON.parse(line))) {
         if (step.error) throw new Refused(step.error);
-        if (step.location) return location.assign(step.location);
+        if (step.location) return await leave(step.location);
         if (guidance.textContent !== step.guidance) guidance.textContent = step.guidance;
         progress.value = step.fraction;
       }
@@ -226,8 +232,10 @@ async function keepFresh() {
         const url = new URL(address, location);
         url.searchParams.set("refresh", "");
         const response = await fetch(url, { signal: AbortSignal.timeout(10000) });
-        if (response.redirected) return location.reload(); // Signed out.
-        if ([403, 404].includes(response.status)) return location.reload(); // Demoted, or erased.
+        if (response.redirected || [403, 404].includes(response.status)) {
+          if (all("[aria-busy]").length) break; // An action of this page did it, and leads on.
+          return location.reload(); // Signed out, demoted, or what it shows has been erased.
+        }
         if (!response.ok) throw new Error(response.statusText);
         const page = parse(await response.text());
         for (const part of parts.filter((part) => source(part) === address)) {

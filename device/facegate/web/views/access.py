@@ -13,7 +13,7 @@ from facegate.records.credentials import (
     listed,
 )
 from facegate.web.context import actor, site
-from facegate.web.forms import done, download, field
+from facegate.web.forms import done, download, field, question
 from facegate.web.pages import Pages, submit
 from facegate.web.views.account import confirm_password
 
@@ -42,9 +42,13 @@ def admins() -> str:
 @routes.form("/administrators", administrators.issue_code)
 def invite() -> str:
     confirm_password()
+    if (user := fold_handle(field("user"))) in administrators.names(site().roster):
+        question(
+            f"{user} is an administrator already. This code lets its holder set their password."
+        )
     code, _ = submit(administrators.issue_code)
     advice = f"They enter it at {request.host_url}set-up within {CODE_MINUTES} minutes."
-    return _reveal(f"One-time code for {fold_handle(field('user'))}", code, advice)
+    return _reveal(f"One-time code for {user}", code, advice)
 
 
 @routes.form("/administrators/role", administrators.set_role)

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from flask import render_template, request
 from werkzeug.wrappers import Response as Redirect
 
+from facegate.errors import FacegateError
 from facegate.operations.recovery import damage
 from facegate.operations.roles import VIEWER
 from facegate.text import count
@@ -33,7 +34,14 @@ def repair() -> Redirect:
         for file in uploads("backup"):
             file.save(backup := Path(folder, "backup"))
         passphrase = request.form.get("passphrase", "")
-        repaired, left = site().jobs.run(damage.repair, backup, passphrase, actor=actor())
+        try:
+            repaired, left = site().jobs.run(damage.repair, backup, passphrase, actor=actor())
+        except FacegateError as error:  # It names the upload by where that was put.
+            if (path := str(Path(folder, "backup"))) not in error.cause:
+                raise
+            raise WebError(
+                error.cause.replace(path, "that file"), "check it, and try again"
+            ) from None
     if left and not repaired:
         raise WebError("nothing could be repaired", "try a later backup, or remove the record")
     return done(f"Repaired {count(len(repaired), 'record')}.", ".show")

@@ -8,6 +8,7 @@ from facegate.formats.dates import today
 from facegate.operations import invitations, lockouts, people
 from facegate.operations.access import Access, AccessCheck, describe, door_label, label
 from facegate.operations.groups import doubt_for_person
+from facegate.operations.reports import denials
 from facegate.operations.reports.subject_export import export_subject
 from facegate.operations.roles import VIEWER
 from facegate.records import Details, Person
@@ -96,6 +97,7 @@ def show(person_id: str) -> str:
         usable_face=roster.has_usable_template(person),
         failures=0 if events.problem else lockouts.failures_of(roster, person.id),
         latest=events,
+        denials=[] if events.problem else denials.recent(roster, person.id, actor=actor()),
         **_choices(person),
     )
 
