@@ -6,7 +6,7 @@ import pytest
 
 from facegate.daemon.config import DoorConfig, load_config
 from facegate.errors import FacegateError
-from facegate.hardware.settings import PanelSettings, RelaySettings, WiegandSettings
+from facegate.hardware.settings import PanelSettings
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = ROOT / "firmware_config" / "door.toml"
@@ -17,8 +17,8 @@ def load(tmp_path, text):
     return load_config(tmp_path / "door.toml")
 
 
-def test_the_shipped_file_is_the_defaults_with_a_relay_and_a_reader():
-    assert load_config(SHIPPED) == DoorConfig(relay=RelaySettings(), readers=(WiegandSettings(),))
+def test_the_shipped_file_is_the_defaults_and_drives_no_pin():
+    assert load_config(SHIPPED) == DoorConfig()
 
 
 def test_its_comments_are_valid_and_show_the_real_defaults(tmp_path):

@@ -162,7 +162,6 @@ def test_the_old_settings_come_back_if_the_door_fails(pi, fault):
 
 @pytest.mark.parametrize("works", [True, False])
 def test_a_new_relay_is_judged_after_the_reboot(pi, works):
-    pi.door.write_text("")
     before = pi.door.read_bytes()
     pi.relay.rmdir()
     assert pi.rewire(FACE).state == "rebooting"

@@ -32,7 +32,7 @@ def files(root):
 def test_the_relay_is_wired_through_from_door_toml(root):
     assert command(root, "install") == 0
     door = root / "etc/facegate/door.toml"
-    door.write_text(door.read_text().replace("gpio = 27", "gpio = 21"))
+    door.write_text("[relay]\ngpio = 21\n")
     assert command(root, "install") == 0
     fragment, drop_in = root / "boot/firmware/facegate.txt", root / "etc/systemd/system"
     drop_in /= "facegate.service.d/relay.conf"

@@ -100,7 +100,7 @@ class Wiring(Struct, frozen=True, forbid_unknown_fields=True):
 
     def _relay(self, config: DoorConfig) -> hw.RelaySettings:
         """The relay, for a door at which people have a way to present what `mode` asks for."""
-        typed = {getattr(reader, "types", "both") for reader in config.readers}
+        typed = {getattr(each, "types", "both") for each in config.readers if not each.way_out}
         if "card" in str(self.mode) and not typed - {"keys"}:
             raise FacegateError("nobody could present a card", "choose a card reader too")
         if "pin" in str(self.mode) and not typed & {"keys", "both"}:
@@ -172,7 +172,7 @@ def rewire(roster: Roster, wiring: Wiring, *, seen: str, actor: str) -> None:
     """Begin to change what door.toml says is wired. `outcome` says how it ends."""
     _ask(Rewire(wiring, seen))
     named = ", ".join((*wiring.readers, *wiring.parts)) or None
-    log.append(roster, "settings_changed", actor=actor, mode=wiring.mode or "no lock", parts=named)
+    log.append(roster, "wiring_chosen", actor=actor, mode=wiring.mode or "no lock", parts=named)
 
 
 @operation("set_up.restore", OWNER, locked=False)

@@ -153,7 +153,7 @@ def _print_link(state: Path, host: str, user: str, code: str) -> None:
     console = f"https://{f'[{host}]' if ':' in host else host}:{_TLS_PORT}/"
     note(f"Scan this with a phone on the same network, or open {console}")
     link = f"{console}set-up?{urlencode({'user': user, 'code': code})}"
-    segno.make_qr(link).terminal(sys.stderr, border=2)
+    segno.make_qr(link).terminal(sys.stderr, compact=True, border=2)
     if (certificate := state / certificates.OWN_FILE).exists():
         note("The browser will warn that it does not know this Pi's certificate, whose SHA-256 is")
         note(certificates.fingerprint(certificate))

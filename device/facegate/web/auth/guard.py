@@ -90,7 +90,7 @@ def check_request() -> BaseResponse | None:
     if g.session is None:
         if changing or is_scripted():
             abort(403, "You are signed out. Reload the page and sign in again.")
-        query = urlencode([pair for pair in request.args.items() if pair[0] != "refresh"])
+        query = urlencode([pair for pair in request.args.items(True) if pair[0] != "refresh"])
         asked = quote(request.path) + (query and f"?{query}")
         return redirect(url_for("account.sign_in", next=None if asked == "/" else asked), 303)
     _check_role(g.session.actor)

@@ -66,8 +66,12 @@ def from_photos(person_id: str) -> Redirect:
 
 @routes.form("/camera", faces.enrol)
 def from_camera(person_id: str) -> Response:
+    return enrol_at_camera(person_id, url_for("people.show", person_id=person_id))
+
+
+def enrol_at_camera(person_id: str, afterwards: str) -> Response:
     """One JSON object a line: guidance, and then where to go or what went wrong."""
-    steps = _capture(_enrolment(person_id), url_for("people.show", person_id=person_id))
+    steps = _capture(_enrolment(person_id), afterwards)
     lines = (msgspec.json.encode(step) + b"\n" for step in steps)
     return Response(stream_with_context(lines), mimetype="application/x-ndjson")
 
