@@ -3,9 +3,12 @@
 import functools
 import hashlib
 import json
+import queue
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.support.system import apt
@@ -84,33 +87,60 @@ def initramfs(root, linux, init):
     return archive
 
 
-def boot(*qemu, seconds, name=None):
-    """Boot a machine with no network, and return the JSON that its guest prints after RESULT."""
-    command = ["nice", "-n", "15", "timeout", seconds, *qemu, "-nographic", "-no-reboot"]
+class Guest:
+    """A running machine's serial console. Its guest answers with JSON, after the word RESULT."""
+
+    def __init__(self, process, log):
+        self._process, self._log, self._lines = process, log, queue.SimpleQueue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def result(self, *, after_reboot=False):
+        while (line := self._lines.get()) is not None:
+            if "RESULT " in line:
+                return json.loads(line.partition("RESULT ")[2])
+            if "GUEST ENDED" in line and not after_reboot:
+                break
+        raise AssertionError(f"the guest gave no result:\n{self._log.read_text()[-8000:]}")
+
+    def ask(self, expression):
+        """The value of a Python expression, in a guest that takes them."""
+        print(expression, file=self._process.stdin, flush=True)
+        return self.result()
+
+    def _read(self):
+        with self._log.open("w", buffering=1) as console, suppress(ValueError):
+            for line in self._process.stdout:
+                console.write(line)
+                self._lines.put(line)
+        self._lines.put(None)
+
+
+@contextmanager
+def running(*qemu, seconds, name=None, ports=()):
+    """A machine with no network, but for `ports`: pairs of one on our loopback and the guest's."""
+    command = ["nice", "-n", "15", "timeout", seconds, *qemu, "-nographic"]
     # The guest's clock counts instructions, so a busy host cannot trip its time-outs.
     command += ["-icount", "shift=0"]
-    log = CACHE / f"{name or qemu[0]}.log"
-    with (
-        log.open("w", buffering=1) as console,
-        subprocess.Popen(
-            [*map(str, command), "-nic", "none"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        ) as machine,
-    ):
+    forwards = "".join(f",hostfwd=tcp:127.0.0.1:{ours}-:{theirs}" for ours, theirs in ports)
+    network = f"user,restrict=on,model=virtio-net-pci{forwards}" if ports else "none"
+    with subprocess.Popen(
+        [*map(str, command), "-nic", network],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as machine:
         try:
-            for line in machine.stdout:
-                console.write(line)
-                if "RESULT " in line:
-                    return json.loads(line.partition("RESULT ")[2])
-                if "GUEST ENDED" in line:
-                    break
+            yield Guest(machine, CACHE / f"{name or qemu[0]}.log")
         finally:
             machine.terminate()
-    raise AssertionError(f"the guest gave no result:\n{log.read_text()[-8000:]}")
+
+
+def boot(*qemu, **options):
+    """Boot a machine once, and return its guest's result."""
+    with running(*qemu, "-no-reboot", **options) as guest:
+        return guest.result()
 
 
 @functools.cache

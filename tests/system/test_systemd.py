@@ -1,34 +1,59 @@
 """`install.sh` against a Debian root, which then boots in a virtual machine under real systemd.
 
-One machine gets this checkout. Another gets release 0.1.0, and is upgraded to this checkout.
+One disk holds this checkout. It boots for the commands' story, for the guided set-up in a real
+browser, and blank again for a restore. Another holds the last release, and is upgraded.
 Should a test find a key missing, the guest stopped early: see its log in build/system.
 """
 
 import lzma
 import os
 import platform
+import re
 import shutil
+import socket
+import sys
+import urllib.request
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from facegate import __version__
 from facegate.install.release import EXTRAS
 from facegate.vault.migrations import latest_format
+from facegate_trainer.networks.sources import default_network, needed
+from tests.support.browser import PHONE, press
 from tests.support.door import empty
-from tests.support.emulation import CHECKOUT, boot, debian_root, initramfs, kernel, run, wheel
+from tests.support.emulation import (
+    CHECKOUT,
+    boot,
+    debian_root,
+    initramfs,
+    kernel,
+    run,
+    running,
+    wheel,
+)
 from tests.support.faces import write_frames
 from tests.support.releases import RELEASES
 from tests.support.system import apt
+from tests.support.web import PASSWORD
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or os.geteuid() != 0, reason="needs root on x86, for chroot"
 )
 
+SECONDS = 3000
+MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+"""
 CONFIG_TXT = "dtparam=audio=on\n[cm4]\notg_mode=1\n"
 INIT = """#!/busybox sh
 for module in /*.ko; do /busybox insmod $module; done
@@ -40,8 +65,9 @@ exec /busybox switch_root /new /sbin/init
 GUEST_UNIT = """[Unit]
 After=facegate.service
 [Service]
-ExecStart=/usr/bin/python3 /srv/guest.py
+ExecStart=/usr/bin/python3 /srv/${GUEST}.py
 ExecStopPost=/bin/echo GUEST ENDED
+StandardInput=tty
 StandardOutput=tty
 TTYPath=/dev/ttyS0
 """
@@ -56,14 +82,6 @@ get-key-status) echo "Key 1 status: 0x00000001 (DEVICE)" ;;
 *) echo Commands: get-key-status hmac pubkey genkey >&2; exit 1 ;;
 esac
 """
-# A later build, which 0.1.0 needs in order to bind a vault.
-LATER_FIRMWARE = """#!/bin/sh
-case $1 in
-genkey) head -c 32 /dev/urandom > /srv/otp ;;
-pubkey) test -e /srv/otp || exit 255 ;;
-hmac) cat /srv/otp "$5" | openssl dgst -sha256 -binary > "$7" ;;
-esac
-"""
 # A release whose door takes over the relay, rewrites the state in a format of its own, and dies.
 RUINOUS = """
 import sqlite3, sys
@@ -73,45 +91,69 @@ if "run" in sys.argv and "--config" in sys.argv:
     sqlite3.connect("/var/lib/facegate/people.db").execute("PRAGMA user_version = 99")
     sys.exit("Took the relay, and ruined the state")
 """
-FIRST_RELEASE = RELEASES[0]
+NETWORK = "[Match]\nType=ether\n[Network]\nAddress=10.0.2.15/24\n"
+LAST_RELEASE = RELEASES[-1]
+PASSPHRASE = "a long enough passphrase"
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    root = _installed(CHECKOUT, tmp_path_factory.mktemp("vm"))
+def root(tmp_path_factory, models, bundle_path):
+    """A first install, which makes the default bundle if all its networks are at hand."""
+    root = _debian(tmp_path_factory.mktemp("vm"))
+    shutil.copytree(models, root / "srv/models")
+    whole = all((models / each.file).exists() for each in needed(default_network()))
+    install = CHECKOUT / "install.sh", "--root", root, *([] if whole else ["--bundle", bundle_path])
+    measured = "env", "FACEGATE_MODELS=/srv/models", sys.executable, "-c", MEASURED
+    (root.parent / "said").write_text(run(*measured, *install, umask=0o077))
+    shutil.rmtree(root / "srv/models")
     yield root
     shutil.rmtree(root.parent)
 
 
 @pytest.fixture(scope="module")
-def seen(root, bundle_path, faces, request):
-    if any("upgraded" in test.fixturenames for test in request.session.items):
-        request.getfixturevalue("upgrading")  # Each machine takes minutes, and one core.
-    _put(root / "usr/bin/rpi-fw-crypto", FIRMWARE).chmod(0o755)
+def machine(root, bundle_path, faces):
     _variant(root / "srv/good", "# Another release.\n")
     _variant(root / "srv/bad", RUINOUS)
-    return _machine(root, "systemd", bundle_path, faces[1])()
+    return _machine(root, bundle_path, faces[1])
 
 
 @pytest.fixture(scope="module")
-def upgrading(tmp_path_factory, models, faces):
-    root = _installed(FIRST_RELEASE.source, tmp_path_factory.mktemp("vm"))
-    _put(root / "usr/bin/rpi-fw-crypto", LATER_FIRMWARE).chmod(0o755)
+def upgrade_machine(tmp_path_factory, faces):
+    root = _debian(tmp_path_factory.mktemp("vm"))
+    run(LAST_RELEASE.source / "install.sh", "--root", root, umask=0o077)
     _gather_wheels(root, "srv/good")
     shutil.copytree(root / "srv/good", root / "srv/bad")
     _variant(root / "srv/bad", RUINOUS)
-    with ThreadPoolExecutor() as background:
-        yield background.submit(_machine(root, "upgrade", FIRST_RELEASE.bundle(), faces[1]))
+    yield _machine(root, LAST_RELEASE.bundle(), faces[1])
     shutil.rmtree(root.parent)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def stories(request):
+    """Start each unattended guest that a test will ask for. Each takes minutes, and one core."""
+    wanted = {name for test in request.session.items for name in test.fixturenames}
+    guests = [("seen", "machine", "systemd"), ("upgraded", "upgrade_machine", "upgrade")]
+    with ThreadPoolExecutor() as background:
+        yield {
+            fixture: background.submit(
+                boot, *request.getfixturevalue(machine)(guest), seconds=SECONDS, name=guest
+            )
+            for fixture, machine, guest in guests
+            if fixture in wanted
+        }
+
+
 @pytest.fixture(scope="module")
-def upgraded(upgrading):
-    return upgrading.result()
+def seen(stories):
+    return stories["seen"].result()
 
 
-def _installed(checkout, folder):
-    """A Debian root on which that checkout's install.sh has run."""
+@pytest.fixture(scope="module")
+def upgraded(stories):
+    return stories["upgraded"].result()
+
+
+def _debian(folder):
     packages = ("systemd-sysv", "udev", "kmod", "dbus", "python3-venv", "ca-certificates")
     packages += ("espeak-ng", "alsa-utils")  # The machine has no network to fetch them with.
     root = folder / "root"
@@ -119,7 +161,6 @@ def _installed(checkout, folder):
     for shared in ("etc/resolv.conf", "etc/hosts", "etc/ssl/certs/ca-certificates.crt"):
         shutil.copy(f"/{shared}", root / shared)
     _put(root / "boot/firmware/config.txt", CONFIG_TXT)
-    run(checkout / "install.sh", "--root", root, umask=0o077)
     return root
 
 
@@ -137,21 +178,22 @@ def _gather_wheels(root, folder):
             same.unlink()
 
 
-def _machine(root, guest, bundle, photos):
-    """A function that boots the root, and returns what one of `guests/` saw there."""
+def _machine(root, bundle, photos):
+    """A function that gives the command to boot a new copy of the root into one of `guests/`."""
     apt("qemu-system-x86", "e2fsprogs", "kmod")
     linux, served = kernel("amd64"), root / "srv"
     run("cp", "--archive", linux / "usr/lib/modules", root / "usr/lib")
     (version,) = (folder.name for folder in (root / "usr/lib/modules").iterdir())
     run("chroot", root, "/usr/sbin/depmod", version)
 
-    guests = Path(__file__).with_name("guests")
-    shutil.copy(guests / f"{guest}.py", served / "guest.py")
-    shutil.copy(guests / "machine.py", served)
+    shutil.copytree(Path(__file__).with_name("guests"), served, dirs_exist_ok=True)
+    _put(root / "usr/bin/rpi-fw-crypto", FIRMWARE).chmod(0o755)
+    _put(root / "etc/systemd/network/guest.network", NETWORK)
     _put(root / "etc/systemd/system/guest.service", GUEST_UNIT)
     shutil.copy(bundle, served / "site.fgm")
     write_frames(served / "photos", photos[:3], 3)
     write_frames(served / "frames", photos[:3], 20)
+    write_frames(served / "still", photos[:1], 20)
     (served / "wall").mkdir()
     for number, frame in enumerate((served / "frames").iterdir()):
         cv2.imwrite(str(served / "wall" / frame.name), empty(number)[:120, :160])
@@ -159,17 +201,15 @@ def _machine(root, guest, bundle, photos):
 
     disk = root.with_name("disk.img")
     run("mkfs.ext4", "-q", "-d", root, disk, "3G")
-    return partial(
-        boot,
+    start = initramfs(_boot_modules(root, version), linux, INIT)
+    return lambda guest: (
         *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "1024"),
-        *("-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"),
-        *("-kernel", linux / f"boot/vmlinuz-{version}"),
-        *("-initrd", initramfs(_boot_modules(root, version), linux, INIT)),
+        *("-drive", f"file={disk},format=raw,if=virtio,snapshot=on"),
+        *("-kernel", linux / f"boot/vmlinuz-{version}", "-initrd", start),
         "-append",
         "console=ttyS0 quiet panic=-1 rw mitigations=off systemd.firstboot=off "
-        "systemd.wants=guest.service systemd.mask=serial-getty@ttyS0.service",
-        seconds=2400,
-        name=guest,
+        f"systemd.setenv=GUEST={guest} systemd.wants=guest.service "
+        "systemd.mask=serial-getty@ttyS0.service",
     )
 
 
@@ -206,6 +246,148 @@ def test_installing_again_changes_nothing(root):
     before = listing()
     run(CHECKOUT / "install.sh", "--root", root)
     assert set(listing().splitlines()) == set(before.splitlines())
+
+
+def test_a_first_install_fits_a_zero_and_leaves_no_training_library(root):
+    *said, megabytes = (root.parent / "said").read_text().splitlines()
+    print(f"The largest process took {megabytes} MB.")
+    assert int(megabytes) < 360  # A Zero 2 W leaves Linux about 416 of its 512 MB.
+    assert "sign" not in " ".join(said).lower()
+    libraries = {each.name for each in root.glob("opt/facegate/**/*.dist-info")}
+    assert any(name.startswith("numpy") for name in libraries)
+    assert not [name for name in libraries if re.match("scipy|scikit|.*quantizer|pooch", name)]
+
+
+@contextmanager
+def _blank_pi(machine, name):
+    """Finish the install on a blank Pi, scan its QR code with a phone, and choose a password.
+
+    Gives the guest, the phone's page, and the address at which the guest serves /mnt.
+    """
+    apt("chromium")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as one,
+        socket.create_server(("127.0.0.1", 0)) as two,
+    ):
+        console, files = one.getsockname()[1], two.getsockname()[1]
+    ports = (console, 8443), (files, 8000)
+    with (
+        running(*machine("guided"), seconds=SECONDS, name=name, ports=ports) as pi,
+        sync_playwright() as playwright,
+    ):
+        pi.result()
+        link = _scan(pi.ask("install()"))
+        assert link.startswith("https://10.0.2.15:8443/")
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport=PHONE, ignore_https_errors=True)
+        page.set_default_timeout(600_000)
+        page.on("dialog", lambda dialog: dialog.accept())
+        try:
+            page.goto(link.replace("10.0.2.15:8443", f"127.0.0.1:{console}"))
+            page.get_by_label("New password").fill(PASSWORD)
+            page.get_by_label("The same again").fill(PASSWORD)
+            press(page, "Set password")
+            yield pi, page, f"http://127.0.0.1:{files}"
+        except Exception:
+            print(page.inner_text("body"), pi.ask("journal()"))
+            raise
+
+
+def _scan(terminal):
+    """What the QR code says that is drawn in this text, in half blocks, light on dark."""
+    rows = [line for line in terminal.splitlines() if "█" in line or "▀" in line]
+    light = [[each in marks for each in row] for row in rows for marks in ("█▀", "█▄")]
+    picture = np.pad(np.array(light[:-1], np.uint8) * 255, 4, constant_values=255)
+    return cv2.QRCodeDetector().detectAndDecode(picture.repeat(8, 0).repeat(8, 1))[0]
+
+
+def _wait_for(page, text):
+    expect(page.get_by_text(text).first).to_be_visible(timeout=600_000)
+
+
+def _apply(page):
+    press(page, "Show the wiring")
+    page.get_by_label("Your password").fill(PASSWORD)
+    press(page, "Apply")
+
+
+def _sign_in_after_the_reboot(pi, page):
+    pi.result(after_reboot=True)
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Sign in")
+    _wait_for(page, "The door is running with the new settings")
+
+
+@pytest.fixture(scope="module")
+def guided(machine, tmp_path_factory):
+    """Set up a door for face alone, and take away its first nightly backup."""
+    with _blank_pi(machine, "guided") as (pi, page, files):
+        page.get_by_label("Face alone").check()
+        seen = {"offered": page.inner_text("form[method=get]"), "before": pi.ask("settings()")}
+        _apply(page)
+        _sign_in_after_the_reboot(pi, page)
+        seen["settings"] = pi.ask("settings()")
+
+        page.get_by_role("link", name="1. Parts").click()
+        page.get_by_label("Wiegand").check()  # This machine has no GPIO to read it on.
+        _apply(page)
+        _wait_for(page, "The old settings are back")
+        seen["after_failure"] = pi.ask("settings()")
+
+        pi.ask("show('still')")
+        page.get_by_role("link", name="2. Camera").click()
+        _wait_for(page, "It is large and light enough")
+        pi.ask("show('wall')")
+        page.get_by_role("link", name="Next: test the parts").click()
+        seen["locked_at_first"] = not pi.ask("unlocked()")
+        press(page, "Click the relay")
+        seen["clicked"] = pi.ask("opens_and_locks()")
+
+        page.get_by_role("link", name="Next: enrol yourself").click()
+        page.get_by_label("Your name").fill("Ada")
+        page.get_by_label("I agree").check()
+        press(page, "Go to the camera")
+        pi.ask("show('still')")
+        press(page, "Start")
+        _wait_for(page, "Walk up to the door")
+        seen["opened"] = pi.ask("walk_up()")
+        _wait_for(page, "The door opened for you")
+        page.goto("about:blank")
+
+        seen["backup"] = tmp_path_factory.mktemp("stick") / "backup.fgb"
+        made = pi.ask(f"back_up({PASSPHRASE!r})")
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        seen["backup"].write_bytes(direct.open(f"{files}/{made}").read())
+    return seen
+
+
+def test_a_phone_takes_a_door_from_the_qr_code_to_its_first_unlock(guided):
+    assert (guided["locked_at_first"], guided["clicked"], guided["opened"]) == (True, True, True)
+    comments = re.findall(r"#.*", guided["before"])
+    assert [each for each in comments if each not in guided["settings"]] == []
+
+
+def test_the_console_sees_readers_and_speakers_from_inside_its_sandbox(guided):
+    assert "USB card reader Test_reader" in guided["offered"]
+    assert "Dummy" in guided["offered"]
+
+
+def test_settings_under_which_the_door_fails_are_put_back(guided):
+    assert guided["after_failure"] == guided["settings"]
+
+
+def test_a_blank_card_is_restored_from_the_browser(machine, guided):
+    with _blank_pi(machine, "restored") as (pi, page, _):
+        page.get_by_role("link", name="Restore a backup").click()
+        page.locator("[type=file]").set_input_files(guided["backup"])
+        page.locator("[name=passphrase]").fill(PASSPHRASE)
+        page.get_by_label("Your password").fill(PASSWORD)
+        page.get_by_role("button", name="Restore").click()
+        _sign_in_after_the_reboot(pi, page)
+        page.goto("about:blank")
+        assert pi.ask("settings()") == guided["settings"]
+        assert pi.ask("walk_up()") is True
 
 
 def test_the_door_waits_for_init_and_then_starts(seen):
@@ -271,9 +453,10 @@ def test_uninstalling_leaves_only_people_and_settings(seen):
     assert (seen["config.txt"], seen["running"]) == (CONFIG_TXT, "")
 
 
-def assert_door_works(story, version, trigger):
-    assert (story["version"], story["trigger"]) == (f"facegate {version}", trigger)
+def assert_door_works(story, version):
+    assert story["version"] == f"facegate {version}"
     assert (story["releases"], story["services"]) == (1, ["active"] * 2)
+    assert (story["fleet"], story["alerts"]) == ("active", "active")
     assert story["locked_at_first"]
     assert 2 < story["relocked_after"] < 10  # The unlock is for 6 s.
     assert story["signed_in"]
@@ -282,32 +465,28 @@ def assert_door_works(story, version, trigger):
     assert {levels[name] for name in ("key", "relay", "reader", "state")} == {"ok"}
 
 
-def test_the_first_release_comes_back_working_from_a_ruinous_upgrade(upgraded):
+def test_the_last_release_comes_back_working_from_a_ruinous_upgrade(upgraded):
     story = upgraded["bad"]
     assert "Took the relay, and ruined the state" in upgraded["journal"]
     assert "Restoring the state" in story["said"]
-    assert_door_works(story, FIRST_RELEASE.version, "transient")
-    assert story["formats"] == [1, 1]
+    assert_door_works(story, LAST_RELEASE.version)
+    assert story["formats"] == [LAST_RELEASE.format] * 2
 
 
-def test_going_back_leaves_no_service_of_the_newer_release_running(upgraded):
-    assert "Started facegate-alerts" in upgraded["journal"]
-    assert upgraded["bad"]["alerts"] == "inactive"
-
-
-def test_a_door_on_the_first_release_upgrades_itself_with_no_reboot(upgraded):
+def test_a_door_on_the_last_release_upgrades_itself_with_no_reboot(upgraded):
     story = upgraded["good"]
-    assert f"Upgraded from {FIRST_RELEASE.version}-" in story["said"]
-    assert_door_works(story, __version__, "pattern")
+    assert f"Upgraded from {LAST_RELEASE.version}-" in story["said"]
+    assert_door_works(story, __version__)
     assert story["formats"] == [latest_format()] * 2
     assert story["log"].count("granted") == 2  # One under each release.
-
-
-def test_a_vault_that_the_first_release_bound_opens_with_the_newer_key_unit(upgraded):
-    assert {"secret-2", "Ada"} <= set(upgraded["rederived"])
-
-
-def test_an_upgraded_door_has_what_alerts_need(upgraded):
-    assert upgraded["good"]["alerts"] == "active"
     assert upgraded["alerts_outlast_a_crash"]
-    assert "Apprise" in upgraded["apprise"]
+
+
+def test_an_upgrade_adds_the_set_up_and_backups_and_opens_no_port(upgraded):
+    assert "active" not in upgraded["bad"]["helpers"].split()
+    assert upgraded["good"]["helpers"].split() == ["active"] * 2
+    assert not upgraded["console_options"]
+
+
+def test_an_upgraded_hub_still_reaches_its_door(upgraded):
+    assert [name in upgraded["shed"] for name in ("Ada", "Bob", "Eve")] == [True, False, True]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 STATE = Path("/var/lib/facegate")
 DOOR_TOML = Path("/etc/facegate/door.toml")
+CAMERA = Path("/srv/camera")
 RELAY = Path("/sys/class/leds/facegate-relay-27")
 # Found before the real one. It gives the stand-in the rules of whichever release is installed.
 UDEVADM = """#!/bin/sh
@@ -46,6 +47,15 @@ def camera_works():
 
 def unlocked():
     return int((RELAY / "brightness").read_text()) > 0
+
+
+def show(folder):
+    """Change what the running camera sees. A wall is less work for the emulator."""
+    CAMERA.mkdir(exist_ok=True)
+    for frame in Path("/srv", folder).iterdir():
+        Path("/srv/next").hardlink_to(frame)
+        Path("/srv/next").replace(CAMERA / frame.name)
+        Path("/srv/next").unlink(missing_ok=True)  # It stays if that frame was showing already.
 
 
 def make_relay():

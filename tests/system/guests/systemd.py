@@ -32,8 +32,8 @@ FLEET = '[broker]\nhost = "127.0.0.1"\n'
 
 def set_up():
     yield "before_init", unit("ConditionResult")
-    yield "no_consent", sh("echo yes | facegate install", check=False)
-    sh("facegate install --no-program-key")
+    yield "no_consent", sh("echo yes | facegate install --bare", check=False)
+    sh("facegate install --bare --no-program-key")
     yield "burnt_without_consent", Path("/srv/otp").exists()
     sh("facegate init /srv/site.fgm && facegate enrol Ada /srv/photos --card 1234")
     yield "consent", sh("facegate install --program-key")  # It binds the vault that exists.

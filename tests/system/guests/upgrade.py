@@ -1,4 +1,4 @@
-"""Runs as root in the virtual machine: sets up a door on 0.1.0, and upgrades it as it works."""
+"""Runs as root in the virtual machine: sets up a door and hub on 0.2.0, and upgrades it."""
 
 import json
 import re
@@ -10,19 +10,20 @@ from contextlib import closing
 from pathlib import Path
 
 from machine import (
+    CAMERA,
     DOOR_TOML,
-    RELAY,
     STATE,
     camera_works,
     report,
     sh,
+    show,
     unit,
     unlocked,
     until,
     upgrade,
 )
 
-CAMERA = Path("/srv/camera")
+SHED = "facegate --state /srv/shed"  # A paired door, which the hub reaches by a USB stick.
 CONSOLE = "http://127.0.0.1:8470"
 PASSWORD = "plum kettle under snow"
 SETTINGS = f"""
@@ -42,14 +43,6 @@ device = "/run/reader"
 """
 
 
-def show(folder):
-    """Change what the running camera sees. A wall is less work for the emulator."""
-    CAMERA.mkdir(exist_ok=True)
-    for frame in Path("/srv", folder).iterdir():
-        Path("/srv/next").hardlink_to(frame)
-        Path("/srv/next").replace(CAMERA / frame.name)
-
-
 def people_page(form, **fields):
     """Post a form of the console in a new browser, and return the list of people."""
     browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
@@ -66,12 +59,22 @@ def formats():
     return found
 
 
+def carry_stick():
+    """Take the hub's roster to the paired door, and return that door's people."""
+    sh(f"facegate fleet usb /srv/stick Shed && {SHED} fleet usb /srv/stick")
+    return sh(f"{SHED} people list")
+
+
 def set_up():
     show("wall")
     DOOR_TOML.write_text(SETTINGS)
-    sh("echo program the key | facegate install --program-key")
+    sh("facegate install --program-key")
     sh("facegate init /srv/site.fgm && facegate enrol Ada /srv/photos --card 1234")
-    sh("facegate install && systemctl start facegate facegate-console")
+    sh("facegate people add Bob --card 77 && facegate fleet set --here --everyone")
+    sh(f"facegate fleet pair Shed {sh(f'{SHED} fleet join')} --everyone && mkdir /srv/stick")
+    assert "Bob" in carry_stick()
+    DOOR_TOML.with_name("fleet.toml").write_text('[broker]\nhost = "127.0.0.1"\n')
+    sh("facegate install && systemctl start facegate facegate-console facegate-fleet")
     until(camera_works)
     sh("facegate door trust-clock")
     code = re.search(r"\b\w{4}(-\w{4})+\b", sh("facegate console code maria"))[0]
@@ -91,12 +94,13 @@ def use(present):
     return {
         "locked_at_first": locked_at_first,
         "relocked_after": time.monotonic() - began,
-        "trigger": re.search(r"\[(.+)]", (RELAY / "trigger").read_text())[1],
+        "fleet": unit("ActiveState", "facegate-fleet"),
         "version": sh("facegate --version"),
         "signed_in": "Ada" in people_page("/sign-in"),
         "doctor": json.loads(sh("facegate doctor --json || true")),
         "log": sh("facegate log --verify && facegate log"),
         "alerts": unit("ActiveState", "facegate-alerts"),
+        "helpers": sh("systemctl is-active facegate-setup.socket facegate-backup.timer", False),
         "formats": formats(),
     }
 
@@ -113,10 +117,10 @@ def story(present):
     yield "bad", upgrade("bad") | use(present)
     yield "journal", sh("journalctl -u facegate -u facegate-alerts -o cat")
     yield "good", upgrade("good") | use(present)
-    yield "apprise", sh("/opt/facegate/current/bin/apprise --version", check=False)
+    sh("facegate people remove Bob && facegate people add Eve --card 88")
+    yield "shed", carry_stick()
+    yield "console_options", Path("/etc/facegate/console.env").exists()
     yield "alerts_outlast_a_crash", alerts_outlast_a_crash()
-    sh("systemctl restart facegate-key")  # As the next boot will, by the newer unit.
-    yield "rederived", sh("ls /run/facegate-key && facegate people list", check=False).split()
 
 
 report(story)
