@@ -12,13 +12,14 @@ import pytest
 from facegate import files
 from facegate.errors import FacegateError
 from facegate.install.doctor.storage import check_backup
+from facegate.operations import set_up
 from facegate.operations.recovery import backup, nightly, settings_files
 from facegate.records import Roster
 from facegate.records.backups import NIGHTLY
 from facegate.vault import archive
 from tests.support.command import Facegate
 from tests.support.state import new_roster
-from tests.support.web import PASSWORD, Console
+from tests.support.web import PASSWORD, Console, upload
 
 ME = {"actor": "test"}
 SECRET = "plum kettle under snow"
@@ -77,7 +78,6 @@ def test_a_blank_machine_gets_the_people_settings_and_keys_back(door, stick, tmp
     assert b"osdp" not in file.read_bytes()
     assert NIGHTLY(door).get().key.key not in file.read_bytes()
 
-    assert sorted(backup.settings_in(file, SECRET)) == ["console.env", "door.toml", "osdp.key"]
     cli = Facegate(new / "var/lib/facegate")
     assert "passphrase is wrong" in cli.refused("restore", file, "--yes", stdin="another one")
     assert "Put back /etc/facegate/osdp.key" in cli.ok("restore", file, "--yes", stdin=SECRET).out
@@ -203,3 +203,26 @@ def test_an_owner_turns_them_on_and_off_in_the_console(state):
         assert "are off" in console.refusal(f"{path}/now")
     with Roster.open(state) as roster:
         assert NIGHTLY(roster).get() is None
+
+
+def test_the_console_hands_root_only_a_sound_backup_and_its_harmless_settings(door, tmp_path):
+    for name in "door.toml", "osdp.key", "console.env", "../mosquitto/facegate/ca.crt":
+        put(tmp_path / "old", f"etc/facegate/{name}", name)
+    whole, path = nightly.run(door, **ME).read_bytes(), "/settings/backup/restore"
+
+    def form(data=whole, **changes):
+        fields = {"passphrase": SECRET, "current": PASSWORD, "settings": "on"}
+        return fields | {"backup": upload(data, "b.fgbackup")} | changes
+
+    with new_roster(tmp_path / "blank") as roster, mock.patch.object(set_up, "_ask") as ask:
+        console, waiting = Console(roster), roster.state / set_up.UPLOAD
+        console.site.jobs.run = lambda job, *given, **named: job(roster, *given, **named)
+        assert "facegate restore" in console.text(path)
+        console.refusal(path, 403, **form(current="guess"))
+        assert "passphrase is wrong" in console.send(path, **form(passphrase="x")).json["error"]
+        assert "cut short" in console.send(path, **form(whole[:-9])).json["error"]
+        assert not ask.called
+        assert not waiting.exists()
+        console.post(path, **form())
+        assert ask.call_args.args[0].files == {"door.toml": b"door.toml", "osdp.key": b"osdp.key"}
+        assert waiting.read_bytes() == whole

@@ -101,7 +101,8 @@ def summarise(path: Path, passphrase: str) -> Summary:
         return msgspec.msgpack.decode(next(pieces), type=Summary)
 
 
-def settings_in(path: Path, passphrase: str) -> dict[str, bytes]:
+@operation("backup.read_settings", OWNER, locked=False)
+def settings_in(roster: Roster, path: Path, passphrase: str, *, actor: str) -> dict[str, bytes]:
     """The backup's files of /etc/facegate, by name, once all of it has been found sound."""
     pieces = read_archive(path, _kind(latest_format()), passphrase)
     summary = msgspec.msgpack.decode(next(pieces), type=Summary)

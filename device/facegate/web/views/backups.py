@@ -1,19 +1,31 @@
-"""Backups: downloading one, and having one made every night."""
+"""Backups: downloading one, having one made every night, and restoring one."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import Response, render_template, request
+from flask import Response, redirect, render_template, request
 from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
 from facegate.install.doctor.storage import check_backup
+from facegate.operations import set_up
 from facegate.operations.recovery import backup, nightly
 from facegate.operations.roles import OWNER
 from facegate.records.backups import NIGHTLY
 from facegate.vault.archive import MIN_PASSPHRASE
+from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
-from facegate.web.forms import done, download, field, number_field, repeated_secret, seen
+from facegate.web.errors import WebError
+from facegate.web.forms import (
+    done,
+    download,
+    field,
+    number_field,
+    one_upload,
+    repeated_secret,
+    seen,
+    ticked,
+)
 from facegate.web.pages import Pages
 from facegate.web.upkeep import BACKUP_FOLDER
 from facegate.web.views.account import confirm_password
@@ -21,6 +33,8 @@ from facegate.web.views.account import confirm_password
 routes = Pages("backups", "/settings/backup")
 routes.derive("/nightly/off", nightly.turn_off, "turn_off", then=".show")
 routes.derive("/nightly/now", nightly.request, "back_up_now", then=".show")
+
+RESTORE_MEGABYTES = 512
 
 
 @routes.page("", OWNER)
@@ -57,3 +71,26 @@ def turn_on() -> Redirect:
         nightly.turn_on, passphrase, folder=folder, keep=keep, seen=seen(), actor=actor()
     )
     return done("Nightly backups are on. This page will say how the first one went.", ".show")
+
+
+@routes.page("/restore", set_up.restore)
+def restore_page() -> str:
+    return render_template(
+        "restore.html", available=set_up.available(), megabytes=RESTORE_MEGABYTES
+    )
+
+
+@routes.form("/restore", set_up.restore)
+@upload(RESTORE_MEGABYTES, 1)
+def restore() -> Redirect:
+    confirm_password()
+    passphrase = request.form.get("passphrase", "")
+    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().state) as folder:
+        one_upload("backup", "a backup").save(path := Path(folder, "backup"))
+        found = site().jobs.run(backup.settings_in, path, passphrase, actor=actor())
+        if (under_way := set_up.outcome()) and under_way.state == "working":
+            raise WebError("another change is being applied", "wait for it, and try again")
+        path.replace(site().state / set_up.UPLOAD)
+    names = filter(set_up.restorable, found) if ticked("settings") else ()
+    set_up.restore(site().roster, passphrase, {name: found[name] for name in names}, actor=actor())
+    return redirect("/settings/door/progress", 303)
