@@ -69,6 +69,46 @@ def test_they_hear_that_they_can_come_in_only_if_the_door_would_admit_them(outco
     assert door.ended == told
 
 
+LONG = "3141592653589793"
+
+
+class Keypad(Door):
+    """A door at which the long code finds the member."""
+
+    def answer(self, request):
+        found = NEW if request.pin == LONG else None
+        return ev.LookUpResult(request.attempt, self.changed or found, True)
+
+    changed = None
+
+
+@pytest.mark.parametrize("mode", Mode)
+def test_a_long_code_needs_no_card(mode):
+    door = Keypad(mode=mode)
+    door.pin(LONG)
+    door.pin("1")
+    door.gather()
+    [sent] = door.of(ev.SubmitEnrolment)
+    assert (sent.person, sent.code, door.relay) == ("new", LONG, [])
+    assert [each.prompt for each in door.of(ev.Prompt)] == ["agree", "look", "wait"]
+
+
+def test_a_long_code_never_stands_for_a_pin():
+    door = Keypad(mode=Mode.PIN_FACE)
+    door.changed = Cardholder(id="new", has_pin=True)
+    door.pin(LONG)
+    assert door.of(ev.Decided)[-1].reason == "unknown_pin"
+
+
+def test_guesses_at_long_codes_are_judged_five_seconds_apart_and_raise_the_alarm():
+    door = Keypad()
+    for guess in range(100):
+        door.pin(10**15 + guess)
+        door.wait(0.5)
+    assert len(door.of(ev.LookUp)) <= 5 + 50 / 5
+    assert Alarm.GUESSING in door.policy.context.alarms
+
+
 def test_guessing_locks_out_even_the_right_code():
     door = Door()
     for guess in range(5):

@@ -1,3 +1,6 @@
+import csv
+import re
+
 from tests.support.command import Facegate
 
 
@@ -17,3 +20,15 @@ def test_a_code_is_issued_listed_and_cancelled(tmp_path, bundle_path):
     assert door.ok("invitation", "list", "--json").json == []
     assert "no invitation" in door.refused("invitation", "cancel", "Ada")
     assert "no photos" in door.refused("enrol", "Ada", "--door", "front", "--card", "2")
+
+
+def test_many_codes_come_as_a_spreadsheet(tmp_path, bundle_path):
+    door = Facegate(tmp_path / "state")
+    door.ok("init", bundle_path)
+    door.ok("people", "add", "=Ada, Jr", "--card", "1")
+    door.ok("people", "add", "Ben")
+    ada, ben = csv.DictReader(door.ok("invitation", "add-many").out.splitlines())
+    assert (ada["name"], ada["needs_card"], ben["needs_card"]) == ("'=Ada, Jr", "yes", "no")
+    assert re.fullmatch(r"\d{4}( \d{4}){3}", ben["code"])
+    assert "still works" in door.ok("invitation", "add-many", "=Ada, Jr").out
+    assert "nobody there" in door.refused("invitation", "add-many", "--group", "typo")

@@ -1,6 +1,7 @@
 """Faces from doors to their hub, in process and by stick."""
 
 from datetime import date
+from unittest import mock
 
 import pytest
 from msgspec.structs import replace
@@ -70,7 +71,7 @@ def test_the_hub_owns_the_face_and_every_door_gets_it(site, face):
     assert (outcome(), site.agrees("front"), site.agrees("back")) == ("enrolled", True, True)
     assert site.back.roster.template(issued.person.id)
     assert (faces_held(site.front), len(REQUESTS(site.roster))) == ([], 0)
-    assert listing(site.roster) == []
+    assert listing(site.roster, site.roster.store.invited()) == []
 
 
 def test_an_offline_door_says_pending_and_the_first_to_arrive_wins(
@@ -122,12 +123,16 @@ def test_replaying_everything_does_not_bring_back_a_withdrawn_face(site, issued,
     assert invited(site.front.roster, "1") is None
 
 
+def begun(site, person, door, **options):
+    """The invitation of a manager's enrolment, as if the door had confirmed its start."""
+    with mock.patch.object(invitations, "send"):
+        return start(site.roster, person, door, actor="test", **options).invitation
+
+
 def test_a_door_cannot_enrol_whom_the_hub_did_not_invite(site, issued, face):
-    roster, options = site.roster, {"mode": "new", "consent": None, "allow_duplicate": False}
+    roster = site.roster
     bob, cy = (roster.add({"name": name}, actor="test").id for name in ("Bob", "Cy"))
-    at_back = invitations.invite_to_door(
-        roster, cy, site.back.peer.id, actor="test", seen=None, **options
-    )
+    at_back = begun(site, cy, "back")
     genuine = EnrolmentRequest(
         "0",
         issued.person.id,
@@ -152,7 +157,10 @@ def test_a_door_cannot_enrol_whom_the_hub_did_not_invite(site, issued, face):
         "not_invited"
     ] * len(forged)
     assert list(roster.store.templates()) == []
-    assert sorted(each.state for each in listing(roster)) == ["posing", "waiting"]
+    assert sorted(each.state for each in listing(roster, roster.store.invited())) == [
+        "posing",
+        "waiting",
+    ]
 
 
 def test_a_restored_hub_does_not_revive_a_cancelled_code(site, issued, face):
@@ -191,8 +199,7 @@ def attended(site):
     """A manager's enrolment of someone whom the door does not hold, and a way to answer it."""
     site.registry.set_groups("front", ["lab"], actor="test")
     ada, door = site.roster.named("Ada").id, site.front
-    options = {"mode": "new", "consent": date(2020, 1, 2), "allow_duplicate": False, "seen": None}
-    invitation = invitations.invite_to_door(site.roster, ada, door.peer.id, actor="test", **options)
+    invitation = begun(site, ada, "front", consent=date(2020, 1, 2))
     site.settle()
 
     def answer(samples=(), reason=None):

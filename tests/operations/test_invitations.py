@@ -55,6 +55,41 @@ def test_a_code_enrols_once_with_consent(roster, issued, face, verifier, faces):
     assert [(request.samples, request.code) for request in kept] == [((), None)]
 
 
+def test_a_long_code_finds_its_member_for_as_long_as_they_hold_no_card(roster, face):
+    ben, cy = (roster.add({"name": name}, actor="test") for name in ("Ben", "Cy"))
+    first, second = (invitations.issue(roster, each.id, actor="test") for each in (ben, cy))
+    assert look_up(roster, LookUp(1, pin=first.code)).cardholder.id == ben.id
+    outcome = submit(roster, first, face)
+    review(roster)
+    assert outcome() == "enrolled"
+    roster.update(cy.id, actor="test", cards=["3"])
+    assert look_up(roster, LookUp(1, card="3", code=second.code)).pin_right
+    assert not look_up(roster, LookUp(1, card="3", pin=second.code)).pin_right
+    assert roster.by_pin(first.code) is roster.by_pin(second.code) is None
+
+
+def test_inviting_many_undoes_nothing_and_replaces_no_code_unasked(roster):
+    for name, details in {
+        "Ben": {"groups": ["gym"]},
+        "Cy": {"suspended": True},
+        "Dee": {},
+        "Eve": {"face_exempt": True},
+    }.items():
+        roster.add({"name": name} | details, actor="test")
+    roster.update(roster.named("Dee").id, actor="test", consent=None)
+    [ben] = invitations.issue_many(roster, group="Gym", actor="test").codes
+    [ada], left_out = invitations.issue_many(roster, actor="test")
+    assert [person.name for person, _ in left_out] == ["Ben", "Cy", "Dee"]
+    assert roster.by_pin(ben.code).name == "Ben"
+    assert roster.by_pin(ada.code) is None
+    assert look_up(roster, LookUp(1, card="1", code=ada.code)).pin_right
+    with pytest.raises(PeopleError, match="nobody is called"):
+        invitations.issue_many(roster, ["Ben", "Zed"], renew=True, actor="test")
+    assert roster.by_pin(ben.code)
+    [again] = invitations.issue_many(roster, ["Ben", "ben"], renew=True, actor="test").codes
+    assert (roster.by_pin(ben.code), roster.by_pin(again.code).name) == (None, "Ben")
+
+
 def test_a_code_is_no_pin_and_is_not_stored(roster, issued):
     assert look_up(roster, LookUp(1, pin=issued.code)).cardholder is None
     assert not look_up(roster, LookUp(1, card="1", pin=issued.code)).pin_right
@@ -173,7 +208,6 @@ def test_reception_invites_only_to_a_first_face_and_its_codes_go_with_it(roster,
 @pytest.mark.parametrize(
     ("details", "cause"),
     [
-        ({"cards": []}, "no card"),
         ({"suspended": True}, "suspended"),
         ({"face_exempt": True}, "without"),
     ],

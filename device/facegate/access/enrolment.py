@@ -1,7 +1,8 @@
 """An enrolment at the door, by someone who has been invited. It never unlocks.
 
     card -> CODE -> CHECKING -> CONSENT -> GATHERING -> SUBMITTING -> ended
-    a manager's command -------------------^
+    a long code alone ----------^          ^
+    a manager's command -------------------'
 
 The door only gathers the face. The machine that owns the person's record decides whether to keep
 it, and the member is told that they can come in only once this door would admit them.
@@ -49,7 +50,8 @@ class _OpenEnrolment:
     person: str
     invitation: str
     actor: str = "door"
-    card: str | None = field(default=None, repr=False)  # None if a manager started it.
+    attended: bool = False  # A manager started it, so it has no card and no code.
+    card: str | None = field(default=None, repr=False)
     code: str | None = field(default=None, repr=False)
     step: _EnrolmentStage = _EnrolmentStage.CODE
     deadline: float = math.inf
@@ -74,6 +76,12 @@ class Enrolments:
         return self._current.card if self._current else None
 
     @property
+    def by_code(self) -> tuple[str, str] | None:
+        """The person and invitation of one that a code started. Any thread may ask."""
+        current = self._current
+        return (current.person, current.invitation) if current and not current.attended else None
+
+    @property
     def prompt(self) -> str | None:
         return self._current.prompt if self._current else None
 
@@ -86,11 +94,11 @@ class Enrolments:
         """The invitation and prompt of one that a manager started. Any thread may ask."""
         current = self._current
         return (
-            (current.invitation, current.prompt or LOOK) if current and not current.card else None
+            (current.invitation, current.prompt or LOOK) if current and current.attended else None
         )
 
     def invited(self, cardholder: Cardholder) -> bool:
-        """Whether their card leads to an enrolment. Not where wrong codes would go uncounted."""
+        """Whether they enrol, in place of entering. Not where wrong codes would go uncounted."""
         return bool(cardholder.invited and not cardholder.has_face and self._lockouts.counting)
 
     def barrier(self, cardholder: Cardholder) -> Denial | None:
@@ -115,15 +123,22 @@ class Enrolments:
             return Denial.LOCKDOWN
         return Denial.CAMERA_FAULT if Alarm.CAMERA in context.alarms else None
 
-    def begin_by_card(self, number: int, card: str, cardholder: Cardholder) -> None:
+    def begin(
+        self, number: int, cardholder: Cardholder, card: str | None, code: str | None
+    ) -> None:
+        """Begin with a card and any digits typed since, or with the code that has found them."""
         assert cardholder.invited
-        current = self._current = _OpenEnrolment(
-            number, cardholder.id, cardholder.invited.id, card=card
-        )
-        self._enter(current, _EnrolmentStage.CODE, _KEYPAD_SECONDS, ENTER_CODE)
+        self._current = _OpenEnrolment(number, cardholder.id, cardholder.invited.id, card=card)
+        if card is None:
+            self._current.code = code
+            self._enter(self._current, _EnrolmentStage.CONSENT, _KEYPAD_SECONDS, AGREE)
+            return
+        self._enter(self._current, _EnrolmentStage.CODE, _KEYPAD_SECONDS, ENTER_CODE)
+        if code:
+            self.take_digits(code)
 
     def begin_attended(self, number: int, order: commands.Enrol) -> None:
-        self._current = _OpenEnrolment(number, order.person, order.invitation, order.actor)
+        self._current = _OpenEnrolment(number, order.person, order.invitation, order.actor, True)
         self._gather(self._current)
 
     def take_digits(self, digits: str) -> None:
@@ -176,6 +191,12 @@ class Enrolments:
             self._context.do(ev.StopCapture(current.number))
         self._fail(current, reason)
 
+    def stop(self, invitation: str) -> None:
+        """End the enrolment for an invitation that has ended, unless its face has been sent."""
+        current = self._current
+        if current and current.invitation == invitation and current.prompt != WAIT:
+            self.abandon(Denial.INTERRUPTED)
+
     def lose_camera(self) -> None:
         if self._current and self._current.step is not _EnrolmentStage.SUBMITTING:
             self.abandon(Denial.CAMERA_FAULT)
@@ -198,7 +219,7 @@ class Enrolments:
         if face.reason:
             self._fail(current, face.reason)
             return
-        if current.card:
+        if not current.attended:
             self._lockouts.clear(current.person)
         self._audit(current, "enrolment_submitted")
         self._submit(current, face)
@@ -215,11 +236,11 @@ class Enrolments:
 
     def _fail(self, current: _OpenEnrolment, reason: str) -> None:
         self._audit(current, "enrolment_failed", reason)
-        if not current.card:  # The manager is waiting to hear.
+        if current.attended:  # The manager is waiting to hear.
             self._submit(current, ev.GatheredFace(current.number, reason=reason))
         elif reason in FAILURES:
             self._lockouts.fail(current.person)
-        self._end(current, reason, self._lockouts.wait(current.person) if current.card else 0.0)
+        self._end(current, reason, 0.0 if current.attended else self._lockouts.wait(current.person))
 
     def _submit(self, current: _OpenEnrolment, face: ev.GatheredFace) -> None:
         self._context.do(

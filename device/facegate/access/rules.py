@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 MAX_HOLD_SECONDS = 24 * 3600
 CODE_DIGITS = 10  # Of a courier's code.
+LONG_CODE_DIGITS = 16  # Of an enrolment code that is safe with no card. No PIN is as long.
 
 
 class Mode(StrEnum):

@@ -6,8 +6,8 @@
 
 Any stage can end in a denial, and each has a deadline. CONFIRMING reads the person again after the
 face has matched, so that someone removed or suspended in the meantime is denied. SPENDING does
-likewise, and counts a use of the code on disk before the door opens. The card of someone who is
-invited to enrol hands over to `enrolment`, which the next card or a lockdown interrupts.
+likewise, and counts a use of the code on disk before the door opens. The card or long code of
+someone who is invited hands over to `enrolment`, which the next card or a lockdown interrupts.
 """
 
 import math
@@ -27,7 +27,7 @@ from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
 from facegate.access.prompts import ENTER_PIN, LOOK, TURN_SECONDS, TURNS
 from facegate.access.reasons import FAILURES, Alarm, Denial
-from facegate.access.rules import CODE_DIGITS, Mode, Rules
+from facegate.access.rules import CODE_DIGITS, LONG_CODE_DIGITS, Mode, Rules
 from facegate.errors import Refusal
 
 ANSWER_TIMEOUT = 5.0  # Seconds to wait for the records or the camera, beyond their own limits.
@@ -71,6 +71,10 @@ class _Transaction:
     @property
     def could_be_code(self) -> bool:
         return not self.card and len(self.pin or "") == CODE_DIGITS
+
+    @property
+    def long_code(self) -> bool:
+        return not self.card and len(self.pin or "") == LONG_CODE_DIGITS
 
     @property
     def ticket(self) -> int | None:
@@ -215,7 +219,7 @@ class Transactions:
 
     def _pin(self, pin: str) -> None:
         attempt = self._attempt
-        if self.enrolments.card:
+        if self.enrolments.by_code:
             self.enrolments.take_digits(pin)
         elif attempt and attempt.card:
             if attempt.pin is None:
@@ -233,7 +237,8 @@ class Transactions:
     def _takes_alone(self, pin: str) -> bool:
         """Whether these digits may begin an attempt, with no card before them."""
         rules = self._rules
-        return rules.mode is Mode.PIN_FACE or (rules.courier_codes and len(pin) == CODE_DIGITS)
+        code = len(pin) == LONG_CODE_DIGITS or (rules.courier_codes and len(pin) == CODE_DIGITS)
+        return code or rules.mode is Mode.PIN_FACE
 
     def _check(self, check: ev.VerifyRequest) -> None:
         if self.enrolments.active or (self._attempt and self._attempt.claimed):
@@ -300,17 +305,16 @@ class Transactions:
 
     def _looked_up(self, attempt: _Transaction, found: ev.LookUpResult) -> None:
         cardholder = found.cardholder
-        by_pin = not (attempt.card or attempt.check)
-        if cardholder and by_pin and not (cardholder.courier or self._rules.mode is Mode.PIN_FACE):
-            cardholder = None  # Trying codes must not reveal a member's PIN.
+        if cardholder and not (attempt.card or attempt.check or self._claims(attempt, cardholder)):
+            cardholder = None
         attempt.cardholder = cardholder
         if cardholder is None:
             if attempt.card and not found.unreadable:
                 attempt.detail["card"] = attempt.card  # So that it can be assigned from the log.
             self._decide(attempt, Denial.STORAGE_FAULT if found.unreadable else _unknown(attempt))
             return
-        if attempt.card and self.enrolments.invited(cardholder):
-            self._hand_to_enrolment(attempt, attempt.card, cardholder)
+        if (attempt.card or attempt.long_code) and self.enrolments.invited(cardholder):
+            self._hand_to_enrolment(attempt, cardholder)
             return
         attempt.pin_right = bool(found.pin_right)
         situation = self._situation(attempt, cardholder)
@@ -337,14 +341,18 @@ class Transactions:
             self._enter(attempt, _Stage.PIN, self._rules.pin_seconds)
             self._prompt(attempt, ENTER_PIN)
 
-    def _hand_to_enrolment(self, attempt: _Transaction, card: str, cardholder: Cardholder) -> None:
+    def _claims(self, attempt: _Transaction, cardholder: Cardholder) -> bool:
+        """Whether digits alone may stand for this person. Trying codes must not reveal a PIN."""
+        if attempt.long_code:
+            return self.enrolments.invited(cardholder)
+        return cardholder.courier or self._rules.mode is Mode.PIN_FACE
+
+    def _hand_to_enrolment(self, attempt: _Transaction, cardholder: Cardholder) -> None:
         if reason := self.enrolments.barrier(cardholder):
             self._decide(attempt, reason)
-            return
-        self._attempt = None
-        self.enrolments.begin_by_card(next(self._numbers), card, cardholder)
-        if attempt.pin:  # It was typed while the card was being looked up.
-            self.enrolments.take_digits(attempt.pin)
+        else:
+            self._attempt = None
+            self.enrolments.begin(next(self._numbers), cardholder, attempt.card, attempt.pin)
 
     def _confirm(self, attempt: _Transaction, found: ev.LookUpResult) -> Denial | None:
         before, cardholder = attempt.cardholder, found.cardholder

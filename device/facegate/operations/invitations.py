@@ -4,8 +4,10 @@
 """
 
 import secrets
+import textwrap
+from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TextIO
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,9 +16,11 @@ from facegate import site_time
 from facegate.access.commands import Enrol
 from facegate.access.prompts import guidance
 from facegate.access.reasons import Denial, explain
+from facegate.access.rules import LONG_CODE_DIGITS
 from facegate.errors import FacegateError, Refusal
 from facegate.fleet import FleetError
 from facegate.fleet.hub.registry import Registry
+from facegate.formats.csv_io import write_table
 from facegate.formats.moments import show_moment
 from facegate.operations.access import AccessCheck
 from facegate.operations.faces import FIRST_FACE
@@ -25,8 +29,8 @@ from facegate.operations.paired_doors import send
 from facegate.operations.people import consent_state
 from facegate.operations.roles import RECEPTION
 from facegate.operations.site_doors import find_door, site_doors
-from facegate.records import Details, PeopleError, Person, Roster
-from facegate.records.faces.enrolment_review import end_invitation, lapsed
+from facegate.records import PeopleError, Person, Roster
+from facegate.records.faces.enrolment_review import beyond_reception, end_invitation, lapsed
 from facegate.records.faces.invitation import (
     ATTENDED_SECONDS,
     DELIVERY_SECONDS,
@@ -34,7 +38,8 @@ from facegate.records.faces.invitation import (
     Invitation,
     Mode,
 )
-from facegate.records.person import new_id
+from facegate.records.person import Kind, fold, new_id
+from facegate.records.pins import hashed
 from facegate.records.retention import DAY
 from facegate.records.versions import require_current
 
@@ -43,8 +48,8 @@ State = Literal["waiting", "posing", "enrolled", "ended"]
 CODE_DIGITS = 8
 DEFAULT_DAYS, MAX_DAYS = 3, 30
 INSTRUCTIONS = (
-    "At the door, they present their card and type the code, then #. To agree to their face being "
-    "used they press 1, then #, and look at the camera."
+    "At the door, they present their card if they have one, and type the code, then #. To agree to "
+    "their face being used they press 1, then #, and look at the camera."
 )
 
 _ENDINGS: dict[str, str] = {
@@ -88,6 +93,29 @@ class EnrolmentCode(NamedTuple):
     code: str
     expires: float
 
+    @property
+    def shown(self) -> str:
+        """A long code is in fours, which is easier to type, and which no spreadsheet rounds."""
+        return " ".join(textwrap.wrap(self.code, 4)) if len(self.code) > CODE_DIGITS else self.code
+
+
+class Batch(NamedTuple):
+    """The codes that were made together, and who was left out, with why."""
+
+    codes: list[EnrolmentCode]
+    left_out: list[tuple[Person, str]]
+
+    def write_csv(self, stream: TextIO) -> None:
+        """One row for each person, for a mail merge."""
+        header = "name", "external_id", "code", "expires", "needs_card", "left_out"
+        rows = []
+        for each in self.codes:
+            person, until = each.person, show_moment(each.expires)
+            card = "yes" if person.cards else "no"
+            rows.append((person.name, person.external_id, each.shown, until, card, ""))
+        rows += [(p.name, p.external_id, "", "", "", why) for p, why in self.left_out]
+        write_table(stream, header, rows)
+
 
 @operation("invitations.issue", FIRST_FACE, locked=False)
 def issue(
@@ -100,62 +128,63 @@ def issue(
     seen: str | None = None,
 ) -> EnrolmentCode:
     """Give someone, by name or ID, a one-time code in place of any earlier invitation."""
-    roster.site.date_restore()
-    now = site_time.now()
-    expires = now + DEFAULT_DAYS * DAY if expires is None else expires
-    if not now < expires <= now + MAX_DAYS * DAY:
-        raise PeopleError(f"a code expires within the next {MAX_DAYS} days", "choose another time")
-    code = f"{secrets.randbelow(10**CODE_DIGITS):0{CODE_DIGITS}}"
-    code_hash = roster.pins.hash(code)
+    expires, has_card = _expiry(roster, expires), bool(roster.named(name).cards)
+    code = _new_code(CODE_DIGITS if has_card else LONG_CODE_DIGITS)
+    code_hash = hashed(code, roster.pins.own_key())
     with roster.vault.transaction():
-        person = _invitable(roster, name, seen)
-        if roster.has_usable_template(person):
-            raise PeopleError(f"{person.name} is already enrolled", "delete their face first")
-        if person.face_exempt:
-            raise PeopleError(f"{person.name} comes in without a face", "end the exemption first")
-        if not person.cards:
-            raise PeopleError(f"{person.name} has no card to enrol with", "give them one first")
-        invitation = Invitation(
-            id=new_id(),
-            issuer=actor,
-            issued=now,
-            expires=expires,
-            code_hash=code_hash,
-            allow_duplicate=allow_duplicate,
-        )
-        return EnrolmentCode(_store(roster, person, invitation), code, expires)
+        person = _invitable(roster, roster.named(name), seen)
+        _require_first_face(roster, person)
+        terms = {"code_hash": code_hash, "alone": not has_card, "allow_duplicate": allow_duplicate}
+        return EnrolmentCode(_invite(roster, person, actor, expires, **terms), code, expires)
 
 
-def invite_to_door(
+@operation("invitations.issue_many", RECEPTION, locked=False)
+def issue_many(
     roster: Roster,
-    name: str,
-    door_id: str,
+    names: Sequence[str] | None = None,
     *,
     actor: str,
-    mode: Mode,
-    consent: date | None,
-    allow_duplicate: bool,
-    seen: str | None,
-) -> Invitation:
-    """Store the invitation of an enrolment that a manager is about to start."""
-    roster.site.date_restore()
-    now = site_time.now()
-    details: Details = {"consent": consent} if consent else {}
-    with roster.vault.transaction():
-        person = _invitable(roster, name, seen)
-        roster.check_enrolment(person.id, mode, details)
-        invitation = Invitation(
-            id=new_id(),
-            issuer=actor,
-            issued=now,
-            expires=now + ATTENDED_SECONDS,
-            door=door_id,
-            mode=mode,
-            consent=consent,
-            allow_duplicate=allow_duplicate,
-        )
-        _store(roster, person, invitation)
-    return invitation
+    group: str | None = None,
+    expires: float | None = None,
+    renew: bool = False,
+) -> Batch:
+    """Give a long code to each of these people, or else to each member who has no face.
+
+    It undoes no withdrawal or deletion. Without `renew`, it replaces no code that still works.
+    """
+    until, key = _expiry(roster, expires), roster.pins.own_key()
+    if names is None:
+        members = (p for p in roster.all() if p.kind is Kind.MEMBER and p.owner is None)
+        chosen = [p for p in members if not (p.has_template or p.face_exempt)]
+    else:
+        chosen = list(map(roster.named, names))
+    codes = {
+        person.id: _new_code(LONG_CODE_DIGITS)
+        for person in chosen
+        if group is None or fold(group) in person.groups
+    }
+    hashes = {person_id: hashed(code, key) for person_id, code in codes.items()}
+
+    def invite() -> Batch:
+        batch = Batch([], [])
+        for person in filter(None, map(roster.get, codes)):
+            try:
+                _require_first_face(roster, _invitable(roster, person, None))
+                if beyond_reception(roster, person, False):
+                    raise PeopleError("they have had a face, or have withdrawn consent")
+                if not renew and (now := status(roster, person)) and now.state != "ended":
+                    raise PeopleError("their earlier invitation still works")
+            except PeopleError as error:
+                batch.left_out.append((person, error.cause))
+            else:
+                terms = {"code_hash": hashes[person.id], "alone": not person.cards}
+                invited = _invite(roster, person, actor, until, **terms)
+                batch.codes.append(EnrolmentCode(invited, codes[person.id], until))
+        return batch
+
+    if not codes:
+        raise PeopleError("nobody there is waiting to enrol", "add them first, or check the group")
+    return roster.vault.run_long(invite)
 
 
 @operation(
@@ -198,19 +227,14 @@ def start(
             raise FleetError(f"two machines answer as {chosen.name}", "pair each again")
         if registry.on_hold(registry.paired()):
             raise FleetError("this hub is on hold", "`facegate fleet status` says why")
-        earlier = (person := roster.named(name)).invitation
+        earlier = (person := _invitable(roster, roster.named(name), seen)).invitation
         if (now := status(roster, person)) and now.state == "posing":
             raise FleetError(f"they are being enrolled at {now.door}", "wait, or cancel that")
-        invitation = invite_to_door(
-            roster,
-            person.id,
-            chosen.id,
-            actor=actor,
-            mode=mode,
-            consent=consent,
-            allow_duplicate=allow_duplicate,
-            seen=seen,
-        )
+        roster.check_enrolment(person.id, mode, {"consent": consent} if consent else {})
+        expires = _expiry(roster, site_time.now() + ATTENDED_SECONDS)
+        terms = {"mode": mode, "consent": consent, "allow_duplicate": allow_duplicate}
+        invitation = _invite(roster, person, actor, expires, door=chosen.id, **terms).invitation
+    assert invitation
     try:
         order = Enrol(person.id, invitation.id, actor=actor)
         send(roster, [chosen.id], order)[0].require()
@@ -237,7 +261,8 @@ def status(roster: Roster, person: Person) -> InvitationStatus | None:
         state, message = "ended", _ENDINGS.get(reason, "the door's samples could not be used")
         if reason in _AT_THE_DOOR and reason not in _ENDINGS:
             message = explain(reason)
-        if _may_yet_arrive(roster, invitation, now) and reason == Ending.EXPIRED:
+        recent = invitation.code_hash and now < invitation.expires + DELIVERY_SECONDS
+        if reason == Ending.EXPIRED and recent and Registry(roster).paired():
             message += ", but a face that an offline door took in time can still arrive"
     elif door:
         posing = door.health.state.enrolment if door.health.state else None
@@ -257,10 +282,10 @@ def status(roster: Roster, person: Person) -> InvitationStatus | None:
     )
 
 
-def listing(roster: Roster) -> list[InvitationStatus]:
-    """The invitations that are open, or have ended without a face and not been cancelled."""
-    found = filter(None, (status(roster, person) for person in roster.store.invited()))
-    return sorted(found, key=lambda each: each.expires)
+def listing(roster: Roster, ids: Iterable[str]) -> list[InvitationStatus]:
+    """How these people's invitations stand. `PersonStore.invited` gives the IDs worth listing."""
+    people = filter(None, map(roster.store.readable, ids))
+    return list(filter(None, (status(roster, person) for person in people)))
 
 
 def caveats(roster: Roster, person: Person) -> list[str]:
@@ -283,11 +308,6 @@ def _asking(prompt: str | None) -> str:
         return "the door is guiding them"
 
 
-def _may_yet_arrive(roster: Roster, invitation: Invitation, now: float) -> bool:
-    recent = invitation.code_hash and now < invitation.expires + DELIVERY_SECONDS
-    return bool(recent and Registry(roster).paired())
-
-
 def _take_back(
     roster: Roster, person_id: str, failed: Invitation, earlier: Invitation | None
 ) -> None:
@@ -300,8 +320,27 @@ def _take_back(
             roster.store.put(replace(person, invitation=code or now.ended(Ending.NOT_STARTED)))
 
 
-def _invitable(roster: Roster, name: str, seen: str | None) -> Person:
-    roster.require_own(person := roster.named(name))
+def _expiry(roster: Roster, asked: float | None) -> float:
+    roster.site.date_restore()
+    now = site_time.now()
+    if asked is not None and not now < asked <= now + MAX_DAYS * DAY:
+        raise PeopleError(f"a code expires within the next {MAX_DAYS} days", "choose another time")
+    return asked or now + DEFAULT_DAYS * DAY
+
+
+def _new_code(digits: int) -> str:
+    return f"{secrets.randbelow(10**digits):0{digits}}"
+
+
+def _require_first_face(roster: Roster, person: Person) -> None:
+    if roster.has_usable_template(person):
+        raise PeopleError(f"{person.name} is already enrolled", "delete their face first")
+    if person.face_exempt:
+        raise PeopleError(f"{person.name} comes in without a face", "end the exemption first")
+
+
+def _invitable(roster: Roster, person: Person, seen: str | None) -> Person:
+    roster.require_own(person)
     require_current(seen, consent_state(roster, person), "their consent or face")
     if person.suspended:
         raise PeopleError(f"{person.name} is suspended", "lift that first")
@@ -312,9 +351,10 @@ def _invitable(roster: Roster, name: str, seen: str | None) -> Person:
     return person
 
 
-def _store(roster: Roster, person: Person, invitation: Invitation) -> Person:
-    roster.store.put(replace(person, invitation=replace(invitation, enrolled=person.enrolled)))
-    roster.vault.audit(
-        "invited", person=person.id, actor=invitation.issuer, by_code=invitation.door is None
-    )
+def _invite(roster: Roster, person: Person, actor: str, expires: float, **terms: Any) -> Person:
+    """Store a new invitation. `terms` are its other fields."""
+    terms |= {"issued": site_time.now(), "expires": expires, "enrolled": person.enrolled}
+    invitation = Invitation(id=new_id(), issuer=actor, **terms)
+    roster.store.put(replace(person, invitation=invitation))
+    roster.vault.audit("invited", person=person.id, actor=actor, by_code=invitation.door is None)
     return roster.require(person.id)

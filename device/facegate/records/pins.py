@@ -1,4 +1,4 @@
-"""PINs, kept as slow keyed hashes.
+"""PINs and codes, kept as slow keyed hashes.
 
 A PIN can claim an identity, so equal PINs must hash alike: the secret key is the only salt.
 """
@@ -6,12 +6,14 @@ A PIN can claim an identity, so equal PINs must hash alike: the secret key is th
 import hashlib
 import re
 
+from facegate.access.rules import LONG_CODE_DIGITS
 from facegate.records.person import PeopleError
 from facegate.records.table import Restore, Table
 from facegate.vault import Vault
 from facegate.vault.sealing import new_key
 
 _PIN = re.compile(r"[0-9]{4,12}")
+_TYPED = re.compile(rf"[0-9]{{4,{LONG_CODE_DIGITS}}}")
 _OWN = ""
 
 PIN_KEYS = Table("pin-key", bytes, Restore.PRESENT)  # By the machine that owns the people.
@@ -39,12 +41,14 @@ class Pins:
     def hash(self, pin: str) -> bytes:
         if not _PIN.fullmatch(pin):
             raise PeopleError("a PIN is 4 to 12 digits")
-        return _hash(pin, self.own_key())
+        return hashed(pin, self.own_key())
 
     def candidates(self, pin: str) -> list[bytes]:
-        """What this PIN hashes to under each key that is known here."""
-        return [_hash(pin, key) for key in self._keys.values()] if _PIN.fullmatch(pin) else []
+        """What this PIN or code hashes to under each key that is known here."""
+        return [hashed(pin, key) for key in self._keys.values()] if _TYPED.fullmatch(pin) else []
 
 
-def _hash(pin: str, key: bytes) -> bytes:
-    return hashlib.scrypt(pin.encode(), salt=key, n=2**14, r=8, p=1, dklen=32)
+def hashed(digits: str, key: bytes) -> bytes:
+    """A long code's own length makes guessing slow, so it has a hash that suits thousands."""
+    cost = 2**7 if len(digits) == LONG_CODE_DIGITS else 2**14
+    return hashlib.scrypt(digits.encode(), salt=key, n=cost, r=8, p=1, dklen=32)

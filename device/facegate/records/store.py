@@ -89,12 +89,9 @@ class PersonStore:
         """Every visitor and courier whose record can be read, in the order of `_turn`."""
         return sorted(filter(None, map(self.readable, self._people.names(_VISITOR))), key=_turn)
 
-    def invited(self) -> list[Person]:
-        """Everyone whose invitation to enrol is `listed`."""
-        return list(filter(None, map(self.readable, self._people.names(_INVITED))))
-
-    def any_invited(self) -> bool:
-        return bool(self._people.names(_INVITED))
+    def invited(self) -> list[str]:
+        """The IDs, in order, of everyone whose invitation to enrol is `listed`."""
+        return sorted(self._people.names(_INVITED))
 
     def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
         """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
@@ -141,6 +138,8 @@ class PersonStore:
         keys = index_keys.every(person) + [_VISITOR] * bool(person.visit)
         keys += [f"every-door:{group}" for group in person.groups if person.every_door]
         keys += [_INVITED] * bool(person.invitation and person.invitation.listed)
+        if (invited := person.invitation) and invited.alone and invited.code_hash:
+            keys += [index_keys.pin(invited.code_hash)] * (not person.cards)
         self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:
             self._templates.put(person.id, template)

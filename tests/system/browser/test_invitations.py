@@ -1,5 +1,7 @@
 """An enrolment code in a real browser."""
 
+import csv
+
 from facegate.access.messages import LookUp
 from facegate.daemon.door.lookup import look_up
 from facegate.operations import bundles
@@ -26,3 +28,35 @@ def test_a_code_is_made_listed_and_cancelled(office, page, inspect, verifier):
     inspect("invited")
     act(page, f"Cancel the invitation of {HOSTILE}")
     assert not look_up(office.roster, LookUp(1, card="77", code=code)).pin_right
+
+
+def test_many_codes_are_downloaded_and_then_listed(office, page, inspect, verifier):
+    bundles.install(office.roster, verifier.bundle, actor="test")
+    for name in (HOSTILE, "Ben Sample"):
+        office.roster.add({"name": name}, actor="test")
+    visit(page, "People")
+    visit(page, "Invitations")
+    with page.expect_download() as download:
+        press(page, "Make the codes")
+    rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    found = [office.roster.by_pin(row["code"].replace(" ", "")).name for row in rows]
+    assert found == [row["name"] for row in rows] == [HOSTILE, "Ben Sample"]
+    shows(page, "Their code works until")
+    visit(page, "Ben Sample")
+    visit(page, "Enrol their face")
+    page.get_by_text("Let them enrol themselves").click()
+    press(page, "Make a code")
+    shows(page, "they press 1")
+    inspect("long-code")
+
+
+def test_cancel_ends_an_enrolment_at_the_camera(site, signed_in, page, faces):
+    ada = site.roster.add({"name": "Ada Sample"}, actor="test")
+    site.show(None)
+    page.goto(f"{site.url}/people/{ada.id}/face")
+    with page.expect_response("**/face/camera"):
+        press(page, "Start")
+    visit(page, "Cancel")
+    site.show(faces[1][0])  # Someone else steps up, and stays for longer than an enrolment takes.
+    page.wait_for_timeout(35_000)
+    assert not site.roster.require(ada.id).has_template

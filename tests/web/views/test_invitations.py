@@ -19,7 +19,6 @@ def ada(console, verifier):
 
 def test_reception_issues_lists_and_cancels_a_code(console, ada):
     sam = Console(console.roster, "sam", Role.RECEPTION)
-    assert "Invitations" not in sam.text("/people")
     assert "paired door" not in sam.text(f"{ada}/face")
     form = sam.form(f"{ada}/face", f"{ada}/invitation")
     [code] = re.findall(r"<code>(\d{8})<", sam.post(f"{ada}/invitation", until="1d", **form).text)
@@ -45,6 +44,20 @@ def test_a_hub_offers_its_doors_and_says_when_one_does_not_start(console, ada, t
     assert "At a paired door Lab" in console.text(f"{ada}/face")
     assert "Lab has not confirmed" in console.refusal(f"{ada}/face/door", 503, door="Lab")
     assert "At Lab , not enrolled. The door did not start it" in console.text(ada)
+
+
+def test_many_are_invited_from_the_console_and_the_api(console, ada):
+    for number in range(51):
+        console.add(f"Member {number}", groups=["gym"], external_id=f"m{number}")
+    sheet = console.post("/invitations", group="gym", until="1d").text
+    assert len(re.findall(r"(?:\d{4} ){3}\d{4}", sheet)) == 51
+    assert console.text("/invitations").count("Their code works") == 50
+    assert console.text("/invitations", start=50).count("Their code works") == 1
+    assert "still works" in console.refusal("/invitations", group="gym")
+    api = Api(console)
+    made, kept = api("POST", "/invitations", {"people": ["m1", "Ada Sample"]}, 201)["people"]
+    assert (len(made["code"]), kept["external_id"], kept["code"]) == (16, "m1", None)
+    api("POST", "/invitations", {"people": []}, 422)
 
 
 def test_the_rest_api(console, ada):

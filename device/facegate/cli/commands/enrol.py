@@ -1,6 +1,7 @@
 """`facegate enrol`: a face, from photos or from the camera."""
 
 import argparse
+import signal
 import time
 from typing import Annotated
 
@@ -79,7 +80,7 @@ def _at_door(roster: Roster, args: argparse.Namespace, actor: str) -> None:
     if args.photos or set(details) - {"consent"} or details.get("consent", True) is None:
         raise FacegateError(
             "--door takes no photos, and no details but the date of consent",
-            "set those first, with `facegate people add` or `facegate people set`",
+            "set those first, with `facegate people add` or `facegate people edit`",
         )
     person = invitations.start(
         roster,
@@ -90,11 +91,16 @@ def _at_door(roster: Roster, args: argparse.Namespace, actor: str) -> None:
         consent=details.get("consent"),
         allow_duplicate=args.allow_duplicate,
     )
+    endings = signal.SIGHUP, signal.SIGTERM  # A closed terminal cancels it, as Ctrl-C does.
+    before = [signal.signal(each, signal.default_int_handler) for each in endings]
     try:
         person = _follow_door(roster, person)
     except KeyboardInterrupt:
         invitations.cancel(roster, person.id, actor=actor)
         raise
+    finally:
+        for each, handler in zip(endings, before, strict=True):
+            signal.signal(each, handler)
     deadline = time.monotonic() + _SYNC_SECONDS
     while (access := AccessCheck(roster).of(person)).unheard and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)

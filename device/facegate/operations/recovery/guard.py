@@ -119,7 +119,8 @@ def keep_present(copy: Roster, present: Roster | None, made: float, *, actor: st
             last = _LastRestore(made, 0, held=frozenset(held))
         _LAST_RESTORE(copy).put(replace(last, revision=copy.revision))
     card_reads.erase(copy)
-    now, invitations = site_time.now(), (person.invitation for person in copy.store.invited())
+    now, invited = site_time.now(), map(copy.store.readable, copy.store.invited())
+    invitations = (person.invitation for person in invited if person)
     kept.void_codes = sum(bool(p.courier) and not p.visit_over(now) for p in copy.store.visitors())
     kept.void_codes += sum(not i.ending and i.expires > now for i in invitations if i)
     return kept

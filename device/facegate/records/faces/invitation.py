@@ -44,6 +44,7 @@ class Invitation(Struct, frozen=True, omit_defaults=True, kw_only=True):
     issued: float
     expires: float
     code_hash: bytes | None = None
+    alone: bool = False  # Whether the code works with no card, for as long as they hold none.
     door: str | None = None  # A paired door's ID.
     mode: Mode = "new"
     consent: date | None = None  # As the manager recorded it. With a code, the door asks.

@@ -7,13 +7,7 @@ from msgspec.structs import asdict
 
 from facegate.operations import invitations
 from facegate.operations.importing import people_sync
-from facegate.operations.invitations import (
-    InvitationStatus,
-    caveats,
-    listing,
-    start,
-    status,
-)
+from facegate.operations.invitations import InvitationStatus, caveats, listing, start, status
 from facegate.operations.roles import VIEWER
 from facegate.web.context import actor, site
 from facegate.web.rest.faces import CameraEnrolment
@@ -66,6 +60,34 @@ class InvitationCode(Struct):
     invitation: InvitationView
 
 
+class NewInvitations(RequestData):
+    """`people` are IDs, external IDs or names. By default, it is every member who has no face.
+
+    `group` narrows that. `renew` also replaces the codes that still work.
+    """
+
+    people: list[Text] | None = None
+    group: Text | None = None
+    expires: Moment | UnsetType = UNSET
+    renew: bool = False
+
+
+class BatchEntry(Struct):
+    """One person's `code`, which is not shown again, or else why they were `left_out`."""
+
+    person: str
+    external_id: str | None
+    code: str | None = None
+    left_out: str | None = None
+
+
+class InvitationBatch(Struct):
+    """The codes that were made together."""
+
+    people: list[BatchEntry]
+    instructions: str = invitations.INSTRUCTIONS
+
+
 class DoorEnrolment(CameraEnrolment, kw_only=True):
     """A request to enrol someone at a door's camera.
 
@@ -78,10 +100,27 @@ class DoorEnrolment(CameraEnrolment, kw_only=True):
 @routes.add("GET", "/invitations", VIEWER)
 def list_invitations(query: InvitationQuery) -> InvitationPage:
     """List the invitations that are open or have failed, in order of their people's IDs."""
-    found = sorted(listing(site().roster), key=lambda each: each.person)
-    rest = [each for each in found if each.person > (query.cursor or "")]
-    page = [_view(each) for each in rest[: query.limit]]
-    return InvitationPage(page, page[-1].person if len(rest) > len(page) else None)
+    rest = [each for each in site().roster.store.invited() if each > (query.cursor or "")]
+    page = list(map(_view, listing(site().roster, rest[: query.limit])))
+    return InvitationPage(page, rest[query.limit - 1] if len(rest) > query.limit else None)
+
+
+@routes.add("POST", "/invitations", invitations.issue_many, status=201, megabytes=4)
+def issue_invitations(body: NewInvitations) -> InvitationBatch:
+    """Issue a one-time code to each of many people."""
+    expires = None if body.expires is UNSET else body.expires.timestamp()
+    codes, left_out = invitations.issue_many(
+        site().roster,
+        body.people,
+        actor=actor(),
+        group=body.group,
+        expires=expires,
+        renew=body.renew,
+    )
+    made = [BatchEntry(person.id, person.external_id, code) for person, code, _ in codes]
+    return InvitationBatch(
+        made + [BatchEntry(p.id, p.external_id, None, why) for p, why in left_out]
+    )
 
 
 @routes.add("POST", "/people/<person_id>/invitation", invitations.issue, status=201)

@@ -1,6 +1,8 @@
 """One-time enrolment codes, and enrolling at a paired door's camera."""
 
-from flask import render_template
+import io
+
+from flask import Response, render_template
 from werkzeug.wrappers import Response as Redirect
 
 from facegate import site_time
@@ -10,9 +12,12 @@ from facegate.operations import invitations
 from facegate.operations.invitations import caveats, listing, start
 from facegate.operations.roles import VIEWER
 from facegate.web.context import actor, site
-from facegate.web.forms import done, field, find_person, seen, ticked
+from facegate.web.errors import WebError
+from facegate.web.forms import done, download, field, find_person, number_field, seen, ticked
 from facegate.web.pages import Pages
 from facegate.web.wording import sentence
+
+_PAGE = 50
 
 routes = Pages("invitations")
 routes.derive(
@@ -22,7 +27,24 @@ routes.derive(
 
 @routes.page("/invitations", VIEWER)
 def index() -> str:
-    return render_template("invitations.html", invitations=listing(site().roster))
+    roster, first = site().roster, number_field("start") or 0
+    ids = roster.store.invited()
+    shown = listing(roster, ids[first:][:_PAGE])
+    page = {"start": first, "size": _PAGE, "total": len(ids)}
+    return render_template("invitations.html", invitations=shown, groups=roster.groups(), **page)
+
+
+@routes.form("/invitations", invitations.issue_many)
+def issue_many() -> Response:
+    group, renew = field("group") or None, ticked("renew")
+    batch = invitations.issue_many(
+        site().roster, actor=actor(), group=group, expires=_expires(), renew=renew
+    )
+    if not batch.codes:
+        person, why = batch.left_out[0]
+        raise WebError(f"everyone was left out. For {person.name}, the reason is that {why}")
+    batch.write_csv(text := io.StringIO())
+    return download(text.getvalue().encode("utf-8-sig"), "invitations", "csv", "text/csv")
 
 
 @routes.form("/people/<person_id>/invitation", invitations.issue)
@@ -32,13 +54,13 @@ def issue(person_id: str) -> str:
         roster,
         find_person(person_id).id,
         actor=actor(),
-        expires=parse_end(until, site_time.now()) if (until := field("until")) else None,
+        expires=_expires(),
         allow_duplicate=ticked("allow_duplicate"),
         seen=seen(),
     )
     advice = [invitations.INSTRUCTIONS, *map(sentence, caveats(roster, issued.person))]
     title = f"The code for {issued.person.name}, until {show_moment(issued.expires)}"
-    return render_template("secret.html", title=title, secret=issued.code, advice=" ".join(advice))
+    return render_template("secret.html", title=title, secret=issued.shown, advice=" ".join(advice))
 
 
 @routes.form("/people/<person_id>/face/door", start)
@@ -54,3 +76,7 @@ def at_door(person_id: str) -> Redirect:
         seen=seen(),
     )
     return done("The door has started. Follow it below.", "people.show", person_id=person_id)
+
+
+def _expires() -> float | None:
+    return parse_end(until, site_time.now()) if (until := field("until")) else None

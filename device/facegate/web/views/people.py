@@ -61,7 +61,6 @@ def index() -> str:
         text=text,
         group=group,
         groups=roster.groups(),
-        invited=roster.store.any_invited(),
         start=start,
         size=PAGE,
     )
