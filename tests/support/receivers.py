@@ -75,6 +75,12 @@ def receiver(pem=None):
 
 @pytest.fixture
 def mail():
+    with mail_server() as mail:
+        yield mail
+
+
+@contextmanager
+def mail_server():
     """`inbox` is each message that it took. It answers with `reply`."""
 
     async def take(server, session, envelope):

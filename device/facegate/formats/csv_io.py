@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import TextIO
 
 from facegate.errors import FacegateError
@@ -93,12 +93,12 @@ def fold_heading(heading: str) -> str:
 def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV in which text stays text when a spreadsheet opens it."""
     writer = csv.writer(stream)
-    writer.writerow(map(_guard, header))
-    writer.writerows(map(_guard, row) for row in rows)
+    writer.writerows(map(_guarded, chain([header], rows)))
 
 
-def _guard(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _guarded(row: Iterable[object]) -> list[object]:
+    # No formula starts with a character that sorts after "@", which spares most cells the pattern.
+    return [f"'{c}" if isinstance(c, str) and c < "A" and _FORMULA.match(c) else c for c in row]
 
 
 def _clean(cell: str) -> str:

@@ -154,6 +154,19 @@ class AuditLog:
         """The kinds of event that the log holds."""
         return self._database.distinct("entries", "event")
 
+    def times_by_person(
+        self, only: LogFilter, *, without: str
+    ) -> Callable[[str], list[tuple[float, str]]]:
+        """A look-up of a person's times and events, by time, leaving out those with some detail.
+
+        It is for reports on millions of entries, so it checks no MACs.
+        """
+        sql = f"""SELECT time, event FROM entries INDEXED BY entries_by_person
+            WHERE person = ? AND sequence BETWEEN ? AND ? AND time >= ? AND time < ?
+                AND event IN ({_marks(only.events)}) AND NOT instr(details, ?)"""
+        values = *self._bounds(only), *_times(only), *only.events, f'"{without}":'
+        return lambda person: sorted(self._database.run(sql, person, *values))
+
     def own_door(self) -> str:
         """What to call this machine's door: its name when it last started, or the host's."""
         name = self._database.value(

@@ -1,0 +1,83 @@
+"""Attendance and the roll call through each interface, for 5,000 people and ten times that.
+
+Each person comes in and leaves on five days in seven, and a tenth work nights. The log holds the
+month that is asked for and the week before it, and each passage has its door opening and closing.
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from benchmarks.report import table
+from facegate.formats.dates import midnight, today
+from facegate.operations.roles import Role
+from facegate.vault import LogEntry
+from tests.support.rest import Api
+from tests.support.state import fill_people, new_roster
+from tests.support.web import Console
+
+DAYS = 30
+
+
+def fill(roster, people):
+    rng, ids = random.Random(people), fill_people(roster, people)
+    roster.vault.log.set_limit(10**8)
+    for ago in range(DAYS + 6, -1, -1):
+        start, entries = midnight(today(), -ago), []
+        for number, person in enumerate(ids):
+            if (number + ago) % 7 < 5:
+                came = start + ((21 if number % 10 == 0 else 7) + 2 * rng.random()) * 3600
+                details = {"door": "Front"}
+                granted = details | {"factors": "card+face", "score": rng.random()}
+                entries.append(LogEntry("granted", person, "door", granted, came))
+                entries.append(LogEntry("left", person, "door", details, came + 30_000))
+                for after, event in (2, "door_open"), (5, "door_closed"):
+                    entries.append(LogEntry(event, None, "door", details, came + after))
+                    entries.append(LogEntry(event, None, "door", details, came + 30_000 + after))
+        roster.vault.log.extend(sorted(entries, key=lambda entry: entry.time))
+
+
+def jobs(roster):
+    since = str(today() - timedelta(DAYS - 1))
+    console = Console(roster)
+    api = Api(console, Role.VIEWER)
+
+    def command(*arguments):
+        line = [sys.executable, "-m", "facegate", "--state", roster.state, *arguments]
+        subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
+
+    def every_page():
+        cursor = ""
+        while cursor is not None:
+            cursor = api("GET", "/attendance", since=since, cursor=cursor)["cursor"]
+
+    yield "`attendance --csv`, a month", partial(command, "attendance", "--since", since, "--csv")
+    yield "`attendance`, a month", partial(command, "attendance", "--since", since)
+    yield "REST: a month, every page", every_page
+    yield "Console: a month, one page", partial(console.page, f"/attendance?since={since}")
+    yield "Console: export a month", lambda: console.post("/attendance/export", since=since).data
+    yield "`roll-call`", partial(command, "roll-call")
+    yield "REST: the roll call", partial(api, "GET", "/roll-call")
+    yield "Console: the roll call", partial(console.page, "/roll-call")
+
+
+def main():
+    sizes, rows = [int(size) for size in sys.argv[1:]] or [5_000, 50_000], {}
+    for people in sizes:
+        with tempfile.TemporaryDirectory() as folder, new_roster(Path(folder, "state")) as roster:
+            fill(roster, people)
+            for label, job in jobs(roster):
+                start = time.perf_counter()
+                job()
+                rows.setdefault(label, []).append(f"{time.perf_counter() - start:.2f}")
+    header = ["Seconds", *(f"{people:,} people" for people in sizes)]
+    table(header, ([label, *seconds] for label, seconds in rows.items()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""Who was here, and who probably still is."""
+
+from datetime import date
+
+from facegate.operations.reports import attendance
+from facegate.web.context import actor, site
+from facegate.web.rest.routing import RequestData, Routes
+
+routes = Routes("rest_attendance")
+routes.derive("GET", "/roll-call", attendance.roll_call, "roll_call")
+
+_PAGE = 5000
+
+
+class AttendanceQuery(RequestData, kw_only=True):
+    since: date
+    until: date | None = None
+    q: str = ""
+    cursor: str = ""
+
+
+@routes.add("GET", "/attendance", attendance.attendance)
+def list_attendance(query: AttendanceQuery) -> attendance.Attendance:
+    """List each person's first and last time for each day, about 5,000 days at a time.
+
+    `until` is included, and is today by default. `q` finds people by name, card or external ID.
+    """
+    period = attendance.Period(query.since, query.until, query.q)
+    return attendance.attendance(site().roster, period, query.cursor, _PAGE, actor=actor())
