@@ -71,7 +71,7 @@ class Delivery:
 
     def _send_new(self, roster: Roster) -> None:
         audit, now = roster.vault.log, site_time.now()
-        after = messages.resume_after(audit, self.progress)
+        after = self.progress.new_after(audit)
         recent = sum(0 <= now - when < BURST_SECONDS for when in self.progress.sent)
         held = self.feed == "alerts" and recent >= BURST
         if held and not any(map(self._is_urgent, audit.entries(self._only, after=after))):

@@ -8,6 +8,7 @@ from facegate.alerts import AlertError
 from facegate.records import Roster
 from facegate.records.person import fold
 from facegate.records.table import Restore, Table
+from facegate.vault.audit_log import AuditLog
 
 Feed = Literal["alerts", "events"]  # Each goes in messages of its own.
 Span = tuple[int, int]  # The log's entries after one sequence number, up to and with another.
@@ -48,6 +49,10 @@ class DeliveryProgress(msgspec.Struct, frozen=True):
     failed: float = 0.0
     problem: str | None = None
     unsent: tuple[Span, ...] = ()
+
+    def new_after(self, log: AuditLog) -> int:
+        rewound = log.rewound_to(self.sequence, self.time)
+        return self.sequence if rewound is None else rewound
 
 
 DESTINATIONS = Table("alert-destination", Destination, Restore.PRESENT)

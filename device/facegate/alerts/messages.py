@@ -1,7 +1,6 @@
 """Which log entries are alerts, how urgent each is, and what it says."""
 
 import hashlib
-import math
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any
@@ -9,11 +8,10 @@ from typing import Any
 import msgspec
 
 from facegate.access.reasons import Alarm
-from facegate.alerts.destinations import ALL, DeliveryProgress, Destination, Feed
+from facegate.alerts.destinations import ALL, Destination, Feed
 from facegate.formats.moments import local_time
 from facegate.records import Roster
 from facegate.vault import LogEntry, LogFilter
-from facegate.vault.audit_log import AuditLog
 
 
 class Urgency(IntEnum):
@@ -66,17 +64,6 @@ def urgency(event: str, reason: object) -> Urgency:
     if event == "alarm" and reason in _NO_FAULTS:
         return Urgency.IMMEDIATE
     return _ALERTS[event][1] if event in _ALERTS else Urgency.ROUTINE
-
-
-def resume_after(log: AuditLog, progress: DeliveryProgress) -> int:
-    """The sequence number after which entries are new to a destination."""
-    place, ends = (progress.sequence, progress.time), log.ends()
-    there = [(e.sequence, e.time) for e in log.page(before=progress.sequence + 1, limit=1)]
-    if there == [place] or 0 <= progress.sequence <= ends.base.sequence:
-        return progress.sequence
-    # The log has been restarted or replaced, so its numbers say nothing.
-    later = next(log.entries(LogFilter(since=math.nextafter(progress.time, math.inf))), None)
-    return later.sequence - 1 if later else ends.head.sequence
 
 
 def from_entries(

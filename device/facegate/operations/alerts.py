@@ -51,7 +51,7 @@ def status(roster: Roster) -> AlertStatus:
         waiting, sent, problem = 0, list[float](), None
         for feed in each.feeds:
             progress, only = store.progress(each, feed), messages.chosen(each, feed)
-            new = messages.resume_after(log, progress), log.last_sequence
+            new = progress.new_after(log), log.last_sequence
             for after, last in (*progress.unsent, new):
                 waiting += len(log.between(only, after + 1, last, _MAX_COUNTED - waiting))
             sent, problem = [*sent, *progress.sent], problem or progress.problem

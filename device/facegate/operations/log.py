@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Annotated, Any, TextIO
 
 import msgspec
 
@@ -33,10 +33,10 @@ verify = integrity.verify_log
 
 
 class LogLine(msgspec.Struct, frozen=True):
-    """An entry of the audit log, ready to show."""
+    """An entry of the audit log. `intact` is false if it is not what facegate wrote."""
 
     sequence: int
-    time: str  # ISO 8601, with the offset from UTC.
+    time: Annotated[str, msgspec.Meta(extra_json_schema={"format": "date-time"})]
     event: str
     person: str | None
     person_id: str | None

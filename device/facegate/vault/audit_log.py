@@ -5,6 +5,7 @@ pruning moves, and where it stops, so that cutting entries from either end shows
 An entry whose card has been erased keeps its MAC, and carries a second one over what is left.
 """
 
+import math
 import socket
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -145,6 +146,17 @@ class AuditLog:
     def between(self, only: LogFilter, first: int, last: int, limit: int) -> list[LogEntry]:
         """The oldest entries whose sequence numbers are from `first` to `last`."""
         return self._select(only, first, last, "ASC", limit)
+
+    def rewound_to(self, sequence: int, time: float) -> int | None:
+        """None if the log goes on from this entry, which a reader has had.
+
+        If it has been restarted or put back from a copy, the number after which entries are newer.
+        """
+        there = [entry.time for entry in self.between(EVERYTHING, sequence, sequence, 1)]
+        if there == [time] or 0 <= sequence <= self.ends().base.sequence:
+            return None
+        later = next(self.entries(LogFilter(since=math.nextafter(time, math.inf))), None)
+        return later.sequence - 1 if later else self.last_sequence
 
     @property
     def last_sequence(self) -> int:

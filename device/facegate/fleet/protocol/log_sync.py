@@ -1,6 +1,5 @@
 """Copies a door's log into the hub's. The hub's `LogCursor` says how far it has got."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -78,14 +77,7 @@ def _resume_at(log: AuditLog, cursor: LogCursor) -> int | None:
     for start in log.page(LogFilter(events=_RESTART_EVENTS), limit=1):
         if start.sequence <= cursor.sequence and start.time != cursor.era:
             return start.sequence - 1
-    if cursor.sequence <= log.ends().base.sequence:
-        return None
-    there = log.page(before=cursor.sequence + 1, limit=1)
-    if [(entry.sequence, entry.time) for entry in there] == [(cursor.sequence, cursor.time)]:
-        return None
-    # Put back from a copy of the folder or the card, which leaves no entry to say so.
-    later = next(log.entries(LogFilter(since=math.nextafter(cursor.time, math.inf))), None)
-    return later.sequence - 1 if later else log.last_sequence
+    return log.rewound_to(cursor.sequence, cursor.time)  # A copy leaves no entry to say so.
 
 
 def _logged(roster: Roster, entry: LogEntry) -> Logged:

@@ -4,7 +4,7 @@ A cursor names an entry by its sequence number and its time. So a log that was r
 restarted, whose numbers are used again, is never taken for the one that the reader was following.
 """
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from facegate.errors import FacegateError
 from facegate.operations.log import LogLine, lines
@@ -19,13 +19,15 @@ class CursorError(FacegateError):
     """The log does not continue from a cursor."""
 
 
-class Batch(NamedTuple):
-    lines: list[LogLine]
+class EventPage(Struct):
+    """Keep `cursor` for the next call. While `more` is true, call again at once."""
+
+    events: list[LogLine]
     cursor: str
     more: bool
 
 
-def after(roster: Roster, cursor: str | None, only: LogFilter, limit: int) -> Batch:
+def after(roster: Roster, cursor: str | None, only: LogFilter, limit: int) -> EventPage:
     """The next lines. With no cursor they are the first, and with `end` there are none."""
     log = roster.vault.log
     ends = log.ends()
@@ -39,7 +41,7 @@ def after(roster: Roster, cursor: str | None, only: LogFilter, limit: int) -> Ba
     last = min(end, start + _SCAN) if scans else end
     entries = log.between(only, start + 1, last, limit)
     reached = entries[-1].sequence if len(entries) == limit else last
-    return Batch(list(lines(roster, entries)), _cursor(roster, reached), reached < end)
+    return EventPage(list(lines(roster, entries)), _cursor(roster, reached), reached < end)
 
 
 def _cursor(roster: Roster, sequence: int) -> str:

@@ -1,8 +1,8 @@
 """The audit log, as a feed."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, UnsetType
 
 from facegate.operations.reports import event_feed
 from facegate.operations.roles import VIEWER
@@ -21,29 +21,6 @@ _Cursor = Annotated[
 ]
 
 
-class EventView(Struct):
-    """An entry of the log. `intact` is false if it is not what facegate wrote."""
-
-    sequence: int
-    time: Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
-    event: str
-    person: str | None
-    person_id: str | None
-    actor: str
-    details: dict[str, Any]
-    intact: bool
-    door: str
-    external_id: str | None
-
-
-class EventPage(Struct):
-    """Keep `cursor` for the next call. While `more` is true, call again at once."""
-
-    events: list[EventView]
-    cursor: str
-    more: bool
-
-
 class EventQuery(RequestData):
     cursor: _Cursor | UnsetType = UNSET
     limit: Limit = 100
@@ -57,7 +34,7 @@ class EventQuery(RequestData):
 
 
 @routes.add("GET", "/events", VIEWER)
-def list_events(query: EventQuery) -> EventPage:
+def list_events(query: EventQuery) -> event_feed.EventPage:
     """List events, oldest first.
 
     Following the cursor gives each event once, those that an offline door sends late included.
@@ -65,7 +42,4 @@ def list_events(query: EventQuery) -> EventPage:
     since, until = (None if t is UNSET else t.timestamp() for t in (query.since, query.until))
     kinds = tuple(filter(None, (query.event or "").replace(" ", "").split(",")))
     only = LogFilter(query.person_id or None, kinds, since, until, query.door or None)
-    lines, cursor, more = event_feed.after(site().roster, query.cursor or None, only, query.limit)
-    fields = EventView.__struct_fields__
-    events = [EventView(*(getattr(line, name) for name in fields)) for line in lines]
-    return EventPage(events, cursor, more)
+    return event_feed.after(site().roster, query.cursor or None, only, query.limit)
