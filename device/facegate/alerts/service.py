@@ -42,7 +42,7 @@ class AlertService:
         self._state = state
         self._stopping = False
         self._door_answered = self._stepped = self._changed = time.monotonic()
-        self._written = 0
+        self._seen: list[object] = []
         self._deliveries: dict[tuple[str, Feed], Delivery] = {}
         self._saved: dict[Delivery, DeliveryProgress] = {}
 
@@ -106,14 +106,15 @@ class AlertService:
             self.stop()  # Neither thread may go on without the other.
 
     def _follow(self) -> None:
-        """Step at each tick for a while after the log's files change, since a commit shows late."""
-        now, written = time.monotonic(), 0
+        """Step at each tick for a second after any change: a commit shows after its file does."""
+        now = time.monotonic()
+        seen: list[object] = [delivery.progress for delivery in self._deliveries.values()]
         for name in LOG_FILE, f"{LOG_FILE}-wal":
             with suppress(FileNotFoundError):
                 if (file := (self._state / name).stat()).st_size:  # Readers make an empty one.
-                    written += file.st_mtime_ns
-        if written != self._written:
-            self._written, self._changed = written, now
+                    seen.append(file.st_mtime_ns)
+        if seen != self._seen:
+            self._seen, self._changed = seen, now
         if now < self._changed + 1 or now >= self._stepped + _IDLE_TICK:
             self._stepped = now
             self.step()
