@@ -26,6 +26,7 @@ NEVER_STALE = {
     "alerts.add",
     "alerts.remove",
     "alerts.send_test",
+    "attendance.export",
     "door.lockdown",
     "damage.remove",
     "damage.repair",

@@ -44,6 +44,8 @@ _COMMANDS = {
     },
     "records and keys": {
         "log": "read, export and verify the audit log",
+        "attendance": "give each person's first and last time for each day",
+        "roll-call": "list who is probably inside",
         "backup": "write everything to one encrypted file",
         "nightly": "back up every night, to a USB stick or a mounted folder",
         "restore": "put a backup onto this machine",
@@ -58,6 +60,7 @@ _COMMANDS = {
     },
 }
 _MODULES = {"upgrade": "install", "uninstall": "install", "restore": "backup"}  # Else its own name.
+_MODULES["roll-call"] = "attendance"
 
 
 class _Command(argparse.ArgumentParser):
@@ -69,7 +72,7 @@ class _Command(argparse.ArgumentParser):
         if name := self.name:
             self.name = ""
             module = import_module(f"facegate.cli.commands.{_MODULES.get(name, name)}")
-            getattr(module, f"{name}_command")(self)
+            getattr(module, f"{name.replace('-', '_')}_command")(self)
         return super().parse_known_args(args, namespace)
 
 

@@ -23,6 +23,7 @@ _PHRASES = {
     "external_id": "External ID",
     "unlocked": "Unlocked remotely",
     "exit": "Exit button",
+    "left": "Card at the way out",
     "door_open": "Door opened",
     "lockdown": "Locked down",
     "command_unconfirmed": "Command not confirmed",
