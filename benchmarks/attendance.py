@@ -59,7 +59,7 @@ def jobs(roster):
     yield "`attendance --csv`, a month", partial(command, "attendance", "--since", since, "--csv")
     yield "`attendance`, a month", partial(command, "attendance", "--since", since)
     yield "REST: a month, every page", every_page
-    yield "Console: a month, one page", partial(console.page, f"/attendance?since={since}")
+    yield "Console: a month, one page", partial(console.page, "/attendance", since=since)
     yield "Console: export a month", lambda: console.post("/attendance/export", since=since).data
     yield "`roll-call`", partial(command, "roll-call")
     yield "REST: the roll call", partial(api, "GET", "/roll-call")

@@ -58,7 +58,8 @@ def test_an_operation_does_not_start_for_a_lesser_role(roster, role):
 def test_what_each_role_is_for():
     def changes(role):
         allowed = {name for name, run in every_operation().items() if roles.allows(role, run.grant)}
-        return allowed - {"door.status", "door.examine"}  # These only ask.
+        reports = {"attendance.read", "attendance.roll_call", "people.denials"}
+        return allowed - reports - {"door.status", "door.examine"}  # These only ask.
 
     assert changes(Role.VIEWER) == {"administrators.change_password"}
     assert {"door.unlock", "faces.enrol"} <= changes(Role.RECEPTION)

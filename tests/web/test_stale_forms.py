@@ -27,6 +27,7 @@ NEVER_STALE = {
     "alerts.remove",
     "alerts.send_test",
     "attendance.export",
+    "backups.back_up",
     "door.lockdown",
     "damage.remove",
     "damage.repair",

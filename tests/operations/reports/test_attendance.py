@@ -120,9 +120,9 @@ def test_each_interface_gives_attendance(roster, ann, monkeypatch):
     assert "too far" in cli.refused(*command, "--until", "9999-12-31")
 
     console = Console(roster)
-    page = console.page("/attendance?since=2027-10-04&until=2027-10-05")
+    page = console.page("/attendance", **period)
     assert "&lt;b&gt;Bob" in page
-    assert "06:00 next day" in page
+    assert "06:00</time> next day" in page
     assert console.post("/attendance/export", **period).text.splitlines()[1:] == written[1:]
 
     monkeypatch.setattr(rest, "_PAGE", 1)
