@@ -4,6 +4,7 @@ Each person comes in and leaves on five days in seven, and a tenth work nights. 
 month that is asked for and the week before it, and each passage has its door opening and closing.
 """
 
+import os
 import random
 import subprocess
 import sys
@@ -51,10 +52,13 @@ def jobs(roster):
         line = [sys.executable, "-m", "facegate", "--state", roster.state, *arguments]
         subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
 
+    def get(path, **query):
+        return api.client.get(f"/api/v1{path}", query_string=query).json
+
     def every_page():
         cursor = ""
         while cursor is not None:
-            cursor = api("GET", "/attendance", since=since, cursor=cursor)["cursor"]
+            cursor = get("/attendance", since=since, cursor=cursor)["cursor"]
 
     yield "`attendance --csv`, a month", partial(command, "attendance", "--since", since, "--csv")
     yield "`attendance`, a month", partial(command, "attendance", "--since", since)
@@ -62,8 +66,14 @@ def jobs(roster):
     yield "Console: a month, one page", partial(console.page, "/attendance", since=since)
     yield "Console: export a month", lambda: console.post("/attendance/export", since=since).data
     yield "`roll-call`", partial(command, "roll-call")
-    yield "REST: the roll call", partial(api, "GET", "/roll-call")
+    yield "REST: the roll call", partial(get, "/roll-call")
     yield "Console: the roll call", partial(console.page, "/roll-call")
+
+
+def timed(job):
+    start, used = time.perf_counter(), sum(os.times()[:4])
+    job()
+    return time.perf_counter() - start, sum(os.times()[:4]) - used
 
 
 def main():
@@ -72,10 +82,9 @@ def main():
         with tempfile.TemporaryDirectory() as folder, new_roster(Path(folder, "state")) as roster:
             fill(roster, people)
             for label, job in jobs(roster):
-                start = time.perf_counter()
-                job()
-                rows.setdefault(label, []).append(f"{time.perf_counter() - start:.2f}")
-    header = ["Seconds", *(f"{people:,} people" for people in sizes)]
+                elapsed, used = min(timed(job) for _ in range(3 if people <= 5_000 else 1))
+                rows.setdefault(label, []).append(f"{elapsed:.2f} ({used:.2f})")
+    header = ["Seconds elapsed (and of processor)", *(f"{people:,} people" for people in sizes)]
     table(header, ([label, *seconds] for label, seconds in rows.items()))
 
 

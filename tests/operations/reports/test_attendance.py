@@ -132,7 +132,7 @@ def test_each_interface_gives_attendance(roster, ann, monkeypatch):
     assert [day["person"] for day in first["days"] + second["days"]] == ["=<b>Bob", "Ann"]
     assert second["cursor"] is None
     roster.remove(ann.id, **ME)
-    assert "start again" in str(api("GET", "/attendance", status=400, cursor=ann.id, **period))
+    assert "start again" in str(api("GET", "/attendance", status=422, cursor=ann.id, **period))
 
 
 def test_the_roll_call_lists_who_was_last_seen_coming_in(roster, monkeypatch):
