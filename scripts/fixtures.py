@@ -19,6 +19,7 @@ from facegate.files import write_atomic
 from facegate_trainer.networks.sources import (
     DETECTOR,
     EMBEDDERS,
+    FIVE_POINTS,
     MESH,
     ModelError,
     download_release,
@@ -51,8 +52,8 @@ def models(extras):
     except ModelError as error:
         print(f"USING THE WEAKER dlib NETWORK, from PyPI: {error.cause}")
     else:
-        with suppress(ModelError):  # Its own tests are skipped without it.
-            fetch(MODELS, [EMBEDDERS["small"]])
+        with suppress(ModelError):  # Their own tests are skipped without them.
+            fetch(MODELS, [EMBEDDERS["small"], FIVE_POINTS])
 
 
 def choose_network():

@@ -36,7 +36,7 @@ def test_many_more_orders_of_events():
 
 def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkeypatch):
     """All is real but the clock, and that each face has been through the networks just once."""
-    monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
+    monkeypatch.setattr(Tracker, "observe", lambda _, sample, mesh: sample)
     member, stranger = ([verifier.sample(read_image(p)) for p in faces[n][:4]] for n in (2, 12))
     visits = itertools.cycle([("1", member), ("1", stranger), ("999", stranger), ("1", member)])
     with new_roster(tmp_path / "state", verifier.bundle) as roster:

@@ -6,6 +6,7 @@ from benchmarks import degrading
 from facegate import FaceError, Verifier, read_image
 from facegate.errors import Refusal
 from facegate.matching.extractor import load_finder
+from facegate.vision.mesh import Mesh
 from tests.support.faces import scene
 
 
@@ -72,3 +73,36 @@ def test_prints_and_screens_are_not_live(live_bundle_path, shared_data):
 
 def test_a_grey_photo_is_not_live(live_bundle_path, faces):
     assert not Verifier.load(live_bundle_path).sample(scene(faces[1][0])).live
+
+
+@pytest.fixture
+def mesh_runs(verifier, monkeypatch):
+    if "five-points" not in verifier.parts:
+        pytest.skip("the five-point network's weights are not in build/models")
+    runs, run = [], Mesh._run
+    monkeypatch.setattr(Mesh, "_run", lambda *given: runs.append(1) or run(*given))
+    return runs
+
+
+def test_a_plain_face_needs_the_mesh_only_to_be_enrolled(verifier, faces, mesh_runs):
+    frames = [scene(faces[1][3], seed) for seed in range(3)]
+    taken = list(verifier.track(frames))
+    assert not mesh_runs
+    exact = verifier.tracker().observe(frames[0], mesh=True)
+    assert len(mesh_runs) == 1
+    frames[0][:] = 0  # As a camera that reuses its buffer.
+    assert taken[0].quality.presence == exact.quality.presence
+    assert taken[0].box == pytest.approx(exact.box, abs=0.05 * exact.box.side)
+    assert taken[0].yaw == pytest.approx(exact.yaw, abs=6)
+    assert verifier.match(taken, verifier.enrol([verifier.sample(scene(faces[1][0]))]), False)
+
+
+@pytest.mark.parametrize("mask", [name for name in degrading.CONDITIONS if "mask" in name])
+def test_five_points_pass_no_masked_face(verifier, faces, mesh_runs, mask):
+    finder = load_finder(verifier.parts)
+    for frame in (scene(person[0]) for person in faces[:6]):
+        face = finder.find(frame)[0]
+        masked = degrading.CONDITIONS[mask](frame, face, None)
+        for last in None, face:
+            with pytest.raises(FaceError):
+                finder.track(masked, last, quick=True)

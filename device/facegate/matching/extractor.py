@@ -18,7 +18,8 @@ from facegate.vision.stopwatch import Stopwatch
 
 
 def load_finder(parts: BundleParts) -> FaceFinder:
-    return FaceFinder(Detector(parts.network("detector")), Mesh(parts.network("mesh")))
+    five_points = parts.network("five-points") if "five-points" in parts else None
+    return FaceFinder(Detector(parts.network("detector")), Mesh(parts.network("mesh"), five_points))
 
 
 def load_spoof_check(parts: BundleParts) -> SpoofCheck | None:
@@ -58,6 +59,7 @@ class FeatureExtractor:
         *,
         liveness: bool = True,
         photo: bool = False,
+        quick: bool = False,
         posters: Sequence[Box] = (),
         embed: FaceNetwork | None = None,
     ) -> tuple[Sample, Face]:
@@ -70,7 +72,7 @@ class FeatureExtractor:
         if photo:
             face, quality = self._finder.find(frame, stopwatch)
         else:
-            face, quality = self._finder.track(frame, last, stopwatch, posters)
+            face, quality = self._finder.track(frame, last, stopwatch, posters, quick)
         check, live = self.spoof_check if liveness else None, None
         if check and not face.upright:  # The spoof check knows only upright faces.
             check, live = None, 0.0

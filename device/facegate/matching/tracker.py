@@ -85,10 +85,10 @@ class Tracker:
         """The track of the face in view, or None once it has left."""
         return self._track if self._misses < LEFT_AFTER_FRAMES else None
 
-    def observe(self, frame: Image) -> Sample | FaceError:
-        """The next frame's sample, or why there is none."""
+    def observe(self, frame: Image, *, mesh: bool = False) -> Sample | FaceError:
+        """The next frame's sample, or why there is none. With `mesh`, its pose is exact."""
         frame = as_frame(frame)
-        seen = self._observe(frame)
+        seen = self._observe(frame, mesh)
         if self._own_frames and self._liveness:
             self.learn_doorway(frame, next(self._own_frames) / _FPS)
         return seen
@@ -133,13 +133,13 @@ class Tracker:
         self._misses += 1
         return FaceError(reason)
 
-    def _observe(self, frame: Image) -> Sample | FaceError:
+    def _observe(self, frame: Image, mesh: bool) -> Sample | FaceError:
         if reason := self._still_empty(frame):
             return self.miss(reason)
         if self._following or self.face is None or self._since_detection >= _DETECT_FRAMES:
             self.face, self._since_detection, self._following = None, 0, False
         try:
-            sample = self._sample(frame, liveness=self._liveness)
+            sample = self._sample(frame, liveness=self._liveness, quick=not mesh)
         except FaceError as error:
             return self._refuse(frame, error)
         scene = Scene.of(frame) if self._liveness else None
@@ -162,12 +162,12 @@ class Tracker:
         doorway, reason = self._empty
         return None if motion.moved(doorway, motion.subsample(frame)) else reason
 
-    def _sample(self, frame: Image, *, liveness: bool) -> Sample:
+    def _sample(self, frame: Image, *, liveness: bool, quick: bool = False) -> Sample:
         """Take a sample, and end the track if it is of another face.
 
         The first after `follow` is not embedded, and the very next frame is taken to be its face.
         """
-        take = partial(self._extractor.take, posters=self._posters.showing(frame))
+        take = partial(self._extractor.take, quick=quick, posters=self._posters.showing(frame))
         if self._unknown:
             sample, self.face = take(frame, self.face, liveness=liveness)
             self._reference, self._unknown = replace(sample, provisional=True), False

@@ -1,6 +1,7 @@
 """Where a face is in a frame."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ RIGHT_EYE = [362, 263]
 UNDER_NOSE = 2
 NOSE_TIP = 4
 MOUTH = [61, 291]
+FEATURES = [*LEFT_EYE, *RIGHT_EYE, UNDER_NOSE, NOSE_TIP, *MOUTH]
 FOREHEAD, CHIN, LEFT_CHEEK, RIGHT_CHEEK = 10, 152, 234, 454
 
 
@@ -30,15 +32,17 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Face:
-    """The mesh, fitted to one face."""
+    """The mesh, fitted to one face. An estimate of it has no points but the `FEATURES`."""
 
     points: Floats  # (468, 2), in the frame's pixels.
     eyes: Floats  # (2, 2): the centres of the left and the right.
     box: Box
-    presence: float  # The mesh's logit that this is a whole, uncovered face.
+    presence: float  # The mesh's logit for a whole, uncovered face. Infinite if estimated.
     yaw: float  # Degrees. Positive when the nose points to the frame's right.
     pitch: float  # Degrees. Positive when the nose points up.
     second_face: float = 0  # The size of the largest other face in the picture, over this one's.
+    # If it was estimated: runs the mesh for the true `presence`, on any thread.
+    confirm: Callable[[], float] | None = None
 
     @property
     def eye_distance(self) -> float:

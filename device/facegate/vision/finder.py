@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ _MAX_FITS = 4  # Detections tried in one picture.
 _GOOD_FIT = 16  # The mesh's presence logit.
 # Both networks take an upside-down face for an upright one, but with less confidence than this.
 _SURELY_UPRIGHT = 36
+_UPRIGHT_LOGIT = 2.0  # A weaker detection may be upside down, which only the mesh can tell.
 _MIN_TURNED_PRESENCE = 10
 _TURNED_MARGIN = 4  # Of confidence: most pictures are upright, so doubt favours that.
 
@@ -38,6 +40,7 @@ class _Search(NamedTuple):
     centre_weight: float  # The share of its size that a face half a picture off-centre gives up.
     refit: bool  # Whether a poor fit of the mesh is tried again from where it ended.
     posters: Sequence[Box] = ()  # Faces to pass over.
+    quick: bool = False  # Whether five points may stand in for the mesh.
 
 
 # A photographer aims at the subject. At a door, whoever stands in front must be the one judged.
@@ -80,19 +83,26 @@ class FaceFinder:
         last: Face | None = None,
         stopwatch: Stopwatch | None = None,
         posters: Sequence[Box] = (),
+        quick: bool = False,
     ) -> tuple[Face, QualityAssessment]:
         """The nearest face in a camera frame, other than the `posters`.
 
         `last` is the face in the frame before. If it is still there, the detector does not run.
+        With `quick`, nor does the mesh, if the face is plainly whole, upright and uncovered.
         """
-        stopwatch = stopwatch or Stopwatch()
-        face = self._follow(frame, last, stopwatch) if last else None
-        face = face or self._acquire(frame, _CAMERA._replace(posters=posters), stopwatch)
+        stopwatch, search = stopwatch or Stopwatch(), _CAMERA._replace(posters=posters, quick=quick)
+        face = self._follow(frame, last, quick, stopwatch) if last else None
+        face = face or self._acquire(frame, search, stopwatch)
+        if face and face.confirm:
+            with suppress(FaceError):  # Only the mesh refuses a face.
+                return _assess(frame, face, stopwatch)
+            fitted = self._mesh.fit(frame, face.box, roll(face.eyes))
+            face = replace(fitted, second_face=face.second_face)
         return _assess(frame, face, stopwatch)
 
-    def _follow(self, frame: Image, last: Face, stopwatch: Stopwatch) -> Face | None:
+    def _follow(self, frame: Image, last: Face, quick: bool, stopwatch: Stopwatch) -> Face | None:
         """The face where `last` was, unless it has moved far or is no longer usable."""
-        face = self._mesh.fit(frame, last.box, roll(last.eyes))
+        face = self._mesh.fit(frame, last.box, roll(last.eyes), quick=quick)
         stopwatch.end("mesh")
         if not last.box.near(face.box) or quality.placement_refusal(frame, face):
             return None
@@ -114,7 +124,7 @@ class FaceFinder:
     ) -> bool:
         if found.confidence >= _SURELY_UPRIGHT or found.face.presence < 0:
             return False
-        turned = self._nearest(frame, size, 2, search, stopwatch)
+        turned = self._nearest(frame, size, 2, search._replace(quick=False), stopwatch)
         return turned is not None and _overturns(turned, found)
 
     def _any_way_up(self, photo: Image, size: int, stopwatch: Stopwatch) -> _Candidate | None:
@@ -153,7 +163,8 @@ class FaceFinder:
         return found
 
     def _fit(self, frame: Image, detection: Detection, search: _Search) -> Face:
-        face = self._mesh.fit(frame, detection.box, detection.roll)
+        quick = search.quick and detection.logit >= _UPRIGHT_LOGIT
+        face = self._mesh.fit(frame, detection.box, detection.roll, quick=quick)
         if search.refit and (face.presence < _GOOD_FIT or not detection.box.near(face.box)):
             again = self._mesh.fit(frame, face.box, roll(face.eyes))
             return max(face, again, key=lambda each: each.presence)

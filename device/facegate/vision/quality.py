@@ -19,7 +19,6 @@ LIKE_SIZE = 0.7  # A second face this large, beside the first, leaves it unclear
 _PATCH = 96
 _POINTS = np.array([*landmarks.LEFT_EYE, *landmarks.RIGHT_EYE, landmarks.UNDER_NOSE])
 _TARGETS = np.array([(8.5, 18.9), (32.2, 19.9), (61.7, 20.0), (85.4, 19.0), (47.0, 59.3)])
-_FEATURES = np.array([*_POINTS, *landmarks.MOUTH])
 # Parts of the patch.
 _EYE_OPENINGS = np.s_[14:25, 10:31], np.s_[14:25, 63:84]
 _EYE_BAND = np.s_[8:28, 8:88]
@@ -63,7 +62,7 @@ class Quality(msgspec.Struct, frozen=True):
 
 def placement_refusal(frame: Image, face: Face) -> Refusal | None:
     """Why this face cannot even be measured, if there is a reason."""
-    across, down = face.points[_FEATURES].T.tolist()
+    across, down = face.points[landmarks.FEATURES].T.tolist()
     if face.presence < 0:
         return Refusal.NO_FACE
     if min(across + down) < 0 or max(across) > frame.shape[1] or max(down) > frame.shape[0]:
@@ -91,17 +90,18 @@ class QualityAssessment:
         self._mouth_visible = _mean_abs(down[_MOUTH]) / _mean_abs(down[_EYE_BAND])
 
     def probe_refusal(self) -> Refusal | None:
-        """Why this face may not even be compared, if there is a reason."""
+        """Why this face may not even be compared or, if it was estimated, needs the mesh."""
         if self._signal < _MIN_PROBE_SIGNAL:
             return Refusal.TOO_DARK
-        return Refusal.COVERED if self._mouth_visible < 0.2 else None
+        mouth_needed = 0.6 if self._face.confirm else 0.2
+        return Refusal.COVERED if self._mouth_visible < mouth_needed else None
 
     def measure(self) -> Quality:
         g = self.aligned.astype(np.float32)
         g1, g2, g4 = (cv2.GaussianBlur(g, (0, 0), sigma) for sigma in (1, 2, 4))
         across = cv2.sepFilter2D(g, cv2.CV_32F, _BEND, _SMOOTH)[:, 2:-2]
         return Quality(
-            presence=self._face.presence,
+            presence=self._face.confirm() if self._face.confirm else self._face.presence,
             eye_distance=self._face.eye_distance,
             brightness=_mean_abs(g),
             focus=_std(g1 - g2) / _std(g2 - g4),

@@ -88,7 +88,7 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
 
     monkeypatch.setattr(FaceNetwork, "scores", lowered)
     monkeypatch.setattr(Verifier, "adapt", lambda _, __, samples: taught.extend(samples))
-    monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
+    monkeypatch.setattr(Tracker, "observe", lambda _, sample, mesh: sample)
     monkeypatch.setattr(DoubtHistory, "must_turn", lambda *_: False)
     outcomes = Counter()
     for frames in product([good, bad], repeat=5):
@@ -113,7 +113,7 @@ def test_a_leaving_members_frame_does_not_make_up_a_look_alikes_three(
         return np.array([[scores[each]] + [0] * (len(models) - 1) for each in samples])
 
     monkeypatch.setattr(FaceNetwork, "scores", staged)
-    monkeypatch.setattr(Tracker, "observe", lambda _, sample: sample)
+    monkeypatch.setattr(Tracker, "observe", lambda _, sample, mesh: sample)
     monkeypatch.setattr(Attempt, "moving", True)
     rig.claim()
     assert rig.show([member, passing, passing, failing, failing]) == ("no_match", 5)

@@ -79,8 +79,9 @@ def test_the_challenge_holds_the_identity(roster, cast, monkeypatch, turner, one
     def prompt():
         return getattr(rig.reports[-1], "prompt", "look")
 
-    def posed(tracker, frame):
-        sample = observe(tracker, frame)
+    def posed(tracker, frame, mesh):
+        assert mesh
+        sample = observe(tracker, frame, mesh=mesh)
         return replace(
             sample,
             yaw=YAWS[prompt()],

@@ -61,11 +61,12 @@ def read_espdl(data: bytes) -> EspdlModel:
 
 
 def _filters(numbers: Floats, height: int, width: int, inputs: int, outputs: int) -> Floats:
-    """Undo the interleaving of each 16 filters."""
+    """Undo the interleaving of each 16 filters. Any past the last whole 16 are stored plainly."""
     if outputs == 1:  # Depthwise.
         inputs, outputs = outputs, inputs
-    grouped = numbers.reshape(outputs // _BLOCK, height, width, inputs, _BLOCK)
-    return np.moveaxis(grouped, -1, 1).reshape(outputs, height, width, inputs)
+    whole, rest = np.split(numbers, [outputs // _BLOCK * _BLOCK * height * width * inputs])
+    grouped = np.moveaxis(whole.reshape(-1, height, width, inputs, _BLOCK), -1, 1)
+    return np.concatenate([grouped.ravel(), rest]).reshape(outputs, height, width, inputs)
 
 
 class _FlatTable:

@@ -1,15 +1,16 @@
-"""Espressif's MobileFaceNets (MIT licence), rebuilt as TFLite with their own weights and scales.
+"""Espressif's networks (MIT licence), rebuilt as TFLite with their own weights and scales.
 
-The 1×1 convolutions and the dense layer, which are nine tenths of the work, run in int8. XNNPACK
-has no int8 PReLU, and spelling one as an int8 multiply and add is slower than going to float and
-back. Each wider filter lies between two PReLUs, so it stays in float too: that saves a round trip,
-and halves the rounding error.
+In the MobileFaceNets, the 1×1 convolutions and the dense layer, which are nine tenths of the work,
+run in int8. XNNPACK has no int8 PReLU, and spelling one as an int8 multiply and add is slower than
+going to float and back. Each wider filter lies between two PReLUs, so it stays in float too: that
+saves a round trip, and halves the rounding error.
 """
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from facegate.arrays import Floats
+from facegate.vision.mesh import FIVE_POINTS_SIZE
 from facegate_trainer.networks.espdl import EspdlModel, Node, read_espdl
 from facegate_trainer.tflite.fixed_point import (
     as_float,
@@ -29,7 +30,27 @@ _EITHER_PRECISION = ("Add", "Concat")  # These give int8 when they are given it.
 
 def rebuild(data: bytes, *, int8: bool) -> bytes:
     """(1, 112, 112, 3) B, G, R from 0 to 255 in; (1, 512) out."""
-    return _Translator(read_espdl(data), int8).to_tflite()
+    model = read_espdl(data)
+    return _Translator(model, int8).to_tflite(SIZE, [model.nodes[-1].output], centred=True)
+
+
+def rebuild_five_points(data: bytes, to_mesh: Floats | None = None) -> bytes:
+    """(1, 48, 48, 3) B, G, R from 0 to 255 in; two logits, a box and five points out.
+
+    `to_mesh` is (n, 15): a linear map of the box, the points and 1. With it there is one output,
+    which is the log-odds of a face and then those n.
+    """
+    model = read_espdl(data)
+    outputs = [node.output for node in model.nodes[-3:]]
+    if to_mesh is not None:
+        head, heads = model.nodes[-3], model.nodes[-3:]
+        for place in 1, 2:  # The weights, and then the biases.
+            no, yes, *placing = np.concatenate([model.constants[n.inputs[place]] for n in heads])
+            mapped = np.tensordot(to_mesh[:, :-1], placing, 1)
+            mapped += to_mesh[:, -1] if place == 2 else 0
+            model.constants[head.inputs[place]] = np.concatenate([[yes - no], mapped])
+        del model.nodes[-2:], outputs[1:]
+    return _Translator(model, int8=False).to_tflite(FIVE_POINTS_SIZE, outputs, centred=False)
 
 
 class _Translator:
@@ -40,19 +61,20 @@ class _Translator:
         self._graph = Graph()
         self._tensors: dict[str, Tensor] = {}
 
-    def to_tflite(self) -> bytes:
+    def to_tflite(self, size: int, outputs: list[str], *, centred: bool) -> bytes:
+        """A `centred` network was trained on R, G, B from -1 to 1."""
         graph, (first, *others) = self._graph, self._model.nodes
-        x = graph.add(graph.input(1, SIZE, SIZE, 3), graph.constant([-_MID_GREY]))
-        weights, bias = self._constants(first)
-        x = self._wide_filter(first, x, weights[..., ::-1] / _MID_GREY, bias)
-        self._tensors[first.output] = x
+        x, (weights, bias) = graph.input(1, size, size, 3), self._constants(first)
+        if centred:
+            x, weights = graph.add(x, graph.constant([-_MID_GREY])), weights[..., ::-1] / _MID_GREY
+        self._tensors[first.output] = self._wide_filter(first, x, weights, bias)
         for node in others:
             x = self._tensors[node.output] = self._translate(node)
             given = self._tensors[node.inputs[0]]
             if node.operator in _EITHER_PRECISION and not is_float(graph, given):
                 set_scale(graph, x, self._model.scales[node.output])
-        x = as_float(graph, x)
-        return widen_prelus(graph).finish(graph.reshape(x, 1, x.shape[-1]))
+        ends = [as_float(graph, self._tensors[name]) for name in outputs]
+        return widen_prelus(graph).finish(*(graph.reshape(x, 1, x.shape[-1]) for x in ends))
 
     def _translate(self, node: Node) -> Tensor:
         graph, x = self._graph, self._tensors[node.inputs[0]]
@@ -101,4 +123,7 @@ class _Translator:
         )
 
     def _constants(self, node: Node) -> list[Floats]:
-        return [self._model.constants[name] for name in node.inputs[1:]]
+        """With a bias of zeros for a convolution that has none."""
+        given = [self._model.constants[name] for name in node.inputs[1:]]
+        unbiased = node.operator == "Conv" and len(given) == 1
+        return [*given, np.zeros(len(given[0]))] if unbiased else given

@@ -66,19 +66,24 @@ MESH = Source(
     "mediapipe/modules/face_landmark/face_landmark.tflite",
 )
 _ESPRESSIF = (
-    "https://github.com/espressif/esp-dl/raw/12c0616de145b704e1149c474b9a1e852e631d67/"
-    "models/human_face_recognition/models/s3/"
+    "https://github.com/espressif/esp-dl/raw/12c0616de145b704e1149c474b9a1e852e631d67/models/"
 )
+FIVE_POINTS = Source(
+    "human_face_detect_mnp_s8_v1.espdl",
+    "e981fe2107281f25e8c54f5f091c1037c8343a9e23f4c51fcc22bd37728c0157",
+    _ESPRESSIF + "human_face_detect/models/s3/human_face_detect_mnp_s8_v1.espdl",
+)
+ON_FIVE_POINTS = {"standard", "small"}  # The networks whose alignment needs no more of the mesh.
 EMBEDDERS = {
     "standard": Source(
         "human_face_feat_mbf_s8_v1.espdl",
         "764610814b63924c61ca6029f47c5f775ceb6acaf501bd39591e178d89415c33",
-        _ESPRESSIF + "human_face_feat_mbf_s8_v1.espdl",
+        _ESPRESSIF + "human_face_recognition/models/s3/human_face_feat_mbf_s8_v1.espdl",
     ),
     "small": Source(
         "human_face_feat_mfn_s8_v1.espdl",
         "6dbab04ee99124e26ee931c8980595829d9133b043695fbf6ce6ca593c772e95",
-        _ESPRESSIF + "human_face_feat_mfn_s8_v1.espdl",
+        _ESPRESSIF + "human_face_recognition/models/s3/human_face_feat_mfn_s8_v1.espdl",
     ),
     "dlib": Source(
         "dlib_face_recognition_resnet_model_v1.dat",
@@ -98,10 +103,14 @@ LIVENESS = Source(
 
 
 def needed(network: str | None, *, liveness: bool = True, quick: bool = False) -> list[Source]:
-    """The files that go into a bundle with this embedder, or with none of ours."""
+    """The files that go into a bundle with this embedder, or with none of ours.
+
+    `quick` adds those that only make it faster.
+    """
     names = network, QUICK.get(network or "") if quick else None
     embedder = [EMBEDDERS[name] for name in names if name]
-    return [DETECTOR, MESH, *embedder, *([LIVENESS] if liveness else [])]
+    points = [FIVE_POINTS] if quick and network in ON_FIVE_POINTS else []
+    return [DETECTOR, MESH, *embedder, *points, *([LIVENESS] if liveness else [])]
 
 
 def default_network() -> str:

@@ -15,12 +15,14 @@ from facegate.arrays import Image
 from facegate.vision.detector import SIZE, letterbox
 from facegate.vision.liveness import SETTINGS_PART, SpoofNetworkSettings
 from facegate_trainer.learning.world_file import WorldFile
-from facegate_trainer.networks import minifasnet
-from facegate_trainer.networks.sources import DETECTOR, LIVENESS, MESH, ModelError
+from facegate_trainer.networks import espressif, minifasnet
+from facegate_trainer.networks.sources import DETECTOR, FIVE_POINTS, LIVENESS, MESH, ModelError
 from facegate_trainer.tflite.graph import Graph
 from facegate_trainer.tflite.pack import Packed, pack_network, striped_pattern
 from facegate_trainer.tflite.quantise import Ranges, input_name, observe, quantise
 from facegate_trainer.tflite.rewrite import streamline, widen_prelus
+
+TO_MESH = Path(__file__).with_name("five_points_to_mesh.csv")
 
 _COARSEST = 8  # Cells across the detector's last grid.
 
@@ -30,6 +32,14 @@ def pack_finder(models: Path, ranges: Ranges | None = None) -> Packed:
     detector = quantise(float_detector(models), ranges or WorldFile.read().findings.detector_ranges)
     mesh = pack_network("mesh", _mesh(models), striped_pattern(0, 255))
     return pack_network("detector", detector, striped_pattern(-1, 1)) | mesh
+
+
+def pack_five_points(models: Path) -> Packed:
+    """The network that stands in for the mesh, with our own last layer."""
+    model = espressif.rebuild_five_points(
+        FIVE_POINTS.read(models), np.loadtxt(TO_MESH, delimiter=",")
+    )
+    return pack_network("five-points", model, striped_pattern(0, 255))
 
 
 def observe_detector(models: Path, frames: Iterable[Image]) -> Ranges:

@@ -25,13 +25,17 @@ from facegate_trainer.networks.embedder import published_embedder
 from facegate_trainer.networks.own_embedder import own_embedder
 from facegate_trainer.networks.representation import pack_representation
 from facegate_trainer.networks.sources import (
+    EMBEDDERS,
+    FIVE_POINTS,
+    ON_FIVE_POINTS,
     QUICK,
     ModelError,
+    Source,
     default_network,
     fetch_missing,
     needed,
 )
-from facegate_trainer.networks.vision import pack_finder, pack_spoof_check
+from facegate_trainer.networks.vision import pack_finder, pack_five_points, pack_spoof_check
 from facegate_trainer.pipeline.world import WorldFit, quantise_on
 from facegate_trainer.progress import announce
 from facegate_trainer.recipe import EmbeddingSettings, Recipe, load_recipe, suited
@@ -60,13 +64,11 @@ def build(
 ) -> tuple[Manifest, Packed]:
     """The main network with its head and, for the default recipe, the quick one if it has one."""
     manifest, parts = _build_one(recipe, models, liveness, sources)
-    quick = QUICK.get(manifest.notes["network"])
-    if not quick or sources.world or recipe != load_recipe("default"):
-        return manifest, parts
-    try:
-        fetch_missing(models, needed(quick, liveness=False))
-    except ModelError as error:
-        announce(f"Left out the {quick} network, so the door will be slower: {error}")
+    network = manifest.notes["network"]
+    if network in ON_FIVE_POINTS and _at_hand(models, FIVE_POINTS):
+        parts |= pack_five_points(models)
+    quick = QUICK.get(network) if not sources.world and recipe == load_recipe("default") else None
+    if not (quick and _at_hand(models, EMBEDDERS[quick])):
         return manifest, parts
     other, its = _build_one(recipe, models, False, replace(sources, network=quick))
     its = {name: part for name, part in its.items() if name.startswith(_NETWORK_PARTS)}
@@ -82,6 +84,16 @@ def with_network(
     others = tuple(sorted((*manifest.others, entry), key=lambda each: each.quick))
     added = {f"{entry.folder}/{name}": zlib.compress(part, 9) for name, part in its.items()}
     return msgspec.structs.replace(manifest, others=others), parts | added
+
+
+def _at_hand(models: Path, source: Source) -> bool:
+    """Whether a network that only makes the door faster is there, or could be fetched."""
+    try:
+        fetch_missing(models, [source])
+    except ModelError as error:
+        announce(f"Left out a network, so the door will be slower: {error}")
+        return False
+    return True
 
 
 def _build_one(

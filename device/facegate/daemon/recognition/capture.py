@@ -62,6 +62,11 @@ class CaptureAttempt:
         """Those that the decision rests on or, until there is one, all so far."""
         return self._judged or self._attempt.samples
 
+    @property
+    def needs_mesh(self) -> bool:
+        """Past the frames that could be clear: for head turns, and to say what is wrong."""
+        return self._rules.challenge or len(self._attempt.samples) >= CLEAR_FRAMES
+
     def extend(self, now: float) -> None:
         """Start the time limit again."""
         self._deadline = now + (self.order.seconds or self._rules.face_seconds)

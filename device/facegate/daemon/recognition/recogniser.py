@@ -77,7 +77,8 @@ class Recogniser:
         gathering = self._gathering
         if gathering and captured_at < gathering.order.since:
             gathering = None
-        seen = self._observe(frame, sample=bool(enrolling or attempt or gathering))
+        mesh = bool(enrolling or gathering or self._face_alone or (attempt and attempt.needs_mesh))
+        seen = self._observe(frame, sample=bool(enrolling or attempt or gathering), mesh=mesh)
         self._earlier.append(seen)
         in_view = self._tracker.in_view if self._tracker else None
         if frame is not None and self._tracker:
@@ -177,7 +178,7 @@ class Recogniser:
         else:
             self._gathering = InvitedGathering(order, decider.verifier, decider.liveness, now)
 
-    def _observe(self, frame: Image | None, *, sample: bool) -> Observation:
+    def _observe(self, frame: Image | None, *, sample: bool, mesh: bool) -> Observation:
         if self._tracker is None:
             return FaceError(Refusal.NO_FACE)
         if self._recorder:
@@ -186,7 +187,7 @@ class Recogniser:
         if frame is None:
             return self._tracker.miss(Refusal.NO_FACE)
         if sample:
-            return self._tracker.observe(frame)
+            return self._tracker.observe(frame, mesh=mesh)
         closely = self._presence.arriving
         return self._tracker.follow(frame, notice_change=self._face_alone, closely=closely)
 
