@@ -19,6 +19,8 @@ from facegate.install.system import (
 _BUNDLE = f"{HOME}/first.fgm"
 _CONSOLE_ENV = f"{SETTINGS}/console.env"
 _ON_THE_NETWORK = 'CONSOLE_OPTIONS="--listen 0.0.0.0"\n'
+# For a Zero: one thread's buffers, and every large array handed back as soon as it is freed.
+_FRUGAL = ("OPENBLAS_NUM_THREADS=1", "MALLOC_MMAP_THRESHOLD_=262144")
 _BUILD = "import sys; from facegate_trainer.cli.main import main; sys.exit(main())"
 
 
@@ -72,6 +74,6 @@ def _make_bundle(system: TargetSystem) -> None:
             f"--requirement=/{listed.relative_to(system.root)}",
         )
         system.run(
-            *(f"TMPDIR={folder}", f"PYTHONPATH={folder}/libraries", "OPENBLAS_NUM_THREADS=1"),
+            *(f"TMPDIR={folder}", f"PYTHONPATH={folder}/libraries", *_FRUGAL),
             *(python, "-c", _BUILD, "build", "--out", _BUNDLE),
         )
