@@ -1,11 +1,12 @@
 """Periods, as typed into the log's filter."""
 
+import time
 from datetime import datetime
 
 import pytest
 
 from facegate.formats.dates import DateError, today
-from facegate.formats.moments import parse_period
+from facegate.formats.moments import local_time, parse_period
 
 
 def local(text):
@@ -42,3 +43,15 @@ def test_days_and_times(since, until, start, end):
 def test_a_bad_period_is_explained(since, until, cause):
     with pytest.raises(DateError, match=cause):
         parse_period(since, until)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Australia/Lord_Howe", "Asia/Kathmandu"])
+def test_local_times_are_those_of_the_standard_library_across_changes_of_the_clocks(zone):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        moments = range(int(local("2027-10-01")), int(local("2027-11-02")), 599)
+        expected = [datetime.fromtimestamp(when).astimezone().isoformat() for when in moments]
+        found = [local_time(when + 0.9) for when in moments]
+    time.tzset()
+    assert found == expected

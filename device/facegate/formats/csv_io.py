@@ -97,8 +97,10 @@ def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[o
 
 
 def _guarded(row: Iterable[object]) -> list[object]:
-    # No formula starts with a character that sorts after "@", which spares most cells the pattern.
-    return [f"'{c}" if isinstance(c, str) and c < "A" and _FORMULA.match(c) else c for c in row]
+    starts = "'=+-@\t\r"  # Looking at these first spares most cells the pattern.
+    return [
+        f"'{c}" if isinstance(c, str) and c[:1] in starts and _FORMULA.match(c) else c for c in row
+    ]
 
 
 def _clean(cell: str) -> str:

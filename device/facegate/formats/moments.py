@@ -1,9 +1,10 @@
 """Moments, periods and lengths of time, as people type them and as they are shown, all local."""
 
 import re
+import time as clock
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from time import localtime, strftime
+from functools import lru_cache
 
 from facegate import site_time
 from facegate.formats.dates import DateError, midnight, parse_date, today
@@ -14,6 +15,7 @@ _TIME = re.compile(
     r" ?(?P<half>[ap]m)?(?P<zone>z|[+-]\d\d:?\d\d)?$"
 )
 _MAX_TEXT = 60
+_MINUTES_AND_SECONDS = [f"{second // 60:02}:{second % 60:02}" for second in range(3600)]
 _LENGTH = re.compile(r"(?:(\d{1,3})d)?(?:(\d{1,4})h)?(?:(\d{1,5})m(?:in)?)?(?:(\d{1,6})s)?")
 _DOTTED_TIME = re.compile(r"^(\d\d?)\.(\d\d)$")
 
@@ -54,9 +56,17 @@ def show_moment(moment: float) -> str:
 
 
 def local_time(when: float) -> str:
-    """ISO 8601, to the second. This takes half the time that `datetime` does."""
-    text = strftime("%Y-%m-%dT%H:%M:%S%z", localtime(when))
-    return f"{text[:-2]}:{text[-2:]}"
+    """ISO 8601, to the second. Reports call this millions of times, and `datetime` is slow."""
+    quarter, second = divmod(int(when), 900)
+    hour, past, offset = _quarter_hour(quarter, clock.tzname)
+    return hour + _MINUTES_AND_SECONDS[past + second] + offset
+
+
+@lru_cache(maxsize=10_000)
+def _quarter_hour(number: int, _zone: object) -> tuple[str, int, str]:
+    """Its date and hour, seconds past that hour, and offset, which never changes within one."""
+    start = datetime.fromtimestamp(number * 900).astimezone()
+    return start.isoformat()[:14], start.minute * 60, start.isoformat()[19:]
 
 
 def parse_period(since: str, until: str) -> tuple[float | None, float | None]:
