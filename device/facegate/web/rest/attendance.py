@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from facegate.formats.dates import today
 from facegate.operations.reports import attendance
 from facegate.web.context import actor, site
 from facegate.web.rest.routing import RequestData, Routes
@@ -12,8 +13,8 @@ routes.derive("GET", "/roll-call", attendance.roll_call, "roll_call")
 _PAGE = 5000
 
 
-class AttendanceQuery(RequestData, kw_only=True):
-    since: date
+class AttendanceQuery(RequestData):
+    since: date | None = None
     until: date | None = None
     q: str = ""
     cursor: str = ""
@@ -23,7 +24,7 @@ class AttendanceQuery(RequestData, kw_only=True):
 def list_attendance(query: AttendanceQuery) -> attendance.Attendance:
     """List each person's first and last time for each day, about 5,000 days at a time.
 
-    `until` is included, and is today by default. `q` finds people by name, card or external ID.
+    Both days are included, and default to today. `q` finds people by name, card or external ID.
     """
-    period = attendance.Period(query.since, query.until, query.q)
+    period = attendance.Period(query.since or today(), query.until, query.q)
     return attendance.attendance(site().roster, period, query.cursor, _PAGE, actor=actor())
