@@ -175,6 +175,24 @@ def test_a_new_relay_is_judged_after_the_reboot(pi, works):
     assert pi.commands.count(("systemctl", "reboot")) == 1
 
 
+@pytest.mark.parametrize(("step", "state"), [("write_atomic", "failed"), ("_put", "kept")])
+def test_after_a_power_cut_the_outcome_is_what_door_toml_says(pi, monkeypatch, step, state):
+    def cut(*arguments):
+        if arguments[0] != set_up.OUTCOME:
+            raise KeyboardInterrupt
+        real(*arguments)
+
+    real, (ours, theirs) = getattr(apply, step), socket.socketpair()
+    with ours, theirs, monkeypatch.context() as patch:
+        patch.setattr(apply, step, cut)
+        framing.send(theirs, Rewire(FACE, version(load_config(pi.door))))
+        with pytest.raises(KeyboardInterrupt):
+            apply.serve(pi, ours)
+    apply.resume(pi)
+    assert set_up.outcome().state == state
+    assert bool(load_config(pi.door).relay) is (state == "kept")
+
+
 def test_a_request_that_the_console_gave_up_on_is_dropped(pi):
     before, (ours, theirs) = pi.door.read_bytes(), socket.socketpair()
     with ours:

@@ -35,7 +35,7 @@ from facegate.operations import set_up
 from facegate.operations.set_up import Outcome, Restore, Rewire
 from facegate.records.versions import require_current
 
-_SAVED = f"{HOME}/set-up-saved"
+_TRIAL = f"{HOME}/set-up-trial"
 _DOOR_TOML = f"{SETTINGS}/door.toml"
 _MAX_REQUEST_BYTES = 2**20
 # A fire input that is named but not wired would release a magnet.
@@ -45,10 +45,11 @@ _SETTLE_SECONDS = 10.0  # A silent OSDP link takes this long to count as a fault
 _START_TIMEOUT = 120.0
 
 
-class _Saved(msgspec.Struct):
-    """The files as they were, with None for one that is new, and the alarms that the door had."""
+class _Trial(msgspec.Struct):
+    """A change: the files by name, where None is no file, and the alarms that the door had."""
 
-    files: dict[str, bytes | None]
+    old: dict[str, bytes | None]
+    new: dict[str, bytes | None]
     alarms: list[str]
     notes: tuple[str, ...]
 
@@ -73,18 +74,20 @@ def serve(system: TargetSystem, channel: socket.socket) -> None:
         with system.exclusive():
             paths = {name: system.path(f"{SETTINGS}/{name}") for name in files}
             old = {name: at.read_bytes() if at.exists() else None for name, at in paths.items()}
-            saved = _Saved(old, list(status.alarms) if status else [], notes)
-            write_atomic(system.path(_SAVED), msgspec.json.encode(saved))
-            _try_out(system, saved, files)
+            trial = _Trial(old, files, list(status.alarms) if status else [], notes)
+            write_atomic(system.path(_TRIAL), msgspec.json.encode(trial))
+            _try_out(system, trial, may_reboot=True)
     except (FacegateError, OSError) as error:
         _report(Outcome("failed", (*notes, str(error))))
 
 
 def resume(system: TargetSystem) -> None:
     """Finish the trial of a change, if a reboot or a power cut came in the middle of one."""
-    if system.path(_SAVED).exists():
+    if (file := system.path(_TRIAL)).exists():
         with system.exclusive():
-            _try_out(system, msgspec.json.decode(system.path(_SAVED).read_bytes(), type=_Saved))
+            _try_out(system, msgspec.json.decode(file.read_bytes(), type=_Trial), may_reboot=False)
+    elif (last := set_up.outcome()) and last.state == "working":
+        _report(Outcome("failed", ("it was interrupted before any setting changed: try again",)))
 
 
 def _checked_files(system: TargetSystem, request: Rewire | Restore) -> dict[str, bytes | None]:
@@ -151,29 +154,29 @@ def _restore_state(system: TargetSystem, passphrase: str) -> tuple[str, ...]:
     return tuple(done.stdout.splitlines())
 
 
-def _try_out(
-    system: TargetSystem, saved: _Saved, files: dict[str, bytes | None] | None = None
-) -> None:
-    """Put `files` in place and keep them if the door works. Without any, they are there already."""
+def _try_out(system: TargetSystem, trial: _Trial, *, may_reboot: bool) -> None:
+    """Put the new files in place, and keep them if the door works. It is safe to run again."""
     try:
-        _put(system, files or {})
-        if files and _awaits_boot(system):
+        _put(system, trial.new)
+        if may_reboot and _awaits_boot(system):
             _report(Outcome("rebooting"))
             time.sleep(_PAGE_SECONDS)
             system.run("systemctl", "reboot")
             return
-        _require_working(system, saved.alarms)
+        _require_working(system, trial.alarms)
     except (FacegateError, OSError) as error:
         system.attempt("systemctl", "stop", "facegate")
-        _put(system, saved.files)
-        system.attempt("systemctl", "start", "facegate")
-        outcome = Outcome("failed", (*saved.notes, f"the old settings are back, because {error}"))
+        try:
+            _put(system, trial.old)
+        finally:
+            system.attempt("systemctl", "start", "facegate")
+        outcome = Outcome("failed", (*trial.notes, f"the old settings are back, because {error}"))
     else:
-        outcome = Outcome("kept", saved.notes)
-    if "fleet.toml" in saved.files:
+        outcome = Outcome("kept", trial.notes)
+    if "fleet.toml" in trial.new:
         system.attempt("systemctl", "restart", "--no-block", "facegate-fleet")
     _report(outcome)
-    system.path(_SAVED).unlink()
+    system.path(_TRIAL).unlink()
     if _awaits_boot(system):  # The relay has gone back to its old GPIO.
         system.run("systemctl", "reboot")
 
