@@ -53,7 +53,7 @@ def test_a_visitor_is_booked_twice_and_given_a_loan_card_later_on_a_phone(office
         act(page, "Save")
         page.wait_for_load_state()
     assert [each.cards for each in office.roster.namesakes("Sam Lee")] == [("77",)] * 2
-    for times in page.locator("#visits small").all():
+    for times in page.locator("#visits p > small").all():
         expect(times).to_contain_text("17:00")
         assert times.evaluate("each => each.getBoundingClientRect().right") < PHONE["width"]
     page.get_by_text("or the card").first.click()
