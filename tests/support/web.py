@@ -113,4 +113,6 @@ def console_process(state, *options):
         try:
             yield process, process.stdout.readline().split()[-1].rstrip("/")
         finally:
+            if process.poll() is not None:  # A browser would report only a refused connection.
+                print(f"The console had already ended, with status {process.returncode}.")
             process.terminate()

@@ -106,6 +106,7 @@ _MESSAGES: dict[str, str] = {
 
 def explain(reason: str) -> str:
     """What to tell the person who was denied."""
+    reason = Denial.NO_MATCH if reason == Denial.OTHER_PERSON else reason
     return _MESSAGES.get(reason) or Refusal(reason).guidance
 
 

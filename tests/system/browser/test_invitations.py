@@ -2,9 +2,11 @@
 
 import csv
 
+import pytest
+
 from facegate.access.messages import LookUp
 from facegate.daemon.door.lookup import look_up
-from facegate.operations import bundles
+from facegate.operations import bundles, invitations
 from tests.support.browser import HOSTILE, act, press, shows, visit
 
 
@@ -60,3 +62,21 @@ def test_cancel_ends_an_enrolment_at_the_camera(site, signed_in, page, faces):
     site.show(faces[1][0])  # Someone else steps up, and stays for longer than an enrolment takes.
     page.wait_for_timeout(35_000)
     assert not site.roster.require(ada.id).has_template
+
+
+@pytest.mark.parametrize("meanwhile", ["a refresh fails", "the list changes"])
+def test_a_press_on_cancel_is_not_lost_to_a_refresh(office, page, verifier, meanwhile):
+    bundles.install(office.roster, verifier.bundle, actor="test")
+    ada, _ = (office.roster.add({"name": name}, actor="test") for name in ("Ada", "Ben"))
+    invitations.issue(office.roster, "Ada", actor="test")
+    page.goto(f"{office.url}/invitations")
+    page.get_by_role("button", name="Cancel the invitation").hover()
+    page.mouse.down()
+    if meanwhile == "a refresh fails":
+        page.route("**/*refresh*", lambda route: route.abort())
+    else:
+        invitations.issue(office.roster, "Ben", actor="test")
+    page.wait_for_timeout(3000)
+    with page.expect_navigation(timeout=30_000):
+        page.mouse.up()
+    assert office.roster.require(ada.id).invitation.ending == "cancelled"

@@ -220,6 +220,11 @@ async function load(place) {
   }
 }
 
+/** Wait for the end of any press. It would be lost if its button moved or was replaced meanwhile. */
+async function released() {
+  while (document.querySelector(":is(a, button, summary, label):active")) await pause(50);
+}
+
 async function keepFresh() {
   const shown = new WeakMap(all("[data-live]").map((part) => [part, part.innerHTML]));
   const source = (part) => part.dataset.live || location.href;
@@ -238,6 +243,7 @@ async function keepFresh() {
         }
         if (!response.ok) throw new Error(response.statusText);
         const page = parse(await response.text());
+        await released();
         for (const part of parts.filter((part) => source(part) === address)) {
           const fresh = page.getElementById(part.id) ?? document.createElement("div");
           if (fresh.innerHTML === shown.get(part)) continue;
@@ -245,8 +251,10 @@ async function keepFresh() {
           renew(part, fresh, [...editedIn(part), ...all("form:has([aria-busy])", part)]);
         }
       }
+      await released();
       if (offline) offline.hidden = true;
     } catch {
+      await released();
       offline.hidden = false;
     }
   }
