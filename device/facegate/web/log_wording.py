@@ -8,7 +8,7 @@ from facegate.operations.log import LogLine
 from facegate.records import card_reads
 from facegate.text import duration
 from facegate.web.context import site
-from facegate.web.wording import moment, phrase, spoken
+from facegate.web.wording import moment, phrase, sentence, spoken
 
 # A person's page puts these into words.
 _MEASURES = ("threshold", "unlike", "outmatched", "doubt", "picture", "brightness", "eye_distance")
@@ -32,7 +32,9 @@ def _detail(key: str, value: object) -> object:
     if key == "false_accept_rate" and isinstance(value, float) and value >= 1e-12:
         return f"1 in {1 / value:,.0f}"
     if key in ("command", "mode"):
-        return spoken(phrase(str(value)).lower())
+        return "lock down" if value == "lockdown" else spoken(phrase(str(value)).lower())
+    if key == "problem":
+        return sentence(str(value)).replace("`", "").removesuffix(".")
     if key == "made":
         with suppress(ValueError):
             return moment(str(value))

@@ -41,6 +41,11 @@ def test_who_came_in_between_two_times(console):
         ("granted", {"local_person": "0123456789abcdef"}, "someone added at that door"),
         ("hold_open_started", {"reason": "command", "seconds": 7200.0}, "For 2 hours"),
         ("command_sent", {"command": "hold_open"}, "command: hold unlocked"),
+        (
+            "alarm",
+            {"problem": "no time: run `facegate door`"},
+            "No time. At the machine's terminal",
+        ),
         ("locked_out", {"seconds": 120}, "For 2 minutes"),
         ("locked_out", {"seconds": None}, "Until an administrator clears it"),
     ],

@@ -115,8 +115,9 @@ def recent(roster: Roster, person_id: str, *, actor: str) -> list[DenialExplaine
     """Explain why a person was turned away: the last ten times within 30 days, newest first."""
     log, since = roster.vault.log, site_time.now() - _WINDOW_SECONDS
     entries = log.page(LogFilter(person_id, ("denied",)), limit=_MOST_EXPLAINED)
-    unknown_cards = log.page(replace(CARD_READS, since=since), limit=_UNKNOWN_CARDS)
-    entries += card_reads.of(roster, roster.require(person_id), unknown_cards)
+    if roster.revocations.readable(person_id).cards:  # A door logs no name with a revoked card.
+        unknown_cards = log.page(replace(CARD_READS, since=since), limit=_UNKNOWN_CARDS)
+        entries += card_reads.of(roster, roster.require(person_id), unknown_cards)
     entries.sort(key=lambda entry: -entry.time)
     return [_explained(e) for e in entries if e.intact and e.time >= since][:_MOST_EXPLAINED]
 
