@@ -10,7 +10,7 @@ from facegate.web.rest.routing import RequestData, Routes
 routes = Routes("rest_attendance")
 routes.derive("GET", "/roll-call", attendance.roll_call, "roll_call")
 
-_PAGE = 5000
+_PAGE = 20_000
 
 
 class AttendanceQuery(RequestData):
@@ -22,7 +22,7 @@ class AttendanceQuery(RequestData):
 
 @routes.add("GET", "/attendance", attendance.attendance)
 def list_attendance(query: AttendanceQuery) -> attendance.Attendance:
-    """List each person's first and last time for each day, about 5,000 days at a time.
+    """List each person's first and last time for each day, about 20,000 days at a time.
 
     Both days are included, and default to today. `q` finds people by name, card or external ID.
     """
