@@ -180,14 +180,15 @@ def test_a_scenario_names_its_doorway(site, shared_data, tmp_path):
 def test_enrolment_with_no_doorway_needs_the_turns_which_teach_it(site, obeys):
     tracker, gathering, prompts = site.verifier.tracker(), Gathering(site.verifier), []
     for frame in site.turner(prompts) if obeys else site.live:
-        said = gathering.add(tracker.observe(frame))
+        said = gathering.add(seen := tracker.observe(frame, mesh=True))
         if obeys:
             prompts.append(f"turn_{said.split()[-1]}")
-        if gathering.complete or len(prompts) > 250:
+        taught = isinstance(seen, Sample) and seen.doorway is Doorway.CLEAR
+        if gathering.complete or taught or len(prompts) > 250:
             break
     if obeys:
         assert len(gathering.samples()) >= 3
-        assert tracker.observe(next(site.turner([]))).doorway is Doorway.CLEAR
+        assert taught
     else:
         with pytest.raises(FaceError, match="did not turn as asked"):
             gathering.samples()
