@@ -17,7 +17,7 @@ from facegate.matching.template import Template
 # The chance that a newcomer is taken for anyone at all on the roster.
 _FALSE_DUPLICATES = 1e-3
 _STRICTER_THAN_THE_DOOR = 0.1
-_PAST_TWINS_RATE = 1e-8  # Identical twins' templates score below this rate's threshold.
+_PAST_TWINS_RATE = 1e-9  # Identical twins' templates were measured to reach nearly 1e-8.
 _LOOKALIKE_RATE = 10  # Times a claim's.
 
 

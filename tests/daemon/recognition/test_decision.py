@@ -85,7 +85,8 @@ def test_a_colleague_whose_template_lacks_the_quick_network_is_noticed(
 def test_one_person_enrolled_twice_gets_in_as_either(start, roster, verifier, cast, enrol, twin):
     enrol("alice again", [verifier.sample(read_image(p)) for p in cast["alice"][1:4]], "43")
     with roster.vault.transaction():  # Bob's better template is now an application's.
-        roster.store.put(msgspec.structs.replace(roster.named("bob"), application="clock"))
+        user = {"name": "Twin Jones (clock)", "application": "clock", "external_id": "clock:7"}
+        roster.store.put(msgspec.structs.replace(roster.named("bob"), **user))
     rig = start()
     rig.show(cast["alice"][3])
     assert [rig.present(card) for card in ("1234", "43")] == ["granted"] * 2
@@ -99,9 +100,10 @@ def test_one_person_enrolled_twice_gets_in_as_either(start, roster, verifier, ca
         ({"owner": "hub"}, False),
         ({"owner": "hub", "name": "twin"}, True),
         ({"name": "twin", "external_id": "2"}, False),
+        ({"name": "bob (clock)", "application": "clock"}, False),
     ],
 )
-def test_namesakes_are_one_person_unless_their_ids_differ(
+def test_look_alikes_are_one_person_only_if_their_records_say_so(
     roster, verifier, cast, twin, record, admitted
 ):
     with roster.vault.transaction():
@@ -125,3 +127,21 @@ def test_a_door_that_sets_no_rate_takes_the_one_that_suits_its_network(roster, r
     assert Decider(roster, config).verifier.false_accept_rate == (
         default if rate == "auto" else rate
     )
+
+
+def test_a_real_twin_who_is_an_applications_user_cannot_use_the_card(
+    roster, verifier, enrol, shared_data
+):
+    if NETWORK != "standard":
+        pytest.skip("these twins were measured on the standard network")
+    one, two = (
+        [verifier.sample(read_image(path)) for path in sorted((shared_data / name).iterdir())]
+        for name in ("muct/247", "muct-twin/248")
+    )
+    member, user = enrol("Jo Reed", one[:3], "42"), enrol("Mo Reed (clock)", two[:3], "43")
+    with roster.vault.transaction():
+        roster.store.put(msgspec.structs.replace(user, application="clock"))
+    decider = Decider(roster, DoorConfig(face=FaceSettings(liveness=False)))
+    assert verifier.match(two[3:], verifier.template(roster.template(member.id)), False)
+    assert {decider.decide(member.id, [each]).reason for each in two[3:]} == {"other_person"}
+    assert all(decider.decide(member.id, [each]).person for each in one[3:])

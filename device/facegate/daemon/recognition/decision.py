@@ -18,7 +18,7 @@ from facegate.matching.spoof_check import SpoofVerdict, live_probabilities, spoo
 from facegate.matching.template import Template
 from facegate.matching.verifier import Verifier
 from facegate.records.faces.gallery_cache import GalleryCache
-from facegate.records.person import Person
+from facegate.records.person import Person, fold
 from facegate.records.roster import Roster
 from facegate.vision.liveness import SPOOF, pooled
 
@@ -172,16 +172,22 @@ class Decider:
         for other, score in better.items():
             if other == claimed or not ((one := record(claimed)) and (two := record(other))):
                 continue
-            if not gallery.same_face(other, template, likely=_may_be_one(one, two)):
+            likely = _one_person(one, two)
+            if likely is False or not gallery.same_face(other, template, likely=bool(likely)):
                 denied = Decision(None, Denial.NO_MATCH, replace(match, accepted=False))
                 named = denied._replace(reason=Denial.OTHER_PERSON, other=other)
                 return named if score >= gallery.recognised else denied
         return None
 
 
-def _may_be_one(one: Person, two: Person) -> bool:
-    """Whether the records themselves suggest that they are of one person."""
+def _one_person(one: Person, two: Person) -> bool | None:
+    """Whether two records say that they are of one person, or None if they do not say.
+
+    An application has its own IDs, and may know someone by only part of their name.
+    """
+    first, second = (fold(p.name.removesuffix(f" ({p.application})")).split() for p in (one, two))
     if one.application != two.application:
-        return True
-    ids = {one.external_id, two.external_id} - {None}
-    return one.name == two.name and len(ids) < 2
+        return set(first) <= set(second) or set(second) <= set(first) or None
+    if len({one.external_id, two.external_id} - {None}) == 2:
+        return False
+    return first == second or None
