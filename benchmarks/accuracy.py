@@ -105,9 +105,9 @@ def fit_to_enrol(samples):
     return [each for each in samples if each.quality.enrolment_refusal() is None]
 
 
-def visits_after_one_photo(verifier, photo, attempts):
+def visits_after(verifier, photos, attempts):
     """Whether each attempt in turn is accepted, while the template adapts."""
-    template, accepted = verifier.enrol([photo]), []
+    template, accepted = verifier.enrol(photos), []
     for attempt in attempts:
         accepted.append(verifier.match(attempt, template, False).accepted)
         template = verifier.adapt(template, attempt) or template
@@ -141,7 +141,7 @@ def on_lfw(bundle, lfw, muct):
             results.append(claims(verifier, members))
         for taken in these.values():
             if len(good := fit_to_enrol(restored(verifier, taken))) >= 5:
-                visits.append(visits_after_one_photo(verifier, good[0], [[s] for s in good[1:]]))
+                visits.append(visits_after(verifier, good[:1], [[s] for s in good[1:]]))
     show("LFW", three := Claims.pooled(three))
     show("  enrolled from one photo", Claims.pooled(one))
     show_visits("  the same, with adaptation", visits)
@@ -153,26 +153,45 @@ def on_lfw(bundle, lfw, muct):
     print(f"    at LFW's own threshold for 1 in 10,000, it has {ratio:.1f} times that")
 
 
+def entries_to_gain(verifier, template, attempts):
+    """After how many attempts a template with only the main network has another, if it does."""
+    template = replace(template, others=())
+    for number, attempt in enumerate(attempts, 1):
+        if (template := verifier.gain(template, attempt) or template).others:
+            return number
+    return None
+
+
 def on_other_days(verifier):
-    """Enrol from each NUAA frame alone, and try the person's other sittings, in threes."""
-    visits = []
+    """Enrol from NUAA frames of one sitting, and try the person's other sittings, in threes."""
+    visits, enrolled, fixed, gained = [], [], [], []
+    probes = sample_all(verifier, DATA / "nuaa/live", camera=True)
     for person, taken in sample_all(verifier, DATA / "nuaa/live").items():
         runs = sorted((DATA / "nuaa/live" / person).iterdir())
         days = np.array([run.name[-2:] for run in runs for _ in list_photos(run)])
         for day in np.unique(days):
             same, other = (
-                restored(verifier, [taken[row] for row in np.flatnonzero(rows)])
-                for rows in (days == day, days != day)
+                restored(verifier, [frames[row] for row in np.flatnonzero(rows)])
+                for frames, rows in ((taken, days == day), (probes[person], days != day))
             )
             attempts = [other[start : start + 3] for start in range(0, len(other) - 2, 3)]
             photos = fit_to_enrol(same) if attempts else []
-            visits += [visits_after_one_photo(verifier, photo, attempts) for photo in photos]
+            visits += [visits_after(verifier, [photo], attempts) for photo in photos]
+            if photos := photos[:: len(photos) // 10 + 1]:
+                template = verifier.enrol(photos)
+                fixed += [verifier.match(each, template, False).accepted for each in attempts]
+                enrolled += visits_after(verifier, photos, attempts)
+                gained.append(entries_to_gain(verifier, template, attempts))
+    for label, each in ("NUAA, on another day", enrolled), ("  with no adaptation", fixed):
+        show(label, f"{each.count(False)} of {len(each)} attempts refused")
+    show("  entries to gain a network", gained)
     show_visits("NUAA, from one frame of another day", visits)
 
 
-def swapped_cards(verifier, people):
+def swapped_cards(verifier, people, probes):
     """Everyone is enrolled at one door from three photos, and tries each card with each other."""
-    people = {name: restored(verifier, taken) for name, taken in people.items()}
+    people = {name: restored(verifier, taken[:3]) for name, taken in people.items()}
+    probes = {name: restored(verifier, taken[3:]) for name, taken in probes.items()}
     counts, templates = Counter(), {}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -180,13 +199,13 @@ def swapped_cards(verifier, people):
     ):
         enroller = Enroller(roster, verifier)
         for name, samples in people.items():
-            person = enroller.enrol(name, samples[:3], actor="bench", allow_duplicate=True)
+            person = enroller.enrol(name, samples, actor="bench", allow_duplicate=True)
             templates[person.id] = name, verifier.template(roster.template(person.id))
         decider = Decider(roster, DoorConfig(face=FaceSettings(liveness=False, threads=1)))
         for card, (owner, template) in templates.items():
-            for name, samples in people.items():
+            for name, samples in probes.items():
                 whose = "own card" if name == owner else "another's card"
-                for sample in samples[3:]:
+                for sample in samples:
                     counts[whose] += 1
                     if verifier.match([sample], template, False):
                         counts[f"{whose}, matched"] += 1
@@ -194,7 +213,7 @@ def swapped_cards(verifier, people):
     show("MUCT with its twins, as members", dict(sorted(counts.items())))
 
 
-def on_muct(shipped, lfw, muct):
+def on_muct(shipped, lfw, muct, probes):
     """In halves, each at a threshold set on the other."""
     refit = Refit(shipped.bundle, lfw)
     tests = [
@@ -203,19 +222,24 @@ def on_muct(shipped, lfw, muct):
         for others, these in folds(muct, 2, seed)
     ]
 
-    def crossed(label, people, rate=None, **options):
+    def crossed(label, people, probes, rate=None, **options):
         results = []
         for verifier, these in tests:
             verifier = Verifier(verifier.bundle, false_accept_rate=rate) if rate else verifier
-            results.append(claims(verifier, {name: people[name] for name in these}, **options))
+            results.append(
+                claims(verifier, {name: people[name] for name in these}, probes, **options)
+            )
         show(label, Claims.pooled(results))
 
-    crossed("MUCT", muct)
-    crossed("  attempts of three frames", muct, frames=3)
-    crossed("  enrolled from one photo", muct, photos=1)
-    crossed(f"  face alone, {FACE_MODE_PEOPLE} people", muct, 1e-4 / FACE_MODE_PEOPLE, quick=False)
+    crossed("MUCT", muct, probes)
+    crossed("  attempts of three frames", muct, probes, frames=3)
+    crossed("  enrolled from one photo", muct, probes, photos=1)
+    crossed(
+        f"  face alone, {FACE_MODE_PEOPLE} people", muct, muct, 1e-4 / FACE_MODE_PEOPLE, quick=False
+    )
     for condition in CONDITIONS:
-        crossed(f"  {condition}", sample_all(shipped, DATA / "muct", condition, frontal))
+        staged = sample_all(shipped, DATA / "muct", condition, frontal)
+        crossed(f"  {condition}", staged, staged)
 
 
 def frontal(path):
@@ -234,11 +258,13 @@ def main():
     print(f"The networks are {names}, and the threshold {shipped.threshold:.3f}")
     lfw, muct = (sample_all(shipped, DATA / name) for name in ("lfw", "muct"))
     for name in ("orl", "nuaa/live"):
-        show(name.upper(), claims(shipped, sample_all(shipped, DATA / name)))
+        probes = sample_all(shipped, DATA / name, camera=name != "orl")
+        show(name.upper(), claims(shipped, sample_all(shipped, DATA / name), probes))
     on_other_days(shipped)
-    swapped_cards(shipped, muct | sample_all(shipped, DATA / "muct-twin"))
+    probes, twin = (sample_all(shipped, DATA / n, camera=True) for n in ("muct", "muct-twin"))
+    swapped_cards(shipped, muct | sample_all(shipped, DATA / "muct-twin"), probes | twin)
     on_lfw(shipped.bundle, lfw, muct)
-    on_muct(shipped, lfw, muct)
+    on_muct(shipped, lfw, muct, probes)
 
 
 if __name__ == "__main__":

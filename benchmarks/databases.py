@@ -28,6 +28,7 @@ from scripts.fixtures import BUILD, MODELS, choose_network
 DATA = Path(os.environ.get("FACEGATE_DATA", BUILD.parents[1] / "shared" / "data"))
 PEERS = Path(os.environ.get("FACEGATE_PEERS", DATA.parent / "peers"))
 SAMPLING_MODULES = ("align", "detector", "face", "finder", "mesh", "photos", "quality")
+SAMPLING_PARTS = ("detector", "mesh", "five-points", "embedder")
 
 
 def signed(manifest, parts):
@@ -44,21 +45,22 @@ def default_bundle(network=None):
     return path
 
 
-def sample_all(verifier, folder, condition=None, keep=lambda path: True):
+def sample_all(verifier, folder, condition=None, keep=lambda path: True, *, camera=False):
     """{person: [a sample's bytes, or None if the photo was refused]}, on every core.
 
+    With `camera`, each is taken as the first frame of an attempt is, by five points if it can be.
     They are kept in build/samples until a network, or the code that finds faces, changes.
     """
     photos = [photo for photo in find_photos(folder) if keep(photo.path)]
     paths, bundle = [photo.path for photo in photos], verifier.bundle
     code = [Path(vision.__file__).with_name(f"{name}.py") for name in SAMPLING_MODULES]
     inputs = [path.read_bytes() for path in (*code, Path(degrading.__file__))]
-    inputs += [bundle.parts[name] for name in ("detector", "mesh", "embedder")]
-    inputs.append(repr((list(verifier.networks), condition, paths)).encode())
+    inputs += [bundle.parts[name] for name in SAMPLING_PARTS if name in bundle.parts]
+    inputs.append(repr((list(verifier.networks), condition, paths, camera)).encode())
     saved = BUILD / "samples" / hashlib.sha256(b"".join(inputs)).hexdigest()[:16]
     if not saved.exists():
         with ProcessPoolExecutor(None, get_context("spawn"), _start, (bundle.data,)) as pool:
-            taken = list(pool.map(partial(_sample, condition), paths, chunksize=32))
+            taken = list(pool.map(partial(_sample, condition, camera), paths, chunksize=32))
         saved.parent.mkdir(exist_ok=True)
         write_atomic(saved, msgspec.msgpack.encode(taken))
     people = defaultdict(list)
@@ -74,13 +76,15 @@ def _start(bundle):
     _finder = load_finder(_verifier.parts)
 
 
-def _sample(condition, path):
+def _sample(condition, camera, path):
     try:
         frame = read_image(path)
         if condition:
             degrade = degrading.CONDITIONS[condition]
             frame = degrade(frame, _finder.find(frame)[0], np.random.default_rng(0))
-        return _verifier.sample(frame, liveness=False).to_bytes()
+        return _verifier._extractor.take(frame, liveness=False, photo=not camera, quick=camera)[
+            0
+        ].to_bytes()
     except FaceError:
         return None
 
@@ -123,18 +127,21 @@ class Claims:
         )
 
 
-def claims(verifier, people, *, photos=3, frames=1, rounds=3, quick=True):
+def claims(verifier, people, probes=None, *, photos=3, frames=1, rounds=3, quick=True):
     """Enrol each person who has photos to spare, up to `rounds` ways, and try every attempt of
-    `frames` photos against every template. Without `quick`, only the main network runs."""
-    people = {
-        name: [data and verifier.restore_sample(data) for data in samples]
-        for name, samples in people.items()
-    }
+    `frames` photos against every template. Without `quick`, only the main network runs.
+
+    `probes` are the same photos as a camera takes them, if those are to be tried instead.
+    """
+    people, probes = (
+        {name: [data and verifier.restore_sample(data) for data in each[name]] for name in people}
+        for each in (people, probes or people)
+    )
     templates, owners, genuine, enrolments = [], [], [], 0
     for name, samples in people.items():
         for turn in range(min(rounds, len(samples) - photos)):
             start = turn * len(samples) // rounds
-            turned = samples[start:] + samples[:start]
+            turned, tried = (each[start:] + each[:start] for each in (samples, probes[name]))
             enrolments += 1
             try:
                 template = verifier.enrol([sample for sample in turned[:photos] if sample])
@@ -142,12 +149,12 @@ def claims(verifier, people, *, photos=3, frames=1, rounds=3, quick=True):
                 continue
             templates.append(template if quick else replace(template, others=()))
             owners.append(name)
-            for attempt in _attempts(turned[photos:], frames):
+            for attempt in _attempts(tried[photos:], frames):
                 genuine.append(verifier.match(attempt, templates[-1], False) if attempt else None)
     confused, impostor, owners, by_quick = Counter(), [], np.array(owners), 0
     parts = [template.networks for template in templates]
     models = {key: stack([each[key].model for each in parts]) for key in parts[0]} if parts else {}
-    for name, samples in people.items() if parts else ():
+    for name, samples in probes.items() if parts else ():
         for attempt in filter(None, _attempts(samples, frames)):
             # As `Verifier.match` does it, but against everyone at once.
             main, *others = (verifier.networks[key].scores(attempt, models[key]) for key in models)
