@@ -60,7 +60,7 @@ def test_another_face_network_is_refused_until_re_enrolment_is_agreed(
 ):
     design = verifier.bundle.manifest.design
     step = replace(design.representation, options=design.representation.options | {"weights": "x"})
-    other = remake("other", design=replace(design, representation=step))
+    other = remake("other", design=replace(design, representation=step), others=())
     assert "Nothing has changed" in facegate.refused("bundle", "install", other)
     facegate.ok("verify", "Ada", ada)
     facegate.ok("bundle", "install", other, "--re-enrol")

@@ -428,12 +428,12 @@ class Transactions:
     def _count_success(self, attempt: _Transaction, person: str) -> None:
         self._lockouts.clear(person)
         self._face_alone.note_entry(person)
+        if attempt.face_right or not attempt.claimed:
+            self._context.do(ev.AdaptTemplate(attempt.number))
         if not attempt.claimed:
             self._faces.clear()
-        elif attempt.face_right:
-            self._context.do(ev.AdaptTemplate(attempt.number))
-            if attempt.pin and not attempt.card:
-                self._pins.clear()
+        elif attempt.face_right and attempt.pin and not attempt.card:
+            self._pins.clear()
 
 
 def _unknown(attempt: _Transaction) -> Denial:

@@ -4,30 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import msgspec
 import numpy as np
 
 from facegate.arrays import Floats
 from facegate.errors import BundleError
-
-VERSION = 1
+from facegate.matching.packed_template import VERSION, PackedTemplate
 
 _STORED = np.dtype("<f2")
-
-
-class _TemplateVersion(msgspec.Struct, array_like=True):
-    version: int
-
-
-class _Packed(_TemplateVersion):
-    bundle: str
-    embedder: str
-    enrolled: int
-    faces: int
-    vectors: bytes
-    model: bytes
-    adapted_model: bytes
-    others: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +26,9 @@ class Template:
     model: Floats = field(repr=False)  # The rule's, of the enrolled vectors alone.
     adapted_model: Floats | None = field(default=None, repr=False)  # Of all, if there are more.
     others: tuple["Template", ...] = ()
+    # For each network that it lacks, the vector of one entry, which a second must bear out.
+    pending: dict[str, bytes] = field(default_factory=dict, repr=False)
+    offered: bytes = field(default=b"", repr=False)  # See `records.faces.moving`.
 
     @staticmethod
     def of(parts: Iterable["Template"]) -> "Template":
@@ -53,7 +39,8 @@ class Template:
     @property
     def networks(self) -> dict[str, "Template"]:
         """Each network's part alone, by its embedder."""
-        return {part.embedder: part for part in (replace(self, others=()), *self.others)}
+        first = replace(self, others=(), pending={}, offered=b"")
+        return {part.embedder: part for part in (first, *self.others)}
 
     def split(self) -> tuple[Floats, Floats]:
         """The enrolled vectors, and the learnt ones."""
@@ -62,29 +49,25 @@ class Template:
     def to_bytes(self) -> bytes:
         """For `Verifier.template`. It is biometric data, and is not encrypted."""
         arrays = self.vectors, self.model, () if self.adapted_model is None else self.adapted_model
-        vectors, model, adapted_model = (np.asarray(each, _STORED).tobytes() for each in arrays)
-        counts = self.enrolled, len(self.vectors)
+        vectors, model, adapted = (np.asarray(each, _STORED).tobytes() for each in arrays)
+        head = self.bundle, self.embedder, self.enrolled, len(self.vectors)
+        packed = PackedTemplate(VERSION, *head, vectors, model, adapted)
         others = tuple(part.to_bytes() for part in self.others)
-        packed = _Packed(
-            VERSION, self.bundle, self.embedder, *counts, vectors, model, adapted_model, others
-        )
-        return msgspec.msgpack.encode(packed)
+        return packed.to_bytes(others=others, pending=self.pending, offered=self.offered)
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
+        packed = PackedTemplate.parse(data)
         try:
-            # The version is read alone, since a later layout need not fit this one.
-            if (version := msgspec.msgpack.decode(data, type=_TemplateVersion).version) != VERSION:
-                raise BundleError(f"a template has format {version}", "upgrade facegate")
-            packed = msgspec.msgpack.decode(data, type=_Packed)
             vectors = np.frombuffer(packed.vectors, _STORED).reshape(packed.faces, -1)
             model = np.frombuffer(packed.model, _STORED)
             adapted_model = (
                 np.frombuffer(packed.adapted_model, _STORED) if packed.adapted_model else None
             )
-        except (msgspec.DecodeError, ValueError) as error:
+        except ValueError as error:
             raise BundleError(f"not a template ({error})", "enrol the person again") from None
-        rest = vectors, model, adapted_model, tuple(map(Template.parse, packed.others))
+        arrays, others = (vectors, model, adapted_model), tuple(map(Template.parse, packed.others))
+        rest = *arrays, others, packed.pending, packed.offered
         return cls(packed.bundle, packed.embedder, packed.enrolled, *rest)
 
 

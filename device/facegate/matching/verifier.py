@@ -1,6 +1,7 @@
 """The Verifier: frames to samples, samples to templates, and both to a decision."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -39,6 +40,8 @@ _FAMILIAR_RATE = 0.01
 # The share of the false-accept rate at which a quick network settles a frame. The main network
 # would make most of its false accepts too, and the rest fit within the thresholds' margin.
 _QUICK_SHARE = 0.5
+# A template gains a network from entries that match at a tenth of the door's rate, or at this.
+_GAIN_RATE = 1e-5
 
 
 class Verifier:
@@ -184,26 +187,46 @@ class Verifier:
 
         The attempt must be live, accepted and fit to enrol. What is learnt can add no more than a
         fixed leeway to the score of the enrolled vectors, which never change. So whatever is fed
-        to a template, it cannot be walked to a face unlike its owner's.
+        to a template, it cannot be walked to a face unlike its owner's. It may also `gain`.
         """
-        checked = samples and all(each.live_probability is not None for each in samples)
-        if not (checked and self.bundle.liveness):
+        if not samples:
             return None
         first = (*self._quick(template, samples[-1]), template)[0]
         latest = first.model if first.adapted_model is None else first.adapted_model
         familiar = self.bundle.calibration.estimate(self.false_accept_rate * _FAMILIAR_RATE)
-        if self.networks[first.embedder].scores(samples[-1:], stack([latest])).item() >= familiar:
-            return None
-        fit = [sample for sample in samples if sample.quality.enrolment_refusal() is None]
-        if not (fit and self.match(samples, replace(template, others=()))):
-            return None
+        score = self.networks[first.embedder].scores(samples[-1:], stack([latest])).item()
+        if score >= familiar or not (fit := self._fit_to_learn(template, samples)):
+            return self.gain(template, samples)
         parts = template.networks
         for name in parts.keys() & fit[0].features.keys():
             enrolled, learnt = parts[name].split()
-            seen = np.mean([each.features[name].vector for each in fit], axis=0, keepdims=True)
-            learnt = np.concatenate([learnt, seen])[-MAX_LEARNT_SAMPLES:]
+            learnt = np.concatenate([learnt, _mean(fit, name)])[-MAX_LEARNT_SAMPLES:]
             parts[name] = self.part(name, enrolled, learnt)
-        return self.assemble(parts)
+        adapted = self.assemble(parts, template)
+        return self.gain(adapted, samples) or adapted
+
+    def gain(self, template: Template, samples: Sequence[Sample]) -> Template | None:
+        """The template after this attempt counts towards the networks that it lacks, or None.
+
+        A network is gained from two entries in a row. Each must match the enrolled vectors by a
+        wide margin, and the new network must find them as alike. So one false accept enrols nobody.
+        """
+        parts, pending = self._own(template).networks, {}
+        missing = self.networks.keys() - parts.keys()
+        if not (missing and (fit := self._fit_to_learn(template, samples))):
+            return None
+        wide = self.bundle.calibration.estimate(min(self.false_accept_rate / 10, _GAIN_RATE))
+        if self.networks[template.embedder].scores(samples, stack([template.model])).min() < wide:
+            return None
+        for name in missing & fit[0].features.keys():
+            seen = as_stored(_mean(fit, name))
+            pending[name] = seen.tobytes()
+            if template.pending.get(name) not in (None, pending[name]):
+                earlier = np.frombuffer(template.pending[name], seen.dtype)[None]
+                model = stack([self.part(name, earlier).model])
+                if self.networks[name].scores(fit, model).min() >= wide:
+                    parts[name] = self.part(name, np.concatenate([earlier, seen]))
+        return self.assemble(parts, replace(template, pending=pending))
 
     def gallery(self, templates: Iterable[tuple[str, bytes]] = ()) -> Gallery:
         """Many people's stored templates, by ID, to be searched at once."""
@@ -222,12 +245,15 @@ class Verifier:
         old = Template.parse(data)
         if old.bundle == self.bundle.id:
             return old
-        shared = {name: part for name, part in old.networks.items() if name in self.networks}
-        if not shared:
+        shared = (part for part in old.networks.values() if part.embedder in self.networks)
+        parts = {part.embedder: self.part(part.embedder, *part.split()) for part in shared}
+        if old.offered and old.embedder not in self.networks:
+            with suppress(BundleError, ValueError, KeyError):  # A door may have sent anything.
+                offered = Template.parse(old.offered)
+                parts[offered.embedder] = self.part(offered.embedder, offered.split()[0])
+        if not parts:
             raise BundleError("this bundle has another embedder", "people must enrol again for it")
-        return self.assemble(
-            {name: self.part(name, *part.split()) for name, part in shared.items()}
-        )
+        return self.assemble(parts, old)
 
     def restore_sample(self, data: bytes) -> Sample:
         """The inverse of `Sample.to_bytes`, under a bundle with the same main network."""
@@ -250,9 +276,21 @@ class Verifier:
         fixed = as_stored(model(vectors[:count]))
         return Template(self.bundle.id, embedder, count, vectors, fixed, adapted)
 
-    def assemble(self, parts: Mapping[str, Template]) -> Template:
-        """The template of these parts, by embedder."""
-        return Template.of(parts[name] for name in self.networks if name in parts)
+    def assemble(self, parts: Mapping[str, Template], before: Template | None = None) -> Template:
+        """The template of these parts, by embedder, and of what `before` has towards others."""
+        template = Template.of(parts[name] for name in self.networks if name in parts)
+        if before is None:
+            return template
+        pending = {name: each for name, each in before.pending.items() if name not in parts}
+        offered = b"" if self.bundle.embedder in parts else before.offered
+        return replace(template, pending=pending, offered=offered)
+
+    def _fit_to_learn(self, template: Template, samples: Sequence[Sample]) -> list[Sample]:
+        """Those fit to enrol, if all are live and the template's deciding network accepts them."""
+        checked = samples and all(each.live_probability is not None for each in samples)
+        if checked and self.bundle.liveness and self.match(samples, replace(template, others=())):
+            return [sample for sample in samples if sample.quality.enrolment_refusal() is None]
+        return []
 
     def _quick(self, template: Template, sample: Sample) -> list[Template]:
         others = (part for part in self._own(template).others if part.embedder in sample.features)
@@ -287,6 +325,12 @@ class Verifier:
             for name in self.networks
             if all(name in sample.features for sample in samples)
         }
+
+
+def _mean(samples: Sequence[Sample], embedder: str) -> Floats:
+    """(1, d): one network's vector for a whole attempt."""
+    mean: Floats = np.mean([each.features[embedder].vector for each in samples], 0, keepdims=True)
+    return mean
 
 
 def _evenly_spaced(vectors: Floats) -> Floats:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle
 
 ReEnrol = Annotated[
-    bool, Option("if it has another face network, delete every template: all must enrol again")
+    bool, Option("delete the faces that suit none of its networks: those people must enrol again")
 ]
 
 

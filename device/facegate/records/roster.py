@@ -348,13 +348,14 @@ class Roster:
             self.vault.audit(event, person=person_id, actor=actor, **_logged(reinstated))
         return person
 
-    def adapt(self, person_id: str, matched: bytes, adapted: bytes, *, actor: str = "door") -> bool:
+    def adapt(self, person_id: str, matched: bytes, adapted: bytes, moved: bool = False) -> bool:
         """Store an adapted template, unless the one that was `matched` has gone or changed."""
         with self.vault.transaction():
             if self.store.template(person_id) != matched:
                 return False
             self.store.put(self.require(person_id), adapted)
-            self.vault.audit("template_adapted", person=person_id, actor=actor)
+            event = "template_moved" if moved else "template_adapted"
+            self.vault.audit(event, person=person_id, actor="door")
         return True
 
     def delete_template(self, person_id: str, *, actor: str, reason: str = "requested") -> None:

@@ -33,6 +33,7 @@ _PHRASES = {
     "enrolled": "Face enrolled",
     "reenrolled": "Face enrolled again",
     "template_adapted": "Face kept up to date",
+    "template_moved": "Face moved to the new network",
     "template_deleted": "Face deleted",
     "person_removed": "Person erased",
     "person_taken_off": "Taken off the door",

@@ -116,7 +116,9 @@ def test_another_face_network_never_costs_a_door_its_own_peoples_faces(
         old.manifest.design,
         representation=replace(step, options=step.options | {"weights": "other"}),
     )
-    other = Bundle.sign(replace(old.manifest, design=design), old.parts, site_key(bundle_key))
+    other = Bundle.sign(
+        replace(old.manifest, design=design, others=()), old.parts, site_key(bundle_key)
+    )
     bundles.install(site.roster, other, actor="test", re_enrol=True)
     site.settle()
 

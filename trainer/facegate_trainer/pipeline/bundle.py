@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from facegate.matching.bundle import Manifest, NetworkEntry, Step
+from facegate.matching.bundle import Bundle, Manifest, NetworkEntry, Step
 from facegate.matching.bundle_parts import BundleParts
 from facegate.matching.calibration import Calibration
 from facegate.matching.head import Head
@@ -41,7 +41,7 @@ from facegate_trainer.progress import announce
 from facegate_trainer.recipe import EmbeddingSettings, Recipe, load_recipe, suited
 from facegate_trainer.tflite.pack import Packed
 
-_NETWORK_PARTS = ("embedder", "projection", "bank", "centres")
+_VISION_PARTS = ("detector", "mesh", "five-points", "liveness")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,6 @@ def build(
     if not (quick and _at_hand(models, EMBEDDERS[quick])):
         return manifest, parts
     other, its = _build_one(recipe, models, False, replace(sources, network=quick))
-    its = {name: part for name, part in its.items() if name.startswith(_NETWORK_PARTS)}
     its |= published_embedder(quick, models).pack(None, "embedder-float")
     entry = NetworkEntry(quick, other.design, other.calibration, quick, quick=True)
     return with_network(manifest, parts, entry, its)
@@ -80,10 +79,23 @@ def build(
 def with_network(
     manifest: Manifest, parts: Packed, entry: NetworkEntry, its: Packed
 ) -> tuple[Manifest, Packed]:
-    """A bundle's contents with one more face network, whose parts are `its`."""
+    """A bundle's contents with one more face network, from its own bundle's parts."""
     others = tuple(sorted((*manifest.others, entry), key=lambda each: each.quick))
-    added = {f"{entry.folder}/{name}": zlib.compress(part, 9) for name, part in its.items()}
+    own = (name for name in its if not name.startswith(_VISION_PARTS) and "/" not in name)
+    added = {f"{entry.folder}/{name}": zlib.compress(its[name], 9) for name in own}
     return msgspec.structs.replace(manifest, others=others), parts | added
+
+
+def keeping(manifest: Manifest, parts: Packed, old: Bundle) -> tuple[Manifest, Packed]:
+    """A bundle's contents with the main network of an old one, from which people are to move."""
+    entry = msgspec.structs.replace(old.networks[0], folder="old")
+    designs = manifest.design, *(other.design for other in manifest.others)
+    if entry.design.representation in (design.representation for design in designs):
+        raise TrainingError("the new bundle has that face network already", "leave out --keep")
+    if entry.name not in ON_FIVE_POINTS:
+        parts = {name: part for name, part in parts.items() if not name.startswith("five-points")}
+    manifest = msgspec.structs.replace(manifest, personal=manifest.personal or old.personal)
+    return with_network(manifest, parts, entry, {name: bytes(p) for name, p in old.parts.items()})
 
 
 def _at_hand(models: Path, source: Source) -> bool:

@@ -9,6 +9,7 @@ from facegate.cli.shared import note
 from facegate.formats.fields import Option
 from facegate.operations import bundles
 from facegate.records import Roster
+from facegate.records.faces import moving
 from facegate.records.faces.bundle_change import InstallResult
 from facegate.signing import fingerprint
 from facegate.text import count
@@ -27,10 +28,12 @@ def bundle_command(parser: ArgumentParser) -> None:
 
 
 def _show(roster: Roster) -> None:
-    """Describe the bundle in use and the one before."""
-    print(f"In use:   {_describe(roster.bundles.current())}")
+    """Describe the bundle in use and the one before, and say who has yet to move to it."""
+    print(f"In use:   {_describe(bundle := roster.bundles.current())}")
     previous = roster.bundles.previous()
     print(f"Previous: {_describe(previous) if previous else 'none'}")
+    if move := moving.progress(roster, bundle):
+        print(move.summary, *move.waiting, sep="\n  ")
 
 
 def _install(
@@ -50,10 +53,9 @@ def _install(
 
 def _report(roster: Roster, outcome: InstallResult) -> None:
     print(f"In use: {_describe(bundle := roster.bundles.current())}")
+    print(f"Rebuilt {count(outcome.rebuilt, 'template')}.")
     if outcome.deleted:
         print(f"Deleted {count(outcome.deleted, 'template')}: those people must enrol again.")
-    else:
-        print(f"Rebuilt {count(outcome.rebuilt, 'template')}.")
     if not bundle.liveness:
         note("This bundle has no spoof check: a door refuses it unless its door.toml allows that.")
 

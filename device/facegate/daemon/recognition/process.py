@@ -29,6 +29,7 @@ from facegate.hardware.camera import Camera, open_camera
 from facegate.hardware.errors import CameraError
 from facegate.records.door.door_store import DOORWAY
 from facegate.records.door.trial_store import TrialStore
+from facegate.records.faces import moving
 from facegate.records.roster import Roster
 from facegate.vision.doorway import DoorwayMemory
 
@@ -51,7 +52,7 @@ class RecognitionProcess:
         self._roster = Roster.open(state)
         self._orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
-        adapt = partial(self._later, self._roster.adapt)
+        adapt = partial(self._later, moving.store_adapted, self._roster)
         recorder = TrialRecorder(start.config, partial(self._later, TrialStore(self._roster).add))
         stored = DOORWAY(self._roster)
         doorway = DoorwayMemory(stored.readable(), partial(self._later, stored.put))

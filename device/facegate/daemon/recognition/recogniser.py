@@ -229,6 +229,9 @@ class Recogniser:
         if not (self._store_adapted and verifier and accepted and accepted[0] == attempt):
             return
         (_, decision, samples), self._accepted = accepted, None
-        person, matched = decision.person, decision.template
-        if person and matched and (adapted := verifier.adapt(verifier.template(matched), samples)):
-            self._store_adapted(person, matched, adapted.to_bytes())
+        if not (decision.person and decision.template and decision.match):
+            return
+        # With no claim, a template only gains networks: a wrong name would teach it too easily.
+        teach = verifier.adapt if decision.match.embedders else verifier.gain
+        if adapted := teach(verifier.template(decision.template), samples):
+            self._store_adapted(decision.person, decision.template, adapted.to_bytes())

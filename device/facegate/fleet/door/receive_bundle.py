@@ -10,8 +10,7 @@ from facegate.records.jobs import Jobs
 
 def install(roster: Roster, data: bytes) -> None:
     """Install it, unless it has another signer or would cost local people their templates."""
-    own = any(person.has_template and not person.owner for person in roster.all())
-    bundle_change.install(roster, Bundle.parse(data), actor=HUB, re_enrol=not own)
+    bundle_change.install(roster, Bundle.parse(data), actor=HUB, from_hub=True)
 
 
 def install_in_child(roster: Roster, data: bytes) -> None:

@@ -167,7 +167,7 @@ def refit_template(roster: Roster, person_id: str, *, actor: str) -> None:
             from facegate.matching.verifier import Verifier
 
             bundle = roster.bundles.current()
-            if Template.parse(data).embedder != bundle.embedder:
+            if Template.parse(data).networks.keys().isdisjoint(n.embedder for n in bundle.networks):
                 roster.delete_template(person_id, actor=actor, reason="new_network")
                 return
             data = Verifier(bundle).rebuild(data).to_bytes()

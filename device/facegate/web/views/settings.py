@@ -6,6 +6,7 @@ from werkzeug.wrappers import Response as Redirect
 from facegate.operations import settings
 from facegate.operations.bundles import install, rollback
 from facegate.operations.roles import OWNER
+from facegate.records.faces import moving
 from facegate.records.faces.bundle_change import InstallResult
 from facegate.signing import fingerprint
 from facegate.text import count
@@ -50,8 +51,9 @@ def set_retention() -> Redirect:
 def bundles() -> str:
     """A part of the page that it fetches afterwards, since reading a bundle checks all of it."""
     store = site().roster.bundles
-    kept = filter(None, (store.current(), store.previous()))
-    return render_template("bundles.html", bundles=kept, fingerprint=fingerprint)
+    kept = list(filter(None, (store.current(), store.previous())))
+    move = moving.progress(site().roster, kept[0])
+    return render_template("bundles.html", bundles=kept, move=move, fingerprint=fingerprint)
 
 
 @routes.form("/bundle", install)

@@ -36,6 +36,9 @@ def register(commands: Commands) -> None:
         metavar="RATE",
         help="fail unless the bundle can promise this rate, such as 0.0001",
     )
+    add(
+        "--keep", type=Path, metavar="FILE", help="an old bundle, from whose network to move people"
+    )
     add("--key", type=Path, metavar="FILE", help="the site's signing key, made on first use")
     add("--no-liveness", action="store_true", help="leave out the spoof check: photos will pass")
     parser.set_defaults(run=run)
@@ -44,7 +47,7 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     from facegate.matching.bundle import Bundle
     from facegate.signing import fingerprint, site_key, site_key_path
-    from facegate_trainer.pipeline.bundle import Sources, build
+    from facegate_trainer.pipeline.bundle import Sources, build, keeping
     from facegate_trainer.recipe import load_recipe
 
     if args.out:
@@ -58,8 +61,10 @@ def run(args: argparse.Namespace) -> int:
         network=args.network,
         world=args.world,
     )
-    recipe = load_recipe(args.recipe)
+    recipe, old = load_recipe(args.recipe), args.keep and Bundle.read(args.keep)
     manifest, parts = build(recipe, args.models, liveness=not args.no_liveness, sources=sources)
+    if old:
+        manifest, parts = keeping(manifest, parts, old)
     if args.false_accept_rate is not None:
         manifest.calibration.threshold(args.false_accept_rate)
     bundle = Bundle.sign(manifest, parts, site_key(args.key))
@@ -67,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     network = f" on the {name} network" if (name := manifest.notes["network"]) else ""
     print(f"{done}: the {bundle.recipe} recipe{network}, {len(bundle.data) / 1e6:.1f} MB")
     for other in manifest.others:
-        print(f"It has the {other.name} network too{', for clear frames' * other.quick}")
+        print(f"It has the {other.name or 'old'} network too{', for clear frames' * other.quick}")
     print(f"Signed by {fingerprint(bundle.signer)}, the key in {args.key or site_key_path()}")
     _describe(bundle)
     return 0
