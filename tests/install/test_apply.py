@@ -18,7 +18,7 @@ from facegate.formats.toml_io import read_toml
 from facegate.install import apply, system_files
 from facegate.install.system import TargetSystem
 from facegate.operations import set_up
-from facegate.operations.set_up import Restore, Rewire, Wiring
+from facegate.operations.set_up import RestoreRequest, RewireRequest, Wiring
 from facegate.records.versions import version
 
 WIEGAND = "Wiegand reader or keypad on GPIO 23 and 24"
@@ -81,7 +81,7 @@ class Pi(TargetSystem):
         return set_up.outcome()
 
     def rewire(self, wiring):
-        return self.ask(Rewire(wiring, version(read_toml(self.door, DoorConfig))))
+        return self.ask(RewireRequest(wiring, version(read_toml(self.door, DoorConfig))))
 
 
 @pytest.fixture
@@ -140,7 +140,7 @@ def test_root_checks_each_choice_itself(pi, wiring, words):
 
 def test_a_stale_page_a_layout_past_editing_and_an_upgrade_change_nothing(pi):
     with pytest.raises(FacegateError, match="meanwhile"):
-        pi.ask(Rewire(FACE, "an older version"))
+        pi.ask(RewireRequest(FACE, "an older version"))
     with pi.exclusive(), pytest.raises(FacegateError, match="under way"):
         pi.rewire(FACE)
     pi.door.write_text('[relay]\nlock = """\nfail-safe"""\n')
@@ -185,7 +185,7 @@ def test_after_a_power_cut_the_outcome_is_what_door_toml_says(pi, monkeypatch, s
     real, (ours, theirs) = getattr(apply, step), socket.socketpair()
     with ours, theirs, monkeypatch.context() as patch:
         patch.setattr(apply, step, cut)
-        framing.send(theirs, Rewire(FACE, version(load_config(pi.door))))
+        framing.send(theirs, RewireRequest(FACE, version(load_config(pi.door))))
         with pytest.raises(KeyboardInterrupt):
             apply.serve(pi, ours)
     apply.resume(pi)
@@ -197,7 +197,7 @@ def test_a_request_that_the_console_gave_up_on_is_dropped(pi):
     before, (ours, theirs) = pi.door.read_bytes(), socket.socketpair()
     with ours:
         with theirs:
-            framing.send(theirs, Rewire(FACE, version(load_config(pi.door))))
+            framing.send(theirs, RewireRequest(FACE, version(load_config(pi.door))))
         apply.serve(pi, ours)
     assert pi.door.read_bytes() == before
 
@@ -207,10 +207,10 @@ def test_restored_settings_are_put_in_place_or_taken_out_again(pi, tmp_path):
     files["ca.crt"] = own_certificate(tmp_path, ["hub"]).read_bytes()
     key = pi.door.with_name("osdp.key")
     pi.starts = False
-    assert pi.ask(Restore("passphrase", files)).notes[0] == "Restored."
+    assert pi.ask(RestoreRequest("passphrase", files)).notes[0] == "Restored."
     assert not key.exists()
     pi.starts = True
-    assert pi.ask(Restore("passphrase", files)).state == "kept"
+    assert pi.ask(RestoreRequest("passphrase", files)).state == "kept"
     assert (pi.door.read_text(), key.stat().st_mode & 0o777) == (BY_HAND, 0o640)
     assert "PRIVATE" not in key.with_name("ca.crt").read_text()
 
@@ -229,5 +229,5 @@ def test_restored_settings_are_put_in_place_or_taken_out_again(pi, tmp_path):
 )
 def test_nothing_but_checked_settings_is_restored(pi, name, data):
     with pytest.raises(FacegateError):
-        pi.ask(Restore("passphrase", {name: data.encode()}))
+        pi.ask(RestoreRequest("passphrase", {name: data.encode()}))
     assert (set_up.outcome(), pi.commands) == (None, [])

@@ -32,7 +32,7 @@ from facegate.hardware.relay import LEDS, led_name
 from facegate.install import system_files
 from facegate.install.system import ALERTS, HOME, SERVICES, SETTINGS, STATE, TargetSystem
 from facegate.operations import set_up
-from facegate.operations.set_up import Outcome, Restore, Rewire
+from facegate.operations.set_up import RestoreRequest, RewireRequest, SetUpOutcome
 from facegate.records.versions import require_current
 
 _TRIAL = f"{HOME}/set-up-trial"
@@ -45,7 +45,7 @@ _SETTLE_SECONDS = 10.0  # A silent OSDP link takes this long to count as a fault
 _START_TIMEOUT = 120.0
 
 
-class _Trial(msgspec.Struct):
+class _Change(msgspec.Struct):
     """A change: the files by name, where None is no file, and the alarms that the door had."""
 
     old: dict[str, bytes | None]
@@ -57,7 +57,7 @@ class _Trial(msgspec.Struct):
 def serve(system: TargetSystem, channel: socket.socket) -> None:
     """Take one request, and answer as soon as it is refused or begun."""
     try:
-        request = framing.receive(channel, Rewire | Restore, _MAX_REQUEST_BYTES)
+        request = framing.receive(channel, RewireRequest | RestoreRequest, _MAX_REQUEST_BYTES)
         with system.exclusive():
             files = _checked_files(system, request)
     except FacegateError as error:
@@ -65,33 +65,37 @@ def serve(system: TargetSystem, channel: socket.socket) -> None:
         return
     notes: tuple[str, ...] = ()
     try:
-        _report(Outcome("working"))
+        _report(SetUpOutcome("working"))
         framing.send(channel, Done())  # This fails if the console has given up waiting.
         time.sleep(_PAGE_SECONDS)
         status = DoorClient(system.path(STATE)).status_if_running()
-        if isinstance(request, Restore):
+        if isinstance(request, RestoreRequest):
             notes = _restore_state(system, request.passphrase)
         with system.exclusive():
             paths = {name: system.path(f"{SETTINGS}/{name}") for name in files}
             old = {name: at.read_bytes() if at.exists() else None for name, at in paths.items()}
-            trial = _Trial(old, files, list(status.alarms) if status else [], notes)
+            trial = _Change(old, files, list(status.alarms) if status else [], notes)
             write_atomic(system.path(_TRIAL), msgspec.json.encode(trial))
             _try_out(system, trial, may_reboot=True)
     except (FacegateError, OSError) as error:
-        _report(Outcome("failed", (*notes, str(error))))
+        _report(SetUpOutcome("failed", (*notes, str(error))))
 
 
 def resume(system: TargetSystem) -> None:
     """Finish the trial of a change, if a reboot or a power cut came in the middle of one."""
     if (file := system.path(_TRIAL)).exists():
         with system.exclusive():
-            _try_out(system, msgspec.json.decode(file.read_bytes(), type=_Trial), may_reboot=False)
+            _try_out(system, msgspec.json.decode(file.read_bytes(), type=_Change), may_reboot=False)
     elif (last := set_up.outcome()) and last.state == "working":
-        _report(Outcome("failed", ("it was interrupted before any setting changed: try again",)))
+        _report(
+            SetUpOutcome("failed", ("it was interrupted before any setting changed: try again",))
+        )
 
 
-def _checked_files(system: TargetSystem, request: Rewire | Restore) -> dict[str, bytes | None]:
-    if isinstance(request, Restore):
+def _checked_files(
+    system: TargetSystem, request: RewireRequest | RestoreRequest
+) -> dict[str, bytes | None]:
+    if isinstance(request, RestoreRequest):
         return {name: _checked_file(name, data) for name, data in request.files.items()}
     config = read_toml(door := system.path(_DOOR_TOML), DoorConfig)
     require_current(request.seen, config, "the door's settings")
@@ -154,12 +158,12 @@ def _restore_state(system: TargetSystem, passphrase: str) -> tuple[str, ...]:
     return tuple(done.stdout.splitlines())
 
 
-def _try_out(system: TargetSystem, trial: _Trial, *, may_reboot: bool) -> None:
+def _try_out(system: TargetSystem, trial: _Change, *, may_reboot: bool) -> None:
     """Put the new files in place, and keep them if the door works. It is safe to run again."""
     try:
         _put(system, trial.new)
         if may_reboot and _awaits_boot(system):
-            _report(Outcome("rebooting"))
+            _report(SetUpOutcome("rebooting"))
             time.sleep(_PAGE_SECONDS)
             system.run("systemctl", "reboot")
             return
@@ -170,9 +174,11 @@ def _try_out(system: TargetSystem, trial: _Trial, *, may_reboot: bool) -> None:
             _put(system, trial.old)
         finally:
             system.attempt("systemctl", "start", "facegate")
-        outcome = Outcome("failed", (*trial.notes, f"the old settings are back, because {error}"))
+        outcome = SetUpOutcome(
+            "failed", (*trial.notes, f"the old settings are back, because {error}")
+        )
     else:
-        outcome = Outcome("kept", trial.notes)
+        outcome = SetUpOutcome("kept", trial.notes)
     if "fleet.toml" in trial.new:
         system.attempt("systemctl", "restart", "--no-block", "facegate-fleet")
     _report(outcome)
@@ -220,7 +226,7 @@ def _complaint(output: str) -> str:
     return found[-1] if found else "it gave no reason"
 
 
-def _report(outcome: Outcome) -> None:
+def _report(outcome: SetUpOutcome) -> None:
     write_atomic(set_up.OUTCOME, msgspec.json.encode(outcome), 0o644)
 
 

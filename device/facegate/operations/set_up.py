@@ -1,7 +1,7 @@
 """The guided set-up: what an owner may choose, and asking root to put it into effect.
 
 The console cannot write /etc/facegate or restart a service. It sends one of two requests to
-facegate-setup.service (`install.apply`), which checks it again and reports its `Outcome`.
+facegate-setup.service (`install.apply`), which checks it again and reports its `SetUpOutcome`.
 """
 
 import re
@@ -111,21 +111,21 @@ class Wiring(Struct, frozen=True, forbid_unknown_fields=True):
             raise FacegateError("the relay needs one of GPIO 9 to 27", "move it") from None
 
 
-class Rewire(Struct, frozen=True, tag=True, forbid_unknown_fields=True):
+class RewireRequest(Struct, frozen=True, tag=True, forbid_unknown_fields=True):
     """Change door.toml, unless its settings are no longer the version that was `seen`."""
 
     wiring: Wiring
     seen: str
 
 
-class Restore(Struct, frozen=True, tag=True, forbid_unknown_fields=True):
+class RestoreRequest(Struct, frozen=True, tag=True, forbid_unknown_fields=True):
     """Restore the uploaded backup, with those of its settings files that are `restorable`."""
 
     passphrase: str
     files: dict[str, bytes]
 
 
-class Outcome(Struct, frozen=True):
+class SetUpOutcome(Struct, frozen=True):
     """How the latest request stands. `notes` say what was restored, and what went wrong."""
 
     state: Literal["working", "rebooting", "kept", "failed"]
@@ -137,8 +137,10 @@ def available() -> bool:
     return SOCKET.exists()
 
 
-def outcome() -> Outcome | None:
-    return msgspec.json.decode(OUTCOME.read_bytes(), type=Outcome) if OUTCOME.exists() else None
+def outcome() -> SetUpOutcome | None:
+    return (
+        msgspec.json.decode(OUTCOME.read_bytes(), type=SetUpOutcome) if OUTCOME.exists() else None
+    )
 
 
 def restorable(name: str) -> bool:
@@ -167,21 +169,21 @@ def speaker_choices(config: DoorConfig) -> dict[str, str]:
     return named | speakers_present()
 
 
-@operation("set_up.rewire", OWNER, locked=False)
+@operation("setup.rewire", OWNER, locked=False)
 def rewire(roster: Roster, wiring: Wiring, *, seen: str, actor: str) -> None:
     """Begin to change what door.toml says is wired. `outcome` says how it ends."""
-    _ask(Rewire(wiring, seen))
+    _ask(RewireRequest(wiring, seen))
     named = ", ".join((*wiring.readers, *wiring.parts)) or None
     log.append(roster, "wiring_chosen", actor=actor, mode=wiring.mode or "no lock", parts=named)
 
 
-@operation("set_up.restore", OWNER, locked=False)
+@operation("setup.restore", OWNER, locked=False)
 def restore(roster: Roster, passphrase: str, files: dict[str, bytes], *, actor: str) -> None:
     """Begin to restore the backup at `UPLOAD`, which restarts the console too."""
-    _ask(Restore(passphrase, files))
+    _ask(RestoreRequest(passphrase, files))
 
 
-def _ask(request: Rewire | Restore) -> None:
+def _ask(request: RewireRequest | RestoreRequest) -> None:
     try:
         with framing.asking(SOCKET, request, _ANSWER_SECONDS) as channel:
             reply = framing.receive(channel, Done | Failure)

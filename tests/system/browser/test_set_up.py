@@ -29,7 +29,7 @@ def pi(tmp_path, bundle_path, monkeypatch):
     def apply(request):
         old = load_config(settings)
         settings.write_text(edited_toml(settings, old, request.wiring.applied_to(old)))
-        set_up.OUTCOME.write_bytes(msgspec.json.encode(set_up.Outcome("kept")))
+        set_up.OUTCOME.write_bytes(msgspec.json.encode(set_up.SetUpOutcome("kept")))
 
     state, stage, settings = tmp_path / "state", Stage(tmp_path), tmp_path / "door.toml"
     settings.touch()

@@ -59,7 +59,7 @@ def test_only_an_owner_with_their_password_changes_the_wiring(console, asked):
         set_up.rewire(console.roster, set_up.Wiring(None), seen="", actor="console:sam")
     assert asked == []
     console.post(f"{GUIDE}/wiring", **FACE, version="v", current=PASSWORD)
-    assert asked == [set_up.Rewire(set_up.Wiring(Mode.FACE), "v")]
+    assert asked == [set_up.RewireRequest(set_up.Wiring(Mode.FACE), "v")]
     assert console.events()[-1] == ("wiring_chosen", "console:maria")
 
 
