@@ -45,7 +45,7 @@ _SETTLE_SECONDS = 10.0  # A silent OSDP link takes this long to count as a fault
 _START_TIMEOUT = 120.0
 
 
-class _Change(msgspec.Struct):
+class _OnTrial(msgspec.Struct):
     """A change: the files by name, where None is no file, and the alarms that the door had."""
 
     old: dict[str, bytes | None]
@@ -74,7 +74,7 @@ def serve(system: TargetSystem, channel: socket.socket) -> None:
         with system.exclusive():
             paths = {name: system.path(f"{SETTINGS}/{name}") for name in files}
             old = {name: at.read_bytes() if at.exists() else None for name, at in paths.items()}
-            trial = _Change(old, files, list(status.alarms) if status else [], notes)
+            trial = _OnTrial(old, files, list(status.alarms) if status else [], notes)
             write_atomic(system.path(_TRIAL), msgspec.json.encode(trial))
             _try_out(system, trial, may_reboot=True)
     except (FacegateError, OSError) as error:
@@ -85,7 +85,9 @@ def resume(system: TargetSystem) -> None:
     """Finish the trial of a change, if a reboot or a power cut came in the middle of one."""
     if (file := system.path(_TRIAL)).exists():
         with system.exclusive():
-            _try_out(system, msgspec.json.decode(file.read_bytes(), type=_Change), may_reboot=False)
+            _try_out(
+                system, msgspec.json.decode(file.read_bytes(), type=_OnTrial), may_reboot=False
+            )
     elif (last := set_up.outcome()) and last.state == "working":
         _report(
             SetUpOutcome("failed", ("it was interrupted before any setting changed: try again",))
@@ -158,7 +160,7 @@ def _restore_state(system: TargetSystem, passphrase: str) -> tuple[str, ...]:
     return tuple(done.stdout.splitlines())
 
 
-def _try_out(system: TargetSystem, trial: _Change, *, may_reboot: bool) -> None:
+def _try_out(system: TargetSystem, trial: _OnTrial, *, may_reboot: bool) -> None:
     """Put the new files in place, and keep them if the door works. It is safe to run again."""
     try:
         _put(system, trial.new)
