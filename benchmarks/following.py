@@ -4,15 +4,13 @@ python -m benchmarks.following [--network standard|small|dlib]
 """
 
 import argparse
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.databases import DATA, default_bundle, sample_all
-from facegate import Verifier, read_image
+from facegate import Verifier
 from facegate.matching.attempt import MAX_FRAMES
-from facegate.matching.enrolment import Gathering
 from facegate.vision.doorway import Doorway
 from facegate.vision.photos import list_photos
 from facegate_trainer.cli.options import add_network
@@ -20,15 +18,6 @@ from tests.support.faces import blend
 
 STEPS = 20
 STRANGERS_EACH = 6
-
-
-def sittings(verifier):
-    """{person: [the tracked samples of each live NUAA sitting, in order]}."""
-    people = defaultdict(list)
-    for folder in sorted(DATA.glob("nuaa/live/*/*"), key=lambda path: path.name[-2:]):
-        frames = map(read_image, list_photos(folder))
-        people[folder.parent.name].append([each for each in verifier.track(frames) if each])
-    return people
 
 
 def frames_on_other_days(verifier):
@@ -48,25 +37,6 @@ def frames_on_other_days(verifier):
             probes = [each for other, each in frames if other != day]
             rejected += [not (each and verifier.match([each], template, False)) for each in probes]
     return f"{np.mean(rejected):.1%} ({sum(rejected)} of {len(rejected)} frames)"
-
-
-def between_sittings(verifier, people, *, follow):
-    """Enrol at the camera in each sitting in turn, then visit in the others, nearest first."""
-    rejected = []
-    for visits in people.values():
-        for first, enrolment in enumerate(visits):
-            gathering = Gathering(verifier)
-            for sample in enrolment:
-                gathering.add(sample)
-            template = verifier.enrol(gathering.samples())
-            for later in sorted(range(len(visits)), key=lambda index: abs(index - first))[1:]:
-                for start in range(0, len(visits[later]) - MAX_FRAMES + 1, MAX_FRAMES):
-                    attempt = [
-                        replace(each, track=0) for each in visits[later][start : start + MAX_FRAMES]
-                    ]
-                    rejected.append(not verifier.match(attempt, template))
-                    template = (follow and verifier.adapt(template, attempt)) or template
-    return f"{np.mean(rejected):.1%} ({sum(rejected)} of {len(rejected)} attempts)"
 
 
 def walk(verifier, template, member, stranger):
@@ -104,11 +74,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_network(parser)
     verifier = Verifier.load(default_bundle(parser.parse_args().network))
-    people = sittings(verifier)
-    print("False rejects between NUAA sittings")
-    print("  enrolled from three close frames:", frames_on_other_days(verifier))
-    print("  with fixed templates:", between_sittings(verifier, people, follow=False))
-    print("  with templates that follow:", between_sittings(verifier, people, follow=True))
+    print("Refused on another day, after three close frames:", frames_on_other_days(verifier))
     walks(verifier)
 
 

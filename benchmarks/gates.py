@@ -5,11 +5,13 @@ python -m benchmarks.gates [BUNDLE]
 
 import sys
 from collections import Counter
+from functools import partial
 
 import cv2
 import numpy as np
 
 from benchmarks.databases import DATA, default_bundle
+from benchmarks.degrading import CONDITIONS
 from facegate import FaceError, Verifier, read_image
 from facegate.matching.extractor import load_finder
 
@@ -42,6 +44,14 @@ def shrunk_into(size, side, image, face):
     return cv2.warpAffine(small, place, size, borderValue=(200, 200, 200))
 
 
+def hidden(finder, found):
+    """What the door is to refuse even when five points place the face."""
+    track = partial(finder.track, quick=True)
+    refusals("  an upside-down camera", track, (cv2.flip(image, -1) for image, _ in found))
+    for name in (name for name in CONDITIONS if "mask" in name):
+        refusals(f"  {name}", track, (CONDITIONS[name](*each, None) for each in found))
+
+
 def main():
     cv2.setNumThreads(1)
     finder = load_finder(Verifier.load(sys.argv[1] if sys.argv[1:] else default_bundle()).parts)
@@ -57,7 +67,7 @@ def main():
     refusals("  a twelfth of the photo's height", finder.find, staged)
     staged = (shrunk_into((1280, 720), 120, *each) for each in found)
     refusals("  120 pixels in a 720p frame", finder.track, staged)
-    refusals("  an upside-down camera", finder.track, (cv2.flip(image, -1) for image in images))
+    hidden(finder, found)
     for turns in (1, 2, 3):
         right = 0
         for image, face in found:

@@ -2,6 +2,7 @@
 processor without AVX-512. See narrow.c."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,8 +18,8 @@ def narrow_if_asked():
     library = BUILD / f"{WIDTH}.so"
     if WIDTH is None or os.environ.get("LD_PRELOAD") == str(library):
         return
-    if "cpuid_fault" not in cpu_fact("flags").split():
-        print(f"\nSkipped --{WIDTH}, which needs Linux on an x86 processor that can trap CPUID.")
+    if "cpuid_fault" not in cpu_fact("flags").split() or not shutil.which("cc"):
+        print(f"\nSkipped --{WIDTH}: it needs cc, and Linux on an x86 processor that traps CPUID.")
         sys.exit()
     source = Path(__file__).with_suffix(".c")
     options = ["-O2", "-shared", "-fPIC", f"-D{WIDTH.upper()}"]
