@@ -53,8 +53,8 @@ class Quality(msgspec.Struct, frozen=True):
             (Refusal.TOO_FAR, self.eye_distance >= 25),
             (Refusal.COVERED, self.presence >= 8 and self.mouth_visible >= mouth_needed),
             (Refusal.TOO_DARK if self.brightness < 35 else Refusal.NOISY, self.noise <= 0.11),
+            (Refusal.BLURRED, self.focus >= 0.50),  # First, since blur flattens the eyes too.
             (Refusal.EYES_HIDDEN, self.eyes_visible >= 0.22),
-            (Refusal.BLURRED, self.focus >= 0.50),
             (Refusal.MOVING, self.stillness >= 0.058),
         )
         return next((refusal for refusal, passed in gates if not passed), None)

@@ -112,7 +112,7 @@ class Decider:
 
     def evidence(self, decision: Decision, samples: Sequence[Sample]) -> Detail:
         """What to log with the denial of a claim, from which `reports.denials` explains it."""
-        if not (samples and (match := decision.match)):
+        if (match := decision.match) is None or not samples:
             return {}
         calibration, last = self.verifier.bundle.calibration, samples[-1]
         threshold = calibration.estimate(self.verifier.false_accept_rate)
