@@ -28,6 +28,7 @@ DAYS = 30
 def fill(roster, people):
     rng, ids = random.Random(people), fill_people(roster, people)
     roster.vault.log.set_limit(10**8)
+    roster.vault.log_database.run("PRAGMA cache_size = -500000")  # Only to fill it sooner.
     for ago in range(DAYS + 6, -1, -1):
         start, entries = midnight(today(), -ago), []
         for number, person in enumerate(ids):
@@ -41,6 +42,7 @@ def fill(roster, people):
                     entries.append(LogEntry(event, None, "door", details, came + after))
                     entries.append(LogEntry(event, None, "door", details, came + 30_000 + after))
         roster.vault.log.extend(sorted(entries, key=lambda entry: entry.time))
+    roster.vault.log_database.close()
 
 
 def jobs(roster):
