@@ -73,7 +73,7 @@ def test_a_door_sees_a_change_at_once_and_the_log_says_who_made_it(roster, state
         assert door.by_card("2").face_exempt
     (entry,) = roster.vault.log.page(limit=1)
     assert (entry.person, entry.actor) == (ada.id, "console:grace")
-    assert entry.details == {"fields": "cards face_exempt", "face_exempt": True}
+    assert entry.details == {"fields": "face_exempt cards", "face_exempt": True}
 
 
 def test_search_is_paged_in_order_and_follows_changes(roster):
