@@ -9,11 +9,11 @@ from facegate.errors import BundleError
 VERSION = 1
 
 
-class _Versioned(msgspec.Struct, array_like=True):
+class _TemplateVersion(msgspec.Struct, array_like=True):
     version: int
 
 
-class PackedTemplate(_Versioned):
+class PackedTemplate(_TemplateVersion):
     """The fields of a `Template`, with its arrays in float16."""
 
     bundle: str
@@ -31,7 +31,7 @@ class PackedTemplate(_Versioned):
     def parse(cls, data: bytes) -> Self:
         try:
             # The version is read alone, since a later layout need not fit this one.
-            if (version := msgspec.msgpack.decode(data, type=_Versioned).version) != VERSION:
+            if (version := msgspec.msgpack.decode(data, type=_TemplateVersion).version) != VERSION:
                 raise BundleError(f"a template has format {version}", "upgrade facegate")
             return msgspec.msgpack.decode(data, type=cls)
         except msgspec.DecodeError as error:

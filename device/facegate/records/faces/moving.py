@@ -30,14 +30,14 @@ class Offer(Struct, frozen=True, array_like=True):
     part: bytes
 
 
-class Progress(NamedTuple):
+class MoveStatus(NamedTuple):
     """How a move stands, in a sentence, and the names of those who have yet to move."""
 
     summary: str
     waiting: list[str]
 
 
-def progress(roster: Roster, bundle: "Bundle") -> Progress | None:
+def progress(roster: Roster, bundle: "Bundle") -> MoveStatus | None:
     """None unless the bundle keeps an old network."""
     if all(other.quick for other in bundle.manifest.others):
         return None
@@ -45,9 +45,9 @@ def progress(roster: Roster, bundle: "Bundle") -> Progress | None:
     people = (roster.store.readable(key) for key, data in templates if _waits(roster, data))
     waiting = sorted(person.label for person in people if person)
     if not waiting:
-        return Progress("Everyone has moved to the new face network, so the old one can go.", [])
+        return MoveStatus("Everyone has moved to the new face network, so the old one can go.", [])
     who = count(len(waiting), "person has", "people have")
-    return Progress(f"{who} yet to move to the new face network, so keep the old one.", waiting)
+    return MoveStatus(f"{who} yet to move to the new face network, so keep the old one.", waiting)
 
 
 def store_adapted(roster: Roster, person_id: str, matched: bytes, adapted: bytes) -> None:
