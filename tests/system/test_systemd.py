@@ -27,7 +27,7 @@ from facegate import __version__
 from facegate.install.release import EXTRAS
 from facegate.vault.migrations import latest_format
 from facegate_trainer.networks.sources import default_network, needed
-from tests.support.browser import PHONE, press
+from tests.support.browser import PHONE, act, press, visit
 from tests.support.door import empty
 from tests.support.emulation import (
     CHECKOUT,
@@ -286,7 +286,7 @@ def _blank_pi(machine, name):
             page.goto(link.replace("10.0.2.15:8443", f"127.0.0.1:{console}"))
             page.get_by_label("New password").fill(PASSWORD)
             page.get_by_label("The same again").fill(PASSWORD)
-            press(page, "Set password")
+            act(page, "Set password")
             yield pi, page, f"http://127.0.0.1:{files}"
         except Exception:
             print(page.inner_text("body"), pi.ask("journal()"))
@@ -302,17 +302,19 @@ def _scan(terminal):
 
 
 def _wait_for(page, text):
-    expect(page.get_by_text(text).first).to_be_visible(timeout=600_000)
+    """Wait for some words, but no longer than until a form is refused."""
+    wanted, refusal = page.get_by_text(text), page.locator("form .banner.bad")
+    expect(wanted.or_(refusal).first).to_be_visible(timeout=600_000)
+    assert wanted.count()
 
 
 def _apply(page):
-    press(page, "Show the wiring")
+    act(page, "Show the wiring")
     page.get_by_label("Your password").fill(PASSWORD)
     press(page, "Apply")
 
 
-def _sign_in_after_the_reboot(pi, page):
-    pi.result(after_reboot=True)
+def _sign_in(page):
     page.get_by_label("User name").fill("admin")
     page.get_by_label("Password").fill(PASSWORD)
     press(page, "Sign in")
@@ -326,28 +328,29 @@ def guided(machine, tmp_path_factory):
         page.get_by_label("Face alone").check()
         seen = {"offered": page.inner_text("form[method=get]"), "before": pi.ask("settings()")}
         _apply(page)
-        _sign_in_after_the_reboot(pi, page)
+        pi.result(after_reboot=True)
+        _sign_in(page)
         seen["settings"] = pi.ask("settings()")
 
-        page.get_by_role("link", name="1. Parts").click()
+        visit(page, "1. Parts")
         page.get_by_label("Wiegand").check()  # This machine has no GPIO to read it on.
         _apply(page)
         _wait_for(page, "The old settings are back")
         seen["after_failure"] = pi.ask("settings()")
 
         pi.ask("show('still')")
-        page.get_by_role("link", name="2. Camera").click()
+        visit(page, "2. Camera")
         _wait_for(page, "It is large and light enough")
         pi.ask("show('wall')")
-        page.get_by_role("link", name="Next: test the parts").click()
+        visit(page, "Next: test the parts")
         seen["locked_at_first"] = not pi.ask("unlocked()")
         press(page, "Click the relay")
         seen["clicked"] = pi.ask("opens_and_locks()")
 
-        page.get_by_role("link", name="Next: enrol yourself").click()
+        visit(page, "Next: enrol yourself")
         page.get_by_label("Your name").fill("Ada")
         page.get_by_label("I agree").check()
-        press(page, "Go to the camera")
+        act(page, "Go to the camera")
         pi.ask("show('still')")
         press(page, "Start")
         _wait_for(page, "Walk up to the door")
@@ -379,12 +382,17 @@ def test_settings_under_which_the_door_fails_are_put_back(guided):
 
 def test_a_blank_card_is_restored_from_the_browser(machine, guided):
     with _blank_pi(machine, "restored") as (pi, page, _):
-        page.get_by_role("link", name="Restore a backup").click()
+        visit(page, "Restore a backup")
         page.locator("[type=file]").set_input_files(guided["backup"])
         page.locator("[name=passphrase]").fill(PASSPHRASE)
         page.get_by_label("Your password").fill(PASSWORD)
-        page.get_by_role("button", name="Restore").click()
-        _sign_in_after_the_reboot(pi, page)
+        act(page, "Restore")
+        progress = page.url
+        page.goto("about:blank")  # The console stops twice: for the restore, and for the relay.
+        pi.result(after_reboot=True)
+        pi.ask("sh('systemctl start facegate-console')")  # It returns once that has started.
+        page.goto(progress)
+        _sign_in(page)
         page.goto("about:blank")
         assert pi.ask("settings()") == guided["settings"]
         assert pi.ask("walk_up()") is True
