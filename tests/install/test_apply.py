@@ -1,5 +1,6 @@
 """The guided set-up's privileged step, through its socket, with systemd and the door pretended."""
 
+import os
 import socket
 import threading
 from subprocess import CompletedProcess
@@ -18,8 +19,11 @@ from facegate.formats.toml_io import read_toml
 from facegate.install import apply, system_files
 from facegate.install.system import TargetSystem
 from facegate.operations import set_up
+from facegate.operations.recovery.backup import back_up
 from facegate.operations.set_up import RestoreRequest, RewireRequest, Wiring
+from facegate.records import Roster
 from facegate.records.versions import version
+from tests.support.state import new_roster
 
 WIEGAND = "Wiegand reader or keypad on GPIO 23 and 24"
 FACE = Wiring(Mode.FACE)
@@ -200,6 +204,22 @@ def test_a_request_that_the_console_gave_up_on_is_dropped(pi):
             framing.send(theirs, RewireRequest(FACE, version(load_config(pi.door))))
         apply.serve(pi, ours)
     assert pi.door.read_bytes() == before
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a command as another user")
+def test_the_state_is_restored_by_the_command_and_the_services_come_back(tmp_path):
+    pi, state = Pi(tmp_path), tmp_path / "var/lib/facegate"
+    pi.running = lambda: ["facegate-console"]
+    state.parent.mkdir(parents=True)
+    with new_roster(tmp_path / "old") as old, new_roster(state):
+        old.add({"name": "Ada"}, actor="test")
+        back_up(old, state / set_up.UPLOAD, "a long enough passphrasé", actor="test")
+    assert "1 person" in apply._restore_state(pi, "a long enough passphrasé")[0]
+    with Roster.open(state) as restored:
+        assert len(restored) == 1
+    with pytest.raises(FacegateError, match=r"nothing was restored: .*restore.fgbackup"):
+        apply._restore_state(pi, "the upload has been deleted")
+    assert pi.commands[-1][1::3] == ("start", "facegate-console")
 
 
 def test_restored_settings_are_put_in_place_or_taken_out_again(pi, tmp_path):

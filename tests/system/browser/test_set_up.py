@@ -17,7 +17,7 @@ from facegate.operations.auth import administrators
 from facegate.web.app import create_app
 from facegate.web.context import AppContext
 from facegate.web.server import on_loopback
-from tests.support.browser import press, shows, visit
+from tests.support.browser import act, press, shows, visit
 from tests.support.door import Stage
 from tests.support.state import new_roster
 from tests.support.waiting import wait_until
@@ -59,7 +59,7 @@ def test_each_part_is_chosen_wired_tested_and_used(pi, page, inspect, faces):
         page.get_by_label(choice).check()
     page.get_by_label("Speaker").select_option(label="Headphones")
     inspect("set-up-parts")
-    press(page, "Show the wiring")
+    act(page, "Show the wiring")
     shows(page, "Reader: pin 16, GPIO 23")
     inspect("set-up-wiring")
     page.get_by_label("Your password").fill(PASSWORD)
@@ -92,7 +92,7 @@ def test_each_part_is_chosen_wired_tested_and_used(pi, page, inspect, faces):
     page.get_by_label("Card number").fill("4711")
     page.get_by_label("I agree").check()
     inspect("set-up-you")
-    press(page, "Go to the camera")
+    act(page, "Go to the camera")
     press(page, "Start")
     shows(page, "Present your card")
     reader.present("4711")
