@@ -56,13 +56,17 @@ def test_unclear_hours_are_refused(hours):
         Schedule.parse("s", hours)
 
 
-_minutes = st.integers(0, 1439).map(lambda minute: f"{minute // 60}:{minute % 60:02}")
+_minutes = st.integers(0, 1439).map(lambda minute: f"{minute // 60:02}:{minute % 60:02}")
 _span = st.lists(_minutes, min_size=2, max_size=2, unique=True).map("-".join)
 
 
 @given(st.lists(st.tuples(st.sampled_from(DAYS), _span).map(" ".join), min_size=1))
 def test_hours_read_back_as_they_are_shown(clauses):
-    schedule = Schedule.parse("s", ";".join(clauses))
+    try:
+        schedule = Schedule.parse("s", ";".join(clauses))
+    except ScheduleError:  # A night has been questioned, so mark them all.
+        marked = (each + "+1" * (each[-5:] < each[-11:-6]) for each in clauses)
+        schedule = Schedule.parse("s", ";".join(marked))
     assert Schedule.parse("s", schedule.hours) == schedule
 
 
@@ -70,3 +74,31 @@ def test_validity_includes_both_ends():
     days = [date(2027, 3, day) for day in range(1, 5)]
     assert [within_dates(day, days[1], days[2]) for day in days] == [False, True, True, False]
     assert within_dates(days[0], None, None)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("9:00-5:30", "09:00-17:30 for the same day, or 09:00-05:30+1"),
+        ("12:30-01:30", "12:30-13:30 for the same day, or 12:30-01:30+1"),
+        ("9:00-12:00 1:00-5:00", "13:00-17:00 or 01:00-05:00"),
+    ],
+)
+def test_hours_that_may_be_on_a_12_hour_clock_are_questioned(typed, offered):
+    with pytest.raises(ScheduleError) as raised:
+        Schedule.parse("Shop", f"Mon-Fri {typed}")
+    assert offered in raised.value.remedy
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("00:00-23:59", "00:00-24:00"),
+        ("9:00-5:30+1", "09:00-05:30+1"),
+        ("22:00-6:00", "22:00-06:00"),
+        ("9:00-00:30", "09:00-00:30"),
+        ("6:00-14:00", "06:00-14:00"),
+    ],
+)
+def test_hours_that_are_clear(typed, read):
+    assert Schedule.parse("Shop", f"Mon {typed}").hours == f"Mon {read}"

@@ -17,9 +17,10 @@ from facegate.errors import FacegateError
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "Holidays")
 HOLIDAY = 7
 _DAY_MINUTES = 24 * 60
+_NOON = 12 * 60
 _MAX_TEXT = 4000
 _TIME = r"(\d{1,2})[:.](\d\d)"
-_HOURS = re.compile(rf"{_TIME}-{_TIME}")
+_HOURS = re.compile(rf"{_TIME}-{_TIME}(\+1)?")
 _EXAMPLE = "write hours like 'Mon-Fri 08:00-18:00; Sat 22:00-06:00; Holidays 10:00-12:00'"
 
 
@@ -48,10 +49,10 @@ class Schedule(msgspec.Struct, frozen=True):
     def parse(cls, name: str, hours: str, holidays: Iterable[date] = ()) -> "Schedule":
         """Read hours such as `Mon-Fri 08:00-12:00 13:00-18:00; Sat,Sun 22:00-06:00`."""
         if len(hours) > _MAX_TEXT:
-            raise ScheduleError(f"the hours are longer than {_MAX_TEXT} characters", f"{_EXAMPLE}")
+            raise ScheduleError(f"the hours are longer than {_MAX_TEXT} characters", _EXAMPLE)
         clauses = [clause for clause in re.split(r"[;\n]", hours) if clause.strip()]
         if not clauses:
-            raise ScheduleError("the schedule has no hours", f"{_EXAMPLE}")
+            raise ScheduleError("the schedule has no hours", _EXAMPLE)
         periods = {period for clause in clauses for period in _periods(clause)}
         return cls(name, tuple(sorted(periods)), tuple(sorted(set(holidays))))
 
@@ -71,12 +72,8 @@ class Schedule(msgspec.Struct, frozen=True):
                 bits |= ((1 << period.end) - (1 << period.start)) >> days_ago * _DAY_MINUTES
         return bits & self.WHOLE_DAY
 
-    def open_since(self, local: datetime) -> datetime | None:
-        """When the unbroken hours around a time began, but at most a day ago. None if outside them.
-
-        The result has no time zone, since the offset may have changed in between.
-        """
-        now = local.replace(tzinfo=None)
+    def open_since(self, now: datetime) -> datetime | None:
+        """When the unbroken hours around a wall-clock time began, but at most a day before."""
         midnight, spans = now.replace(hour=0, minute=0, second=0, microsecond=0), []
         for day in (midnight - timedelta(days) for days in range(3)):
             for period in self._periods_on(day.date()):
@@ -98,7 +95,7 @@ class Schedule(msgspec.Struct, frozen=True):
     def hours(self) -> str:
         """The periods as text that `parse` reads back."""
         spans = [
-            " ".join(_span(period) for period in self.periods if period.day == day)
+            " ".join(_span(each.start, each.end) for each in self.periods if each.day == day)
             for day in range(len(DAYS))
         ]
         clauses = []
@@ -123,11 +120,11 @@ def _periods(clause: str) -> list[Period]:
         if hours := _HOURS.fullmatch(word):
             spans.append(_minutes(hours))
         elif spans:
-            raise ScheduleError(f"{word!r} follows the hours with no semicolon", f"{_EXAMPLE}")
+            raise ScheduleError(f"{word!r} follows the hours with no semicolon", _EXAMPLE)
         else:
             days += _days(word)
     if not (days and spans):
-        raise ScheduleError(f"{clause.strip()!r} needs both days and hours", f"{_EXAMPLE}")
+        raise ScheduleError(f"{clause.strip()!r} needs both days and hours", _EXAMPLE)
     return [Period(day, start, end) for day in days for start, end in spans]
 
 
@@ -145,19 +142,39 @@ def _day(word: str, names: tuple[str, ...]) -> int:
     for day, name in enumerate(names):
         if len(word) >= 2 and name.lower().startswith(word.lower()):
             return day
-    raise ScheduleError(f"{word!r} is neither a day nor a range of hours", f"{_EXAMPLE}")
+    raise ScheduleError(f"{word!r} is neither a day nor a range of hours", _EXAMPLE)
 
 
 def _minutes(hours: re.Match[str]) -> tuple[int, int]:
-    start_hour, start_minute, end_hour, end_minute = map(int, hours.groups())
+    start_hour, start_minute, end_hour, end_minute = map(int, hours.groups()[:4])
     start, end = start_hour * 60 + start_minute, end_hour * 60 + end_minute
     if max(start_minute, end_minute) > 59 or start >= _DAY_MINUTES or end > _DAY_MINUTES:
         raise ScheduleError(f"{hours[0]!r} is not a range of hours", "use 00:00 to 24:00")
     if start == end:
         raise ScheduleError(f"{hours[0]!r} has no length", "write 00:00-24:00 for a whole day")
-    return start, end if end > start else end + _DAY_MINUTES
+    # On a 12-hour clock these would mean the afternoon, and a wrong guess opens a door all night.
+    if len(hours[1]) == 1 and 1 <= start_hour <= 6 and end > start and end_hour <= 12:
+        afternoon = _span(start + _NOON, end + _NOON * (end_hour < 12))
+        raise ScheduleError(
+            f"{hours[0]!r} may be before or after noon", f"write {afternoon} or {_span(start, end)}"
+        )
+    if _may_end_after_noon(start, end) and not hours[5]:
+        raise ScheduleError(
+            f"{hours[0]!r} may end on the same day or the next",
+            f"write {_span(start, end + _NOON)} for the same day, or {_span(start, end)}",
+        )
+    if end < start:
+        return start, end + _DAY_MINUTES
+    if hours[5]:
+        raise ScheduleError(f"{hours[0]!r} is over a day long", "give each day its own hours")
+    return start, _DAY_MINUTES if end == _DAY_MINUTES - 1 else end
 
 
-def _span(period: Period) -> str:
-    end = period.end - _DAY_MINUTES if period.end > _DAY_MINUTES else period.end
-    return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (period.start, end))
+def _may_end_after_noon(start: int, end: int) -> bool:
+    return 60 <= end < start < min(end + _NOON, _NOON + 60)
+
+
+def _span(start: int, end: int) -> str:
+    end = end - _DAY_MINUTES if end > _DAY_MINUTES else end
+    text = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (start, end))
+    return text + "+1" * _may_end_after_noon(start, end)

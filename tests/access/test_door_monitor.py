@@ -53,9 +53,47 @@ def test_a_longer_unlock_is_not_cut_short_by_the_next_person():
 def test_forced_open():
     door = closed()
     door.switch("door", True)
+    door.wait(0.5)
     assert (door.alarms, door.relay) == ({"forced_open"}, [])
     door.switch("door", False)
     assert door.logged == ["door_open", "alarm", "door_closed", "alarm_cleared"]
+
+
+def test_a_contact_that_reports_just_before_the_exit_switch_is_not_forced():
+    door = closed()
+    door.switch("door", True)
+    door.wait(0.02)
+    door.switch("exit")
+    door.wait(10)
+    assert door.logged == ["door_open", "exit"]
+
+
+def test_a_forced_door_that_is_shut_again_at_once_still_raises_the_alarm():
+    door = closed()
+    door.switch("door", True)
+    door.switch("door", False)
+    door.wait(10)
+    assert door.logged == ["door_open", "alarm", "door_closed", "alarm_cleared"]
+
+
+def test_the_doorbell_opens_nothing_and_is_logged_once_in_ten_seconds():
+    door = closed()
+    for _ in range(15):
+        door.switch("doorbell")
+        door.switch("doorbell", False)
+        door.wait(1)
+    assert (door.relay, door.logged) == ([], ["doorbell"] * 2)
+
+
+def test_lock_ends_an_unlock_but_not_someones_way_out():
+    door = closed()
+    door.attempt("alice", "alice")
+    door.wait(1)
+    door.send(commands.Lock(actor="admin"))
+    assert (door.relay, door.logged) == ([(0, 5), (1, None)], ["granted", "locked"])
+    door.switch("exit")
+    door.send(commands.Lock(actor="admin"))
+    assert door.policy.door.unlocked
 
 
 def test_a_bounce_or_a_free_handle_is_not_forced():

@@ -1,3 +1,4 @@
+import time
 from datetime import date, datetime
 from itertools import pairwise
 
@@ -238,3 +239,49 @@ def test_setting_the_clock_back_does_not_lengthen_a_command(back):
 def test_when_an_opening_began(hours, now, since):
     now, since = (text and datetime.fromisoformat(f"2027-01-{text}") for text in (now, since))
     assert Schedule.parse("Shop", hours).open_since(now) == since
+
+
+@pytest.fixture
+def berlin():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "Europe/Berlin")
+        time.tzset()
+        yield lambda text: datetime.fromisoformat(f"2027-{text}").timestamp()
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    ("hours", "changes"),
+    [
+        ("Daily 20:00-02:30", [(0, True), (90, False)]),
+        ("Daily 20:00-03:00", [(0, True), (180, False)]),
+        ("Daily 02:30-04:00", [(90, True), (240, False)]),
+        ("Daily 02:10-02:20", [(70, True), (80, False)]),
+    ],
+)
+def test_the_repeated_hour_neither_reopens_nor_interrupts_the_hours(berlin, hours, changes):
+    options = {"hours": Schedule.parse("Shop", hours), "first_person_in": False}
+    bench = shop(start=berlin("10-31 01:00"), **options)
+    bench.wait(5 * HOUR)
+    logged = [(at, each) for at, each in bench.actions if isinstance(each, ev.Audit)]
+    assert [(at / MINUTE, each.event == "hold_open_started") for at, each in logged] == changes
+    begun_in_it = shop(start=berlin("10-31 01:00") + 135 * MINUTE, **options)
+    assert unlocked(begun_in_it) == (changes[1][0] > 135)
+
+
+def test_lock_ends_hours_that_began_in_the_skipped_hour(berlin):
+    hours = Schedule.parse("Shop", "Daily 02:30-06:00")
+    bench = shop(hours, start=berlin("03-28 03:05"), first_person_in=False)
+    assert unlocked(bench)
+    bench.send(commands.Lock(actor="admin"))
+    bench.wait(HOUR)
+    assert bench.logged == ["hold_open_started", "hold_open_ended"]
+
+
+def test_after_closing_neither_a_longer_schedule_nor_a_corrected_clock_reopens_it():
+    bench = opened()
+    bench.wait(15 * MINUTE + 5 - bench.now)
+    skip(bench, -60)
+    assert not unlocked(bench)
+    bench.send(ev.OpenHours(Schedule.parse("Shop", "Mon-Fri 12:05-18:00")))
+    assert not unlocked(bench)

@@ -47,6 +47,7 @@ def test_the_certificate_is_found_beside_the_file_and_names_are_off(load, tmp_pa
         (['host = "localhost"', 'pasword = "x"'], "did you mean `password`"),
         (['host = "localhost"', 'password = "x"'], "needs a `username`"),
         (['host = "localhost"', 'prefix = "a/#"'], "cannot begin a topic"),
+        (['host = "localhost"', "[home_assistant]", "unlock = true"], "needs a `username`"),
         (['host = "localhost"', "names = true"], r"belongs under \[home_assistant\]"),
         (['host = "localhost"', 'ca_file = "a"', "tls = false"], "delete one of them"),
     ],

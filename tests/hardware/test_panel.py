@@ -125,11 +125,55 @@ def test_a_panel_without_the_key_gets_no_card_and_cannot_set_one(site, monkeypat
     assert site.key_file.read_text() == support.KEY.hex()
 
 
-def test_a_running_door_refuses_a_new_key_and_keeps_working(site):
-    panel = linked(site)
-    site.send(osdp.commands.Keyset(data=support.KEY[::-1]))
-    time.sleep(1)
-    assert first_card_once_the_link_is_back(site, panel) == LATER_CARD
+def delivers(site, panel):
+    def received():
+        panel.send_card(1, CARD)
+        return heard(site, PanelReceipt).received
+
+    wait_until(received)
+    return site.next_card() == CARD
+
+
+def test_a_new_key_is_used_at_once_and_after_a_restart(site):
+    panel, new = linked(site), support.KEY[::-1]
+    site.send(osdp.commands.Keyset(data=new))
+    wait_until(lambda: site.key_file.read_text() == f"{new.hex()}\n")
+    assert delivers(site, panel)
+    panel.close()
+    panel = reader(site)
+    site.start(new)
+    assert delivers(site, panel)
+
+
+def test_a_new_key_that_cannot_be_saved_is_an_alarm_until_it_is(site):
+    panel, new = linked(site), support.KEY[::-1]
+    site.key_file.unlink()
+    site.send(osdp.commands.Keyset(data=new))
+    assert "new key cannot be saved" in heard(site, PartStatus).problem.cause
+    assert delivers(site, panel)
+    site.key_file.touch()
+    assert heard(site, PartStatus).problem is None
+    assert site.key_file.read_text().strip() == new.hex()
+
+
+@pytest.mark.parametrize("pairing", [False, True])
+def test_another_address_is_refused(site, pairing):
+    """The controller follows an accepted change, so the link alone would prove nothing."""
+    seen, key = [], None if pairing else support.KEY
+    with ours._device(site.settings, key, seen.append):
+        site.start(key, flags=())
+        site.send(osdp.commands.Comset(address=9, baud_rate=19200))
+        site.flash("Green")
+        wait_until(lambda: any(isinstance(each, osdp.commands.LED) for each in seen))
+    assert not any(isinstance(each, osdp.commands.ComsetDone) for each in seen)
+
+
+def test_the_alarm_comes_eight_seconds_after_the_last_poll(site):
+    linked(site)
+    site.stop()
+    stopped = time.monotonic()
+    assert "does not poll" in heard(site, PartStatus).problem.cause
+    assert 7 < time.monotonic() - stopped < 15  # Not libosdp's 8 seconds, and then ours.
 
 
 def test_pairing_saves_the_key_that_the_panel_sets(site, tmp_path):

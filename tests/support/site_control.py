@@ -27,10 +27,10 @@ class _NoRecognition:
 
 
 @contextmanager
-def door_daemon(state, rules=None, **hub):
+def door_daemon(state, rules=None, more=None, **hub):
     """The real door process on a simulated relay. Keywords are the keys of [hub]."""
     rules = {"unlock_seconds": 1} | (rules or {})
-    config = msgspec.convert({"hub": hub, "rules": rules}, DoorConfig)
+    config = msgspec.convert({"hub": hub, "rules": rules, **(more or {})}, DoorConfig)
     with mock.patch("facegate.daemon.door.process.Supervisor", _NoRecognition):
         door = DoorProcess(state, config, simulated_parts).__enter__()
     thread = threading.Thread(target=door.run, daemon=True)

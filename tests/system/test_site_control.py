@@ -272,3 +272,44 @@ def test_nothing_stale_lifts_a_lockdown(site):
             site.broker.deliver(*site.broker.held[0])
             assert "locked down again" in sending.result()[0].cause
         assert site.locked_down() == [True, True]
+
+
+def held(site, actor="test"):
+    control.trust_clock(site.willing.state, "here", None, actor="test")
+    control.hold_open(site.roster.state, "door00", 3600, actor=actor).require()
+    site.wait_for("held unlocked", "locked")
+    return lambda: control.status(site.willing.state, actor="test").hold
+
+
+def test_unpairing_ends_a_hold_and_says_what_becomes_of_a_lockdown(site):
+    hold = held(site)
+    assert "lifted only at the door" in site.command.ok("fleet", "unpair", "door00").out
+    wait_until(lambda: not hold())
+
+
+@pytest.mark.parametrize("words", [("leave",), ("join", "--again")])
+def test_a_door_that_parts_from_its_hub_ends_its_hold(site, words):
+    hold = held(site)
+    Facegate(site.willing.state).ok("fleet", *words)
+    wait_until(lambda: not hold())
+
+
+def test_a_lock_waits_for_an_offline_door_and_is_obeyed_once(site):
+    hold = held(site)
+    site.willing.kill()
+    assert "It locks as soon as it hears" in site.command.run("fleet", "lock", "door00").out
+    site.willing.start()
+    site.wait_for("locked", "locked")
+    held(site)
+    site.willing.kill()
+    site.willing.start()
+    wait_until(lambda: site.command.run("fleet", "status", "door00").out)
+    time.sleep(2)
+    assert hold()
+
+
+def test_a_hold_ends_with_the_hubs_token_that_started_it(site):
+    site.command.ok("token", "add", "party", "--role", "manager")
+    hold = held(site, "api:party")
+    site.command.ok("token", "remove", "party")
+    wait_until(lambda: not hold())

@@ -45,7 +45,7 @@ class HoldOpen(Request, frozen=True):
 
 
 class Lock(Request, frozen=True):
-    """End any hold. Opening hours that are under way stay ended."""
+    """End any unlock or hold. Opening hours that are under way stay ended."""
 
     name = "lock"
 

@@ -11,6 +11,8 @@ from facegate.access.rules import Rules
 FIRE_PULSE = 10.0
 HOLD_PULSE = 4.0
 _LATCHING = 1.0  # A door that opens this soon after relocking had not latched, or has bounced.
+_EXIT_LAG = 0.5  # A handle's exit switch may report this long after the contact.
+_RING_EVERY = 10.0  # An impatient caller must not fill the log.
 
 _FORCED = "the door opened while locked", "check it, and close it"
 _HELD = "the door has been left open", "close it"
@@ -31,12 +33,13 @@ class DoorMonitor:
         self._relock = -math.inf  # When the lock closes, or last closed.
         self._entering_until = -math.inf
         self._leaving_until = -math.inf
-        self._held_from = math.inf
-        self._renew = math.inf
+        self._held_from = self._forced_from = self._renew = math.inf
+        self._rang = -math.inf
 
     @property
     def due(self) -> float:
-        return min(self._relock if self.unlocked else math.inf, self._held_from, self._renew)
+        relock = self._relock if self.unlocked else math.inf
+        return min(relock, self._held_from, self._forced_from, self._renew)
 
     def tick(self) -> None:
         now = self._context.now
@@ -46,6 +49,8 @@ class DoorMonitor:
             self._pulse(pulse)
         if self.unlocked and now >= self._relock:
             self._lock()
+        if now >= self._forced_from:
+            self._forced()
         if now >= self._held_from:
             self._held_from = math.inf
             self._context.alarm(Alarm.HELD_OPEN, _HELD)
@@ -95,7 +100,12 @@ class DoorMonitor:
             self._context.alarm(Alarm.TAMPER, _TAMPER if switch.active else None)
         elif switch.name == "fire":
             self._fire_input(switch.active)
+        elif switch.name != "exit":
+            if switch.active and self._context.now >= self._rang + _RING_EVERY:
+                self._rang = self._context.now
+                self._context.do(Audit("doorbell"))
         elif switch.active:
+            self._forced_from = math.inf
             self._leaving_until = self._context.now + self._rules.unlock_seconds
             self._context.last_exit = self._context.now
             self._context.do(Audit("exit"))
@@ -126,17 +136,23 @@ class DoorMonitor:
         if was_open is None:
             return  # How the door stood at start-up says nothing of how it got so.
         context = self._context
+        if self._forced_from < math.inf:  # Shutting it again at once hides nothing.
+            self._forced()
         context.do(Audit("door_open" if is_open else "door_closed"))
         if is_open:
             if context.now > self._relock + _LATCHING:
                 context.last_exit = context.now
                 if self._rules.forced_open_alarm:
-                    context.alarm(Alarm.FORCED_OPEN, _FORCED)
+                    self._forced_from = context.now + _EXIT_LAG
             return
         context.alarm(Alarm.FORCED_OPEN, None)
         context.alarm(Alarm.HELD_OPEN, None)
         self._leaving_until = -math.inf
         self.secure()
+
+    def _forced(self) -> None:
+        self._forced_from = math.inf
+        self._context.alarm(Alarm.FORCED_OPEN, _FORCED)
 
     def _time_opening(self) -> None:
         """The held-open time runs from the end of the unlock, so a longer unlock lengthens it."""

@@ -5,6 +5,7 @@ untrusted clock only pauses it, since a door starts with one.
 """
 
 import math
+from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -32,6 +33,14 @@ class HoldState(Struct, frozen=True, omit_defaults=True):
     command: tuple[float, float] | None = None  # When it was given, and when it runs out.
     member_in: float | None = None  # When a member came in.
     ended: float | None = None  # When an administrator last ended a hold.
+    actor: str | None = None  # Who gave the command.
+
+
+def _wall_clock(time: float) -> datetime:
+    """The local time, which stays in its last minute while an hour is repeated in autumn."""
+    while (local := datetime.fromtimestamp(time)).fold:  # noqa: DTZ006 - Only a naive time has a fold.
+        time -= 60
+    return local
 
 
 class HoldOpenPolicy:
@@ -69,15 +78,18 @@ class HoldOpenPolicy:
             case commands.HoldOpen() if obstacle := self._obstacle():
                 context.do(ev.Audit("hold_open_refused", reason=obstacle, actor=event.actor))
             case commands.HoldOpen():
-                self.state = replace(
-                    self.state, command=(context.time, context.time + event.seconds)
-                )
+                span = context.time, context.time + event.seconds
+                self.state = replace(self.state, command=span, actor=event.actor)
                 self._deadline = context.now + event.seconds
                 self._start(HoldCause.COMMAND, event.actor, {"seconds": event.seconds})
             case commands.Lock():
                 # With no trusted time to note, `_forget` takes the first that there is.
                 self.state = HoldState(ended=context.time if context.clock_trusted else math.inf)
-                self._end("command", event.actor)
+                if self.cause:
+                    self._end("command", event.actor)
+                else:
+                    context.do(ev.Audit("locked", actor=event.actor))
+                self._door.secure()
 
     def member_came_in(self) -> None:
         context, came = self._context, self.state.member_in
@@ -90,6 +102,8 @@ class HoldOpenPolicy:
         self._forget()
         cause = None if self._obstacle() else self._cause()
         if cause is None and self.cause:
+            if self.cause is HoldCause.OPEN_HOURS:  # No edit or change of clock may reopen it.
+                self.state = replace(self.state, member_in=None)
             self._end(self._obstacle() or "time", "door")
         elif cause and cause is not self.cause:
             self._start(cause, "door", {})
@@ -120,24 +134,19 @@ class HoldOpenPolicy:
                 came = None
             if ended is not None and ended > context.time + _DRIFT:
                 ended = context.time
-        self.state = HoldState(command, came, ended)
+        self.state = HoldState(command, came, ended, state.actor if command else None)
 
     def _cause(self) -> HoldCause | None:
         state, rules = self.state, self._rules
         if state.command:
             return HoldCause.COMMAND
-        if (opened := self._opened()) is None:
+        opened = self._hours and self._hours.open_since(_wall_clock(self._context.time))
+        if not opened or (state.ended is not None and _wall_clock(state.ended) >= opened):
             return None
-        if state.ended is not None and state.ended >= opened:
-            return None
-        came = state.member_in is not None and state.member_in >= opened - rules.early_entry_seconds
+        came = (
+            state.member_in and _wall_clock(state.member_in + rules.early_entry_seconds) >= opened
+        )
         return HoldCause.OPEN_HOURS if came or not rules.first_person_in else None
-
-    def _opened(self) -> float | None:
-        """When the present opening began, but at most a day ago. None outside opening hours."""
-        local = self._context.local_time
-        since = self._hours.open_since(local) if self._hours and local else None
-        return since.timestamp() if since else None
 
     def _next_change(self) -> float:
         context = self._context

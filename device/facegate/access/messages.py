@@ -36,7 +36,7 @@ class Key(Message, frozen=True):
 class Switch(Message, frozen=True):
     """A debounced input. Active means pressed, open, or signalling fire."""
 
-    name: Literal["exit", "door", "tamper", "fire"]
+    name: Literal["exit", "door", "tamper", "fire", "doorbell"]
     active: bool
 
 

@@ -1,4 +1,4 @@
-"""fleet.toml: which broker to use, and what to show Home Assistant."""
+"""fleet.toml: which broker to use, and what Home Assistant may see and do."""
 
 import ipaddress
 import stat
@@ -60,6 +60,7 @@ class BrokerSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class HomeAssistantSettings(Struct, frozen=True, forbid_unknown_fields=True):
     names: bool = False
+    unlock: bool = False
     discovery_prefix: _Text = "homeassistant"
 
     def __post_init__(self) -> None:
@@ -69,6 +70,10 @@ class HomeAssistantSettings(Struct, frozen=True, forbid_unknown_fields=True):
 class FleetConfig(Struct, frozen=True, forbid_unknown_fields=True):
     broker: BrokerSettings
     home_assistant: HomeAssistantSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.home_assistant and self.home_assistant.unlock and not self.broker.password:
+            raise ValueError("with `unlock`, the broker needs a `username` and a `password`")
 
 
 def load_config(path: Path | None) -> FleetConfig:

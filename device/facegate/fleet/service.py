@@ -58,6 +58,7 @@ class FleetService:
         self._stopping = False
         machine, shown = stored.machine_id(roster.vault), config.home_assistant
         device = Device(roster, shown, config.broker.prefix, machine) if shown else None
+        self._device_topics = device.topics if device else set()
         self._publisher = StatusPublisher(roster.vault.state, device)
         self._broker = Broker(config.broker, machine, device.will if device else None, self._post)
         self._commands = CommandLink(roster, self._prefix, self._complain, doctor)
@@ -91,7 +92,7 @@ class FleetService:
         self._stopping = True
 
     def _post(self, item: MqttSession | Publication | None) -> None:
-        if self._commands.take(item):
+        if self._publisher.take(item) or self._commands.take(item):
             return
         # A flood is dropped, as the protocol allows of any message. A change of connection is not.
         with suppress(queue.Full):
@@ -107,7 +108,7 @@ class FleetService:
                         Publication(item.topic.removeprefix(self._prefix), item.payload)
                     )
                 else:
-                    self._session = self._publisher.session = item
+                    self._session = item
                     if self._role:
                         self._role.reconnected()
         return messages
@@ -189,7 +190,7 @@ class FleetService:
 
     def _follow(self, topics: Iterable[str]) -> None:
         if self._session:
-            self._session.follow({self._prefix + topic for topic in topics})
+            self._session.follow({self._prefix + topic for topic in topics} | self._device_topics)
 
     def _publish(self, messages: Iterable[Publication]) -> None:
         if session := self._session:

@@ -14,6 +14,11 @@ class Input(StrEnum):
     DOOR = "door"
     TAMPER = "tamper"
     FIRE = "fire"
+    DOORBELL = "doorbell"
+
+    @property
+    def is_button(self) -> bool:
+        return self in (Input.EXIT, Input.DOORBELL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""The exit button, door contact, tamper switch and fire input, debounced."""
+"""The exit button, doorbell, door contact, tamper switch and fire input, debounced."""
 
 import time
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from facegate.hardware.settings import InputSettings
 class Debouncer:
     """Reports a level once it has held for `period`. It does no I/O and reads no clock.
 
-    The door, tamper and fire inputs report the level that they start with. The exit button does
+    The door, tamper and fire inputs report the level that they start with. A button does
     not, and must be seen released first, so one that is stuck down never opens the door.
     """
 
@@ -41,7 +41,7 @@ class Debouncer:
                 break
             del self._pending[name]
             before, self._reported[name] = self._reported.get(name), active
-            if active != before and not (name is Input.EXIT and before is None):
+            if active != before and not (name.is_button and before is None):
                 self._sink(InputChange(name, active))
 
 
@@ -57,9 +57,7 @@ def _watch(settings: InputSettings, sink: Sink, thread: PartThread) -> None:
     if not names:
         thread.sleep(3600)
         return
-    low = {
-        line: (name is Input.EXIT) != (name in settings.inverted) for line, name in names.items()
-    }
+    low = {line: name.is_button != (name in settings.inverted) for line, name in names.items()}
     with gpio.claim_inputs(low, both_edges=True) as lines:
         thread.report(None)
         levels = {name: bool(lines.get_value(line).value) for line, name in names.items()}

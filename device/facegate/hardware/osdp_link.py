@@ -26,6 +26,7 @@ class Port(Channel):
         self._serial = serial
         self.failure: OSError | None = None
         self.silent_from = math.inf
+        self.last_write = time.monotonic()
 
     def read(self, max_bytes: int) -> bytes:
         try:
@@ -35,7 +36,8 @@ class Port(Channel):
             return b""
 
     def write(self, buf: bytes) -> int:
-        if time.monotonic() >= self.silent_from:
+        self.last_write = time.monotonic()
+        if self.last_write >= self.silent_from:
             return len(buf)
         try:
             return self._serial.write(buf) or 0

@@ -5,11 +5,13 @@ A reader speaks only when the panel polls it. A card that is not collected withi
 """
 
 import math
+import os
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import osdp
@@ -46,6 +48,7 @@ class OsdpPeripheral:
         self._settings = settings
         self._sink = sink
         self._tampered = False
+        self._unsaved_key: bytes | None = None
         self._cards: queue.SimpleQueue[_QueuedCard] = queue.SimpleQueue()
         self._lock = threading.Lock()  # No card is queued once the link has been declared down.
         self._linked = False
@@ -67,7 +70,7 @@ class OsdpPeripheral:
         self._thread.close()
 
     def _serve(self, thread: PartThread) -> None:
-        key = read_key(self._settings.key_file, _PAIR_COMMAND)
+        key = self._unsaved_key or read_key(self._settings.key_file, _PAIR_COMMAND)
         try:
             with _device(self._settings, key, self._answer) as (device, port):
                 device.set_event_completion_handler(
@@ -84,10 +87,11 @@ class OsdpPeripheral:
                 raise port.failure
             while device.get_command(timeout=-1):  # libosdp keeps each, though `_answer` had it.
                 pass
+            unsaved = self._save_key()
             self._set_linked(device.is_sc_active())
             if self._linked:
-                heard = time.monotonic()
-                thread.report(None)
+                heard = port.last_write  # libosdp calls a link up for 8 s after the last poll.
+                thread.report(unsaved)
                 if told_tampered != self._tampered:
                     told_tampered = self._tampered
                     device.submit_event(self._status_event())
@@ -134,6 +138,21 @@ class OsdpPeripheral:
         port.silent_from = math.inf
         return False
 
+    def _save_key(self) -> HardwareError | None:
+        """Write the panel's new key over the old, since the door may not write in its folder."""
+        if key := self._unsaved_key:
+            try:
+                with Path(self._settings.key_file).open("r+b", buffering=0) as file:
+                    file.truncate(file.write(f"{key.hex()}\n".encode()))
+                    os.fsync(file.fileno())
+            except OSError as error:
+                return HardwareError(
+                    f"its new key cannot be saved ({error.strerror}), so a restart would lose it",
+                    f"let the door write {self._settings.key_file}",
+                )
+            self._unsaved_key = None if self._unsaved_key is key else self._unsaved_key
+        return None
+
     def _next_written(self, deadline: float) -> bool:
         return self._written.get(timeout=max(deadline - time.monotonic(), 0))
 
@@ -159,9 +178,8 @@ class OsdpPeripheral:
                     self._sink(PanelLight(green=False))
             case commands.Status(type=enums.StatusReportType.Local):
                 return commands.Status(type=command.type, report=self._status_event().report)
-            case commands.Keyset() | commands.Comset():
-                # The door cannot write its settings, so the change would not outlast a restart.
-                raise osdp.NakError(enums.NakCode.Record)
+            case commands.Keyset():  # libosdp acknowledges it whatever we answer.
+                self._unsaved_key = command.data
         return None
 
 
@@ -172,9 +190,7 @@ def pair(settings: PanelSettings, seconds: float = 120) -> None:
     def save_key(command: commands.Command) -> None:
         if not isinstance(command, commands.Keyset):
             return
-        if not is_secret(command.data):
-            raise osdp.NakError(enums.NakCode.Record)
-        try:  # Saved before the panel hears that we have it.
+        try:
             write_key(settings.key_file, command.data, replace=True)
         except OSError as error:
             port.failure = error
@@ -201,12 +217,21 @@ def _device(
     settings: PanelSettings, key: bytes | None, handler: _Handler
 ) -> Iterator[tuple[osdp.PeripheralDevice, Port]]:
     """libosdp's peripheral, running. With no key it is in install mode."""
+
+    def answer(command: commands.Command) -> commands.Command | None:
+        """Refuse a public key, and an address or speed that door.toml would undo at a restart."""
+        ours = commands.Comset(address=settings.address, baud_rate=settings.baud)
+        weak_key = isinstance(command, commands.Keyset) and not is_secret(command.data)
+        if weak_key or (isinstance(command, commands.Comset) and command != ours):
+            raise osdp.NakError(enums.NakCode.Record)
+        return handler(command)
+
     security = osdp.LibFlag.EnforceSecure if key else osdp.LibFlag.InstallMode
     flags = [security, osdp.LibFlag.EnableNotification]
     with open_port(settings.port, settings.baud) as port:
         info = osdp.PDInfo(settings.address, port, key, flags=flags, baud_rate=settings.baud)
         capabilities = osdp.PDCapabilities([*_CAPABILITIES])
-        device = osdp.PeripheralDevice(info, capabilities, osdp.LogLevel.Emergency, handler)
+        device = osdp.PeripheralDevice(info, capabilities, osdp.LogLevel.Emergency, answer)
         device.start()
         try:
             yield device, port

@@ -54,14 +54,15 @@ class RelaySettings(_SettingsTable, frozen=True, kw_only=True):
 class InputSettings(_SettingsTable, frozen=True, kw_only=True):
     """Dry contacts between a GPIO and ground.
 
-    The exit button is active when its contact closes, and the others when theirs opens, so a cut
-    wire raises an alarm and never presses the button. `inverted` names the exceptions.
+    The two buttons are active when their contact closes, and the others when theirs opens, so a cut
+    wire raises an alarm and never presses a button. `inverted` names the exceptions.
     """
 
     exit: Gpio | None = None
     door: Gpio | None = None
     tamper: Gpio | None = None
     fire: Gpio | None = None
+    doorbell: Gpio | None = None
     inverted: frozenset[Input] = frozenset()
     debounce: Annotated[float, Meta(ge=0.02, le=1)] = 0.05
 

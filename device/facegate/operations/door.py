@@ -40,9 +40,9 @@ def hold_open(state: Path, door: str, seconds: float, *, actor: str) -> Confirma
     return _command(state, door, commands.HoldOpen(seconds, actor=actor))
 
 
-@operation("door.lock", RECEPTION, says="not held unlocked", locked=False)
+@operation("door.lock", RECEPTION, says="locked", locked=False)
 def lock(state: Path, door: str = OWN_DOOR, *, actor: str) -> Confirmation:
-    """End a hold-open, or the opening hours that are under way. Members still come in."""
+    """End an unlock, a hold-open or the opening hours under way. Members still come in."""
     return _command(state, door, commands.Lock(actor=actor))
 
 

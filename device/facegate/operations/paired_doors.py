@@ -13,7 +13,7 @@ from facegate.errors import FacegateError
 from facegate.fleet import FleetError
 from facegate.fleet.door.obey import obey
 from facegate.fleet.hub import commands as hub
-from facegate.fleet.hub.lockdowns import StandingOrders
+from facegate.fleet.hub.lockdowns import MISSED_LOCKS, StandingOrders
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import all_doors, known_lockdowns, own_grants
 from facegate.fleet.protocol.stored import PairedDoor
@@ -37,18 +37,20 @@ _EXPIRED = _Silence("The command has expired, and will not be carried out later"
 _STANDING = _Silence(
     "It locks down as soon as it hears from the hub", "until then, secure it by hand"
 )
+_LOCKS_LATER = _Silence("It locks as soon as it hears from the hub", _STANDING.remedy)
 _STILL_LOCKED = _Silence("If it is locked down, it stays so", "release it when it is back")
 
 
 def send(roster: Roster, doors: Sequence[str], command: commands.Command) -> list[Confirmation]:
-    """Send a command to some doors. It expires at any that does not answer."""
+    """Send a command to some doors. Unless it is a lock, it expires at any that is silent."""
     with roster.vault.urgently(), roster.vault.transaction():
         chosen = _choose(roster, doors)
         if command.opens:
             for door in filter(None, chosen.values()):
                 _require_openable(roster, door)
         _audit(roster, chosen, command)
-    return _deliver(roster, chosen, lambda _: command, _EXPIRED)
+    silence = _LOCKS_LATER if isinstance(command, commands.Lock) else _EXPIRED
+    return _deliver(roster, chosen, lambda _: command, silence)
 
 
 def lock_down(
@@ -129,6 +131,8 @@ def _deliver(
         with suppress(FacegateError), roster.vault.urgently(), roster.vault.transaction():
             for each in failed:
                 sent = command(each.id)
+                if isinstance(sent, commands.Lock) and doors[each.id] and not each.answered:
+                    MISSED_LOCKS(roster).put(each.id, commands.LockdownOrder(actor=sent.actor))
                 roster.vault.audit(
                     "command_unconfirmed",
                     actor=sent.actor,

@@ -24,6 +24,11 @@ from facegate.records.faces.enrolment_review import review
 from facegate.records.person import fold
 from facegate.records.versions import require_current
 
+AFTER_UNPAIRING = (
+    "When it next hears from the hub, it erases its people and ends any hold. Until then it may "
+    "stay unlocked. A lockdown that it has obeyed stays, and can be lifted only at the door."
+)
+
 join = operation("fleet.join")(pairing.join)
 leave = operation("fleet.leave", takes_away=True)(pairing.leave)
 resume = operation("fleet.resume")(reconcile.resume)

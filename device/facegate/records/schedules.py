@@ -46,13 +46,14 @@ class Schedules:
             "add it with `facegate schedules set`",
         )
 
-    def own(self, name: str) -> Schedule:
-        """`named`, but not one that this door's hub has sent, which replaces any of its own."""
+    def for_opening(self, name: str, *, hub_may: bool) -> Schedule:
+        """`named`, but one that a hub has sent only if that hub is still paired, and may open."""
         with self._vault.snapshot():
             schedule, data = self.named(name), self._vault.records("fleet").get("door")
         member = msgspec.msgpack.decode(data) if data else {}
         sent = [each["name"] for each in member.get("site", {}).get("schedules", ())]
-        if fold(name) in map(fold, [*sent, *member.get("retired", ())]):
+        hubs = fold(name) in map(fold, [*sent, *member.get("retired", ())])
+        if hubs and (member.get("unpaired") or not hub_may):
             raise PeopleError(
                 f"the schedule {name!r} is the hub's, which may not hold this door open",
                 "give this door's hours another name, or set `hold_open = true` under [hub]",

@@ -162,7 +162,7 @@ class Simulation:
             name, active = SWITCHES[step.input]
             self._inputs.set(name, active)
             self._returns.pop(name, None)
-            if step.hold is not None or name is Input.EXIT:
+            if step.hold is not None or name.is_button:
                 hold = self._press if step.hold is None else step.hold
                 self._returns[name] = (now + hold, not active)
         if step.card is not None:

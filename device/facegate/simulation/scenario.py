@@ -20,6 +20,7 @@ Seconds = Annotated[float, Meta(ge=0, le=31 * 24 * 3600)]
 
 SWITCHES = {
     "exit": (Input.EXIT, True),
+    "doorbell": (Input.DOORBELL, True),
     "door_open": (Input.DOOR, True),
     "door_closed": (Input.DOOR, False),
     "tamper": (Input.TAMPER, True),

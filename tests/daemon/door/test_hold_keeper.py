@@ -10,6 +10,8 @@ from facegate.hardware.clock import SystemClock
 from facegate.hardware.errors import HardwareError
 from facegate.operations import door as operations
 from facegate.operations import schedules
+from facegate.operations.auth import tokens
+from facegate.operations.roles import Role
 from facegate.records.door.door_store import DoorStore
 from tests.support.command import Facegate
 from tests.support.waiting import wait_until
@@ -60,14 +62,58 @@ def test_a_command_outlasts_a_restart_but_not_a_lockdown(trusted, start, state):
     assert start(RELAY).client.status().hold is None
 
 
-@pytest.mark.parametrize("command", [operations.lock, operations.lockdown])
+@pytest.mark.parametrize("command", ["lock", "lockdown"])
 def test_locking_a_stopped_door_takes_effect_when_it_starts(trusted, start, state, command):
     door = trusted(RELAY)
     operations.hold_open(state, "here", 3600, actor="test").require()
     door.stop()
-    assert "set to start locked" in str(command(state, actor="test"))
+    assert "not running, and will start that way" in Facegate(state).ok("door", command).out
     door = start(RELAY)
-    assert door.client.status().lockdown == (command is operations.lockdown)
+    assert door.client.status().lockdown == (command == "lockdown")
+    assert (door.client.status().hold, door.relay.history) == (None, [])
+
+
+@pytest.mark.parametrize("command", ["lock", "lockdown"])
+def test_a_door_that_was_starting_or_held_up_obeys_what_it_missed(trusted, state, command):
+    door = trusted(RELAY)
+    operations.hold_open(state, "here", 3600, actor="test").require()
+    (socket := state / "door.sock").rename(state / "aside")
+    Facegate(state).ok("door", command)
+    wait_until(lambda: not door.relay.unlocked)
+    (state / "aside").rename(socket)
+    assert door.client.status().lockdown == (command == "lockdown")
+
+
+def test_lock_ends_an_ordinary_unlock(trusted, state):
+    door = trusted(RELAY, "rules.unlock_seconds = 60")
+    Facegate(state).ok("door", "unlock")
+    assert Facegate(state).ok("door", "lock").out == "Locked.\n"
+    assert not door.relay.unlocked
+    assert door.until("locked", "hold_open_ended").event == "locked"
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_hold_ends_with_the_token_that_started_it(trusted, start, roster, running):
+    door = trusted(RELAY)
+    tokens.add(roster, "party", Role.MANAGER, actor="test")
+    door.client.hold_open(3600, "api:party")
+    door = start(RELAY)
+    wait_until(lambda: door.relay.unlocked)
+    if not running:
+        door.stop()
+    tokens.remove(roster, "party", actor="test")
+    if running:
+        wait_until(lambda: not door.relay.unlocked)
+    else:
+        door = start(RELAY)
+        assert (door.client.status().hold, door.relay.history) == (None, [])
+
+
+def test_a_hubs_hold_does_not_resume_once_the_door_forbids_it(trusted, start):
+    trusted(RELAY, "hub.hold_open = true").client.hold_open(3600, "hub:console:ann")
+    door = start(RELAY, "hub.hold_open = true")
+    wait_until(lambda: door.relay.unlocked)
+    door = start(RELAY)
     assert (door.client.status().hold, door.relay.history) == (None, [])
 
 

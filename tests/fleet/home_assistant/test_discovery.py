@@ -1,6 +1,7 @@
 """The payloads, against the rules of Home Assistant's MQTT integration."""
 
 import json
+import time
 
 import jinja2
 import pytest
@@ -44,7 +45,7 @@ def test_discovery_has_what_is_required_and_no_way_to_command(device):
     config = json.loads(payload)
     assert config["origin"]["name"]
     assert (config["device"]["name"], len(config["device"]["identifiers"])) == (QUIET.name, 1)
-    components = config["components"].values()
+    components = [each for each in config["components"].values() if len(each) > 1]
     assert {each["platform"] for each in components} == {"binary_sensor", "event"}
     assert len({each["unique_id"] for each in components}) == len(components)
     assert b"command" not in payload
@@ -72,3 +73,23 @@ def test_events_name_nobody_unless_the_config_says_so(site, device):
 
     naming = Device(site.roster, HomeAssistantSettings(names=True), "facegate", "0123456789")
     assert json.loads(naming.event(event).payload)["person"] == "Alice"
+
+
+def test_only_a_fresh_unlock_from_this_connection_is_obeyed_and_only_once(site):
+    device = Device(site.roster, HomeAssistantSettings(unlock=True), "facegate", "0123456789")
+    lock = json.loads(device.retained(QUIET, None)[0].payload)["components"]["unlock"]
+    assert device.topics == {lock["command_topic"]}
+    template = lock["command_template"].replace("now().timestamp()", "at")
+
+    def sent(at, value="UNLOCK"):
+        command = device.command(jinja2.Template(template).render(value=value, at=at).encode())
+        return command and (command.name, command.actor)
+
+    now = time.time()
+    assert not any(map(sent, [now - 11, now + 600, "nan", "inf", "soon", ""]))
+    assert not any(map(device.command, [b"", b"UNLOCK", b"\xff", b"UNLOCK 00 %f" % now]))
+    assert sent(now) == ("unlock", "home-assistant")
+    assert not any(map(sent, [now, now - 1]))
+    device.reconnected()
+    assert not sent(now + 1)
+    assert sent(0, "LOCK") == ("lock", "home-assistant")

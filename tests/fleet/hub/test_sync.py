@@ -205,7 +205,7 @@ def test_a_template_that_a_door_has_adapted_stays_until_a_new_enrolment(site, fr
 def test_the_hub_owns_its_schedules_and_the_retention(site, front):
     nights, own = (
         Schedule.parse("Nights", "daily 22:00-06:00"),
-        Schedule.parse("Own", "Mon 1:00-2:00"),
+        Schedule.parse("Own", "Mon 01:00-02:00"),
     )
     front.roster.schedules.set(own, actor="test")
     site.roster.schedules.set(nights, actor="test")

@@ -19,14 +19,14 @@ from tests.support.web import Console
 ME = {"actor": "cli:maria"}
 
 
-def test_a_stopped_daemon_starts_locked_down_and_only_then_confirms(site, front):
+def test_a_stopped_daemon_confirms_a_lockdown_and_starts_locked_down(site, front):
     [result] = control.lockdown(site.roster.state, None, **ME)
     assert (result.confirmed, "as soon as it hears" in result.cause) == (False, True)
     with pytest.raises(FleetError, match="release it first"):
         control.unlock(site.roster.state, "front", **ME)
     site.settle()
     assert DoorStore(front.roster).lockdown
-    assert site.status("front").lockdown_pending
+    assert not site.status("front").lockdown_pending
     with door_daemon(front.state) as daemon:
         assert daemon.status().lockdown
         site.settle()

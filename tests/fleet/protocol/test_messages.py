@@ -27,7 +27,7 @@ def replay(site, messages):
 
 
 def test_it_learns_no_name_card_template_or_key(site):
-    site.roster.schedules.set(Schedule.parse("Cleaners", "daily 5:00-7:00"), actor="test")
+    site.roster.schedules.set(Schedule.parse("Cleaners", "daily 05:00-07:00"), actor="test")
     person = site.enrol("Wilhelmina", cards=["90210777"], groups=["pharmacy"], schedule="cleaners")
     door = site.pair("Loading bay", ["pharmacy"])
     code = join(door.roster, actor="test")

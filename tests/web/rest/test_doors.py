@@ -8,6 +8,7 @@ import pytest
 from facegate.access.rules import Rules
 from facegate.matching.bundle import Bundle
 from facegate.operations.roles import Role
+from facegate.web.rest.retries import Retries
 from tests.support.command import Facegate
 from tests.support.door import Stage
 from tests.support.rest import Api
@@ -36,11 +37,24 @@ def site(tmp_path_factory, bundle_path):
 
 def test_a_retried_unlock_unlocks_once(site):
     api = site.reception
-    assert "Idempotency-Key" in api("POST", f"{DOOR}/unlock", status=400)["cause"]
     for _ in range(2):
         assert api("POST", f"{DOOR}/unlock", key="visitor-1")["name"] == "Front door"
         wait_until(lambda: not api("GET", DOOR)["unlocked"])
     assert site.console.events().count(("unlocked", "api:reception")) == 1
+    assert api("POST", f"{DOOR}/unlock")["unlocked"]  # Some tools cannot make a key.
+
+
+def test_a_key_that_was_tried_never_opens_after_a_restart_or_a_refusal(site):
+    api, hold = site.manager, ("POST", f"{DOOR}/hold-open", {"seconds": 60})
+    assert "Idempotency-Key" in api(*hold, 400)["cause"]
+    api(*hold, key="party-01")
+    locked = api("POST", f"{DOOR}/lockdown")
+    api(*hold, 422, key="party-02")
+    api("POST", f"{DOOR}/release", etag=locked["lockdown_etag"])
+    api(*hold, 409, key="party-02")
+    site.console.site.retries = Retries()  # All that a restart forgets.
+    assert "has been tried" in api(*hold, 409, key="party-01")["cause"]
+    assert not api("GET", DOOR)["unlocked"]
 
 
 def test_lockdown_and_hold_open(site):
@@ -115,7 +129,10 @@ def test_a_paired_door_is_listed_and_given_groups(console, api, tmp_path):
     assert not api("GET", path)["lockdown_pending"]
 
 
-def test_with_no_door_a_command_fails(api):
+def test_with_the_door_stopped_only_locking_works(api):
     assert not api("GET", DOOR)["running"]
-    api("POST", f"{DOOR}/lockdown", status=503)
+    api("POST", f"{DOOR}/unlock", status=503)
+    assert not api("POST", f"{DOOR}/lock")["unlocked"]
+    door = api("POST", f"{DOOR}/lockdown")
+    assert (door["lockdown"], door["running"]) == (True, False)
     api("POST", "/doors/elsewhere/lockdown", status=404)

@@ -152,9 +152,7 @@ def test_enrolment_from_photos_with_consent_and_the_duplicate_check(workstation,
     assert not list(roster.store.templates())
 
 
-@pytest.mark.parametrize(
-    "path", ["/doors/here/unlock", "/doors/here/lockdown", "/doors/here/read-card"]
-)
+@pytest.mark.parametrize("path", ["/doors/here/unlock", "/doors/here/read-card"])
 def test_what_needs_a_door_says_that_there_is_none(console, path):
     assert "No door is running" in console.refusal(path, 503)
     assert "No door is running here" in console.text("/")

@@ -146,6 +146,8 @@ def _report(results: Sequence[Confirmation], done: str, json: bool) -> int:
 def _particulars(result: Confirmation, done: str) -> str:
     if (state := result.state) is None:
         return ""
+    if not result.answered:
+        return ". The door is not running, and will start that way"
     if done == operations.trust_clock.says:
         return f" to {_local(state.time)}"
     if done == operations.hold_open.says and state.hold_until:

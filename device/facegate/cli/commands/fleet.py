@@ -127,7 +127,7 @@ def _unpair(roster: Roster, name: str, actor: str) -> None:
     from facegate.operations import pairing as operations
 
     door = operations.unpair(roster, name, actor=actor)
-    print(f"Unpaired {door.name}. If it connects again, it erases its people.")
+    print(f"Unpaired {door.name}. {operations.AFTER_UNPAIRING}")
     note(
         "If it was stolen, run `facegate fleet broker` again to drop its account "
         f"({door.id}), and change the PINs and cards of the people whom it held."

@@ -1,7 +1,6 @@
 """Answers the control socket. This runs on the clients' threads, so it may wait."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
 from itertools import count
@@ -55,7 +54,6 @@ class ControlHandler:
         self._status = status
         self._save_hold = save_hold
         self._tickets = count(1)
-        self._saving = threading.Lock()
 
     def handle(self, request: m.DoorRequest) -> Replies:
         match request:
@@ -100,10 +98,8 @@ class ControlHandler:
         try:
             if isinstance(command, commands.ClearLockout):
                 self._store.save_lockouts({command.person: CLEARED})
-                return
-            with self._saving:  # Whichever request saves last saves what is in force.
-                self._store.save_lockdown(self._status().lockdown)
-            self._save_hold()
+            else:
+                self._save_hold()
         except FacegateError as error:
             cause = f"that is done, but a restart would undo it: {error.cause}"
             raise DoorError(cause, error.remedy) from None

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from facegate.access.commands import Lock
 from facegate.access.messages import Audit, Detail
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door import periodic
@@ -16,7 +17,7 @@ from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.control_handler import ControlHandler
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
 from facegate.daemon.door.enrolment_keeper import EnrolmentKeeper
-from facegate.daemon.door.hold_keeper import HoldKeeper
+from facegate.daemon.door.hold_keeper import HoldKeeper, is_orphaned
 from facegate.daemon.door.lookup import LookupWorker, load_state
 from facegate.daemon.door.supervisor import Supervisor
 from facegate.daemon.ipc import framing
@@ -102,7 +103,12 @@ class DoorProcess:
         with ExitStack() as stack:
             roster = stack.enter_context(Roster.open(self._state))
             stack.enter_context(_exclusive(self._state))
-            saved = load_state(store := DoorStore(roster))
+            store = DoorStore(roster)
+            if is_orphaned(store.hold, roster, config):
+                store.apply(Lock())
+            for missed in store.take_missed():
+                post(missed)
+            saved = load_state(store)
             audit_writer = AuditWriter(store, post)
             stack.callback(audit_writer.close)
             lookups = stack.enter_context(closing(LookupWorker(roster, post)))
@@ -129,11 +135,10 @@ class DoorProcess:
             stack.enter_context(closing(periodic.watch_records(roster, post)))
             reviews = periodic.Repeating(_REVIEW_SECONDS, enrolments.review_waiting)
             stack.enter_context(closing(reviews))
-            hold = self._controller.policy.hold
-            keeper = HoldKeeper(roster, config, lambda: hold.state, post)
-            stack.callback(keeper.save_or_alarm)
-            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, keeper.read_hours)))
-            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, keeper.save_or_alarm)))
+            keeper = HoldKeeper(roster, config, self._controller.policy, post)
+            stack.callback(keeper.save_changes)
+            for work in keeper.read, keeper.save_changes:
+                stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, work)))
             control = ControlHandler(
                 store, config.authority, clock, self.news, self.submit, self.status, keeper.save
             )
@@ -200,6 +205,7 @@ class DoorProcess:
             liveness=self.config.face.liveness,
             has_relay=self.parts.relay is not None,
             has_reader=bool(self.parts.readers),
+            has_doorbell=self.config.inputs.doorbell is not None,
             lockouts={
                 p: wait - elapsed for p, wait in policy.lockouts.waits().items() if wait > elapsed
             },
@@ -207,6 +213,7 @@ class DoorProcess:
             shadow=self.config.shadow,
             hold=policy.hold.cause and policy.hold.cause.value,
             hold_until=policy.hold.until,
+            held_by=policy.hold.state.actor,
             open_hours=self.config.rules.open_hours,
             hub_allowed=self.config.hub_allowed,
             enrolment=policy.transactions.enrolments.attended,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from facegate.access.commands import OWN_DOOR, LockDown, Request
+from facegate.access.commands import OWN_DOOR, Lock, LockDown, Request
 from facegate.access.messages import Message
 from facegate.daemon.ipc.control_messages import Check, Status
 from facegate.daemon.ipc.framing import DoorError, DoorUnavailable
@@ -33,7 +33,10 @@ class Answer(Message, frozen=True):
 
 
 class Confirmation(Struct, frozen=True):
-    """Whether one door has confirmed a command: with its `state` if so, and else with why not."""
+    """Whether one door has confirmed a command: with its `state` if so, and else with why not.
+
+    `answered` is false if its daemon is not running. A command that locks is confirmed even so.
+    """
 
     id: str
     name: str
@@ -46,10 +49,10 @@ class Confirmation(Struct, frozen=True):
     @classmethod
     def of(cls, door_id: str, name: str, asked: Request, answer: Answer) -> "Confirmation":
         state, refusal = answer.state, answer.refusal
-        if state and isinstance(asked, LockDown) and (gap := _gap_in_lockdown(state)):
+        if state and isinstance(asked, Lock | LockDown) and (gap := _not_secured(state, asked)):
             refusal = gap, "check it by hand"
         if state and not refusal:
-            return cls(door_id, name, True, state)
+            return cls(door_id, name, True, state, answered=not answer.unavailable)
         cause, remedy = map(printable, refusal or ("its answer was empty", "upgrade it"))
         return cls(door_id, name, False, None, cause, remedy, not answer.unavailable)
 
@@ -74,11 +77,13 @@ def require_all(results: Sequence[Confirmation], otherwise: str) -> None:
         raise DoorUnavailable(f"{confirmed} ({causes}), so {otherwise}", remedies)
 
 
-def _gap_in_lockdown(state: Status) -> str | None:
+def _not_secured(state: Status, asked: Lock | LockDown) -> str | None:
     if state.shadow:
         return "it is in shadow mode, so it controls no lock"
-    if not state.lockdown:
+    if isinstance(asked, Lock) and not state.has_relay:
+        return "it drives no lock"
+    if isinstance(asked, LockDown) and not state.lockdown:
         return "the lockdown has been lifted at the door"
     if state.unlocked:
-        return "it is locked down, but its fire input or exit button has it unlocked"
+        return "it has obeyed, but its fire input or exit button has it unlocked"
     return None

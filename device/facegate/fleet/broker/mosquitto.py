@@ -35,6 +35,7 @@ pattern read {broker.prefix}/bundle/#
 pattern write {broker.prefix}/up/%u
 pattern write {broker.prefix}/state/%u/#
 pattern write homeassistant/device/%u/config
+pattern read homeassistant/facegate/%u/command
 
 user {HUB}
 topic readwrite {broker.prefix}/#

@@ -1,13 +1,15 @@
-"""Obeys a hub's lockdown orders at a door, each once, whether by command, header or USB stick."""
+"""Obeys a hub's orders to lock or lock down, each once, whether by command, header or USB stick."""
 
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
 from facegate.access import commands
+from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.answers import Answer
 from facegate.errors import FacegateError
 from facegate.fleet.door.obey import obey
+from facegate.fleet.protocol.messages import SyncHeader
 from facegate.records import Roster
 from facegate.records.table import Restore, Single
 from facegate.text import printable
@@ -34,18 +36,21 @@ class ObeyedOrders:
 
     def obey(self, order: commands.LockdownOrder) -> Answer:
         with _obeying:
-            if order.id in self.ids:
+            if order.id in self.ids and DoorClient(self._roster.state).running():
                 return obey(self._roster, commands.GetStatus())
             command = commands.LockDown(order, actor=hub_actor(order.actor))
             answer = obey(self._roster, command)
             self.add([order.id])
             return answer
 
-    def pursue(self, order: commands.LockdownOrder | None) -> None:
-        """Obey a header's order if it is new. After a failure, the next call tries again."""
-        if order and order.id not in self.ids:
-            with suppress(FacegateError):
-                self.obey(order)
+    def pursue(self, header: SyncHeader) -> None:
+        """Obey a header's orders if they are new. After a failure, the next call tries again."""
+        with suppress(FacegateError):
+            if header.lockdown and header.lockdown.id not in self.ids:
+                self.obey(header.lockdown)
+            if header.lock and header.lock.id not in self.ids:
+                obey(self._roster, commands.Lock(actor=hub_actor(header.lock.actor)))
+                self.add([header.lock.id])
 
     def add(self, ids: Iterable[str]) -> None:
         vault = self._roster.vault

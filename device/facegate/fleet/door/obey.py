@@ -23,26 +23,23 @@ def obey(site: "Roster | Path", request: commands.Request, expires: float = math
             return Answer(card=daemon.read_card(request.seconds))
         case commands.GetPicture():
             return Answer(picture=daemon.preview(request.side))
-        case commands.ClearLockout():
-            try:
-                return Answer(state=daemon.send(request, expires))
-            except DoorStopped:
-                _save_for_next_start(site, request)
-                return Answer(state=Status())
-        case commands.LockDown() | commands.Lock():
+        case commands.LockDown() | commands.Lock() | commands.ClearLockout():
             try:
                 return Answer(state=daemon.send(request, expires))
             except DoorUnavailable as error:
-                _save_for_next_start(site, request)
-                outcome = "locked" if isinstance(request, commands.Lock) else "locked down"
-                cause = f"{error.cause}. It is set to start {outcome}"
-                raise DoorUnavailable(cause, error.remedy) from None
+                _save_for_daemon(site, request)
+                if not isinstance(error, DoorStopped):
+                    cause = "the door is not answering. That is saved, for as soon as it recovers"
+                    raise DoorUnavailable(cause, "check its status") from None
+            # With no daemon nothing renews the relay's pulse, so the door is locked.
+            orders = (request.order.id,) if isinstance(request, commands.LockDown) else ()
+            return Answer(state=Status(lockdowns=orders), unavailable=True)
         case _ if isinstance(request, commands.Command):
             return Answer(state=daemon.send(request, expires))
     return Answer(state=daemon.status())
 
 
-def _save_for_next_start(site: "Roster | Path", command: commands.Command) -> None:
+def _save_for_daemon(site: "Roster | Path", command: commands.Command) -> None:
     from facegate.records import Roster
     from facegate.records.door.door_store import DoorStore
 

@@ -1,11 +1,15 @@
 """A door's side of pairing."""
 
+from msgspec.structs import replace
+
+from facegate.access.commands import Lock
 from facegate.fleet import FleetError
 from facegate.fleet.door.apply import ReplicaWriter
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode
 from facegate.fleet.protocol.stored import Membership
 from facegate.records import Roster
+from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import is_group
 from facegate.vault.sealing import new_key
 
@@ -30,6 +34,8 @@ def join(roster: Roster, *, actor: str, again: bool = False, copy: bool = False)
                 f"this door is paired, as {state.name}",
                 "to pair it afresh, add --again. It hears nothing until the hub has its new code",
             )
+        if state and state.channel:  # Its hub could no longer end a hold.
+            DoorStore(roster).apply(Lock(actor=actor))
         if copy := copy or stored.id_is_copied(vault):
             stored.renew_machine_id(vault)
             vault.audit("copy_renamed", actor=actor)
@@ -43,14 +49,17 @@ def join(roster: Roster, *, actor: str, again: bool = False, copy: bool = False)
 
 
 def leave(roster: Roster, *, actor: str) -> int:
-    """Erase the hub's people, whom nothing would keep up to date, and return how many."""
+    """Lock the door, erase the hub's people and unused schedules, and return how many people."""
     vault = roster.vault
     with vault.transaction():
-        if stored.membership(vault) is None:
+        if (state := stored.membership(vault)) is None:
             raise FleetError("this door has no hub, so there is nothing to leave")
         before = len(roster)
         ReplicaWriter(roster).keep_only(())
         roster.site.set_grants({k: hours for k, hours in roster.site.grants.items() if is_group(k)})
+        if state.site:
+            ReplicaWriter(roster).retire(state, replace(state.site, schedules=()))
+        DoorStore(roster).apply(Lock(actor=actor))
         stored.forget_membership(vault)
         vault.audit("hub_left", actor=actor)
         return before - len(roster)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from facegate.access.commands import Lock
 from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
@@ -112,7 +113,7 @@ class DoorSync:
         """Apply the next page or the bundle, if it has come. `fetch` reads a topic on demand."""
         state = self.state
         if self.header and state.channel == self._channel:
-            self._orders.pursue(self.header.lockdown)
+            self._orders.pursue(self.header)
         if state.site and not state.unpaired and self._settings_applied != self._vault.revision:
             self._settings_applied = self._vault.revision
             self._writer.apply_site_settings(state.site)
@@ -184,7 +185,7 @@ class DoorSync:
             return
         # Noted first: if the disk is full, the hub can still be told so.
         self.header, self._channel = header, sender
-        self._orders.pursue(header.lockdown)
+        self._orders.pursue(header)
         with self._vault.transaction():
             before = self.state
             if before.private == state.private:  # Or `join --again` has just been run.
@@ -201,6 +202,7 @@ class DoorSync:
         writer, update = self._writer, header.update
         if header.unpaired:
             writer.keep_only(())
+            DoorStore(self._roster).apply(Lock(actor=HUB))
             self._vault.audit("unpaired", actor=HUB)
             return replace(state, unpaired=True)
         writer.erase(header)

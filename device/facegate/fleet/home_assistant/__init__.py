@@ -1,1 +1,1 @@
-"""A door's state, published for Home Assistant. Nothing here can open a door."""
+"""A door as a device in Home Assistant: its state, its events and, if allowed, its lock."""

@@ -1,15 +1,21 @@
-"""A door as a Home Assistant device, by MQTT discovery. Nothing here listens to Home Assistant."""
+"""A door as a Home Assistant device, by MQTT discovery."""
 
+import secrets
+import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 
+from facegate.access import commands
 from facegate.access.reasons import Alarm
 from facegate.daemon.ipc.control_messages import Event, Status
 from facegate.fleet.config import HomeAssistantSettings
 from facegate.fleet.protocol.messages import Publication
 from facegate.records import Roster
 
+_ACTOR = "home-assistant"
+_FRESH_SECONDS = 10.0  # For a command to arrive, and for the two clocks to differ.
 _EVENTS = (
     "granted",
     "denied",
@@ -30,9 +36,8 @@ class _Sensor(NamedTuple):
     diagnostic: bool = False
 
 
-# Home Assistant's `lock` needs a command topic. As a binary sensor, on means unlocked.
 _SENSORS = {
-    "lock": _Sensor("Lock", "lock"),
+    "lock": _Sensor("Lock", "lock"),  # On means unlocked.
     "door": _Sensor("Door", "door"),
     "lockdown": _Sensor("Lockdown", None),
     Alarm.FORCED_OPEN: _Sensor("Forced open", "problem"),
@@ -57,6 +62,30 @@ class Device:
         self._config = f"{settings.discovery_prefix}/device/{machine}/config"
         self._base = f"{prefix}/state/{machine}"
         self.will = Publication(f"{self._base}/availability", b"offline")
+        # Not under `prefix`, where a hub may write although the door does not let it unlock.
+        self._command_topic = f"{settings.discovery_prefix}/facegate/{machine}/command"
+        self.topics = {self._command_topic} if settings.unlock else set()
+        self.reconnected()
+
+    def reconnected(self) -> None:
+        """Void every command that was made before now."""
+        self._nonce, self._latest = secrets.token_hex(8), 0.0
+
+    def command(self, payload: bytes) -> commands.Lock | commands.Unlock | None:
+        """What a message asks for. None unless it is a lock, or an unlock that is fresh and new.
+
+        Home Assistant adds this connection's nonce and its own time, as `_discovery` tells it to.
+        """
+        match payload.decode(errors="replace").split(maxsplit=2):
+            case ["LOCK", *_]:
+                return commands.Lock(actor=_ACTOR)
+            case ["UNLOCK", self._nonce, stamp]:
+                with suppress(ValueError):
+                    sent = float(stamp)
+                    if sent > self._latest and abs(sent - time.time()) < _FRESH_SECONDS:
+                        self._latest = sent
+                        return commands.Unlock(actor=_ACTOR)
+        return None
 
     def retained(self, status: Status | None, hub: bool | None) -> list[Publication]:
         """The door's state. `status` is None if it does not answer, and `hub` if it has none."""
@@ -80,6 +109,8 @@ class Device:
 
     def event(self, event: Event) -> Publication | None:
         """The message for an event that Home Assistant shows. It must not be retained."""
+        if event.event == "doorbell":
+            return Publication(f"{self._base}/doorbell", b'{"event_type": "ring"}')
         if event.event not in _EVENTS:
             return None
         payload = {"event_type": event.event, "reason": event.reason}
@@ -94,13 +125,18 @@ class Device:
             "json_attributes_topic": f"{self._base}/state",
             "json_attributes_template": "{{ {'faults': value_json.faults} | tojson }}",
         }
-        components["event"] = {
-            "platform": "event",
-            "name": "Event",
-            "unique_id": f"{self._id}_event",
-            "state_topic": f"{self._base}/event",
-            "event_types": _EVENTS,
-        }
+        components["event"] = self._entity("event", "event", "Event", "event", event_types=_EVENTS)
+        # A platform alone removes an entity that the door once had.
+        components |= {"doorbell": {"platform": "event"}, "unlock": {"platform": "lock"}}
+        if status.has_doorbell:
+            bell = self._entity("event", "doorbell", "Doorbell", "doorbell", event_types=["ring"])
+            components["doorbell"] = bell | {"device_class": "doorbell"}
+        if self._settings.unlock and status.has_relay:
+            components["unlock"] = self._entity("lock", "unlock", None, "state") | {
+                "value_template": "{{ 'UNLOCKED' if value_json.lock == 'ON' else 'LOCKED' }}",
+                "command_topic": self._command_topic,
+                "command_template": f"{{{{ value }}}} {self._nonce} {{{{ now().timestamp() }}}}",
+            }
         return {
             "device": {
                 "identifiers": [self._id],
@@ -116,13 +152,17 @@ class Device:
     def _sensor(self, key: str) -> dict[str, Any]:
         sensor = _SENSORS[key]
         options = {
-            "platform": "binary_sensor",
-            "name": sensor.name,
-            "unique_id": f"{self._id}_{key}",
             "device_class": sensor.device_class,
             "entity_category": "diagnostic" if sensor.diagnostic else None,
-            "state_topic": f"{self._base}/state",
             # "None" is Home Assistant's word for unknown, as when a contact has been taken off.
             "value_template": f"{{{{ value_json.get('{key}') }}}}",
         }
-        return {name: value for name, value in options.items() if value is not None}
+        given = {name: value for name, value in options.items() if value is not None}
+        return self._entity("binary_sensor", key, sensor.name, "state", **given)
+
+    def _entity(
+        self, platform: str, key: str, name: str | None, topic: str, **options: Any
+    ) -> dict[str, Any]:
+        """An entity with no name takes the door's."""
+        places = {"unique_id": f"{self._id}_{key}", "state_topic": f"{self._base}/{topic}"}
+        return {"platform": platform, "name": name, **places, **options}

@@ -1,14 +1,17 @@
-"""Follows the door's daemon, if there is one, and tells Home Assistant. It only ever reads."""
+"""Follows the door's daemon, if there is one, tells Home Assistant, and passes on its commands."""
 
 import logging
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from facegate.daemon.client import DoorClient, DoorError
+from facegate.access.commands import Command
+from facegate.daemon.client import COMMAND_SECONDS, DoorClient, DoorError
 from facegate.daemon.ipc.control_messages import Event, Status
 from facegate.errors import FacegateError
+from facegate.fleet.door.obey import obey
 from facegate.fleet.home_assistant.discovery import Device
 from facegate.fleet.protocol.messages import Publication
 from facegate.fleet.transport.mqtt import MqttSession
@@ -19,13 +22,14 @@ _POLL_SECONDS = 5.0  # When nothing happens. An event prompts a look at once.
 
 
 class StatusPublisher:
-    """Keeps the daemon's `status`, and publishes it. Set `session` and `hub`.
+    """Keeps the daemon's `status`, and publishes it. Set `hub`.
 
     It has a thread of its own, so that a sync delays no alarm.
     """
 
     def __init__(self, state: Path, device: Device | None) -> None:
-        self.session: MqttSession | None = None
+        self._commands = ThreadPoolExecutor(1, "home-assistant")
+        self._session: MqttSession | None = None
         self.hub: bool | None = None
         self._door = DoorClient(state)
         self._device = device
@@ -41,6 +45,27 @@ class StatusPublisher:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         self._thread.join(10)
+
+    def take(self, item: MqttSession | Publication | None) -> bool:
+        """Look at what the broker has posted. True if it was a command. It never waits."""
+        if not (device := self._device):
+            return False
+        if not isinstance(item, Publication):
+            device.reconnected()
+            self._session = item
+        elif item.topic in device.topics:
+            if command := device.command(item.payload):
+                self._commands.submit(self._obey, command, time.monotonic() + COMMAND_SECONDS)
+            else:
+                log.warning("An old or repeated command is ignored: check Home Assistant's clock")
+            return True
+        return False
+
+    def _obey(self, command: Command, expires: float) -> None:
+        try:
+            obey(self._door.state, command, expires)
+        except FacegateError as error:
+            log.warning("Home Assistant's %s has failed: %s", command.name, error)
 
     def _run(self) -> None:
         while not self._closing.is_set():
@@ -64,7 +89,7 @@ class StatusPublisher:
             self._show(event)
 
     def _show(self, event: Event | None) -> None:
-        session, device = self.session, self._device
+        session, device = self._session, self._device
         if session is None or device is None:
             return
         messages = device.retained(self.status, self.hub)

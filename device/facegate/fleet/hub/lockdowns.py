@@ -1,10 +1,13 @@
-"""A hub's standing lockdown orders. Each goes in its door's every header until it is withdrawn."""
+"""A hub's standing orders to lock or lock down. Each goes in its door's every header."""
 
 from facegate.access.commands import LockdownOrder
+from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
+from facegate.records.door.door_store import may_hold
 from facegate.records.table import Restore, Table
 
 ORDERS = Table("fleet-lockdown", LockdownOrder, Restore.PRESENT)  # By door ID.
+MISSED_LOCKS = Table("fleet-lock", LockdownOrder, Restore.PRESENT)  # Each door's latest.
 
 _DAMAGED = LockdownOrder("damaged")
 
@@ -29,3 +32,12 @@ class StandingOrders:
         orders = self.all()
         site = (order for order in orders.values() if order.whole_site)
         return orders.get(predecessor or "") or next(site, None)
+
+
+def lock_order(roster: Roster, door: PairedDoor) -> LockdownOrder | None:
+    """An order to end a hold whose owner here has lost the right, or else a lock that it missed."""
+    state = door.health.state
+    owner = state.held_by.removeprefix("hub:") if state and state.held_by else ""
+    if state and owner != state.held_by and not may_hold(roster, owner):
+        return LockdownOrder(f"hold-{state.hold_until}")
+    return MISSED_LOCKS(roster).readable(door.id)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from facegate.access.commands import LockdownOrder
 from facegate.fleet.hub import reports
 from facegate.fleet.hub.change_index import ChangeIndex
-from facegate.fleet.hub.lockdowns import StandingOrders
+from facegate.fleet.hub.lockdowns import StandingOrders, lock_order
 from facegate.fleet.hub.page_queue import PageQueue, for_door
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.protocol import bundle_transfer, stored
@@ -52,6 +52,7 @@ class _HeaderBasis(NamedTuple):
     inventoried: RosterVersion | None
     pages: list[PageRef]
     lockdown: LockdownOrder | None
+    lock: LockdownOrder | None
     verdicts: dict[str, str]
 
 
@@ -183,6 +184,7 @@ class Hub:
         self._index.update()
         self._state, self._doors = state, self._registry.all()
         self._lockdowns = StandingOrders(roster).all()
+        self._locks = {door.id: lock_order(roster, door) for door in self._doors}
         self._verdicts = enrolment_requests.verdicts(roster)
         self._on_hold = self._registry.on_hold(self._doors)
         if self._bundle_ref[0] != roster.bundles.current_id:
@@ -251,6 +253,7 @@ class Hub:
             door.inventoried,
             pages,
             self._lockdowns.get(door.id),
+            self._locks.get(door.id),
             self._verdicts.get(door.id, {}),
         )
         due = door.channel, None if door.unpaired else basis
@@ -276,6 +279,7 @@ class Hub:
                 merged=door.merged,
                 inventoried=door.inventoried,
                 lockdown=self._lockdowns.get(door.id),
+                lock=self._locks.get(door.id),
                 verdicts=self._verdicts.get(door.id, {}),
             )
         return Publication(header_topic(door.id), door.channel.seal_header(header, self._state.key))

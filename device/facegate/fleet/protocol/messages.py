@@ -172,6 +172,7 @@ class SyncHeader(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     merged: LogCursor = LogCursor()
     inventoried: RosterVersion | None = None  # The version whose inventory the hub already has.
     lockdown: LockdownOrder | None = None  # Its absence lifts nothing: only a command does.
+    lock: LockdownOrder | None = None  # To end the hold, once.
     verdicts: dict[str, str] = {}  # On the door's `Report.enrolments`, by their IDs.
     erased_cards: dict[str, frozenset[str]] = {}  # The `revocations.Mark`s of each of `erased`.
     mark_key: bytes = b""

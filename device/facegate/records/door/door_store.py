@@ -8,13 +8,25 @@ import msgspec
 
 from facegate.access import commands
 from facegate.access.hold_open import HoldState
+from facegate.access.roles import Role, holds_role
 from facegate.records import Roster
-from facegate.records.table import Restore, Single
+from facegate.records.credentials import role_of
+from facegate.records.table import Restore, Single, Table
 from facegate.vault import Lockout, LogEntry, VaultError
 
 DOORWAY = Single("camera", "doorway", bytes, Restore.PRESENT)  # From `DoorwayMemory`.
+USED_KEYS = Table("request-key", float, Restore.PRESENT)  # When the REST API first saw each.
 CLEARED = Lockout(0)
+_MISSED = Single("door", "missed", list[commands.Lock | commands.LockDown], Restore.PRESENT)
 _ENDED = HoldState(ended=math.inf)
+
+
+def may_hold(roster: Roster, actor: str) -> bool:
+    """False for an administrator or a token that is gone, unreadable, or less than a manager."""
+    with suppress(VaultError):
+        role = role_of(roster, actor) if holds_role(actor) else Role.OWNER
+        return role is not None and role.includes(Role.MANAGER)
+    return False
 
 
 class DoorStore:
@@ -47,7 +59,10 @@ class DoorStore:
             self._records.put("hold", msgspec.msgpack.encode((self._site.restored, state)))
 
     def apply(self, command: commands.Command) -> None:
-        """Carry out a command for a daemon that is not running, so that it starts that way."""
+        """Carry out a command without the daemon, so that the door starts that way.
+
+        A daemon that is running, starting or held up finds a lock or a lockdown in `take_missed`.
+        """
         with self._vault.urgently(), self._vault.transaction():
             match command:
                 case commands.Lock():
@@ -58,6 +73,18 @@ class DoorStore:
                 case commands.ClearLockout():
                     self.save_lockouts({command.person: CLEARED})
                     self._vault.audit("lockout_cleared", person=command.person, actor=command.actor)
+            if isinstance(command, commands.Lock | commands.LockDown):
+                _MISSED(self._vault).put([*self.take_missed(), command])
+
+    def take_missed(self) -> list[commands.Lock | commands.LockDown]:
+        """Remove and return the commands that `apply` has left for the daemon."""
+        missed = _MISSED(self._vault)
+        if not missed.revision:
+            return []
+        with self._vault.urgently(), self._vault.transaction():
+            found = missed.readable() or []  # Their effect has been saved too.
+            missed.delete()
+        return found
 
     def lockouts(self) -> dict[str, Lockout]:
         return self.copied_lockouts() | self._vault.lockouts.all()

@@ -128,13 +128,13 @@ def set_groups(door_id: str, body: DoorGroups, if_match: str) -> DoorView:
     return get_door(door_id)
 
 
-@routes.add("POST", "/doors/<door_id>/unlock", operations.unlock, once=True)
+@routes.add("POST", "/doors/<door_id>/unlock", operations.unlock, opens=True)
 def unlock(door_id: str) -> DoorView:
     """Unlock a door, as for one person."""
     return _confirmed(operations.unlock(site().state, _id(door_id), actor=actor()))
 
 
-@routes.add("POST", "/doors/<door_id>/hold-open", operations.hold_open, once=True)
+@routes.add("POST", "/doors/<door_id>/hold-open", operations.hold_open, once=True, opens=True)
 def hold_open(door_id: str, body: HoldOpenRequest) -> DoorView:
     """Hold a door unlocked for a time."""
     return _confirmed(operations.hold_open(site().state, _id(door_id), body.seconds, actor=actor()))
@@ -142,7 +142,7 @@ def hold_open(door_id: str, body: HoldOpenRequest) -> DoorView:
 
 @routes.add("POST", "/doors/<door_id>/lock", operations.lock)
 def lock(door_id: str) -> DoorView:
-    """End a hold-open, or opening hours. Members still come in."""
+    """End an unlock, a hold-open or opening hours. Members still come in."""
     return _confirmed(operations.lock(site().state, _id(door_id), actor=actor()))
 
 
@@ -229,8 +229,9 @@ def _confirmed(result: Confirmation) -> DoorView:
     state, door = result.require(), _find(result.id)
     pending = door.lockdown_pending and not state.lockdown
     lockdowns = tuple(sorted({*state.lockdowns, *door.lockdowns * door.lockdown_ordered}))
-    answered = {"online": True, "running": True, "state": state, "lockdown": state.lockdown}
-    return _view(replace(door, lockdown_pending=pending, lockdowns=lockdowns, **answered))
+    answered = {"online": True, "running": result.answered, "state": state}
+    door = replace(door, lockdown_pending=pending, lockdowns=lockdowns, **answered)
+    return replace(_view(door), lockdown=state.lockdown if state.lockdown or door.running else None)
 
 
 def _view(door: DoorStatus) -> DoorView:

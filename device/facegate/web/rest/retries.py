@@ -1,6 +1,7 @@
 """Idempotency keys: a retry gets the first answer again, and nothing is done twice.
 
-Answers are kept only in memory, since they hold people's details. A refusal is not kept.
+Answers are kept only in memory, since they hold people's details. A refusal is not kept. The key
+of a request that opens a door is also noted in the vault, so that it is never tried again.
 """
 
 import hashlib
@@ -9,14 +10,19 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from flask import Response, g, request
 
+from facegate.records import Roster
+from facegate.records.credentials import digest
+from facegate.records.door.door_store import USED_KEYS
 from facegate.web.rest.problems import RequestError
 
 HEADER = "Idempotency-Key"
 KEY_PATTERN = "^[!-~]{8,128}$"
 KEEP_SECONDS = 3600
+USED_SECONDS = 7 * 86_400
 MAX_KEPT = 2000  # For each token, so that a busy one cannot push out another's.
 
 
@@ -33,13 +39,13 @@ class Retries:
         self._tries: dict[str, dict[str, _Try]] = {}  # By actor, then by key, oldest first.
         self._lock = threading.Lock()
 
-    def once(self, respond: Callable[[], Response]) -> Response:
+    def once(self, respond: Callable[[], Response], opening: Roster | None) -> Response:
         """The answer to this request: from `respond`, unless it has been answered before."""
         if not re.fullmatch(KEY_PATTERN, key := request.headers[HEADER]):
             raise RequestError(f"an {HEADER} is 8 to 128 characters, with no spaces", "use a UUID")
-        digest = hashlib.sha256(f"{request.method} {request.full_path}\n".encode(errors="replace"))
-        digest.update(request.get_data())
-        this = _Try(digest.digest(), self._clock())
+        sent = hashlib.sha256(f"{request.method} {request.full_path}\n".encode(errors="replace"))
+        sent.update(request.get_data())
+        this = _Try(sent.digest(), self._clock())
         with self._lock:
             self._forget_old(this.started)
             tries = self._tries.setdefault(g.actor, {})
@@ -47,6 +53,8 @@ class Retries:
         if first is not this:
             return _again(first, this)
         try:
+            if opening is not None:
+                _use_up(opening, key)
             response = respond()
         except BaseException:
             with self._lock:
@@ -62,6 +70,17 @@ class Retries:
                 if len(tries) <= MAX_KEPT and now - oldest.started < KEEP_SECONDS:
                     break
                 del tries[key]
+
+
+def _use_up(roster: Roster, key: str) -> None:
+    used, name, now = USED_KEYS(roster), digest(f"{g.actor} {key}"), time.time()
+    with roster.vault.urgently(), roster.vault.transaction():
+        if name in used:
+            cause = f"this {HEADER} has been tried, so the door is left as it is"
+            raise RequestError(cause, "read the door's state, and use a new key to open it", 409)
+        for old, _ in list(takewhile(lambda each: each[1] < now - USED_SECONDS, used.items())):
+            used.delete(old)
+        used.put(name, now)
 
 
 def _again(first: _Try, this: _Try) -> Response:

@@ -64,6 +64,7 @@ class Route:
     grant: Grant
     status: int
     once: bool  # Whether it needs an Idempotency-Key, since doing it twice would do harm.
+    opens: bool  # Whether it unlocks a door, so that a key is good for one try only.
     megabytes: int | None
     view: Callable[..., object]
     types: dict[str, Any]
@@ -83,7 +84,8 @@ class Route:
                 "send a random one, and the same again only in a retry",
             )
         if self.replays and HEADER in request.headers:
-            return site().retries.once(lambda: self._respond(self.view(**arguments)))
+            roster = site().roster if self.opens else None
+            return site().retries.once(lambda: self._respond(self.view(**arguments)), roster)
         return self._respond(self.view(**arguments))
 
     def _arguments(self) -> dict[str, Any]:
@@ -131,6 +133,7 @@ class Routes(Blueprint):
         *,
         status: int = 200,
         once: bool = False,
+        opens: bool = False,
         megabytes: int | None = None,
     ) -> Callable[[View], View]:
         """Declare a route, which needs a role, or that of the operation that it calls."""
@@ -139,7 +142,8 @@ class Routes(Blueprint):
             assert inspect.getdoc(view), "the first line of its docstring is its summary"
             assert grant_of(needs) or not needs, "no role may run this operation"
             types = get_type_hints(view, include_extras=True)
-            route = Route(method, path, grant_of(needs), status, once, megabytes, view, types)
+            grant = grant_of(needs)
+            route = Route(method, path, grant, status, once, opens, megabytes, view, types)
             self.add_url_rule(path, view.__name__, route, methods=[method], merge_slashes=False)
             return view
 

@@ -146,6 +146,8 @@ def _send_to_any(
 def _confirm(result: Confirmation, outcome: str) -> Redirect:
     ajar = " The door is open." * bool(result.require().door_open)
     notice = f"{_name(result)} has confirmed: {outcome}.{ajar}"
+    if not result.answered:
+        notice = f"{_name(result)} is not running. It will start {outcome}."
     return done(notice, ".show") if field("overview") else done(notice, ".page", door_id=result.id)
 
 
