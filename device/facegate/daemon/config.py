@@ -164,10 +164,10 @@ def check_parts(config: DoorConfig) -> None:
 
 def _check_panel(config: DoorConfig, panel: PanelSettings) -> None:
     """Refuse settings under which the panel would get no card, or would share the lock."""
-    if config.relay or config.inputs.lines.keys() - {Input.TAMPER}:
+    if config.relay or config.inputs.lines.keys() - {Input.TAMPER, Input.DOORBELL}:
         raise HardwareError(
             "with [panel], the lock, exit button, door contact and fire input are the panel's",
-            "delete [relay], and all but `tamper` from [inputs]",
+            "delete [relay], and all but `tamper` and `doorbell` from [inputs]",
         )
     if config.rules.mode not in (Mode.CARD_FACE, Mode.CARD_PIN_FACE):
         raise HardwareError(

@@ -23,6 +23,7 @@ _PHRASES = {
     "external_id": "External ID",
     "unlocked": "Unlocked remotely",
     "exit": "Exit button",
+    "doorbell": "Doorbell",
     "left": "Card at the way out",
     "door_open": "Door opened",
     "lockdown": "Locked down",

@@ -67,6 +67,7 @@ class Status(Message, frozen=True, kw_only=True, rename=_FLEET_NAMES):
     liveness: bool = False
     has_relay: bool = True
     has_reader: bool = False
+    has_doorbell: bool = False
     doorway: str | None = None  # "learning", "blank", "known" or "changed", once frames come.
     trial: str | None = None  # "record" or "shadow".
     shadow: bool = False
@@ -75,6 +76,7 @@ class Status(Message, frozen=True, kw_only=True, rename=_FLEET_NAMES):
     lockouts: dict[str, float] = field(default_factory=dict)
     hold: Word | None = None  # Why the door is held unlocked: "command" or "open_hours".
     hold_until: _UnixTime | None = None  # When that command runs out.
+    held_by: Name | None = None  # Who gave it.
     open_hours: str | None = None  # The schedule that door.toml names.
     courier_codes: bool = False
     lockdowns: tuple[Word, ...] = ()  # An ID for each time it was locked down since its release.

@@ -38,7 +38,7 @@ def unpair(door_id: str) -> Redirect:
         raise WebError(f"to unpair it, type its name: {door.name}")
     operations.unpair(site().roster, door.name, actor=actor())
     return done(
-        f"Unpaired {door.name}. If it was stolen, change the cards and PINs of the people whom it "
-        f"held. Run `facegate fleet broker` again to drop its account ({door.id}).",
+        f"Unpaired {door.name}. {operations.AFTER_UNPAIRING} If it was stolen, run `facegate fleet "
+        f"broker` again to drop its account ({door.id}), and change the cards and PINs that it held.",
         "door.show",
     )
