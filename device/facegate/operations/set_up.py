@@ -36,6 +36,7 @@ PARTS = {
     "door": ("inputs", 22),
     "tamper": ("inputs", 5),
     "fire": ("inputs", 6),
+    "doorbell": ("inputs", 13),
     "green": ("feedback", 25),
     "red": ("feedback", 26),
     "buzzer": ("feedback", 16),

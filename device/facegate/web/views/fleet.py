@@ -39,6 +39,6 @@ def unpair(door_id: str) -> Redirect:
     operations.unpair(site().roster, door.name, actor=actor())
     return done(
         f"Unpaired {door.name}. {operations.AFTER_UNPAIRING} If it was stolen, run `facegate fleet "
-        f"broker` again to drop its account ({door.id}), and change the cards and PINs that it held.",
+        f"broker` again to drop its account ({door.id}), and change its users' cards and PINs.",
         "door.show",
     )
