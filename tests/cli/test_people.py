@@ -106,7 +106,7 @@ def test_settings_change_one_at_a_time(facegate, roster):
     facegate.ok("settings", "--template-days", "365", "--log-entries", "5000")
     assert "days" in facegate.refused("settings", "--log-days", "0")
     shown = facegate.ok("settings", "--template-days", "never").out.split()[1::2]
-    assert shown == ["never", "90", "5000", "yes"]
+    assert shown == ["never", "90", "5000", "yes", "no", "7", "20"]
     assert roster.vault.log.ends().limit == 5000
 
 

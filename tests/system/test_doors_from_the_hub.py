@@ -21,6 +21,7 @@ from facegate.fleet.protocol.commands import MARK, MAX_ANSWER_BYTES, PICTURE_SID
 from facegate.hardware.events import CardRead
 from facegate.operations import people, schedules
 from facegate.records.door.door_store import DoorStore
+from facegate.records.pictures import PICTURES
 from facegate.vault import Lockout
 from tests.support.broker import Fleet, Tap
 from tests.support.command import Facegate
@@ -136,6 +137,22 @@ def test_a_picture_needs_the_doors_leave_and_is_sealed_bounded_and_not_retained(
         retained = later.drain(0.5)
     assert retained
     assert not any(payload.startswith(MARK) for _, payload in retained)
+
+
+def test_the_hub_fetches_the_picture_of_a_denial_from_a_door_that_allows_it(site, tmp_path):
+    site.hub.ok("settings", "--pictures")
+    wait_until(lambda: site.node.roster.site.settings.pictures)
+    with camera(site.node.state), site.running() as daemon:
+        daemon.post(CardRead("99", None))
+        wait_until(lambda: site.hub.log("--event", "denied"))
+        name = site.hub.log("--event", "denied")[0]["details"]["picture_id"]
+        wait_until(lambda: name in PICTURES(site.node.roster))
+        assert "`camera = true`" in site.hub.refused("picture", name, tmp_path / "who.jpg")
+    with site.running(camera=True):
+        shown = site.console.client.get(f"/log/pictures/{name}").data
+    assert shown == PICTURES(site.node.roster).get(name)
+    assert not PICTURES(site.fleet.roster)
+    assert len(site.hub.log("--event", "picture_viewed")) == 1
 
 
 def test_the_hub_sets_no_clock_that_could_open_a_door_which_forbids_that(site):

@@ -115,6 +115,13 @@ class GetPicture(Request, frozen=True):
     side: Annotated[int, Meta(ge=16)] | None = None
 
 
+class GetKeptPicture(Request, frozen=True):
+    """Ask for the picture that was kept of a denial or an alarm."""
+
+    name, hub_setting = "picture", "camera"
+    picture: Word
+
+
 class Examine(Request, frozen=True):
     """Ask for the findings of `facegate doctor`."""
 
@@ -123,4 +130,4 @@ class Examine(Request, frozen=True):
 
 # A command changes the door, and is logged. A question does neither.
 Command = Unlock | HoldOpen | Lock | LockDown | Release | Enrol | TrustClock | ClearLockout
-Question = GetStatus | ReadCard | GetPicture | Examine
+Question = GetStatus | ReadCard | GetPicture | GetKeptPicture | Examine

@@ -46,6 +46,7 @@ _COMMANDS = {
         "log": "read, export and verify the audit log",
         "attendance": "give each person's first and last time for each day",
         "roll-call": "list who is probably inside",
+        "picture": "save the picture of a denial or an alarm",
         "backup": "write everything to one encrypted file",
         "nightly": "back up every night, to a USB stick or a mounted folder",
         "restore": "put a backup onto this machine",

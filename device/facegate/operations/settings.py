@@ -21,6 +21,9 @@ class Changes(TypedDict, total=False):
     log_days: Annotated[int | None, Option("delete log entries, or `never`", "DAYS", none="never")]
     log_entries: Annotated[int, Option("the most that the log holds", "N")]
     require_consent: Annotated[bool, Option("enrol no face without a date of consent")]
+    pictures: Annotated[bool, Option("keep a picture of each denial and alarm; off deletes them")]
+    picture_days: Annotated[int, Option("delete each picture after this long", "DAYS")]
+    picture_megabytes: Annotated[int, Option("the most that a door's pictures take", "MB")]
 
 
 @operation("settings.change", OWNER)

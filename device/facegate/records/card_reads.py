@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from facegate.errors import FacegateError
-from facegate.records import Person, Roster, index_keys
+from facegate.records import Person, Roster, index_keys, pictures
 from facegate.vault import LogEntry, LogFilter, VaultError
 from facegate.vault.audit_log import CARD_READS
 from facegate.vault.sealing import Sealer
@@ -55,14 +55,24 @@ def of_the_erased(roster: Roster) -> Callable[[LogEntry], bool]:
 def erase(roster: Roster) -> None:
     """Take erased people's card numbers out of the log."""
     with suppress(VaultError):  # A damaged log must not hold up a restore, or other upkeep.
-        roster.vault.log.erase_cards(of_the_erased(roster))
+        _erase(roster, of_the_erased(roster))
 
 
 def erase_marked(roster: Roster, key: bytes, marks: Collection[str]) -> None:
     """Take out the cards that have these `revocations.KeyHash`s under a key, such as the hub's."""
     if marks:
         with suppress(VaultError):  # Nor must it hold up an erasure.
-            roster.vault.log.erase_cards(_marked(key, marks))
+            _erase(roster, _marked(key, marks))
+
+
+def _erase(roster: Roster, chosen: Callable[[LogEntry], bool]) -> None:
+    """The pictures of those reads go first, since only the numbers lead to them."""
+    if kept := pictures.PICTURES(roster).records.revisions():
+        reads = (
+            e for e in roster.vault.log.entries(CARD_READS) if e.details.get("picture_id") in kept
+        )
+        pictures.delete(roster.vault, [e.details["picture_id"] for e in reads if chosen(e)])
+    roster.vault.log.erase_cards(chosen)
 
 
 def _marked(key: bytes, marks: Collection[str]) -> Callable[[LogEntry], bool]:

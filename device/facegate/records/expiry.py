@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from facegate import site_time
 from facegate.files import write_atomic
-from facegate.records import Roster, card_reads
+from facegate.records import Roster, card_reads, pictures
 from facegate.records.faces import enrolment_requests
 from facegate.records.retention import CODE_DAYS, DAY
 from facegate.vault import LogFilter, VaultError
@@ -41,6 +42,7 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
         dropped = vault.log.prune_older(now - settings.log_days * DAY)
         if dropped:
             vault.log.append("log_pruned", actor=actor, entries=dropped)
+    pictures.prune(vault, settings, now or site_time.now())  # A doubtful clock keeps none longer.
     card_reads.erase(roster)
     vault.tidy()
 

@@ -21,11 +21,16 @@ class Retention(msgspec.Struct, frozen=True):
     log_days: int | None = None
     log_entries: int = DEFAULT_LIMIT
     require_consent: bool = False
+    pictures: bool = False  # Of denials and alarms.
+    picture_days: int = 7
+    picture_megabytes: int = 20
 
     def __post_init__(self) -> None:
         for days in (self.template_days, self.log_days):
             if days is not None and not 1 <= days <= _MAX_DAYS:
                 raise PeopleError(f"keep things for 1 to {_MAX_DAYS} days, or for ever")
+        if not (1 <= self.picture_days <= 365 and 1 <= self.picture_megabytes <= 200):
+            raise PeopleError("keep pictures for 1 to 365 days, in 1 to 200 MB")
         if self.log_entries not in _LOG_ENTRIES:
             raise PeopleError(f"the log holds {_LOG_ENTRIES[0]:,} to {_LOG_ENTRIES[-1]:,} entries")
 

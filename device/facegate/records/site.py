@@ -4,7 +4,7 @@ import msgspec
 
 from facegate import site_time
 from facegate.access.commands import OWN_DOOR
-from facegate.records import index_keys
+from facegate.records import index_keys, pictures
 from facegate.records.entitlements import Grants, exceeds
 from facegate.records.person import VISITORS
 from facegate.records.retention import Retention
@@ -60,6 +60,7 @@ class SiteStore:
     def configure(self, settings: Retention, *, actor: str) -> None:
         with self._vault.transaction():
             _RETENTION(self._vault).put(settings)
+            pictures.prune(self._vault, settings)
             self._vault.audit("settings_changed", actor=actor, **msgspec.structs.asdict(settings))
         self._vault.log.set_limit(settings.log_entries)
 

@@ -116,6 +116,11 @@ class Records:
         sql = "SELECT name, revision FROM records WHERE space = ? AND live"
         return dict(self._database.run(sql, self._space))
 
+    def sizes(self) -> list[tuple[str, int]]:
+        """Each record's name and stored bytes, the latest first. Nothing is unsealed."""
+        sql = "SELECT name, length(sealed) FROM records WHERE space = ? AND live"
+        return self._database.run(f"{sql} ORDER BY revision DESC", self._space)
+
     def delete(self, name: str, *, tombstone: bool = False) -> None:
         """Erase a record, if there is one. `changes` shows that only with `tombstone`."""
         with self._database.transaction():

@@ -21,6 +21,7 @@ def in_words(line: LogLine) -> LogLine:
         details["reason"] = f"for {duration(float(seconds))}"
     elif line.event == "locked_out":
         details["reason"] = "until an administrator clears it"
+    details.pop("picture_id", None)  # It is a link.
     if line.event == "denied":
         details = {key: value for key, value in details.items() if key not in _MEASURES}
         if holder := card_reads.revoked_from(site().roster, line.details.get("card")):

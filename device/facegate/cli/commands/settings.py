@@ -28,4 +28,4 @@ def _settings(
         expire(roster, site_time.now(), actor=actor)
     for field, value in asdict(settings).items():
         shown = ("no", "yes")[value] if isinstance(value, bool) else value or "never"
-        print(f"{field.replace('_', '-'):<16} {shown}")
+        print(f"{field.replace('_', '-'):<17} {shown}")

@@ -19,6 +19,7 @@ from facegate.daemon.door.controller import Controller, Incoming, Notification, 
 from facegate.daemon.door.enrolment_keeper import EnrolmentKeeper
 from facegate.daemon.door.hold_keeper import HoldKeeper, is_orphaned
 from facegate.daemon.door.lookup import LookupWorker, load_state
+from facegate.daemon.door.picture_keeper import PictureKeeper
 from facegate.daemon.door.supervisor import Supervisor
 from facegate.daemon.ipc import framing
 from facegate.daemon.ipc.broadcast import Broadcast
@@ -111,6 +112,8 @@ class DoorProcess:
             saved = load_state(store)
             audit_writer = AuditWriter(store, post)
             stack.callback(audit_writer.close)
+            pictures = stack.enter_context(closing(PictureKeeper(roster, audit_writer.persist)))
+            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, pictures.read_setting)))
             lookups = stack.enter_context(closing(LookupWorker(roster, post)))
             enrolments = stack.enter_context(closing(EnrolmentKeeper(roster, post)))
             self.parts = self._open_parts(config, post, stack)
@@ -121,7 +124,7 @@ class DoorProcess:
                 lights,
                 lookups.look_up,
                 self.vision.send,
-                audit_writer.persist,
+                pictures.persist,
                 self.news.publish,
                 self.parts.speaker,
                 self.parts.panel,

@@ -115,7 +115,12 @@ class ReplicaWriter:
             if schedule not in held:
                 roster.schedules.set(schedule, actor=HUB)
         settings = replace(
-            roster.site.settings, template_days=site.template_days, log_days=site.log_days
+            roster.site.settings,
+            template_days=site.template_days,
+            log_days=site.log_days,
+            pictures=site.pictures,
+            picture_days=site.picture_days,
+            picture_megabytes=site.picture_megabytes,
         )
         if settings != roster.site.settings:
             roster.site.configure(settings, actor=HUB)

@@ -20,7 +20,7 @@ from facegate.fleet.protocol import commands as c
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Channel, Rejected
 from facegate.fleet.protocol.messages import Publication
-from facegate.records import Roster
+from facegate.records import Roster, pictures
 from facegate.records.door.door_store import DoorStore
 
 Doctor = Callable[[], Sequence[Check]]
@@ -97,6 +97,8 @@ class CommandReceiver:
         match request:
             case commands.Examine():
                 return c.Answer(checks=tuple(self._doctor()))
+            case commands.GetKeptPicture():
+                return c.Answer(picture=pictures.get(self._roster, request.picture))
             case commands.GetPicture():
                 request = replace(request, side=c.PICTURE_SIDE)
             case commands.LockDown():

@@ -25,7 +25,14 @@ log = logging.getLogger(__name__)
 def shared_settings(roster: Roster, state: HubState, bundle: BundleRef | None) -> SharedSettings:
     settings, schedules = roster.site.settings, tuple(roster.schedules.all())
     return SharedSettings(
-        state.pin_key, schedules, settings.template_days, settings.log_days, bundle
+        state.pin_key,
+        schedules,
+        settings.template_days,
+        settings.log_days,
+        bundle,
+        settings.pictures,
+        settings.picture_days,
+        settings.picture_megabytes,
     )
 
 

@@ -115,6 +115,9 @@ class SharedSettings(Struct, frozen=True):
     template_days: int | None
     log_days: int | None
     bundle: BundleRef | None
+    pictures: bool = False
+    picture_days: int = 7
+    picture_megabytes: int = 20
 
 
 class PageRef(Struct, frozen=True, array_like=True):

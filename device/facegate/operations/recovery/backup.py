@@ -19,6 +19,7 @@ from facegate.operations.roles import OWNER
 from facegate.records.backups import LAST_BACKUP, LastBackup
 from facegate.records.door import bundle_needs
 from facegate.records.faces.bundle_store import BUNDLE_FILE
+from facegate.records.pictures import PICTURES
 from facegate.records.roster import Roster
 from facegate.records.store import TEMPLATES
 from facegate.vault import Lockout, Vault, VaultError, folder, replacement
@@ -185,7 +186,7 @@ def _kind(format: int) -> ArchiveKind:
 
 def _pieces(roster: Roster) -> Iterator[_Piece]:
     vault = roster.vault
-    for space in vault.spaces():
+    for space in sorted(set(vault.spaces()) - {PICTURES.space}):  # A copy would not expire.
         yield from (_RecordBatch(space, rows) for rows in _batches(vault.records(space).read()))
     yield from map(_Entries, _batches(vault.log.rows()))
     for path in roster.bundles.files():

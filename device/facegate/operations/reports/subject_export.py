@@ -9,6 +9,7 @@ from facegate.operations.log import LogLine, lines
 from facegate.operations.operation import operation
 from facegate.operations.roles import MANAGER
 from facegate.records import Person, card_reads
+from facegate.records.pictures import PICTURES
 from facegate.records.roster import Roster
 from facegate.vault import LogFilter
 
@@ -37,7 +38,9 @@ def export_subject(
         "by_hand": {"added": layers.added, "limits": layers.limits},
         "retention": roster.site.settings,
         "records": [
-            {"kind": space, "bytes": len(data)} | ({"base64": data} if biometrics else {})
+            {"kind": space, "bytes": len(data)}
+            # A picture may be of whoever had their card, so a manager must look before giving it.
+            | ({"base64": data} if biometrics and space != PICTURES.space else {})
             for space, name in records
             if (data := vault.records(space).get(name)) is not None
         ],

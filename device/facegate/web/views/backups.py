@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import Response, redirect, render_template, request
+from flask import Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
 from werkzeug.wsgi import wrap_file
 
@@ -93,4 +93,4 @@ def restore() -> Redirect:
         path.replace(site().state / set_up.UPLOAD)
     names = filter(set_up.restorable, found) if ticked("settings") else ()
     set_up.restore(site().roster, passphrase, {name: found[name] for name in names}, actor=actor())
-    return redirect("/settings/door/progress", 303)
+    return done("Restoring. Afterwards, sign in with a password from the backup.", "set_up.show")

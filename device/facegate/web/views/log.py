@@ -5,7 +5,7 @@ from werkzeug.wrappers import Response as Redirect
 
 from facegate.fleet.hub.registry import Registry
 from facegate.formats.dates import DateError
-from facegate.operations import log
+from facegate.operations import log, pictures
 from facegate.operations.roles import MANAGER, VIEWER
 from facegate.records import PeopleError, Person
 from facegate.text import count
@@ -43,6 +43,11 @@ def index() -> str:
         whose=_search_text(whose) if whose else field("person"),
         problem=problem,
     )
+
+
+@routes.page("/pictures/<picture>", pictures.view)
+def picture(picture: str) -> Response:
+    return Response(pictures.view(site().roster, picture, actor=actor()), mimetype="image/jpeg")
 
 
 @routes.form("/export", log.export)

@@ -6,6 +6,7 @@ from werkzeug.wrappers import Response as Redirect
 from facegate.operations import settings
 from facegate.operations.bundles import install, rollback
 from facegate.operations.roles import OWNER
+from facegate.records import Retention
 from facegate.records.faces import moving
 from facegate.records.faces.bundle_change import InstallResult
 from facegate.signing import fingerprint
@@ -42,6 +43,9 @@ def set_retention() -> Redirect:
         template_days=number_field("template_days"),
         log_days=number_field("log_days"),
         require_consent=ticked("require_consent"),
+        pictures=ticked("pictures"),
+        picture_days=number_field("picture_days") or Retention().picture_days,
+        picture_megabytes=number_field("picture_megabytes") or Retention().picture_megabytes,
     )
     settings.change(site().roster, changes, seen=seen(), actor=actor())
     return done("Saved.", ".show")
