@@ -13,7 +13,7 @@ def count(number: int, one: str, many: str | None = None) -> str:
 
 def listed(names: Iterable[str]) -> str:
     """Some names in a sentence, such as `A, B and C` or `A, B, C, D and 9 more`."""
-    *others, last = names
+    *others, last = list(names) or [""]
     if len(others) >= _MOST_LISTED:
         others, last = others[: _MOST_LISTED - 1], f"{len(others) + 2 - _MOST_LISTED:,} more"
     return f"{', '.join(others)} and {last}" if others else last

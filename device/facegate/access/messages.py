@@ -61,6 +61,12 @@ class CancelVerify(Message, frozen=True):
     ticket: int
 
 
+class AwaitCard(Message, frozen=True):
+    """Whether an administrator is waiting to read a card, which is then no attempt if unknown."""
+
+    waiting: bool
+
+
 class LookUpResult(Message, frozen=True):
     """The answer to `LookUp`."""
 
@@ -87,6 +93,7 @@ class FaceResult(Message, frozen=True):
     score: float | None = None
     doubt: bool = False  # The spoof check's doubt is all that is against them: count no failure.
     other: str | None = None  # Who matches better than the person claimed.
+    evidence: Detail = field(default_factory=dict)  # What else to log with a denial.
 
 
 class GatheredFace(Message, frozen=True):
@@ -147,7 +154,9 @@ class Fault(Message, frozen=True):
 
 
 Answer = LookUpResult | Guidance | FaceResult | GatheredFace | EnrolmentResult
-TransactionInput = Card | Key | FaceInView | VerifyRequest | CancelVerify | Enrol | Answer
+TransactionInput = (
+    Card | AwaitCard | Key | FaceInView | VerifyRequest | CancelVerify | Enrol | Answer
+)
 Input = TransactionInput | Command | OpenHours | CardReceipt | Switch | ClockReading | Fault
 
 

@@ -57,6 +57,7 @@ class _Transaction:
     since: float = 0.0
     deadline: float = math.inf
     cardholder: Cardholder | None = None
+    awaited: bool = False  # An administrator asked for the card.
     pin_right: bool = False
     face_right: bool = False
     prompt: str | None = None
@@ -111,6 +112,7 @@ class Transactions:
         self.enrolments = Enrolments(rules, context, lockouts)
         self._numbers = count(1)
         self._attempt: _Transaction | None = None
+        self.card_awaited = False
         self._keypad = Keypad()
         self._pins = Throttle(rules.lockout_after, PIN_PAUSE)
         self._faces = Throttle(rules.lockout_after, FACE_PAUSE)
@@ -131,6 +133,8 @@ class Transactions:
         match event:
             case ev.Card():
                 self._card(event.number, event.bits)
+            case ev.AwaitCard():
+                self.card_awaited = event.waiting
             case ev.Key():
                 if pin := self._keypad.press(event.key, self._context.now):
                     self._pin(pin)
@@ -212,7 +216,7 @@ class Transactions:
         if attempt is None or attempt.card != card:
             self._keypad.clear()
             attempt = self._begin(card=card)
-            attempt.bits = bits
+            attempt.bits, attempt.awaited = bits, self.card_awaited
             self._look_up(attempt)
         elif attempt.stage is _Stage.CAPTURING and not attempt.challenged and attempt.cardholder:
             self._capture(attempt, attempt.cardholder.id)  # The same card again asks for more time.
@@ -289,6 +293,7 @@ class Transactions:
 
     def _face_result(self, attempt: _Transaction, event: ev.FaceResult) -> None:
         attempt.doubt = event.doubt
+        attempt.detail |= event.evidence
         if event.score is not None:
             attempt.detail["score"] = event.score
         if event.other:
@@ -393,6 +398,9 @@ class Transactions:
             self._attempt = None
         if not attempt.claimed and reason in (Refusal.NO_FACE, Denial.INTERRUPTED):
             return  # Nobody asked to come in, and nobody was judged.
+        if attempt.awaited and reason == Denial.UNKNOWN_CARD:
+            self._context.do(ev.Audit("card_read"))
+            return
         context, cardholder = self._context, attempt.cardholder
         person = cardholder.id if cardholder else None
         actor = attempt.check.actor if attempt.check else "door"

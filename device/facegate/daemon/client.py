@@ -76,7 +76,7 @@ class DoorClient:
         self.send(commands.TrustClock(now, actor=actor))
 
     def read_card(self, seconds: float = 30) -> str:
-        """The next card that anyone presents. The door also treats it as it would any other."""
+        """The next card that anyone presents. The door still admits a card that it knows."""
         return self._one(commands.ReadCard(seconds), m.CardNumber).card
 
     def check(

@@ -5,6 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from facegate import site_time
 from facegate.access import commands
 from facegate.access.commands import OWN_DOOR
 from facegate.daemon.client import DoorClient, DoorUnavailable
@@ -133,6 +136,8 @@ def _deliver(
                 sent = command(each.id)
                 if isinstance(sent, commands.Lock) and doors[each.id] and not each.answered:
                     MISSED_LOCKS(roster).put(each.id, commands.LockdownOrder(actor=sent.actor))
+                if not each.answered and (door := Registry(roster).get(each.id)):
+                    Registry(roster).put(replace(door, missed=site_time.now()))
                 roster.vault.audit(
                     "command_unconfirmed",
                     actor=sent.actor,

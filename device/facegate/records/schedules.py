@@ -7,6 +7,7 @@ from facegate.records.entitlements import adds_hours
 from facegate.records.person import PeopleError, clean_name, fold, new_id
 from facegate.records.table import Table
 from facegate.schedule import Schedule
+from facegate.text import listed
 from facegate.vault import DamagedRecord, Vault
 
 SCHEDULES = Table(
@@ -74,8 +75,14 @@ class Schedules:
             if held != schedule:
                 record = damaged or self._record(schedule.name) or new_id()
                 self._records.put(record, schedule)
+                before, after = set(held.holidays if held else ()), set(schedule.holidays)
                 self._vault.audit(
-                    "schedule_set", actor=actor, schedule=schedule.name, hours=schedule.hours
+                    "schedule_set",
+                    actor=actor,
+                    schedule=schedule.name,
+                    hours=schedule.hours,
+                    holidays_added=listed(map(str, sorted(after - before))) or None,
+                    holidays_removed=listed(map(str, sorted(before - after))) or None,
                 )
 
     def remove(self, name: str, *, actor: str) -> None:

@@ -47,6 +47,16 @@ def test_a_held_door_that_missed_a_lockdown_shows_as_unlocked(site, front):
     assert "Lockdown not confirmed Held unlocked when last heard" in console.text("/")
 
 
+def test_a_door_that_has_just_failed_to_answer_is_not_up_to_date(site, front):
+    console = Console(site.roster)
+    assert "Up to date" in console.text("/")
+    console.refusal(f"/doors/{site.status('front').id}/lock", 503)
+    assert "Up to date" not in (page := console.text("/"))
+    assert "Did not answer a command" in page
+    site.wait(2)
+    assert "Up to date" in console.text("/")
+
+
 def test_a_hub_explains_the_denials_at_its_doors(site, front):
     bob = site.roster.named("Bob").id
     seen = {"reason": "no_match", "score": 0.4, "threshold": 0.48, "picture": "too_dark"}

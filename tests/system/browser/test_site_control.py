@@ -13,20 +13,20 @@ from tests.system.browser.conftest import PHONE, sign_in
 
 def test_a_lockdown_shows_which_doors_have_confirmed(tmp_path, page, inspect):
     with Fleet(tmp_path, None) as fleet, console_process(fleet.hub.state) as (_, url):
-        front, _ = fleet.pair(), fleet.pair()
+        front, late = fleet.pair(), fleet.pair()
         with door_daemon(front.state, unlock=True, hold_open=True) as daemon:
             fleet.hub.start()
             front.start()
             wait_until(lambda: site_status(fleet.roster).doors[0].lock == "locked")
             sign_in(page, fleet.roster, url)
             press(page, "Lock down all")
-            shows(page, "1 of 2 doors confirmed")
+            shows(page, "1 of 2 doors confirmed at once")
             assert daemon.status().lockdown
-            inspect("lockdown-confirmations")
-
-            visit(page, "Overview")
             shows(page, "1 door yet to confirm the lockdown")
             inspect("lockdown-overview")
+            with door_daemon(late.state):
+                late.start()
+                shows(page, "Every door has confirmed")  # With no reload.
             visit(page, "door00")
             act(page, "Lift lockdown")
             shows(page, "door00 has confirmed: released")

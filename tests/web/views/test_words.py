@@ -91,3 +91,10 @@ def test_pages_and_forms_name_their_time_zone(console, monkeypatch, zone, words)
     time.tzset()
     assert f"Times are in {words}." in pages[0]
     assert f"Until {words}" in pages[1]
+
+
+def test_a_change_of_holidays_is_in_the_log(console):
+    console.post("/schedules", name="Day", hours="Mon 08:00-18:00", holidays="2030-12-25", new="")
+    seen = console.forms("/schedules")[1][1]
+    console.post("/schedules", hours="Mon 08:00-18:00", holidays="2030-12-26", **seen)
+    assert "holidays added: 2030-12-26 · holidays removed: 2030-12-25" in console.text("/log")

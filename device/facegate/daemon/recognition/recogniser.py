@@ -219,7 +219,9 @@ class Recogniser:
             self._presence.recognised |= attempt.order.person is not None
         doubt = decision.doubted is not None
         outcome = decision.person, decision.reason, decision.score
-        self._report(ev.FaceResult(number, *outcome, doubt, decision.other))
+        decider = self._decider if attempt.order.person and not decision.person else None
+        evidence = decider.evidence(decision, attempt.samples) if decider else {}
+        self._report(ev.FaceResult(number, *outcome, doubt, decision.other, evidence))
         if self._recorder and self.verifier:
             self._recorder.record(self.verifier, attempt.order, attempt.samples, decision)
 

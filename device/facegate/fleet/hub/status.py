@@ -249,6 +249,8 @@ def _status(
     else:
         summary = "changes pending" if behind else "up to date"
     current = summary == "up to date"
+    if current and door.missed > (door.heard or 0):
+        summary = "did not answer a command"
     if door.outdated:
         summary = "needs an upgrade" if current else summary
         problems.append("it is outdated, and gets only removals and lockdowns: upgrade it")

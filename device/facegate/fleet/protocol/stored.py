@@ -69,6 +69,7 @@ class PairedDoor(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     unpaired: bool = False
     latest: tuple[int, int] = (0, 0)  # The echo and number of its newest report.
     heard: float | None = None
+    missed: float = 0.0  # When it last failed to answer a command.
     silent: bool = False
     health: DoorHealth = DoorHealth()
     merged: LogCursor = LogCursor()
