@@ -141,4 +141,4 @@ def test_home_assistant_unlocks_a_lone_door_and_answers_its_bell(tmp_path, pytho
 
         home.connect("")
         home.shows(LOCK, None)
-        assert not re.search("^(WARNING|ERROR).*(mqtt|automation)", home.journal.read_text(), re.M)
+        assert not re.search("^(ERROR|WARNING:homeassistant.comp)", home.journal.read_text(), re.M)

@@ -7,6 +7,7 @@ import asyncio
 import json
 import logging
 import sys
+from pathlib import Path
 
 import yaml
 from homeassistant import auth, bootstrap, config_entries, core, loader
@@ -14,6 +15,7 @@ from homeassistant.setup import async_setup_component
 
 
 async def start(folder, port, automation):
+    Path(folder, "configuration.yaml").touch()
     hass = core.HomeAssistant(folder)
     hass.config.skip_pip = True
     loader.async_setup(hass)
