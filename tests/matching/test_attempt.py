@@ -38,7 +38,8 @@ def test_a_face_that_changes_spoils_the_attempt(verifier, faces):
 def test_a_stranger_who_steps_in_front_spoils_the_attempt(verifier, faces):
     member = visit(faces[1][3], 8, height=210, centre=(480, 200))
     both = [
-        scene(faces[2][0], centre=(190, 260), height=290, background=each) for each in member[1:]
+        scene(faces[2][0], seed, centre=(190, 260), height=290, background=each)
+        for seed, each in enumerate(member[1:])
     ]
     assert feed(Attempt(), verifier, [member[0], *both]).changed
 
