@@ -80,6 +80,17 @@ def test_a_restored_backup_decides_the_same(written, admitted, folder, options):
     assert admitted(today) == ADMITTED["office"]
 
 
+def test_a_restore_keeps_hours_that_the_release_narrowed(release, written, admitted):
+    ReleasedFacegate(written / "office", release).ok(
+        "groups", "set", "staff", "--schedule", "Mornings"
+    )
+    today = Facegate(written / "office")
+    said = today.ok("restore", written / "office.fgbackup", "--yes", "--replace", stdin=PASSPHRASE)
+    assert "Kept as it is now: this door's groups." in said.out
+    morning, afternoon, *_ = admitted(today)
+    assert (102 in morning, 102 in afternoon) == (True, False)
+
+
 def test_an_upgraded_hub_and_door_decide_the_same_after_a_sync(written, admitted):
     hub, door = Facegate(written / "works-hub"), Facegate(written / "works-door")
     for name in hub.people():

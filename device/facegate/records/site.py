@@ -41,7 +41,7 @@ _RETENTION = Single("site", "settings", Retention, lambda old, now: now is not N
 _RESTORED = Single("site", "restored", float, Restore.BACKUP)
 _RESTORE_TIME = Single("site", "restore-time", _RestoreTime, Restore.BACKUP)
 _RESEND = Single("site", "resend", bytes, Restore.BACKUP)
-_GRANTS: Single[Grants] = Single(
+OWN_GRANTS: Single[Grants] = Single(
     "site", "grants", dict, lambda old, now: exceeds(old, now or {}), keys=index_keys.of_grants
 )
 
@@ -114,7 +114,7 @@ class SiteStore:
     @property
     def grants(self) -> Grants:
         """Whom this machine's own door admits, and when. At first that is only its visitors."""
-        if (grants := _GRANTS(self._vault).get()) is not None:
+        if (grants := OWN_GRANTS(self._vault).get()) is not None:
             return grants
         if self._vault.format < GRANTS_FORMAT:
             return grants_step.read_site(self._vault.records).grants
@@ -123,7 +123,7 @@ class SiteStore:
     def set_grants(self, grants: Grants) -> None:
         """Store this door's grants, inside a transaction that audits the change."""
         self._vault.require_format(GRANTS_FORMAT, "a change to a door's groups")
-        _GRANTS(self._vault).put(grants)
+        OWN_GRANTS(self._vault).put(grants)
 
     def doors(self) -> dict[str, Grants]:
         """The grants of this machine's door and of each door that is paired with it, by ID."""

@@ -24,6 +24,7 @@ from facegate.records import Person, Roster, card_reads, index_keys
 from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import EVERYONE, Grants, entitlements, gains
 from facegate.records.schedules import SCHEDULES
+from facegate.records.site import OWN_GRANTS
 from facegate.records.store import PEOPLE, TEMPLATES
 from facegate.records.table import DECLARED, Declaration, Restore, Single, Table
 from facegate.text import count
@@ -143,7 +144,9 @@ class _Guard:
         self._records(SCHEDULES, [])
         gone = [index_keys.schedule(s) for s in schedules if not copy.schedules.readable(s)]
         for kind in kinds():
-            if kind.restore is not Restore.BACKUP and kind not in (SCHEDULES, PEOPLE):
+            if kind is OWN_GRANTS and self._present.vault.format < copy.vault.format:
+                self._unmigrated_grants()
+            elif kind.restore is not Restore.BACKUP and kind not in (SCHEDULES, PEOPLE):
                 self._records(kind, gone)
         self._people(gone)
         try:
@@ -165,6 +168,12 @@ class _Guard:
             stays = kind.stays(old, now) or name in stranded
             if stays and self._keep(kind, name) and noun and old:
                 self._kept.records.append(noun.format(old) + " (removed)" * (now is None))
+
+    def _unmigrated_grants(self) -> None:
+        """A folder that has yet to migrate has no record of its grants, only what gives them."""
+        if OWN_GRANTS.stays(self._copy.site.grants, now := self._present.site.grants):
+            self._copy.site.set_grants(now)
+            self._kept.records.append(_LISTED["grants"])
 
     def _people(self, gone: list[str]) -> None:
         copy, present = self._copy, self._present
