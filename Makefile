@@ -5,7 +5,7 @@ EXTRA_MODELS ?= ../shared/models
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: setup models demo try lint test test-system bench clean
+.PHONY: setup models demo try lint test test-system bench screenshots clean
 
 setup: .venv/dev.done
 
@@ -56,6 +56,9 @@ bench: setup models .venv/peers.done
 	@$(if $(NARROW),$(BIN)/python -m benchmarks.frame $(NARROW))
 	@$(BIN)/python -m benchmarks.door
 	@$(if $(NARROW),$(BIN)/python -m benchmarks.door $(NARROW))
+
+screenshots: setup models
+	$(BIN)/python -m scripts.screenshots
 
 clean:
 	rm -rf .venv build dist
