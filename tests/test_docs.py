@@ -33,6 +33,12 @@ def test_every_link_leads_somewhere(page):
     assert broken == []
 
 
+def test_the_readme_lists_every_page():
+    table = prose(ROOT / "README.md").partition("## Documentation")[2]
+    pages = [page.relative_to(ROOT).as_posix() for page in (ROOT / "docs").rglob("*.md")]
+    assert [page for page in pages if f"({page})" not in table] == []
+
+
 def page_text(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
