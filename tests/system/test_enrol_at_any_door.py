@@ -1,5 +1,9 @@
 """A hub and a door as real services, a real Mosquitto, and the door's real daemon and faces."""
 
+import signal
+import subprocess
+import sys
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +14,8 @@ from facegate.daemon.door import enrolment_keeper
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.hardware.settings import CameraSettings
+from facegate.operations import invitations
+from facegate.records import Roster
 from facegate.simulation.hardware import simulated_parts
 from tests.support.broker import Fleet
 from tests.support.command import Facegate
@@ -87,6 +93,28 @@ def test_a_manager_enrols_at_a_door_and_sees_how_it_goes(site, faces):
     assert "already enrolled as someone else" in site.hub.refused("enrol", "Cy", "--door", "door00")
     wait_until(lambda: said(site.door)[-1] == "enrolment_refused")
     assert not site.hub.people()["Cy"]["has_template"]
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "token", "terminal"])
+def test_the_door_stops_when_the_enrolment_is_no_longer_wanted(site, ending):
+    site.hub.ok("people", "add", ending, "--groups", "elsewhere")
+    site.show(None)
+    if ending == "terminal":
+        command = [sys.executable, "-m", "facegate", "--state", site.hub.state, "enrol", ending]
+        with subprocess.Popen([*command, "--door", "door00"], stderr=subprocess.PIPE) as process:
+            process.stderr.readline()
+            assert site.client.status().enrolment
+            process.send_signal(signal.SIGHUP)
+    else:
+        site.hub.ok("token", "add", ending, "--role", "manager")
+        with Roster.open(site.hub.state) as roster:
+            invitations.start(roster, ending, "door00", actor=f"api:{ending}")
+        time.sleep(2)
+        assert site.client.status().enrolment
+        site.hub.ok(
+            *(("token", "remove") if ending == "token" else ("invitation", "cancel")), ending
+        )
+    wait_until(lambda: site.client.status().enrolment is None, 20)  # Left alone, it takes 45 s.
 
 
 def test_a_door_in_lockdown_refuses_to_start(site):

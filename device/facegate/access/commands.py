@@ -80,6 +80,13 @@ class Enrol(Request, frozen=True):
     invitation: Name
 
 
+class StopEnrol(Request, frozen=True):
+    """Stop gathering a face for this invitation, which has ended."""
+
+    name = "stop_enrol"
+    invitation: Name
+
+
 class TrustClock(Request, frozen=True):
     """Vouch that the Unix time is `now`, or else that the door's system clock is right."""
 
@@ -129,5 +136,7 @@ class Examine(Request, frozen=True):
 
 
 # A command changes the door, and is logged. A question does neither.
-Command = Unlock | HoldOpen | Lock | LockDown | Release | Enrol | TrustClock | ClearLockout
+Command = (
+    Unlock | HoldOpen | Lock | LockDown | Release | Enrol | StopEnrol | TrustClock | ClearLockout
+)
 Question = GetStatus | ReadCard | GetPicture | GetKeptPicture | Examine

@@ -130,6 +130,8 @@ class Policy:
                 self.door.unlock(self._rules.unlock_seconds)
             case commands.Enrol():
                 self.transactions.handle(event)
+            case commands.StopEnrol():
+                self.transactions.enrolments.stop(event.invitation)
 
     def _set_lockdowns(self, ids: tuple[str, ...], actor: str) -> None:
         self.lockdowns = tuple(dict.fromkeys(ids))[-_MAX_LOCKDOWNS:]

@@ -8,7 +8,7 @@ import math
 import queue
 import time
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from facegate import site_time
 from facegate.errors import FacegateError
@@ -77,7 +77,6 @@ class FleetService:
             self._broker,
             self._publisher,
             self._commands,
-            closing(self._reviewer),
             ServiceLock(self._roster.state) as presence,
         ):
             while not self._stopping:

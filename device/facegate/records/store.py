@@ -18,6 +18,7 @@ from facegate.vault import Vault
 from facegate.vault.migrations import ROLES_FORMAT
 
 _INVITED = "invited"
+_ATTENDED = "invited:attended"
 _VISITOR = "restriction:visit"
 
 
@@ -93,6 +94,10 @@ class PersonStore:
         """The IDs, in order, of everyone whose invitation to enrol is `listed`."""
         return sorted(self._people.names(_INVITED))
 
+    def invited_to_doors(self) -> list[str]:
+        """Those of `invited` whose enrolment a manager started."""
+        return self._people.names(_ATTENDED)
+
     def changes(self, since: int = 0) -> Iterator[tuple[int, str, Person | None]]:
         """(revision, ID, person or None if removed) for each change after a `Roster.revision`.
 
@@ -137,9 +142,10 @@ class PersonStore:
             self._vault.require_format(ROLES_FORMAT, "this limit on someone's access")
         keys = index_keys.every(person) + [_VISITOR] * bool(person.visit)
         keys += [f"every-door:{group}" for group in person.groups if person.every_door]
-        keys += [_INVITED] * bool(person.invitation and person.invitation.listed)
-        if (invited := person.invitation) and invited.alone and invited.code_hash:
-            keys += [index_keys.pin(invited.code_hash)] * (not person.cards)
+        if (invited := person.invitation) and invited.listed:
+            keys += [_INVITED, _ATTENDED] if invited.door else [_INVITED]
+            if invited.alone and invited.code_hash and not person.cards:
+                keys.append(index_keys.pin(invited.code_hash))
         self._people.put(person.id, msgspec.msgpack.encode(person), keys)
         if template is not None:
             self._templates.put(person.id, template)

@@ -36,6 +36,20 @@ def test_a_new_member_enrols_themselves_and_then_comes_in(start, roster, issued,
     assert rig.present("42") == "granted"
 
 
+def test_a_code_alone_starts_an_enrolment_and_cancelling_it_stops_the_door(start, roster):
+    nia = roster.add({"name": "Nia"}, actor="test")
+    code = invitations.issue(roster, "Nia", actor="test").code
+    rig = start()
+    rig.client.trust_clock("test")
+    rig.show(None)
+    rig.reader.press(f"{code}#")
+    wait_until(lambda: said(rig.door)[-1] == "agree")
+    rig.reader.press("1#")
+    rig.until("enrolment_started")
+    invitations.cancel(roster, nia.id, actor="test")
+    assert rig.until("enrolment_failed").reason == "interrupted"
+
+
 def test_a_face_that_was_filed_before_a_crash_is_judged_at_the_start(
     start, roster, issued, verifier, cast
 ):

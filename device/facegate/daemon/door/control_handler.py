@@ -22,7 +22,7 @@ from facegate.hardware.events import CardRead
 from facegate.records.door.door_store import CLEARED, DoorStore
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
-_NOT_SAVED = commands.Unlock | commands.Enrol | commands.TrustClock
+_NOT_SAVED = commands.Unlock | commands.Enrol | commands.StopEnrol | commands.TrustClock
 _CAUSES: dict[str | None, str] = {
     Denial.CAMERA_FAULT: Alarm.CAMERA,
     Denial.BUNDLE_REFUSED: Alarm.BUNDLE,

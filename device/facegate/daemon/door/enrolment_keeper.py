@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from facegate.access import messages as ev
-from facegate.access.enrolment import SUBMIT_SECONDS
+from facegate.access.commands import StopEnrol
+from facegate.access.enrolment import SUBMIT_SECONDS, Enrolments
 from facegate.access.reasons import EnrolmentOutcome
 from facegate.errors import FacegateError
 from facegate.records import Roster
@@ -47,10 +48,19 @@ class EnrolmentKeeper:
         with suppress(FacegateError, OSError):
             self._reviewer.start_if_needed()
 
+    def stop_if_ended(self, enrolments: Enrolments) -> None:
+        """Stop an enrolment whose code has been withdrawn. The hub stops those that it started."""
+        if under_way := enrolments.by_code:
+            person_id, invitation = under_way
+            with suppress(FacegateError, OSError):
+                person = self._roster.get(person_id)
+                invited = person and Cardholders(self._roster).of(person).invited
+                if not invited or invited.id != invitation:
+                    self._post(StopEnrol(invitation))
+
     def close(self) -> None:
         self._latest = None
         self._thread.shutdown()
-        self._reviewer.close()
 
     def _answer(self, order: ev.SubmitEnrolment) -> None:
         attempt = order.face.attempt

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -138,6 +139,10 @@ class DoorProcess:
             stack.enter_context(closing(periodic.watch_records(roster, post)))
             reviews = periodic.Repeating(_REVIEW_SECONDS, enrolments.review_waiting)
             stack.enter_context(closing(reviews))
+            watch = partial(
+                enrolments.stop_if_ended, self._controller.policy.transactions.enrolments
+            )
+            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, watch)))
             keeper = HoldKeeper(roster, config, self._controller.policy, post)
             stack.callback(keeper.save_changes)
             for work in keeper.read, keeper.save_changes:

@@ -3,12 +3,13 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from facegate.access.commands import Lock
-from facegate.daemon.client import DoorClient
+from facegate.access.commands import Lock, StopEnrol
+from facegate.daemon.client import DoorClient, DoorError
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
 from facegate.fleet.door import receive_bundle
@@ -140,8 +141,12 @@ class DoorSync:
         return update if update and update.version == state.version and self._upgraded else None
 
     def observe(self, status: Status | None) -> None:
-        """Take the daemon's status, for the next report."""
+        """Take the daemon's status, for the next report, and stop an enrolment that has ended."""
         self.daemon = status and status.steady()
+        posing = status and status.enrolment
+        if posing and self.header and posing[0] == self.header.stop_enrolment:
+            with suppress(DoorError):  # The next status brings another try.
+                DoorClient(self._roster.state).send(StopEnrol(posing[0], actor=HUB))
 
     def outgoing(self, problem: str | None = None) -> Iterator[Publication]:
         """A report, if the hub has not had this one. One batch of events is out at a time."""

@@ -37,6 +37,7 @@ from facegate.fleet.protocol.outdated import LastSent
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
 from facegate.records.faces import enrolment_requests
+from facegate.records.faces.enrolment_review import still_wanted
 
 _MAX_RECENT = 64
 _BURST_BYTES = 2**20  # Of new pages at a time, so that a removal never queues behind many.
@@ -54,6 +55,7 @@ class _HeaderBasis(NamedTuple):
     lockdown: LockdownOrder | None
     lock: LockdownOrder | None
     verdicts: dict[str, str]
+    stop_enrolment: str | None
 
 
 @dataclass
@@ -186,6 +188,11 @@ class Hub:
         self._lockdowns = StandingOrders(roster).all()
         self._locks = {door.id: lock_order(roster, door) for door in self._doors}
         self._verdicts = enrolment_requests.verdicts(roster)
+        states = {door.id: door.health.state for door in self._doors}
+        posing = {
+            door: each.enrolment[0] for door, each in states.items() if each and each.enrolment
+        }
+        self._unwanted = {door: i for door, i in posing.items() if not still_wanted(roster, i)}
         self._on_hold = self._registry.on_hold(self._doors)
         if self._bundle_ref[0] != roster.bundles.current_id:
             self._bundle_ref = (
@@ -255,6 +262,7 @@ class Hub:
             self._lockdowns.get(door.id),
             self._locks.get(door.id),
             self._verdicts.get(door.id, {}),
+            self._unwanted.get(door.id),
         )
         due = door.channel, None if door.unpaired else basis
         if due != link.sent:
@@ -281,6 +289,7 @@ class Hub:
                 lockdown=self._lockdowns.get(door.id),
                 lock=self._locks.get(door.id),
                 verdicts=self._verdicts.get(door.id, {}),
+                stop_enrolment=self._unwanted.get(door.id),
             )
         return Publication(header_topic(door.id), door.channel.seal_header(header, self._state.key))
 

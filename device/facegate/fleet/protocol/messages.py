@@ -177,6 +177,7 @@ class SyncHeader(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     lockdown: LockdownOrder | None = None  # Its absence lifts nothing: only a command does.
     lock: LockdownOrder | None = None  # To end the hold, once.
     verdicts: dict[str, str] = {}  # On the door's `Report.enrolments`, by their IDs.
+    stop_enrolment: str | None = None  # The invitation in the door's state, if it has ended.
     erased_cards: dict[str, frozenset[str]] = {}  # The `revocations.Mark`s of each of `erased`.
     mark_key: bytes = b""
 

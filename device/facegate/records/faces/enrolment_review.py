@@ -2,18 +2,15 @@
 
 A door's word counts for nothing here. Each request needs an invitation that is still open, and the
 member's code or else the door that a manager chose. It then meets the checks of any enrolment.
-That loads the networks, so the daemon and the fleet service run this module as a child process.
+That loads the networks, so the daemon and the fleet service run it in a child process.
 """
 
-import os
-import subprocess
-import sys
+import logging
 import threading
 import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -33,6 +30,7 @@ from facegate.records.faces.enrolment_requests import (
     unjudged,
 )
 from facegate.records.faces.invitation import DELIVERY_SECONDS, Ending, Invitation
+from facegate.records.jobs import Jobs
 
 if TYPE_CHECKING:
     from facegate.records.faces.enrolment import Enroller
@@ -72,6 +70,15 @@ def lapsed(roster: Roster, person: Person, invitation: Invitation) -> bool:
     return not (role and role.includes(Role.MANAGER if needs_manager else Role.RECEPTION))
 
 
+def still_wanted(roster: Roster, invitation_id: str) -> bool:
+    """Whether a face for this invitation could still be accepted."""
+    return any(
+        person.invitation.is_open(invitation_id) and not lapsed(roster, person, person.invitation)
+        for person in map(roster.store.readable, roster.store.invited_to_doors())
+        if person and person.invitation
+    )
+
+
 def end_invitation(
     roster: Roster, person: Person, ending: str, request: str | None = None
 ) -> Person:
@@ -98,31 +105,21 @@ class Reviewer:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._child: subprocess.Popen[bytes] | None = None
-        self._retry_at = 0.0
-        self._lock = threading.Lock()
+        self._busy = threading.Lock()
 
     def start_if_needed(self) -> None:
         """Start a review if any request waits. After one that failed, it pauses for a while."""
-        with self._lock:
-            if self._child and self._child.poll() is None:
-                return
-            if self._child and self._child.returncode == 0:
-                self._retry_at = 0.0
-            if time.monotonic() < self._retry_at or not unjudged(self._roster):
-                return
-            self._child, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, self._roster.state],
-                stdin=subprocess.DEVNULL,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            )
+        if unjudged(self._roster) and self._busy.acquire(blocking=False):
+            threading.Thread(target=self._run, name="review", daemon=True).start()
 
-    def close(self) -> None:
-        """Stop the child. What it has not judged stays filed, for the next start."""
-        if self._child:
-            self._child.kill()
-            self._child.wait()
+    def _run(self) -> None:
+        try:
+            Jobs(self._roster.state).run(review)
+        except (FacegateError, OSError) as error:
+            logging.getLogger(__name__).error("enrolments from doors cannot be checked: %s", error)
+            time.sleep(_RETRY_SECONDS)
+        finally:
+            self._busy.release()
 
 
 def _enroller(roster: Roster) -> "Enroller":
@@ -231,11 +228,3 @@ def _refuse(roster: Roster, filed: FiledRequest, refused: _Refused) -> None:
             details["reason"] = refused.verdict
             person_id = person.id if person else None
             roster.vault.audit("enrolment_refused", person=person_id, actor=_ACTOR, **details)
-
-
-if __name__ == "__main__":
-    try:
-        with Roster.open(Path(sys.argv[1])) as opened:
-            review(opened)
-    except (FacegateError, OSError) as problem:
-        sys.exit(f"enrolments from doors cannot be checked: {problem}")
