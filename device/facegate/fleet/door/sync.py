@@ -37,7 +37,7 @@ from facegate.fleet.protocol.messages import (
 from facegate.fleet.protocol.stored import Membership
 from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
-from facegate.records.faces import enrolment_requests
+from facegate.records.faces import enrolment_requests, moving
 from facegate.signing import fingerprint
 from facegate.vault import TamperError, folder
 from facegate.vault.migrations import GRANTS_FORMAT
@@ -302,6 +302,8 @@ class DoorSync:
         follows = header.update and header.update.follows(state.version)
         asked = not follows and header.inventoried != state.version
         faces = enrolment_requests.for_hub(self._roster) if whole else []
+        entries = batch.entries if batch else []
+        moved = {entry.person for entry in entries if entry.event == "template_moved"}
         self._number += 1
         report = Report(
             echo=header.serial,
@@ -314,6 +316,7 @@ class DoorSync:
             events=batch,
             inventory=self._writer.inventory(state) if asked else None,
             enrolments=tuple(filed.request for filed in faces[:MAX_ENROLMENTS]),
+            offers=moving.offers(self._roster, moved),
         )
         assert self._channel
         return Publication(report_topic(self.id), self._channel.seal(report))

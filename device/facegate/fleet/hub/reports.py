@@ -8,7 +8,8 @@ from facegate.fleet.protocol import log_sync
 from facegate.fleet.protocol.messages import MAX_COUNT, START, Events, Report
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.records import Roster
-from facegate.records.faces import enrolment_requests
+from facegate.records.entitlements import granted
+from facegate.records.faces import enrolment_requests, moving
 from facegate.text import printable
 
 _MAX_LOCATIONS = 8
@@ -23,6 +24,10 @@ def take(roster: Roster, door: PairedDoor, report: Report, now: float) -> Paired
         if faces and not Registry(roster).on_hold([after, *Registry(roster).paired()]):
             for filed in faces:
                 enrolment_requests.save(roster, filed)
+    for offer in report.offers:
+        person = roster.store.readable(offer.person)
+        if person and granted(person, door.id, door.grants):
+            moving.take_offer(roster, person, offer)
     if after.cloned:
         after = replace(after, confirmed=min(door.confirmed, after.confirmed))
     if door.outdated and not after.outdated:  # It now needs the people whom it could not read.

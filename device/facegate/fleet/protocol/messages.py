@@ -27,6 +27,7 @@ from facegate.access.commands import LockdownOrder, Word
 from facegate.daemon.ipc.control_messages import Status
 from facegate.records.entitlements import Grants
 from facegate.records.faces.enrolment_requests import EnrolmentRequest
+from facegate.records.faces.moving import Offer
 from facegate.records.person import Person
 from facegate.records.replica import PersonRecord
 from facegate.schedule import Schedule
@@ -259,3 +260,4 @@ class Report(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES):
     events: Events | None = None
     inventory: Inventory | None = None
     enrolments: Annotated[tuple[EnrolmentRequest, ...], Meta(max_length=MAX_ENROLMENTS)] = ()
+    offers: list[Offer] = []  # For each `template_moved` among the events.
