@@ -116,14 +116,18 @@ class ControlHandler:
             raise DoorError("this door has no reader", "type the number, or add one to door.toml")
         deadline = time.monotonic() + seconds
         with self._news.listen(0.25) as news:
-            for item in news:
-                if isinstance(item, CardRead):
-                    yield m.CardNumber(item.card)
-                    return
-                if time.monotonic() >= deadline:
-                    problem = self._status().alarms.get(Alarm.READER, "hold it to the reader")
-                    raise DoorError(f"no card was presented in {seconds:g} seconds", problem)
-                yield m.Beat()
+            self._submit(ev.AwaitCard(True))
+            try:
+                for item in news:
+                    if isinstance(item, CardRead):
+                        yield m.CardNumber(item.card)
+                        return
+                    if time.monotonic() >= deadline:
+                        problem = self._status().alarms.get(Alarm.READER, "hold it to the reader")
+                        raise DoorError(f"no card was presented in {seconds:g} seconds", problem)
+                    yield m.Beat()
+            finally:
+                self._submit(ev.AwaitCard(False))
 
     def _check(self, request: m.CheckPerson) -> Replies:
         if self._authority.check_refusal and not request.staged:
