@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from facegate.cli.event_text import describe
+from facegate.cli.shared import describe_event
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
 from facegate.daemon.door.process import DoorProcess
@@ -107,7 +107,7 @@ class Visitors:
                 break
             if event and event.event != "prompt":
                 name = event.person and self._roster.require(event.person).name
-                print(f"  {event.time - self._started:5.1f} s  {describe(event, name)}")
+                print(f"  {event.time - self._started:5.1f} s  {describe_event(event, name)}")
                 if event.event in ("granted", "denied"):
                     outcome = event.reason or event.event
         if outcome != expect:

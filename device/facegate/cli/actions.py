@@ -8,11 +8,13 @@
 Parameters before the `*` are positional arguments, and those after it are options. The first line
 of the docstring is the help. See `operations.operation` for the parameters that are supplied.
 A function that takes `args` gets the parsed arguments too, for options that are added by hand.
+One that takes `ask_passphrase` gets the option `--passphrase-file`, and calls it with `new`.
 """
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,12 +29,14 @@ if TYPE_CHECKING:
     from facegate.records import Roster
 
 Json = Annotated[bool, Option("print JSON")]
-Config = Annotated[
-    Path | None, Option("the door.toml to go by, where a running door does not do the work", "FILE")
-]
+CONFIG = "the door.toml to go by, where a running door does not do the work"
+Config = Annotated[Path | None, Option(CONFIG, "FILE")]
+AskPassphrase = Callable[..., str]
 Then = Callable[["Roster", Any], None]
 
-_SUPPLIED = ("roster", "state", "actor", "args", "seen", "since")
+_SUPPLIED = ("roster", "state", "actor", "args", "ask_passphrase", "seen", "since")
+_PASSPHRASE = "take the passphrase from the first line of a file, instead of asking for it"
+_MAX_FILE_BYTES = 2**20
 _Parser = argparse.ArgumentParser
 
 
@@ -71,10 +75,13 @@ def derive(parser: _Parser, function: Callable[..., object], then: Then | None =
             parser.add_argument("person_id", metavar="name", help="their name or external ID")
         elif not field.option.secret:
             _add_argument(parser, field, required=field.default is REQUIRED)
+    if "ask_passphrase" in parameters:
+        parser.add_argument("--passphrase-file", type=Path, metavar="FILE", help=_PASSPHRASE)
 
     def run(args: argparse.Namespace) -> int:
         with open_roster(args) if "roster" in parameters else nullcontext() as roster:
             supplied = {"roster": roster, "state": args.state, "actor": actor(), "args": args}
+            supplied["ask_passphrase"] = partial(_passphrase, args)
             if roster is not None:  # Before any question, at which the user may linger.
                 supplied["since"] = roster.revision
                 if "person_id" in parameters:
@@ -135,9 +142,7 @@ def _read(
         elif isinstance(text := getattr(args, field.name), bool):
             given[field.name] = text
         elif text and field.option.file:
-            given[field.name] = decode_text(
-                read_limited(Path(text), 2**20, f"a {field.name}"), text
-            )
+            given[field.name] = _file_text(Path(text), f"a {field.name}")
         elif isinstance(text, str) and text.lower() == clears:
             given[field.name] = None if field.nullable else []
         elif text not in (None, []):
@@ -145,3 +150,14 @@ def _read(
             if given[field.name] == [] and clears:  # Perhaps a script's variable was not set.
                 raise FacegateError(f"no {field.name} were given", f"to clear them, say `{clears}`")
     return given
+
+
+def _passphrase(args: argparse.Namespace, *, new: bool) -> str:
+    if path := args.passphrase_file:
+        text = _file_text(path, "a passphrase file")
+        return text.splitlines()[0] if text else ""
+    return ask_secret("passphrase", new=new)
+
+
+def _file_text(path: Path, what: str) -> str:
+    return decode_text(read_limited(path, _MAX_FILE_BYTES, what), path)

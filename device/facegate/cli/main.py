@@ -60,8 +60,16 @@ _COMMANDS = {
         "trial": "mark and export the attempts of a field trial",
     },
 }
-_MODULES = {"upgrade": "install", "uninstall": "install", "restore": "backup"}  # Else its own name.
-_MODULES["roll-call"] = "attendance"
+# The commands that share another's module.
+_MODULES = {
+    "init": "bundle",
+    "upgrade": "install",
+    "uninstall": "install",
+    "roll-call": "attendance",
+    "picture": "log",
+    "nightly": "backup",
+    "restore": "backup",
+}
 
 
 class _Command(argparse.ArgumentParser):
@@ -73,7 +81,14 @@ class _Command(argparse.ArgumentParser):
         if name := self.name:
             self.name = ""
             module = import_module(f"facegate.cli.commands.{_MODULES.get(name, name)}")
-            getattr(module, f"{name.replace('-', '_')}_command")(self)
+            command = getattr(module, f"{name.replace('-', '_')}_command")
+            if "parser" in command.__annotations__:
+                command(self)
+            else:
+                from facegate.cli.actions import derive
+
+                self.epilog = command.__doc__
+                derive(self, command)
         return super().parse_known_args(args, namespace)
 
 

@@ -5,8 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
-from facegate.cli.actions import add_options, given_options
-from facegate.cli.shared import add_config_option, ask_secret, note
+from facegate.cli.actions import CONFIG, add_options, given_options
+from facegate.cli.shared import ask_secret, note
 from facegate.formats.fields import Option
 from facegate.records.person import Details, PlainDetails
 
@@ -27,20 +27,19 @@ def add_photos_argument(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s NAME [PHOTO ...] [options]"
 
 
-def add_card_options(parser: "argparse._ActionsContainer") -> None:
-    parser.add_argument(
-        "--card", action="append", default=[], metavar="NUMBER", help="give them this card"
-    )
-    parser.add_argument(
-        "--present-card", action="store_true", help="give them the next card held to the reader"
-    )
+def add_card_options(
+    parser: argparse.ArgumentParser, group: "argparse._ArgumentGroup | None" = None
+) -> None:
+    add = (group or parser).add_argument
+    add("--card", action="append", default=[], metavar="NUMBER", help="give them this card")
+    add("--present-card", action="store_true", help="give them the next card held to the reader")
+    parser.add_argument("--config", type=Path, metavar="FILE", help=CONFIG)
 
 
 def add_detail_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("details", "DATE is like 2027-01-31, `today` or `none`.")
-    add_card_options(group)
+    add_card_options(parser, group)
     add_options(group, _Options)
-    add_config_option(parser)
 
 
 def given_cards(args: argparse.Namespace) -> list[str]:

@@ -97,10 +97,8 @@ def import_answers(
 
     given = Answers(_pairs(column) | dict.fromkeys(ignore_column, "ignore"), _pairs(status))
     answers = remember(roster, given, forget=forget, actor=actor)
-    if rows := [*answers.columns.items(), *answers.statuses.items()]:
-        print_table(("HEADING OR STATUS", "MEANS"), rows)
-    else:
-        print("No answers are remembered.")
+    rows = [*answers.columns.items(), *answers.statuses.items()]
+    print_table(("HEADING OR STATUS", "MEANS"), rows, "No answers are remembered.")
 
 
 def _pairs(options: Sequence[str]) -> dict[str, str]:

@@ -1,28 +1,25 @@
-"""What the commands that manage people have in common. Nothing here is slow to import."""
+"""What the commands have in common. Nothing here is slow to import."""
 
 import argparse
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from facegate.errors import FacegateError
 
 if TYPE_CHECKING:
-    from facegate.daemon.ipc.control_messages import Progress
+    from facegate.daemon.ipc.control_messages import Event, Progress
     from facegate.records import Roster
 
 T = TypeVar("T")
 
-_MAX_SECRET_BYTES = 2**20
 
-
-def open_roster(args: argparse.Namespace, *, read_only: bool = False) -> "Roster":
+def open_roster(args: argparse.Namespace) -> "Roster":
     from facegate.records import Roster
 
     # It waits for a restore or a key rotation, so that a revocation is never turned away.
-    return Roster.open(args.state, read_only=read_only, wait=True)
+    return Roster.open(args.state, wait=True)
 
 
 def actor() -> str:
@@ -49,8 +46,12 @@ def print_json(value: object) -> None:
     print(msgspec.json.encode(value).decode())
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], empty: str = "") -> None:
+    """Print rows in columns or, if there are none, the sentence `empty` where one is given."""
     table = [header, *rows]
+    if empty and len(table) == 1:
+        print(empty)
+        return
     widths = [min(max(map(len, column)), 40) for column in zip(*table, strict=True)]
     print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
 
@@ -60,24 +61,6 @@ def confirmed(question: str) -> bool:
         return input(f"{question} (yes/no) ").strip().lower() in ("y", "yes")
     except EOFError:
         return False
-
-
-def add_passphrase_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--passphrase-file",
-        type=Path,
-        metavar="FILE",
-        help="take the passphrase from the first line of a file, instead of asking for it",
-    )
-
-
-def passphrase(args: argparse.Namespace, *, new: bool) -> str:
-    from facegate.files import decode_text, read_limited
-
-    if path := args.passphrase_file:
-        text = decode_text(read_limited(path, _MAX_SECRET_BYTES, "a passphrase file"), path)
-        return text.splitlines()[0] if text else ""
-    return ask_secret("passphrase", new=new)
 
 
 def ask_secret(what: str, *, new: bool) -> str:
@@ -95,15 +78,6 @@ def ask_secret(what: str, *, new: bool) -> str:
     return secret
 
 
-def add_config_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--config",
-        type=Path,
-        metavar="FILE",
-        help="the door.toml to go by, where a running door does not do the work",
-    )
-
-
 def follow(messages: "Iterable[Progress | T]") -> T:
     """Print the door's guidance as it changes, and return its result."""
     from facegate.daemon.ipc.control_messages import Progress
@@ -116,3 +90,15 @@ def follow(messages: "Iterable[Progress | T]") -> T:
             note(f"{message.fraction:4.0%}  {message.guidance}")
             shown = message.guidance
     raise FacegateError("the door stopped before it had finished", "try again")
+
+
+def describe_event(event: "Event", who: str | None) -> str:
+    """An event as a line for people to read. `who` is what to call the event's person."""
+    facts = [who, event.reason, None if event.actor == "door" else f"by {event.actor}"]
+    facts += [
+        str(value) if key == "problem" else f"{key} {value}"
+        for key, value in event.detail.items()
+        if value is not None
+        and key != "card"  # These lines go to the journal, which is not sealed.
+    ]
+    return f"{event.event:<13} {', '.join(filter(None, facts))}".rstrip()

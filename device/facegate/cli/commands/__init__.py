@@ -1,6 +1,6 @@
-"""One module for each command that `cli.main` lists.
+"""The commands that `cli.main` lists. Only the module of the one that was asked for is loaded.
 
-For the command NAME, `NAME_command(parser)` adds its arguments: through `cli.actions`, or by hand,
-setting `run` to a function that takes the parsed arguments and returns the exit status. Only the
-module that was asked for is loaded. It imports numpy and the networks only where it uses them.
+The command NAME is the function `NAME_command`. `cli.actions` derives its arguments, and its
+docstring ends its help. One that takes `parser` instead adds its own actions or arguments to that.
+A module imports numpy and the networks only where it uses them.
 """

@@ -1,11 +1,10 @@
 """`facegate attendance` and `facegate roll-call`: who was here, and who probably still is."""
 
 import sys
-from argparse import ArgumentParser
 from datetime import date
 from typing import Annotated
 
-from facegate.cli.actions import Json, derive
+from facegate.cli.actions import Json
 from facegate.cli.shared import note, print_json, print_table
 from facegate.formats.dates import midnight
 from facegate.formats.fields import Option
@@ -13,16 +12,7 @@ from facegate.operations.reports import attendance
 from facegate.records import Roster
 
 
-def attendance_command(parser: ArgumentParser) -> None:
-    parser.epilog = "A night shift counts for the day on which it began."
-    derive(parser, _attendance)
-
-
-def roll_call_command(parser: ArgumentParser) -> None:
-    derive(parser, _roll_call)
-
-
-def _attendance(
+def attendance_command(
     roster: Roster,
     *,
     first: Annotated[date, Option("the first day, or `today`", "DATE", "--since")],
@@ -31,6 +21,7 @@ def _attendance(
     csv: Annotated[bool, Option("print CSV")] = False,
     actor: str,
 ) -> None:
+    """A night shift counts for the day on which it began."""
     period = attendance.Period(first, until, person)
     if csv:
         attendance.export(roster, sys.stdout, period, actor=actor)
@@ -48,7 +39,7 @@ def _last(day: attendance.Day) -> str:
     return day.last[11:16] + " next day" * (day.last[:10] != day.date) + ", left" * day.left
 
 
-def _roll_call(roster: Roster, *, json: Json = False, actor: str) -> None:
+def roll_call_command(roster: Roster, *, json: Json = False, actor: str) -> None:
     call = attendance.roll_call(roster, actor=actor)
     if json:
         print_json(call)

@@ -1,11 +1,10 @@
 """`facegate bench`: how fast this machine is, what power it takes, and whether it stays cool."""
 
-from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from facegate.cli.actions import Config, Json, derive
+from facegate.cli.actions import Config, Json
 from facegate.cli.shared import note, print_json
 from facegate.errors import FacegateError
 from facegate.formats.fields import Option
@@ -19,11 +18,7 @@ _SECONDS = Option("how long to work; some minutes will show throttling (default:
 _MAX_SECONDS = 3600
 
 
-def bench_command(parser: ArgumentParser) -> None:
-    derive(parser, _bench)
-
-
-def _bench(
+def bench_command(
     state: Path,
     photos: Annotated[Sequence[Path], _PHOTOS] = (),
     *,

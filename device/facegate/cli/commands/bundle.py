@@ -1,4 +1,4 @@
-"""`facegate bundle`: see, update and roll back the bundle."""
+"""`facegate init` and `bundle`: set up a state folder with a bundle, and see or change that."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -9,7 +9,6 @@ from facegate.cli.shared import note
 from facegate.formats.fields import Option
 from facegate.operations import bundles
 from facegate.records import Roster
-from facegate.records.faces import moving
 from facegate.records.faces.bundle_change import InstallResult
 from facegate.signing import fingerprint
 from facegate.text import count
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from facegate.matching.bundle import Bundle
 
 Repin = Annotated[bool, Option("trust this bundle's signer instead of the pinned one")]
+BundleFile = Annotated[Path, Option("a bundle from `facegate-trainer build`")]
 
 
 def bundle_command(parser: ArgumentParser) -> None:
@@ -29,6 +29,8 @@ def bundle_command(parser: ArgumentParser) -> None:
 
 def _show(roster: Roster) -> None:
     """Describe the bundle in use and the one before, and say who has yet to move to it."""
+    from facegate.records.faces import moving
+
     print(f"In use:   {_describe(bundle := roster.bundles.current())}")
     previous = roster.bundles.previous()
     print(f"Previous: {_describe(previous) if previous else 'none'}")
@@ -66,3 +68,13 @@ def _describe(bundle: "Bundle") -> str:
     if bundle.personal:
         facts.append("personal data, stored encrypted")
     return ", ".join(facts)
+
+
+def init_command(state: Path, bundle: BundleFile, actor: str) -> None:
+    from facegate.matching.bundle import Bundle
+
+    bundles.set_up(state, first := Bundle.read(bundle), actor=actor)
+    print(f"Set up {state}. It trusts bundles signed by {fingerprint(first.signer)}.")
+    if not first.liveness:
+        note("This bundle has no spoof check: a photograph of a member passes it.")
+    print("Next: facegate enrol NAME PHOTO... --card NUMBER")

@@ -1,10 +1,9 @@
 """`facegate compare`: do two photos show the same person?"""
 
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Annotated
 
-from facegate.cli.actions import Json, derive
+from facegate.cli.actions import Json
 from facegate.cli.shared import print_json
 from facegate.errors import FaceError, FacegateError
 from facegate.formats.fields import Option
@@ -12,12 +11,7 @@ from facegate.formats.fields import Option
 Photo = Annotated[Path, Option(metavar="PHOTO")]
 
 
-def compare_command(parser: ArgumentParser) -> None:
-    parser.epilog = "Exits with 0 for a match, 1 for no match, and 2 if it could not judge."
-    derive(parser, _compare)
-
-
-def _compare(
+def compare_command(
     state: Path,
     first: Photo,
     second: Photo,
@@ -26,6 +20,7 @@ def _compare(
     false_accept_rate: Annotated[float | None, Option("(default: the bundle's)", "RATE")] = None,
     json: Json = False,
 ) -> int:
+    """Exits with 0 for a match, 1 for no match, and 2 if it could not judge."""
     from facegate.api import installed_bundle
     from facegate.matching.bundle import Bundle
     from facegate.matching.calibration import one_in

@@ -161,19 +161,15 @@ def _print_link(state: Path, host: str, user: str, code: str) -> None:
 
 def _codes(roster: Roster) -> None:
     """List the codes not yet used."""
-    if codes := administrators.pending_codes(roster).items():
-        rows = [(user, c.role, c.maker or "-", local_time(c.expires)) for user, c in codes]
-        print_table(("FOR", "ROLE", "MADE BY", "EXPIRES"), rows)
-    else:
-        print("No code is waiting to be used.")
+    codes = administrators.pending_codes(roster).items()
+    rows = [(user, c.role, c.maker or "-", local_time(c.expires)) for user, c in codes]
+    print_table(("FOR", "ROLE", "MADE BY", "EXPIRES"), rows, "No code is waiting to be used.")
 
 
 def _admins(roster: Roster) -> None:
     """List the administrators and their roles."""
-    if held := administrators.roles(roster):
-        print_table(("USER", "ROLE"), held.items())
-    else:
-        print("No administrators yet: `facegate console code` gives a one-time code.")
+    empty = "No administrators yet: `facegate console code` gives a one-time code."
+    print_table(("USER", "ROLE"), administrators.roles(roster).items(), empty)
 
 
 def _port(text: str) -> int:

@@ -1,11 +1,11 @@
 """`facegate damage`: list, repair and remove damaged records."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Annotated
 
 from facegate.cli import shared
-from facegate.cli.actions import Actions, Json
+from facegate.cli.actions import Actions, AskPassphrase, Json
 from facegate.formats.fields import Option
 from facegate.operations.recovery import damage
 from facegate.records import Roster
@@ -18,7 +18,7 @@ def damage_command(parser: ArgumentParser) -> None:
     parser.epilog = "`list` and `repair` exit with 2 while any record is damaged."
     actions = Actions(parser)
     actions.add("list", _list)
-    shared.add_passphrase_option(actions.add("repair", _repair))
+    actions.add("repair", _repair)
     actions.add("remove", damage.remove)
 
 
@@ -29,9 +29,11 @@ def _list(roster: Roster, *, json: Json = False) -> int:
     return 2 if found else 0
 
 
-def _repair(roster: Roster, args: Namespace, actor: str, *, backup: _Backup = None) -> int:
+def _repair(
+    roster: Roster, ask_passphrase: AskPassphrase, actor: str, *, backup: _Backup = None
+) -> int:
     """Put back exactly what was stored, where that can be done."""
-    passphrase = shared.passphrase(args, new=False) if backup else ""
+    passphrase = ask_passphrase(new=False) if backup else ""
     repaired, left = damage.repair(roster, backup, passphrase, actor=actor)
     print(f"Repaired {count(len(repaired), 'record')}.")
     _print(left)
@@ -41,8 +43,5 @@ def _repair(roster: Roster, args: Namespace, actor: str, *, backup: _Backup = No
 
 
 def _print(found: list[damage.DamageReport]) -> None:
-    if found:
-        rows = [(each.id, each.person or "-", each.effect) for each in found]
-        shared.print_table(("record", "person", "effect"), rows)
-    else:
-        print("No record is damaged.")
+    rows = [(each.id, each.person or "-", each.effect) for each in found]
+    shared.print_table(("record", "person", "effect"), rows, "No record is damaged.")

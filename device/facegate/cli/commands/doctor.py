@@ -1,16 +1,17 @@
 """`facegate doctor`: check the door, and say how to fix what is wrong."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from facegate.access.commands import OWN_DOOR
-from facegate.cli.actions import Json, derive
-from facegate.cli.shared import add_config_option, print_json
+from facegate.cli.actions import CONFIG, Json, derive
+from facegate.cli.shared import print_json
 from facegate.daemon.ipc.control_messages import Level
 
 
 def doctor_command(parser: ArgumentParser) -> None:
     derive(parser, examine)
-    add_config_option(parser)
+    parser.add_argument("--config", type=Path, metavar="FILE", help=CONFIG)
     parser.set_defaults(door=OWN_DOOR)
 
 

@@ -1,6 +1,7 @@
 """`facegate fleet`: one roster for many doors."""
 
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +10,11 @@ from typing import Annotated
 from facegate.cli.actions import Actions, Json
 from facegate.cli.commands.doctor import examine
 from facegate.cli.commands.door import add_door_actions, show_status
-from facegate.cli.fleet_text import HOLD, print_plan, print_status
-from facegate.cli.shared import confirmed, note, print_json
+from facegate.cli.shared import confirmed, note, print_json, print_table
 from facegate.errors import FacegateError
 from facegate.fleet.hub import reconcile
-from facegate.fleet.hub.status import own_status, site_status
+from facegate.fleet.hub.reconcile import ResumePlan
+from facegate.fleet.hub.status import OwnStatus, SiteStatus, own_status, site_status
 from facegate.formats.fields import Option
 from facegate.records import Roster
 from facegate.records.entitlements import describe, groups_of
@@ -21,6 +22,10 @@ from facegate.text import count
 
 _BROKER_FOLDER = Path("/etc/mosquitto/facegate")
 _RESET = Option("give a door, `hub` or `homeassistant` a new password", "DOOR", repeated=True)
+_HOLD = (
+    "ON HOLD: this hub has been restored, and may have forgotten changes. Only removals go out "
+    "until you run `facegate fleet resume`."
+)
 
 
 def fleet_command(parser: ArgumentParser) -> None:
@@ -164,7 +169,7 @@ def _usb(
     for name, path in stick.written.items():
         print(f"{name}: wrote {path}.")
     if stick.on_hold:
-        note(HOLD)
+        note(_HOLD)
 
 
 def _apply_stick(roster: Roster, folder: Path, actor: str) -> None:
@@ -212,7 +217,7 @@ def _resume(
     """On a restored hub: review and send its roster."""
     from facegate.operations import pairing as operations
 
-    print_plan(plan := reconcile.plan(roster))
+    _print_plan(plan := reconcile.plan(roster))
     if not (yes or confirmed("Send this hub's roster to the doors?")):
         raise FacegateError("the hub stays on hold", "answer yes, or add --yes")
     operations.resume(roster, plan, actor=actor)
@@ -234,7 +239,7 @@ def _status(
     if json:
         print_json({"machine": own, "site": site})
     else:
-        print_status(own, site)
+        _print_status(own, site)
     return 0
 
 
@@ -258,3 +263,66 @@ def _run(
         signal.signal(stop, lambda *_: service.stop())
     Notifier().ready()
     service.run()
+
+
+def _print_plan(plan: ResumePlan) -> None:
+    lists = {
+        "Compared with": plan.compared,
+        "NOT heard from (wait for them, and unpair any that was stolen)": plan.unheard,
+        "Removed since the backup, and to be removed again": [p.name for p in plan.remove],
+        "Changed since the backup, and to be suspended until you check them": [
+            person.name for person in plan.suspend
+        ],
+        "Schedules to take from the doors": [f"{s.name} ({s.hours})" for s in plan.schedules],
+        "Doors to admit fewer groups": [f"{d} ({describe(g)})" for d, g in plan.groups.items()],
+        "To change to this hub's bundle (install the newer one here first)": plan.other_bundle,
+    }
+    for title, items in lists.items():
+        if items:
+            print(f"{title}:", *items, sep="\n  ")
+    if plan.unknown:
+        print(f"Added since the backup, and to be enrolled again: {plan.unknown:,}")
+
+
+def _print_status(own: OwnStatus, site: SiteStatus | None) -> None:
+    print(f"This machine ({own.id}) {own.summary}.")
+    if own.heard:
+        print(f"Its last note of the hub is from {_when(own.heard)}.")
+    if site:
+        _print_site(site)
+
+
+def _print_site(site: SiteStatus) -> None:
+    print(f"Its own door, if it has one, admits: {describe(site.own_grants)}.\n")
+    rows = (
+        (
+            *(door.name, door.id, describe(door.grants), f"{door.people:,}"),
+            "online" if door.online else _when(door.heard) if door.heard else "never",
+            *(door.lock, door.version or "", door.summary),
+        )
+        for door in site.doors
+    )
+    print_table(("DOOR", "ID", "ADMITS", "PEOPLE", "HEARD", "LOCK", "VERSION", "ROSTER"), rows)
+    for door in site.doors:
+        troubles = {
+            "LOCKED DOWN": door.lockdown,
+            "has NOT confirmed its lockdown": door.lockdown_pending,
+            "the door is open": door.online and door.state and door.state.door_open,
+            "in shadow mode": door.shadow,
+            "its daemon was not running": door.heard and not door.running,
+            f"alarms: {', '.join(door.alarms)}": door.alarms,
+            f"{count(door.events_missing, 'event')} never arrived": door.events_missing,
+            door.problem: door.problem,
+        }
+        for trouble in filter(troubles.get, troubles):
+            print(f"{door.name}: {trouble}")
+    if site.service_problem:
+        print(f"\n{site.service_problem}")
+    if site.pending:
+        print(f"\nPending: {count(len(site.pending), 'removal')}, until every door confirms.")
+    if site.on_hold:
+        print(f"\n{_HOLD}")
+
+
+def _when(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Annotated
 
-from facegate.cli.actions import Actions
-from facegate.cli.shared import add_passphrase_option, note, passphrase, print_json
+from facegate.cli.actions import Actions, AskPassphrase
+from facegate.cli.shared import note, print_json
 from facegate.formats.fields import Option
 from facegate.operations import keys
 from facegate.records import Roster
@@ -24,8 +24,8 @@ def key_command(parser: ArgumentParser) -> None:
     actions = Actions(parser)
     actions.add("show", _show, default=True)
     actions.add("rotate", _rotate)
-    add_passphrase_option(actions.add("save-recovery", _save))
-    add_passphrase_option(actions.add("recover", _recover))
+    actions.add("save-recovery", _save)
+    actions.add("recover", _recover)
 
 
 def _show(roster: Roster, args: Namespace) -> None:
@@ -43,15 +43,19 @@ def _rotate(state: Path, *, actor: str) -> None:
     print(f"Everything is under new keys. {_WHERE[keys.rotate(state, actor=actor)]}")
 
 
-def _save(args: Namespace, file: _File, *, actor: str, key: _Key = None) -> None:
+def _save(
+    state: Path, file: _File, ask_passphrase: AskPassphrase, actor: str, *, key: _Key = None
+) -> None:
     """Write the site's signing key to a file, under a passphrase."""
-    secret = passphrase(args, new=True)
-    name = keys.save_recovery(args.state, key or site_key_path(), file, secret, actor=actor)
+    secret = ask_passphrase(new=True)
+    name = keys.save_recovery(state, key or site_key_path(), file, secret, actor=actor)
     print(f"Saved signing key {name} to {file}. Keep it away from this machine.")
 
 
-def _recover(args: Namespace, file: _File, *, actor: str, key: _Key = None) -> None:
+def _recover(
+    state: Path, file: _File, ask_passphrase: AskPassphrase, actor: str, *, key: _Key = None
+) -> None:
     """Put the site's signing key back from its recovery file."""
     key = key or site_key_path()
-    name = keys.recover(args.state, file, key, passphrase(args, new=False), actor=actor)
+    name = keys.recover(state, file, key, ask_passphrase(new=False), actor=actor)
     print(f"Signing key {name} is at {key}.")

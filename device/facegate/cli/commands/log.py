@@ -1,12 +1,15 @@
-"""`facegate log`: read, export and verify the audit log."""
+"""`facegate log` and `picture`: read, export and verify the audit log, and save its pictures."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Annotated
 
 from facegate.cli.actions import derive
 from facegate.cli.shared import note, open_roster, print_json
 from facegate.errors import FacegateError
+from facegate.files import write_atomic
+from facegate.formats.fields import Option
 from facegate.operations import log
 from facegate.records import Roster
 from facegate.text import count
@@ -85,3 +88,17 @@ def _filter(roster: Roster, args: Namespace) -> LogFilter:
     for event in set(only.events) - set(known):
         note(f"The log has no {event!r} entries. It has: {', '.join(known)}")
     return only
+
+
+def picture_command(
+    roster: Roster,
+    picture: Annotated[str, Option("as `facegate log` prints it, after `picture_id=`")],
+    file: Annotated[Path, Option("the JPEG to write")],
+    actor: str,
+) -> None:
+    from facegate.operations import pictures
+
+    if file.exists():
+        raise FacegateError(f"{file} exists", "choose another name")
+    write_atomic(file, pictures.view(roster, picture, actor=actor))
+    print(f"Saved {file}. This copy is not sealed and does not expire, so delete it after use.")

@@ -9,7 +9,7 @@ from typing import Annotated
 from facegate.cli.actions import Actions, Json
 from facegate.cli.options import add_card_options, add_detail_options, given_cards, given_details
 from facegate.cli.people_import import import_answers, import_file
-from facegate.cli.shared import add_config_option, note, print_json, print_table
+from facegate.cli.shared import note, print_json, print_table
 from facegate.errors import FacegateError
 from facegate.files import write_atomic
 from facegate.formats.fields import Option
@@ -32,8 +32,7 @@ def people_command(parser: ArgumentParser) -> None:
     actions.add("rename", _rename)
     actions.add("suspend", people.suspend, then=_note_access)
     actions.add("resume", people.resume, then=_note_access)
-    add_card_options(replacing := actions.add("replace-card", _replace_card))
-    add_config_option(replacing)
+    add_card_options(actions.add("replace-card", _replace_card))
     actions.add("revoke-card", _revoke_card)
     actions.add("clear-lockout", _clear_lockout)
     actions.add("remove", _remove, aliases=["erase"])
@@ -144,9 +143,10 @@ def _note_access(roster: Roster, person: Person) -> None:
         note(describe(access))
 
 
-def _note_groups(roster: Roster, details: Details) -> Details:
+def _details(roster: Roster, args: Namespace) -> Details:
     from facegate.operations.groups import doubt_for_person
 
+    details = given_details(args)
     if details.get("groups") and (doubt := doubt_for_person(roster, details["groups"])):
         note(doubt)
     return details
@@ -167,18 +167,14 @@ def _show(
 
 def _add(roster: Roster, name: Name, args: Namespace, actor: str) -> None:
     """Add someone without enrolling a face."""
-
-    person = people.add(
-        roster, _note_groups(roster, given_details(args)) | {"name": name}, actor=actor
-    )
+    person = people.add(roster, _details(roster, args) | {"name": name}, actor=actor)
     print(f"Added {person.name}.")
     _note_access(roster, person)
 
 
 def _edit(roster: Roster, person_id: str, args: Namespace, since: int, actor: str) -> None:
     """Change someone's cards, PIN, dates, schedule, groups or exemptions."""
-
-    details = _note_groups(roster, given_details(args))
+    details = _details(roster, args)
     before, after = people.update(roster, person_id, details, since=since, actor=actor)
     withdrawn = args.consent is not None and after.consent is None
     if changed := ", ".join(after.changes_from(before)):

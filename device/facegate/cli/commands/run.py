@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from facegate.cli.event_text import describe
+from facegate.cli.shared import describe_event
 from facegate.daemon.client import DoorClient
 from facegate.daemon.config import load_config
 from facegate.daemon.door.process import DoorProcess
@@ -58,6 +58,6 @@ def _print(news: Iterator[object]) -> None:
     with suppress(OSError):
         for event in news:
             if isinstance(event, Event) and event.event != "prompt":
-                os.write(1, f"{describe(event, event.person)}\n".encode())
+                os.write(1, f"{describe_event(event, event.person)}\n".encode())
                 if event.event == "stopped":
                     return

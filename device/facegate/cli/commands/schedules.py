@@ -23,10 +23,9 @@ def schedules_command(parser: argparse.ArgumentParser) -> None:
 
 def _list(roster: Roster) -> None:
     """List schedules."""
-    if rows := [(s.name, s.hours, " ".join(map(str, s.holidays))) for s in roster.schedules.all()]:
-        print_table(("NAME", "HOURS", "HOLIDAYS"), rows)
-    else:
-        print("No schedules yet: `facegate schedules set` adds one.")
+    rows = [(s.name, s.hours, " ".join(map(str, s.holidays))) for s in roster.schedules.all()]
+    empty = "No schedules yet: `facegate schedules set` adds one."
+    print_table(("NAME", "HOURS", "HOLIDAYS"), rows, empty)
 
 
 def _set(roster: Roster, name: str, hours: str, *, actor: str, args: argparse.Namespace) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from facegate.cli.actions import derive
-from facegate.cli.event_text import describe
+from facegate.cli.shared import describe_event
 from facegate.daemon.config import load_config
 from facegate.formats.fields import Option
 from facegate.records.roster import Roster
@@ -40,4 +40,4 @@ def _simulate(
                 known = {key: value for key, value in about.items() if value is not None}
                 print(dumps({"t": round(t, 3), "event": event.event, **known, **event.detail}))
             else:
-                print(f"{t:8.2f}  {describe(event, name)}")
+                print(f"{t:8.2f}  {describe_event(event, name)}")

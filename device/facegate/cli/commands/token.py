@@ -18,7 +18,6 @@ def token_command(parser: ArgumentParser) -> None:
 
 def _list(roster: Roster) -> None:
     """List the tokens."""
-    if rows := [(t.name, t.role, t.maker or "", local_time(t.made)) for t in tokens.issued(roster)]:
-        print_table(("NAME", "ROLE", "MADE BY", "MADE"), rows)
-    else:
-        print("No tokens yet: `facegate token add NAME --role ROLE` makes one.")
+    rows = [(t.name, t.role, t.maker or "", local_time(t.made)) for t in tokens.issued(roster)]
+    empty = "No tokens yet: `facegate token add NAME --role ROLE` makes one."
+    print_table(("NAME", "ROLE", "MADE BY", "MADE"), rows, empty)

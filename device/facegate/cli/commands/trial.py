@@ -1,14 +1,14 @@
 """`facegate trial`: the tester's side of a field trial."""
 
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from facegate import site_time
 from facegate.cli import shared
-from facegate.cli.actions import Actions, Json
+from facegate.cli.actions import Actions, AskPassphrase, Json
 from facegate.errors import FacegateError, Refusal
 from facegate.formats.fields import Option
 from facegate.operations import trial
@@ -27,7 +27,7 @@ def trial_command(parser: ArgumentParser) -> None:
     actions.add("attempt", _attempt)
     actions.add("mark", _mark)
     actions.add("consent", trial.consent)
-    shared.add_passphrase_option(actions.add("export", _export))
+    actions.add("export", _export)
     actions.add("clear", _clear)
 
 
@@ -86,13 +86,13 @@ def _export(
     roster: Roster,
     file: Path,
     *,
-    args: Namespace,
+    ask_passphrase: AskPassphrase,
     actor: str,
     features: Annotated[bool, Option("add the kept features, under a passphrase")] = False,
     bundle: Annotated[str | None, Option("default: that of the latest attempt", "ID")] = None,
 ) -> None:
     """Write the trial for `facegate-trainer evaluate`."""
-    passphrase = shared.passphrase(args, new=True) if features else None
+    passphrase = ask_passphrase(new=True) if features else None
     export = trial.export(roster, file, bundle, passphrase, actor=actor)
     attempts = count(export.attempts, "attempt")
     print(f"Wrote {attempts} to {file}, {export.with_features:,} with features.")

@@ -1,10 +1,12 @@
 """`facegate verify`: is this that person? It never drives the relay."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
+from facegate.cli.actions import CONFIG
 from facegate.cli.options import add_photos_argument
-from facegate.cli.shared import actor, add_config_option, follow, note, open_roster, print_json
+from facegate.cli.shared import actor, follow, note, open_roster, print_json
 from facegate.errors import FaceError, FacegateError
 from facegate.records import Person, Roster
 
@@ -16,7 +18,7 @@ def verify_command(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name")
     add_photos_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    add_config_option(parser)
+    parser.add_argument("--config", type=Path, metavar="FILE", help=CONFIG)
     parser.set_defaults(run=run)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from facegate.cli.actions import Actions, Json
 from facegate.cli.options import add_card_options, given_cards
-from facegate.cli.shared import add_config_option, ask_secret, note, print_json, print_table
+from facegate.cli.shared import ask_secret, note, print_json, print_table
 from facegate.formats.fields import Option
 from facegate.formats.moments import parse_span, show_moment
 from facegate.operations import visitors
@@ -22,9 +22,8 @@ _USES = "in all, shared out among the doors (default: 1 each)"
 def visitors_command(parser: ArgumentParser) -> None:
     actions = Actions(parser)
     actions.add("list", _list)
-    for action in actions.add("add", _add), actions.add("change", _change):
-        add_card_options(action)
-        add_config_option(action)
+    add_card_options(actions.add("add", _add))
+    add_card_options(actions.add("change", _change))
     actions.add("code", _code)
     actions.add("end", visitors.end, then=_report)
 
