@@ -35,7 +35,6 @@ NEVER_STALE = {
     "faces.delete",
     "fleet.unpair",
     "invitations.cancel",
-    "invitations.issue_many",
     "log.export",
     "log.verify",
     "people.add",
@@ -44,7 +43,6 @@ NEVER_STALE = {
     "people.remove",
     "people.revoke_card",
     "people.suspend",
-    "settings.back_up",
     "spreadsheets.export",
     "groups.remove_door",
     "visitors.add",
@@ -91,6 +89,13 @@ def test_a_schedule(console, action):
     console.post("/schedules", hours="daily 09:00-10:00", **stale)
     assert "meanwhile" in console.refusal(action, 409, hours="daily 08:00-20:00", **stale)
     assert "09:00-10:00" in console.roster.schedules.get("Office").hours
+
+
+def test_the_first_person_of_the_set_up_is_not_added_or_changed_twice(console):
+    console.post("/settings/door/you", name="Ada Sample", card="7")
+    first = console.roster.named("Ada Sample")
+    assert "already" in console.refusal("/settings/door/you", name="Ada Sample", card="8")
+    assert console.roster.all() == [first]
 
 
 def test_retention(console):

@@ -147,10 +147,12 @@ def issue_many(
     group: str | None = None,
     expires: float | None = None,
     renew: bool = False,
+    since: int | None = None,
 ) -> Batch:
     """Give a long code to each of these people, or else to each member who has no face.
 
     It undoes no withdrawal or deletion. Without `renew`, it replaces no code that still works.
+    A form gives `since`, the roster's revision that it showed: later invitations stay as they are.
     """
     until, key = _expiry(roster, expires), roster.pins.own_key()
     if names is None:
@@ -174,6 +176,9 @@ def issue_many(
                     raise PeopleError("they have had a face, or have withdrawn consent")
                 if not renew and (now := status(roster, person)) and now.state != "ended":
                     raise PeopleError("their earlier invitation still works")
+                changed = since is not None and roster.store.revision_of(person.id) > since
+                if changed and person.invitation:
+                    raise PeopleError("their record has changed meanwhile, so reload the page")
             except PeopleError as error:
                 batch.left_out.append((person, error.cause))
             else:

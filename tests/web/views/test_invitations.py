@@ -72,3 +72,23 @@ def test_the_rest_api(console, ada):
     api("POST", f"{ada}/invitation", {}, 409)
     api("POST", f"{ada}/invitation", {"reinstate": True}, 201)
     api("POST", f"{ada}/face/door", {"door": "nowhere", "mode": "replace"}, 428)
+
+
+def test_renewing_many_codes_twice_keeps_the_first_sheet(console, ada):
+    stale = console.form("/invitations", "/invitations")
+    console.post("/invitations", renew="on", **stale)
+    sent = console.roster.named("Ada Sample").invitation
+    assert "meanwhile" in console.refusal("/invitations", renew="on", **stale)
+    assert console.roster.named("Ada Sample").invitation == sent
+    console.post("/invitations", renew="on", **console.form("/invitations", "/invitations"))
+    assert console.roster.named("Ada Sample").invitation != sent
+
+
+def test_a_stale_page_invites_nobody_whose_code_was_cancelled_since(console, ada):
+    console.post("/invitations")
+    stale = console.form("/invitations", "/invitations")
+    console.post(f"{ada}/invitation/cancel")
+    console.add("Bo Sample")
+    assert console.post("/invitations", **stale).text.count("meanwhile") == 1
+    assert console.roster.named("Ada Sample").invitation.ending == "cancelled"
+    assert console.roster.named("Bo Sample").invitation

@@ -30,15 +30,16 @@ def index() -> str:
     roster, first = site().roster, number_field("start") or 0
     ids = roster.store.invited()
     shown = listing(roster, ids[first:][:_PAGE])
-    page = {"start": first, "size": _PAGE, "total": len(ids)}
+    page = {"start": first, "size": _PAGE, "total": len(ids), "revision": roster.revision}
     return render_template("invitations.html", invitations=shown, groups=roster.groups(), **page)
 
 
 @routes.form("/invitations", invitations.issue_many)
 def issue_many() -> Response:
     group, renew = field("group") or None, ticked("renew")
+    since = number_field("version")
     batch = invitations.issue_many(
-        site().roster, actor=actor(), group=group, expires=_expires(), renew=renew
+        site().roster, actor=actor(), group=group, expires=_expires(), renew=renew, since=since
     )
     if not batch.codes:
         person, why = batch.left_out[0]
