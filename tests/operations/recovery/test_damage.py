@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from facegate import read_image
-from facegate.access.messages import LookUp
+from facegate.access.messages import LookUp, LookUpResult
 from facegate.daemon.door import periodic
 from facegate.daemon.door.lookup import load_state, look_up
 from facegate.errors import FacegateError
@@ -17,7 +17,7 @@ from facegate.records.door.door_store import DoorStore
 from facegate.records.expiry import apply_retention
 from facegate.records.faces.gallery_cache import GalleryCache
 from facegate.schedule import Schedule
-from facegate.vault import DamagedRecord, Lockout
+from facegate.vault import Lockout
 from tests.support.command import Facegate
 from tests.support.damage import flip
 from tests.support.state import new_roster, sql
@@ -66,8 +66,7 @@ def test_a_flipped_bit_in_any_record_is_found_stops_nobody_else_and_is_repaired(
         if space == "schedule":
             assert cardholder(roster, "1").schedule == Schedule("Office", ())
         elif space in ("person", "template"):
-            with pytest.raises(DamagedRecord):
-                cardholder(roster, "1")
+            assert look_up(roster, LookUp(1, card="1")) == LookUpResult(1, None, unreadable=True)
         assert "Repaired 1 record" in cli.ok("damage", "repair").out
         assert roster.vault.records(space).get(name) == before
     assert cli.ok("damage", "list").out == "No record is damaged.\n"
@@ -105,8 +104,7 @@ def test_damage_survives_a_backup_and_a_new_key_and_never_turns_into_absence(ros
     with Roster.open(tmp_path / "copy") as copy:
         assert [each.id for each in damage.find(copy)] == [f"person/{ann.id}", "site/grants"]
         assert [person.name for person in copy.all()] == ["Bob"]
-        with pytest.raises(DamagedRecord):
-            cardholder(copy, "2")
+        assert look_up(copy, LookUp(1, card="2")) == LookUpResult(1, None, unreadable=True)
         damage.remove(copy, "site/grants", **ME)
         assert not cardholder(copy, "2").of_this_door
 
