@@ -9,7 +9,7 @@ from statistics import median
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.log import lines
 from facegate.operations.reports.denials import in_trouble
-from facegate.operations.reports.subject_export import export_subject
+from facegate.operations.reports.exports import export_subject
 from facegate.records import Roster
 from facegate.vault import LogFilter
 from tests.support.state import FIRST_CARD, fill_log, fill_people, name, new_roster

@@ -6,7 +6,7 @@ import pytest
 
 from facegate.operations import people
 from facegate.operations.recovery import backup
-from facegate.operations.reports.subject_export import export_subject
+from facegate.operations.reports.exports import export_subject
 from facegate.records import Roster
 from facegate.records.expiry import expire
 from facegate.vault import LogEntry, LogFilter, TamperError

@@ -10,7 +10,7 @@ from facegate.errors import FacegateError
 from facegate.operations import people, settings
 from facegate.operations.pictures import view
 from facegate.operations.recovery import backup
-from facegate.operations.reports.subject_export import export_subject
+from facegate.operations.reports.exports import export_subject
 from facegate.operations.roles import Role
 from facegate.records import Roster, pictures
 from facegate.records.expiry import expire

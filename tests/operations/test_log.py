@@ -1,6 +1,6 @@
 import csv
 
-from facegate.operations.reports.subject_export import export_subject
+from facegate.operations.reports.exports import export_subject
 from facegate.operations.roles import Role
 from facegate.vault import LogEntry
 from tests.support.command import Facegate

@@ -24,7 +24,7 @@ from facegate.operations.auth import administrators, kiosk
 from facegate.operations.importing import people_sync
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.recovery import backup
-from facegate.operations.reports.people_export import export_people
+from facegate.operations.reports.exports import export_people
 from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
 from facegate.schedule import Schedule

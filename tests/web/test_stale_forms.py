@@ -30,10 +30,10 @@ NEVER_STALE = {
     "backups.back_up",
     "set_up.add",
     "door.lockdown",
-    "damage.remove",
-    "damage.repair",
+    "health.remove",
+    "health.repair",
     "faces.delete",
-    "fleet.unpair",
+    "door.unpair",
     "invitations.cancel",
     "log.export",
     "log.verify",
@@ -79,7 +79,7 @@ def test_every_form_that_overwrites_carries_a_version(console, hub, tmp_path):
     }
     assert bare - NEVER_STALE == set()
     assert "people.add_card" in bare
-    assert ("fleet.unpair" in bare) == hub
+    assert ("door.unpair" in bare) == hub
 
 
 @pytest.mark.parametrize("action", ["/schedules", "/schedules/remove"])

@@ -121,7 +121,7 @@ def _key(group: str) -> str:
 
 
 def _group(name: str, doors: list[SiteDoor]) -> Group:
-    """A door that admits everyone is one of its doors too."""
+    """A group, with its doors. A door that admits everyone is one of its doors too."""
     theirs = {}
     for door in doors:
         if hours := [door.grants[key] for key in (name, EVERYONE) if key in door.grants]:
@@ -137,7 +137,7 @@ def _admits_everyone(door: SiteDoor) -> FleetError:
 
 
 def _store(roster: Roster, door: SiteDoor, grants: Grants) -> bool:
-    """False if the door has these already."""
+    """Set a door's grants. False if it has these already."""
     if (member := stored.membership(roster.vault)) and not member.unpaired:
         raise FleetError("this door takes its groups from a hub", "change them there")
     if grants == door.grants:

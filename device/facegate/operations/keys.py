@@ -15,19 +15,9 @@ from facegate.vault.archive import ArchiveKind, read_archive, write_archive
 _RECOVERY = ArchiveKind(b"FGSIGNER", "recovery file")
 
 
-def hardware_bound(roster: Roster) -> bool:
-    """Whether the state folder opens only on this Pi."""
-    return roster.vault.hardware_bound
-
-
-def copied(roster: Roster) -> bool:
-    """Whether the folder is a copy, which shares its keys with the original until `rotate`."""
-    return roster.vault.copied
-
-
 @operation("keys.rotate", locked=False)
 def rotate(state: Path, *, actor: str) -> bool:
-    """Encrypt everything under new keys. Returns whether they are `hardware_bound`."""
+    """Encrypt everything under new keys. Returns whether they are bound to this Pi."""
     with Vault.open(state, alone=True) as vault:
         damage.repair(Roster(vault), actor=actor)  # Once the old key has gone, it is too late.
         vault.rotate_key(actor=actor)

@@ -19,7 +19,7 @@ class SiteDoor(NamedTuple):
 
 
 def site_doors(roster: Roster) -> list[SiteDoor]:
-    """A hub's own door is left out if it admits nobody."""
+    """Every door of the site. A hub's own door is left out if it admits nobody."""
     paired = Registry(roster).paired()
     doors = [SiteDoor(door.id, door.name, door.grants, door) for door in paired]
     own = SiteDoor(OWN_DOOR, OWN_DOOR, roster.site.grants, None)

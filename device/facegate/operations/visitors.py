@@ -56,7 +56,7 @@ class Visitor(NamedTuple):
 
 
 class IssuedCode(NamedTuple):
-    """Only a hash of `code` is kept, so it cannot be shown again."""
+    """A new courier's code. Only a hash of `code` is kept, so it cannot be shown again."""
 
     person: Person
     code: str
@@ -112,7 +112,7 @@ def issue_code(
     *,
     actor: str,
 ) -> IssuedCode:
-    """`uses` are shared out among the doors, any odd ones to the first. By default each has one.
+    """Give a courier a code. Its `uses` are shared out among the doors, by default one each.
 
     With no `doors`, it is for the only one. With no `start`, it works from now. Reception's codes
     work only where and when the group `visitors` may enter.
@@ -199,7 +199,7 @@ def times_admitted(roster: Roster, person: Person, door: str | None = None) -> i
 
 
 def takes_codes(roster: Roster, door: SiteDoor) -> bool:
-    """False if its daemon says that it does not. One that is silent will decide for itself."""
+    """Whether a door takes couriers' codes. One that is silent will decide for itself."""
     own = DoorClient(roster.state).status_if_running
     state = door.paired.health.state if door.paired else own()
     return state is None or state.courier_codes

@@ -1,9 +1,10 @@
 """The Flask application: its routes, and how it reports errors."""
 
 from importlib import import_module
+from inspect import getmembers
 from pkgutil import iter_modules
 
-from flask import Flask, Response, g, jsonify, make_response, render_template, request
+from flask import Blueprint, Flask, Response, g, jsonify, make_response, render_template, request
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
@@ -52,8 +53,8 @@ def create_app(site: AppContext) -> Flask:
         for each in iter_modules(package.__path__)
     ]
     for module in (*found, page, api):
-        if hasattr(module, "routes"):
-            app.register_blueprint(module.routes)
+        for _, routes in getmembers(module, lambda each: isinstance(each, Blueprint)):
+            app.register_blueprint(routes)
     return app
 
 

@@ -37,7 +37,7 @@ class AppContext:
         self.retries = Retries()
 
     def door_status(self) -> Status | None:
-        """None where no door is running, as on a workstation."""
+        """The door's state, or None where no door is running, as on a workstation."""
         return self.door.status_if_running()
 
     def note(self, event: str, actor: str, **details: str | None) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from flask import Response, abort, redirect, request, url_for
+from flask import Response, abort, redirect, render_template, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response as Redirect
 
@@ -54,10 +54,6 @@ def question(doubt: str | None) -> None:
         raise UnconfirmedError(doubt)
 
 
-def groups_field() -> list[str]:
-    return [group for group in field("groups").split(",") if group.strip()]
-
-
 def number_field(name: str) -> int | None:
     if not (text := field(name)):
         return None
@@ -75,7 +71,7 @@ def repeated_secret(name: str) -> str:
 
 
 def uploads(name: str) -> list[FileStorage]:
-    """A browser sends one nameless file when none was chosen."""
+    """The files of a field. A browser sends one nameless file when none was chosen."""
     return [file for file in request.files.getlist(name) if file.filename]
 
 
@@ -90,7 +86,7 @@ def find_person(person_id: str) -> Person:
 
 
 def latest(only: LogFilter, limit: int) -> Latest:
-    """A damaged log is reported in its place on the page: the rest must still work."""
+    """The log's latest lines. Damage is reported in their place, so that the page still works."""
     try:
         return Latest(log.page(site().roster, only, limit))
     except TamperError as error:
@@ -103,7 +99,12 @@ def done(outcome: str | dict[str, str], endpoint: str, **values: str) -> Redirec
     return redirect(url_for(endpoint, **values), 303)  # type: ignore[arg-type]
 
 
+def reveal(title: str, secret: str, advice: str) -> str:
+    """The page that shows a new code or token, only this once."""
+    return render_template("secret.html", title=title, secret=secret, advice=advice)
+
+
 def download(content: bytes | Iterable[bytes], stem: str, suffix: str, kind: str) -> Response:
-    """`stem` goes into a header, so it is never a user's text."""
+    """A file to save. `stem` goes into a header, so it is never a user's text."""
     disposition = f'attachment; filename="facegate-{stem}-{today()}.{suffix}"'
     return Response(content, mimetype=kind, headers={"Content-Disposition": disposition})

@@ -5,13 +5,16 @@ import logging
 import platform
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from facegate.errors import FacegateError
 from facegate.records.expiry import apply_retention
 from facegate.web.context import AppContext
 
-BACKUP_FOLDER = ".backup-"
+_BACKUP_FOLDER = ".backup-"
 TIDY_SECONDS = 3600
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # From glibc's malloc.h.
@@ -32,9 +35,16 @@ def stay_small() -> None:
         connection.execute(f"PRAGMA soft_heap_limit = {_SQLITE_BYTES}")  # For the whole process.
 
 
+@contextmanager
+def scratch_backup(site: AppContext) -> Iterator[Path]:
+    """A path for a backup in transit. It is on the disk, since memory may be too small."""
+    with TemporaryDirectory(prefix=_BACKUP_FOLDER, dir=site.state) as folder:
+        yield Path(folder, "backup")
+
+
 def sweep(site: AppContext) -> None:
     """Delete any backup that a power cut left behind. Call this before serving."""
-    for folder in site.state.glob(f"{BACKUP_FOLDER}*"):
+    for folder in site.state.glob(f"{_BACKUP_FOLDER}*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from facegate.errors import FacegateError
 from facegate.operations import people
-from facegate.operations.reports.subject_export import export_subject
+from facegate.operations.reports.exports import export_subject
 from facegate.records.revocations import Revocation
 from facegate.schedule import Schedule
 

@@ -6,7 +6,7 @@ import pytest
 
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.importing.report import SheetError
-from facegate.operations.reports.people_export import export_people
+from facegate.operations.reports.exports import export_people
 from facegate.records import PeopleError
 from facegate.schedule import Schedule
 from tests.support.state import new_roster

@@ -12,7 +12,7 @@ from facegate.operations import visitors
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.importing.photos import PhotoFinder
 from facegate.operations.importing.plan import ImportPlan
-from facegate.operations.reports.people_export import export_people
+from facegate.operations.reports.exports import export_people
 from facegate.records import Person, Roster
 from facegate.vault import LogFilter, VaultError
 from tests.support.workbooks import far_cell, ods, xlsx

@@ -8,7 +8,7 @@ from facegate import site_time
 from facegate.operations.reports import attendance
 from facegate.operations.roles import Role
 from facegate.vault import LogEntry
-from facegate.web.rest import attendance as rest
+from facegate.web.rest import events as rest
 from tests.support.command import Facegate
 from tests.support.rest import Api
 from tests.support.web import Console

@@ -31,10 +31,10 @@ def key_command(parser: ArgumentParser) -> None:
 def _show(roster: Roster, args: Namespace) -> None:
     """Say where the vault's key is."""
     if args.json:
-        print_json({"hardware_bound": keys.hardware_bound(roster)})
+        print_json({"hardware_bound": roster.vault.hardware_bound})
     else:
-        print(_WHERE[keys.hardware_bound(roster)])
-    if keys.copied(roster):
+        print(_WHERE[roster.vault.hardware_bound])
+    if roster.vault.copied:
         note("This folder is a copy, and shares the original's keys: run `facegate key rotate`.")
 
 

@@ -160,7 +160,7 @@ def _show(
     biometrics: Annotated[bool, Option("include their face template")] = False,
 ) -> None:
     """Print all that is held on one person, as JSON."""
-    from facegate.operations.reports.subject_export import export_subject
+    from facegate.operations.reports.exports import export_subject
 
     print(export_subject(roster, person_id, actor=actor, biometrics=biometrics).decode(), end="")
 
@@ -243,7 +243,7 @@ def _export(
     file: Annotated[Path | None, Option("default: standard output")] = None,
 ) -> None:
     """Write everyone as CSV, without faces or PINs."""
-    from facegate.operations.reports.people_export import export_people
+    from facegate.operations.reports.exports import export_people
 
     stream = io.StringIO(newline="")
     exported = export_people(roster, stream, actor=actor)

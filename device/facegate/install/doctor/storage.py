@@ -11,7 +11,7 @@ from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
 from facegate.install.doctor.check import Check, Level, failed, raised_alarm
-from facegate.operations import keys, log
+from facegate.operations import log
 from facegate.operations.recovery import damage
 from facegate.records import Roster
 from facegate.records.backups import LAST_BACKUP, NIGHTLY, LastBackup
@@ -41,7 +41,7 @@ def check_storage(
                 failed("records", found) if found else Check("records", Level.OK, "none is damaged")
             )
         yield _bundle(roster, settings, status, quick)
-        yield _key(bound=keys.hardware_bound(roster), copied=keys.copied(roster))
+        yield _key(bound=roster.vault.hardware_bound, copied=roster.vault.copied)
         yield check_backup(roster)
 
 

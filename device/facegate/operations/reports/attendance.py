@@ -48,7 +48,7 @@ class Day(Struct, frozen=True, gc=False):
 
 
 class Attendance(Struct, frozen=True):
-    """`gaps` say what may be missing. `cursor` gives the next page, and is null after the last."""
+    """A page of days. `gaps` say what may be missing. `cursor` gives the next page, if any."""
 
     days: list[Day]
     gaps: list[str]
@@ -66,7 +66,7 @@ class Present(Struct, frozen=True):
 
 
 class RollCall(Struct, frozen=True):
-    """`gaps` say what it cannot know."""
+    """Who is probably inside. `gaps` say what it cannot know."""
 
     time: str
     inside: list[Present]

@@ -20,7 +20,7 @@ class CursorError(FacegateError):
 
 
 class EventPage(Struct):
-    """Keep `cursor` for the next call. While `more` is true, call again at once."""
+    """A page of events. Keep `cursor` for the next call, and make it at once while `more`."""
 
     events: list[LogLine]
     cursor: str

@@ -62,7 +62,7 @@ def is_refresh() -> bool:
 
 
 def is_scripted() -> bool:
-    """console.js sends forms itself, so that a refused one keeps what was typed and chosen."""
+    """Whether console.js sent this form, as it does so that a refused one keeps its fields."""
     return "X-Script" in request.headers
 
 

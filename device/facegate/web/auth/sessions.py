@@ -51,7 +51,7 @@ class Sessions:
         return token, session
 
     def find(self, token: str, *, active: bool) -> Session | None:
-        """A page that refreshes itself is not `active`: it keeps nobody signed in."""
+        """A cookie's session. A page that refreshes itself is not `active`, and prolongs none."""
         session, now = self._open.get(digest(token)), self._clock()
         if session is None:
             return None

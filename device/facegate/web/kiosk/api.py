@@ -32,10 +32,10 @@ _Short = Annotated[str, msgspec.Meta(min_length=1, max_length=120)]
 
 
 class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
-    """Give `person` (a name or an ID), `card`, or `user` (your ID for someone whom you enrolled).
+    """A request to check who is at the camera.
 
+    Give `person` (a name or an ID), `card`, or `user` (your ID for someone whom you enrolled).
     `nonce` is random, and new each time.
-
     `seconds` is how long to wait for their face, in place of the door's own limit.
     """
 
@@ -51,7 +51,7 @@ class CheckRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class CheckAnswer(msgspec.Struct, omit_defaults=True):
-    """If `verified`, `assertion` is an ES256 JWT of `AssertionClaims`. If not, see `reason`.
+    """A check's result: if `verified`, an ES256 JWT of `AssertionClaims`, and else a `reason`.
 
     Later releases may add reasons. `message` is fit to show to the person, and `retry_after` is the
     seconds left of a lockout.
@@ -85,7 +85,7 @@ class NewEnrolment(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class EnrolmentAnswer(msgspec.Struct, omit_defaults=True):
-    """If `enrolled`, `person` is their permanent ID. If not, see `reason`."""
+    """An enrolment's result: if `enrolled`, the permanent ID `person`, and else a `reason`."""
 
     enrolled: bool
     message: str

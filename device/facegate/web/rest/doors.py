@@ -62,7 +62,7 @@ class DoorView(Struct, kw_only=True):
 
 
 class DoorList(Struct):
-    """On a hub, `lockdown_etag` is for releasing the whole site."""
+    """The doors. On a hub, `lockdown_etag` is for releasing the whole site."""
 
     doors: list[DoorView]
     lockdown_etag: str | None
@@ -79,7 +79,7 @@ class HoldOpenRequest(RequestData):
 
 
 class ClockRequest(RequestData):
-    """Null takes this machine's time."""
+    """The time to vouch for. Null takes this machine's time."""
 
     now: Moment | None = None
 
@@ -97,7 +97,7 @@ class CameraPicture(Struct):
 
 
 class DoorGroups(RequestData):
-    """Null admits everyone."""
+    """The groups that a door admits. Null admits everyone."""
 
     groups: Groups | None
 

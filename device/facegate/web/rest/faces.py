@@ -25,7 +25,7 @@ _Source = Gathered | list[tuple[str, bytes]]
 
 
 class CameraEnrolment(RequestData):
-    """The modes `add` and `replace` need If-Match."""
+    """A request to enrol at the camera. The modes `add` and `replace` need If-Match."""
 
     mode: Mode = "new"
     consent: date | UnsetType = UNSET
@@ -34,7 +34,7 @@ class CameraEnrolment(RequestData):
 
 
 class PhotoEnrolment(CameraEnrolment, kw_only=True):
-    """Each photo is an image file, in base64. The modes `add` and `replace` need If-Match."""
+    """A request to enrol from base64 image files. The modes `add` and `replace` need If-Match."""
 
     photos: Annotated[list[bytes], Meta(min_length=1, max_length=MAX_PHOTOS)]
 

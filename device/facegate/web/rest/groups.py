@@ -15,7 +15,7 @@ routes = Routes("rest_groups")
 
 
 class GroupAtDoor(Struct):
-    """A null `schedule` is any time."""
+    """One of a group's doors. A null `schedule` is any time."""
 
     door_id: str
     door: str

@@ -41,7 +41,7 @@ class InvitationQuery(RequestData):
 
 
 class NewInvitation(RequestData):
-    """By default it expires in three days."""
+    """A request for one person's code. By default it expires in three days."""
 
     expires: Moment | UnsetType = UNSET
     allow_duplicate: bool = False
@@ -61,9 +61,10 @@ class InvitationCode(Struct):
 
 
 class NewInvitations(RequestData):
-    """`people` are IDs, external IDs or names. By default, it is every member who has no face.
+    """A request for many people's codes: by default, for every member who has no face.
 
-    `group` narrows that. `renew` also replaces the codes that still work.
+    `people` are IDs, external IDs or names. `group` narrows that. `renew` also replaces the codes
+    that still work.
     """
 
     people: list[Text] | None = None

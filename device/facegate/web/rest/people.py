@@ -29,6 +29,7 @@ routes = Routes("rest_people")
 Cards = Annotated[list[Text], Meta(max_length=MAX_CARDS)]
 Groups = Annotated[list[Text], Meta(max_length=MAX_GROUPS)]
 Reinstate = Annotated[bool, Meta(description="Go on even if this gives back what was taken away.")]
+_Search = Annotated[Text, Meta(description="Words of a name, a card or an external ID.")]
 
 
 class AccessNow(Struct):
@@ -65,9 +66,7 @@ class PeoplePage(Struct):
 
 
 class PeopleQuery(RequestData):
-    q: (
-        Annotated[Text, Meta(description="Words of a name, a card or an external ID.")] | UnsetType
-    ) = UNSET
+    q: _Search | UnsetType = UNSET
     group: Text | UnsetType = UNSET
     cursor: Text | UnsetType = UNSET
     limit: Limit = 50
@@ -80,7 +79,7 @@ else:
 
 
 class PersonChange(_Terms):
-    """What is left out stays as it is, and null clears."""
+    """A change to a person. What is left out stays as it is, and null clears."""
 
     name: Text | UnsetType = UNSET
     external_id: Text | UnsetType | None = UNSET

@@ -72,7 +72,7 @@ def report(error: FacegateError) -> Response:
 
 
 def problem(message: str, status: int, cause: str = "", remedy: str = "") -> Response:
-    """Without a `cause`, the message's first sentence is that, and the rest is the remedy."""
+    """An error's response. By default the first sentence is the cause, and the rest the remedy."""
     if not cause:
         cause, _, remedy = message.removesuffix(".").partition(". ")
     body = msgspec.json.encode(Problem(message, cause, remedy))

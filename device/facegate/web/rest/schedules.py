@@ -32,7 +32,7 @@ class ScheduleList(Struct):
 
 
 class ScheduleChange(RequestData):
-    """Holidays that are left out stay as they are."""
+    """A schedule's new hours. Holidays that are left out stay as they are."""
 
     hours: Hours
     holidays: Annotated[list[date], Meta(max_length=5000)] | UnsetType = UNSET

@@ -50,7 +50,7 @@ class VisitorQuery(RequestData):
 
 
 class VisitTimes(RequestData):
-    """With no `start`, the visit starts now."""
+    """When a visit is. With no `start`, the visit starts now."""
 
     end: Moment
     start: Moment | UnsetType = UNSET
@@ -60,7 +60,7 @@ class VisitTimes(RequestData):
 
 
 class VisitChanges(RequestData):
-    """What is left out stays as it is. `cards` replaces those that the visitor holds."""
+    """A change to a visit. What is left out stays as it is, and `cards` replaces theirs."""
 
     start: Moment | UnsetType = UNSET
     end: Moment | UnsetType = UNSET
@@ -69,7 +69,7 @@ class VisitChanges(RequestData):
 
 
 class NewVisitor(VisitTimes, kw_only=True):
-    """The default group is `visitors`, and reception may give no other."""
+    """A request for a pass. The default group is `visitors`, and reception may give no other."""
 
     name: Text
     cards: Cards | UnsetType = UNSET

@@ -13,7 +13,7 @@ from facegate.records.credentials import (
     listed,
 )
 from facegate.web.context import actor, site
-from facegate.web.forms import done, download, field, question
+from facegate.web.forms import done, download, field, question, reveal
 from facegate.web.pages import Pages, submit
 from facegate.web.views.account import confirm_password
 
@@ -48,7 +48,7 @@ def invite() -> str:
         )
     code, _ = submit(administrators.issue_code)
     advice = f"They enter it at {request.host_url}set-up within {CODE_MINUTES} minutes."
-    return _reveal(f"One-time code for {user}", code, advice)
+    return reveal(f"One-time code for {user}", code, advice)
 
 
 @routes.form("/administrators/role", administrators.set_role)
@@ -84,7 +84,7 @@ def add_application() -> str:
 @routes.form("/kiosk/screen", kiosk.screen_link)
 def connect_screen() -> str:
     path = kiosk.screen_link(site().roster, field("page"), actor=actor())
-    return _reveal("Screen link", request.host_url[:-1] + path, "Open it in the kiosk's browser.")
+    return reveal("Screen link", request.host_url[:-1] + path, "Open it in the kiosk's browser.")
 
 
 @routes.page("/kiosk/key", OWNER)
@@ -94,8 +94,4 @@ def public_key() -> Response:
 
 
 def _reveal_token(token: str) -> str:
-    return _reveal(f"Token for {fold_handle(field('name'))}", token, "Give it to the developer.")
-
-
-def _reveal(title: str, secret: str, advice: str) -> str:
-    return render_template("secret.html", title=title, secret=secret, advice=advice)
+    return reveal(f"Token for {fold_handle(field('name'))}", token, "Give it to the developer.")

@@ -72,7 +72,7 @@ def change_password() -> Response:
 
 
 def confirm_password() -> None:
-    """For what an unattended browser must not give away."""
+    """Check their password again, for what an unattended browser must not give away."""
     user, password = session().user, request.form.get("current", "")
     _attempt(user, lambda: administrators.check(site().roster, user, password), "password")
 

@@ -8,7 +8,7 @@ from werkzeug.wrappers import Response as Redirect
 from facegate.operations import alerts
 from facegate.operations.roles import OWNER
 from facegate.web.context import actor, site
-from facegate.web.forms import done, field, ticked
+from facegate.web.forms import done, field, reveal, ticked
 from facegate.web.pages import Pages
 
 routes = Pages("alerts", "/settings/alerts")
@@ -34,8 +34,5 @@ def add() -> Redirect | str:
     added = site().jobs.run(alerts.add, name, url, signed=signed, names=names, **more)
     if added.secret is None:
         return done("Added. Press Test to try it.", ".show")
-    title, advice = (
-        "The webhook's secret",
-        f"{added.warning or ''} The receiver checks signatures with it.",
-    )
-    return render_template("secret.html", title=title, secret=added.secret, advice=advice)
+    advice = f"{added.warning or ''} The receiver checks signatures with it."
+    return reveal("The webhook's secret", added.secret, advice)

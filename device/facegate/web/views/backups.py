@@ -1,7 +1,6 @@
 """Backups: downloading one, having one made every night, and restoring one."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from flask import Response, render_template, request
 from werkzeug.wrappers import Response as Redirect
@@ -27,7 +26,7 @@ from facegate.web.forms import (
     ticked,
 )
 from facegate.web.pages import Pages
-from facegate.web.upkeep import BACKUP_FOLDER
+from facegate.web.upkeep import scratch_backup
 from facegate.web.views.account import confirm_password
 
 routes = Pages("backups", "/settings/backup")
@@ -52,9 +51,7 @@ def show() -> str:
 def back_up() -> Response:
     passphrase = repeated_secret("passphrase")
     confirm_password()
-    # On the disk, since it is encrypted and may be too large for a temporary folder in memory.
-    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().state) as folder:
-        path = Path(folder, "backup")
+    with scratch_backup(site()) as path:
         site().jobs.run(backup.back_up, path, passphrase, actor=actor())
         size, content = path.stat().st_size, wrap_file(request.environ, path.open("rb"), 2**16)
     response = download(content, "backup", "fgb", "application/octet-stream")
@@ -85,8 +82,8 @@ def restore_page() -> str:
 def restore() -> Redirect:
     confirm_password()
     passphrase = request.form.get("passphrase", "")
-    with TemporaryDirectory(prefix=BACKUP_FOLDER, dir=site().state) as folder:
-        one_upload("backup", "a backup").save(path := Path(folder, "backup"))
+    with scratch_backup(site()) as path:
+        one_upload("backup", "a backup").save(path)
         found = site().jobs.run(backup.settings_in, path, passphrase, actor=actor())
         if (under_way := set_up.outcome()) and under_way.state == "working":
             raise WebError("another change is being applied", "wait for it, and try again")

@@ -1,4 +1,4 @@
-"""The overview, and the page of a door, whether it is this machine's own or a paired one."""
+"""The overview, the page of each door, own or paired, and which doors have yet to confirm."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from facegate.daemon.ipc.answers import Confirmation
 from facegate.fleet.hub.registry import Registry
 from facegate.fleet.hub.status import (
     DoorStatus,
+    SiteStatus,
     door_status,
     known_lockdowns,
     own_status,
@@ -19,11 +20,13 @@ from facegate.fleet.hub.status import (
 from facegate.formats.moments import parse_end
 from facegate.install.doctor import Check, Level, checks_at
 from facegate.operations import door as operations
+from facegate.operations import pairing
 from facegate.operations.log import SIGN_INS
 from facegate.operations.operation import Operation
 from facegate.operations.roles import VIEWER
+from facegate.records.person import fold
 from facegate.text import count
-from facegate.vault import LogFilter
+from facegate.vault import LogFilter, VaultError
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
 from facegate.web.forms import done, field, latest, number_field, seen
@@ -117,6 +120,33 @@ def paired_readers() -> list[tuple[str, str]]:
     """The ID and name of each paired door at which a card can be read."""
     states = ((door, door.health.state) for door in Registry(site().roster).paired())
     return [(door.id, door.name) for door, state in states if state and state.has_reader]
+
+
+@routes.app_template_global()
+def hub_status() -> SiteStatus | None:
+    """For every page. Damage is for Health to report, and must not take that page down too."""
+    try:
+        return site_status(site().roster)
+    except VaultError:
+        return None
+
+
+@routes.page("/pending", VIEWER)
+def pending() -> str:
+    return render_template("pending.html")
+
+
+@routes.form("/doors/<door_id>/unpair", pairing.unpair)
+def unpair(door_id: str) -> Redirect:
+    door = find(door_id)
+    if fold(field("confirm")) != fold(door.name):
+        raise WebError(f"to unpair it, type its name: {door.name}")
+    pairing.unpair(site().roster, door.name, actor=actor())
+    return done(
+        f"Unpaired {door.name}. {pairing.AFTER_UNPAIRING} If it was stolen, run `facegate fleet "
+        f"broker` again to drop its account ({door.id}), and change its users' cards and PINs.",
+        ".show",
+    )
 
 
 def find(door_id: str) -> DoorStatus:

@@ -9,7 +9,7 @@ from facegate.operations import invitations, lockouts, people
 from facegate.operations.access import Access, AccessCheck, describe, door_label, label
 from facegate.operations.groups import doubt_for_person
 from facegate.operations.reports import denials
-from facegate.operations.reports.subject_export import export_subject
+from facegate.operations.reports.exports import export_subject
 from facegate.operations.roles import VIEWER
 from facegate.records import Details, Person
 from facegate.records.person import PlainDetails, fold

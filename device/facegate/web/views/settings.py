@@ -13,13 +13,7 @@ from facegate.signing import fingerprint
 from facegate.text import count
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
-from facegate.web.forms import (
-    done,
-    number_field,
-    one_upload,
-    seen,
-    ticked,
-)
+from facegate.web.forms import done, number_field, one_upload, seen, ticked
 from facegate.web.pages import Pages
 
 routes = Pages("settings", "/settings")
@@ -63,7 +57,7 @@ def bundles() -> str:
 @routes.form("/bundle", install)
 @upload(BUNDLE_MEGABYTES, 1)
 def install_bundle() -> Redirect:
-    """A new signer is never trusted from here: only root may do that."""
+    """Install an uploaded bundle. A new signer is never trusted from here: only root may."""
     data = one_upload("bundle", "a bundle file").read()
     result = site().jobs.run(install, data, seen=seen(), re_enrol=ticked("re_enrol"), actor=actor())
     return _changed("Installed the bundle.", result)

@@ -20,7 +20,7 @@ from facegate.operations.importing.columns import (
 from facegate.operations.importing.people_import import import_people
 from facegate.operations.importing.report import SheetError, UnconfirmedImportError
 from facegate.operations.importing.rows import MAX_BYTES
-from facegate.operations.reports.people_export import export_people
+from facegate.operations.reports.exports import export_people
 from facegate.web.auth.guard import upload
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
@@ -45,7 +45,7 @@ def show() -> str:
 @routes.form("/import", import_people)
 @upload(MEGABYTES, MAX_FILES)
 def run() -> str:
-    """Nothing is kept between a check and the import: the browser sends the files again."""
+    """Check or import a sheet. Nothing is kept in between: the browser sends the files again."""
     sheet, dry_run = one_upload("sheet", "a spreadsheet"), field("action") != "import"
     filename, expect = _relative(sheet).name, field("expect") or None
     same_file = field("columns_of") == filename  # Otherwise the answers are about another.

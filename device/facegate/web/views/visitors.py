@@ -12,7 +12,7 @@ from facegate.operations.site_doors import site_doors
 from facegate.records import Details, Person
 from facegate.web.context import actor, site
 from facegate.web.errors import WebError
-from facegate.web.forms import done, field, find_person, groups_field, number_field, seen, ticked
+from facegate.web.forms import done, field, find_person, number_field, reveal, seen, ticked
 from facegate.web.pages import Pages
 
 routes = Pages("visitors", "/visitors")
@@ -45,7 +45,7 @@ def add() -> Redirect:
     details: Details = {
         "name": field("name"),
         "cards": [field("card")] if field("card") else [],
-        "groups": groups_field(),
+        "groups": [group for group in field("groups").split(",") if group.strip()],
         "face_exempt": ticked("face_exempt"),
     }
     if pin := field("pin"):
@@ -67,8 +67,7 @@ def issue_code() -> str:
     uses = number_field("uses")
     issued = visitors.issue_code(roster, field("name"), doors, uses, start, end, actor=actor())
     advice = f"{issued.instructions} {_standing(issued.person)}"
-    title = f"The code for {issued.person.name}"
-    return render_template("secret.html", title=title, secret=issued.code, advice=advice)
+    return reveal(f"The code for {issued.person.name}", issued.code, advice)
 
 
 @routes.form("/<person_id>", visitors.reschedule)
