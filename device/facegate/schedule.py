@@ -58,11 +58,7 @@ class Schedule(msgspec.Struct, frozen=True):
 
     def allows(self, local: datetime) -> bool:
         """Whether a local time is within hours. A night belongs to the day on which it starts."""
-        minute = local.hour * 60 + local.minute
-        today = local.date()
-        return self._covers(today, minute) or self._covers(
-            today - timedelta(days=1), minute + _DAY_MINUTES
-        )
+        return bool(self.minutes(local.date()) >> (local.hour * 60 + local.minute) & 1)
 
     def minutes(self, day: date) -> int:
         """The minutes of a day that it allows, as bits, with midnight the lowest."""
@@ -83,9 +79,6 @@ class Schedule(msgspec.Struct, frozen=True):
             if start <= now < end or (since and start < since <= end):
                 since = min(start, since or start)
         return since and max(since, now - timedelta(days=1))
-
-    def _covers(self, day: date, minute: int) -> bool:
-        return any(period.start <= minute < period.end for period in self._periods_on(day))
 
     def _periods_on(self, day: date) -> list[Period]:
         kind = HOLIDAY if day in self.holidays else day.weekday()

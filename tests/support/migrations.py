@@ -5,20 +5,15 @@ from unittest import mock
 
 from facegate.install.system import HOME, TargetSystem
 from facegate.vault import folder, migrations
-from facegate.vault.migrations import Migration, RecordChange, TableChange
+from facegate.vault.migrations import Migration, RecordChange
 
 NOW = migrations.latest_format()
 NEXT = NOW + 1
 
-# A note's `title` becomes a list of `titles`, each a look-up. Both databases gain a table.
+# A note's `title` becomes a list of `titles`, each a look-up. `then` fails if it runs twice.
 LATER = Migration(
     NEXT,
-    people=TableChange(
-        add=["CREATE TABLE IF NOT EXISTS runs (n)"], finish=["INSERT INTO runs VALUES (1)"]
-    ),
-    log=TableChange(
-        add=["CREATE TABLE IF NOT EXISTS runs (n)"], finish=["INSERT INTO runs VALUES (1)"]
-    ),
+    then=lambda spaces: spaces("notes")._database.run("CREATE TABLE ran (n)"),
     records={
         "notes": RecordChange(
             up=lambda note: {"titles": [note["title"]]},

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from facegate.fleet.broker.mosquitto import Passwords, write_settings
 from facegate.fleet.config import BrokerSettings
+from facegate.fleet.mosquitto import Passwords, write_settings
 from facegate.fleet.protocol.stored import machine_id
 from facegate.hardware.events import Input, InputChange
 from facegate.vault import LogFilter

@@ -56,7 +56,7 @@ def assert_migrated_once(state):
         assert [name for _, name in vault.records("notes").tombstones()] == ["gone"]
         assert vault.verify_log()
     assert formats(state) == [NEXT, NEXT]
-    assert [sql(state / file, "SELECT * FROM runs") for file in FILES] == [[(1,)], [(1,)]]
+    assert sql(state / "people.db", "SELECT * FROM ran") == []
 
 
 def test_steps_are_numbered_in_order_and_a_new_folder_has_taken_them_all(filled):
@@ -136,7 +136,6 @@ def test_a_reader_sees_the_new_format_before_and_after_another_process_migrates(
     with later_code():
         with Vault.open(filled, read_only=True) as reader:
             assert notes(reader) == NEW
-            assert reader.people_database.run("SELECT * FROM runs") == []
             assert formats(filled) == [NOW, NOW]
         with upgrading(filled.parent):
             Vault.open(filled).close()

@@ -4,7 +4,7 @@ from itertools import count
 
 from facegate.operations.recovery import backup
 from facegate.records import Roster
-from facegate.vault import archive, replacement
+from facegate.vault import archive, folder
 from facegate.vault.sealing import Sealer
 from tests.support.state import new_roster
 
@@ -15,7 +15,7 @@ def restore_until(step, path, state):
     """Restore in a child that dies at its nth change to a file name. False if it got to the end."""
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
-    steps, commit = count(), replacement.commit
+    steps, commit = count(), folder.commit_replacement
 
     def dying(call):
         return lambda *args, **kw: os._exit(9) if next(steps) == step else call(*args, **kw)
@@ -25,7 +25,7 @@ def restore_until(step, path, state):
             setattr(os, name, dying(getattr(os, name)))
         commit(*args)
 
-    replacement.commit = doomed
+    folder.commit_replacement = doomed
     try:
         backup.restore(path, SECRET, state, actor="test")
     finally:

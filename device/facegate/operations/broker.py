@@ -15,12 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facegate.files import write_atomic
-from facegate.fleet import FleetError
-from facegate.fleet.broker import mosquitto
-from facegate.fleet.broker.certificates import write_certificates
-from facegate.fleet.broker.mosquitto import HOME_ASSISTANT, HUB, Passwords, read_text
+from facegate.fleet import FleetError, mosquitto
 from facegate.fleet.config import BrokerSettings, FleetConfig
 from facegate.fleet.hub.registry import Registry
+from facegate.fleet.mosquitto import HOME_ASSISTANT, HUB, Passwords, read_text
 from facegate.formats.toml_io import read_toml
 from facegate.operations.operation import operation
 from facegate.records import Roster
@@ -65,7 +63,7 @@ def write_broker(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "machines").mkdir(0o700, exist_ok=True)
     passwords = Passwords(folder)
-    write_certificates(folder, broker.host)
+    mosquitto.write_certificates(folder, broker.host)
     mosquitto.write_settings(folder, broker)
 
     changed, dropped = {}, []

@@ -23,17 +23,12 @@ def sum_up(found: Iterable[Damage]) -> FacegateError | None:
     return None
 
 
-class DamageWatch:
-    """A check of the records that goes a batch at a time, so that it never holds up a door."""
-
-    def __init__(self, roster: Roster) -> None:
-        self._scan = DamageScan(roster.vault)
-
-    def problem(self) -> FacegateError | None:
-        try:
-            return sum_up(self._scan.step())
-        except VaultError as error:
-            return error
+def records_problem(scan: DamageScan) -> FacegateError | None:
+    """The damage that a scan knows of after one more batch, so that it never holds up a door."""
+    try:
+        return sum_up(scan.step())
+    except VaultError as error:
+        return error
 
 
 def verify_log(roster: Roster, *, quick: bool = False) -> int:

@@ -1,4 +1,4 @@
-"""The state folder as files: who owns them, who may read them, and who has them open."""
+"""The state folder as files: who may read them, who has them open, and replacing them all."""
 
 import contextlib
 import hashlib
@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from facegate.files import ensure_file, is_locked, try_lock
+from facegate.files import ensure_file, is_locked, sync_folder, try_lock
 from facegate.vault.migrations import latest_format
 from facegate.vault.sealing import VaultError
 
@@ -25,6 +25,8 @@ _COMMIT_TIMEOUT = 2.0  # Seconds to wait for a migration's commit, which locks t
 _STAGE = "restoring"
 _RESERVE = "reserve"
 _RESERVE_BYTES = 512 * 1024
+_COMMITTED = "restored"
+_REPLACED = ("people.db*", "log.db*", "device.key*", "bundle-*.fgm", "bundle-*.sealed")
 
 
 def make_private(folder: Path) -> None:
@@ -136,3 +138,34 @@ def _lock_out(folder: Path, *, below: float) -> int | None:
                 return None
             os.close(unused)
     return descriptor
+
+
+def commit_replacement(stage: Path, state: Path) -> None:
+    """Replace the folder's files with the staged ones, as one step however the process ends.
+
+    Renaming the stage is the commit. From then on, whoever opens the folder finishes the job. Hold
+    the folder alone for either.
+    """
+    stage.rename(state / _COMMITTED)
+    finish_replacement(state)
+
+
+def replacement_pending(state: Path) -> bool:
+    return (state / _COMMITTED).is_dir()
+
+
+def finish_replacement(state: Path) -> None:
+    """Finish a committed replacement. Files are linked, so it can start again from any point."""
+    if not replacement_pending(state):
+        return
+    sync_folder(state)
+    for pattern in _REPLACED:
+        for old in sorted(state.glob(pattern)):
+            old.unlink()
+    for pattern in reversed(_REPLACED):  # people.db goes first and arrives last.
+        for new in (state / _COMMITTED).glob(pattern):
+            os.link(new, state / new.name)
+    sync_folder(state)
+    (state / _COMMITTED).replace(make_stage(state))
+    sync_folder(state)
+    clear_stage(state)

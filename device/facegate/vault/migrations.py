@@ -4,23 +4,14 @@ Step N takes a state folder or a backup from format N - 1 to N. Once a step is r
 changes. docs/develop/extending.md explains how to add one.
 
 A folder can stay at an older format for a while, so that the release before can still use it.
-Meanwhile it has the new tables, and its records are converted as they are read and written.
+Meanwhile its records are converted as they are read and written.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from facegate.vault import grants_step
 from facegate.vault.grants_step import Spaces
-
-
-class TableChange(NamedTuple):
-    """A step's SQL for one database."""
-
-    # Run early and more than once, so `CREATE ... IF NOT EXISTS`. Older code must not mind them.
-    add: Sequence[str] = ()
-    # Run once, in the commit that changes the format. The code must work before and after them.
-    finish: Sequence[str] = ()
 
 
 class RecordChange(NamedTuple):
@@ -38,8 +29,6 @@ class Migration(NamedTuple):
     """One step. `records` is keyed by space."""
 
     format: int
-    people: TableChange = TableChange()
-    log: TableChange = TableChange()
     records: Mapping[str, RecordChange] = {}
     then: Callable[[Spaces], None] = lambda spaces: None  # Run once the records are converted.
 

@@ -60,9 +60,7 @@ class Records:
         self._contexts: dict[RecordChange, tuple[int, Any]] = {}
 
     def get(self, name: str) -> bytes | None:
-        sealed = self._database.value(
-            "SELECT sealed FROM records WHERE space = ? AND name = ?", self._space, name
-        )
+        sealed = self._sealed(name)
         return None if sealed is None else self._latest(self._unseal(name, sealed))
 
     def revision(self, name: str) -> int:
@@ -101,14 +99,12 @@ class Records:
 
     def copy(self, name: str, source: "Records") -> None:
         """Make a name what it is in another vault's space: a record, a tombstone or nothing."""
-        query = "SELECT sealed FROM records WHERE space = ? AND name = ?"
-        rows = source._database.run(query, source._space, name)
-        if rows and rows[0][0] is not None:
-            contents = source._up(source._unseal(name, rows[0][0]), math.inf)
+        if (sealed := source._sealed(name)) is not None:
+            contents = source._up(source._unseal(name, sealed), math.inf)
             self.put(name, contents.value, contents.lookups)
         else:
             self.delete(name)
-            if rows:
+            if source.revision(name):
                 self.write(self._next_revision(), name, None)
 
     def revisions(self) -> dict[str, int]:
@@ -126,7 +122,7 @@ class Records:
         with self._database.transaction():
             revision = self._next_revision()
             if self._remove(name):
-                self._database.run("UPDATE meta SET value = ? WHERE name = 'unscrubbed'", revision)
+                self._database.set_meta("unscrubbed", revision)
                 if tombstone:
                     self.write(revision, name, None)
 
@@ -173,9 +169,7 @@ class Records:
 
     def recover(self, name: str) -> Contents | None:
         """A damaged record exactly as it was, if only its index or one bit is wrong. Slow."""
-        sealed = self._database.value(
-            "SELECT sealed FROM records WHERE space = ? AND name = ?", self._space, name
-        )
+        sealed = self._sealed(name)
         try:
             return _decode(self._sealer.unseal(sealed, self._purpose(name)))
         except TamperError:
@@ -257,7 +251,7 @@ class Records:
     def _converted(self, change: RecordChange, data: bytes) -> Any:
         if change.context is None:
             return change.up(msgspec.msgpack.decode(data))
-        revision = self._database.value("SELECT value FROM meta WHERE name = 'revision'")
+        revision = self._database.meta("revision")
         if self._contexts.get(change, (None,))[0] != revision:
             spaces = partial(Records, self._database, self._sealer)
             self._contexts[change] = revision, change.context(spaces)
@@ -274,6 +268,10 @@ class Records:
             value = older
         return Contents(value, lookups)
 
+    def _sealed(self, name: str) -> Any:
+        query = "SELECT sealed FROM records WHERE space = ? AND name = ?"
+        return self._database.value(query, self._space, name)
+
     def _batch(self, since: int) -> list[Any]:
         return self._database.run(
             """SELECT revision, name, sealed FROM records INDEXED BY records_by_revision
@@ -289,7 +287,7 @@ class Records:
 
     def _next_revision(self) -> int:
         self._database.run("UPDATE meta SET value = value + 1 WHERE name = 'revision'")
-        revision: int = self._database.value("SELECT value FROM meta WHERE name = 'revision'")
+        revision: int = self._database.meta("revision")
         return revision
 
     def _purpose(self, name: str) -> str:

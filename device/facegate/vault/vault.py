@@ -24,16 +24,16 @@ from facegate.vault import (
     device_key,
     folder,
     lockouts,
+    migrator,
     outbox,
     priority,
     records,
-    replacement,
 )
 from facegate.vault.audit_log import AuditLog, Detail, Ends, Link, LogEntry
 from facegate.vault.database import Database
 from facegate.vault.device_key import WrappedKey
 from facegate.vault.lockouts import LockoutStore
-from facegate.vault.migrator import Migrator
+from facegate.vault.migrations import latest_format
 from facegate.vault.records import Records
 from facegate.vault.sealing import Sealer, TamperError, VaultError, new_key
 
@@ -70,9 +70,7 @@ class Vault:
         self.people_database = Database(state / PEOPLE_FILE, read_only=read_only)
         self.log_database = Database(state / LOG_FILE, read_only=read_only, remedy=audit_log.REMEDY)
         self._local = threading.local()
-        self._migrator = Migrator(
-            self.people_database, self.log_database, self.records, alone=alone
-        )
+        self._alone = alone
         self._migrated = read_only
 
     @classmethod
@@ -91,8 +89,7 @@ class Vault:
             device_key.settle(state, vault._wrapped_key())
             vault._open_log()
             if format:
-                for database in vault.people_database, vault.log_database:
-                    vault._migrator.advance(database, format)
+                vault._advance(format)
         return cls(state)._unlock(tidy=False) if format else cls.open(state)
 
     @classmethod
@@ -105,9 +102,9 @@ class Vault:
         """
         if state.is_dir() and not os.access(state, os.R_OK | os.X_OK):
             raise VaultError(f"{state} belongs to another user", "run this with sudo")
-        if replacement.pending(state):
+        if folder.replacement_pending(state):
             with suppress(VaultError), cls(state, alone=True):  # Or the restore is still running.
-                replacement.finish(state)
+                folder.finish_replacement(state)
         if not cls.exists(state):
             raise VaultError(f"{state} is not set up", "run `facegate init site.fgm` first")
         site_time.follow(state)
@@ -120,7 +117,7 @@ class Vault:
 
     @staticmethod
     def exists(state: Path) -> bool:
-        if replacement.pending(state):
+        if folder.replacement_pending(state):
             return True
         database = Database(state / PEOPLE_FILE, read_only=True)
         try:
@@ -163,10 +160,17 @@ class Vault:
 
     def migrate(self) -> None:
         """Bring the folder to the latest format, if it can be now. Otherwise it works as it is."""
-        if not (self._migrated or self.people_database.in_transaction):
-            with suppress(VaultError):
-                self._migrator.migrate()
+        if self._migrated or self.people_database.in_transaction:
+            return
+        with suppress(VaultError):
+            behind = self.format < latest_format() or self.log_database.format < latest_format()
+            if not (behind and folder.upgrade_under_way()):
+                self._advance(latest_format())
                 self._migrated = True
+
+    def _advance(self, format: int) -> None:
+        for database, spaces in (self.people_database, self.records), (self.log_database, None):
+            migrator.advance(database, format, spaces, alone=self._alone)
 
     @property
     def hardware_bound(self) -> bool:
@@ -290,7 +294,6 @@ class Vault:
                 (self.state / f"{LOG_FILE}{suffix}").rename(f"{evidence}{suffix}")
         self._open_log()
         self._migrated = False
-        self._migrator.add_tables()
         with self.transaction():
             outbox.set_log_checkpoint(self.people_database, self._sealer, self.log.ends().head)
             self.audit("log_restarted", actor=actor, evidence=evidence.name)
@@ -362,12 +365,11 @@ class Vault:
 
     def _unlock(self, *, tidy: bool) -> Self:
         try:
-            if replacement.pending(self.state):
+            if folder.replacement_pending(self.state):
                 raise VaultError(f"a restore of {self.state} was cut short", "run this again")
             self.people_database.exists()  # Again, in case a newer release has just migrated it.
             self._sealer = Sealer(device_key.unwrap(self.state, self._wrapped_key()))
             self._open_log()
-            self._migrator.add_tables()
             if tidy:
                 self.tidy()
         except BaseException:

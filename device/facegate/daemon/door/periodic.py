@@ -12,8 +12,9 @@ from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.records.door.trial_store import TrialStore
 from facegate.records.expiry import expire, retention_time
-from facegate.records.integrity import DamageWatch, log_problem
+from facegate.records.integrity import log_problem, records_problem
 from facegate.records.roster import Roster
+from facegate.vault.damage import DamageScan
 
 _CLOCK_SECONDS = 1.0
 _DISK_SECONDS = 5.0
@@ -64,10 +65,10 @@ def watch_disk(state: Path, post: Post) -> Repeating:
 
 def watch_records(roster: Roster, post: Post) -> Repeating:
     """Hold the alarm for as long as any record is damaged."""
-    watch = DamageWatch(roster)
+    scan = DamageScan(roster.vault)
     return Repeating(
         _RECORDS_SECONDS,
-        lambda: post(ev.Fault.of(Alarm.STORAGE, watch.problem(), part="records")),
+        lambda: post(ev.Fault.of(Alarm.STORAGE, records_problem(scan), part="records")),
     )
 
 

@@ -22,7 +22,7 @@ from facegate.records.faces.bundle_store import BUNDLE_FILE
 from facegate.records.pictures import PICTURES
 from facegate.records.roster import Roster
 from facegate.records.store import TEMPLATES
-from facegate.vault import Lockout, Vault, VaultError, folder, replacement
+from facegate.vault import Lockout, Vault, VaultError, folder
 from facegate.vault.archive import ArchiveKind, PublicKey, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
 from facegate.vault.damage import Damage
@@ -141,7 +141,7 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Kept:
     folder.make_private(state)
     hold = folder.hold(state, alone=True)
     try:
-        replacement.finish(state)
+        folder.finish_replacement(state)
         stage = folder.make_stage(state)
         pieces = read_archive(path, _kind(latest_format()), passphrase)
         summary = msgspec.msgpack.decode(next(pieces), type=Summary)
@@ -156,7 +156,7 @@ def restore(path: Path, passphrase: str, state: Path, *, actor: str) -> Kept:
                 with vault.transaction():
                     LAST_BACKUP(restored).put(LastBackup(summary.made))
                 kept.files = settings_files.put_back(state, summary.files)
-        replacement.commit(stage, state)
+        folder.commit_replacement(stage, state)
         folder.keep_reserve(state)
         return kept
     finally:

@@ -1,1 +1,0 @@
-"""Writes the files with which Mosquitto serves a site."""
