@@ -6,22 +6,26 @@ It shares only the state folder with the door's daemon, which has no network and
 import logging
 import math
 import queue
+import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Self
 
 from facegate import site_time
+from facegate.daemon.ipc.server import Server
 from facegate.errors import FacegateError
 from facegate.fleet.config import FleetConfig
 from facegate.fleet.door import receive_bundle
-from facegate.fleet.door.commands import Doctor
+from facegate.fleet.door.commands import CommandReceiver, Doctor
 from facegate.fleet.door.sync import DoorSync
-from facegate.fleet.home_assistant.discovery import Device
-from facegate.fleet.home_assistant.publisher import StatusPublisher
-from facegate.fleet.hub.presence import ServiceLock
+from facegate.fleet.home_assistant import Device, StatusPublisher
+from facegate.fleet.hub.commands import CommandSender
+from facegate.fleet.hub.status import ServiceLock
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Rejected
+from facegate.fleet.protocol.commands import MARK, MAX_ANSWER_BYTES, MAX_COMMAND_BYTES
 from facegate.fleet.protocol.messages import (
     SILENCE_SECONDS,
     Publication,
@@ -29,7 +33,6 @@ from facegate.fleet.protocol.messages import (
     piece_topic,
     report_topic,
 )
-from facegate.fleet.transport.command_link import CommandLink
 from facegate.fleet.transport.mqtt import Broker, MqttSession
 from facegate.records import Roster
 from facegate.records.expiry import apply_retention
@@ -43,6 +46,7 @@ _PAUSE_AFTER_FAULT = 2.0
 _LISTEN_FIRST = 0.5  # For retained reports, which may show that less is needed, or a hold.
 _HOUR = 3600
 _INBOX = 2048
+_COMMAND_INBOX = 256
 
 
 class FleetService:
@@ -204,3 +208,63 @@ class FleetService:
             recent[problem] = now
             log.warning("%s", problem)
         self._complained = recent
+
+
+class CommandLink:
+    """Carries commands on threads of its own, so that no sync or install delays one.
+
+    It serves both ends, since a machine may become a hub or a door while its service runs.
+    """
+
+    def __init__(
+        self, roster: Roster, prefix: str, complain: Callable[[str], None], doctor: Doctor
+    ) -> None:
+        self._prefix = prefix
+        self._complain = complain
+        self._sender = CommandSender(roster, self._publish)
+        self._receiver = CommandReceiver(roster, self._publish, doctor)
+        self._session: MqttSession | None = None
+        self._server: Server | None = None
+        self._inbox: queue.Queue[bytes | None] = queue.Queue(_COMMAND_INBOX)
+        self._thread = threading.Thread(target=self._run, name="commands", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        try:
+            self._server = self._sender.serve(lambda: self._session is not None)
+        except OSError as error:  # Removals and standing lockdowns must still go out.
+            self._complain(f"No command can be sent to a door: {error}")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._server:
+            self._server.close()
+        self._inbox.put(None)
+        self._thread.join(5)
+
+    def take(self, item: MqttSession | Publication | None) -> bool:
+        """Look at what the broker has posted. True if it was part of a command. It never waits."""
+        if not isinstance(item, Publication):
+            self._session = item
+            return False
+        topic, payload = item.topic.removeprefix(self._prefix), item.payload
+        if not payload.startswith(MARK):
+            return False
+        if topic.startswith(report_topic("")):
+            if len(payload) <= MAX_ANSWER_BYTES:
+                self._sender.receive(Publication(topic, payload))
+        elif len(payload) <= MAX_COMMAND_BYTES:
+            with suppress(queue.Full):
+                self._inbox.put_nowait(payload)
+        return True
+
+    def _run(self) -> None:
+        while payload := self._inbox.get():
+            try:
+                self._receiver.receive(payload)
+            except (FacegateError, OSError) as error:
+                self._complain(f"A command is ignored: {error}")
+
+    def _publish(self, message: Publication) -> None:
+        if session := self._session:
+            session.publish(self._prefix + message.topic, message.payload, retain=False)

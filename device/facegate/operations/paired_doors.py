@@ -16,8 +16,7 @@ from facegate.errors import FacegateError
 from facegate.fleet import FleetError
 from facegate.fleet.door.obey import obey
 from facegate.fleet.hub import commands as hub
-from facegate.fleet.hub.lockdowns import MISSED_LOCKS, StandingOrders
-from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.registry import MISSED_LOCKS, Registry, StandingOrders
 from facegate.fleet.hub.status import all_doors, known_lockdowns, own_grants
 from facegate.fleet.protocol.stored import PairedDoor
 from facegate.operations.site_doors import SiteDoor, find_door

@@ -9,8 +9,7 @@ from facegate.fleet import FleetError
 from facegate.fleet.door import pairing
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.hub import reconcile
-from facegate.fleet.hub.lockdowns import StandingOrders
-from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.registry import Registry, StandingOrders
 from facegate.fleet.hub.sync import Hub
 from facegate.fleet.protocol.channel import PairingCode
 from facegate.fleet.protocol.stored import PairedDoor

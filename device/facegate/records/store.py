@@ -1,11 +1,10 @@
 """Stored people and templates, with no checks and no audit entries.
 
-Only `people` and `admin` write here, inside a transaction that has both.
+Write here only inside a transaction that has both.
 """
 
 from collections.abc import Collection, Iterator
 
-import msgspec
 from msgspec.structs import replace
 
 from facegate import site_time
@@ -44,28 +43,24 @@ def _may_gain(old: Person, now: Person | None) -> bool:
 PEOPLE = Table("person", Person, _may_gain)
 TEMPLATES = Table("template", bytes, Restore.BACKUP)  # But one stays whenever its person does.
 
-_decode = PEOPLE.decode
-
 
 class PersonStore:
     """People's records and templates in the vault."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._people = PEOPLE(vault).records
-        self._templates = TEMPLATES(vault).records
+        self._people = PEOPLE(vault)
+        self._templates = TEMPLATES(vault)
 
     def __len__(self) -> int:
         return len(self._people)
 
     def get(self, person_id: str) -> Person | None:
-        data = self._people.get(person_id)
-        return None if data is None else _decode(data)
+        return self._people.get(person_id)
 
     def readable(self, person_id: str) -> Person | None:
         """`get`, for work that must go on past a damaged record, which counts as nobody."""
-        data = self._people.readable(person_id)
-        return None if data is None else _decode(data)
+        return self._people.readable(person_id)
 
     def find(self, *keys: str) -> Person | None:
         """The person filed under any of these `index_keys`. Of several visits, the nearest."""
@@ -74,7 +69,7 @@ class PersonStore:
 
     def find_all(self, keys: Collection[str]) -> list[Person]:
         """Everyone filed under any of these keys: the site's people alone, if there are some."""
-        found = {p.id: p for key in keys for p in map(_decode, self._people.find(key))}.values()
+        found = {p.id: p for key in keys for p in self._people.find(key)}.values()
         return [person for person in found if person.owner] or list(found)
 
     def with_every_door(self, group: str) -> list[str]:
@@ -84,7 +79,7 @@ class PersonStore:
         return self._people.names(f"every-door:{group}")
 
     def has_visitors(self) -> bool:
-        return self._people.has(_VISITOR)
+        return self._people.records.has(_VISITOR)
 
     def visitors(self) -> list[Person]:
         """Every visitor and courier whose record can be read, in the order of `_turn`."""
@@ -103,22 +98,19 @@ class PersonStore:
 
         A change to someone's template counts as a change to them.
         """
-        for revision, person_id, data in self._people.changes(since):
-            yield revision, person_id, None if data is None else _decode(data)
+        return self._people.changes(since)
 
     def revision_of(self, person_id: str) -> int:
         """The `Roster.revision` at which a person or their template last changed."""
-        return self._people.revision(person_id)
+        return self._people.records.revision(person_id)
 
     def changes_and_damage(self, since: int) -> Iterator[tuple[int, str, Person | None]]:
         """`changes`, with a suspended person in no group in place of each damaged record."""
-        unknown = msgspec.msgpack.encode(Person("", "", suspended_here=True))
-        for revision, person_id, data in self._people.changes(since, damaged=unknown):
-            yield revision, person_id, None if data is None else _decode(data)
+        return self._people.changes(since, damaged=Person("", "", suspended_here=True))
 
     def removals(self, since: int = 0) -> list[tuple[int, str]]:
         """(revision, ID) of each removal after a `Roster.revision`."""
-        return self._people.tombstones(since)
+        return self._people.records.tombstones(since)
 
     def template(self, person_id: str) -> bytes | None:
         """Their template, even if it has expired."""
@@ -146,10 +138,10 @@ class PersonStore:
             keys += [_INVITED, _ATTENDED] if invited.door else [_INVITED]
             if invited.alone and invited.code_hash and not person.cards:
                 keys.append(index_keys.pin(invited.code_hash))
-        self._people.put(person.id, msgspec.msgpack.encode(person), keys)
+        self._people.put(person.id, person, keys)
         if template is not None:
             self._templates.put(person.id, template)
-        elif not person.has_template and self._templates.revision(person.id):
+        elif not person.has_template and self._templates.records.revision(person.id):
             self._templates.delete(person.id)
 
     def remove(self, person_id: str) -> None:

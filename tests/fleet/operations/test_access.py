@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from facegate.access.rules import Mode, Rules
-from facegate.fleet.hub.presence import ServiceLock
+from facegate.fleet.hub.status import ServiceLock
 from facegate.operations.access import AccessCheck, describe
 from facegate.records import Person
 from facegate.records.door.door_store import DoorStore

@@ -4,7 +4,7 @@ import pytest
 
 from facegate.fleet import FleetError
 from facegate.fleet.door.pairing import join
-from facegate.fleet.hub.lockdowns import StandingOrders
+from facegate.fleet.hub.registry import StandingOrders
 from facegate.operations import door as control
 from facegate.operations import pairing as operations
 from facegate.operations.recovery import backup

@@ -108,7 +108,7 @@ def resume(roster: Roster, agreed: ResumePlan, *, actor: str) -> None:
                 )
             else:
                 registry.put(settled)
-        stored.save(vault, replace(registry.state, restored=roster.site.restored))
+        stored.HUB(vault).put(replace(registry.state, restored=roster.site.restored))
         removed, suspended = len(agreed.remove), len(agreed.suspend)
         vault.audit("hub_resumed", actor=actor, removed=removed, suspended=suspended)
 

@@ -1,22 +1,28 @@
-"""A hub's doors: pairing them, saying whom each admits, and unpairing them."""
+"""A hub's doors: pairing and unpairing them, whom each admits, and their standing orders."""
 
 import secrets
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from facegate.access.commands import OWN_DOOR
+from facegate.access.commands import OWN_DOOR, LockdownOrder
 from facegate.fleet import FleetError
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import PairingCode, offer
 from facegate.fleet.protocol.messages import START
 from facegate.fleet.protocol.stored import HubState, PairedDoor
 from facegate.records import Roster, index_keys
+from facegate.records.door.door_store import may_hold
 from facegate.records.entitlements import describe, exceeds, with_groups
 from facegate.records.person import clean_name, fold
-from facegate.records.table import Table
+from facegate.records.table import Restore, Table
 from facegate.vault import LogFilter, grants_step
 from facegate.vault.sealing import new_key
+
+ORDERS = Table("fleet-lockdown", LockdownOrder, Restore.PRESENT)  # By door ID.
+MISSED_LOCKS = Table("fleet-lock", LockdownOrder, Restore.PRESENT)  # Each door's latest.
+
+_DAMAGED = LockdownOrder("damaged")
 
 
 def _keys(door: PairedDoor) -> list[str]:
@@ -175,8 +181,39 @@ class Registry:
                 "run this there, or first run `facegate fleet leave` here",
             )
         state = HubState(new_key(), self._roster.pins.own_key(), self._roster.site.restored)
-        stored.save(self._vault, state)
+        stored.HUB(self._vault).put(state)
 
 
 def _name(door: PairedDoor) -> str:
     return fold(door.name)
+
+
+class StandingOrders:
+    """The lockdown that the hub has ordered at each door. It goes in that door's every header."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._orders = ORDERS(roster)
+        self.put, self.withdraw = self._orders.put, self._orders.delete
+
+    def all(self) -> dict[str, LockdownOrder]:
+        """By door ID. A damaged record was an order too, so a new one stands in for it."""
+        return {
+            door: LockdownOrder(f"damaged-{revision}") if order == _DAMAGED else order
+            for revision, door, order in self._orders.changes(damaged=_DAMAGED)
+            if order
+        }
+
+    def for_new_door(self, predecessor: str | None) -> LockdownOrder | None:
+        """The order of the door that it replaces, or else any for the whole site."""
+        orders = self.all()
+        site = (order for order in orders.values() if order.whole_site)
+        return orders.get(predecessor or "") or next(site, None)
+
+
+def lock_order(roster: Roster, door: PairedDoor) -> LockdownOrder | None:
+    """An order to end a hold whose owner here has lost the right, or else a lock that it missed."""
+    state = door.health.state
+    owner = state.held_by.removeprefix("hub:") if state and state.held_by else ""
+    if state and owner != state.held_by and not may_hold(roster, owner):
+        return LockdownOrder(f"hold-{state.hold_until}")
+    return MISSED_LOCKS(roster).readable(door.id)

@@ -1,7 +1,11 @@
-"""The status of this machine's doors, its own and any paired ones."""
+"""The status of this machine's doors, its own and any paired ones, and of its fleet service."""
 
+import fcntl
+import os
 from collections.abc import Iterable
-from typing import Any, Literal
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias
 
 from msgspec import Struct
 
@@ -9,9 +13,7 @@ from facegate import site_time
 from facegate.access.commands import OWN_DOOR, LockdownOrder
 from facegate.daemon.client import DoorClient
 from facegate.daemon.ipc.control_messages import Status
-from facegate.fleet.hub.lockdowns import StandingOrders
-from facegate.fleet.hub.presence import ServiceState, service_state
-from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.registry import Registry, StandingOrders
 from facegate.fleet.protocol import bundle_transfer, stored
 from facegate.fleet.protocol.messages import SILENCE_SECONDS, START, Groups
 from facegate.fleet.protocol.stored import PairedDoor
@@ -20,6 +22,10 @@ from facegate.records.door.door_store import DoorStore
 from facegate.records.entitlements import Grants, groups_of
 from facegate.signing import fingerprint
 from facegate.vault import DamagedRecord
+
+ServiceState: TypeAlias = Literal["connected", "no_broker", "stopped"]
+
+_SERVICE_LOCK = "fleet.lock"  # One byte long while the broker is connected, else empty.
 
 
 class DoorStatus(Struct, frozen=True, kw_only=True):
@@ -278,3 +284,38 @@ def _status(
         lockdown_pending=order is not None and (door.cloned or order.id != health.obeyed),
         **_from_state(health.state, order),
     )
+
+
+class ServiceLock:
+    """The fleet service's lock on a file, which the kernel drops however the process ends."""
+
+    def __init__(self, state: Path) -> None:
+        self._path = state / _SERVICE_LOCK
+        self._descriptor: int | None = None
+        self._connected = False
+
+    def __enter__(self) -> Self:
+        with suppress(OSError):  # Removals must go out even if this cannot be said.
+            self._path.unlink(missing_ok=True)  # Another user's run may have left it.
+            self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o644)
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+
+    def show(self, *, connected: bool) -> None:
+        if self._descriptor is not None and connected != self._connected:
+            os.ftruncate(self._descriptor, int(connected))
+            self._connected = connected
+
+
+def service_state(state: Path) -> ServiceState:
+    """Whether this machine's fleet service is running, and has its broker."""
+    with suppress(FileNotFoundError), (state / _SERVICE_LOCK).open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return "connected" if file.read() else "no_broker"
+    return "stopped"

@@ -5,25 +5,21 @@ import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
-from facegate.access.commands import LockdownOrder
 from facegate.fleet.hub import reports
-from facegate.fleet.hub.change_index import ChangeIndex
-from facegate.fleet.hub.lockdowns import StandingOrders, lock_order
-from facegate.fleet.hub.page_queue import PageQueue, for_door
-from facegate.fleet.hub.registry import Registry
+from facegate.fleet.hub.page_queue import ChangeIndex, PageQueue, for_door
+from facegate.fleet.hub.registry import Registry, StandingOrders, lock_order
 from facegate.fleet.protocol import bundle_transfer, stored
-from facegate.fleet.protocol.channel import Channel, Rejected
+from facegate.fleet.protocol.channel import Rejected
 from facegate.fleet.protocol.messages import (
     HEARTBEAT_SECONDS,
     SILENCE_SECONDS,
     SLOTS,
     START,
     BundleRef,
-    LogCursor,
     PageRef,
     Publication,
     Report,
@@ -43,27 +39,12 @@ _MAX_RECENT = 64
 _BURST_BYTES = 2**20  # Of new pages at a time, so that a removal never queues behind many.
 
 
-class _HeaderBasis(NamedTuple):
-    """What a paired door's header is made from. Another is due when any of it changes."""
-
-    version: RosterVersion
-    on_hold: bool
-    confirmed: int
-    merged: LogCursor
-    inventoried: RosterVersion | None
-    pages: list[PageRef]
-    lockdown: LockdownOrder | None
-    lock: LockdownOrder | None
-    verdicts: dict[str, str]
-    stop_enrolment: str | None
-
-
 @dataclass
 class _DoorLink:
     """What has been sent to one door over this connection."""
 
     queue: PageQueue
-    sent: tuple[Channel, _HeaderBasis | None] | None = None  # None: a header is due.
+    sent: object = None  # What its last header was made from, or None if another is due.
     serial: int = 0
     beat: int | None = None  # The serial at the last heartbeat.
     progress: tuple[int, int] | None = None  # Its cursor and pieces then, if work was waiting.
@@ -217,7 +198,7 @@ class Hub:
             site_revision=state.site_revision if digest == state.site else revision,
             pieces=max(state.pieces, self._site.bundle.pieces if self._site.bundle else 0),
         )
-        stored.save(self._vault, self._state)
+        stored.HUB(self._vault).put(self._state)
 
     def _link(self, door: PairedDoor) -> _DoorLink:
         if door.id not in self._links:
@@ -252,44 +233,42 @@ class Hub:
 
     def _announce(self, door: PairedDoor, link: _DoorLink, now: float) -> Iterator[Publication]:
         pages = link.queue.pages
-        basis = _HeaderBasis(
-            self._state.version,
-            self._on_hold,
-            door.confirmed,
-            door.merged,
-            door.inventoried,
-            pages,
-            self._lockdowns.get(door.id),
-            self._locks.get(door.id),
-            self._verdicts.get(door.id, {}),
-            self._unwanted.get(door.id),
-        )
-        due = door.channel, None if door.unpaired else basis
+        basis = self._state.version, self._on_hold, door.confirmed, pages
+        due = door.channel, self._bare_header(door), None if door.unpaired else basis
         if due != link.sent:
             link.sent, link.serial = due, _serial(door, link.serial, now)
             link.beat = link.beat or link.serial
             yield self._header(door, pages, link.serial, now)
 
+    def _bare_header(self, door: PairedDoor) -> SyncHeader:
+        """A door's header without its serial, its time, or anything of the roster."""
+        if door.unpaired:
+            return SyncHeader(0, 0, door.name, unpaired=True)
+        return SyncHeader(
+            serial=0,
+            time=0,
+            name=door.name,
+            merged=door.merged,
+            inventoried=door.inventoried,
+            lockdown=self._lockdowns.get(door.id),
+            lock=self._locks.get(door.id),
+            verdicts=self._verdicts.get(door.id, {}),
+            stop_enrolment=self._unwanted.get(door.id),
+        )
+
     def _header(
         self, door: PairedDoor, pages: list[PageRef], serial: int, now: float
     ) -> Publication:
-        header = SyncHeader(serial, now, door.name, unpaired=True)
+        header = replace(self._bare_header(door), serial=serial, time=now)
         if not door.unpaired:
             erased, revocations = self._index.erased_after(door.confirmed), self._roster.revocations
             cards = {each: marks for each in erased if (marks := revocations.readable(each).cards)}
             header = replace(
                 header,
-                unpaired=False,
                 erased=erased,
                 erased_cards=cards,
                 mark_key=revocations.key if cards else b"",
                 update=None if self._on_hold else self._update(door, pages),
-                merged=door.merged,
-                inventoried=door.inventoried,
-                lockdown=self._lockdowns.get(door.id),
-                lock=self._locks.get(door.id),
-                verdicts=self._verdicts.get(door.id, {}),
-                stop_enrolment=self._unwanted.get(door.id),
             )
         return Publication(header_topic(door.id), door.channel.seal_header(header, self._state.key))
 

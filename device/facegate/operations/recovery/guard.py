@@ -38,7 +38,6 @@ _DECLARING = (
     "daemon.recognition.process",
     "fleet.door.apply",
     "fleet.door.lockdown",
-    "fleet.hub.lockdowns",
     "fleet.hub.registry",
     "operations.importing.columns",
     "records.backups",

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from facegate.access.reasons import Alarm
 from facegate.daemon.ipc.control_messages import Event
 from facegate.fleet.config import HomeAssistantSettings
-from facegate.fleet.home_assistant.discovery import Device
+from facegate.fleet.home_assistant import Device
 from tests.support.fleet import QUIET_DOOR
 
 QUIET = replace(QUIET_DOOR, name="Front {{ door }}")

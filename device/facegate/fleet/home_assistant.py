@@ -1,17 +1,26 @@
-"""A door as a Home Assistant device, by MQTT discovery."""
+"""A door as a Home Assistant device, by MQTT discovery: its state, its events and its lock."""
 
+import logging
 import secrets
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
 from facegate.access import commands
+from facegate.access.commands import Command
 from facegate.access.reasons import Alarm
+from facegate.daemon.client import COMMAND_SECONDS, DoorClient, DoorError
 from facegate.daemon.ipc.control_messages import Event, Status
+from facegate.errors import FacegateError
 from facegate.fleet.config import HomeAssistantSettings
+from facegate.fleet.door.obey import obey
 from facegate.fleet.protocol.messages import Publication
+from facegate.fleet.transport.mqtt import MqttSession
 from facegate.records import Roster
 
 _ACTOR = "home-assistant"
@@ -28,6 +37,9 @@ _EVENTS = (
     "lockdown",
     "lockdown_lifted",
 )
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 5.0  # When nothing happens. An event prompts a look at once.
 
 
 class _Sensor(NamedTuple):
@@ -166,3 +178,84 @@ class Device:
         """An entity with no name takes the door's."""
         places = {"unique_id": f"{self._id}_{key}", "state_topic": f"{self._base}/{topic}"}
         return {"platform": platform, "name": name, **places, **options}
+
+
+class StatusPublisher:
+    """Follows the daemon's `status`, tells Home Assistant, and passes on its commands.
+
+    It has a thread of its own, so that a sync delays no alarm. The fleet service sets `hub`.
+    """
+
+    def __init__(self, state: Path, device: Device | None) -> None:
+        self._commands = ThreadPoolExecutor(1, "home-assistant")
+        self._session: MqttSession | None = None
+        self.hub: bool | None = None
+        self._door = DoorClient(state)
+        self._device = device
+        self.status: Status | None = None
+        self._shown: tuple[MqttSession | None, list[Publication]] = None, []
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="status", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join(10)
+
+    def take(self, item: MqttSession | Publication | None) -> bool:
+        """Look at what the broker has posted. True if it was a command. It never waits."""
+        if not (device := self._device):
+            return False
+        if not isinstance(item, Publication):
+            device.reconnected()
+            self._session = item
+        elif item.topic in device.topics:
+            if command := device.command(item.payload):
+                self._commands.submit(self._obey, command, time.monotonic() + COMMAND_SECONDS)
+            else:
+                log.warning("An old or repeated command is ignored: check Home Assistant's clock")
+            return True
+        return False
+
+    def _obey(self, command: Command, expires: float) -> None:
+        try:
+            obey(self._door.state, command, expires)
+        except FacegateError as error:
+            log.warning("Home Assistant's %s has failed: %s", command.name, error)
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._follow()
+            except DoorError:
+                pass
+            except FacegateError as error:
+                log.warning("Home Assistant has missed an event: %s", error)
+            self.status = None
+            self._show(None)
+            self._closing.wait(1)
+
+    def _follow(self) -> None:
+        looked = -_POLL_SECONDS
+        for event in self._door.events():
+            if self._closing.is_set():
+                return
+            if event or time.monotonic() > looked + _POLL_SECONDS:
+                self.status, looked = self._door.status(), time.monotonic()
+            self._show(event)
+
+    def _show(self, event: Event | None) -> None:
+        session, device = self._session, self._device
+        if session is None or device is None:
+            return
+        messages = device.retained(self.status, self.hub)
+        shown = self._shown[1] if self._shown[0] is session else []
+        for message in messages:
+            if message not in shown:
+                session.publish(*message)
+        self._shown = session, messages
+        if event and (news := device.event(event)):
+            session.publish(*news, retain=False)

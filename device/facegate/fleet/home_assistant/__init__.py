@@ -1,1 +1,0 @@
-"""A door as a device in Home Assistant: its state, its events and, if allowed, its lock."""
