@@ -112,7 +112,7 @@ def _start(model: bytes, shape: Sequence[int] = (), **options: Any) -> Any:
 
 @contextmanager
 def without_banner() -> Iterator[None]:
-    """The interpreter announces XNNPACK on standard error from C++, and has no switch for it."""
+    """Silence standard error, where the interpreter announces XNNPACK with no switch for it."""
     sys.stderr.flush()
     saved = os.dup(2)
     try:

@@ -56,7 +56,7 @@ def now() -> float:
 
 
 def read_anchor(file: Path, boot: str) -> Anchor | None:
-    """The file matters only within one boot, so one that is stale or torn says nothing."""
+    """The anchor that was saved in this boot. None if the file is older, or is torn."""
     with suppress(OSError, ValueError, TypeError, KeyError):
         kept = json.loads(file.read_bytes())
         if kept["boot"] == boot:

@@ -7,7 +7,7 @@ import pytest
 
 from facegate import Verifier, read_image
 from facegate.errors import BundleError
-from facegate.fleet.door import receive_bundle
+from facegate.fleet.door import bundle_sync
 from facegate.matching.bundle import Bundle
 from facegate.operations import bundles
 from facegate.records.faces import moving
@@ -50,7 +50,7 @@ def entry(both, faces):
 
 @pytest.fixture
 def site(tmp_path, stages, faces):
-    site, old = Site(tmp_path, stages[0], receive_bundle.install), Verifier(stages[0])
+    site, old = Site(tmp_path, stages[0], bundle_sync.install), Verifier(stages[0])
     for name, who in ("Alice", 1), ("Bob", 2):
         samples = [old.sample(read_image(photo), liveness=False) for photo in faces[who][:3]]
         Enroller(site.roster, old).enrol(name, samples, actor="test")

@@ -87,7 +87,7 @@ class Delivery:
             self._reported |= dict.fromkeys(map(_subject, entries), self._began)
 
     def _is_urgent(self, entry: LogEntry) -> bool:
-        """A part that keeps failing is news once, or it could use up a service's quota."""
+        """Whether an entry skips the rate limit. A part that keeps failing does so only once."""
         level, before = messages.urgency(entry.event, entry.details.get("reason")), _subject(entry)
         if level is messages.Urgency.FAULT and before in self._reported:
             return time.monotonic() >= self._reported[before] + BURST_SECONDS

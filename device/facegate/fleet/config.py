@@ -17,7 +17,7 @@ _Text = Annotated[str, Meta(min_length=1, max_length=1000)]
 
 
 class BrokerSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """Away from loopback, TLS and a password are needed unless `tls` or `anonymous` says not."""
+    """How to reach the broker. Away from loopback, TLS and a password are needed by default."""
 
     host: _Text
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None

@@ -16,7 +16,7 @@ from facegate import site_time
 from facegate.daemon.ipc.server import Server
 from facegate.errors import FacegateError
 from facegate.fleet.config import FleetConfig
-from facegate.fleet.door import receive_bundle
+from facegate.fleet.door import bundle_sync
 from facegate.fleet.door.commands import CommandReceiver, Doctor
 from facegate.fleet.door.sync import DoorSync
 from facegate.fleet.home_assistant import Device, StatusPublisher
@@ -133,7 +133,7 @@ class FleetService:
         if stored.hub_state(vault):
             self._role = self._role if isinstance(self._role, Hub) else Hub(self._roster)
         elif stored.membership(vault):
-            self._role = self._role or DoorSync(self._roster, receive_bundle.install_in_child)
+            self._role = self._role or DoorSync(self._roster, bundle_sync.install_in_child)
         else:
             self._role = self._publisher.hub = None
         self._revision = revision

@@ -80,7 +80,7 @@ def _unpacked_size(data: bytes, name: object) -> int:
 
 
 def _convert(data: bytes) -> dict[str, bytes] | None:
-    """None if a formula has no saved value, which the library cannot tell from an empty cell."""
+    """Each visible sheet as CSV. None if a formula has no saved value, and would look empty."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     if data.startswith(_ZIP):

@@ -66,7 +66,7 @@ def erase_marked(roster: Roster, key: bytes, marks: Collection[str]) -> None:
 
 
 def _erase(roster: Roster, chosen: Callable[[LogEntry], bool]) -> None:
-    """The pictures of those reads go first, since only the numbers lead to them."""
+    """Erase the chosen reads. Their pictures go first, since only the numbers lead to them."""
     if kept := pictures.PICTURES(roster).records.revisions():
         reads = (
             e for e in roster.vault.log.entries(CARD_READS) if e.details.get("picture_id") in kept

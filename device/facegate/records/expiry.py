@@ -101,7 +101,7 @@ def retention_time(roster: Roster, now: float) -> float:
 
 
 def _last_reading(file: Path, roster: Roster, now: float) -> _SavedReading:
-    """Before the first, the log's latest entry stands for one."""
+    """The clock's last saved reading. Before the first, the log's latest entry stands for one."""
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(file.read_bytes(), type=_SavedReading)
     with suppress(VaultError):

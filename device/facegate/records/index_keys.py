@@ -25,7 +25,7 @@ def name_spellings(text: str) -> set[str]:
 
 
 def external_id(text: str) -> str:
-    """Letter case does not count, nor do the zeros that a spreadsheet drops from a number."""
+    """An external ID's key. Case does not count, nor do the zeros that a spreadsheet drops."""
     folded = fold(text)
     return f"external:{folded.lstrip('0') if folded.isdecimal() else folded}"
 

@@ -18,7 +18,7 @@ class _IndexEntry(NamedTuple):
 
 
 class NameIndex:
-    """The first search reads everyone. Later ones read only what has changed."""
+    """Everyone's names, in order. After the first search, it reads only what has changed."""
 
     def __init__(self, changes: Feed) -> None:
         self._changes = changes

@@ -67,5 +67,5 @@ def delete(vault: Vault, names: list[str]) -> None:
 
 
 def _expired(name: str, settings: Retention, now: float) -> bool:
-    """One that a wrong clock dated far ahead must not last until then."""
+    """Whether a picture is too old to keep, or was dated as far ahead by a wrong clock."""
     return abs(now - taken_at(name)) >= settings.picture_days * DAY

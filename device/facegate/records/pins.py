@@ -49,6 +49,6 @@ class Pins:
 
 
 def hashed(digits: str, key: bytes) -> bytes:
-    """A long code's own length makes guessing slow, so it has a hash that suits thousands."""
+    """The keyed hash of a PIN or code. A long code is slow to guess, so its hash is quicker."""
     cost = 2**7 if len(digits) == LONG_CODE_DIGITS else 2**14
     return hashlib.scrypt(digits.encode(), salt=key, n=cost, r=8, p=1, dklen=32)

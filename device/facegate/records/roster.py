@@ -97,7 +97,7 @@ class Roster:
         raise PeopleError("that person has been removed")
 
     def by_external_id(self, external_id: str) -> Person | None:
-        """Spelling counts only in the ID of a kiosk application's user."""
+        """The person with this external ID. Spelling counts only for an application's user."""
         found = self.store.find_all([index_keys.external_id(external_id)])
         return next((p for p in found if not p.application or p.external_id == external_id), None)
 
@@ -132,7 +132,7 @@ class Roster:
             return None
 
     def by_pin(self, pin: str) -> Person | None:
-        """Slow on purpose, like `check_pin`."""
+        """The person with this PIN. It is slow on purpose, like `check_pin`."""
         return self.store.find(*map(index_keys.pin, self.pins.candidates(pin)))
 
     def check_pin(self, person: Person, pin: str) -> bool:

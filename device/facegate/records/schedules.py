@@ -27,7 +27,7 @@ class Schedules:
         self._records = SCHEDULES(vault)
 
     def get(self, name: str) -> Schedule | None:
-        """None if there is no such schedule. A person who has one that is missing is denied."""
+        """The schedule with this name, or None. A person whose schedule is missing is denied."""
         found = self._records.find(fold(name))
         return found[0] if found else None
 

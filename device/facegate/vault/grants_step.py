@@ -106,7 +106,7 @@ def person_down(person: Record) -> Record:
 
 
 def door_up(door: Record) -> Record:
-    """A hub's record of a door also keeps what that door goes by until it is upgraded."""
+    """A hub's record of a door, with grants and with what the door goes by until it is upgraded."""
     door = dict(door)
     groups, hours = door.pop("groups"), door.pop("group_hours", {})
     grants = door_grants(door["id"], groups, hours)

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
 from facegate import Verifier, read_image
-from facegate.fleet.door import receive_bundle
+from facegate.fleet.door import bundle_sync
 from facegate.matching.bundle import Bundle
 from facegate.operations import bundles
 from facegate.records.faces.enrolment import Enroller
@@ -23,7 +23,7 @@ def samples(verifier, faces):
 
 @pytest.fixture
 def site(tmp_path, verifier, samples):
-    site = Site(tmp_path, verifier.bundle, receive_bundle.install)
+    site = Site(tmp_path, verifier.bundle, bundle_sync.install)
     Enroller(site.roster, verifier).enrol("Alice", samples[0][:3], actor="test")
     yield site
     site.close()
@@ -91,12 +91,12 @@ def test_the_agent_installs_a_bundle_without_ever_loading_numpy(site, bundle_pat
     script = """if True:
         import sys, pathlib
         from facegate.fleet import service
-        from facegate.fleet.door import receive_bundle
+        from facegate.fleet.door import bundle_sync
         from facegate.records import Roster
         roster = Roster.open(pathlib.Path(sys.argv[1]))
-        receive_bundle.install_in_child(roster, pathlib.Path(sys.argv[2]).read_bytes())
+        bundle_sync.install_in_child(roster, pathlib.Path(sys.argv[2]).read_bytes())
         print(roster.bundles.current_id, {"numpy", "cv2"} & set(sys.modules))
-        receive_bundle.install_in_child(roster, b"rubbish")
+        bundle_sync.install_in_child(roster, b"rubbish")
     """
     command = [sys.executable, "-c", script, site.pair("front").state, bundle_path]
     result = subprocess.run(command, capture_output=True, text=True)

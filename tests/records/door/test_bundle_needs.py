@@ -1,7 +1,7 @@
 import pytest
 
 from facegate.errors import BundleError
-from facegate.fleet.door import receive_bundle
+from facegate.fleet.door import bundle_sync
 from facegate.matching.bundle import Bundle
 from facegate.operations.recovery import backup
 from facegate.records.door import bundle_needs
@@ -26,7 +26,7 @@ def test_no_route_installs_a_bundle_that_the_door_would_refuse(
         refusal = console.refusal("/settings/bundle", bundle=upload(weak, "weak.fgm"))
         assert "would stop working" in refusal
         with pytest.raises(BundleError, match="would stop working"):
-            receive_bundle.install(roster, weak)
+            bundle_sync.install(roster, weak)
         assert roster.revision == before
 
     with pytest.raises(BundleError, match="would stop working"):

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from facegate.errors import BundleError
+from facegate.errors import BundleError, FacegateError
+from facegate.fleet.door.apply import HUB
 from facegate.fleet.protocol.bundle_transfer import Download
-from facegate.fleet.protocol.messages import (
-    BundleRef,
-    Publication,
-)
+from facegate.fleet.protocol.messages import BundleRef, Publication
+from facegate.matching.bundle import Bundle
 from facegate.records import Roster
+from facegate.records.faces import bundle_change
+from facegate.records.jobs import Jobs
 
 _RETRY_AFTER = 3600  # Seconds before a refused bundle is tried again.
 
@@ -61,3 +62,16 @@ class BundleSync:
             self._rejection = _BundleRejection(bundles, now + _RETRY_AFTER, str(error))
         self.download = None
         return True
+
+
+def install(roster: Roster, data: bytes) -> None:
+    """Install the hub's bundle, unless it has another signer or would cost local people faces."""
+    bundle_change.install(roster, Bundle.parse(data), actor=HUB, from_hub=True)
+
+
+def install_in_child(roster: Roster, data: bytes) -> None:
+    """`install`, in a child process, so that the networks stay out of the service's memory."""
+    try:
+        Jobs(roster.state).run(install, data)
+    except FacegateError as error:
+        raise BundleError(error.cause, error.remedy) from None

@@ -1,9 +1,10 @@
-"""A door's end of the hub's commands. `protocol.commands` sets out the exchange."""
+"""A door's end of the hub's commands and standing orders. See `protocol.commands`."""
 
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
@@ -11,21 +12,26 @@ from msgspec.structs import replace
 
 from facegate.access import commands
 from facegate.daemon.client import DoorClient
+from facegate.daemon.ipc.answers import Answer
 from facegate.daemon.ipc.control_messages import Check
 from facegate.errors import FacegateError
 from facegate.fleet import FleetError
-from facegate.fleet.door.lockdown import ObeyedOrders, hub_actor
 from facegate.fleet.door.obey import obey
 from facegate.fleet.protocol import commands as c
 from facegate.fleet.protocol import stored
 from facegate.fleet.protocol.channel import Channel, Rejected
-from facegate.fleet.protocol.messages import Publication
+from facegate.fleet.protocol.messages import Publication, SyncHeader
 from facegate.records import Roster, pictures
 from facegate.records.door.door_store import DoorStore
+from facegate.records.table import Restore, Single
+from facegate.text import printable
 
 Doctor = Callable[[], Sequence[Check]]
 
 _MAX_NONCES = 256
+_OBEYED = Single("door", "lockdown-orders", list[str], Restore.PRESENT)
+_REMEMBERED = 32
+_obeying = threading.Lock()  # An order comes by command and by header at nearly the same time.
 
 
 class _Nonce(NamedTuple):
@@ -126,3 +132,45 @@ def _request(command: c.HubCommand) -> commands.Request:
     except msgspec.DecodeError:
         raise FleetError("it does not know that command", "upgrade it") from None
     return replace(request, actor=hub_actor(command.actor))
+
+
+def hub_actor(actor: str) -> str:
+    """How a door's log names someone at the hub. No role of this door's applies to them."""
+    return f"hub:{printable(actor)}"[:200]
+
+
+class ObeyedOrders:
+    """Obeys a hub's orders to lock or lock down, whether by command, header or USB stick.
+
+    Each is obeyed once, so that a lockdown that has been lifted here stays lifted.
+    """
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+
+    @property
+    def ids(self) -> list[str]:
+        return _OBEYED(self._roster).readable() or []  # After damage, an order is obeyed again.
+
+    def obey(self, order: commands.LockdownOrder) -> Answer:
+        with _obeying:
+            if order.id in self.ids and DoorClient(self._roster.state).running():
+                return obey(self._roster, commands.GetStatus())
+            command = commands.LockDown(order, actor=hub_actor(order.actor))
+            answer = obey(self._roster, command)
+            self.add([order.id])
+            return answer
+
+    def pursue(self, header: SyncHeader) -> None:
+        """Obey a header's orders if they are new. After a failure, the next call tries again."""
+        with suppress(FacegateError):
+            if header.lockdown and header.lockdown.id not in self.ids:
+                self.obey(header.lockdown)
+            if header.lock and header.lock.id not in self.ids:
+                obey(self._roster, commands.Lock(actor=hub_actor(header.lock.actor)))
+                self.add([header.lock.id])
+
+    def add(self, ids: Iterable[str]) -> None:
+        vault = self._roster.vault
+        with vault.urgently(), vault.transaction():
+            _OBEYED(vault).put(list(dict.fromkeys([*self.ids, *ids]))[-_REMEMBERED:])

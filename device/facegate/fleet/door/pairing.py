@@ -43,7 +43,7 @@ def join(roster: Roster, *, actor: str, again: bool = False, copy: bool = False)
         if private is None:
             private = new_key()
             old = state or Membership()
-            stored.save(vault, Membership(private, site=old.site, retired=old.retired))
+            stored.MEMBERSHIP(vault).put(Membership(private, site=old.site, retired=old.retired))
             vault.audit("pairing_started", actor=actor)
         return PairingCode.of(stored.machine_id(vault), private)
 
@@ -60,6 +60,6 @@ def leave(roster: Roster, *, actor: str) -> int:
         if state.site:
             ReplicaWriter(roster).retire(state, replace(state.site, schedules=()))
         DoorStore(roster).apply(Lock(actor=actor))
-        stored.forget_membership(vault)
+        stored.MEMBERSHIP(vault).delete()
         vault.audit("hub_left", actor=actor)
         return before - len(roster)

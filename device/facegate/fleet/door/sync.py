@@ -4,7 +4,6 @@ import hashlib
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,10 +11,9 @@ from facegate.access.commands import Lock, StopEnrol
 from facegate.daemon.client import DoorClient, DoorError
 from facegate.daemon.ipc.control_messages import Status
 from facegate.fleet import FleetError
-from facegate.fleet.door import receive_bundle
+from facegate.fleet.door import bundle_sync
 from facegate.fleet.door.apply import HUB, ReplicaWriter
-from facegate.fleet.door.bundle_sync import BundleSync
-from facegate.fleet.door.lockdown import ObeyedOrders
+from facegate.fleet.door.commands import ObeyedOrders
 from facegate.fleet.protocol import channel, log_sync, outdated, stored
 from facegate.fleet.protocol.messages import (
     MAX_ENROLMENTS,
@@ -46,26 +44,16 @@ from facegate.version import VERSION
 _NOTE_EVERY = 600  # Seconds between notes that the hub is there, to spare the SD card.
 
 
-class _Reported(NamedTuple):
-    """What the last report was made from. Another is due when any of it changes."""
-
-    serial: int
-    revision: int
-    events: Events | None
-    problem: str | None
-    daemon: Status | None
-
-
 class DoorSync:
     """A door's sync. Its progress commits with each change, so it can be killed at any point."""
 
     def __init__(
-        self, roster: Roster, install: Callable[[Roster, bytes], None] = receive_bundle.install
+        self, roster: Roster, install: Callable[[Roster, bytes], None] = bundle_sync.install
     ) -> None:
         self._roster = roster
         self.daemon: Status | None = None  # As last observed.
         self._vault = roster.vault
-        self._bundle = BundleSync(roster, install)
+        self._bundle = bundle_sync.BundleSync(roster, install)
         self._writer = ReplicaWriter(roster)
         self._orders = ObeyedOrders(roster)
         self.id = stored.machine_id(roster.vault)
@@ -74,7 +62,7 @@ class DoorSync:
         self._channel = self.state.channel
         self._pages = {page_topic(self.id, slot): b"" for slot in range(SLOTS)}
         self._events: Events | None = None
-        self._reported: _Reported | None = None
+        self._reported: object = None  # What the last report was made from.
         self._number = time.time_ns() // 1000
         self._settings_applied = -1
 
@@ -125,7 +113,7 @@ class DoorSync:
         if self._roster.site.resend_wanted:
             with self._vault.transaction():
                 self._roster.site.want_resend(False)
-                stored.save(self._vault, replace(self.state, cursor=START))
+                stored.MEMBERSHIP(self._vault).put(replace(self.state, cursor=START))
             return True
         if self._rewind(state, update):
             return True
@@ -159,9 +147,7 @@ class DoorSync:
             except TamperError as error:  # Removals must still be confirmed.
                 self._events, problem = None, str(error)
         problem = problem or self.problem
-        basis = _Reported(
-            self.header.serial, self._vault.revision, self._events, problem, self.daemon
-        )
+        basis = self.header.serial, self._vault.revision, self._events, problem, self.daemon
         if basis != self._reported:
             self._reported = basis
             yield self._report(self.header, self._events, problem)
@@ -200,7 +186,7 @@ class DoorSync:
                 if before.channel is None:
                     self._vault.audit("hub_joined", actor=HUB, key=fingerprint(sender.signer))
                 if after != before or header.time > (before.heard or 0) + _NOTE_EVERY:
-                    stored.save(self._vault, replace(after, heard=header.time))
+                    stored.MEMBERSHIP(self._vault).put(replace(after, heard=header.time))
         self._review_bundle(self.current_update(self.state))  # Its pieces may come next.
 
     def _apply_header(self, header: SyncHeader, state: Membership) -> Membership:
@@ -245,7 +231,7 @@ class DoorSync:
                     embedder=self._embedder(),
                     retired=self._writer.retire(state, update.site),
                 )
-                stored.save(self._vault, state)
+                stored.MEMBERSHIP(self._vault).put(state)
 
         self._vault.run_long(apply)
         return True
@@ -266,8 +252,8 @@ class DoorSync:
         with self._vault.transaction():
             state = self.state
             cursor = min(state.cursor, 0)
-            stored.save(
-                self._vault, replace(state, cursor=cursor, mismatched_bundle=None, embedder=None)
+            stored.MEMBERSHIP(self._vault).put(
+                replace(state, cursor=cursor, mismatched_bundle=None, embedder=None)
             )
         return True
 

@@ -51,7 +51,7 @@ class Registry:
         raise FleetError("this machine has no doors", "pair one with `facegate fleet pair`")
 
     def all(self) -> list[PairedDoor]:
-        """Unpaired doors too, since they are still to be told."""
+        """Every door, with the unpaired ones, since they are still to be told."""
         return list(self._doors.values())
 
     def paired(self) -> list[PairedDoor]:

@@ -131,7 +131,7 @@ def own_status(roster: Roster) -> OwnStatus:
 
 
 def site_status(roster: Roster, now: float | None = None) -> SiteStatus | None:
-    """None unless this machine is a hub."""
+    """The status of a hub's doors. None unless this machine is a hub."""
     now = site_time.now() if now is None else now
     with roster.vault.snapshot():
         state = stored.hub_state(roster.vault)

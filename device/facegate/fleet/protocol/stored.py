@@ -1,7 +1,6 @@
 """What hubs and doors keep in their vaults, where backups take it too."""
 
 import secrets
-from typing import TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Struct
@@ -21,8 +20,6 @@ from facegate.records.entitlements import Grants, groups_of
 from facegate.records.table import Restore, Single
 from facegate.schedule import Schedule
 from facegate.vault import Vault, folder
-
-T = TypeVar("T")
 
 
 class HubState(Struct, frozen=True, rename=RELEASED_NAMES):
@@ -114,9 +111,7 @@ class Membership(Struct, frozen=True, omit_defaults=True, rename=RELEASED_NAMES)
     site: SharedSettings | None = None
     retired: tuple[str, ...] = ()  # Schedules that the hub has dropped, and someone here still has.
     embedder: str | None = None  # Of the bundle under which the last page was applied.
-    mismatched_bundle: str | None = (
-        None  # The bundle in use when a page's templates did not fit it.
-    )
+    mismatched_bundle: str | None = None  # The one in use when a page's templates did not fit it.
 
 
 HUB = Single("fleet", "hub", HubState, Restore.BACKUP)
@@ -131,17 +126,6 @@ def hub_state(vault: Vault) -> HubState | None:
 
 def membership(vault: Vault) -> Membership | None:
     return MEMBERSHIP(vault).get()
-
-
-def save(vault: Vault, record: HubState | Membership) -> None:
-    if isinstance(record, HubState):
-        HUB(vault).put(record)
-    else:
-        MEMBERSHIP(vault).put(record)
-
-
-def forget_membership(vault: Vault) -> None:
-    MEMBERSHIP(vault).delete()
 
 
 def machine_id(vault: Vault) -> str:

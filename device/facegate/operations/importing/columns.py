@@ -185,7 +185,7 @@ class Headings:
         return columns
 
     def to_remember(self, columns: list[Column]) -> Answers:
-        """An answer about a known heading, or a column with only a letter, is for one file."""
+        """The answers to keep. One about a known heading, or a mere letter, is for one file."""
         given = self._given.columns.items()
         return Answers(
             {h: field for h, field in given if not (_built_in(h) or _LETTERED.search(h))},

@@ -20,7 +20,7 @@ class RowOutcome(NamedTuple):
 
 
 def for_newcomer(roster: Roster, row: SheetRow, listed: Details) -> RowOutcome:
-    """`listed` is empty for someone who was erased. The questions are about adding them at all."""
+    """What a row does for someone new, and what to ask first. An erased person gets nothing."""
     revocations, cards = roster.revocations, listed.get("cards", ())
     if revocations.erased_as(listed.get("name", ""), listed.get("external_id")):
         return RowOutcome(
@@ -37,7 +37,7 @@ def for_newcomer(roster: Roster, row: SheetRow, listed: Details) -> RowOutcome:
 def for_member(
     roster: Roster, row: SheetRow, person: Person, layers: Layers, *, sync: bool, confirmed: bool
 ) -> RowOutcome:
-    """Without `confirmed`, whatever a question is about stays as it is."""
+    """What a row does for a member. Unless `confirmed`, what a question is about stays as it is."""
     listed, held_back = row.details, list[str]()
     fields = cast(dict[str, Any], listed)
     _keep_identity(roster, listed, person)
@@ -104,7 +104,7 @@ def _erased_cards(roster: Roster, cards: frozenset[str]) -> list[str]:
 
 
 def _keep_identity(roster: Roster, listed: Details, person: Person) -> None:
-    """Only a row with their present external ID can give someone a former name again."""
+    """Drop a row's former name for someone, unless the row has their present external ID."""
     revocations, name = roster.revocations, listed.get("name", person.name)
     given = listed.pop("external_id", None) if person.external_id else None
     if plain(name) == plain(person.name) or (

@@ -50,7 +50,7 @@ class RowMatcher:
         return keys.isdisjoint(own) and not (marks and marks.intersection(map(mark, own)))
 
     def match(self, details: Details) -> Person | None:
-        """None for someone who is not here: a newcomer, or one who was erased."""
+        """The person whom a row is about. None for a newcomer, or for someone who was erased."""
         external_id, name = details.get("external_id"), details.get("name", "")
         if external_id and (person := self._roster.by_external_id(external_id)):
             if not _is_member(person):
@@ -89,7 +89,7 @@ class RowMatcher:
         return True
 
     def _confirm_id(self, person: Person, details: Details) -> Person:
-        """An external ID can be mistyped, or given out again."""
+        """Refuse a match by external ID that nothing else bears out, since IDs can be reused."""
         name, revocations = details.get("name", person.name), self._roster.revocations
         if name == person.name or self._same_people:
             return person
@@ -184,7 +184,7 @@ def label(details: Details) -> str:
 
 
 def _is_member(person: Person) -> bool:
-    """A row never adopts a visitor or an application's user: someone else chose their face."""
+    """Whether a row may match them. Someone else chose a visitor's or a kiosk user's face."""
     return person.kind is Kind.MEMBER
 
 

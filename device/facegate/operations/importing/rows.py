@@ -212,7 +212,7 @@ class _RowReader:
         }
 
     def read(self, number: int, cells: list[str]) -> SheetRow | None:
-        """None if the row does not say who it is about."""
+        """One row, understood. None if it does not say who it is about."""
         values: dict[str, Any] = {}
         for index, field, column in self._read:
             cell = cells[index] if index < len(cells) else ""
@@ -254,7 +254,7 @@ class _RowReader:
         return groups
 
     def _cards(self, cell: str) -> tuple[str, ...]:
-        """A card of 0 is how some systems say that there is none."""
+        """A cell's cards. A card of 0 is how some systems say that there is none."""
         cards = [card for card in map(_whole, _split(cell, _CARD_SEPARATORS)) if card.strip("0")]
         for card in cards:
             if "," in cell and (_TWO_OR_ONE.fullmatch(card) or _CODE_OR_TWO.fullmatch(cell)):
@@ -283,7 +283,7 @@ def _details(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _full_name(name: str, first: str, last: str) -> str:
-    """Beside only one of the other two, `name` may be the whole name or the missing part."""
+    """A name from its columns. Beside only one part, `name` may be the whole or the other part."""
     if not (name and (first or last)):
         return name or f"{first} {last}".strip()
     words, part = (set(plain(text).replace(",", " ").split()) for text in (name, first or last))
@@ -293,7 +293,7 @@ def _full_name(name: str, first: str, last: str) -> str:
 
 
 def _whole(number: str) -> str:
-    """A column of numbers with gaps in it is often saved as 1234.0."""
+    """A number without the `.0` that a spreadsheet often adds in a column with gaps."""
     parts = _WHOLE.fullmatch(number := number.removeprefix("'"))
     return parts[1] if parts else number
 

@@ -37,7 +37,7 @@ _DECLARING = (
     "alerts.destinations",
     "daemon.recognition.process",
     "fleet.door.apply",
-    "fleet.door.lockdown",
+    "fleet.door.commands",
     "fleet.hub.registry",
     "operations.importing.columns",
     "records.backups",

@@ -46,7 +46,7 @@ class BundleNeeds(msgspec.Struct, frozen=True):
 
 
 def note(state: Path, needs: BundleNeeds | None) -> None:
-    """Call as the door starts. A full disk must not keep it from starting."""
+    """Note the needs of a door that is starting. A full disk must not keep it from starting."""
     with suppress(OSError):
         write_atomic(state / _FILE, msgspec.json.encode(needs))
 

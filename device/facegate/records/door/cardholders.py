@@ -14,7 +14,7 @@ from facegate.records.person import Kind
 
 
 class Cardholders:
-    """Reads the site's settings and each schedule once, so make a new one for each look-up."""
+    """Makes cardholders of people. It reads settings once, so make a new one for each look-up."""
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-import msgspec
-
 from facegate.access import commands
 from facegate.access.hold_open import HoldState
 from facegate.access.roles import Role, holds_role
@@ -18,11 +16,13 @@ DOORWAY = Single("camera", "doorway", bytes, Restore.PRESENT)  # From `DoorwayMe
 USED_KEYS = Table("request-key", float, Restore.PRESENT)  # When the REST API first saw each.
 CLEARED = Lockout(0)
 _MISSED = Single("door", "missed", list[commands.Lock | commands.LockDown], Restore.PRESENT)
+_HOLD = Single("door", "hold", tuple[float | None, HoldState], Restore.BACKUP)  # With `restored`.
+_LOCKOUTS = Single("door", "lockouts", dict[str, Lockout], Restore.BACKUP)
 _ENDED = HoldState(ended=math.inf)
 
 
 def may_hold(roster: Roster, actor: str) -> bool:
-    """False for an administrator or a token that is gone, unreadable, or less than a manager."""
+    """Whether an actor may hold a door open. One whose record is gone or unreadable may not."""
     with suppress(VaultError):
         role = role_of(roster, actor) if holds_role(actor) else Role.OWNER
         return role is not None and role.includes(Role.MANAGER)
@@ -30,7 +30,7 @@ def may_hold(roster: Roster, actor: str) -> bool:
 
 
 class DoorStore:
-    """Lockouts are kept in log.db, with a copy in people.db, so that losing one file lifts none."""
+    """A door's saved state. Lockouts are in both databases, so that losing one lifts none."""
 
     def __init__(self, roster: Roster) -> None:
         self._vault = roster.vault
@@ -48,15 +48,13 @@ class DoorStore:
 
     @property
     def hold(self) -> HoldState:
-        """A restore or damage may have undone the ending of a hold, so each counts as one."""
-        data = self._records.readable("hold", damaged=msgspec.msgpack.encode((None, _ENDED)))
-        kind = tuple[float | None, HoldState]
-        restored, state = msgspec.msgpack.decode(data, type=kind) if data else (None, HoldState())
+        """The saved hold. A restore or damage may have undone its ending, so each ends it."""
+        restored, state = _HOLD(self._vault).readable(damaged=(None, _ENDED)) or (None, HoldState())
         return state if restored == self._site.restored else _ENDED
 
     def save_hold(self, state: HoldState) -> None:
         with self._vault.urgently():
-            self._records.put("hold", msgspec.msgpack.encode((self._site.restored, state)))
+            _HOLD(self._vault).put((self._site.restored, state))
 
     def apply(self, command: commands.Command) -> None:
         """Carry out a command without the daemon, so that the door starts that way.
@@ -93,8 +91,7 @@ class DoorStore:
         return self._vault.lockouts.get(person_id) or self.copied_lockouts().get(person_id)
 
     def copied_lockouts(self) -> dict[str, Lockout]:
-        data = self._records.readable("lockouts")  # If it is damaged, the log's copy serves.
-        return {} if data is None else msgspec.msgpack.decode(data, type=dict[str, Lockout])
+        return _LOCKOUTS(self._vault).readable() or {}  # If it is damaged, the log's copy serves.
 
     def save_lockouts(self, lockouts: Mapping[str, Lockout]) -> None:
         """Save them in both files. A lockout with no failures is cleared."""
@@ -143,4 +140,4 @@ class DoorStore:
         before = self.copied_lockouts()
         after = {key: each for key, each in {**before, **lockouts}.items() if each.failures}
         if after != before:
-            self._records.put("lockouts", msgspec.msgpack.encode(after))
+            _LOCKOUTS(self._vault).put(after)

@@ -7,7 +7,7 @@ from facegate.records.roster import Roster
 
 
 class GalleryCache:
-    """The first use reads every template. Later ones read only what has changed."""
+    """A gallery of everyone. After its first use, it reads only what has changed."""
 
     def __init__(self, roster: Roster, verifier: Verifier) -> None:
         self._roster = roster
@@ -28,7 +28,7 @@ class GalleryCache:
         return self._gallery
 
     def _put(self, gallery: Gallery, person_id: str, template: bytes | None) -> None:
-        """A template that cannot be used leaves out its owner, and nobody else."""
+        """Add or drop a template. One that cannot be used leaves out only its owner."""
         if template is not None:
             try:
                 return gallery.add(person_id, self._verifier.template(template))
