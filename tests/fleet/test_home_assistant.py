@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from facegate.access.reasons import Alarm
 from facegate.daemon.ipc.control_messages import Event
 from facegate.fleet.config import HomeAssistantSettings
-from facegate.fleet.home_assistant import Device
+from facegate.fleet.home_assistant import DoorDevice
 from tests.support.fleet import QUIET_DOOR
 
 QUIET = replace(QUIET_DOOR, name="Front {{ door }}")
@@ -18,7 +18,7 @@ QUIET = replace(QUIET_DOOR, name="Front {{ door }}")
 
 @pytest.fixture
 def device(site):
-    return Device(site.roster, HomeAssistantSettings(), "facegate", "0123456789")
+    return DoorDevice(site.roster, HomeAssistantSettings(), "facegate", "0123456789")
 
 
 def shown(device, status, hub=None):
@@ -71,12 +71,12 @@ def test_events_name_nobody_unless_the_config_says_so(site, device):
     assert json.loads(device.event(event).payload) == {"event_type": "denied", "reason": "no_match"}
     assert device.event(Event(0, "prompt")) is None
 
-    naming = Device(site.roster, HomeAssistantSettings(names=True), "facegate", "0123456789")
+    naming = DoorDevice(site.roster, HomeAssistantSettings(names=True), "facegate", "0123456789")
     assert json.loads(naming.event(event).payload)["person"] == "Alice"
 
 
 def test_only_a_fresh_unlock_from_this_connection_is_obeyed_and_only_once(site):
-    device = Device(site.roster, HomeAssistantSettings(unlock=True), "facegate", "0123456789")
+    device = DoorDevice(site.roster, HomeAssistantSettings(unlock=True), "facegate", "0123456789")
     lock = json.loads(device.retained(QUIET, None)[0].payload)["components"]["unlock"]
     assert device.topics == {lock["command_topic"]}
     template = lock["command_template"].replace("now().timestamp()", "at")

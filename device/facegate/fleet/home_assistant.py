@@ -62,7 +62,7 @@ _SENSORS = {
 }
 
 
-class Device:
+class DoorDevice:
     """The messages about one door. They are in the clear, so they name nobody unless told to."""
 
     def __init__(
@@ -186,7 +186,7 @@ class StatusPublisher:
     It has a thread of its own, so that a sync delays no alarm. The fleet service sets `hub`.
     """
 
-    def __init__(self, state: Path, device: Device | None) -> None:
+    def __init__(self, state: Path, device: DoorDevice | None) -> None:
         self._commands = ThreadPoolExecutor(1, "home-assistant")
         self._session: MqttSession | None = None
         self.hub: bool | None = None

@@ -19,7 +19,7 @@ from facegate.fleet.config import FleetConfig
 from facegate.fleet.door import bundle_sync
 from facegate.fleet.door.commands import CommandReceiver, Doctor
 from facegate.fleet.door.sync import DoorSync
-from facegate.fleet.home_assistant import Device, StatusPublisher
+from facegate.fleet.home_assistant import DoorDevice, StatusPublisher
 from facegate.fleet.hub.commands import CommandSender
 from facegate.fleet.hub.status import ServiceLock
 from facegate.fleet.hub.sync import Hub
@@ -61,7 +61,7 @@ class FleetService:
         self._inbox: queue.Queue[MqttSession | Publication | None] = queue.Queue(_INBOX)
         self._stopping = False
         machine, shown = stored.machine_id(roster.vault), config.home_assistant
-        device = Device(roster, shown, config.broker.prefix, machine) if shown else None
+        device = DoorDevice(roster, shown, config.broker.prefix, machine) if shown else None
         self._device_topics = device.topics if device else set()
         self._publisher = StatusPublisher(roster.vault.state, device)
         self._broker = Broker(config.broker, machine, device.will if device else None, self._post)

@@ -10,9 +10,9 @@ from facegate import site_time
 from facegate.files import write_atomic
 from facegate.records import Roster, card_reads, pictures
 from facegate.records.faces import enrolment_requests
+from facegate.records.integrity import DamageScan
 from facegate.records.retention import CODE_DAYS, DAY
 from facegate.vault import LogFilter, VaultError
-from facegate.vault.damage import DamageScan
 
 KEPT_DAYS = 30  # For which the log can still name a visitor after the visit.
 _FILE = "retention.json"

@@ -12,9 +12,8 @@ from facegate.errors import FacegateError
 from facegate.hardware.clock import Clock
 from facegate.records.door.trial_store import TrialStore
 from facegate.records.expiry import expire, retention_time
-from facegate.records.integrity import log_problem, records_problem
+from facegate.records.integrity import DamageScan, log_problem, records_problem
 from facegate.records.roster import Roster
-from facegate.vault.damage import DamageScan
 
 _CLOCK_SECONDS = 1.0
 _DISK_SECONDS = 5.0

@@ -19,13 +19,13 @@ from facegate.operations.roles import OWNER
 from facegate.records.backups import LAST_BACKUP, LastBackup
 from facegate.records.door import bundle_needs
 from facegate.records.faces.bundle_store import BUNDLE_FILE
+from facegate.records.integrity import Damage
 from facegate.records.pictures import PICTURES
 from facegate.records.roster import Roster
 from facegate.records.store import TEMPLATES
 from facegate.vault import Lockout, Vault, VaultError, folder
 from facegate.vault.archive import ArchiveKind, PublicKey, read_archive, write_archive
 from facegate.vault.audit_log import Ends, Link
-from facegate.vault.damage import Damage
 from facegate.vault.migrations import FIRST_FORMAT, latest_format
 from facegate.vault.records import DAMAGED, Contents
 from facegate.vault.vault import PEOPLE_FILE

@@ -14,11 +14,10 @@ from facegate.operations.operation import operation
 from facegate.operations.roles import OWNER
 from facegate.records import Roster
 from facegate.records.door.door_store import CLEARED, DoorStore
-from facegate.records.integrity import sum_up
+from facegate.records.integrity import LOCKOUT, Damage, DamageScan, sum_up
 from facegate.records.replica import SUSPENDED
 from facegate.records.revocations import Revocation
 from facegate.vault import TamperError
-from facegate.vault.damage import LOCKOUT, Damage, DamageScan
 from facegate.vault.records import Contents
 from facegate.vault.sealing import REPAIR
 
