@@ -1,10 +1,11 @@
-"""What the parts of the policy share: the time, the alarms, and the actions asked for so far."""
+"""What the parts of the policy share: the rules, the time, the alarms and the actions so far."""
 
 import math
 from datetime import datetime
 
 from facegate.access.messages import Action, Audit, ClockReading, Fault
 from facegate.access.reasons import Alarm
+from facegate.access.rules import Rules
 from facegate.errors import FacegateError
 
 _JUMP = 300.0  # Seconds: NTP corrects a drifting clock by far less.
@@ -13,12 +14,13 @@ _SET_CLOCK = "connect to NTP, fit a battery clock, or run `facegate door trust-c
 
 
 class PolicyContext:
-    """The time, alarms and actions that the parts of the policy share.
+    """The rules, time, alarms and actions that the parts of the policy share.
 
     `now` is monotonic and runs every timer. The wall clock only says who may enter.
     """
 
-    def __init__(self, now: float, lockdown: bool) -> None:
+    def __init__(self, rules: Rules, now: float, lockdown: bool) -> None:
+        self.rules = rules
         self.now = now
         self.lockdown = lockdown
         self.holding = False  # Whether the door is being held unlocked.
@@ -68,10 +70,10 @@ class PolicyContext:
         self.alarms[alarm] = text
 
     def read_clock(self, reading: ClockReading) -> None:
-        """A clock that goes back could revive an expired card, so it is not trusted.
+        """Take a reading of the clock, and decide whether to trust it.
 
-        It is again once it has caught up, or an administrator sets it, or if it has only undone a
-        leap forward.
+        One that goes back could revive an expired card. It is trusted again once it has caught up,
+        or an administrator sets it, or if it has only undone a leap forward.
         """
         if self.clock_trusted:
             self._latest_trusted = self.time

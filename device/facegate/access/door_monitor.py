@@ -5,7 +5,6 @@ import math
 from facegate.access.context import PolicyContext
 from facegate.access.messages import Audit, PulseRelay, Relock, Switch
 from facegate.access.reasons import Alarm
-from facegate.access.rules import Rules
 
 # Every unlock is a pulse that ends by itself, so a fire or a hold-open keeps renewing one.
 FIRE_PULSE = 10.0
@@ -21,12 +20,14 @@ _FIRE = "the fire input is active", "if there is no fire, check its wiring"
 
 
 class DoorMonitor:
-    """A fire releases a fail-safe lock, which would otherwise bar the way out. A fail-secure one
-    stays latched, as a fire door must: its handle is the way out."""
+    """Decides when the lock is open, and raises the alarms of the door's switches.
 
-    def __init__(self, rules: Rules, context: PolicyContext, fail_safe: bool) -> None:
+    A fire releases a fail-safe lock, which would otherwise bar the way out. A fail-secure one
+    stays latched, as a fire door must: its handle is the way out.
+    """
+
+    def __init__(self, context: PolicyContext, fail_safe: bool) -> None:
         self._fail_safe = fail_safe
-        self._rules = rules
         self._context = context
         self.open: bool | None = None  # None until a contact has reported.
         self.unlocked = False
@@ -106,10 +107,10 @@ class DoorMonitor:
                 self._context.do(Audit("doorbell"))
         elif switch.active:
             self._forced_from = math.inf
-            self._leaving_until = self._context.now + self._rules.unlock_seconds
+            self._leaving_until = self._context.now + self._context.rules.unlock_seconds
             self._context.last_exit = self._context.now
             self._context.do(Audit("exit"))
-            self.unlock(self._rules.unlock_seconds)
+            self.unlock(self._context.rules.unlock_seconds)
 
     @property
     def _fire(self) -> bool:
@@ -142,7 +143,7 @@ class DoorMonitor:
         if is_open:
             if context.now > self._relock + _LATCHING:
                 context.last_exit = context.now
-                if self._rules.forced_open_alarm:
+                if self._context.rules.forced_open_alarm:
                     self._forced_from = context.now + _EXIT_LAG
             return
         context.alarm(Alarm.FORCED_OPEN, None)
@@ -158,7 +159,7 @@ class DoorMonitor:
         """The held-open time runs from the end of the unlock, so a longer unlock lengthens it."""
         start = max(self._context.now, self._relock)
         timed = self.open and not self._fire and not self._context.holding
-        self._held_from = start + self._rules.held_open_seconds if timed else math.inf
+        self._held_from = start + self._context.rules.held_open_seconds if timed else math.inf
 
     def _lock(self) -> None:
         self.unlocked = False

@@ -19,7 +19,6 @@ from facegate.access.context import PolicyContext
 from facegate.access.lockout import Lockouts
 from facegate.access.prompts import AGREE, ENTER_CODE, LOOK, WAIT
 from facegate.access.reasons import FAILURES, Alarm, Denial, EnrolmentOutcome
-from facegate.access.rules import Rules
 
 GATHER_SECONDS = 45.0
 SUBMIT_SECONDS = 60.0  # A small Pi loads the networks to check a face against everyone's.
@@ -59,10 +58,9 @@ class _OpenEnrolment:
 
 
 class Enrolments:
-    """At most one is under way, and never beside an attempt: `Transactions` sees to that."""
+    """Runs one enrolment at a time. `Transactions` sees that none runs beside an attempt."""
 
-    def __init__(self, rules: Rules, context: PolicyContext, lockouts: Lockouts) -> None:
-        self._rules = rules
+    def __init__(self, context: PolicyContext, lockouts: Lockouts) -> None:
         self._context = context
         self._lockouts = lockouts
         self._current: _OpenEnrolment | None = None
@@ -269,7 +267,7 @@ class Enrolments:
 
     def _situation(self, cardholder: Cardholder) -> decision.Situation:
         return decision.Situation(
-            mode=self._rules.mode,
+            mode=self._context.rules.mode,
             local_time=self._context.local_time,
             lockdown=self._context.lockdown,
             locked_out=self._lockouts.wait(cardholder.id) > 0,

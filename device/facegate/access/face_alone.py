@@ -5,7 +5,7 @@ import math
 from facegate.access.context import PolicyContext
 from facegate.access.messages import FaceInView
 from facegate.access.reasons import Alarm
-from facegate.access.rules import Mode, Rules
+from facegate.access.rules import Mode
 
 TRIES_PER_FACE = 2  # So that one stranger who lingers does not start the pause.
 
@@ -16,8 +16,7 @@ _RETURN = 60.0  # Seconds after which someone who walks up again has left, even 
 class FaceAlone:
     """Who has stopped at the camera, and who has been let in since its view was last empty."""
 
-    def __init__(self, rules: Rules, context: PolicyContext) -> None:
-        self._rules = rules
+    def __init__(self, context: PolicyContext) -> None:
         self._context = context
         self._face = FaceInView(None)
         self._track: int | None = None  # The last to have stopped.
@@ -41,9 +40,9 @@ class FaceAlone:
         context, face = self._context, self._face
         if context.lockdown or context.holding or Alarm.CAMERA in context.alarms:
             return False
-        leaving = self._since < context.last_exit + self._rules.unlock_seconds + _LEAVING
+        leaving = self._since < context.last_exit + context.rules.unlock_seconds + _LEAVING
         asks = face.track is not None and self.tries > 0 and (face.walked_up or not leaving)
-        return self._rules.mode is Mode.FACE and asks
+        return context.rules.mode is Mode.FACE and asks
 
     def note_entry(self, person: str) -> None:
         self._admitted[person], self.tries = self._context.now, 0

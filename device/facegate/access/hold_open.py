@@ -16,7 +16,6 @@ from facegate.access import messages as ev
 from facegate.access.context import PolicyContext
 from facegate.access.door_monitor import DoorMonitor
 from facegate.access.reasons import Alarm, Denial
-from facegate.access.rules import Rules
 from facegate.schedule import Schedule
 
 _DRIFT = 5.0  # Seconds by which two readings of a sound clock may disagree.
@@ -47,14 +46,8 @@ class HoldOpenPolicy:
     """Tells the `DoorMonitor` to hold. A door with no lock of its own is never held."""
 
     def __init__(
-        self,
-        rules: Rules,
-        context: PolicyContext,
-        door: DoorMonitor,
-        state: HoldState,
-        has_lock: bool,
+        self, context: PolicyContext, door: DoorMonitor, state: HoldState, has_lock: bool
     ) -> None:
-        self._rules = rules
         self._context = context
         self._door = door
         self._has_lock = has_lock
@@ -137,7 +130,7 @@ class HoldOpenPolicy:
         self.state = HoldState(command, came, ended, state.actor if command else None)
 
     def _cause(self) -> HoldCause | None:
-        state, rules = self.state, self._rules
+        state, rules = self.state, self._context.rules
         if state.command:
             return HoldCause.COMMAND
         opened = self._hours and self._hours.open_since(_wall_clock(self._context.time))

@@ -7,6 +7,8 @@ _MAX_DIGITS = 32
 
 
 class Keypad:
+    """The digits that have been typed so far."""
+
     def __init__(self) -> None:
         self._digits = ""
         self._pressed = -math.inf

@@ -10,7 +10,6 @@ from collections.abc import Iterable
 
 from facegate.access.context import PolicyContext
 from facegate.access.messages import Audit, SaveFailures
-from facegate.access.rules import Rules
 
 MAX_FAILURES = 50  # NIST's overall limit. Only an administrator lifts it.
 MAX_WAIT_SECONDS = 3600.0
@@ -20,10 +19,7 @@ _FORGET_AFTER = 600.0
 class Lockouts:
     """Consecutive failures for each person. Each past the limit doubles the wait."""
 
-    def __init__(
-        self, rules: Rules, context: PolicyContext, saved: Iterable[SaveFailures] | None
-    ) -> None:
-        self._rules = rules
+    def __init__(self, context: PolicyContext, saved: Iterable[SaveFailures] | None) -> None:
         self._context = context
         self._failures: dict[str, tuple[int, float]] = {}  # The count, and when the last was.
         self.counting = saved is not None
@@ -39,9 +35,10 @@ class Lockouts:
         count, last = self._failures.get(person, (0, 0.0))
         if count >= MAX_FAILURES:
             return math.inf
-        if count < self._rules.lockout_after:
+        rules = self._context.rules
+        if count < rules.lockout_after:
             return 0.0
-        wait = self._rules.lockout_seconds * 2.0 ** (count - self._rules.lockout_after)
+        wait = rules.lockout_seconds * 2.0 ** (count - rules.lockout_after)
         return max(last + min(wait, MAX_WAIT_SECONDS) - self._context.now, 0.0)
 
     def waits(self) -> dict[str, float]:

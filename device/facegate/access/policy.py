@@ -51,19 +51,18 @@ class Policy:
         has_lock: bool = True,
         hold: HoldState | None = None,
     ) -> None:
-        self._rules = rules
-        self.context = PolicyContext(now, lockdown)
+        self.context = PolicyContext(rules, now, lockdown)
         self.context.read_clock(clock)
         self.lockdowns: tuple[str, ...] = (secrets.token_hex(8),) * lockdown  # IDs, while in force.
-        self.door = DoorMonitor(rules, self.context, fail_safe)
+        self.door = DoorMonitor(self.context, fail_safe)
         self.hold = HoldOpenPolicy(
-            rules, self.context, self.door, hold or HoldState(), has_lock and not has_panel
+            self.context, self.door, hold or HoldState(), has_lock and not has_panel
         )
-        self.lockouts = Lockouts(rules, self.context, failures)
+        self.lockouts = Lockouts(self.context, failures)
         self._handovers = Handovers(self.context)
         self._member_expected = -math.inf  # The end of an unlock for a member's face alone.
         self.transactions = Transactions(
-            rules, self.context, self.lockouts, self._admit, self._handovers if has_panel else None
+            self.context, self.lockouts, self._admit, self._handovers if has_panel else None
         )
 
     @property
@@ -127,7 +126,7 @@ class Policy:
                 context.do(ev.Audit("denied", reason=Denial.LOCKDOWN, actor=event.actor))
             case commands.Unlock():
                 context.do(ev.Audit("unlocked", actor=event.actor))
-                self.door.unlock(self._rules.unlock_seconds)
+                self.door.unlock(context.rules.unlock_seconds)
             case commands.Enrol():
                 self.transactions.handle(event)
             case commands.StopEnrol():
@@ -144,8 +143,8 @@ class Policy:
             self.door.secure()
 
     def _admit(self, cardholder: Cardholder, claimed: bool) -> None:
-        """A face that was only seen starts no opening hours, unless the door then opens."""
-        rules = self._rules
+        """Unlock for someone. A face alone starts opening hours only if the door then opens."""
+        rules = self.context.rules
         longer = rules.long_unlock_seconds if cardholder.long_unlock else 0.0
         self.door.unlock(seconds := max(rules.unlock_seconds, longer))
         if cardholder.visit is None and claimed:

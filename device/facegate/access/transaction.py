@@ -27,7 +27,7 @@ from facegate.access.keypad import Keypad
 from facegate.access.lockout import Lockouts, Throttle
 from facegate.access.prompts import ENTER_PIN, LOOK, TURN_SECONDS, TURNS
 from facegate.access.reasons import FAILURES, Alarm, Denial
-from facegate.access.rules import CODE_DIGITS, LONG_CODE_DIGITS, Mode, Rules
+from facegate.access.rules import CODE_DIGITS, LONG_CODE_DIGITS, Mode
 from facegate.errors import Refusal
 
 ANSWER_TIMEOUT = 5.0  # Seconds to wait for the records or the camera, beyond their own limits.
@@ -98,25 +98,23 @@ class Transactions:
 
     def __init__(
         self,
-        rules: Rules,
         context: PolicyContext,
         lockouts: Lockouts,
         admit: Callable[[Cardholder, bool], None],
         handovers: Handovers | None = None,
     ) -> None:
-        self._rules = rules
         self._context = context
         self._lockouts = lockouts
         self._admit = admit
         self._handovers = handovers
-        self.enrolments = Enrolments(rules, context, lockouts)
+        self.enrolments = Enrolments(context, lockouts)
         self._numbers = count(1)
         self._attempt: _Transaction | None = None
         self.card_awaited = False
         self._keypad = Keypad()
-        self._pins = Throttle(rules.lockout_after, PIN_PAUSE)
-        self._faces = Throttle(rules.lockout_after, FACE_PAUSE)
-        self._face_alone = FaceAlone(rules, context)
+        self._pins = Throttle(context.rules.lockout_after, PIN_PAUSE)
+        self._faces = Throttle(context.rules.lockout_after, FACE_PAUSE)
+        self._face_alone = FaceAlone(context)
 
     @property
     def prompt(self) -> str | None:
@@ -184,7 +182,8 @@ class Transactions:
             self._context.do(ev.StopCapture(attempt.number))
             # Walking away from an unwelcome order of turns must cost as much as failing it.
             # Turns asked for in doubt are limited by the recognition process's own history.
-            if attempt.challenged and self._rules.challenge and reason is Denial.INTERRUPTED:
+            by_rule = attempt.challenged and self._context.rules.challenge
+            if by_rule and reason is Denial.INTERRUPTED:
                 reason = Denial.CHALLENGE_FAILED
         self._decide(attempt, reason)
 
@@ -240,7 +239,7 @@ class Transactions:
 
     def _takes_alone(self, pin: str) -> bool:
         """Whether these digits may begin an attempt, with no card before them."""
-        rules = self._rules
+        rules = self._context.rules
         code = len(pin) == LONG_CODE_DIGITS or (rules.courier_codes and len(pin) == CODE_DIGITS)
         return code or rules.mode is Mode.PIN_FACE
 
@@ -257,9 +256,8 @@ class Transactions:
 
     def _capture(self, attempt: _Transaction, person: str | None) -> None:
         seconds = attempt.check.seconds if attempt.check else None
-        self._enter(
-            attempt, _Stage.CAPTURING, (seconds or self._rules.face_seconds) + ANSWER_TIMEOUT
-        )
+        limit = seconds or self._context.rules.face_seconds
+        self._enter(attempt, _Stage.CAPTURING, limit + ANSWER_TIMEOUT)
         self._context.do(ev.StartCapture(attempt.number, person, attempt.since, seconds))
         self._prompt(attempt, LOOK)
 
@@ -343,14 +341,14 @@ class Transactions:
         elif attempt.pin:  # It was typed while the card was being looked up.
             self._look_up(attempt)
         else:
-            self._enter(attempt, _Stage.PIN, self._rules.pin_seconds)
+            self._enter(attempt, _Stage.PIN, self._context.rules.pin_seconds)
             self._prompt(attempt, ENTER_PIN)
 
     def _claims(self, attempt: _Transaction, cardholder: Cardholder) -> bool:
         """Whether digits alone may stand for this person. Trying codes must not reveal a PIN."""
         if attempt.long_code:
             return self.enrolments.invited(cardholder)
-        return cardholder.courier or self._rules.mode is Mode.PIN_FACE
+        return cardholder.courier or self._context.rules.mode is Mode.PIN_FACE
 
     def _hand_to_enrolment(self, attempt: _Transaction, cardholder: Cardholder) -> None:
         if reason := self.enrolments.barrier(cardholder):
@@ -383,12 +381,12 @@ class Transactions:
 
     def _situation(self, attempt: _Transaction, cardholder: Cardholder) -> decision.Situation:
         return decision.Situation(
-            mode=self._rules.mode,
+            mode=self._context.rules.mode,
             local_time=self._context.local_time,
             lockdown=self._context.lockdown,
             locked_out=self._lockouts.wait(cardholder.id) > 0,
             camera_fault=Alarm.CAMERA in self._context.alarms,
-            courier_codes=self._rules.courier_codes,
+            courier_codes=self._context.rules.courier_codes,
             check=attempt.check is not None,
         )
 

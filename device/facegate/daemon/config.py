@@ -2,7 +2,7 @@
 
 import socket
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
@@ -49,7 +49,7 @@ class FaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 
 class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """In "shadow" the door records as in "record", but drives no relay and vouches for nobody."""
+    """The `[trial]` table. "shadow" records too, but drives no relay and vouches for nobody."""
 
     mode: Literal["record", "shadow"] | None = None
     feature_days: Annotated[float, Meta(gt=0, le=365)] = 30
@@ -63,25 +63,8 @@ class HubSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     camera: bool = False
 
 
-class Authority(NamedTuple):
-    """What a door's decisions may bring about. Only this module knows that shadow mode has none."""
-
-    drives_relay: bool = True
-    locks_out: bool = True
-    check_refusal: tuple[str, str] | None = None  # Why no application's check is answered.
-    log_flag: str | None = None  # Set on each decision in the audit log.
-
-
-_SHADOW = Authority(
-    drives_relay=False,
-    locks_out=False,
-    check_refusal=("the door is in shadow mode, which vouches for nobody", "end the trial"),
-    log_flag="shadow",
-)
-
-
 class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """With no relay and no readers, as by default, the door is a kiosk."""
+    """All of door.toml. With no relay and no readers, as by default, the door is a kiosk."""
 
     name: Annotated[str, Meta(min_length=1, max_length=100)] = field(
         default_factory=socket.gethostname
@@ -107,8 +90,9 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.trial.mode == "shadow"
 
     @property
-    def authority(self) -> Authority:
-        return _SHADOW if self.shadow else Authority(drives_relay=self.panel is None)
+    def may_unlock(self) -> bool:
+        """Whether the lock is ours to drive. In shadow, or in front of a panel, it is not."""
+        return not self.shadow and self.panel is None
 
     def face_settings(self, bundle: "Bundle") -> FaceSettings:
         """[face] as written or, in shadow, lowered to what this bundle can do."""
@@ -129,7 +113,7 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return None if self.shadow else BundleNeeds(face.liveness, face.rate or DEFAULT_RATE, alone)
 
     def in_trial(self, mode: Literal["record", "shadow"] | None) -> "DoorConfig":
-        """In shadow there is no relay or panel, and with no reader the door goes by face alone."""
+        """These settings in a trial. Shadow has no relay or panel, and needs no reader."""
         config = replace(self, trial=replace(self.trial, mode=mode))
         if not config.shadow:
             return config
@@ -139,7 +123,7 @@ class DoorConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def load_config(path: Path | None = None) -> DoorConfig:
-    """Without a path: the installed door's file if there is one, else the defaults."""
+    """Read a door.toml: by default the installed door's, or else the default settings."""
     if path is None:
         if not INSTALLED_CONFIG.exists():
             return DoorConfig()

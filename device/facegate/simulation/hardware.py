@@ -16,6 +16,6 @@ from facegate.hardware.simulated import (
 
 def simulated_parts(config: DoorConfig, sink: Sink, stack: ExitStack) -> Hardware:
     """A relay or a panel, a reader and a speaker, for a machine that has none."""
-    relay = SimulatedRelay(time.monotonic) if config.authority.drives_relay else None
+    relay = SimulatedRelay(time.monotonic) if config.may_unlock else None
     reader, speaker = SimulatedReader(time.monotonic, sink), SimulatedSpeaker(time.monotonic)
     return Hardware(relay, [reader], (), speaker, SimulatedPanel(sink) if config.panel else None)

@@ -75,7 +75,7 @@ class _ScenarioRoster(Roster):
 
 
 class Simulation:
-    """It starts from the people, lockouts and lockdown that the state folder has now."""
+    """One run of a scenario, from the people, lockouts and lockdown in the state folder now."""
 
     def __init__(self, roster: Roster, config: DoorConfig, scenario: Scenario) -> None:
         config.check(roster.bundles.current())
@@ -107,7 +107,7 @@ class Simulation:
         self._last_frame = -math.inf
 
         ports = Ports(
-            SimulatedRelay(monotonic) if config.authority.drives_relay else None,
+            SimulatedRelay(monotonic) if config.may_unlock else None,
             [self._reader],
             look_up=lambda request: post(look_up(scenario_roster, request)),
             send_to_vision=lambda order: self._recogniser.handle(order, monotonic()),

@@ -43,7 +43,7 @@ _FAULTS = {Denial.CAMERA_FAULT, Denial.BUNDLE_REFUSED, Denial.STORAGE_FAULT, Den
 
 
 class Annunciator:
-    """The light shows the policy's state, except while an outcome is held for its own time."""
+    """Drives the lights and speaker. They follow the policy, except while an outcome is shown."""
 
     def __init__(
         self, policy: Policy, lights: Sequence[Feedback], speaker: Speaker | None, has_relay: bool

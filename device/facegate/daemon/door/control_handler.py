@@ -2,24 +2,24 @@
 
 import math
 import time
-from collections.abc import Callable
 from itertools import count
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.prompts import guidance
 from facegate.access.reasons import FAILURES, Alarm, Denial, explain
-from facegate.daemon.config import Authority
-from facegate.daemon.door.controller import Notification, read_clock
+from facegate.daemon.door.controller import read_clock
+from facegate.daemon.door.hold_keeper import HoldKeeper
 from facegate.daemon.ipc import control_messages as m
-from facegate.daemon.ipc.broadcast import Broadcast
 from facegate.daemon.ipc.framing import DoorError, expired
 from facegate.daemon.ipc.server import Replies
 from facegate.errors import FacegateError
-from facegate.hardware.clock import Clock
 from facegate.hardware.events import CardRead
 from facegate.records.door.door_store import CLEARED, DoorStore
+
+if TYPE_CHECKING:
+    from facegate.daemon.door.process import DoorProcess
 
 _QUICK_BEAT = 0.1  # So that a check which its caller has left ends at once.
 _NOT_SAVED = commands.Unlock | commands.Enrol | commands.StopEnrol | commands.TrustClock
@@ -29,30 +29,13 @@ _CAUSES: dict[str | None, str] = {
 }
 
 
-class Submit(Protocol):
-    def __call__(self, incoming: ev.Input, expires: float = ...) -> None: ...
-
-
 class ControlHandler:
-    """Answers requests on the door's control socket."""
+    """Answers requests on a running door's control socket."""
 
-    def __init__(
-        self,
-        store: DoorStore,
-        authority: Authority,
-        clock: Clock,
-        news: Broadcast[Notification],
-        submit: Submit,
-        status: Callable[[], m.Status],
-        save_hold: Callable[[], None],
-    ) -> None:
+    def __init__(self, door: "DoorProcess", store: DoorStore, holds: HoldKeeper) -> None:
+        self._door = door
         self._store = store
-        self._authority = authority
-        self._clock = clock
-        self._news = news
-        self._submit = submit
-        self._status = status
-        self._save_hold = save_hold
+        self._holds = holds
         self._tickets = count(1)
 
     def handle(self, request: m.DoorRequest) -> Replies:
@@ -64,7 +47,7 @@ class ControlHandler:
             case m.CheckPerson():
                 yield from self._check(request)
             case commands.GetStatus():
-                yield self._status()
+                yield self._door.status()
             case m.Order(command, expires):
                 self._carry_out(command, expires)
                 try:
@@ -72,7 +55,7 @@ class ControlHandler:
                 finally:  # Even if the caller has gone.
                     if not isinstance(command, _NOT_SAVED):
                         self._save(command)
-                status = self._status()
+                status = self._door.status()
                 if refusal := _refusal(command, status):
                     raise DoorError(*refusal)
                 yield status
@@ -81,16 +64,16 @@ class ControlHandler:
         if isinstance(command, commands.TrustClock):
             if time.monotonic() > expires:
                 raise expired()
-            self._clock.set(time.time() if command.now is None else command.now)
-            self._submit(read_clock(self._clock, command.actor))
+            self._door.clock.set(time.time() if command.now is None else command.now)
+            self._door.submit(read_clock(self._door.clock, command.actor))
             return
-        if command.opens and not self._status().has_relay:
+        if command.opens and not self._door.status().has_relay:
             raise DoorError("this door has no relay", "add [relay] to its door.toml")
-        self._submit(command, expires)
+        self._door.submit(command, expires)
         if isinstance(command, commands.HoldOpen) and (
-            fault := self._status().faults.get(Alarm.RELAY)
+            fault := self._door.status().faults.get(Alarm.RELAY)
         ):
-            self._submit(commands.Lock())  # What is reported as failed must not open later.
+            self._door.submit(commands.Lock())  # What is reported as failed must not open later.
             self._save(command)
             raise DoorError(*fault)
 
@@ -99,42 +82,44 @@ class ControlHandler:
             if isinstance(command, commands.ClearLockout):
                 self._store.save_lockouts({command.person: CLEARED})
             else:
-                self._save_hold()
+                self._holds.save()
         except FacegateError as error:
             cause = f"that is done, but a restart would undo it: {error.cause}"
             raise DoorError(cause, error.remedy) from None
 
     def _follow(self) -> Replies:
-        with self._news.listen(1.0) as news:
+        with self._door.news.listen(1.0) as news:
             yield m.Beat()
             for item in news:
                 if item is None or isinstance(item, m.Event):
                     yield item or m.Beat()
 
     def _read_card(self, seconds: float) -> Replies:
-        if not self._status().has_reader:
+        if not self._door.status().has_reader:
             raise DoorError("this door has no reader", "type the number, or add one to door.toml")
         deadline = time.monotonic() + seconds
-        with self._news.listen(0.25) as news:
-            self._submit(ev.AwaitCard(True))
+        with self._door.news.listen(0.25) as news:
+            self._door.submit(ev.AwaitCard(True))
             try:
                 for item in news:
                     if isinstance(item, CardRead):
                         yield m.CardNumber(item.card)
                         return
                     if time.monotonic() >= deadline:
-                        problem = self._status().alarms.get(Alarm.READER, "hold it to the reader")
+                        alarms = self._door.status().alarms
+                        problem = alarms.get(Alarm.READER, "hold it to the reader")
                         raise DoorError(f"no card was presented in {seconds:g} seconds", problem)
                     yield m.Beat()
             finally:
-                self._submit(ev.AwaitCard(False))
+                self._door.submit(ev.AwaitCard(False))
 
     def _check(self, request: m.CheckPerson) -> Replies:
-        if self._authority.check_refusal and not request.staged:
-            raise DoorError(*self._authority.check_refusal)
+        if self._door.config.shadow and not request.staged:
+            raise DoorError("the door is in shadow mode, which vouches for nobody", "end the trial")
         ticket = next(self._tickets)
-        with self._news.listen(_QUICK_BEAT) as news:
-            self._submit(ev.VerifyRequest(ticket, request.person, request.actor, request.seconds))
+        check = ev.VerifyRequest(ticket, request.person, request.actor, request.seconds)
+        with self._door.news.listen(_QUICK_BEAT) as news:
+            self._door.submit(check)
             try:
                 for item in news:
                     if isinstance(item, ev.Decided) and item.ticket == ticket:
@@ -145,14 +130,14 @@ class ControlHandler:
                     elif item is None:
                         yield m.Beat()
             except GeneratorExit:
-                self._submit(ev.CancelVerify(ticket))
+                self._door.submit(ev.CancelVerify(ticket))
                 raise
 
     def _outcome(self, decided: ev.Decided) -> m.Outcome:
         if (reason := decided.reason) is None:
             return m.Outcome(True, True, None, "verified")
         message = explain(reason)
-        if cause := self._status().alarms.get(_CAUSES.get(reason, "")):
+        if cause := self._door.status().alarms.get(_CAUSES.get(reason, "")):
             message = cause
         retry_after = decided.wait if 0 < decided.wait < math.inf else None
         return m.Outcome(False, reason in FAILURES, reason, message, retry_after)

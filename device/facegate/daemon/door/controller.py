@@ -59,7 +59,7 @@ class Controller:
             config.rules,
             now,
             clock,
-            failures=saved.failures if config.authority.locks_out else None,
+            failures=None if config.shadow else saved.failures,
             lockdown=saved.lockdown,
             fail_safe=config.relay is not None and config.relay.lock == "fail-safe",
             has_panel=ports.panel is not None,
@@ -67,7 +67,7 @@ class Controller:
             hold=saved.hold,
         )
         self._ports = ports
-        self._log_flag = config.authority.log_flag
+        self._shadow = config.shadow
         self._relay_on = False
         self._annunciator = Annunciator(
             self.policy, ports.lights, ports.speaker, has_relay=ports.relay is not None
@@ -97,8 +97,8 @@ class Controller:
 
     def record(self, record: ev.Audit, *, logged: bool = True) -> None:
         time, detail = self.policy.context.time, record.detail
-        if self._log_flag and record.event in ("granted", "denied", "verified"):
-            detail = {**detail, self._log_flag: True}
+        if self._shadow and record.event in ("granted", "denied", "verified"):
+            detail = {**detail, "shadow": True}
         event = Event(time, record.event, record.person, record.reason, record.actor, detail)
         if logged:
             self._ports.persist(event)

@@ -40,7 +40,7 @@ class HoldKeeper:
                 self._post(command)
 
     def save(self) -> None:
-        """Whichever thread saves last saves what is in force."""
+        """Save the hold and the lockdown. Whichever thread saves last saves what is in force."""
         with self._saving:
             hold, lockdown = self._policy.hold.state, self._policy.context.lockdown
             self._store.save_lockdown(lockdown)

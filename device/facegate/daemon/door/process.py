@@ -82,7 +82,7 @@ class _Submission(NamedTuple):
 
 
 class DoorProcess:
-    """Enter it to open everything, then `run` until someone calls `stop`. It ends locked."""
+    """A running door. Enter it to open everything, then `run` until `stop`. It ends locked."""
 
     def __init__(
         self,
@@ -95,13 +95,13 @@ class DoorProcess:
         self.news: Broadcast[Notification] = Broadcast(backlog=1000)
         self._state = state
         self._open_parts = parts
-        self._clock = clock or SystemClock(state)
+        self.clock = clock or SystemClock(state)
         self._notifier = Notifier()
         self._queue: queue.SimpleQueue[Incoming | _Submission | None] = queue.SimpleQueue()
         self.post: Callable[[Incoming], None] = self._queue.put
 
     def __enter__(self) -> Self:
-        config, clock, post = self.config, self._clock, self.post
+        config, clock, post = self.config, self.clock, self.post
         with ExitStack() as stack:
             roster = stack.enter_context(Roster.open(self._state))
             stack.enter_context(_exclusive(self._state))
@@ -147,9 +147,7 @@ class DoorProcess:
             stack.callback(keeper.save_changes)
             for work in keeper.read, keeper.save_changes:
                 stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, work)))
-            control = ControlHandler(
-                store, config.authority, clock, self.news, self.submit, self.status, keeper.save
-            )
+            control = ControlHandler(self, store, keeper)
             server = Server(self._state / framing.DOOR_SOCKET, DoorRequest, control.handle)
             stack.callback(server.close)
             self._stack = stack.pop_all()
@@ -159,7 +157,7 @@ class DoorProcess:
         self._stack.close()
 
     def run(self) -> None:
-        controller, monotonic = self._controller, self._clock.monotonic
+        controller, monotonic = self._controller, self.clock.monotonic
         controller.record(Audit("started", detail=self._summary()))
         self._notifier.ready()
         beat = monotonic()
@@ -192,9 +190,9 @@ class DoorProcess:
             raise framing.expired()
 
     def status(self) -> Status:
-        """Read from outside the door's thread, so that asking costs the door nothing."""
+        """The door's state, read from outside its thread so that asking costs it nothing."""
         policy, health = self._controller.policy, self.vision.health
-        elapsed = self._clock.monotonic() - policy.context.now
+        elapsed = self.clock.monotonic() - policy.context.now
         return Status(
             name=self.config.name,
             version=VERSION,
@@ -205,7 +203,7 @@ class DoorProcess:
             alarms={str(alarm): text for alarm, text in policy.context.alarms.copy().items()},
             clock_trusted=policy.context.clock_trusted,
             time=policy.context.time + elapsed,
-            uptime=self._clock.monotonic() - self._started,
+            uptime=self.clock.monotonic() - self._started,
             camera_ok=health.fps > 0,
             fps=round(health.fps, 1),
             bundle=health.bundle,
@@ -234,12 +232,12 @@ class DoorProcess:
         try:
             item = self._queue.get(timeout=max(timeout, 0))
         except queue.Empty:
-            self._controller.step(self._clock.monotonic())
+            self._controller.step(self.clock.monotonic())
             return True
         if isinstance(item, _Submission):
             self._carry_out(item)
         elif item is not None:
-            self._controller.step(self._clock.monotonic(), item)
+            self._controller.step(self.clock.monotonic(), item)
         return item is not None
 
     def _carry_out(self, submission: _Submission) -> None:
@@ -247,7 +245,7 @@ class DoorProcess:
             done = False
             try:
                 if time.monotonic() <= submission.expires:
-                    self._controller.step(self._clock.monotonic(), submission.incoming)
+                    self._controller.step(self.clock.monotonic(), submission.incoming)
                     done = True
             finally:
                 submission.handled.set_result(done)

@@ -37,7 +37,7 @@ class Supervisor:
         self._thread.start()
 
     def send(self, order: Order) -> None:
-        """Never waits. With no process the order is dropped, and the policy's deadline denies."""
+        """Queue an order. With no process it is dropped, and the policy's deadline denies."""
         if orders := self._orders:
             orders.put(order)
 
@@ -98,7 +98,7 @@ class Supervisor:
             channel.shutdown(socket.SHUT_RDWR)
 
     def _reap(self) -> None:
-        """One that is stuck in the kernel still holds the camera, so no other could have it."""
+        """Kill the process and wait for it: one stuck in the kernel still holds the camera."""
         if self.process is None:
             return
         if self._closed.is_set():  # It leaves by itself, once its last writes are done.
@@ -114,15 +114,8 @@ class Supervisor:
 
 def _spawn(channel: socket.socket) -> subprocess.Popen[bytes]:
     # -P: no module in the current folder may stand in for one of ours.
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "facegate.daemon.recognition.process",
-        str(channel.fileno()),
-    ]
     return subprocess.Popen(
-        command,
+        [sys.executable, "-P", "-m", "facegate.daemon.recognition.process", str(channel.fileno())],
         stdin=subprocess.DEVNULL,
         pass_fds=[channel.fileno()],
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
