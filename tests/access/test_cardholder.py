@@ -4,7 +4,7 @@ from datetime import date, datetime
 import pytest
 
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.schedule import Schedule
 from tests.support.policy import MONDAY_NOON, Bench
 

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.access.reasons import Alarm
 from facegate.access.rules import Mode
 from facegate.access.transaction import PIN_PAUSE

@@ -6,8 +6,7 @@ from itertools import product
 import pytest
 
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
-from facegate.access.decision import Situation, best_case
+from facegate.access.decision import Cardholder, Situation, best_case
 from facegate.access.policy import Policy
 from facegate.access.rules import Mode, Rules
 

@@ -2,7 +2,7 @@ import pytest
 
 from facegate.access import commands
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.access.reasons import Alarm
 from tests.support.policy import Bench
 

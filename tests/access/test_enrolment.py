@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from facegate.access import commands
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder, Invited
+from facegate.access.decision import Cardholder, Invited
 from facegate.access.reasons import Alarm, EnrolmentOutcome
 from facegate.access.rules import Mode
 from tests.support.policy import MONDAY_NOON, Bench

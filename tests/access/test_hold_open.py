@@ -6,7 +6,7 @@ import pytest
 
 from facegate.access import commands
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.access.door_monitor import HOLD_PULSE
 from facegate.access.reasons import Alarm
 from facegate.access.rules import Mode

@@ -4,7 +4,7 @@ import pytest
 
 from facegate.access import commands
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.access.rules import Mode
 from facegate.errors import Refusal
 from tests.support.policy import MONDAY_NOON, Bench

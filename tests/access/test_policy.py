@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from facegate.access import commands
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.access.door_monitor import FIRE_PULSE, HOLD_PULSE
 from facegate.access.policy import Policy
 from facegate.access.reasons import FAILURES, Alarm

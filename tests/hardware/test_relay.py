@@ -4,10 +4,9 @@ import msgspec
 import pytest
 
 from facegate.hardware.errors import HardwareError
-from facegate.hardware.feedback import outputs
 from facegate.hardware.relay import KernelRelay
 from facegate.hardware.settings import RelaySettings
-from facegate.hardware.signals import Signal
+from facegate.hardware.signals import Signal, outputs
 from facegate.hardware.simulated import SimulatedClock, SimulatedRelay
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.access.policy import Policy
 from facegate.access.rules import Rules
 

@@ -14,8 +14,8 @@ from enum import Enum, auto
 
 from facegate.access import commands, decision
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
+from facegate.access.decision import Cardholder
 from facegate.access.lockout import Lockouts
 from facegate.access.prompts import AGREE, ENTER_CODE, LOOK, WAIT
 from facegate.access.reasons import FAILURES, Alarm, Denial, EnrolmentOutcome

@@ -7,8 +7,8 @@ from typing import Literal, Self
 
 from msgspec import Struct, field
 
-from facegate.access.cardholder import Cardholder
 from facegate.access.commands import Command, Enrol
+from facegate.access.decision import Cardholder
 from facegate.access.reasons import Alarm, EnrolmentOutcome
 from facegate.errors import FacegateError
 from facegate.schedule import Schedule

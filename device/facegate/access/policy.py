@@ -16,8 +16,8 @@ from collections.abc import Iterable
 
 from facegate.access import commands
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
+from facegate.access.decision import Cardholder
 from facegate.access.door_monitor import DoorMonitor
 from facegate.access.handover import Handovers
 from facegate.access.hold_open import HoldOpenPolicy, HoldState

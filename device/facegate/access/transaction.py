@@ -18,8 +18,8 @@ from itertools import count
 
 from facegate.access import commands, decision
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
 from facegate.access.context import PolicyContext
+from facegate.access.decision import Cardholder
 from facegate.access.enrolment import Enrolments
 from facegate.access.face_alone import FaceAlone
 from facegate.access.handover import Handovers

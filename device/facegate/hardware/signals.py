@@ -1,4 +1,4 @@
-"""The signals of the light and buzzer, and the pattern of flashes and beeps for each."""
+"""The signals of the light and buzzer: the pattern of each, and playing it on GPIO lines."""
 
 import time
 from collections.abc import Callable
@@ -6,8 +6,12 @@ from enum import StrEnum
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
+from facegate.hardware import gpio
 from facegate.hardware.events import PartKind, Sink
 from facegate.hardware.part_thread import PartThread
+from facegate.hardware.settings import FeedbackSettings
+
+_TICK = 0.05
 
 
 class Signal(StrEnum):
@@ -93,3 +97,42 @@ class SignalPlayer:
     def show(self, signal: Signal) -> None:
         if signal is not self.active.signal or PATTERNS[signal].lasts:
             self.active = ActiveSignal(signal, time.monotonic())
+
+
+def outputs(signal: Signal, elapsed: float) -> set[str]:
+    """Which of green, red and buzzer are on, `elapsed` seconds into a signal."""
+    pattern, tenths = PATTERNS[signal], int(elapsed * 10)
+    on: set[str] = set()
+    if pattern.lasts is not None and tenths >= pattern.lasts:
+        return on
+    if tenths % (pattern.lit + pattern.dark) < pattern.lit:
+        on = {light for light in ("green", "red") if pattern.colour in (light, "amber")}
+    beep, pause = divmod(tenths // pattern.beep, 2)
+    if not pause and (pattern.beeps is None or beep < pattern.beeps):
+        on.add("buzzer")
+    return on
+
+
+def open_feedback(settings: FeedbackSettings, sink: Sink) -> Feedback:
+    """Open the light and buzzer. A fault arrives as a `PartStatus`, and never stops the door."""
+    return SignalPlayer("light and buzzer", PartKind.WIRING, sink, partial(_play, settings))
+
+
+def _play(settings: FeedbackSettings, signals: SignalPlayer, thread: PartThread) -> None:
+    if not (wired := settings.lines):
+        thread.sleep(3600)
+        return
+    with gpio.claim_outputs(wired.values(), active_low=settings.active_low) as lines:
+        from gpiod.line import Value
+
+        def drive(on: set[str]) -> None:
+            lines.set_values({line: Value(int(name in on)) for name, line in wired.items()})
+
+        thread.report(None)
+        driven: set[str] = set()
+        while not thread.stopping:
+            signal, since = signals.active
+            if (on := outputs(signal, time.monotonic() - since)) != driven:
+                drive(driven := on)
+            thread.sleep(_TICK)
+        drive(set())

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from facegate.daemon.config import DoorConfig
 from facegate.hardware.errors import CameraError, HardwareError
 from facegate.hardware.events import Event, PartKind, PartStatus
-from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
 from facegate.hardware.panel import open_panel
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.settings import CameraSettings, OsdpSettings
+from facegate.hardware.signals import open_feedback
 from facegate.hardware.speech import try_speaker
 
 if TYPE_CHECKING:

@@ -13,9 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from facegate import site_time
-from facegate.access.cardholder import Cardholder
 from facegate.access.commands import OWN_DOOR
-from facegate.access.decision import Situation, best_case
+from facegate.access.decision import Cardholder, Situation, best_case
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Mode, Rules
 from facegate.fleet.hub.registry import Registry

@@ -2,7 +2,7 @@
 
 from facegate.access import commands
 from facegate.access import messages as ev
-from facegate.access.cardholder import Cardholder
+from facegate.access.decision import Cardholder
 from facegate.access.prompts import ENTER_PIN, LOOK, Turn
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.controller import Controller, Ports

@@ -8,7 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.relay import open_relay
@@ -18,7 +17,7 @@ from facegate.hardware.settings import (
     RelaySettings,
     WiegandSettings,
 )
-from facegate.hardware.signals import Signal
+from facegate.hardware.signals import Signal, open_feedback
 
 TRACE = Path("/sys/kernel/tracing/trace")
 OPEN = """

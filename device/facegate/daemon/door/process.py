@@ -30,13 +30,12 @@ from facegate.files import ensure_file, locked
 from facegate.hardware.clock import Clock, SystemClock
 from facegate.hardware.errors import HardwareError
 from facegate.hardware.events import Sink
-from facegate.hardware.feedback import open_feedback
 from facegate.hardware.inputs import open_inputs
 from facegate.hardware.panel import Panel, open_panel
 from facegate.hardware.readers.opening import open_reader
 from facegate.hardware.relay import Relay, open_relay
 from facegate.hardware.sd_notify import Notifier
-from facegate.hardware.signals import Feedback
+from facegate.hardware.signals import Feedback, open_feedback
 from facegate.hardware.speech import AlsaSpeaker, Speaker
 from facegate.records.door.door_store import DoorStore
 from facegate.records.roster import Roster

@@ -7,20 +7,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from facegate.access import messages as ev
+from facegate.access.prompts import LOOK
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Mode
 from facegate.arrays import Image
 from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc.vision_messages import Order, Report
-from facegate.daemon.recognition.capture import CaptureAttempt
+from facegate.daemon.recognition.capture import CaptureAttempt, DoubtHistory
 from facegate.daemon.recognition.decision import Decider, Decision
-from facegate.daemon.recognition.doubts import DoubtHistory
-from facegate.daemon.recognition.gathering import InvitedGathering
 from facegate.daemon.recognition.presence import Presence
 from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.errors import BundleError, FaceError, FacegateError, Refusal
 from facegate.hardware.exposure import FaceExposure
 from facegate.matching.attempt import MAX_FRAMES
+from facegate.matching.enrolment import Gathering
 from facegate.matching.sample import Sample
 from facegate.matching.tracker import Observation, Sighting, Tracker
 from facegate.matching.verifier import Verifier
@@ -29,6 +29,41 @@ from facegate.vision.doorway import DoorwayMemory
 from facegate.vision.face import Face
 
 _FIRST_RETRY, _MAX_RETRY = 1.0, 60.0  # Seconds between attempts to load a bundle.
+
+_STEADY_FRAMES = 3  # So that one bad frame does not make the light flicker.
+
+
+class InvitedGathering:
+    """Gathers samples for an enrolment at the door, from `GatherFace` to its one answer.
+
+    `add` the frames captured after the order, and report what each returns.
+    """
+
+    def __init__(
+        self, order: ev.GatherFace, verifier: Verifier, liveness: bool, now: float
+    ) -> None:
+        self.order = order
+        self._bundle = verifier.bundle.id
+        self._gathering = Gathering(verifier, liveness)
+        self._deadline = now + order.seconds
+        self._prompt = LOOK
+        self._unusable = 0  # Frames in a row.
+
+    def add(self, seen: Sample | FaceError, now: float) -> ev.Guidance | ev.GatheredFace | None:
+        gathering, number = self._gathering, self.order.attempt
+        gathering.add(seen)
+        if gathering.complete or now >= self._deadline:
+            try:
+                samples = tuple(sample.to_bytes() for sample in gathering.samples())
+            except FaceError as error:
+                return ev.GatheredFace(number, reason=error.reason)
+            return ev.GatheredFace(number, samples, self._bundle)
+        self._unusable = self._unusable + 1 if isinstance(gathering.prompt, Refusal) else 0
+        prompt = LOOK if gathering.prompt is Refusal.NO_FACE else gathering.prompt
+        if prompt == self._prompt or 0 < self._unusable < _STEADY_FRAMES:
+            return None
+        self._prompt = prompt
+        return ev.Guidance(number, prompt)
 
 
 class Recogniser:

@@ -3,8 +3,8 @@
 from functools import cache
 
 from facegate import site_time
-from facegate.access.cardholder import Cardholder, Invited
 from facegate.access.commands import OWN_DOOR
+from facegate.access.decision import Cardholder, Invited
 from facegate.records import Person, Roster
 from facegate.records.entitlements import Entitlements, entitlements
 from facegate.records.faces import enrolment_requests
