@@ -9,6 +9,7 @@ from facegate.access import messages as ev
 from facegate.access.decision import Cardholder, Situation, best_case
 from facegate.access.policy import Policy
 from facegate.access.rules import Mode, Rules
+from facegate.hardware.events import CardRead, KeyPress
 
 SWITCHES = ("has_card", "has_face", "has_pin", "face_exempt", "suspended", "of_this_door")
 
@@ -30,7 +31,7 @@ def opens(policy, cardholder, events):
 
 @pytest.mark.parametrize("mode", Mode)
 def test_the_best_case_is_what_the_policy_does(mode):
-    card, pin = [ev.Card("7")], [ev.Key(key) for key in "1234#"]
+    card, pin = [CardRead("7")], [KeyPress(key) for key in "1234#"]
     admitted = 0
     for *switches, lockdown, trusted, until in product(
         *[(False, True)] * 8, (None, date(2020, 1, 1), date(2099, 1, 1))

@@ -4,6 +4,7 @@ from facegate.access import commands
 from facegate.access import messages as ev
 from facegate.access.decision import Cardholder
 from facegate.access.reasons import Alarm
+from facegate.hardware.events import Input, InputChange
 from tests.support.policy import Bench
 
 
@@ -167,7 +168,7 @@ def test_a_lockdown_locks_at_once_and_admits_nobody():
 @pytest.mark.parametrize("pressed_first", [True, False])
 def test_a_lockdown_never_bars_the_way_out(pressed_first):
     door = closed()
-    events = [ev.Switch("exit", True), commands.LockDown(actor="admin")]
+    events = [InputChange(Input.EXIT, True), commands.LockDown(actor="admin")]
     for event in events if pressed_first else reversed(events):
         door.send(event)
     door.wait(10)

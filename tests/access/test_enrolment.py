@@ -6,6 +6,7 @@ from facegate.access import messages as ev
 from facegate.access.decision import Cardholder, Invited
 from facegate.access.reasons import Alarm, EnrolmentOutcome
 from facegate.access.rules import Mode
+from facegate.hardware.events import CardRead
 from tests.support.policy import MONDAY_NOON, Bench
 
 CODE = "31415926"
@@ -171,7 +172,7 @@ def test_a_code_that_is_cancelled_while_it_is_typed_is_refused():
 @pytest.mark.parametrize(
     ("event", "reason"),
     [
-        (ev.Card("bob"), "interrupted"),
+        (CardRead("bob"), "interrupted"),
         (commands.LockDown(actor="sam"), "lockdown"),
         (ev.Fault(Alarm.CAMERA, "gone"), "camera_fault"),
     ],

@@ -10,6 +10,7 @@ from facegate.access.decision import Cardholder
 from facegate.access.door_monitor import HOLD_PULSE
 from facegate.access.reasons import Alarm
 from facegate.access.rules import Mode
+from facegate.hardware.events import Input, InputChange
 from facegate.schedule import Schedule
 from tests.support.policy import MONDAY_NOON, Bench
 
@@ -139,7 +140,7 @@ def test_closing_time_does_not_cut_someones_own_unlock_short():
     "events",
     [
         (commands.LockDown(actor="admin"), commands.Release(actor="admin")),
-        (ev.Switch("fire", True), ev.Switch("fire", False)),
+        (InputChange(Input.FIRE, True), InputChange(Input.FIRE, False)),
     ],
 )
 def test_a_lockdown_or_fire_locks_at_once_and_needs_a_member_again(events):

@@ -19,6 +19,7 @@ from facegate.access.door_monitor import FIRE_PULSE, HOLD_PULSE
 from facegate.access.policy import Policy
 from facegate.access.reasons import FAILURES, Alarm
 from facegate.access.rules import Mode, Rules
+from facegate.hardware.events import CardRead, Input, InputChange, KeyPress
 from facegate.schedule import Schedule
 from tests.support.policy import MONDAY_NOON, Bench
 
@@ -146,13 +147,13 @@ class AnyOrder(RuleBasedStateMachine):
     @rule(person=names)
     def card(self, person):
         self.present(person, "card")
-        self.send(ev.Card(person))
+        self.send(CardRead(person))
 
     @rule(person=names)
     def pin(self, person):
         self.present(person, "pin")
         for key in PINS.get(person, "9999") + "#":
-            self.send(ev.Key(key))
+            self.send(KeyPress(key))
 
     @rule(track=st.none() | st.integers(1, 3))
     def approach(self, track):
@@ -201,7 +202,7 @@ class AnyOrder(RuleBasedStateMachine):
     def switch(self, name, active):
         if name == "fire":
             self.fire = active
-        self.send(ev.Switch(name, active), 5 if name == "exit" and active else 0)
+        self.send(InputChange(Input(name), active), 5 if name == "exit" and active else 0)
         if name == "exit" and active:
             assert self.pulse_ends >= self.bench.now + 5 - 1e-6
 
@@ -243,7 +244,7 @@ class AnyOrder(RuleBasedStateMachine):
         bench.policy = Policy(self.rules, bench.now, right, fail_safe=self.fail_safe, **saved)
         bench.policy.context.read_clock(self.clock)
         self.pulse_ends = min(self.pulse_ends, bench.now)
-        self.send(ev.Switch("fire", self.fire))
+        self.send(InputChange(Input.FIRE, self.fire))
         self.edit_the_hours(self.hours)
 
     @rule(on=st.booleans())

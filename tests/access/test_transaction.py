@@ -6,6 +6,7 @@ from facegate.access.decision import Cardholder
 from facegate.access.reasons import Alarm, Denial, explain
 from facegate.access.rules import Mode
 from facegate.errors import Refusal
+from facegate.hardware.events import CardRead, KeyPress
 from tests.support.policy import Bench
 
 ALICE = Cardholder(id="alice", has_pin=True)
@@ -102,7 +103,7 @@ def test_star_and_a_pause_both_clear_half_a_pin():
     door = bench(Mode.PIN_FACE)
     door.pin("98*1111")
     door.face("alice")
-    door.send(ev.Key("7"))
+    door.send(KeyPress("7"))
     door.wait(6)
     door.pin("1111")
     door.face("alice")
@@ -111,7 +112,7 @@ def test_star_and_a_pause_both_clear_half_a_pin():
 
 def test_a_pin_typed_before_the_card_has_been_looked_up_is_not_lost():
     door = bench(Mode.CARD_PIN_FACE)
-    [request] = door.policy.step(0, ev.Card("alice"))
+    [request] = door.policy.step(0, CardRead("alice"))
     door.pin("1111")
     door.send(door.answer(request))
     door.face("alice")
@@ -233,7 +234,7 @@ def test_a_dead_camera_denies_at_once_but_not_the_exempt():
 
 def test_unreadable_records_deny():
     door = bench()
-    [request] = door.policy.step(0, ev.Card("alice"))
+    [request] = door.policy.step(0, CardRead("alice"))
     door.send(ev.LookUpResult(request.attempt, None, unreadable=True))
     assert door.outcome == "storage_fault"
 

@@ -8,6 +8,7 @@ from facegate.access import messages as ev
 from facegate.access.decision import Cardholder
 from facegate.access.policy import Policy
 from facegate.access.rules import Rules
+from facegate.hardware.events import CardRead, Input, InputChange, KeyPress
 
 MONDAY_NOON = datetime.fromisoformat("2027-01-04 12:00").timestamp()
 
@@ -52,11 +53,11 @@ class Bench:
         self.send(None)
 
     def card(self, number):
-        self.send(ev.Card(number))
+        self.send(CardRead(number))
 
     def pin(self, digits):
         for key in f"{digits}#":
-            self.send(ev.Key(key))
+            self.send(KeyPress(key))
 
     def face(self, person, reason="no_match"):
         """Show a face, if the door is looking for one. `reason` is given if it does not fit."""
@@ -73,7 +74,7 @@ class Bench:
         return self.outcome
 
     def switch(self, name, active=True):
-        self.send(ev.Switch(name, active))
+        self.send(InputChange(Input(name), active))
 
     def of(self, kind):
         return [action for _, action in self.actions if isinstance(action, kind)]

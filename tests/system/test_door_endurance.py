@@ -16,6 +16,7 @@ from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.controller import Controller, Ports
 from facegate.daemon.door.lookup import load_state, look_up
 from facegate.daemon.recognition.recogniser import Recogniser
+from facegate.hardware.events import CardRead
 from facegate.hardware.simulated import SimulatedFeedback, SimulatedRelay
 from facegate.matching.tracker import Tracker
 from facegate.operations.settings import expire
@@ -65,7 +66,7 @@ def test_memory_stays_flat_and_the_log_bounded(tmp_path, verifier, faces, monkey
         first, memory = roster.vault.log.last_sequence, []
         for attempt, (card, samples) in enumerate(itertools.islice(visits, ATTEMPTS), 1):
             now += 30
-            inbox.append(ev.Card(card))
+            inbox.append(CardRead(card))
             while inbox or recogniser.busy:
                 door.step(now, inbox.popleft()) if inbox else recogniser.process_frame(
                     samples[3], now, captured_at=now

@@ -3,8 +3,9 @@
 import math
 
 from facegate.access.context import PolicyContext
-from facegate.access.messages import Audit, PulseRelay, Relock, Switch
+from facegate.access.messages import Audit, PulseRelay, Relock
 from facegate.access.reasons import Alarm
+from facegate.hardware.events import Input, InputChange
 
 # Every unlock is a pulse that ends by itself, so a fire or a hold-open keeps renewing one.
 FIRE_PULSE = 10.0
@@ -94,14 +95,14 @@ class DoorMonitor:
             self.unlocked, self._relock = True, until
             self._context.do(PulseRelay(seconds))
 
-    def switch(self, switch: Switch) -> None:
-        if switch.name == "door":
+    def switch(self, switch: InputChange) -> None:
+        if switch.input is Input.DOOR:
             self._contact(switch.active)
-        elif switch.name == "tamper":
+        elif switch.input is Input.TAMPER:
             self._context.alarm(Alarm.TAMPER, _TAMPER if switch.active else None)
-        elif switch.name == "fire":
+        elif switch.input is Input.FIRE:
             self._fire_input(switch.active)
-        elif switch.name != "exit":
+        elif switch.input is Input.DOORBELL:
             if switch.active and self._context.now >= self._rang + _RING_EVERY:
                 self._rang = self._context.now
                 self._context.do(Audit("doorbell"))

@@ -7,6 +7,7 @@ when the panel confirms that it has the card, and is denied if it does not.
 from facegate.access import messages as ev
 from facegate.access.context import PolicyContext
 from facegate.access.reasons import Denial
+from facegate.hardware.events import PanelReceipt
 
 
 class Handovers:
@@ -21,9 +22,9 @@ class Handovers:
         if bits:
             self._context.do(ev.SendCard(attempt, bits))
         else:
-            self.finish(ev.CardReceipt(attempt, received=False))
+            self.finish(PanelReceipt(attempt, received=False))
 
-    def finish(self, receipt: ev.CardReceipt) -> None:
+    def finish(self, receipt: PanelReceipt) -> None:
         if receipt.attempt not in self._pending:
             return
         person, detail = self._pending.pop(receipt.attempt)

@@ -1,9 +1,10 @@
 """What the policy hears (`Input`), and what it asks for in return (`Action`).
 
+Cards, keys and switches come as the hardware reports them, in `hardware.events`.
 Each attempt has a number. Answers carry it back, so a late answer decides no later attempt.
 """
 
-from typing import Literal, Self
+from typing import Self
 
 from msgspec import Struct, field
 
@@ -11,6 +12,7 @@ from facegate.access.commands import Command, Enrol
 from facegate.access.decision import Cardholder
 from facegate.access.reasons import Alarm, EnrolmentOutcome
 from facegate.errors import FacegateError
+from facegate.hardware.events import CardRead, InputChange, KeyPress, PanelReceipt
 from facegate.schedule import Schedule
 
 Detail = dict[str, str | int | float | bool | None]
@@ -19,25 +21,6 @@ LEAVING = -1  # In place of an attempt's number, in the look-up of a card at the
 
 class Message(Struct, frozen=True, tag=True):
     """Tagged with its name, so that it can pass between processes."""
-
-
-class Card(Message, frozen=True):
-    number: str
-    bits: str | None = None  # As the reader sent them, for a panel.
-    way_out: bool = False
-
-
-class Key(Message, frozen=True):
-    """A digit, `#` to enter or `*` to clear."""
-
-    key: str
-
-
-class Switch(Message, frozen=True):
-    """A debounced input. Active means pressed, open, or signalling fire."""
-
-    name: Literal["exit", "door", "tamper", "fire", "doorbell"]
-    active: bool
 
 
 class FaceInView(Message, frozen=True):
@@ -113,13 +96,6 @@ class EnrolmentResult(Message, frozen=True):
     cardholder: Cardholder | None = None  # As this door now holds them.
 
 
-class CardReceipt(Message, frozen=True):
-    """The one answer to `SendCard`: whether the panel has the card."""
-
-    attempt: int
-    received: bool
-
-
 class OpenHours(Message, frozen=True):
     """The schedule that `Rules.open_hours` names, as it now stands."""
 
@@ -155,9 +131,9 @@ class Fault(Message, frozen=True):
 
 Answer = LookUpResult | Guidance | FaceResult | GatheredFace | EnrolmentResult
 TransactionInput = (
-    Card | AwaitCard | Key | FaceInView | VerifyRequest | CancelVerify | Enrol | Answer
+    CardRead | AwaitCard | KeyPress | FaceInView | VerifyRequest | CancelVerify | Enrol | Answer
 )
-Input = TransactionInput | Command | OpenHours | CardReceipt | Switch | ClockReading | Fault
+Input = TransactionInput | Command | OpenHours | PanelReceipt | InputChange | ClockReading | Fault
 
 
 class PulseRelay(Message, frozen=True):
@@ -171,7 +147,7 @@ class Relock(Message, frozen=True):
 
 
 class SendCard(Message, frozen=True):
-    """Pass this attempt's card on to the panel, in place of unlocking."""
+    """Pass this attempt's card on to the panel, in place of unlocking. A `PanelReceipt` answers."""
 
     attempt: int
     bits: str

@@ -25,6 +25,7 @@ from facegate.access.lockout import Lockouts
 from facegate.access.reasons import Alarm, Denial
 from facegate.access.rules import Rules
 from facegate.access.transaction import Transactions
+from facegate.hardware.events import CardRead, Input, InputChange, PanelReceipt
 
 _MAX_LOCKDOWNS = 16
 
@@ -86,12 +87,12 @@ class Policy:
     def _handle(self, event: ev.Input) -> None:
         context = self.context
         match event:
-            case ev.Switch():
+            case InputChange():
                 self.door.switch(event)
-                if event == ev.Switch("door", True) and context.now <= self._member_expected:
+                if event == InputChange(Input.DOOR, True) and context.now <= self._member_expected:
                     self.hold.member_came_in()
-            case ev.Card(way_out=True):  # It is only noted: nobody may need a card to get out.
-                context.do(ev.LookUp(ev.LEAVING, card=event.number))
+            case CardRead(way_out=True):  # It is only noted: nobody may need a card to get out.
+                context.do(ev.LookUp(ev.LEAVING, card=event.card))
             case ev.LookUpResult(ev.LEAVING, cardholder):
                 context.do(ev.Audit("left", cardholder.id if cardholder else None))
             case ev.ClockReading():
@@ -100,7 +101,7 @@ class Policy:
                 context.fault(event)
                 if event.alarm is Alarm.CAMERA and event.problem:
                     self.transactions.lose_camera()
-            case ev.CardReceipt():
+            case PanelReceipt():
                 self._handovers.finish(event)
             case ev.OpenHours():
                 self.hold.handle(event)

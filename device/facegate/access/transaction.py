@@ -29,6 +29,7 @@ from facegate.access.prompts import ENTER_PIN, LOOK, TURN_SECONDS, TURNS
 from facegate.access.reasons import FAILURES, Alarm, Denial
 from facegate.access.rules import CODE_DIGITS, LONG_CODE_DIGITS, Mode
 from facegate.errors import Refusal
+from facegate.hardware.events import CardRead, KeyPress
 
 ANSWER_TIMEOUT = 5.0  # Seconds to wait for the records or the camera, beyond their own limits.
 PIN_PAUSE = 5.0
@@ -129,11 +130,11 @@ class Transactions:
     def handle(self, event: ev.TransactionInput) -> None:
         attempt = self._attempt
         match event:
-            case ev.Card():
-                self._card(event.number, event.bits)
+            case CardRead():
+                self._card(event.card, event.bits)
             case ev.AwaitCard():
                 self.card_awaited = event.waiting
-            case ev.Key():
+            case KeyPress():
                 if pin := self._keypad.press(event.key, self._context.now):
                     self._pin(pin)
             case ev.FaceInView():

@@ -1,4 +1,4 @@
-"""The events that switches, readers and other parts send to the door process."""
+"""The events that switches, readers and other parts send to the door and its policy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -160,16 +160,8 @@ def read_clock(clock: Clock, actor: str | None = None) -> ev.ClockReading:
 
 def _translate(incoming: Incoming | None) -> ev.Input | None:
     match incoming:
-        case hardware.CardRead():
-            return ev.Card(incoming.card, incoming.bits, incoming.way_out)
-        case hardware.KeyPress():
-            return ev.Key(incoming.key)
-        case hardware.InputChange():
-            return ev.Switch(incoming.input.value, incoming.active)
         case hardware.PartStatus(part, problem, kind):
             return ev.Fault.of(Alarm(kind), problem, part, part)
-        case hardware.PanelReceipt(attempt, received):
-            return ev.CardReceipt(attempt, received)
         case hardware.BadRead() | hardware.PanelLight():
             return None
         case _:
