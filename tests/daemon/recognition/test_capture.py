@@ -87,7 +87,8 @@ def test_no_mix_of_frames_admits_or_teaches_on_one_that_fails_alone(
         return result
 
     monkeypatch.setattr(FaceNetwork, "scores", lowered)
-    monkeypatch.setattr(Verifier, "adapt", lambda _, __, samples: taught.extend(samples))
+    for teach in "adapt", "gain":  # A face that comes with no claim only gains networks.
+        monkeypatch.setattr(Verifier, teach, lambda _, __, samples: taught.extend(samples))
     monkeypatch.setattr(Tracker, "observe", lambda _, sample, mesh: sample)
     monkeypatch.setattr(DoubtHistory, "must_turn", lambda *_: False)
     outcomes = Counter()
