@@ -1,7 +1,9 @@
 import json
+from datetime import timedelta
 
 import pytest
 
+from facegate.formats.dates import today
 from tests.support.command import Facegate
 from tests.support.state import new_roster
 
@@ -22,6 +24,13 @@ def test_a_pass_from_start_to_end(site):
     assert "cannot get in" in site.ok("visitors", "end", "Sam").err
     site.ok("visitors", "add", "Al", "--card", "7", "--until", "1h")
     assert "is not a time" in site.refused("visitors", "add", "Jo", "--until", "teatime")
+
+
+def test_a_visit_that_is_ended_before_it_begins_shows_as_cancelled(site):
+    start = f"{today() + timedelta(days=2)} 09:00"
+    site.ok("visitors", "add", "Sam", "--from", start, "--until", "3h")
+    assert "cancelled before it began" in site.ok("visitors", "end", "Sam").err
+    assert site.ok("visitors", "list").out.split()[-1] == "cancelled"
 
 
 def test_a_code_is_shown_once_and_kept_nowhere(site):

@@ -48,6 +48,11 @@ class Visit(msgspec.Struct, frozen=True, omit_defaults=True):
     closed: bool = False  # Whether their cards, PIN and face have been deleted since.
     postponed: bool = False  # Whether it once had an earlier start, which a door may still hold.
 
+    @property
+    def cancelled(self) -> bool:
+        """Whether it was ended before it began. `end` is then when that was done."""
+        return self.end <= self.start
+
 
 class Courier(msgspec.Struct, frozen=True, omit_defaults=True):
     """The terms of a code that works alone. The code itself is the person's PIN.

@@ -174,6 +174,8 @@ def minute(when: float) -> str:
 
 def span(visit: Visit) -> str:
     start, end = _local(visit.start), _local(visit.end)
+    if visit.cancelled:
+        return f"{day(visit.start)}, {start:%H:%M}, cancelled"
     last_day = "" if end.date() == start.date() else f"{day(visit.end)}, "
     return f"{day(visit.start)}, {start:%H:%M} to {last_day}{end:%H:%M}"
 

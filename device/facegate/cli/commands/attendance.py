@@ -30,7 +30,7 @@ def attendance_command(
             (d.date, d.person, d.external_id or "", d.first[11:16], _last(d), f"{d.hours:.2f}")
             for d in attendance.attendance(roster, period, actor=actor).days
         )
-        print_table(("date", "person", "external ID", "first", "last", "hours"), rows)
+        print_table(("DATE", "PERSON", "EXTERNAL ID", "FIRST", "LAST", "HOURS"), rows)
     for gap in attendance.gaps(roster, midnight(first)):
         note(gap)
 
@@ -48,5 +48,5 @@ def roll_call_command(roster: Roster, *, json: Json = False, actor: str) -> None
             (p.person, p.external_id or "", p.time[:16].replace("T", " "), p.door)
             for p in call.inside
         )
-        print_table(("probably inside", "external ID", "last seen", "at"), rows)
+        print_table(("PROBABLY INSIDE", "EXTERNAL ID", "LAST SEEN", "AT"), rows)
         print("", *call.gaps, sep="\n")

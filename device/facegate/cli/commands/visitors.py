@@ -12,6 +12,7 @@ from facegate.formats.fields import Option
 from facegate.formats.moments import parse_span, show_moment
 from facegate.operations import visitors
 from facegate.records import Details, Person, Roster
+from facegate.records.person import Visit
 
 Start = Annotated[str | None, Option("like 09:00 or '2027-01-31 09:00'", "TIME", flag="--from")]
 Until = Annotated[str, Option("a time, or a length such as 2h", "TIME")]
@@ -34,10 +35,7 @@ def _list(roster: Roster, *, json: Json = False) -> None:
     if json:
         print_json([v.person.summary() | {"state": v.state, "entries": v.entries} for v in found])
     elif found:
-        rows = (
-            (v.person.name, v.state, *map(show_moment, (v.visit.start, v.visit.end)), v.holds)
-            for v in found
-        )
+        rows = ((v.person.name, v.state, *_times(v.visit), v.holds) for v in found)
         print_table(("NAME", "STATE", "FROM", "UNTIL", "HOLDS"), rows)
     else:
         print("No visitors: `facegate visitors add` gives one a pass.")
@@ -107,5 +105,11 @@ def _report(roster: Roster, person: Person) -> None:
     from facegate.operations.access import AccessCheck, describe
 
     assert person.visit
-    span = f"{show_moment(person.visit.start)} to {show_moment(person.visit.end)}"
+    span = (
+        "cancelled before it began" if person.visit.cancelled else " to ".join(_times(person.visit))
+    )
     note(f"{person.name}: {span}. {describe(AccessCheck(roster).of(person))}")
+
+
+def _times(visit: Visit) -> tuple[str, str]:
+    return show_moment(visit.start), "cancelled" if visit.cancelled else show_moment(visit.end)
