@@ -7,8 +7,8 @@ DAY = 86_400
 
 
 def face_kept(roster, now):
-    """Start retention, as a door does at each start."""
-    periodic.run_retention(roster, lambda: now, lambda _: None).close()
+    """Apply retention, as a door does at each start."""
+    periodic.apply_retention(roster, lambda: now, lambda _: None)
     return roster.named("alice").has_template
 
 

@@ -16,6 +16,7 @@ from facegate.records import Roster
 from facegate.records.door.door_store import DoorStore
 from facegate.records.expiry import apply_retention
 from facegate.records.faces.gallery_cache import GalleryCache
+from facegate.records.integrity import DamageScan
 from facegate.schedule import Schedule
 from facegate.vault import Lockout
 from tests.support.command import Facegate
@@ -72,18 +73,14 @@ def test_a_flipped_bit_in_any_record_is_found_stops_nobody_else_and_is_repaired(
     assert cli.ok("damage", "list").out == "No record is damaged.\n"
 
 
-def test_the_door_holds_an_alarm_until_the_repair(roster, ann, monkeypatch):
-    monkeypatch.setattr(periodic, "_RECORDS_SECONDS", 0.01)
+def test_the_door_holds_an_alarm_until_the_repair(roster, ann):
     flip(roster.state, "template", ann.id)
-    faults = queue.SimpleQueue()
-    watch = periodic.watch_records(roster, faults.put)
-    try:
+    faults, scan = queue.SimpleQueue(), DamageScan(roster.vault)
+    with periodic.repeating(0.01, lambda: periodic.check_records(scan, faults.put)):
         assert faults.get(timeout=20).problem == "damage in 1 record (template)"
         damage.repair(roster, **ME)
         while faults.get(timeout=20).problem:
             pass
-    finally:
-        watch.close()
 
 
 def test_doctor_finds_damage_and_a_hub_logs_it_once(roster, ann, tmp_path):

@@ -22,7 +22,7 @@ def test_an_emptied_log_lifts_no_lockout_and_raises_the_alarm(state):
     with Roster.open(state) as roster:
         assert DoorStore(roster).lockouts() == {"ann": Lockout(5)}
         faults = queue.SimpleQueue()
-        periodic.run_retention(roster, lambda: None, faults.put).close()
+        periodic.apply_retention(roster, lambda: None, faults.put)
         assert "has been deleted" in faults.get().problem
     log.restart(state, actor="test")
     with Roster.open(state) as roster:

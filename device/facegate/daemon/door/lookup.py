@@ -61,7 +61,7 @@ class LookupWorker:
 
 
 def look_up(roster: Roster, request: LookUp) -> LookUpResult:
-    with suppress(DamagedRecord):  # `periodic.watch_records` holds the alarm until it is repaired.
+    with suppress(DamagedRecord):  # `periodic.check_records` holds the alarm until it is repaired.
         return _find(roster, request)
     return LookUpResult(request.attempt, None, unreadable=True)
 

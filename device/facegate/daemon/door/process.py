@@ -13,13 +13,13 @@ from typing import NamedTuple, Self
 from facegate.access.commands import Lock
 from facegate.access.messages import Audit, Detail
 from facegate.daemon.config import DoorConfig
-from facegate.daemon.door import periodic
 from facegate.daemon.door.audit_writer import AuditWriter
 from facegate.daemon.door.control_handler import ControlHandler
 from facegate.daemon.door.controller import Controller, Incoming, Notification, Ports, read_clock
 from facegate.daemon.door.enrolment_keeper import EnrolmentKeeper
 from facegate.daemon.door.hold_keeper import HoldKeeper, is_orphaned
 from facegate.daemon.door.lookup import LookupWorker, load_state
+from facegate.daemon.door.periodic import apply_retention, check_disk, check_records, repeating
 from facegate.daemon.door.picture_keeper import PictureKeeper
 from facegate.daemon.door.supervisor import Supervisor
 from facegate.daemon.ipc import framing
@@ -38,11 +38,14 @@ from facegate.hardware.sd_notify import Notifier
 from facegate.hardware.signals import Feedback, open_feedback
 from facegate.hardware.speech import AlsaSpeaker, Speaker
 from facegate.records.door.door_store import DoorStore
+from facegate.records.integrity import DamageScan
 from facegate.records.roster import Roster
 from facegate.version import VERSION
 
 _BEAT_SECONDS = 1.0
+_STORAGE_SECONDS = 5.0
 _REVIEW_SECONDS = 30.0
+_RETENTION_SECONDS = 600.0
 
 
 class Hardware(NamedTuple):
@@ -110,10 +113,8 @@ class DoorProcess:
             for missed in store.take_missed():
                 post(missed)
             saved = load_state(store)
-            audit_writer = AuditWriter(store, post)
-            stack.callback(audit_writer.close)
+            audit_writer = stack.enter_context(closing(AuditWriter(store, post)))
             pictures = stack.enter_context(closing(PictureKeeper(roster, audit_writer.persist)))
-            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, pictures.read_setting)))
             lookups = stack.enter_context(closing(LookupWorker(roster, post)))
             enrolments = stack.enter_context(closing(EnrolmentKeeper(roster, post)))
             self.parts = self._open_parts(config, post, stack)
@@ -132,20 +133,21 @@ class DoorProcess:
             )
             self._started = clock.monotonic()
             self._controller = Controller(config, ports, self._started, read_clock(clock), saved)
-            stack.enter_context(closing(periodic.follow_clock(clock, post)))
-            stack.enter_context(closing(periodic.run_retention(roster, self._trusted_time, post)))
-            stack.enter_context(closing(periodic.watch_disk(self._state, post)))
-            stack.enter_context(closing(periodic.watch_records(roster, post)))
-            reviews = periodic.Repeating(_REVIEW_SECONDS, enrolments.review_waiting)
-            stack.enter_context(closing(reviews))
-            watch = partial(
-                enrolments.stop_if_ended, self._controller.policy.transactions.enrolments
-            )
-            stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, watch)))
-            keeper = HoldKeeper(roster, config, self._controller.policy, post)
+            policy, scan = self._controller.policy, DamageScan(roster.vault)
+            keeper = HoldKeeper(roster, config, policy, post)
             stack.callback(keeper.save_changes)
-            for work in keeper.read, keeper.save_changes:
-                stack.enter_context(closing(periodic.Repeating(_BEAT_SECONDS, work)))
+            for seconds, work in (
+                (_BEAT_SECONDS, lambda: post(read_clock(clock))),  # Reading it can write a file.
+                (_RETENTION_SECONDS, partial(apply_retention, roster, self._trusted_time, post)),
+                (_STORAGE_SECONDS, partial(check_disk, self._state, post)),
+                (_STORAGE_SECONDS, partial(check_records, scan, post)),
+                (_REVIEW_SECONDS, enrolments.review_waiting),
+                (_BEAT_SECONDS, partial(enrolments.stop_if_ended, policy.transactions.enrolments)),
+                (_BEAT_SECONDS, pictures.read_setting),
+                (_BEAT_SECONDS, keeper.read),
+                (_BEAT_SECONDS, keeper.save_changes),
+            ):
+                stack.enter_context(repeating(seconds, work))
             control = ControlHandler(self, store, keeper)
             server = Server(self._state / framing.DOOR_SOCKET, DoorRequest, control.handle)
             stack.callback(server.close)
