@@ -28,7 +28,7 @@ class ScheduleError(FacegateError):
     """Hours that cannot be understood."""
 
 
-class Period(msgspec.Struct, frozen=True, order=True):
+class WeeklyPeriod(msgspec.Struct, frozen=True, order=True):
     """Minutes from midnight on `day`, an index of DAYS. An `end` past 24:00 is on the next day."""
 
     day: int
@@ -42,7 +42,7 @@ class Schedule(msgspec.Struct, frozen=True):
     WHOLE_DAY: ClassVar[int] = (1 << _DAY_MINUTES) - 1  # As `minutes` would give it.
 
     name: str
-    periods: tuple[Period, ...]
+    periods: tuple[WeeklyPeriod, ...]
     holidays: tuple[date, ...] = ()
 
     @classmethod
@@ -80,7 +80,7 @@ class Schedule(msgspec.Struct, frozen=True):
                 since = min(start, since or start)
         return since and max(since, now - timedelta(days=1))
 
-    def _periods_on(self, day: date) -> list[Period]:
+    def _periods_on(self, day: date) -> list[WeeklyPeriod]:
         kind = HOLIDAY if day in self.holidays else day.weekday()
         return [period for period in self.periods if period.day == kind]
 
@@ -106,7 +106,7 @@ def within_dates(today: date, valid_from: date | None, valid_until: date | None)
     return (valid_from or date.min) <= today <= (valid_until or date.max)
 
 
-def _periods(clause: str) -> list[Period]:
+def _periods(clause: str) -> list[WeeklyPeriod]:
     days: list[int] = []
     spans: list[tuple[int, int]] = []
     for word in re.sub(r"\s*[-–]\s*", "-", clause).replace(",", " ").split():
@@ -118,7 +118,7 @@ def _periods(clause: str) -> list[Period]:
             days += _days(word)
     if not (days and spans):
         raise ScheduleError(f"{clause.strip()!r} needs both days and hours", _EXAMPLE)
-    return [Period(day, start, end) for day in days for start, end in spans]
+    return [WeeklyPeriod(day, start, end) for day in days for start, end in spans]
 
 
 def _days(word: str) -> list[int]:

@@ -157,7 +157,7 @@ class DoorMonitor:
         self._context.alarm(Alarm.FORCED_OPEN, _FORCED)
 
     def _time_opening(self) -> None:
-        """The held-open time runs from the end of the unlock, so a longer unlock lengthens it."""
+        """Start the held-open time. It runs from the end of the unlock, however long that is."""
         start = max(self._context.now, self._relock)
         timed = self.open and not self._fire and not self._context.holding
         self._held_from = start + self._context.rules.held_open_seconds if timed else math.inf

@@ -96,7 +96,7 @@ class SystemClock:
                 self._anchor_to(TimeSource.BATTERY, now)
 
     def _battery_agrees(self, now: float) -> bool:
-        """A Pi 5 with no battery has a clock too, but it starts from 1970."""
+        """Whether a battery clock shows this time. A Pi 5 with no battery starts from 1970."""
         for reading in self._root.glob("sys/class/rtc/rtc*/since_epoch"):
             with suppress(OSError):  # The driver refuses to read a clock that has stopped.
                 if abs(int(reading.read_text()) - now) < _BATTERY_TOLERANCE:

@@ -38,7 +38,7 @@ class Feedback(Protocol):
     """Anything that shows signals: a wired light and buzzer, or a reader that has its own."""
 
     def show(self, signal: Signal) -> None:
-        """Never blocks. Showing the signal that is already active changes nothing."""
+        """Show a signal, without blocking. The one that is already active goes on unchanged."""
 
     def close(self) -> None: ...
 

@@ -104,7 +104,7 @@ def power_sensor(root: Path = Path("/")) -> PowerSensor | None:
 
 
 def _throttle_word(root: Path) -> int | None:
-    """The kernel's copy first: a sandboxed service may not reach the firmware as vcgencmd does."""
+    """The firmware's flags, from the kernel if possible: a sandbox may shut vcgencmd out."""
     for copy in root.glob("sys/devices/platform/soc*/*firmware/get_throttled"):
         with suppress(OSError):
             return int(copy.read_text(), 16)

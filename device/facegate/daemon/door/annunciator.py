@@ -84,7 +84,7 @@ class Annunciator:
             self._say("try_again" if reason in _WORTH_ANOTHER_TRY else "denied")
 
     def panel_light(self, now: float, green: bool) -> None:
-        """A panel's light is its answer only if it comes just after a card."""
+        """Show a panel's light as its answer, if it comes just after a card."""
         if not self._awaiting_panel or now >= self.due:
             return
         if green:

@@ -143,7 +143,7 @@ class Controller:
         return ev.Fault(Alarm.RELAY, None)
 
     def _refuse_read(self, now: float, read: hardware.BadRead) -> None:
-        """Nobody made a claim, so the policy is not told, and any attempt under way goes on."""
+        """Log and announce a bad read. It is no claim, so any attempt under way goes on."""
         logged = now >= self._bad_read_logged + _BAD_READ_LOG_SECONDS
         if logged:
             self._bad_read_logged = now

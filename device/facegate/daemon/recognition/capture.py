@@ -52,11 +52,11 @@ class DoubtHistory:
         self._tallies: dict[str | None, _Tally] = {}
 
     def must_turn(self, person: str | None, now: float) -> bool:
-        """Otherwise a picture could be tried at every angle until the networks liked one."""
+        """Whether turns are compulsory, so that a picture cannot be tried at every angle."""
         return self._tally(person, now).doubts >= self._allowed
 
     def turns(self, person: str | None, now: float) -> int:
-        """4, then 6, 7, 8 and so on: a recording's chances add up to 1/16 + 1/32 at most."""
+        """The turns to ask for: 4, 6, 7 and up. A recording's chances stay within 1/16 + 1/32."""
         guesses = self._tally(person, now).guesses
         return min(TURNS + 1 + guesses, _MAX_TURNS) if guesses else TURNS
 
@@ -108,7 +108,7 @@ class CaptureAttempt:
 
     @property
     def needs_mesh(self) -> bool:
-        """Past the frames that could be clear: for head turns, and to say what is wrong."""
+        """Whether the pose must be exact: for head turns, or to say why frames were not clear."""
         return self._rules.challenge or len(self._attempt.samples) >= CLEAR_FRAMES
 
     def extend(self, now: float) -> None:

@@ -38,7 +38,7 @@ class Recommendation(msgspec.Struct):
     pairs_needed: int  # To prove the door's rate, with no false accept among them.
 
 
-class Group(msgspec.Struct):
+class LabelGroup(msgspec.Struct):
     """The attempts of the people who share one value of a label."""
 
     people: int
@@ -66,7 +66,7 @@ class Trial(msgspec.Struct, kw_only=True):
     seconds_to_open: dict[str, float]  # From a visit's first claim.
     reasons: dict[str, int]
     by_light: dict[str, Share]
-    labels: dict[str, dict[str, Group]]
+    labels: dict[str, dict[str, LabelGroup]]
     device: Device
     recommendation: Recommendation
 
@@ -120,7 +120,7 @@ def analyse_trial(
     )
 
 
-def by_label(attempts: Sequence[TrialAttempt], labels: Labels) -> dict[str, dict[str, Group]]:
+def by_label(attempts: Sequence[TrialAttempt], labels: Labels) -> dict[str, dict[str, LabelGroup]]:
     """The rates under each value of each label, which is that of whoever stood at the door."""
     found: dict[str, dict[str, list[TrialAttempt]]] = {}
     names = dict.fromkeys(label for own in labels.values() for label in own)
@@ -190,10 +190,10 @@ def _counts(attempt: TrialAttempt) -> bool:
     return attempt.outcome == "denied" and attempt.score is not None
 
 
-def _group(attempts: Sequence[TrialAttempt]) -> Group:
+def _group(attempts: Sequence[TrialAttempt]) -> LabelGroup:
     genuine, impostors, spoofs = map(_errors, _by_kind(attempts))
     median = float(np.median(waits)) if (waits := waiting_times(attempts)) else None
-    return Group(len(set(map(actual, attempts))), genuine, impostors, spoofs, median)
+    return LabelGroup(len(set(map(actual, attempts))), genuine, impostors, spoofs, median)
 
 
 def _visits(attempts: Sequence[TrialAttempt]) -> list[list[TrialAttempt]]:
