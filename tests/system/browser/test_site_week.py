@@ -100,7 +100,7 @@ class Week:
 
         self.it_is("Mon 09:10")
         assert self.comes("Ada", shop) == "granted"
-        assert shop.attempt(ada.card, self.staff["Ben"].face) == "other_person"
+        assert shop.attempt(ada.card, self.staff["Dev"].face) == "other_person"
         assert self.comes("Ben", shop) == "unknown_card"  # That door is never sent the office.
         assert self.comes("Cleo", front) == "outside_door_hours"
         assert not front.unlocked  # The shop is due to be open, but nobody is in it yet.
@@ -134,7 +134,8 @@ class Week:
         parcel = {"name": "Steel", "doors": [self.doors["Yard"]], "uses": 1}
         parcel["end"] = moment("Tue 18:00").isoformat()
         self.viewer("POST", "/visitors/codes", parcel, 403)
-        code = self.reception("POST", "/visitors/codes", parcel, 201)["code"]
+        self.reception("POST", "/visitors/codes", parcel, 403)  # Visitors may not use the yard.
+        code = self.manager("POST", "/visitors/codes", parcel, 201)["code"]
         self.it_is("Tue 12:00")
         assert front.attempt("9001") == "visit_over"
         assert [yard.attempt(keys=code) for _ in range(2)] == ["granted", "code_used_up"]
