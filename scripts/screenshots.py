@@ -35,7 +35,7 @@ from tests.support.web import PASSWORD, console_process
 
 FOLDER = ROOT / "docs/guide/screenshots"
 WINDOW = {"width": 1100, "height": 620}
-MARGIN, COLOURS = 12, 128
+MARGIN, COLOURS = 12, 256
 STAFF = {"Ada Sample": "s5", "Ben Example": "s3", "Cleo Placeholder": "s22"}
 NEWCOMER = "s1"
 
@@ -202,9 +202,7 @@ def shoot(name, page, *parts):
 
 def save(name, png):
     picture = Image.open(io.BytesIO(png)).convert("RGB")
-    picture.quantize(COLOURS, Image.Quantize.MAXCOVERAGE).save(
-        FOLDER / f"{name}.png", optimize=True
-    )
+    picture.quantize(COLOURS).save(FOLDER / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":
