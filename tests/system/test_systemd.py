@@ -176,6 +176,7 @@ def _gather_wheels(root, folder):
     for found in root.glob("opt/facegate/current/lib/*/site-packages/*.dist-info"):
         for same in (root / folder).glob(f"{found.stem}-*.whl"):
             same.unlink()
+    shutil.copy(wheel(), root / folder)  # Until a release, it has the last one's number.
 
 
 def _machine(root, bundle, photos):
