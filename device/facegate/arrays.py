@@ -13,6 +13,5 @@ Integers: TypeAlias = NDArray[Any]
 
 def unit_length(vectors: Floats) -> Floats:
     """Scale along the last axis. A zero vector stays zero, and so matches nothing."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    scaled: Floats = vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True) + 1e-24)
     return scaled

@@ -79,13 +79,17 @@ class FeatureExtractor:
         running = check and self._spoof_thread and self._spoof_thread.submit(check, frame, face.box)
         crops = {framing: crop(frame, face) for framing, crop in self._croppers.items()}
         features = {n.embedder: n.feature(crops[n.representation.framing]) for n in self.networks}
+        stopwatch.end("represent")
+        if check and not running:
+            live = check(frame, face.box)
+            stopwatch.end("liveness")
         if embed:
             _ = features[embed.embedder].vector
             stopwatch.end("represent")
             _ = features[embed.embedder].outputs
         stopwatch.end("classify")
-        if check:
-            live = running.result() if running else check(frame, face.box)
+        if running:
+            live = running.result()
             stopwatch.end("liveness")
         pose = face.box, face.yaw, face.pitch
         return Sample(

@@ -38,7 +38,7 @@ class FaceNetwork(Head):
         if not samples:
             raise FaceError(Refusal.TOO_FEW)
         outputs = [sample.features[self.embedder].outputs for sample in samples]
-        return self.score(np.stack(outputs), models)
+        return self.score(np.array(outputs), models)
 
     def score(self, outputs: Floats, models: Floats) -> Floats:
         """The rule's score, on the main network's scale."""
@@ -47,8 +47,8 @@ class FaceNetwork(Head):
 
     def alike(self, first: Floats, second: Floats) -> bool:
         """Whether two sets of outputs could be of one person."""
-        similarity = self.rule.similarity(first, second).mean()
-        return bool(similarity >= self.entry.calibration.same_person_threshold)
+        scores = self.rule.similarity(first, second)
+        return bool(scores.sum() / scores.size >= self.entry.calibration.same_person_threshold)
 
     def _encode(self, vector: Floats) -> Floats:
         outputs: Floats = self.outputs([vector])[0]

@@ -43,7 +43,7 @@ class Head:
         """(faces, views, k) for the vectors of some faces: what the rule works on."""
         floats = (vector.astype(np.float32) for vector in vectors)
         views = (self.representation.views(vector, enrolling=enrolling) for vector in floats)
-        return self.rule.prepare(np.stack([self._encoder(each) for each in views]))
+        return self.rule.prepare(np.array([self._encoder(each) for each in views]))
 
     def model(self, vectors: Iterable[Floats]) -> Floats:
         """The rule's model of the person whose faces these are."""

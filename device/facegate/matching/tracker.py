@@ -138,11 +138,11 @@ class Tracker:
             return self.miss(reason)
         if self._following or self.face is None or self._since_detection >= _DETECT_FRAMES:
             self.face, self._since_detection, self._following = None, 0, False
+        scene = Scene.of(frame) if self._liveness else None  # While the frame is in the cache.
         try:
             sample = self._sample(frame, liveness=self._liveness, quick=not mesh)
         except FaceError as error:
             return self._refuse(frame, error)
-        scene = Scene.of(frame) if self._liveness else None
         track, repeated = self._sight(frame, sample.box, scene.grey if scene else None)
         doorway, vouch = Doorway.UNKNOWN, None
         if scene and (doorway := self.doorway.check(scene, sample.box)) is Doorway.UNKNOWN:

@@ -115,10 +115,9 @@ class Verifier:
             for photo, place in ((a, "first"), (b, "second"))
         ]
         samples = [self.sample_photo(*each) for each in zip((a, b), labels, strict=True)]
-        scores = [
-            self.scores([samples[1 - index]], stack([self._model(samples[index])])).item()
-            for index in fit_to_enrol(samples, labels)
-        ]
+        fit = fit_to_enrol(samples, labels)
+        models = {i: self.part(self.head.embedder, samples[i].vector[None]).model for i in fit}
+        scores = [self.scores([samples[1 - i]], stack([models[i]])).item() for i in fit]
         score = sum(scores) / len(scores)
         rate = rate_of_score(self.bundle.calibration, score)
         return PairComparison(score >= self.threshold, score, self.threshold, rate)
@@ -304,9 +303,6 @@ class Verifier:
             if (score := min(scores[-1], scores[0] + self._leeway)) >= self.quick_threshold:
                 break
         return score, part.embedder
-
-    def _model(self, sample: Sample) -> Floats:
-        return self.part(self.head.embedder, sample.vector[None]).model
 
     def _own(self, template: Template) -> Template:
         if template.bundle != self.bundle.id:

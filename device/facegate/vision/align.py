@@ -7,16 +7,14 @@ import numpy as np
 
 from facegate.arrays import Floats, Image
 
-_TO_COMPLEX = np.array([1, 1j])
-
 
 def similarity(source: Floats, target: Floats) -> Floats:
     """The least-squares similarity that takes the points `source` (n, 2) to `target` (n, 2)."""
     # As complex numbers, it is a line through the points: target = factor * source + shift.
-    a, b = source @ _TO_COMPLEX, target @ _TO_COMPLEX
-    a_mean, b_mean = complex(a.sum()) / len(a), complex(b.sum()) / len(b)
-    a -= a_mean
-    factor = complex(np.vdot(a, b) / np.vdot(a, a))
+    a, b = ([complex(x, y) for x, y in points.tolist()] for points in (source, target))
+    a_mean, b_mean = sum(a) / len(a), sum(b) / len(b)
+    factor = sum((p - a_mean).conjugate() * q for p, q in zip(a, b, strict=True))
+    factor /= sum(abs(p - a_mean) ** 2 for p in a) or math.nan
     return _matrix(factor, b_mean - factor * a_mean)
 
 
@@ -27,7 +25,7 @@ def square(centre: tuple[float, float], side: float, angle: float, size: int) ->
 
 
 def crop(frame: Image, matrix: Floats, size: tuple[int, int]) -> Image:
-    """The (width, height) crop that `matrix` maps the frame into."""
+    """The (width, height) crop that `matrix`, a similarity, maps the frame into."""
     shrink = int(1 / math.hypot(matrix[0, 0], matrix[0, 1]))
     if shrink >= 2:
         frame, matrix = _shrunk(frame, matrix, size, shrink)
@@ -37,17 +35,18 @@ def crop(frame: Image, matrix: Floats, size: tuple[int, int]) -> Image:
 def _shrunk(frame: Image, matrix: Floats, size: tuple[int, int], step: int) -> tuple[Image, Floats]:
     """Average the region in blocks first: interpolation alone would skip pixels, and alias."""
     width, height = size
-    corners = np.array([[0, 0, 1], [width, 0, 1], [0, height, 1], [width, height, 1]])
-    corners = corners @ cv2.invertAffineTransform(matrix).T
-    start = np.maximum(corners.min(axis=0) - step, 0).astype(int)
-    stop = np.minimum(corners.max(axis=0) + 2 * step, frame.shape[1::-1]).astype(int)
-    blocks = (stop - start) // step
-    if blocks.min() < 1:
+    factor, _, shift = (complex(*column) for column in matrix.T.tolist())
+    corners = [(complex(x, y) - shift) / factor for x in (0, width) for y in (0, height)]
+    xs, ys = [each.real for each in corners], [each.imag for each in corners]
+    left, top = int(max(min(xs) - step, 0)), int(max(min(ys) - step, 0))
+    across = (int(min(max(xs) + 2 * step, frame.shape[1])) - left) // step
+    down = (int(min(max(ys) + 2 * step, frame.shape[0])) - top) // step
+    if min(across, down) < 1:
         return frame, matrix
-    (left, top), (right, bottom) = start, start + blocks * step
-    small = cv2.resize(frame[top:bottom, left:right], blocks.tolist(), interpolation=cv2.INTER_AREA)
-    linear = matrix[:, :2]
-    return small, np.column_stack([linear * step, linear @ (start + (step - 1) / 2) + matrix[:, 2]])
+    region = frame[top : top + down * step, left : left + across * step]
+    small = cv2.resize(region, (across, down), interpolation=cv2.INTER_AREA)
+    origin = complex(left + (step - 1) / 2, top + (step - 1) / 2)
+    return small, _matrix(factor * step, factor * origin + shift)
 
 
 def _matrix(factor: complex, shift: complex) -> Floats:

@@ -50,14 +50,15 @@ class Detector:
         It finds faces of about 20 to 128 of those pixels. `size` is a multiple of 64.
         """
         height, width = frame.shape[:2]
-        picture = np.rot90(letterbox(frame, size), quarter_turns)
+        picture = letterbox(frame, size)
+        picture = np.rot90(picture, quarter_turns) if quarter_turns else picture
         network, anchors = self._sized(*picture.shape[:2])
         boxes, logits = network(picture)
-        found = np.flatnonzero(logits.ravel() > 0)
+        (found,) = (logits.ravel() > 0).nonzero()
         # Centre, size, left eye and right eye, each as (x, y).
-        faces = boxes[0, found, :8] + anchors[found]
+        faces = boxes[0].take(found, axis=0)[:, :8] + anchors.take(found, axis=0)
         scale, detections = max(height, width) / size, []
-        for face, logit in _merge(faces, logits.ravel()[found]):
+        for face, logit in _merge(faces, logits.take(found)):
             x, y, side = (face[:3] * scale).tolist()
             angle = roll(face[4:].reshape(2, 2)) + quarter_turns * math.pi / 2
             side *= _TO_MESH_SIDE

@@ -220,9 +220,10 @@ class _View:
         # (blocks, 9, pixels): each block at every shift of a pixel, since a camera trembles.
         shifted = [padded[y : y + height, x : x + width] for y, x in np.ndindex(3, 3)]
         detail = np.stack([_detail(each) for each in shifted], axis=1)
-        self._patterns = detail / np.maximum(np.linalg.norm(detail, axis=2, keepdims=True), 1)
         amount = _amount(detail[:, 4])
         self._textured = amount > _TEXTURED
+        detail = detail[self._textured]
+        self._patterns = detail / np.maximum(np.linalg.norm(detail, axis=2, keepdims=True), 1)
         self._least, self._most = self._textured * amount / 2, np.maximum(2 * amount, _PLAIN)
         self._lit = self._textured | (scene.colours.max(axis=0) > _DARK)
         self._held = np.zeros(len(known))
@@ -238,22 +239,21 @@ class _View:
         if len(beside) < _MIN_BLOCKS:
             return Doorway.GONE
         # Patterns cost the most, and are needed only where the light has changed.
-        detail = _detail(scene.grey)
-        alike = self._alike(scene, _amount(detail), beside[:_NEAREST])
+        amount = _amount(detail := _detail(scene.grey))
+        alike = self._alike(scene, amount, beside[:_NEAREST])
         if self._verdict(alike, beside) is Doorway.CLEAR:
             return Doorway.CLEAR
-        return self._verdict(alike | self._alike_in_any_light(scene, detail), beside)
+        return self._verdict(alike | self._alike_in_any_light(scene, detail, amount), beside)
 
     def agreeing(self, scene: Scene) -> _Mask:
         """Which blocks of a whole scene are as in this view."""
-        detail = _detail(scene.grey)
-        alike = self._alike(scene, _amount(detail), self.known)
-        return alike | self._alike_in_any_light(scene, detail)
+        amount = _amount(detail := _detail(scene.grey))
+        alike = self._alike(scene, amount, self.known)
+        return alike | self._alike_in_any_light(scene, detail, amount)
 
     def resembles(self, scene: Scene) -> bool:
         """Whether an empty scene has most of this view's blocks, and of its or their patterns."""
-        detail = _detail(scene.grey)
-        amount = _amount(detail)
+        amount = _amount(detail := _detail(scene.grey))
         textured = self.known & (self._textured | (amount > _PLAIN))
         changed = int((textured & ~self._same_pattern(detail, amount)).sum())
         if 2 * changed > max(int(textured.sum()), 2 * _MIN_BLOCKS) or not self.known.any():
@@ -295,26 +295,25 @@ class _View:
         if any_light:
             change -= np.sort(change[:, reference])[:, [np.count_nonzero(reference) // 2]]
         shade = change.sum(axis=0) / 3
-        shades = np.sort(shade[reference])
+        shades = sorted(shade[reference].tolist())
         exposure = shades[len(shades) // 2]
         alike: _Mask = (self._least <= amount) & (amount < self._most)
         alike &= (abs(change - shade).max(axis=0) <= _MAX_TINT) & (abs(exposure) <= _MAX_EXPOSURE)
         alike &= abs(shade - exposure) <= _MAX_SHADE
         return alike
 
-    def _alike_in_any_light(self, scene: Scene, detail: Floats) -> _Mask:
+    def _alike_in_any_light(self, scene: Scene, detail: Floats, amount: Floats) -> _Mask:
         """The blocks with the same pattern, and those whose colour has changed as theirs has."""
-        amount = _amount(detail)
         same = self._same_pattern(detail, amount)
         if np.count_nonzero(same) < _MIN_BLOCKS:
             return same
         return same | self._alike(scene, amount, same, any_light=True)
 
     def _same_pattern(self, detail: Floats, amount: Floats) -> _Mask:
-        same = self._textured & self.known
-        best = (self._patterns[same] @ detail[same, :, None]).max(axis=(1, 2))
+        same = self._textured.copy()
+        best = (self._patterns @ detail[same, :, None]).max(axis=(1, 2))
         same[same] = best > _MIN_CORRELATION * np.maximum(_BLOCK * amount[same], 1)
-        return same
+        return same & self.known
 
 
 class _StoredView(msgspec.Struct, frozen=True):
@@ -336,7 +335,7 @@ def _detail(grey: Floats) -> Floats:
 
 def _amount(detail: Floats) -> Floats:
     """Each block's standard deviation."""
-    amount: Floats = np.sqrt(np.einsum("ij,ij->i", detail, detail)) / _BLOCK
+    amount: Floats = np.sqrt((detail * detail).sum(axis=1)) / _BLOCK
     return amount
 
 

@@ -134,7 +134,7 @@ class _Window:
         picture = variants[4]
         energy = picture @ picture
         limit = max(_MIN_CHANGE, _MIN_CHANGE_SHARE * (energy / picture.size) ** 0.5)
-        new = not (changes < limit).any()
+        new = not min(changes, default=limit) < limit
         self._new.append(new)
         if new:
             self._last = self._count % len(self._pictures)
@@ -144,7 +144,7 @@ class _Window:
         # A loop leaps back to an old picture. A live person can only drift back to one.
         if changes[self._last] > 3 * limit:
             self._new.clear()
-        self._last = int(changes.argmin())
+        self._last = changes.index(min(changes))
         return sum(self._new) < _MIN_NEW
 
 
@@ -158,13 +158,13 @@ def _variants(window: Floats) -> Floats:
     return variants
 
 
-def _unexplained(pictures: Floats, energies: Floats, variants: Floats) -> Floats:
+def _unexplained(pictures: Floats, energies: Floats, variants: Floats) -> list[float]:
     """The root mean square of each picture, less its least-squares fit by the variants."""
     _, spreads, axes = cv2.eigen(variants @ variants.T)
     basis = axes / np.sqrt(np.maximum(spreads, 1e-3)) @ variants
     fitted = basis.astype(np.float32) @ pictures.T
     left = energies - (fitted * fitted).sum(axis=0)
-    changes: Floats = np.sqrt(np.maximum(left, 0) / pictures.shape[1])
+    changes: list[float] = np.sqrt(np.maximum(left, 0) / pictures.shape[1]).tolist()
     return changes
 
 

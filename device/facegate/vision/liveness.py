@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import mul
 from statistics import fmean
 
 import cv2
@@ -22,7 +23,8 @@ SPOOF = 0.02  # Below this it is clearly a picture. In between, the networks are
 
 SETTINGS_PART = "liveness.settings"  # A bundle's list of `SpoofNetworkSettings`, in JSON.
 
-_NEUTRAL = np.array([0.98, 1.0, 1.02])  # B, G, R of a frame under white light: skin warms it.
+_NEUTRAL = 0.98, 1.0, 1.02  # B, G, R of a frame under white light: skin warms it.
+_TINTS = np.array([[1, -1, 0], [0, -1, 1]]) / _NEUTRAL  # Blue and red, each less green.
 _WELL_LIT = 110  # A darker crop is brightened to this mean. Darkening a bright one does harm.
 _MIN_LEVEL = 8  # A channel with a lower mean is mostly noise, and is amplified no further.
 _MIN_COLOUR = 1.5  # Grey levels between the channels of a balanced crop that has any colour.
@@ -66,11 +68,12 @@ class SpoofCheck:
         scores, grey = [], False
         for network, settings in self._networks:
             crop = balanced_crop(frame, box, settings.crop, network.shape[1:3])
+            grey |= _colour(crop) < _MIN_COLOUR
             others = network(crop)[0].ravel().tolist()
-            live = others.pop(settings.live_class) - np.logaddexp.reduce(others)
+            live, most = others.pop(settings.live_class), max(others)
+            live -= most + math.log(sum(math.exp(each - most) for each in others))
             share = (live - settings.spoof_below) / (settings.live_above - settings.spoof_below)
             scores.append(_log_odds(SPOOF) + share * (_log_odds(LIVE) - _log_odds(SPOOF)))
-            grey |= _colour(crop) < _MIN_COLOUR
         probability = _probability(fmean(scores))
         # The networks know only colour pictures, so a grey one is at best in doubt.
         return min(probability, _UNSURE) if grey else probability
@@ -92,10 +95,10 @@ def balanced_crop(frame: Image, box: Box, sides: float, shape: Sequence[int]) ->
     left = min(max(round(box.x - across / 2), 0), width - across)
     top = min(max(round(box.y - down / 2), 0), height - down)
     crop = cv2.resize(frame[top : top + down, left : left + across], (shape[1], shape[0]))
-    light = np.maximum(cv2.mean(motion.subsample(frame))[:3], _MIN_LEVEL)
-    gains = _NEUTRAL * (light.sum() / 3) / light
-    gains *= max(_WELL_LIT / max(gains @ cv2.mean(crop)[:3] / 3, _MIN_LEVEL), 1)
-    return cv2.transform(crop, np.diag(gains)).astype(np.float32)
+    light = [max(level, _MIN_LEVEL) for level in cv2.mean(motion.subsample(frame))[:3]]
+    gains = [white * sum(light) / 3 / level for white, level in zip(_NEUTRAL, light, strict=True)]
+    brighter = max(_WELL_LIT / max(sum(map(mul, gains, cv2.mean(crop))) / 3, _MIN_LEVEL), 1)
+    return cv2.transform(crop, brighter * np.diag(gains)).astype(np.float32)
 
 
 def _face_level(frame: Image, box: Box) -> float:
@@ -107,8 +110,8 @@ def _face_level(frame: Image, box: Box) -> float:
 
 def _colour(crop: Floats) -> float:
     """How far blue and red typically are from green, in patches large enough to hide noise."""
-    patches = cv2.resize(crop, (10, 10), interpolation=cv2.INTER_AREA).reshape(-1, 3) / _NEUTRAL
-    return float(np.abs(patches[:, ::2] - patches[:, 1:2]).mean())
+    tints = cv2.transform(cv2.resize(crop, (10, 10), interpolation=cv2.INTER_AREA), _TINTS)
+    return cv2.norm(tints, cv2.NORM_L1) / tints.size
 
 
 def _log_odds(probability: float) -> float:

@@ -63,15 +63,15 @@ class Mesh:
     def _estimate(self, patch: Image, back: Floats) -> Face | None:
         if self._five_points is None:
             return None
-        outputs = self._five_points(middle(patch))[0][0]
-        logit, yaw, pitch, side = outputs[:4].tolist()
+        logit, yaw, pitch, side, *places = self._five_points(middle(patch))[0][0].tolist()
         if logit < _SURE:
             return None
-        placed = outputs[4:].reshape(-1, 2) @ back[:, :2].T + back[:, 2]
+        factor, _, shift = (complex(*column) for column in back.T.tolist())
+        centre, *placed = (factor * z + shift for z in map(complex, places[::2], places[1::2]))
         points = np.full((468, 2), np.nan)
-        points[landmarks.FEATURES] = placed[1:]
-        eyes = (placed[1:5:2] + placed[2:5:2]) / 2
-        box = Box(placed[0, 0].item(), placed[0, 1].item(), side * math.hypot(*back[0, :2]))
+        points[landmarks.FEATURES] = [(z.real, z.imag) for z in placed]
+        eyes = np.array([(z.real / 2, z.imag / 2) for z in (sum(placed[:2]), sum(placed[2:4]))])
+        box = Box(centre.real, centre.imag, side * abs(factor))
         return Face(points, eyes, box, math.inf, yaw, pitch, 0, lambda: self._run(patch)[1].item())
 
     def _run(self, patch: Image) -> list[Floats]:

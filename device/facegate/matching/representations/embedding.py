@@ -46,14 +46,10 @@ class Embedding:
         return self._alignment.crop(frame, face)
 
     def embed(self, crop: Image) -> Floats:
-        return self._mean(crop, cv2.flip(crop, 1)) if self._mirror else self._mean(crop)
-
-    def _mean(self, *crops: Image) -> Floats:
-        if self._network.shape[0] == 1:
-            outputs = np.concatenate([self._network(crop)[0] for crop in crops])
-        else:
-            outputs = self._network(*crops)[0][: len(crops)]
-        mean: Floats = outputs.reshape(len(crops), -1).sum(axis=0) / len(crops)
+        crops = (crop, cv2.flip(crop, 1)) if self._mirror else (crop,)
+        batches = [crops] if self._network.shape[0] > 1 else [(each,) for each in crops]
+        outputs = [row.ravel() for batch in batches for row in self._network(*batch)[0]]
+        mean: Floats = (outputs[0] + outputs[1]) / 2 if self._mirror else outputs[0]
         return unit_length(mean) if self._unit else mean
 
     def views(self, vector: Floats, *, enrolling: bool) -> Floats:
@@ -77,5 +73,5 @@ class Alignment:
         self._size = size
 
     def crop(self, frame: Image, face: Face) -> Image:
-        landmarks = self._means @ face.points[self._points]
+        landmarks = self._means @ face.points.take(self._points, axis=0)
         return align.crop(frame, align.similarity(landmarks, self._targets), self._size)

@@ -29,7 +29,9 @@ class Rule(Protocol):
 
 def stack(models: Sequence[Floats]) -> Floats:
     """Models as the rows of one matrix. Where their lengths differ, NaN fills the shorter."""
-    rows = np.full((len(models), max(map(len, models), default=0)), np.nan, np.float32)
+    if len(lengths := set(map(len, models))) == 1:
+        return np.array(models, np.float32)
+    rows = np.full((len(models), max(lengths, default=0)), np.nan, np.float32)
     for row, model in zip(rows, models, strict=True):
         row[: len(model)] = model
     return rows

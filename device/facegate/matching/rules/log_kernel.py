@@ -37,7 +37,7 @@ class LogKernel:
 
     def prepare(self, encoded: Floats) -> Floats:
         """For each face, the decoded output, and then its `v` and `b(v) / 2`."""
-        decoded = (encoded.mean(axis=1) - self._mean) @ self._axes
+        decoded = (encoded.sum(axis=1) / encoded.shape[1] - self._mean) @ self._axes
         return np.concatenate([decoded, self._normalise(decoded)], axis=1)[:, None]
 
     def enrol(self, outputs: Floats) -> Floats:
@@ -60,5 +60,5 @@ class LogKernel:
         nearness = np.exp((v / self._reach) @ self._centres.T)
         neighbours = nearness @ self._centres / nearness.sum(axis=1, keepdims=True)
         v = unit_length(v - self._share * neighbours)
-        density = np.exp((v / self._width) @ self._centres.T).mean(axis=1, keepdims=True)
-        return np.concatenate([v, self._width / 2 * np.log(density)], axis=1)
+        density = np.exp((v / self._width) @ self._centres.T).sum(axis=1, keepdims=True)
+        return np.concatenate([v, self._width / 2 * np.log(density / len(self._centres))], axis=1)
