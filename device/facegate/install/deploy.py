@@ -66,6 +66,7 @@ def uninstall(system: TargetSystem, *, purge: bool) -> None:
                     system.attempt("systemctl", "stop", service)
                 system.attempt("systemctl", "disable", service)
         system_files.remove(system)
+        system.path("/var/lib/systemd/timers/stamp-facegate-backup.timer").unlink(missing_ok=True)
         for folder in (HOME, STATE, SETTINGS) if purge else (HOME,):
             if system.path(folder).exists():
                 shutil.rmtree(system.path(folder))
