@@ -20,21 +20,16 @@ from facegate_trainer.networks.sources import DETECTOR, FIVE_POINTS, LIVENESS, M
 from facegate_trainer.tflite.graph import Graph
 from facegate_trainer.tflite.pack import Packed, pack_network, striped_pattern
 from facegate_trainer.tflite.quantise import Ranges, input_name, observe, quantise
-from facegate_trainer.tflite.rewrite import streamline, widen_channels, widen_prelus
+from facegate_trainer.tflite.rewrite import streamline, widen_prelus
 
 TO_MESH = Path(__file__).with_name("five_points_to_mesh.csv")
 
 _COARSEST = 8  # Cells across the detector's last grid.
-_CHANNELS = 16  # That XNNPACK takes at a time.
 
 
 def pack_finder(models: Path, ranges: Ranges | None = None) -> Packed:
     """`ranges` are the detector's, and default to the shipped ones."""
-    graph = widen_channels(Graph.parse(float_detector(models)), _CHANNELS)
-    # The first layer stays in float: int8 kernels take eight channels at a time, and it has three.
-    first = graph.name(graph.body.operators[0].outputs[0])
-    ranges = ranges or WorldFile.read().findings.detector_ranges
-    detector = quantise(graph.finish(), ranges, float_layers=[first])
+    detector = quantise(float_detector(models), ranges or WorldFile.read().findings.detector_ranges)
     mesh = pack_network("mesh", _mesh(models), striped_pattern(0, 255))
     return pack_network("detector", detector, striped_pattern(-1, 1)) | mesh
 

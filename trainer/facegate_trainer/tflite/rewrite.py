@@ -33,41 +33,6 @@ def widen_prelus(graph: Graph) -> Graph:
     return graph
 
 
-def widen_channels(graph: Graph, step: int) -> Graph:
-    """Add channels of zeros up to a multiple of `step`, so that vector code leaves no remainder.
-
-    The graph is in float, pads only channels, and reshapes each of its outputs.
-    """
-    operators, tensors = graph.body.operators, graph.body.tensors
-    ends = {each.inputs[0] for each in operators if graph.kind(each) == Op.RESHAPE}
-
-    def widen(index: int, *shape: int) -> None:
-        values = graph.values(index)
-        margins = [(0, new - old) for old, new in zip(values.shape, shape, strict=True)]
-        graph.set_values(index, np.pad(values, margins))
-        tensors[index].shape = list(shape)
-
-    for operator in list(operators):
-        kind, x, y = graph.kind(operator), operator.inputs[0], operator.outputs[0]
-        if kind in (Op.RESHAPE, Op.CONCATENATION):
-            continue
-        given, (*grid, made) = graph.tensor(x).shape[3], graph.tensor(y).shape
-        made += 0 if y in ends else -made % step
-        tensors[y].shape = [*grid, made]
-        if kind in (Op.CONV_2D, Op.DEPTHWISE_CONV_2D):
-            _, weights, bias = operator.inputs
-            widen(weights, made if kind == Op.CONV_2D else 1, *tensors[weights].shape[1:3], given)
-            widen(bias, made)
-        elif kind == Op.PAD and made > given:
-            margins = graph.constant([(0, 0), (0, 0), (0, 0), (0, made - given)], np.int32)
-            operator.inputs = [x, margins.index]
-        elif kind == Op.PAD:
-            operators.remove(operator)
-            for each in operators:
-                each.inputs = [x if index == y else index for index in each.inputs]
-    return graph
-
-
 def _restore_float32(graph: Graph) -> None:
     """Store float16 weights as float32, which is all that the quantiser takes."""
     for operator in list(graph.body.operators):
