@@ -147,6 +147,7 @@ def test_a_token_revoked_during_a_check_gets_no_assertion(site, faces):
         wait_until(lambda: site.console.site.screen.scene().phase == "checking")
         site.cli.ok("kiosk", "remove", "Library")
         assert "assertion" not in answer.result(10)  # Though nobody has come to the camera.
+    wait_until(lambda: site.ask(card="101", seconds=1)["reason"] == "no_face", 10)  # Not "busy".
 
 
 @pytest.mark.parametrize("asked", ["check", "enrolment", "camera"])

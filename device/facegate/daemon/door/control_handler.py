@@ -127,7 +127,7 @@ class ControlHandler:
                         return
                     if isinstance(item, ev.Prompt) and item.ticket == ticket:
                         yield m.Progress(guidance(item.prompt))
-                    elif item is None:
+                    else:  # Only a write shows that the caller has gone, however busy the door.
                         yield m.Beat()
             except GeneratorExit:
                 self._door.submit(ev.CancelVerify(ticket))
