@@ -187,8 +187,9 @@ def in_full(when: float) -> str:
 def time_zone() -> str:
     """This machine's, such as `London time (BST)`."""
     zone = os.environ.get("TZ") or os.path.realpath("/etc/localtime")
-    place, short = zone.rpartition("/")[2].replace("_", " "), _local(site_time.now()).tzname()
-    return f"{place} time ({short})" if re.fullmatch("[A-Z][a-z][^0-9]*", place) else str(short)
+    place, short = zone.rpartition("/")[2].replace("_", " "), _local(site_time.now()).strftime("%Z")
+    short = re.sub("^(?=[+-])", "UTC", short)  # A zone with no abbreviation gives its offset.
+    return f"{place} time ({short})" if re.fullmatch("[A-Z][a-z][^0-9]*", place) else short
 
 
 def paired(values: list[str], phrased: bool = False) -> list[tuple[str, str]]:
