@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -13,6 +14,17 @@ from facegate.vault import Vault, VaultError
 from facegate.vault.archive import ArchiveKind, read_archive, write_archive
 
 _RECOVERY = ArchiveKind(b"FGSIGNER", "recovery file")
+
+
+class KeyStatus(NamedTuple):
+    """Whether the folder opens only on this Pi, and whether another folder may share its keys."""
+
+    bound: bool
+    copied: bool
+
+
+def status(roster: Roster) -> KeyStatus:
+    return KeyStatus(roster.vault.hardware_bound, roster.vault.copied)
 
 
 @operation("keys.rotate", locked=False)

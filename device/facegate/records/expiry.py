@@ -72,7 +72,7 @@ def _expire_visits(roster: Roster, now: float, *, actor: str) -> None:
 def _log_damage(roster: Roster) -> None:
     """Log each damaged record once."""
     log = roster.vault.log
-    if found := DamageScan(roster.vault).whole():
+    if found := DamageScan(roster).whole():
         logged = [entry.details for entry in log.entries(LogFilter(events=("record_damaged",)))]
         for each in found:
             details: dict[str, Any] = {

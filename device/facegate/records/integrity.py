@@ -8,7 +8,7 @@ from facegate.errors import FacegateError
 from facegate.records import Roster
 from facegate.records.table import Restore, Single
 from facegate.text import count
-from facegate.vault import TamperError, Vault, VaultError
+from facegate.vault import TamperError, VaultError
 from facegate.vault.audit_log import REMEDY
 from facegate.vault.sealing import REPAIR
 
@@ -28,8 +28,8 @@ class Damage(NamedTuple):
 class DamageScan:
     """Goes round the records a batch at a time, and checks at once any that failed to read."""
 
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
+    def __init__(self, roster: Roster) -> None:
+        self._vault = roster.vault
         self._after = 0
 
     def step(self) -> list[Damage]:

@@ -75,7 +75,7 @@ def test_a_flipped_bit_in_any_record_is_found_stops_nobody_else_and_is_repaired(
 
 def test_the_door_holds_an_alarm_until_the_repair(roster, ann):
     flip(roster.state, "template", ann.id)
-    faults, scan = queue.SimpleQueue(), DamageScan(roster.vault)
+    faults, scan = queue.SimpleQueue(), DamageScan(roster)
     with periodic.repeating(0.01, lambda: periodic.check_records(scan, faults.put)):
         assert faults.get(timeout=20).problem == "damage in 1 record (template)"
         damage.repair(roster, **ME)

@@ -73,7 +73,7 @@ def _join(
     from facegate.operations import pairing as operations
 
     with Roster.open(state, create=True) as roster:
-        before, shared = own_status(roster), copy or roster.vault.copied
+        before, shared = own_status(roster), copy or keys.status(roster).copied
         code = operations.join(roster, actor=actor, again=again, copy=copy)
     if code.door != before.id and before.role != "alone":
         note(

@@ -30,11 +30,12 @@ def key_command(parser: ArgumentParser) -> None:
 
 def _show(roster: Roster, args: Namespace) -> None:
     """Say where the vault's key is."""
+    key = keys.status(roster)
     if args.json:
-        print_json({"hardware_bound": roster.vault.hardware_bound})
+        print_json({"hardware_bound": key.bound})
     else:
-        print(_WHERE[roster.vault.hardware_bound])
-    if roster.vault.copied:
+        print(_WHERE[key.bound])
+    if key.copied:
         note("This folder is a copy, and shares the original's keys: run `facegate key rotate`.")
 
 

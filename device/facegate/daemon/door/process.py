@@ -133,7 +133,7 @@ class DoorProcess:
             )
             self._started = clock.monotonic()
             self._controller = Controller(config, ports, self._started, read_clock(clock), saved)
-            policy, scan = self._controller.policy, DamageScan(roster.vault)
+            policy, scan = self._controller.policy, DamageScan(roster)
             keeper = HoldKeeper(roster, config, policy, post)
             stack.callback(keeper.save_changes)
             for seconds, work in (

@@ -11,7 +11,7 @@ from facegate.daemon.config import DoorConfig
 from facegate.daemon.ipc.control_messages import Status
 from facegate.errors import FacegateError
 from facegate.install.doctor.check import Check, Level, failed, raised_alarm
-from facegate.operations import log
+from facegate.operations import keys, log
 from facegate.operations.recovery import damage
 from facegate.records import Roster
 from facegate.records.backups import LAST_BACKUP, NIGHTLY, LastBackup
@@ -41,7 +41,7 @@ def check_storage(
                 failed("records", found) if found else Check("records", Level.OK, "none is damaged")
             )
         yield _bundle(roster, settings, status, quick)
-        yield _key(bound=roster.vault.hardware_bound, copied=roster.vault.copied)
+        yield _key(keys.status(roster))
         yield check_backup(roster)
 
 
@@ -100,13 +100,13 @@ def _bundle(roster: Roster, settings: DoorConfig, status: Status | None, quick: 
     return Check("bundle", Level.OK, "signed by the pinned key, with a spoof check")
 
 
-def _key(*, bound: bool, copied: bool) -> Check:
-    if copied:
+def _key(key: keys.KeyStatus) -> Check:
+    if key.copied:
         remedy = "stop the services, and run `facegate key rotate`"
         return Check(
             "key", Level.WARNING, "shared with the folder that this was copied from", remedy
         )
-    if bound:
+    if key.bound:
         return Check("key", Level.OK, "bound to this Pi's one-time-programmable key")
     remedy = "on a Pi 4 or 5, run `sudo facegate install --program-key`"
     return Check("key", Level.WARNING, "on the disk: whoever takes that can read it all", remedy)

@@ -69,17 +69,17 @@ class RepairResult(NamedTuple):
 
 def find(roster: Roster) -> list[DamageReport]:
     """Check every record."""
-    return [_report(roster, each) for each in DamageScan(roster.vault).whole()]
+    return [_report(roster, each) for each in DamageScan(roster).whole()]
 
 
 def problem(roster: Roster) -> FacegateError | None:
     """Check every record, and sum up what is wrong."""
-    return sum_up(DamageScan(roster.vault).whole())
+    return sum_up(DamageScan(roster).whole())
 
 
 def noticed(roster: Roster) -> FacegateError | None:
     """Sum up the damage that this process has come across, as in listing people. Quick."""
-    return sum_up(DamageScan(roster.vault).confirmed())
+    return sum_up(DamageScan(roster).confirmed())
 
 
 @operation("damage.repair", OWNER, locked=False)
@@ -88,7 +88,7 @@ def repair(
 ) -> RepairResult:
     """Mend each record that has one wrong bit, or has not changed since `backup` was made."""
     vault, repaired, left = roster.vault, [], []
-    found = DamageScan(vault).whole()
+    found = DamageScan(roster).whole()
     copies: dict[Damage, Contents] = {}
     if backup and found:
         from facegate.operations.recovery.backup import find_records

@@ -1,19 +1,22 @@
 """What a running door keeps in the vault: its lockdown, hold-open, lockouts and log entries."""
 
 import math
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import takewhile
 
 from facegate.access import commands
 from facegate.access.hold_open import HoldState
 from facegate.access.roles import Role, holds_role
 from facegate.records import Roster
-from facegate.records.credentials import role_of
+from facegate.records.credentials import digest, role_of
 from facegate.records.table import Restore, Single, Table
 from facegate.vault import Lockout, LogEntry, VaultError
 
 DOORWAY = Single("camera", "doorway", bytes, Restore.PRESENT)  # From `DoorwayMemory`.
-USED_KEYS = Table("request-key", float, Restore.PRESENT)  # When the REST API first saw each.
+_USED_KEYS = Table("request-key", float, Restore.PRESENT)  # When the REST API first saw each.
+_USED_SECONDS = 7 * 86_400
 CLEARED = Lockout(0)
 _MISSED = Single("door", "missed", list[commands.Lock | commands.LockDown], Restore.PRESENT)
 _HOLD = Single("door", "hold", tuple[float | None, HoldState], Restore.BACKUP)  # With `restored`.
@@ -45,6 +48,17 @@ class DoorStore:
     def save_lockdown(self, on: bool) -> None:
         with self._vault.urgently():
             self._records.put("lockdown", b"on" if on else b"off")
+
+    def use_up(self, key: str) -> bool:
+        """Note the idempotency key of a request that opens a door. False if it has been tried."""
+        used, name, now = _USED_KEYS(self._vault), digest(key), time.time()
+        with self._vault.urgently(), self._vault.transaction():
+            if name in used:
+                return False
+            for old, _ in list(takewhile(lambda each: each[1] < now - _USED_SECONDS, used.items())):
+                used.delete(old)
+            used.put(name, now)
+        return True
 
     @property
     def hold(self) -> HoldState:

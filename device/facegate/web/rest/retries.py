@@ -10,19 +10,16 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import takewhile
 
 from flask import Response, g, request
 
 from facegate.records import Roster
-from facegate.records.credentials import digest
-from facegate.records.door.door_store import USED_KEYS
+from facegate.records.door.door_store import DoorStore
 from facegate.web.rest.problems import RequestError
 
 HEADER = "Idempotency-Key"
 KEY_PATTERN = "^[!-~]{8,128}$"
 KEEP_SECONDS = 3600
-USED_SECONDS = 7 * 86_400
 MAX_KEPT = 2000  # For each token, so that a busy one cannot push out another's.
 
 
@@ -53,8 +50,9 @@ class Retries:
         if first is not this:
             return _again(first, this)
         try:
-            if opening is not None:
-                _use_up(opening, key)
+            if opening is not None and not DoorStore(opening).use_up(f"{g.actor} {key}"):
+                cause = f"this {HEADER} has been tried, so the door is left as it is"
+                raise RequestError(cause, "read its state, and use a new key to open it", 409)
             response = respond()
         except BaseException:
             with self._lock:
@@ -70,17 +68,6 @@ class Retries:
                 if len(tries) <= MAX_KEPT and now - oldest.started < KEEP_SECONDS:
                     break
                 del tries[key]
-
-
-def _use_up(roster: Roster, key: str) -> None:
-    used, name, now = USED_KEYS(roster), digest(f"{g.actor} {key}"), time.time()
-    with roster.vault.urgently(), roster.vault.transaction():
-        if name in used:
-            cause = f"this {HEADER} has been tried, so the door is left as it is"
-            raise RequestError(cause, "read the door's state, and use a new key to open it", 409)
-        for old, _ in list(takewhile(lambda each: each[1] < now - USED_SECONDS, used.items())):
-            used.delete(old)
-        used.put(name, now)
 
 
 def _again(first: _Try, this: _Try) -> Response:
