@@ -252,7 +252,7 @@ def test_installing_again_changes_nothing(root):
 def test_a_first_install_fits_a_zero_and_leaves_no_training_library(root):
     *said, megabytes = (root.parent / "said").read_text().splitlines()
     print(f"The largest process took {megabytes} MB.")
-    assert int(megabytes) < 360  # A Zero 2 W leaves Linux about 416 of its 512 MB.
+    assert int(megabytes) < 360  # A Zero 2 W may leave Linux only 400 of its 512 MB.
     assert "sign" not in " ".join(said).lower()
     libraries = {each.name for each in root.glob("opt/facegate/**/*.dist-info")}
     assert any(name.startswith("numpy") for name in libraries)
