@@ -43,9 +43,9 @@ def test_a_live_list_keeps_its_search_and_what_is_being_typed(office, page, insp
     page.set_viewport_size(PHONE)
     visit(page, "Visitors")
     page.get_by_text("Change the times").click()
-    until = page.locator("details").get_by_label("Until").first
+    until = page.locator("details", has_text="Vera").get_by_label("Until")
     until.fill("2031-05-06T07:08")
-    visitors.add(roster, {"name": "Walt"}, now(), now() + 3600, actor="test")
+    visitors.add(roster, {"name": "Walt"}, now() - 600, now() + 600, actor="test")  # Goes first.
     shows(page, "Walt")
     expect(until).to_have_value("2031-05-06T07:08")
     expect(until).to_be_focused()
