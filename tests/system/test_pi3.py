@@ -66,9 +66,9 @@ def _device_tree(linux, work):
     tree = shutil.copy(next(linux.glob("usr/lib/**/bcm2837-rpi-3-b.dtb")), work)
     chip = run("fdtget", tree, "/soc/gpio@7e200000", "phandle").strip()
     run("fdtput", "-p", "-ts", tree, "/door", "compatible", "gpio-leds")
-    run("fdtput", "-p", "-ts", tree, "/doors/here/led", "label", "facegate-relay-27")
-    run("fdtput", "-ts", tree, "/doors/here/led", "linux,default-trigger", "transient")
-    run("fdtput", "-tu", tree, "/doors/here/led", "gpios", chip, 27, 0)
+    run("fdtput", "-p", "-ts", tree, "/door/led", "label", "facegate-relay-27")
+    run("fdtput", "-ts", tree, "/door/led", "linux,default-trigger", "transient")
+    run("fdtput", "-tu", tree, "/door/led", "gpios", chip, 27, 0)
     return tree
 
 
