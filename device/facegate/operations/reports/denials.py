@@ -34,7 +34,7 @@ _MIN_RISE = 0.15
 _REFUSALS = frozenset(Refusal)
 # The denials that come of the face, and not of cards, PINs or hours.
 _OF_THE_FACE = _REFUSALS | {Denial.NO_MATCH, Denial.OTHER_PERSON, Denial.CHALLENGE_FAILED}
-_HIDES_LIKENESS = (Refusal.COVERED, Refusal.EYES_HIDDEN, Refusal.TURNED)
+_HIDES_LIKENESS = (Refusal.BLURRED, Refusal.COVERED, Refusal.EYES_HIDDEN, Refusal.TURNED)
 _ASK_THEM = "Ask whether they have lent or lost their card or PIN. If so, replace it."
 _ADD_PHOTOS = "If they say that it was, add photos of them as they look now."
 _PICTURES: dict[str, tuple[str, str]] = {
@@ -191,7 +191,7 @@ def _diagnosis(reason: str, seen: dict[str, object]) -> tuple[Who, str, str]:
 
 
 def _mismatch(seen: dict[str, object]) -> tuple[Who, str, str]:
-    """Tell a stranger from the person on a bad day. Poor light and blur leave a likeness."""
+    """Tell a stranger from the person on a bad day. Poor light leaves a likeness."""
     flaw = _flaw(picture) if (picture := str(seen.get("picture"))) in _REFUSALS else None
     if seen.get("outmatched"):
         cause = "The face matched theirs, but matched another enrolled person's better."
