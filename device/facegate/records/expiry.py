@@ -1,4 +1,4 @@
-"""Deleting what has expired: faces, visits, requests to enrol and old entries of the log."""
+"""Deleting what has expired: faces, visits, requests to enrol, a trial's features, log entries."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +9,7 @@ import msgspec
 from facegate import site_time
 from facegate.files import write_atomic
 from facegate.records import Roster, card_reads, pictures
+from facegate.records.door.trial_store import TrialStore
 from facegate.records.faces import enrolment_requests
 from facegate.records.integrity import DamageScan
 from facegate.records.retention import CODE_DAYS, DAY
@@ -37,6 +38,7 @@ def expire(roster: Roster, now: float | None, *, actor: str = "retention") -> No
     if now is not None:
         roster.site.date_restore()
         enrolment_requests.expire(roster, now)
+        TrialStore(roster).expire(now)
         _expire_visits(roster, now, actor=actor)
     if now is not None and settings.log_days:
         dropped = vault.log.prune_older(now - settings.log_days * DAY)

@@ -18,6 +18,7 @@ from facegate.daemon.recognition.trial_recorder import TrialRecorder
 from facegate.hardware import vitals
 from facegate.records.door import trial_store
 from facegate.records.door.trial_store import TrialStore
+from facegate.records.expiry import expire
 from facegate.trial_format import Header, TrialAttempt, read_export
 from tests.support.faces import scene
 from tests.support.spoofs import room, shaken
@@ -149,7 +150,7 @@ def test_features_expire_and_go_with_their_owner(roster, trials, add):
     add(alice, seconds=-1)
     add(alice)
     assert trials.export(None, features=True).with_features == 1
-    trials.expire(time.time())
+    expire(roster, time.time())  # As a door, a console, a hub and `settings --expire-now` all do.
     assert stored_features(roster) == [2]
     roster.remove(alice, actor="test")
     add(alice)

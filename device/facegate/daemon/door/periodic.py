@@ -9,7 +9,6 @@ from pathlib import Path
 from facegate.access import messages as ev
 from facegate.access.reasons import Alarm
 from facegate.errors import FacegateError
-from facegate.records.door.trial_store import TrialStore
 from facegate.records.expiry import expire, retention_time
 from facegate.records.integrity import DamageScan, log_problem, records_problem
 from facegate.records.roster import Roster
@@ -65,8 +64,6 @@ def apply_retention(roster: Roster, trusted_time: Callable[[], float | None], po
         if (now := trusted_time()) is not None:
             now = retention_time(roster, now)
         expire(roster, now)
-        if now is not None:
-            TrialStore(roster).expire(now)
     except (FacegateError, OSError) as error:
         problem = error
     post(ev.Fault.of(Alarm.STORAGE, problem, "old records cannot be deleted", "retention"))
