@@ -30,6 +30,8 @@ def test_a_pass_is_issued_moved_and_ended(console, reception):
     assert reception("GET", "/visitors", state="expected")["visitors"] == [again]
     first = reception("GET", "/visitors", limit=1)
     assert reception("GET", "/visitors", cursor=first["cursor"])["cursor"] is None
+    cancelled = reception("DELETE", f"/visitors/{again['id']}")
+    assert (cancelled["state"], cancelled["end"]) == ("over", again["start"])
 
 
 def test_a_retry_issues_one_code(console, reception):

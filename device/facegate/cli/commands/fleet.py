@@ -1,7 +1,6 @@
 """`facegate fleet`: one roster for many doors."""
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from facegate.cli.commands.doctor import examine
 from facegate.cli.commands.door import add_door_actions, show_status
 from facegate.cli.shared import confirmed, note, print_json, print_table
 from facegate.errors import FacegateError
+from facegate.formats.moments import show_moment
 from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.reconcile import ResumePlan
 from facegate.fleet.hub.status import OwnStatus, SiteStatus, own_status, site_status
@@ -287,7 +287,7 @@ def _print_plan(plan: ResumePlan) -> None:
 def _print_status(own: OwnStatus, site: SiteStatus | None) -> None:
     print(f"This machine ({own.id}) {own.summary}.")
     if own.heard:
-        print(f"Its last note of the hub is from {_when(own.heard)}.")
+        print(f"Its last note of the hub is from {show_moment(own.heard)}.")
     if site:
         _print_site(site)
 
@@ -297,7 +297,7 @@ def _print_site(site: SiteStatus) -> None:
     rows = (
         (
             *(door.name, door.id, describe(door.grants), f"{door.people:,}"),
-            "online" if door.online else _when(door.heard) if door.heard else "never",
+            "online" if door.online else show_moment(door.heard) if door.heard else "never",
             *(door.lock, door.version or "", door.summary),
         )
         for door in site.doors
@@ -322,7 +322,3 @@ def _print_site(site: SiteStatus) -> None:
         print(f"\nPending: {count(len(site.pending), 'removal')}, until every door confirms.")
     if site.on_hold:
         print(f"\n{_HOLD}")
-
-
-def _when(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

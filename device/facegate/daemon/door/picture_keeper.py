@@ -29,18 +29,17 @@ class PictureKeeper:
 
     def __init__(self, roster: Roster, persist: Callable[[Event | SaveFailures], None]) -> None:
         self._roster, self._persist = roster, persist
-        self._on = False
+        self._events: tuple[str, ...] = ()  # Those that get a picture.
         self._room = Semaphore(_BACKLOG)
         self._camera, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.read_setting()
 
     def read_setting(self) -> None:
         with suppress(FacegateError):
-            self._on = self._roster.site.settings.pictures
+            self._events = pictures.EVENTS if self._roster.site.settings.pictures else ()
 
     def persist(self, item: Event | SaveFailures) -> None:
-        wanted = self._on and isinstance(item, Event) and item.event in pictures.EVENTS
-        if wanted and isinstance(item, Event) and self._room.acquire(blocking=False):
+        if isinstance(item, Event) and item.event in self._events and self._room.acquire(False):
             item = replace(item, detail={**item.detail, "picture_id": pictures.new_name(item.time)})
             self._camera.submit(self._take, item, time.monotonic() + _LATE_SECONDS)
         self._persist(item)

@@ -168,7 +168,7 @@ def _view(visitor: visitors.Visitor) -> VisitorView:
         name=person.name,
         state=visitor.state,
         start=datetime.fromtimestamp(visit.start, UTC),
-        end=datetime.fromtimestamp(visit.end, UTC),
+        end=datetime.fromtimestamp(max(visit.start, visit.end), UTC),  # Even if it was cancelled.
         cards=person.cards,
         groups=person.groups,
         uses=sum(dict(person.courier.shares).values()) if person.courier else None,
