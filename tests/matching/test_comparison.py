@@ -3,7 +3,7 @@ import pytest
 
 from facegate import FaceError, Verifier, read_image
 from facegate.matching import extractor
-from facegate.matching.comparison import rate_of_score
+from facegate.matching.match import rate_of_score
 from tests.support.faces import scene
 
 

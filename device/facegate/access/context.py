@@ -3,6 +3,7 @@
 import math
 from datetime import datetime
 
+from facegate.access.decision import Situation
 from facegate.access.messages import Action, Audit, ClockReading, Fault
 from facegate.access.reasons import Alarm
 from facegate.access.rules import Rules
@@ -44,6 +45,18 @@ class PolicyContext:
     @property
     def local_time(self) -> datetime | None:
         return datetime.fromtimestamp(self.time).astimezone() if self.clock_trusted else None
+
+    def situation(self, lockout: float, check: bool = False) -> Situation:
+        """The door as it stands for someone with this many seconds of a lockout left."""
+        return Situation(
+            mode=self.rules.mode,
+            local_time=self.local_time,
+            lockdown=self.lockdown,
+            locked_out=lockout > 0,
+            camera_fault=Alarm.CAMERA in self.alarms,
+            courier_codes=self.rules.courier_codes,
+            check=check,
+        )
 
     def do(self, *actions: Action) -> None:
         self.actions.extend(actions)

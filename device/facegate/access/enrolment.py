@@ -266,9 +266,4 @@ class Enrolments:
         self._context.do(ev.Audit(event, current.person, reason, current.actor))
 
     def _situation(self, cardholder: Cardholder) -> decision.Situation:
-        return decision.Situation(
-            mode=self._context.rules.mode,
-            local_time=self._context.local_time,
-            lockdown=self._context.lockdown,
-            locked_out=self._lockouts.wait(cardholder.id) > 0,
-        )
+        return self._context.situation(self._lockouts.wait(cardholder.id))

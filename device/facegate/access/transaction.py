@@ -381,15 +381,7 @@ class Transactions:
         return reason or (None if found.spent else Denial.CODE_USED_UP)
 
     def _situation(self, attempt: _Transaction, cardholder: Cardholder) -> decision.Situation:
-        return decision.Situation(
-            mode=self._context.rules.mode,
-            local_time=self._context.local_time,
-            lockdown=self._context.lockdown,
-            locked_out=self._lockouts.wait(cardholder.id) > 0,
-            camera_fault=Alarm.CAMERA in self._context.alarms,
-            courier_codes=self._context.rules.courier_codes,
-            check=attempt.check is not None,
-        )
+        return self._context.situation(self._lockouts.wait(cardholder.id), bool(attempt.check))
 
     def _decide(self, attempt: _Transaction, reason: str | None) -> None:
         """The one place where an attempt ends."""

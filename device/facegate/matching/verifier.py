@@ -14,11 +14,10 @@ from facegate.errors import BundleError, FaceError, Refusal
 from facegate.matching.bundle import Bundle
 from facegate.matching.bundle_parts import BundleParts, Threads
 from facegate.matching.calibration import DEFAULT_RATE
-from facegate.matching.comparison import PairComparison, Picture, rate_of_score
 from facegate.matching.extractor import FeatureExtractor
 from facegate.matching.face_network import FaceNetwork
 from facegate.matching.gallery import Gallery
-from facegate.matching.match import Match, decide
+from facegate.matching.match import Match, PairComparison, Picture, decide, rate_of_score
 from facegate.matching.representations.embedding import Embedding
 from facegate.matching.rules import stack
 from facegate.matching.sample import PackedSample, Sample

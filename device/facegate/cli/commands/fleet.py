@@ -11,11 +11,11 @@ from facegate.cli.commands.doctor import examine
 from facegate.cli.commands.door import add_door_actions, show_status
 from facegate.cli.shared import confirmed, note, print_json, print_table
 from facegate.errors import FacegateError
-from facegate.formats.moments import show_moment
 from facegate.fleet.hub import reconcile
 from facegate.fleet.hub.reconcile import ResumePlan
 from facegate.fleet.hub.status import OwnStatus, SiteStatus, own_status, site_status
 from facegate.formats.fields import Option
+from facegate.formats.moments import show_moment
 from facegate.records import Roster
 from facegate.records.entitlements import describe, groups_of
 from facegate.text import count

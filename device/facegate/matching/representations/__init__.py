@@ -2,15 +2,31 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol
 
+from facegate.arrays import Floats, Image
 from facegate.errors import BundleError
 from facegate.matching.bundle import Step
 from facegate.matching.bundle_parts import BundleParts
-from facegate.matching.representations.base import Representation
 from facegate.matching.representations.embedding import Embedding
 from facegate.matching.representations.pixels import Pixels
+from facegate.vision.face import Face
 
-__all__ = ["Representation", "load_representation"]
+
+class Representation(Protocol):
+    """A way to turn a face into a vector."""
+
+    framing: str  # Representations with the same framing make the same crop.
+
+    def crop(self, frame: Image, face: Face) -> Image:
+        """The little of a frame that `embed` needs."""
+
+    def embed(self, crop: Image) -> Floats:
+        """The face as one vector (d,). Templates keep these, in float16."""
+
+    def views(self, vector: Floats, *, enrolling: bool) -> Floats:
+        """What the projection is given for that vector, (views, inputs): its virtual samples."""
+
 
 _KINDS: dict[str, Callable[..., Representation]] = {
     "embedding": partial(Embedding, mirror=True),
