@@ -36,8 +36,9 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# More workers than cores, since many tests wait for a real daemon's timers and frames.
 test: lint models
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-system: setup models
 	$(BIN)/pytest -v --timeout 1800 tests/system

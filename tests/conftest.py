@@ -1,6 +1,7 @@
 """Fixtures of real parts: real networks, a real bundle and real faces."""
 
 import fcntl
+import functools
 import hashlib
 import os
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from facegate.operations.auth import administrators
 from scripts import fixtures
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,6 +40,16 @@ def _private_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FACEGATE_SITE_KEY", str(home / "site.key"))
         patch.setenv("FACEGATE_STATE", str(home / "state"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_hashes():
+    """Passwords are hashed cheaply. Any other slow hash is real, and is worked out only once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
+        patch.setattr(administrators, "_NOBODY", "scrypt:1024:8:1$salt$0")
+        patch.setattr(hashlib, "scrypt", functools.cache(hashlib.scrypt))
         yield
 
 

@@ -24,11 +24,6 @@ ME = {"actor": "test"}
 SOURCE = Path(facegate.__file__).parent
 
 
-@pytest.fixture(autouse=True)
-def _quick_passwords(monkeypatch):
-    monkeypatch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
-
-
 def admin(roster, user, role):
     administrators.set_password(roster, user, PASSWORD, role, **ME)
     return {"actor": administrators.actor_of(user)}

@@ -243,7 +243,6 @@ class TakingAway(RuleBasedStateMachine):
 @pytest.fixture(autouse=True)
 def _quick_hashes(monkeypatch):
     monkeypatch.setattr(archive, "_sealer", lambda *_: Sealer(bytes(32)))
-    monkeypatch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
 
 
 def test_nothing_taken_away_comes_back_as_a_side_effect():

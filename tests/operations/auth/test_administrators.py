@@ -12,11 +12,6 @@ from tests.support.web import PASSWORD, Console
 ME = {"actor": "test"}
 
 
-@pytest.fixture(autouse=True)
-def _quick_passwords(monkeypatch):
-    monkeypatch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
-
-
 def test_codes_die_with_the_administrator_who_made_them(roster):
     eve = {"actor": administrators.actor_of("eve")}
     administrators.set_password(roster, "eve", PASSWORD, **ME)

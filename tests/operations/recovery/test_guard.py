@@ -29,7 +29,6 @@ SECRET = "plum kettle under snow"
 @pytest.fixture(autouse=True)
 def _quick_hashes(monkeypatch):
     monkeypatch.setattr(archive, "_sealer", lambda *_: Sealer(bytes(32)))
-    monkeypatch.setattr(administrators, "_METHOD", "scrypt:1024:8:1")
 
 
 def back_up(roster, name="backup"):

@@ -82,7 +82,7 @@ def with_network(
     """A bundle's contents with one more face network, from its own bundle's parts."""
     others = tuple(sorted((*manifest.others, entry), key=lambda each: each.quick))
     own = (name for name in its if not name.startswith(_VISION_PARTS) and "/" not in name)
-    added = {f"{entry.folder}/{name}": zlib.compress(its[name], 9) for name in own}
+    added = {f"{entry.folder}/{name}": zlib.compress(its[name], 7) for name in own}
     return msgspec.structs.replace(manifest, others=others), parts | added
 
 
