@@ -67,7 +67,7 @@ class Refit:
         self._bundle, self._fits = bundle, []
         for entry in bundle.networks:
             parts = {
-                name.rpartition("/")[2]: zlib.decompress(part) if entry.folder else bytes(part)
+                name.rpartition("/")[2]: zlib.decompress(part) if entry.folder else part
                 for name, part in bundle.parts.items()
                 if name.rpartition("/")[0] == entry.folder
             }

@@ -162,7 +162,7 @@ def cores(path, clips):
 
 def multiply_adds(model):
     """In the convolutions and dense layers, which are nearly all of any of these networks."""
-    graph, total = Graph.parse(bytes(model)), 0
+    graph, total = Graph.parse(model), 0
     for operator in graph.body.operators:
         if graph.kind(operator) in (Op.CONV_2D, Op.DEPTHWISE_CONV_2D, Op.FULLY_CONNECTED):
             weights, output = (

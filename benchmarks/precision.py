@@ -43,7 +43,7 @@ def main():
     narrow_if_asked()
     cv2.setNumThreads(1)
     verifier = Verifier.load(default_bundle())
-    parts = {name: bytes(part) for name, part in verifier.bundle.parts.items()}
+    parts = verifier.bundle.parts
     mesh, spoof = parts["mesh"], parts["liveness"]
     crops = (
         balanced_crop(*face, SETTINGS.crop, (SIZE, SIZE))[None]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from facegate import Verifier, read_image
 from facegate.errors import BundleError
+from facegate.matching import bundle as bundles
 from facegate.matching.bundle import Bundle, Step
 from facegate.matching.calibration import Calibration
 from facegate.runtime import Network
@@ -29,6 +30,19 @@ def test_a_bundle_with_a_changed_byte_is_refused(verifier, place, bit):
 def test_a_cut_bundle_is_refused(verifier, length):
     with pytest.raises(BundleError):
         Bundle.parse(verifier.bundle.data[:length])
+
+
+def test_a_bundle_gives_back_its_file_and_lends_its_networks_uncopied(verifier, bundle_path):
+    assert verifier.bundle.data == bundle_path.read_bytes()
+    assert verifier.parts.network("mesh")._model is verifier.bundle.parts["mesh"]
+
+
+def test_parts_that_overlap_are_refused(verifier, monkeypatch):
+    index = bundles._Index(verifier.bundle.manifest, {"once": 4, "back": -4, "again": 4})
+    encode = bundles.msgspec.json.encode
+    monkeypatch.setattr(bundles.msgspec.json, "encode", lambda _: encode(index))
+    with pytest.raises(BundleError, match="unreadable index"):
+        Bundle.sign(index.manifest, {"once": b"four"}, Ed25519PrivateKey.generate())
 
 
 def test_another_signer_is_refused(verifier):

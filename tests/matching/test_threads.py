@@ -43,7 +43,7 @@ def test_with_no_spoof_check_the_embedder_has_its_core(load, bundle_path):
 
 
 def test_threads_that_gain_nothing_are_not_used(load, bundle_path, monkeypatch):
-    model = bytes(load(bundle_path, 1).bundle.parts["embedder"])
+    model = load(bundle_path, 1).bundle.parts["embedder"]
     monkeypatch.setattr(runtime.timeit, "repeat", lambda *_, **__: [1.0])
     assert runtime.fastest_threads(model, 3) == 1
 

@@ -30,7 +30,7 @@ def live_verifier(live_bundle_path):
 @pytest.fixture
 def chance(live_verifier):
     """The probability for FRAME from copies of the real network, one for each set of options."""
-    model = bytes(live_verifier.bundle.parts["liveness"])
+    model = live_verifier.bundle.parts["liveness"]
 
     def run(*options):
         packed = pack_spoof_networks([(model, SpoofNetworkSettings(**each)) for each in options])

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 from cryptography.exceptions import InvalidSignature
@@ -76,7 +76,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
 class _Index(msgspec.Struct):
     manifest: Manifest
-    parts: dict[str, int]
+    parts: dict[str, Annotated[int, msgspec.Meta(ge=0)]]
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,9 @@ class Bundle:
     manifest: Manifest
     signer: bytes
     id: str  # Templates belong to one bundle, and carry this.
-    parts: Mapping[str, memoryview] = field(repr=False)
-    data: bytes = field(repr=False)
+    # Apart from one another, so that the interpreter can run a network with no second copy.
+    parts: Mapping[str, bytes] = field(repr=False)
+    preamble: bytes = field(repr=False)  # All that comes before them in the file.
 
     @classmethod
     def read(cls, path: str | PathLike[str], signer: bytes | None = None) -> Self:
@@ -129,7 +130,8 @@ class Bundle:
                 "build it with the site's key",
             )
         manifest, parts = _unpack(body, name)
-        return cls(manifest, untrusted_signer, digest[:16].hex(), parts, data)
+        preamble = data[: len(data) - sum(map(len, parts.values()))]
+        return cls(manifest, untrusted_signer, digest[:16].hex(), parts, preamble)
 
     @classmethod
     def sign(cls, manifest: Manifest, parts: Mapping[str, bytes], key: Ed25519PrivateKey) -> Self:
@@ -137,6 +139,11 @@ class Bundle:
         index = msgspec.json.encode(_Index(manifest, {name: len(parts[name]) for name in parts}))
         body = b"".join([_LENGTH.pack(len(index)), index, *parts.values()])
         return cls.parse(header + key.sign(_digest([header, body])) + body)
+
+    @property
+    def data(self) -> bytes:
+        """The whole file."""
+        return b"".join([self.preamble, *self.parts.values()])
 
     @property
     def recipe(self) -> str:
@@ -181,7 +188,7 @@ def _digest(pieces: Iterable[bytes | memoryview]) -> bytes:
     return digest.digest()
 
 
-def _unpack(body: memoryview, name: str) -> tuple[Manifest, dict[str, memoryview]]:
+def _unpack(body: memoryview, name: str) -> tuple[Manifest, dict[str, bytes]]:
     offset = _LENGTH.size + _LENGTH.unpack_from(body)[0]
     try:
         index = msgspec.json.decode(body[_LENGTH.size : offset], type=_Index)
@@ -189,7 +196,7 @@ def _unpack(body: memoryview, name: str) -> tuple[Manifest, dict[str, memoryview
         raise BundleError(f"{name} has an unreadable index ({error})", "build it again") from None
     parts = {}
     for part, length in index.parts.items():
-        parts[part] = body[offset : offset + length]
+        parts[part] = bytes(body[offset : offset + length])
         offset += length
     if offset != len(body):
         raise BundleError(f"{name} is not as long as its index says", "build it again")

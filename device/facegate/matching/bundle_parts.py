@@ -28,7 +28,7 @@ Threads = int | Literal["auto"]
 class BundleParts:
     """Loads a bundle's parts by name."""
 
-    def __init__(self, parts: Mapping[str, bytes | memoryview], *, threads: Threads = 1) -> None:
+    def __init__(self, parts: Mapping[str, bytes], *, threads: Threads = 1) -> None:
         """`threads` is for each network. "auto" leaves one core to the door, runs the spoof check
         on another if there are enough, and gives the embedder the fastest number of the rest."""
         self._parts = parts
@@ -94,7 +94,7 @@ class BundleParts:
         if name not in self:
             raise BundleError(f"the bundle has no {name}", "build it again")
         data = self._parts[self._folder + name]
-        return zlib.decompress(data) if "/" in self._folder + name else bytes(data)
+        return zlib.decompress(data) if "/" in self._folder + name else data
 
 
 def run_test_input(network: Network, test_input: Floats) -> Floats:

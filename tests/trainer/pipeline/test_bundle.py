@@ -73,7 +73,7 @@ def test_a_build_is_reproducible_and_says_what_it_made(build, bundle_path, bundl
 
 @pytest.mark.parametrize("name", ["projection", "bank"])
 def test_weights_and_activations_are_int8(verifier, name):
-    graph = Graph.parse(bytes(verifier.bundle.parts[name]))
+    graph = Graph.parse(verifier.bundle.parts[name])
     inner = [
         op for op in graph.body.operators if graph.kind(op) not in (Op.QUANTIZE, Op.DEQUANTIZE)
     ]

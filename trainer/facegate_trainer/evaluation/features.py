@@ -101,7 +101,7 @@ def _bundled_vision(name: str, bundle: Bundle, *, liveness: bool) -> Packed:
     if liveness and not bundle.liveness:
         raise EvaluationError(f"{name} has no spoof check to measure", "leave out --spoofs")
     names = ("detector", "mesh", "liveness") if liveness else ("detector", "mesh")
-    return {key: bytes(part) for key, part in bundle.parts.items() if key.startswith(names)}
+    return {key: part for key, part in bundle.parts.items() if key.startswith(names)}
 
 
 def _key(step: Step, parts: Packed) -> str:

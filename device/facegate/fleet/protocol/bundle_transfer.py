@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import io
 import logging
 from collections.abc import Iterable, Iterator
 
@@ -58,10 +59,9 @@ def current_bundle_ref(roster: Roster, state: HubState) -> BundleRef | None:
 def pieces(roster: Roster, bundle_ref: BundleRef) -> Iterator[Publication]:
     bundle = roster.bundles.current()
     if bundle.id == bundle_ref.id:  # Or it has just been replaced, and its successor will be sent.
-        for number in range(bundle_ref.pieces):
-            data = bundle.data[number * PAGE_BYTES : (number + 1) * PAGE_BYTES]
-            topic = piece_topic(number)
-            yield Publication(topic, seal(bundle_ref.key, data, topic))
+        stream = io.BytesIO(bundle.data)
+        for topic in map(piece_topic, range(bundle_ref.pieces)):
+            yield Publication(topic, seal(bundle_ref.key, stream.read(PAGE_BYTES), topic))
 
 
 def delete_pieces(numbers: Iterable[int]) -> Iterator[Publication]:

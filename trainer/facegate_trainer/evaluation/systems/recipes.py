@@ -28,7 +28,7 @@ def from_bundle(path: Path) -> System:
     return System(
         name=path.name,
         step=design.representation,
-        networks={INT8: {name: bytes(part) for name, part in bundle.parts.items()}},
+        networks={INT8: dict(bundle.parts)},
         fit=lambda _: {INT8: Head(design, BundleParts(bundle.parts))},
         bundle=bundle,
         network=_network_of(design.representation),
