@@ -92,7 +92,7 @@ def timed(state, arguments):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
     )
-    if done.returncode:
+    if done.returncode not in (0, 1):  # Photos that do not match take as long.
         sys.exit(done.stderr.decode())
     return (_children_seconds() - start) * 1000
 
