@@ -22,6 +22,11 @@ INSTALLER = {
     "0.2.0": "from facegate.install.system import TargetSystem as T; held = T(path).exclusive()",
 }
 SERVICE = "from facegate.people import Roster; held = Roster.open(path)"
+ADD_A_USER = """
+from facegate.people.person import Person, new_id
+with held.vault.transaction():
+    held.store.put(Person(new_id(), "Uma (clock)", application="clock"))
+"""
 
 
 @contextmanager
@@ -55,6 +60,20 @@ def test_nothing_is_migrated_under_a_service_of_the_release(release, commands):
         today.ok("people", "remove", "Bob")
         assert "in use" in today.refused("key", "rotate")
     assert "Bob" not in released.people()
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+def test_an_applications_users_from_the_release_go_with_it(release, commands, migrated):
+    if release.version == "0.1.0":
+        pytest.skip("its applications have no users of their own")
+    _, today = commands
+    with running(release, f"{SERVICE}\n{ADD_A_USER}", today.state):
+        if not migrated:
+            assert "erased" in today.ok("kiosk", "remove", "clock", "--yes").out
+    if migrated:
+        assert "Uma (clock)" in today.people()
+        assert "erased" in today.ok("kiosk", "remove", "clock", "--yes").out
+    assert "Uma (clock)" not in today.people()
 
 
 def test_the_releases_installer_can_go_back_with_all_that_happened_meanwhile(

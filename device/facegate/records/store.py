@@ -14,11 +14,12 @@ from facegate.records.entitlements import EVERYONE
 from facegate.records.person import Kind, Person
 from facegate.records.table import Restore, Table
 from facegate.vault import Vault
-from facegate.vault.migrations import ROLES_FORMAT
+from facegate.vault.migrations import GRANTS_FORMAT, ROLES_FORMAT
 
 _INVITED = "invited"
 _ATTENDED = "invited:attended"
 _VISITOR = "restriction:visit"
+_APPLICATION_USER = "application-user"
 
 
 def _may_gain(old: Person, now: Person | None) -> bool:
@@ -85,6 +86,12 @@ class PersonStore:
         """Every visitor and courier whose record can be read, in the order of `_turn`."""
         return sorted(filter(None, map(self.readable, self._people.names(_VISITOR))), key=_turn)
 
+    def application_users(self) -> list[Person]:
+        """Every kiosk application's own users whose records can be read."""
+        indexed = self._vault.format >= GRANTS_FORMAT
+        ids = self._people.names(_APPLICATION_USER) if indexed else self._people.records.revisions()
+        return [person for person in map(self.readable, ids) if person and person.application]
+
     def invited(self) -> list[str]:
         """The IDs, in order, of everyone whose invitation to enrol is `listed`."""
         return sorted(self._people.names(_INVITED))
@@ -133,6 +140,7 @@ class PersonStore:
         if person.kind is not Kind.MEMBER:  # Code for format 1 would take them for a member.
             self._vault.require_format(ROLES_FORMAT, "this limit on someone's access")
         keys = index_keys.every(person) + [_VISITOR] * bool(person.visit)
+        keys += [_APPLICATION_USER] * bool(person.application)
         keys += [f"every-door:{group}" for group in person.groups if person.every_door]
         if (invited := person.invitation) and invited.listed:
             keys += [_INVITED, _ATTENDED] if invited.door else [_INVITED]

@@ -96,6 +96,8 @@ def named_keys(groups: Iterable[str], grants: Mapping[str, str | None]) -> list[
 
 
 def person_lookups(person: Record) -> list[str]:
+    if person.get("application"):
+        return ["application-user"]
     return [f"every-door:{group}" for group in person.get("groups", ()) if "every_door" in person]
 
 

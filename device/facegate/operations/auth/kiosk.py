@@ -31,9 +31,9 @@ def applications(roster: Roster) -> list[str]:
 def users(roster: Roster) -> dict[str, list[str]]:
     """Each application, with its users' IDs. One that has users is listed even with no token."""
     found: dict[str, list[str]] = {name: [] for name in applications(roster)}
-    for _, person_id, person in roster.store.changes_and_damage(0):
-        if person and person.application and person.owner is None:
-            found.setdefault(person.application, []).append(person_id)
+    for person in roster.store.application_users():
+        if person.application and person.owner is None:
+            found.setdefault(person.application, []).append(person.id)
     return dict(sorted(found.items()))
 
 
