@@ -92,7 +92,8 @@ def timed(state, arguments):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
     )
-    if done.returncode not in (0, 1):  # Photos that do not match take as long.
+    no_match = arguments[0] == "compare" and done.returncode == 1  # It takes as long as a match.
+    if done.returncode and not no_match:
         sys.exit(done.stderr.decode())
     return (_children_seconds() - start) * 1000
 
