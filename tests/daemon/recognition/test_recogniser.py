@@ -52,7 +52,7 @@ def test_a_new_bundle_is_taken_up_and_a_weaker_one_admits_nobody(roster, cast, b
     assert rig.attempt("alice", frames(cast["alice"][3])) == "match"
     calibration = msgspec.structs.replace(old.calibration, best_rate=0.01)
     manifest = msgspec.structs.replace(old.manifest, calibration=calibration)
-    weak = Bundle.sign(manifest, {k: bytes(v) for k, v in old.parts.items()}, site_key(bundle_key))
+    weak = Bundle.sign(manifest, old.parts, site_key(bundle_key))
     bundles.install(roster, weak, actor="test")
     assert rig.attempt("alice", frames(cast["alice"][3])) == "bundle_refused"
     assert "measured to 1 in 100 " in rig.reports[-1].problem

@@ -95,7 +95,7 @@ def keeping(manifest: Manifest, parts: Packed, old: Bundle) -> tuple[Manifest, P
     if entry.name not in ON_FIVE_POINTS:
         parts = {name: part for name, part in parts.items() if not name.startswith("five-points")}
     manifest = msgspec.structs.replace(manifest, personal=manifest.personal or old.personal)
-    return with_network(manifest, parts, entry, {name: bytes(p) for name, p in old.parts.items()})
+    return with_network(manifest, parts, entry, dict(old.parts))
 
 
 def _at_hand(models: Path, source: Source) -> bool:
