@@ -70,6 +70,15 @@ def test_they_hear_that_they_can_come_in_only_if_the_door_would_admit_them(outco
     assert door.ended == told
 
 
+def test_nobody_is_told_to_come_in_by_a_door_whose_camera_has_just_failed():
+    door = Door()
+    door.agree()
+    number = door.gather()
+    door.send(ev.Fault(Alarm.CAMERA, "gone"))
+    door.send(ev.EnrolmentResult(number, EnrolmentOutcome.ENROLLED, Cardholder(id="new")))
+    assert door.ended == "enrolment_done"
+
+
 LONG = "3141592653589793"
 
 
