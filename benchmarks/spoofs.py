@@ -2,7 +2,7 @@
 
 python -m benchmarks.spoofs [PART...]
 
-The parts are webcams, prints, screens, live, alone, turns, recordings, frozen and cost.
+The parts are webcams, prints, screens, live, alone, turns, paper, recordings, frozen and cost.
 It needs FACEGATE_DATA and the spoof network's weights. docs/research/spoofs.md gives the method.
 """
 
@@ -11,11 +11,9 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from functools import cache, partial
-from itertools import count, cycle, islice, product
+from itertools import count, cycle, islice
 from pathlib import Path
-from random import SystemRandom
 from statistics import median
-from unittest import mock
 
 import cv2
 import numpy as np
@@ -24,21 +22,22 @@ from benchmarks.databases import DATA, default_bundle
 from benchmarks.footage import lengthened
 from facegate import FaceError, Verifier, read_image
 from facegate.access.rules import Mode, Rules
-from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.config import DoorConfig
 from facegate.daemon.recognition.recogniser import Recogniser
 from facegate.hardware.recording import play
-from facegate.matching.challenge import TURNS, Side
 from facegate.simulation.runner import FPS
 from facegate.simulation.scenario import ScenarioStep
 from facegate.vision import liveness
 from facegate.vision.doorway import DoorwayMemory, Scene
 from facegate.vision.frozen import ReplayDetector
-from tests.support.spoofs import LIGHTS, lit, on_paper, shaken
+from tests.support.spoofs import LIGHTS, PAPERS, lit, on_paper, shaken
 from tests.support.state import new_roster
 from tests.support.visits import (
+    TURNS_ALONE,
     attempts,
     enrol,
     events_of,
+    in_every_order,
     room_of,
     route,
     staged,
@@ -47,7 +46,6 @@ from tests.support.visits import (
 )
 
 FRAMES = 6
-TURNS_ALONE = DoorConfig(rules=Rules(challenge=True), face=FaceSettings(liveness=False))
 
 
 class Site:
@@ -227,30 +225,35 @@ def turns(site):
         card = site.card(frames[::20])
         for light in LIGHTS:
             visit = card, turning([lit(frame, light) for frame in sweep], centre)
-            outcomes = site.run([visit] * 4, lit(site.doorway, light))
+            outcomes = in_every_order(site.roster, visit, lit(site.doorway, light))
             seconds = median(each.seconds for each in outcomes)
             show(f"{name} turns, {light} ({seconds:.1f} s)", outcomes)
-    for bend in (0, 1, 1.8, -1):
-        visits = []
-        for card, (path, *_) in list(site.muct())[::24]:
-            frame = read_image(path)
+
+
+def paper(site):
+    """Prints in each shape, tilted as asked. Only those that make every turn test the depth."""
+    for shape, held in PAPERS.items():
+        outcomes = []
+        for person in sorted(DATA.glob("muct/*"))[1::20]:  # None of them set the depth's limits.
+            photos = sorted(person.glob("i????a-*"))
+            card, frame = site.card_for(*photos), read_image(photos[0])
             box = site.verifier.sample(frame).box
-            tilts = [on_paper(frame, box, degrees, bend) for degrees in range(50, -51, -5)]
+            tilts = [on_paper(frame, box, degrees, **held) for degrees in range(50, -51, -5)]
             # A curled print's yaw runs against its tilt, so the attacker tries both ways.
-            visits += [(card, turning(each, 10)) for each in (tilts, tilts[::-1])]
-        show(f"Print curled {bend}, moved as asked", site.run(visits, config=TURNS_ALONE))
+            for sweep in tilts, tilts[::-1]:
+                visit = card, turning(sweep, 10)
+                outcomes += in_every_order(site.roster, visit, config=TURNS_ALONE)
+        show(f"{shape} ({sum(each.turns == 4 for each in outcomes)} to the end)", outcomes)
 
 
 def recordings(site):
     """Each clip, looped from four starting points, against every order of turns."""
-    orders = list(product((Side.LEFT, Side.RIGHT), repeat=TURNS))
     for name in ("d3", "d12"):
         frames = list(play(DATA / "clips" / f"{name}.mp4"))[::2]
         card, outcomes = site.card(frames[::20]), []
         for start in range(0, 80, 20):
-            visits = [(card, islice(cycle(frames), start, start + 450)) for _ in orders]
-            with mock.patch.object(SystemRandom, "choices", side_effect=orders):
-                outcomes += site.run(visits, config=TURNS_ALONE)
+            visit = card, list(islice(cycle(frames), start, start + 450))
+            outcomes += in_every_order(site.roster, visit, config=TURNS_ALONE)
         show(f"{name} as a recording", outcomes)
 
 
@@ -308,7 +311,7 @@ def cost(site):
 
 def main():
     cv2.setNumThreads(1)
-    parts = webcams, prints, screens, live, alone, turns, recordings, frozen, cost
+    parts = webcams, prints, screens, live, alone, turns, paper, recordings, frozen, cost
     by_name = {part.__name__: part for part in parts}
     verifier = Verifier.load(default_bundle())
     for name in sys.argv[1:] or by_name:

@@ -5,8 +5,8 @@ import pytest
 
 from facegate.matching.challenge import TURNS, Challenge, Side
 from facegate.vision import depth
+from tests.support.visits import ORDERS
 
-ORDERS = list(product((Side.LEFT, Side.RIGHT), repeat=TURNS))
 STEP = 5
 
 

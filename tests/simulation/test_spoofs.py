@@ -3,6 +3,7 @@
 from contextlib import closing
 from functools import partial
 from itertools import cycle
+from random import Random, SystemRandom
 from types import SimpleNamespace
 
 import cv2
@@ -12,7 +13,7 @@ from benchmarks.footage import lengthened
 from facegate import FaceError, Verifier, read_image
 from facegate.access.rules import Rules
 from facegate.daemon.client import DoorClient
-from facegate.daemon.config import DoorConfig, FaceSettings
+from facegate.daemon.config import DoorConfig
 from facegate.daemon.door.process import DoorProcess
 from facegate.daemon.temporary import in_background
 from facegate.errors import FacegateError
@@ -26,9 +27,17 @@ from facegate.simulation.runner import Simulation
 from facegate.simulation.scenario import read_scenario
 from facegate.vision.doorway import Doorway
 from facegate.vision.liveness import SpoofCheck
-from tests.support.spoofs import lit, on_paper, room, shaken
+from tests.support.spoofs import PAPERS, lit, on_paper, room, shaken
 from tests.support.state import new_roster, on_disk
-from tests.support.visits import attempts, enrol, room_of, sweep_of, turning
+from tests.support.visits import (
+    TURNS_ALONE,
+    attempts,
+    enrol,
+    in_every_order,
+    room_of,
+    sweep_of,
+    turning,
+)
 from tests.support.waiting import wait_until
 
 ELSEWHERE = room(1)
@@ -53,6 +62,11 @@ def site(tmp_path_factory, live_bundle_path, shared_data):
         )
 
 
+@pytest.fixture(autouse=True)
+def _seeded_turns(monkeypatch):
+    monkeypatch.setattr(SystemRandom, "choices", Random(0).choices)
+
+
 @pytest.fixture
 def _unsure(monkeypatch):
     monkeypatch.setattr(SpoofCheck, "__call__", lambda *_: 0.2)
@@ -69,8 +83,9 @@ def test_a_print_under_a_warm_lamp_is_denied(site, shared_data):
     assert site.run([("1", [lit(read_image(p), "warm") for p in paths])]) == [("not_live", 0)]
 
 
-def test_someone_who_turns_as_asked_gets_in(site):
-    assert site.run([("2", site.turner)], ELSEWHERE) == [("granted", 4)]
+def test_someone_who_turns_as_asked_gets_in_whatever_the_order(site):
+    outcomes = in_every_order(site.roster, ("2", site.turner), ELSEWHERE)
+    assert {each[:2] for each in outcomes} == {("granted", 4)}
 
 
 def test_someone_in_view_from_the_start_is_asked_to_turn_only_once(site):
@@ -143,13 +158,13 @@ def test_after_five_doubts_even_a_clear_pass_must_turn(site):
     assert outcomes == [("challenge_failed", 1)] * 6
 
 
-@pytest.mark.parametrize("way", [1, -1])
-def test_a_curled_print_moved_as_asked_fails_the_turns(site, way):
+@pytest.mark.parametrize("shape", ["curled", "folded down the nose"])
+def test_a_print_that_makes_every_turn_fails_whatever_the_order(site, shape):
     frame = site.live[0]
     box = site.verifier.sample(frame).box
-    tilts = [on_paper(frame, box, way * degrees, 1.8) for degrees in range(-40, 41, 5)]
-    config = DoorConfig(rules=Rules(challenge=True), face=FaceSettings(liveness=False))
-    assert site.run([("1", turning(tilts, 8))], config=config)[0][0] == "challenge_failed"
+    tilts = [on_paper(frame, box, degrees, **PAPERS[shape]) for degrees in range(-40, 41, 5)]
+    outcomes = in_every_order(site.roster, ("1", turning(tilts, 8)), config=TURNS_ALONE)
+    assert {each[:2] for each in outcomes} == {("challenge_failed", 4)}
 
 
 def test_a_noisy_still_and_a_loop_are_frozen(site):

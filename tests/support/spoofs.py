@@ -14,6 +14,20 @@ LIGHTS = {
     "bright": (1.4, 1.4, 1.4),
 }
 
+# Ways to hold a print, as arguments of `on_paper`.
+PAPERS = {
+    "flat": {},
+    "curled a little": {"curl": 1},
+    "curled": {"curl": 1.8},
+    "curled tightly": {"curl": 2.4},
+    "curled inwards": {"curl": -1},
+    "curled on a slant": {"curl": 1.8, "axis": 37},
+    "folded down the nose": {"fold": 1},
+    "folded on a slant": {"fold": 0.8, "axis": -22},
+    "folded across the nose": {"fold": 1.2, "axis": 90},
+    "folded and curled": {"fold": 0.6, "curl": 1, "axis": 7},
+}
+
 
 def lit(frame, light):
     colours = np.eye(3)
@@ -42,16 +56,31 @@ def shaken(frame, seed, *, noise=0.0, shift=0.0):
     return cv2.add(moved, grain, dtype=cv2.CV_8U)
 
 
-def on_paper(frame, box, degrees, bend=0.0):
-    """The frame as a print, turned about the face's upright, and curled `bend` radians a face."""
+def on_paper(frame, box, degrees, curl=0.0, fold=0.0, axis=0.0):
+    """The frame as a print held up in a room, and turned `degrees` about the face's upright.
+
+    It is curled `curl` radians a face, and folded `fold` radians at the face's middle, both about
+    a line `axis` degrees from upright. Each pixel's ray is followed to where it meets the paper.
+    """
     x, y, side = box
-    along = np.linspace(-1.1, 1.1, 200) * side
-    curled = side * np.expm1(1j * along / side * bend) / (1j * bend) if bend else along + 0j
-    place = curled * np.exp(1j * np.radians(degrees))  # Across, and away from the camera.
-    scale = 3 * side / (3 * side + place.imag)
-    seen = place.real * scale
-    facing = np.gradient(seen) > 0
+    along = np.linspace(-1.1, 1.1, 201)  # Lengths are in faces, and the camera is three away.
+    section = np.cumsum(np.exp(1j * (curl * along + fold / 2 * np.sign(along)))) * 0.011
+    slant = np.exp(1j * np.radians(axis))
+
+    def from_paper(across, down, away):
+        """A vector's part in the plane of the paper's cross-section, and its part on the axis."""
+        turned = (across + 1j * away) * np.exp(-1j * np.radians(degrees))
+        flat = (turned.real + 1j * down) / slant
+        return flat.real + 1j * turned.imag, flat.imag
+
     down, across = np.indices(frame.shape[:2])
-    source_x = x + np.interp(across - x, seen[facing], along[facing])
-    source_y = y + (down - y) / np.interp(across - x, seen[facing], scale[facing])
-    return cv2.remap(frame, source_x.astype("f4"), source_y.astype("f4"), cv2.INTER_LINEAR)
+    ray, rise = from_paper((across - x) / side, (down - y) / side, 3)
+    camera, height = from_paper(0, 0, -3)
+    seen = section - section[100] - camera
+    facing = np.gradient(np.angle(seen)) < 0
+    bearings = -np.angle(ray), -np.angle(seen[facing])
+    reach = np.interp(*bearings, abs(seen[facing])) / abs(ray)
+    met = np.interp(*bearings, along[facing], left=-99, right=99) + 1j * (height + reach * rise)
+    source = (met * slant * side + complex(x, y)).astype("c8")[..., None].view("f4")
+    behind = cv2.resize(room(0), frame.shape[1::-1])
+    return cv2.remap(frame, source, None, cv2.INTER_LINEAR, behind, cv2.BORDER_TRANSPARENT)

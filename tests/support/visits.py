@@ -1,6 +1,7 @@
 """Whole attempts through the simulator, with frames from memory and visitors who heed prompts."""
 
-from itertools import count
+from itertools import count, product
+from random import SystemRandom
 from typing import NamedTuple
 from unittest import mock
 
@@ -9,12 +10,17 @@ import numpy as np
 
 from facegate import FaceError
 from facegate.access.prompts import TURNS, Turn
-from facegate.daemon.config import DoorConfig
+from facegate.access.rules import Rules
+from facegate.daemon.config import DoorConfig, FaceSettings
 from facegate.hardware.recording import play
+from facegate.matching import challenge
 from facegate.records.faces.enrolment import Enroller
 from facegate.simulation import runner
 from facegate.simulation.scenario import Scenario, ScenarioStep
 from tests.support.spoofs import shaken
+
+ORDERS = list(product((challenge.Side.LEFT, challenge.Side.RIGHT), repeat=challenge.TURNS))
+TURNS_ALONE = DoorConfig(rules=Rules(challenge=True), face=FaceSettings(liveness=False))
 
 
 def enrol(roster, verifier, card, frames):
@@ -64,6 +70,12 @@ def attempts(roster, visits, doorway=None, config=None, gap=4000, card_at=0):
                 if len(outcomes) == len(visits):
                     break
     return outcomes
+
+
+def in_every_order(roster, visit, doorway=None, config=None):
+    """The outcomes of one visit, made once for each order of head turns that a door can draw."""
+    with mock.patch.object(SystemRandom, "choices", side_effect=ORDERS):
+        return attempts(roster, [visit] * len(ORDERS), doorway, config)
 
 
 def turning(sweep, centre):

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from facegate import FaceError, read_image
 from facegate.matching.extractor import load_finder
 from facegate.vision.depth import SOLID, nose_parallax
 from tests.support.faces import scene
-from tests.support.spoofs import on_paper
+from tests.support.spoofs import PAPERS, on_paper
 
 
 @pytest.fixture(scope="module")
@@ -28,14 +30,14 @@ def test_a_real_turn_moves_the_nose(turn, faces):
     assert np.mean(solid) > 0.7
 
 
-@pytest.mark.parametrize("bend", [0, 1, 1.8, -1])
-def test_a_tilted_or_bent_print_does_not(turn, verifier, faces, bend):
+@pytest.mark.parametrize("shape", PAPERS)
+def test_a_tilted_or_bent_print_does_not(turn, verifier, faces, shape):
     parallaxes = []
     for person in faces[:3]:
         frame = scene(person[0])
         for degrees in (-45, -30, -15, 15, 30, 45):
             try:
-                held = on_paper(frame, verifier.sample(frame).box, degrees, bend)
+                held = on_paper(frame, verifier.sample(frame).box, degrees, **PAPERS[shape])
                 parallaxes.append(turn(frame, held)[1])
             except FaceError:
                 continue
@@ -43,8 +45,12 @@ def test_a_tilted_or_bent_print_does_not(turn, verifier, faces, bend):
     assert max(parallaxes) < SOLID
 
 
-def test_a_flat_patch_has_no_parallax():
-    assert nose_parallax(*np.zeros((2, 96, 96), np.uint8)) == 0
+@pytest.mark.parametrize("size", [0, 2, 6])
+def test_a_still_patch_with_almost_no_detail_has_no_parallax(size):
+    for top, left in product(range(0, 96, 30), repeat=2):
+        patch = np.zeros((96, 96), np.uint8)
+        patch[top : top + size, left : left + size] = 255
+        assert nose_parallax(patch, patch) == 0
 
 
 def test_cameras_side_by_side_see_a_solid_face(turn, shared_data):
