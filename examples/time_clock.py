@@ -28,7 +28,7 @@ def who_is_here(card: str) -> str:
     answer = json.load(urlopen(Request(f"{API}/checks", question, HEADERS), timeout=90))
     if not answer["verified"]:
         raise PermissionError(answer["message"])
-    claims = jwt.decode(answer["assertion"], KEY, ["ES256"], audience="time-clock")
+    claims = jwt.decode(answer["assertion"], jwt.Key.load(KEY, "ES256"), audience="time-clock")
     if claims["nonce"] != nonce:
         raise PermissionError("That answers another question.")
     return claims["name"]

@@ -151,9 +151,8 @@ def check(site, url, token):
     with urlopen(request) as response:
         answer = json.load(response)
     if answer["verified"]:
-        claims = jwt.decode(
-            answer["assertion"], site.assertions.public_pem(), ["ES256"], audience="try"
-        )
+        key = jwt.Key.load(site.assertions.public_pem(), "ES256")
+        claims = jwt.decode(answer["assertion"], key, audience="try")
         print(f"   Accepted. The signed assertion says: {json.dumps(claims)}")
     else:
         print(f"   Refused ({answer['reason']}). {answer['message']}")

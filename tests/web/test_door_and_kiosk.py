@@ -84,8 +84,8 @@ def test_a_member_gets_an_assertion_that_verifies_offline(site, faces):
     site.show(faces[1][3])
     pulses = len(site.door.parts.relay.history)
     assertion = site.ask(card="0101")["assertion"]
-    key = site.cli.ok("kiosk", "key").out
-    claims = jwt.decode(assertion, key, ["ES256"], audience="canteen", issuer="facegate")
+    key = jwt.Key.load(site.cli.ok("kiosk", "key").out, "ES256")
+    claims = jwt.decode(assertion, key, audience="canteen", issuer="facegate")
     assert (claims["sub"], claims["name"], claims["nonce"]) == (site.ada.id, "Ada Sample", NONCE)
     assert (claims["exp"] - claims["iat"], claims["liveness"]) == (60, False)
     assert set(claims) == set(
@@ -96,7 +96,7 @@ def test_a_member_gets_an_assertion_that_verifies_offline(site, faces):
         assertion, keys[jwt.get_unverified_header(assertion)["kid"]], audience="canteen"
     )
     with pytest.raises(jwt.InvalidAudienceError):
-        jwt.decode(assertion, key, ["ES256"], audience="payroll")
+        jwt.decode(assertion, key, audience="payroll")
     assert len(site.door.parts.relay.history) == pulses
     wait_until(lambda: ("verified", "kiosk:canteen") in site.console.events())
 

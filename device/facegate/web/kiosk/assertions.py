@@ -59,7 +59,8 @@ class AssertionSigner:
             amr=["face"],
             liveness=liveness,
         )
-        return jwt.encode(msgspec.to_builtins(claims), key, ALGORITHM, {"kid": _key_id(key)})
+        signer = jwt.Key.load(key, ALGORITHM)
+        return jwt.encode(msgspec.to_builtins(claims), signer, headers={"kid": _key_id(key)})
 
     def public_pem(self) -> str:
         return _public_pem(self._key()).decode()
