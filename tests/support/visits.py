@@ -72,10 +72,10 @@ def attempts(roster, visits, doorway=None, config=None, gap=4000, card_at=0):
     return outcomes
 
 
-def in_every_order(roster, visit, doorway=None, config=None):
-    """The outcomes of one visit, made once for each order of head turns that a door can draw."""
-    with mock.patch.object(SystemRandom, "choices", side_effect=ORDERS):
-        return attempts(roster, [visit] * len(ORDERS), doorway, config)
+def in_every_order(roster, visit, doorway=None, config=None, orders=ORDERS):
+    """The outcomes of one visit, made once for each order of head turns."""
+    with mock.patch.object(SystemRandom, "choices", side_effect=orders):
+        return attempts(roster, [visit] * len(orders), doorway, config)
 
 
 def turning(sweep, centre):
