@@ -1,5 +1,7 @@
 from itertools import product
+from random import SystemRandom
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -21,7 +23,8 @@ def pose(yaw, *, solid=True):
 
 
 def start(order, centre=0):
-    return Challenge([pose(centre)], 0, STEP, random=SimpleNamespace(choices=lambda *_, k: order))
+    with mock.patch.object(SystemRandom, "choices", return_value=order):
+        return Challenge([pose(centre)], 0, STEP)
 
 
 def follow(challenge, centre=0, flat=()):

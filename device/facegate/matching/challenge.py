@@ -7,7 +7,7 @@ as well as the first.
 from collections import deque
 from collections.abc import Sequence
 from enum import IntEnum
-from random import Random, SystemRandom
+from random import SystemRandom
 from statistics import fmean
 
 from facegate.matching.sample import Sample
@@ -44,14 +44,9 @@ class Challenge:
     """
 
     def __init__(
-        self,
-        frontal: Sequence[Sample],
-        now: float,
-        step: float,
-        turns: int = TURNS,
-        random: Random | None = None,
+        self, frontal: Sequence[Sample], now: float, step: float, turns: int = TURNS
     ) -> None:
-        self._order = (random or SystemRandom()).choices((Side.LEFT, Side.RIGHT), k=turns)
+        self._order = SystemRandom().choices((Side.LEFT, Side.RIGHT), k=turns)
         self._frontal = deque(frontal, maxlen=_DEPTH_TRIES)  # Depth is measured against these.
         self._centre = fmean(sample.yaw for sample in frontal)
         self._step, self._deadline = step, now + step
