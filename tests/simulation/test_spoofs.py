@@ -88,7 +88,7 @@ def test_a_print_under_a_warm_lamp_is_denied(site, shared_data):
 
 def test_someone_who_turns_as_asked_gets_in(site):
     outcomes = in_every_order(site.roster, ("2", site.turner), ELSEWHERE, orders=EXTREMES)
-    assert {each[:2] for each in outcomes} == {("granted", 4)}
+    assert [each[:2] for each in outcomes] == [("granted", 4)] * len(EXTREMES)
 
 
 def test_someone_in_view_from_the_start_is_asked_to_turn_only_once(site):
@@ -167,7 +167,9 @@ def test_a_print_that_makes_every_turn_fails_for_its_flatness(site, shape):
     box = site.verifier.sample(frame).box
     tilts = [on_paper(frame, box, degrees, **PAPERS[shape]) for degrees in range(-40, 41, 5)]
     outcomes = in_every_order(site.roster, ("1", turning(tilts, 8)), None, TURNS_ALONE, EXTREMES)
-    assert {each[:2] for each in outcomes} == {("challenge_failed", 4)}
+    assert [each[:2] for each in outcomes] == [("challenge_failed", 4)] * len(EXTREMES)
+    backwards = [("1", turning(tilts[::-1], 8))]
+    assert site.run(backwards, config=TURNS_ALONE)[0][0] == "challenge_failed"
 
 
 def test_a_noisy_still_and_a_loop_are_frozen(site):
